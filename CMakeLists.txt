@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+# FindHDF5 and LLVM's package both need C to be enabled.
+project(headroom VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HEADROOM_WERROR "Treat compiler warnings as errors" OFF)
+option(HEADROOM_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+headroom_layer(analysis PUBLIC fmt::fmt PRIVATE Eigen3::Eigen)
+headroom_layer(io PUBLIC headroom_analysis
+  PRIVATE headroom_llvm hdf5::hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
+          PkgConfig::zstd PkgConfig::libdw PkgConfig::isal ${CSV_LIBRARY})
+headroom_layer(stages PUBLIC headroom_io)
+headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*)
+
+add_subdirectory(jobs)
+
+file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.cpp)
+add_executable(headroom ${pipeline_sources})
+target_link_libraries(headroom PRIVATE headroom_stages headroom_jobs MPI::MPI_C Boost::program_options
+                                       cereal::cereal)
+target_compile_definitions(headroom PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_options(headroom PRIVATE -Wl,--gc-sections -Wl,--as-needed)
+set_property(SOURCE analysis/model/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
+
+if(HEADROOM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

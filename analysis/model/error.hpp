@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace headroom {
+
+/// Bad usage or input, or an environment that refuses the work: the command ends with status 2. The message
+/// names the file and place, what was expected, and what to do. Our own bugs are std::logic_error.
+class InputError : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit InputError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+}  // namespace headroom

@@ -1,0 +1,28 @@
+add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${HEADROOM_WERROR}>:-Werror>)
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wno-missing-field-initializers)
+# GCC 12 reports impossible overlaps inside std::string's operator+ (GCC bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Results must not depend on whether the build machine has fused multiply-add.
+add_compile_options(-ffp-contract=off)
+
+# headroom_layer(FOLDER link-arguments...): the library headroom_FOLDER, from every source under FOLDER.
+function(headroom_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(headroom_${folder} STATIC ${sources})
+  target_include_directories(headroom_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(headroom_${folder} ${ARGN})
+endfunction()
+
+# headroom_embed(TARGET globs...): compiles text files into TARGET, for io/file/embedded.hpp.
+function(headroom_embed target)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  set(EMBEDDED_ENTRIES "")
+  foreach(path IN LISTS files)
+    file(READ ${PROJECT_SOURCE_DIR}/${path} text)
+    string(APPEND EMBEDDED_ENTRIES "    {\"${path}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in embedded.cpp @ONLY)
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
+endfunction()

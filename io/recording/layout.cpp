@@ -1,0 +1,52 @@
+#include "io/recording/layout.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/model/error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/pending_file.hpp"
+
+namespace headroom::recording {
+
+using Json = nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SideFile, rank, ranks, host, command, affinity, cpu_id, vector_bits,
+                                   summary)
+
+std::filesystem::path data_path(const std::filesystem::path& folder, int rank) {
+  return folder / fmt::format("rank{}.data", rank);
+}
+
+std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank) {
+  return folder / fmt::format("rank{}.json", rank);
+}
+
+std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id) {
+  return folder / "binaries" / build_id;
+}
+
+SideFile read_side_file(const std::filesystem::path& path) {
+  constexpr std::uint64_t limit_bytes = 16 << 20;
+  try {
+    const Json json = Json::parse(read_file(path, limit_bytes));
+    if (const int version = json.at("format_version"); version > format_version) {
+      throw InputError(
+          "{} is of recording format version {}; this headroom reads up to version {}. Use a newer one",
+          path.string(), version, format_version);
+    }
+    SideFile side_file = json;
+    if (json.contains("exit_status")) side_file.exit_status = json.at("exit_status").get<int>();
+    return side_file;
+  } catch (const Json::exception& error) {
+    throw InputError("{} is not a side file written by 'headroom record': {}", path.string(), error.what());
+  }
+}
+
+void write_side_file(const std::filesystem::path& path, const SideFile& side_file) {
+  Json json = side_file;
+  json["format_version"] = format_version;
+  if (side_file.exit_status) json["exit_status"] = *side_file.exit_status;
+  write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace headroom::recording

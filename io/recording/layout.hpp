@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The folder that `record` writes for one launch:
+//   rank<R>.data            perf's output
+//   rank<R>.json            the side file
+//   binaries/<build-id>     one copy of each sampled binary
+//   binaries/<build-id>.debug   its separate debug file, if it has one
+
+namespace headroom::recording {
+
+inline constexpr int format_version = 1;
+
+/// What perf.data does not say about one rank.
+struct SideFile {
+  int rank = 0;
+  int ranks = 1;
+  std::string host;
+  std::vector<std::string> command;
+  std::string affinity;            ///< the CPUs that the rank may use, such as "0-3,8"
+  std::string cpu_id;              ///< as in perf's header: "vendor,family,model,stepping", or Arm's MIDR
+  unsigned vector_bits = 0;        ///< the widest vector that the CPU offers; 0 if unknown
+  std::optional<int> exit_status;  ///< none while the program runs, and after the recorder was killed
+  std::map<std::string, std::string> summary;  ///< rows of the experiment summary, by key
+};
+
+std::filesystem::path data_path(const std::filesystem::path& folder, int rank);
+std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank);
+std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id);
+
+/// Throws an InputError for a damaged file, or one of a newer format version.
+SideFile read_side_file(const std::filesystem::path& path);
+void write_side_file(const std::filesystem::path& path, const SideFile& side_file);
+
+}  // namespace headroom::recording

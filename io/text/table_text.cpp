@@ -1,0 +1,112 @@
+#include "io/text/table_text.hpp"
+
+#include <csv.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace headroom {
+namespace {
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+std::string text_cell(const Column& column, std::size_t row) {
+  return std::visit(
+      Overloaded{[&](const Integers& values) { return fmt::to_string(values[row]); },
+                 [&](const Reals& values) { return readable_number(values[row]); },
+                 [&](const Texts& values) { return values[row].empty() ? "-" : printable(values[row]); }},
+      column.values);
+}
+
+std::string as_text(const Table& table) {
+  // One long C++ name must not push every row off the screen; it overflows its column instead.
+  constexpr std::size_t widest_padding = 48;
+  Texts lines(table.size() + 1);
+  for (const Column& column : table.columns()) {
+    Texts cells{printable(column.name)};
+    for (std::size_t row = 0; row < table.size(); ++row) cells.push_back(text_cell(column, row));
+    const std::size_t width =
+        std::min(std::ranges::max(cells, {}, &std::string::size).size(), widest_padding);
+    const bool is_text = std::holds_alternative<Texts>(column.values);
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      lines[line] +=
+          is_text ? fmt::format("{:<{}}  ", cells[line], width) : fmt::format("{:>{}}  ", cells[line], width);
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  return text;
+}
+
+std::string csv_field(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted(2 * text.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
+  return quoted;
+}
+
+std::string as_csv(const Table& table) {
+  Texts fields;
+  for (const Column& column : table.columns()) fields.push_back(csv_field(column.name));
+  std::string csv = fmt::format("{}\n", fmt::join(fields, ","));
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    fields.clear();
+    for (const Column& column : table.columns()) {
+      fields.push_back(std::visit(
+          Overloaded{
+              [&](const Integers& values) { return fmt::to_string(values[row]); },
+              [&](const Reals& values) { return is_absent(values[row]) ? "" : fmt::to_string(values[row]); },
+              [&](const Texts& values) { return csv_field(values[row]); }},
+          column.values));
+    }
+    csv += fmt::format("{}\n", fmt::join(fields, ","));
+  }
+  return csv;
+}
+
+std::string as_json(const Table& table) {
+  using Json = nlohmann::ordered_json;
+  std::string json = "[";
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    Json object;
+    for (const Column& column : table.columns()) {
+      object[column.name] = std::visit(
+          Overloaded{[&](const Texts& values) { return values[row].empty() ? Json() : Json(values[row]); },
+                     [&](const auto& numbers) { return Json(numbers[row]); }},  // NaN is written as null
+          column.values);
+    }
+    json += (row == 0 ? "\n" : ",\n") + object.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  return json + "\n]\n";
+}
+
+}  // namespace
+
+std::string format_table(const Table& table, TableFormat format) {
+  if (format == TableFormat::csv) return as_csv(table);
+  return format == TableFormat::json ? as_json(table) : as_text(table);
+}
+
+std::string readable_number(double value) {
+  if (is_absent(value)) return "-";
+  const double magnitude = std::abs(value);
+  if (magnitude < 1e15 && (value == std::floor(value) || magnitude >= 1000))
+    return fmt::format("{:.0f}", value);
+  return fmt::format("{:.4g}", value);
+}
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(safe, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, ' ');
+  return safe;
+}
+
+}  // namespace headroom

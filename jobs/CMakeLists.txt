@@ -1,0 +1,1 @@
+add_library(headroom_jobs INTERFACE)

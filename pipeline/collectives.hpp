@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+#include "pipeline/ranks.hpp"
+
+// Typed collectives. A type travels if it has `void serialize(auto& archive) { archive(members...); }`.
+
+namespace headroom {
+
+template <class Value>
+std::string pack(const Value& value) {
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive{stream}(value);
+  return std::move(stream).str();
+}
+
+template <class Value>
+Value unpack(std::string bytes) {
+  std::istringstream stream(std::move(bytes));
+  Value value;
+  cereal::BinaryInputArchive{stream}(value);
+  return value;
+}
+
+/// Collective. Every rank's `value` becomes the root's.
+template <class Value>
+void broadcast(const Ranks& ranks, Value& value) {
+  if (ranks.size() == 1) return;
+  std::string bytes = ranks.is_root() ? pack(value) : "";
+  ranks.broadcast(bytes);
+  if (!ranks.is_root()) value = unpack<Value>(std::move(bytes));
+}
+
+/// Collective. Merges all ranks' values into the root's in a binomial tree, by `merge(Value& lower_ranks,
+/// Value&& higher_ranks)`. The other ranks are left with an empty value.
+template <class Value, class Merge>
+void reduce(const Ranks& ranks, Value& value, Merge merge) {
+  for (int step = 1; step < ranks.size(); step *= 2) {
+    if ((ranks.rank() & step) != 0) {
+      ranks.send(ranks.rank() - step, pack(value));
+      value = Value{};
+      return;
+    }
+    if (ranks.rank() + step < ranks.size()) merge(value, unpack<Value>(ranks.receive(ranks.rank() + step)));
+  }
+}
+
+}  // namespace headroom

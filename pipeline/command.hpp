@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/text/table_text.hpp"
+
+namespace headroom {
+
+namespace exit_status {
+inline constexpr int success = 0;
+inline constexpr int regression = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int cannot_tell = 3;
+}  // namespace exit_status
+
+struct Option {
+  const char* name;   ///< "output,o" gives --output and -o
+  const char* value;  ///< the value's placeholder in the help, or nullptr for a flag
+  const char* help;
+  bool is_repeatable = false;
+};
+
+/// For every command that prints a table.
+inline constexpr Option format_option{"format", "FORMAT", "text (the default), csv or json"};
+
+/// A parsed command line. Options are looked up by their long name; bad values are InputErrors.
+struct Arguments {
+  Texts positional;
+  std::map<std::string, Texts, std::less<>> options;
+
+  bool has(std::string_view option) const { return options.contains(option); }
+  Texts values(std::string_view option) const;
+  std::optional<std::string> value(std::string_view option) const;
+  std::string required(std::string_view option) const;
+  /// Whole numbers of at least 1.
+  std::vector<std::int64_t> counts(std::string_view option) const;
+  std::optional<std::int64_t> count(std::string_view option) const;
+  TableFormat table_format() const;
+};
+
+inline constexpr std::size_t any_number = SIZE_MAX;
+
+struct Command {
+  const char* name;
+  const char* usage;    ///< what follows the name
+  const char* summary;  ///< one line
+  const char* example;
+  std::size_t fewest_positional = 0;
+  std::size_t most_positional = 0;
+  std::vector<Option> options;
+  bool allows_one_dash_words = false;  ///< -npr as well as --npr
+  int (*run)(const Arguments&);
+};
+
+/// Each file in pipeline/commands/ defines one of these at namespace scope.
+struct CommandRegistration {
+  explicit CommandRegistration(Command command);
+};
+
+/// Runs the command that the words name, and returns the exit status.
+int run_command_line(const Texts& words);
+
+}  // namespace headroom

@@ -1,0 +1,180 @@
+#include "pipeline/ranks.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+#include "analysis/model/error.hpp"
+#include "pipeline/command.hpp"
+#include "pipeline/terminal.hpp"
+
+// MPI's default error handler aborts the job, so return codes carry no news.
+
+namespace headroom {
+namespace {
+
+/// Unwinds every rank after together() has printed the failure.
+struct AgreedFailure {};
+
+long environment_number(const char* name) {
+  const char* text = std::getenv(name);
+  return text ? std::strtol(text, nullptr, 10) : 0;
+}
+
+/// How many tasks the launcher started. mpirun's word comes first: inside sbatch, Slurm's variables
+/// describe its daemons. A batch script's own process has SLURM_NTASKS, but no step.
+long launched_tasks() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const long tasks = environment_number(name); tasks > 0) return tasks;
+  }
+  return 1;
+}
+
+/// Open MPI aborts in MPI_Init when srun offers it no PMIx server.
+bool can_join_mpi() {
+#ifdef OPEN_MPI
+  return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK");
+#else
+  return true;
+#endif
+}
+
+int refuse_separate_tasks(long tasks) {
+  if (environment_number("SLURM_PROCID") == 0 && environment_number("PMI_RANK") == 0) {
+    print_message(fmt::format(
+        "error: {} tasks were started, but they do not form one MPI job. Use 'srun --mpi=pmix', or the "
+        "mpirun of the MPI that headroom was built with",
+        tasks));
+  }
+  return exit_status::bad_input;
+}
+
+/// Calls `transfer(offset, count)` for pieces whose size fits MPI's int.
+void in_pieces(std::size_t size, const std::function<void(std::size_t, int)>& transfer) {
+  constexpr std::size_t piece_bytes = std::size_t{1} << 30;
+  for (std::size_t offset = 0; offset < size; offset += piece_bytes) {
+    transfer(offset, static_cast<int>(std::min(piece_bytes, size - offset)));
+  }
+}
+
+constexpr int pair_tag = 1;
+constexpr int exchange_tag = 2;
+
+}  // namespace
+
+int report_failure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    print_message("error: out of memory; give the job more memory or more ranks");
+  } catch (const std::runtime_error& error) {
+    print_message(fmt::format("error: {}", error.what()));
+  } catch (const std::exception& error) {
+    print_message(fmt::format("internal error: {}", error.what()));
+  }
+  return exit_status::bad_input;
+}
+
+int Ranks::run(const std::function<int(Ranks&)>& command) {
+  Ranks ranks;
+  const long tasks = launched_tasks();
+  if (tasks == 1) return command(ranks);
+  if (!can_join_mpi()) return refuse_separate_tasks(tasks);
+
+  MPI_Init(nullptr, nullptr);
+  MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
+  int status = exit_status::bad_input;
+  try {
+    status = ranks.size_ == 1 ? refuse_separate_tasks(tasks) : command(ranks);
+  } catch (const AgreedFailure&) {
+    status = exit_status::bad_input;
+  } catch (...) {
+    MPI_Abort(MPI_COMM_WORLD, report_failure(std::current_exception()));
+  }
+  MPI_Finalize();
+  return status;
+}
+
+void Ranks::together(const std::function<void()>& work) const {
+  if (size_ == 1) return work();
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  int first_failed = failure ? rank_ : size_;
+  MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (first_failed == size_) return;
+  if (first_failed == rank_) report_failure(failure);
+  throw AgreedFailure{};
+}
+
+void Ranks::on_root(const std::function<void()>& work) const {
+  together([&] {
+    if (is_root()) work();
+  });
+}
+
+void Ranks::broadcast(std::string& bytes, int from) const {
+  if (size_ == 1) return;
+  std::uint64_t size = bytes.size();
+  MPI_Bcast(&size, 1, MPI_UINT64_T, from, MPI_COMM_WORLD);
+  bytes.resize(size);
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Bcast(&bytes[offset], count, MPI_BYTE, from, MPI_COMM_WORLD);
+  });
+}
+
+std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) const {
+  if (size_ == 1) return outgoing;
+  std::vector<std::uint64_t> sent_sizes(outgoing.size());
+  std::vector<std::uint64_t> received_sizes(outgoing.size());
+  std::ranges::transform(outgoing, sent_sizes.begin(), &std::string::size);
+  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
+
+  std::vector<std::string> incoming(outgoing.size());
+  std::vector<MPI_Request> requests;
+  for (int peer = 0; peer < size_; ++peer) {
+    const auto index = static_cast<std::size_t>(peer);
+    if (peer == rank_) {
+      incoming[index] = std::move(outgoing[index]);
+      continue;
+    }
+    incoming[index].resize(received_sizes[index]);
+    in_pieces(received_sizes[index], [&](std::size_t offset, int count) {
+      MPI_Irecv(&incoming[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+                &requests.emplace_back());
+    });
+    in_pieces(sent_sizes[index], [&](std::size_t offset, int count) {
+      MPI_Isend(&outgoing[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+                &requests.emplace_back());
+    });
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  return incoming;
+}
+
+void Ranks::send(int to, const std::string& bytes) const {
+  const std::uint64_t size = bytes.size();
+  MPI_Send(&size, 1, MPI_UINT64_T, to, pair_tag, MPI_COMM_WORLD);
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Send(&bytes[offset], count, MPI_BYTE, to, pair_tag, MPI_COMM_WORLD);
+  });
+}
+
+std::string Ranks::receive(int from) const {
+  std::uint64_t size = 0;
+  MPI_Recv(&size, 1, MPI_UINT64_T, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  std::string bytes(size, '\0');
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Recv(&bytes[offset], count, MPI_BYTE, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  });
+  return bytes;
+}
+
+}  // namespace headroom

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+# Debian installs pytest for the system's interpreter, whichever python3 comes first on the PATH.
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE headroom_stages headroom_jobs GTest::gtest_main)
+target_compile_options(unit_tests PRIVATE -O0)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(path IN LISTS cli_tests)
+  get_filename_component(name ${path} NAME_WE)
+  string(REPLACE "test_" "cli_" name ${name})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${path})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "HEADROOM=$<TARGET_FILE:headroom>;PYTHONDONTWRITEBYTECODE=1"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
+    TIMEOUT 600)
+endforeach()
