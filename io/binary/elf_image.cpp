@@ -1,0 +1,172 @@
+#include "io/binary/elf_image.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Object/ELF.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <algorithm>
+
+#include "analysis/model/error.hpp"
+#include "io/binary/llvm_errors.hpp"
+#include "io/file/input_file.hpp"
+
+namespace headroom {
+namespace {
+
+namespace elf = llvm::ELF;
+
+std::string architecture_name(std::uint16_t machine) {
+  if (machine == elf::EM_X86_64) return "x86_64";
+  if (machine == elf::EM_AARCH64) return "aarch64";
+  return elf::convertEMachineToArchName(machine).lower();
+}
+
+std::vector<ElfSegment> read_segments(const auto& file) {
+  std::vector<ElfSegment> segments;
+  for (const auto& header : value_or_empty(file.program_headers())) {
+    if (header.p_type != elf::PT_LOAD) continue;
+    segments.push_back({header.p_vaddr, header.p_offset, header.p_filesz, (header.p_flags & elf::PF_X) != 0});
+  }
+  return segments;
+}
+
+std::vector<ElfSection> read_sections(const auto& file) {
+  std::vector<ElfSection> sections;
+  for (const auto& header : value_or_empty(file.sections())) {
+    ElfSection section{value_or_empty(file.getSectionName(header)), header.sh_addr, header.sh_size,
+                       header.sh_entsize};
+    if (header.sh_type != elf::SHT_NOBITS)
+      section.bytes = llvm::toStringRef(value_or_empty(file.getSectionContents(header)));
+    sections.push_back(section);
+  }
+  return sections;
+}
+
+std::string read_build_id(const auto& file) {
+  std::string build_id;
+  const auto search = [&](const auto& header, std::size_t alignment) {
+    llvm::Error damage = llvm::Error::success();
+    for (const auto& note : file.notes(header, damage)) {
+      if (note.getType() == elf::NT_GNU_BUILD_ID && note.getName() == elf::ELF_NOTE_GNU)
+        build_id = llvm::toHex(note.getDesc(std::max<std::size_t>(alignment, 4)), /*LowerCase=*/true);
+    }
+    llvm::consumeError(std::move(damage));
+  };
+  for (const auto& header : value_or_empty(file.sections()))
+    if (header.sh_type == elf::SHT_NOTE) search(header, header.sh_addralign);
+  for (const auto& header : value_or_empty(file.program_headers()))
+    if (header.p_type == elf::PT_NOTE && build_id.empty()) search(header, header.p_align);
+  return build_id;
+}
+
+/// Old linkers do not mark a position-independent program; it has an interpreter and no library name.
+bool is_program(const auto& file) {
+  if (file.getHeader().e_type != elf::ET_DYN) return file.getHeader().e_type == elf::ET_EXEC;
+  bool has_library_name = false;
+  for (const auto& entry : value_or_empty(file.dynamicEntries())) {
+    if (entry.getTag() == elf::DT_FLAGS_1 && (entry.getVal() & elf::DF_1_PIE)) return true;
+    has_library_name |= entry.getTag() == elf::DT_SONAME;
+  }
+  const auto is_interpreter = [](const auto& header) { return header.p_type == elf::PT_INTERP; };
+  return !has_library_name && std::ranges::any_of(value_or_empty(file.program_headers()), is_interpreter);
+}
+
+void add_code_symbols(const auto& file, const auto& table, std::vector<CodeSymbol>& symbols) {
+  const auto sections = value_or_empty(file.sections());
+  const llvm::StringRef names = value_or_empty(file.getStringTableForSymtab(table));
+  for (const auto& symbol : value_or_empty(file.symbols(&table))) {
+    const unsigned type = symbol.getType();
+    if (type != elf::STT_FUNC && type != elf::STT_GNU_IFUNC && type != elf::STT_NOTYPE) continue;
+    if (symbol.st_shndx >= sections.size()) continue;
+    const auto& section = sections[symbol.st_shndx];
+    if (!(section.sh_flags & elf::SHF_EXECINSTR)) continue;
+    const llvm::StringRef name = value_or_empty(symbol.getName(names));
+    // Arm's $x and $d only tell code from data.
+    if (name.empty() || name.starts_with("$") || name.starts_with(".L")) continue;
+    symbols.push_back({name, symbol.st_value, symbol.st_size, section.sh_addr + section.sh_size,
+                       symbol.getBinding() == elf::STB_WEAK, symbol.getBinding() == elf::STB_GLOBAL});
+  }
+}
+
+}  // namespace
+
+void ElfImage::with_elf(const auto& read) const {
+  using namespace llvm::object;
+  const auto read_as = [&](auto file) { read(llvm::cantFail(std::move(file))); };
+  if (pointer_bytes_ == 8)
+    is_little_endian_ ? read_as(ELF64LEFile::create(contents_)) : read_as(ELF64BEFile::create(contents_));
+  else
+    is_little_endian_ ? read_as(ELF32LEFile::create(contents_)) : read_as(ELF32BEFile::create(contents_));
+}
+
+ElfImage::ElfImage(const std::filesystem::path& path) {
+  const std::string header = InputFile(path).read(0, sizeof(elf::Elf64_Ehdr));
+  if (header.size() < sizeof(elf::Elf64_Ehdr) || !header.starts_with(elf::ElfMagic))
+    throw InputError("{} is not an ELF file; expected a compiled program or shared library", path.string());
+  auto mapping =
+      llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!mapping) throw InputError("cannot read {}: {}", path.string(), mapping.getError().message());
+  contents_ = (*mapping)->getBuffer();
+  mapping_ = std::move(*mapping);
+  pointer_bytes_ = header[elf::EI_CLASS] == elf::ELFCLASS32 ? 4 : 8;
+  is_little_endian_ = header[elf::EI_DATA] != elf::ELFDATA2MSB;
+  with_elf([&](const auto& file) {
+    architecture_ = architecture_name(file.getHeader().e_machine);
+    build_id_ = read_build_id(file);
+    is_executable_ = is_program(file);
+    is_relocatable_ = file.getHeader().e_type == elf::ET_REL;
+    segments_ = read_segments(file);
+    sections_ = read_sections(file);
+  });
+}
+
+ElfSection ElfImage::section(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &ElfSection::name);
+  return found == sections_.end() ? ElfSection{} : *found;
+}
+
+std::string_view ElfImage::bytes_at(std::uint64_t address) const {
+  for (const ElfSegment& segment : segments_) {
+    const std::uint64_t skipped = address - segment.address;
+    if (skipped < segment.file_size && segment.file_offset + skipped < contents_.size())
+      return contents_.substr(segment.file_offset + skipped, segment.file_size - skipped);
+  }
+  return {};
+}
+
+std::vector<CodeSymbol> ElfImage::code_symbols() const {
+  std::vector<CodeSymbol> symbols;
+  with_elf([&](const auto& file) {
+    for (const unsigned type : {elf::SHT_SYMTAB, elf::SHT_DYNSYM}) {
+      for (const auto& section : value_or_empty(file.sections()))
+        if (section.sh_type == type) add_code_symbols(file, section, symbols);
+    }
+  });
+  return symbols;
+}
+
+std::map<std::uint64_t, LoadedPointer> ElfImage::loaded_pointers(std::uint64_t begin,
+                                                                 std::uint64_t end) const {
+  std::map<std::uint64_t, LoadedPointer> pointers;
+  with_elf([&](const auto& file) {
+    const auto sections = value_or_empty(file.sections());
+    for (const auto& section : sections) {
+      if (section.sh_type != elf::SHT_RELA || !(section.sh_flags & elf::SHF_ALLOC)) continue;
+      if (section.sh_link >= sections.size()) continue;
+      const auto& table = sections[section.sh_link];
+      const auto symbols = value_or_empty(file.symbols(&table));
+      const llvm::StringRef names = value_or_empty(file.getStringTableForSymtab(table));
+      for (const auto& relocation : value_or_empty(file.relas(section))) {
+        if (relocation.r_offset < begin || relocation.r_offset >= end) continue;
+        LoadedPointer& pointer = pointers[relocation.r_offset];
+        const std::size_t symbol = relocation.getSymbol(/*isMips64EL=*/false);
+        if (symbol != 0 && symbol < symbols.size())
+          pointer.symbol = value_or_empty(symbols[symbol].getName(names));
+        pointer.address = static_cast<std::uint64_t>(relocation.r_addend);
+      }
+    }
+  });
+  return pointers;
+}
+
+}  // namespace headroom

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "io/binary/elf_file.hpp"
+#include "io/binary/elf_image.hpp"
+#include "io/binary/unwind_tables.hpp"
+
+namespace headroom {
+
+/// Where the functions of a binary lie, from its symbols, its PLT and .eh_frame.
+class FunctionIndex {
+ public:
+  /// `debug_image` may be `image` itself. Both must outlive the index.
+  FunctionIndex(const ElfImage& image, const ElfImage& debug_image);
+
+  std::optional<FunctionSymbol> function_at(std::uint64_t address) const;
+  /// By address, without PLT stubs.
+  std::vector<FunctionSymbol> all() const;
+  /// The name of the function whose address the loader writes into this slot of the GOT, or empty.
+  std::string_view imported_through(std::uint64_t slot) const;
+
+  const FrameEntry* frame_at(std::uint64_t address) const;
+  /// The entry that the compiler wrote `distance` places after the one that holds `address`, or null.
+  const FrameEntry* frame_near(std::uint64_t address, int distance) const;
+
+ private:
+  void give_sizes_to_labels();
+  const CodeSymbol* symbol_at(std::uint64_t address) const;
+  std::optional<FunctionSymbol> stub_at(const ElfSection& section, std::uint64_t address) const;
+
+  const ElfImage& image_;
+  std::vector<CodeSymbol> symbols_;  ///< by address, one for each
+  std::vector<FrameEntry> frames_;
+  std::vector<const FrameEntry*> frames_by_address_;
+  std::vector<ElfSection> stub_sections_;
+  mutable std::optional<std::map<std::uint64_t, LoadedPointer>> got_;
+};
+
+}  // namespace headroom
