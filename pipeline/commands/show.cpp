@@ -53,7 +53,7 @@ int show(const Arguments& arguments) {
   return exit_status::success;
 }
 
-const CommandRegistration registration({
+const CommandRegistration show_registration({
     .name = "show",
     .usage = "STORE [TABLE]",
     .summary = "Print a table of a store, or list its tables",
