@@ -1,1 +1,11 @@
-add_library(headroom_jobs INTERFACE)
+file(GLOB sources CONFIGURE_DEPENDS system/*.cpp record/*.cpp)
+add_library(headroom_jobs STATIC ${sources})
+target_link_libraries(headroom_jobs PUBLIC headroom_io)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_executable(headroom-demo demo/trap.cpp)
+target_link_libraries(headroom-demo PRIVATE MPI::MPI_C OpenMP::OpenMP_CXX)
+target_compile_definitions(headroom-demo PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_compile_options(headroom-demo PRIVATE -O3 -g)
+target_link_options(headroom-demo PRIVATE -Wl,--build-id)
+set_target_properties(headroom-demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

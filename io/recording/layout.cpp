@@ -13,6 +13,8 @@ using Json = nlohmann::json;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SideFile, rank, ranks, host, command, affinity, cpu_id, vector_bits,
                                    summary)
 
+std::filesystem::path claim_path(const std::filesystem::path& folder) { return folder / ".launch"; }
+
 std::filesystem::path data_path(const std::filesystem::path& folder, int rank) {
   return folder / fmt::format("rank{}.data", rank);
 }
@@ -23,6 +25,18 @@ std::filesystem::path side_file_path(const std::filesystem::path& folder, int ra
 
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id) {
   return folder / "binaries" / build_id;
+}
+
+std::filesystem::path debug_file_path(const std::filesystem::path& folder, const std::string& build_id) {
+  return binary_path(folder, build_id + ".debug");
+}
+
+// The hash is 64-bit FNV-1a: part of the format, which std::hash could not be.
+std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,
+                                               const std::string& mapped_path) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : mapped_path) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return binary_path(folder, fmt::format("path-{:016x}", hash));
 }
 
 SideFile read_side_file(const std::filesystem::path& path) {

@@ -7,10 +7,12 @@
 #include <vector>
 
 // The folder that `record` writes for one launch:
+//   .launch                 which launch the folder belongs to
 //   rank<R>.data            perf's output
 //   rank<R>.json            the side file
 //   binaries/<build-id>     one copy of each sampled binary
 //   binaries/<build-id>.debug   its separate debug file, if it has one
+//   binaries/path-<hash>    the copy of a binary for which perf's mapping has no build-id
 
 namespace headroom::recording {
 
@@ -29,9 +31,15 @@ struct SideFile {
   std::map<std::string, std::string> summary;  ///< rows of the experiment summary, by key
 };
 
+std::filesystem::path claim_path(const std::filesystem::path& folder);
 std::filesystem::path data_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id);
+std::filesystem::path debug_file_path(const std::filesystem::path& folder, const std::string& build_id);
+/// The copy of a binary that perf mapped from `mapped_path` without a build-id. It is what ran, so it counts
+/// before whatever is at `mapped_path` now.
+std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,
+                                               const std::string& mapped_path);
 
 /// Throws an InputError for a damaged file, or one of a newer format version.
 SideFile read_side_file(const std::filesystem::path& path);

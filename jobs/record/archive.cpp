@@ -1,0 +1,137 @@
+#include "jobs/record/archive.hpp"
+
+#include <fcntl.h>
+
+#include "analysis/model/error.hpp"
+#include "io/binary/elf_file.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/recording/layout.hpp"
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The right to copy one binary, so that a thousand ranks do not all do it. Creating a folder is atomic on
+/// every file system.
+class CopyTurn {
+ public:
+  explicit CopyTurn(const fs::path& target)
+      : marker_(target.parent_path() / ("." + target.filename().string() + ".copying")) {
+    fs::create_directories(target.parent_path());
+    std::error_code taken;
+    is_ours_ = fs::create_directory(marker_, taken);
+  }
+  ~CopyTurn() {
+    std::error_code ignored;
+    if (is_ours_) fs::remove(marker_, ignored);
+  }
+  CopyTurn(const CopyTurn&) = delete;
+  CopyTurn& operator=(const CopyTurn&) = delete;
+
+  bool is_ours() const { return is_ours_; }
+
+ private:
+  fs::path marker_;
+  bool is_ours_ = false;
+};
+
+/// None for a file that is missing or is not ELF; empty for one without a build-id.
+std::optional<std::string> build_id_of(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  try {
+    return ElfFile(path).build_id();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// False if `source` is not the right file. That is asked again after copying, as it may change at any
+/// moment.
+bool copy_once(const fs::path& source, const fs::path& target, const std::function<bool()>& is_right) {
+  if (fs::exists(target)) return true;
+  if (!is_right()) return false;
+  const CopyTurn turn(target);
+  if (!turn.is_ours() || fs::exists(target)) return true;
+
+  constexpr std::uint64_t piece_bytes = 1 << 20;
+  const InputFile original(source);
+  PendingFile copy(target);
+  for (std::uint64_t offset = 0; offset < original.size(); offset += piece_bytes) {
+    copy.append(original.read(offset, piece_bytes));
+  }
+  if (!is_right()) return false;
+  copy.commit_if_new();
+  return true;
+}
+
+bool copy_build(const fs::path& source, const fs::path& target, const std::string& build_id) {
+  return copy_once(source, target, [&] { return build_id_of(source) == build_id; });
+}
+
+}  // namespace
+
+Archive::Archive(fs::path folder, Notify notify)
+    : folder_(std::move(folder)), notify_(std::move(notify)), start_(fs::file_time_type::clock::now()) {}
+
+void Archive::add_programs(const Texts& command) const {
+  for (const std::string& word : command) {
+    const fs::path program = find_program(word);
+    if (const auto build_id = build_id_of(program)) add(fs::canonical(program), *build_id);
+  }
+}
+
+void Archive::hold_mapped_files(pid_t process) {
+  // A line is "range permissions offset device inode path".
+  for (const std::string& line : split(text_of(fmt::format("/proc/{}/maps", process)), '\n')) {
+    const std::size_t path_start = line.find('/');
+    if (path_start != std::string::npos && contains(line.substr(0, path_start), " r-xp "))
+      hold(line.substr(path_start));
+  }
+  for (const std::string& child : split(text_of(fmt::format("/proc/{0}/task/{0}/children", process)), ' ')) {
+    if (const auto pid = leading_number(child)) hold_mapped_files(static_cast<pid_t>(*pid));
+  }
+}
+
+void Archive::hold(const std::string& path) {
+  constexpr std::size_t most_open_files = 512;  // half of the usual `ulimit -n`
+  if (held_by_path_.contains(path) || held_by_path_.size() >= most_open_files) return;
+  if (const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); number >= 0) {
+    held_by_path_.emplace(path, Descriptor(number));
+  }
+}
+
+void Archive::add_held_files() const {
+  for (const auto& [path, file] : held_by_path_) {
+    if (const auto build_id = build_id_of(file.path())) add(path, *build_id);
+  }
+}
+
+void Archive::add(const std::string& path, const std::string& build_id) const {
+  const auto held = held_by_path_.find(path);
+  const fs::path source = held == held_by_path_.end() ? fs::path(path) : held->second.path();
+  bool is_kept = false;
+  if (build_id.empty()) {
+    is_kept = copy_once(source, recording::unidentified_binary_path(folder_, path),
+                        [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; });
+  } else {
+    const fs::path target = recording::binary_path(folder_, build_id);
+    is_kept = copy_build(source, target, build_id) || copy_build(path, target, build_id);
+    if (const fs::path debug_file = build_id_of(path) == build_id ? find_debug_file(path) : "";
+        !debug_file.empty()) {
+      copy_build(debug_file, recording::debug_file_path(folder_, build_id), build_id);
+    }
+  }
+  if (!is_kept) {
+    notify_(
+        fmt::format("warning: {} was changed or removed during the run, so the recording has no copy of it. "
+                    "If you have the "
+                    "build that ran, give its folder to 'analyze --search'",
+                    path));
+  }
+}
+
+}  // namespace headroom::jobs

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "jobs/system/process.hpp"
+
+namespace headroom::jobs {
+
+/// The copies of binaries in a recording's folder. Any number of ranks may add to it at once. It is created
+/// before the program starts, and keeps what ran even if that is rebuilt meanwhile.
+class Archive {
+ public:
+  Archive(std::filesystem::path folder, Notify notify);
+
+  /// Copies the programs that `command` names (`numactl ./solver` names two), in case we are killed later.
+  void add_programs(const Texts& command) const;
+  /// Opens the code that a process and its descendants have mapped. A linker makes a new file, so the open
+  /// one stays what ran.
+  void hold_mapped_files(pid_t process);
+  void add_held_files() const;
+
+ private:
+  void hold(const std::string& path);
+  void add(const std::string& path, const std::string& build_id) const;
+
+  std::filesystem::path folder_;
+  Notify notify_;
+  std::filesystem::file_time_type start_;
+  std::map<std::string, Descriptor> held_by_path_;
+};
+
+}  // namespace headroom::jobs

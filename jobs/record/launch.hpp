@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace headroom::jobs {
+
+/// This process's place in one start of a parallel program, as the launcher's variables tell it.
+struct Launch {
+  int rank = 0;
+  int ranks = 1;
+  int ranks_on_node = 1;
+  std::string identity;  ///< equal on all ranks of this launch, and different for another
+};
+
+Launch current_launch();
+
+/// Throws an InputError if `folder` belongs to another launch. Changes nothing.
+void refuse_used_folder(const std::filesystem::path& folder, const Launch& launch);
+
+/// Makes `folder` belong to this launch, or throws. Of racing launches, one wins on all of its ranks.
+void claim_folder(const std::filesystem::path& folder, const Launch& launch);
+
+[[noreturn]] void throw_folder_in_use(const std::filesystem::path& folder);
+
+}  // namespace headroom::jobs

@@ -1,0 +1,158 @@
+#include "jobs/record/record.hpp"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "analysis/model/error.hpp"
+#include "analysis/model/version.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/recording/layout.hpp"
+#include "jobs/record/archive.hpp"
+#include "jobs/record/launch.hpp"
+#include "jobs/record/sampler.hpp"
+#include "jobs/system/node.hpp"
+#include "jobs/system/signal_relay.hpp"
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The program's process, held before its exec until perf has attached. It does not outlive us.
+class HeldProgram {
+ public:
+  HeldProgram(const Texts& command, const SignalRelay& relay)
+      : gate_(make_channel()), process_(command, [&, parent = ::getpid()] {
+          ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+          char word = 0;
+          if (::getppid() != parent || TEMP_FAILURE_RETRY(::read(gate_.second.number(), &word, 1)) != 1)
+            ::_exit(1);
+          relay.release();
+        }) {}
+
+  Child& process() { return process_; }
+  void start() const { ::send(gate_.first.number(), "!", 1, MSG_NOSIGNAL); }
+
+ private:
+  std::pair<Descriptor, Descriptor> gate_;
+  Child process_;
+};
+
+void check_program_exists(const std::string& program) {
+  if (!find_program(program).empty()) return;
+  std::error_code ignored;
+  const bool is_path = contains(program, "/");
+  if (!is_path && !find_program("./" + program).empty()) {
+    throw InputError("cannot run {0}: it is not on the PATH. For the one in this folder, write ./{0}",
+                     program);
+  }
+  throw InputError("cannot run {}: {}", program,
+                   !is_path                       ? "it is not on the PATH"
+                   : fs::exists(program, ignored) ? "it is not an executable file"
+                                                  : "there is no such file");
+}
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, sizeof "2000-01-01T00:00:00Z"> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", std::gmtime(&now));
+  return text.data();
+}
+
+/// Only these are kept: the rest of an environment may hold secrets, and reports get mailed.
+std::string threading_environment() {
+  Texts settings;
+  for (const char* name :
+       {"OMP_NUM_THREADS", "OMP_PLACES", "OMP_PROC_BIND", "OMP_SCHEDULE", "OMP_WAIT_POLICY", "OMP_DYNAMIC",
+        "OMP_MAX_ACTIVE_LEVELS", "OMP_STACKSIZE", "GOMP_SPINCOUNT", "GOMP_CPU_AFFINITY", "KMP_AFFINITY",
+        "KMP_BLOCKTIME", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+    if (const std::string value = environment_value(name); !value.empty()) {
+      settings.push_back(fmt::format("{}={}", name, value));
+    }
+  }
+  return joined(settings, " ");
+}
+
+recording::SideFile describe(const RecordRequest& request, const Launch& launch) {
+  auto summary = node_summary();
+  summary.insert(request.labels.begin(), request.labels.end());
+  summary.insert({{"timestamp", utc_now()},
+                  {"headroom_version", std::string(program_version())},
+                  {"perf_version", perf_version()},
+                  {"sampling_frequency", fmt::format("{} Hz", request.frequency_hz)},
+                  {"environment", threading_environment()}});
+  std::erase_if(summary, [](const auto& row) { return row.second.empty(); });
+  return {.rank = launch.rank,
+          .ranks = launch.ranks,
+          .host = host_name(),
+          .command = request.command,
+          .affinity = affinity(),
+          .cpu_id = cpu_id(),
+          .vector_bits = vector_bits(),
+          .summary = summary};
+}
+
+/// The folder is claimed only once perf works, so a failed start leaves it free for the next try.
+std::unique_ptr<Sampler> start_sampling(const RecordRequest& request, const Launch& launch, pid_t process) {
+  PendingFile data(recording::data_path(request.folder, launch.rank));
+  // Stack samples are copies of the program's memory.
+  fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
+  auto sampler = std::make_unique<Sampler>(SamplerSettings{process, fs::absolute(data.temporary_path()),
+                                                           request.frequency_hz, launch.ranks_on_node});
+  claim_folder(request.folder, launch);
+  if (!data.commit_if_new()) throw_folder_in_use(request.folder);
+  return sampler;
+}
+
+void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    notify(fmt::format("warning: the recording is incomplete: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+Ending record(const RecordRequest& request, const Notify& notify) {
+  const Launch launch = current_launch();
+  check_program_exists(request.command.front());
+  refuse_used_folder(request.folder, launch);
+  check_sampling_is_possible(request.frequency_hz);
+  recording::SideFile side_file = describe(request, launch);
+  const fs::path side_path = recording::side_file_path(request.folder, launch.rank);
+
+  SignalRelay relay;
+  HeldProgram program(request.command, relay);
+  const auto sampler = start_sampling(request, launch, program.process().pid());
+  if (!sampler->records_stacks() && launch.rank == 0) {
+    notify(
+        "warning: too little locked memory for call stacks, so callers will be unknown. Raise 'ulimit -l'");
+  }
+  recording::write_side_file(side_path, side_file);
+  Archive archive(request.folder, notify);
+  archive.add_programs(request.command);
+
+  program.start();
+  const Ending ending =
+      relay.wait_for(program.process(), [&] { archive.hold_mapped_files(program.process().pid()); });
+
+  warn_on_failure(notify, [&] {
+    // Without an exit status in the side file, the analysis knows that the samples stop early.
+    if (const std::string failure = sampler->stop(); !failure.empty()) {
+      throw InputError("perf failed on rank {} with {}", launch.rank, failure);
+    }
+    side_file.exit_status = ending.status;
+    recording::write_side_file(side_path, side_file);
+  });
+  warn_on_failure(notify, [&] { archive.add_held_files(); });
+  return ending;
+}
+
+}  // namespace headroom::jobs

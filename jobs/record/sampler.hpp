@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "jobs/system/process.hpp"
+
+namespace headroom::jobs {
+
+/// Throws an InputError that says what to change, if this process cannot sample at that frequency.
+void check_sampling_is_possible(std::int64_t frequency_hz);
+
+/// Such as "6.1.187"; empty if perf does not tell.
+std::string perf_version();
+
+struct SamplerSettings {
+  pid_t process = 0;
+  std::filesystem::path output;
+  std::int64_t frequency_hz = 0;
+  int ranks_on_node = 1;
+};
+
+/// A `perf record` attached to a process and to all that it starts. Attaching, where perf could start the
+/// program itself, keeps perf out of the program's environment, streams and exit status.
+class Sampler {
+ public:
+  /// Returns once perf is sampling; otherwise throws an InputError with the cause.
+  explicit Sampler(const SamplerSettings& settings);
+  ~Sampler();
+
+  bool records_stacks() const { return records_stacks_; }
+  /// Lets perf finish its file. Returns what it said if it failed; otherwise nothing.
+  std::string stop();
+
+ private:
+  class Perf;
+
+  std::unique_ptr<Perf> perf_;
+  bool records_stacks_ = false;
+};
+
+}  // namespace headroom::jobs

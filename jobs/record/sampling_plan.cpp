@@ -1,0 +1,66 @@
+#include "jobs/record/sampling_plan.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+constexpr std::int64_t kibibyte = 1024;
+constexpr std::int64_t largest_buffer_bytes = 512 * kibibyte;
+/// Ranks x CPUs buffers are pinned, and the program needs that memory more than we do.
+constexpr std::int64_t most_bytes_per_node = 2 * kibibyte * kibibyte * kibibyte;
+
+bool fits(std::int64_t pages, const LockedMemory& memory, int ranks) {
+  const std::int64_t per_rank = (pages + 1) * memory.page_bytes * memory.cpus;  // one page is the header
+  const std::int64_t shared = memory.shared_bytes_per_cpu * memory.cpus;
+  // The ranks that start first spend the shared part, so the last one is the worst off.
+  const std::int64_t left_for_last = std::max<std::int64_t>(0, shared - (ranks - 1) * per_rank);
+  return per_rank <= left_for_last + memory.process_bytes && ranks * per_rank <= most_bytes_per_node;
+}
+
+}  // namespace
+
+LockedMemory locked_memory() {
+  constexpr std::int64_t kernel_default_kib = 516;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  const auto shared_kib = leading_number(text_of("/proc/sys/kernel/perf_event_mlock_kb"));
+  return {.page_bytes = ::sysconf(_SC_PAGESIZE),
+          .cpus = ::sysconf(_SC_NPROCESSORS_ONLN),
+          .shared_bytes_per_cpu = shared_kib.value_or(kernel_default_kib) * kibibyte,
+          .process_bytes = static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, most_bytes_per_node))};
+}
+
+std::int64_t ring_buffer_pages(const LockedMemory& memory, int ranks_on_node) {
+  std::int64_t pages = std::max<std::int64_t>(1, largest_buffer_bytes / memory.page_bytes);
+  while (pages > 1 && !fits(pages, memory, ranks_on_node)) pages /= 2;
+  return pages;
+}
+
+// perf is woken when a buffer is half full; one more stack must fit while it waits for a CPU.
+std::int64_t stack_bytes(std::int64_t ring_buffer_bytes) {
+  const std::int64_t bytes = std::min(8 * kibibyte, ring_buffer_bytes / 4);
+  return bytes >= 2 * kibibyte ? bytes : 0;
+}
+
+Texts event_options(std::int64_t frequency_hz, std::int64_t ring_buffer_bytes) {
+  Texts options;
+  // The stacks come first, or `perf report` does not unwind them.
+  if (const std::int64_t bytes = stack_bytes(ring_buffer_bytes); bytes > 0) {
+    const auto stack_hz = std::clamp<std::int64_t>(frequency_hz / 20, 1, 49);
+    options = {
+        "-e", fmt::format("cpu-clock/freq={},call-graph=dwarf,stack-size={},name=stacks/u", stack_hz, bytes)};
+  }
+  // Without --user-callchains, the kernel refuses stacks to ordinary users.
+  options.insert(options.end(), {"-e", "cpu-clock:u", "-F", std::to_string(frequency_hz), "--user-callchains",
+                                 "--switch-events", "--sample-cpu", "-k", "monotonic"});
+  return options;
+}
+
+}  // namespace headroom::jobs
