@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/diagnostics.hpp"
+
+// One sampler's output, reduced to counts by thread, address and call path. Nothing is named yet.
+
+namespace headroom {
+
+struct Weight {
+  std::uint64_t samples = 0;
+  std::uint64_t period = 0;  ///< summed, in the event's unit
+
+  Weight& operator+=(const Weight& other) {
+    samples += other.samples;
+    period += other.period;
+    return *this;
+  }
+  void serialize(auto& archive) { archive(samples, period); }
+};
+
+/// What the periods of the event that weighs the profile count.
+enum class PeriodUnit { nanoseconds, cycles, other_events };
+
+/// A file that was mapped as code, or a stand-in such as "[kernel]" or "[vdso]".
+struct MappedFile {
+  std::string path;
+  std::string build_id;          ///< empty if the recording does not say
+  std::uint64_t end_offset = 0;  ///< of its mapped code in the file, rounded up to a page
+  bool is_program = false;       ///< a process ran it, rather than loaded it
+
+  bool is_on_disk() const { return path.starts_with('/') && !path.starts_with("//"); }
+  std::string base_name() const { return is_on_disk() ? path.substr(path.rfind('/') + 1) : path; }
+};
+
+struct Location {
+  std::uint32_t file = 0;    ///< index in Samples::files
+  std::uint64_t offset = 0;  ///< in that file; for a caller, inside its call instruction
+};
+
+struct SampleCount {
+  std::uint32_t leaf = 0;     ///< index in Samples::locations
+  std::uint32_t callers = 0;  ///< index in Samples::call_paths
+  Weight weight;
+};
+
+struct SchedulingTimes {
+  std::uint64_t on_cpu_ns = 0;
+  std::uint64_t preempted_ns = 0;
+  std::uint64_t blocked_ns = 0;
+
+  void serialize(auto& archive) { archive(on_cpu_ns, preempted_ns, blocked_ns); }
+};
+
+/// On the sampler's clock, which differs from node to node.
+struct TimeSpan {
+  std::uint64_t begin_ns = UINT64_MAX;
+  std::uint64_t end_ns = 0;
+
+  bool is_empty() const { return begin_ns > end_ns; }
+  void cover(const TimeSpan& other) {
+    begin_ns = std::min(begin_ns, other.begin_ns);
+    end_ns = std::max(end_ns, other.end_ns);
+  }
+  void serialize(auto& archive) { archive(begin_ns, end_ns); }
+};
+
+struct SampledThread {
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  TimeSpan seen;              ///< from its first record to its last
+  bool has_lifetime = false;  ///< `seen` runs from its start to its exit
+  std::optional<SchedulingTimes> scheduling;
+  std::vector<SampleCount> counts;        ///< of the event that weighs the profile
+  std::vector<SampleCount> stack_counts;  ///< of a second, sparser event that carries the stacks
+};
+
+struct SampledProcess {
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;  ///< 0 if unknown
+  std::string name;
+  std::vector<std::uint32_t> files;  ///< indices in Samples::files, of all that it mapped
+};
+
+struct EventTotal {
+  std::string name;
+  Weight weight;
+};
+
+enum class StackSource { none, frame_pointers, unwound, unwound_sparsely };
+
+struct Samples {
+  std::vector<MappedFile> files;
+  std::vector<Location> locations;
+  /// Indices in `locations`, the leaf's caller first. Path 0 is empty.
+  std::vector<std::vector<std::uint32_t>> call_paths;
+  std::vector<SampledThread> threads;     ///< by pid and tid
+  std::vector<SampledProcess> processes;  ///< by pid
+
+  std::vector<EventTotal> events;  ///< all samples of the input
+  std::string weighing_event;
+  PeriodUnit unit = PeriodUnit::nanoseconds;
+  bool includes_kernel = false;
+  StackSource stack_source = StackSource::none;
+  std::uint64_t truncated_stacks = 0;  ///< unwound ones that stop before the thread's first function
+
+  std::uint64_t records = 0;
+  std::uint64_t lost_records = 0;
+  std::uint64_t throttlings = 0;
+  bool is_cut_short = false;  ///< the end of the run is missing
+  Diagnostics diagnostics;
+};
+
+}  // namespace headroom

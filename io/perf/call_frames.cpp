@@ -1,0 +1,231 @@
+#include "io/perf/call_frames.hpp"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstdlib>
+#include <unordered_map>
+#include <vector>
+
+#include "io/perf/byte_cursor.hpp"
+
+namespace headroom::perf {
+namespace {
+
+using Expression = std::vector<Dwarf_Op>;
+using Word = std::optional<std::uint64_t>;
+
+std::size_t stack_pointer_of(const FrameState& frame) { return frame.is_aarch64 ? 31 : 7; }
+std::size_t frame_pointer_of(const FrameState& frame) { return frame.is_aarch64 ? 29 : 6; }
+constexpr std::size_t x86_pc_register = 16;
+
+Word read_stack(const FrameState& frame, std::uint64_t address) {
+  const std::uint64_t offset = address - frame.stack_begin;
+  if (frame.stack.size() < 8 || offset > frame.stack.size() - 8) return std::nullopt;
+  return ByteCursor(frame.stack.substr(offset)).u64();
+}
+
+Word read_register(const FrameState& frame, std::uint64_t number, std::uint64_t addend) {
+  if (!frame.is_aarch64 && number == x86_pc_register) return frame.pc + addend;
+  return number < frame.registers.size() ? Word(frame.registers[number] + addend) : std::nullopt;
+}
+
+Word binary_operation(unsigned operation, std::uint64_t left, std::uint64_t right) {
+  switch (operation) {
+    case DW_OP_plus:
+      return left + right;
+    case DW_OP_minus:
+      return left - right;
+    case DW_OP_mul:
+      return left * right;
+    case DW_OP_and:
+      return left & right;
+    case DW_OP_shl:
+      return left << (right % 64);
+    case DW_OP_ge:
+      return static_cast<std::int64_t>(left) >= static_cast<std::int64_t>(right) ? 1 : 0;
+    default:
+      return std::nullopt;
+  }
+}
+
+/// Evaluates the operations that compilers and linkers emit for frames: register plus offset, realigned
+/// stacks, and PLT stubs. `cfa` is the canonical frame address.
+Word evaluate(const Expression& expression, const FrameState& frame, std::uint64_t cfa) {
+  std::array<std::uint64_t, 8> values{};
+  std::size_t depth = 0;
+  for (const Dwarf_Op& op : expression) {
+    Word result;
+    if (op.atom == DW_OP_call_frame_cfa) {
+      result = cfa;
+    } else if (op.atom == DW_OP_bregx || op.atom == DW_OP_regx) {
+      result = read_register(frame, op.number, op.atom == DW_OP_bregx ? op.number2 : 0);
+    } else if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) {
+      result = read_register(frame, op.atom - std::uint64_t{DW_OP_breg0}, op.number);
+    } else if (op.atom >= DW_OP_lit0 && op.atom <= DW_OP_lit31) {
+      result = op.atom - std::uint64_t{DW_OP_lit0};
+    } else if (op.atom >= DW_OP_const1u && op.atom <= DW_OP_consts) {
+      result = op.number;
+    } else if (depth >= 1 && op.atom == DW_OP_stack_value) {
+      result = values[--depth];
+    } else if (depth >= 1 && op.atom == DW_OP_plus_uconst) {
+      result = values[--depth] + op.number;
+    } else if (depth >= 1 && op.atom == DW_OP_deref) {
+      result = read_stack(frame, values[--depth]);
+    } else if (depth >= 2) {
+      depth -= 2;
+      result = binary_operation(op.atom, values[depth], values[depth + 1]);
+    }
+    if (!result || depth == values.size()) return std::nullopt;
+    values[depth++] = *result;
+  }
+  return depth == 0 ? std::nullopt : Word(values[depth - 1]);
+}
+
+/// A register's rule gives the place where its value was saved, or the value itself.
+Word recover(const Expression& rule, const FrameState& frame, std::uint64_t cfa) {
+  const Word result = evaluate(rule, frame, cfa);
+  const bool is_value = rule.back().atom == DW_OP_stack_value || rule.back().atom == DW_OP_regx;
+  return !result || is_value ? result : read_stack(frame, *result);
+}
+
+struct FrameRules {
+  Expression cfa;  ///< empty if the address has no rules
+  std::vector<std::pair<std::size_t, Expression>> saved_registers;
+  Expression return_address;  ///< empty in the outermost frame
+};
+
+FrameRules rules_of(Dwarf_Frame* frame) {
+  Dwarf_Op* ops = nullptr;
+  std::size_t count = 0;
+  const int return_register = dwarf_frame_info(frame, nullptr, nullptr, nullptr);
+  if (return_register < 0 || dwarf_frame_cfa(frame, &ops, &count) != 0) return {};
+  FrameRules rules{.cfa = Expression(ops, ops + count)};
+  for (int number = 0; number < static_cast<int>(FrameState{}.registers.size()); ++number) {
+    std::array<Dwarf_Op, 3> room{};
+    if (dwarf_frame_register(frame, number, room.data(), &ops, &count) != 0) continue;
+    if (number != return_register) {
+      if (count > 0) rules.saved_registers.emplace_back(number, Expression(ops, ops + count));
+    } else if (ops == nullptr) {  // libdw's "same value": an AArch64 leaf still has it in the link register
+      rules.return_address = {{.atom = DW_OP_regx, .number = static_cast<Dwarf_Word>(number)}};
+    } else {
+      rules.return_address.assign(ops, ops + count);
+    }
+  }
+  return rules;
+}
+
+Unwound enter_caller(FrameState& frame, Word return_address, std::uint64_t stack_pointer) {
+  std::uint64_t& current = frame.registers[stack_pointer_of(frame)];
+  if (!return_address || stack_pointer < current) return Unwound::stuck;
+  // Above bit 48, AArch64 keeps a pointer authentication code.
+  const std::uint64_t pc = frame.is_aarch64 ? *return_address & 0xffff'ffff'ffff : *return_address;
+  if (pc == frame.pc && stack_pointer == current) return Unwound::stuck;
+  frame.pc = pc;
+  current = stack_pointer;
+  return pc == 0 ? Unwound::at_outermost_frame : Unwound::to_caller;
+}
+
+}  // namespace
+
+std::optional<FrameState> FrameState::of_sample(std::uint64_t register_mask, std::string_view values,
+                                                std::string_view stack) {
+  constexpr std::size_t aarch64_pc_bit = 32;
+  constexpr std::size_t x86_pc_bit = 8;
+  constexpr std::array<std::size_t, 8> x86_first_registers{0, 3, 2, 1, 4, 5, 6, 7};
+  FrameState frame{.is_aarch64 = (register_mask >> aarch64_pc_bit & 1) != 0, .stack = stack};
+  ByteCursor cursor(values);
+  for (std::uint64_t left = register_mask; left != 0 && !cursor.rest().empty(); left &= left - 1) {
+    const auto bit = static_cast<std::size_t>(std::countr_zero(left));
+    const std::uint64_t value = cursor.u64();
+    if (bit == (frame.is_aarch64 ? aarch64_pc_bit : x86_pc_bit)) {
+      frame.pc = value;
+    } else if (frame.is_aarch64) {
+      if (bit < frame.registers.size()) frame.registers[bit] = value;
+    } else if (bit < x86_first_registers.size()) {
+      frame.registers[x86_first_registers[bit]] = value;
+    } else if (bit >= 16 && bit < 24) {
+      frame.registers[bit - 8] = value;
+    }
+  }
+  frame.stack_begin = frame.registers[stack_pointer_of(frame)];
+  return frame.pc != 0 && frame.stack_begin != 0 ? std::optional(frame) : std::nullopt;
+}
+
+struct CallFrames::Tables {
+  std::unique_ptr<Elf, decltype(&elf_end)> elf{nullptr, &elf_end};
+  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{nullptr, &dwarf_cfi_end};
+  std::optional<std::unique_ptr<Dwarf, decltype(&dwarf_end)>> debug_info;
+  std::vector<GElf_Phdr> segments;
+  std::unordered_map<std::uint64_t, FrameRules> rules_by_offset;
+
+  Dwarf_CFI* debug_frame() {
+    if (!debug_info) debug_info.emplace(dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr), &dwarf_end);
+    return dwarf_getcfi(debug_info->get());
+  }
+
+  FrameRules look_up(std::uint64_t file_offset) {
+    for (const GElf_Phdr& segment : segments) {
+      if (file_offset - segment.p_offset >= segment.p_filesz) continue;
+      const std::uint64_t address = segment.p_vaddr + (file_offset - segment.p_offset);
+      Dwarf_Frame* frame = nullptr;
+      if (dwarf_cfi_addrframe(eh_frame.get(), address, &frame) != 0 &&
+          dwarf_cfi_addrframe(debug_frame(), address, &frame) != 0)
+        break;
+      const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owned(frame, &std::free);
+      return rules_of(frame);
+    }
+    return {};
+  }
+};
+
+CallFrames::CallFrames(const std::filesystem::path& binary) : tables_(std::make_unique<Tables>()) {
+  elf_version(EV_CURRENT);
+  const int descriptor = open(binary.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return;
+  tables_->elf.reset(elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, nullptr));
+  Elf* elf = tables_->elf.get();
+  elf_cntl(elf, ELF_C_FDREAD);
+  close(descriptor);
+  std::size_t count = 0;
+  if (elf_getphdrnum(elf, &count) != 0) return;
+  for (std::size_t index = 0; index < count; ++index) {
+    GElf_Phdr segment;
+    if (gelf_getphdr(elf, static_cast<int>(index), &segment) && segment.p_type == PT_LOAD)
+      tables_->segments.push_back(segment);
+  }
+  tables_->eh_frame.reset(dwarf_getcfi_elf(elf));
+}
+
+CallFrames::~CallFrames() = default;
+
+Unwound CallFrames::step(std::uint64_t file_offset, FrameState& frame) {
+  const auto [entry, is_new] = tables_->rules_by_offset.try_emplace(file_offset);
+  if (is_new) entry->second = tables_->look_up(file_offset);
+  const FrameRules& rules = entry->second;
+  const Word cfa = evaluate(rules.cfa, frame, 0);
+  if (!cfa) return Unwound::stuck;
+  if (rules.return_address.empty()) return Unwound::at_outermost_frame;
+
+  const FrameState callee = frame;
+  for (const auto& [number, rule] : rules.saved_registers) {
+    // In an epilogue, the slot of a register that is restored already lies below the dump.
+    const Word value = recover(rule, callee, *cfa);
+    if (value && number != stack_pointer_of(frame)) frame.registers[number] = *value;
+  }
+  return enter_caller(frame, recover(rules.return_address, callee, *cfa), *cfa);
+}
+
+Unwound step_by_frame_pointer(FrameState& frame) {
+  const std::uint64_t base = frame.registers[frame_pointer_of(frame)];
+  const Word saved = read_stack(frame, base);
+  if (!saved) return Unwound::stuck;
+  frame.registers[frame_pointer_of(frame)] = *saved;
+  return enter_caller(frame, read_stack(frame, base + 8), base + 16);
+}
+
+}  // namespace headroom::perf

@@ -1,0 +1,107 @@
+#include "io/perf/stack_resolver.hpp"
+
+#include <linux/perf_event.h>
+
+#include <utility>
+
+#include "io/perf/byte_cursor.hpp"
+
+namespace headroom::perf {
+namespace {
+
+constexpr std::uint32_t unknown_location = 0;
+constexpr std::uint32_t kernel_location = 1;
+constexpr unsigned cache_bits = 14;
+constexpr std::size_t deepest_stack = 1024;
+/// 2^64 / golden ratio: the upper bits of a product with it are well mixed.
+constexpr std::uint64_t hash_factor = 0x9e37'79b9'7f4a'7c15;
+
+}  // namespace
+
+StackResolver::StackResolver(const Survey& survey, CallFramesOf call_frames_of, Samples& samples)
+    : survey_(survey),
+      call_frames_of_(std::move(call_frames_of)),
+      samples_(samples),
+      cache_(std::size_t{1} << cache_bits),
+      locations_by_file_(survey.files.size()),
+      call_frames_by_file_(survey.files.size()) {
+  samples_.locations = {{.file = unknown_file}, {.file = kernel_file}};
+  index_of_path();
+}
+
+std::size_t StackResolver::PathHash::operator()(const std::vector<std::uint32_t>& path) const {
+  std::uint64_t hash = 0;
+  for (const std::uint32_t location : path) hash = (hash + location + 1) * hash_factor;
+  return hash;
+}
+
+std::uint32_t StackResolver::locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time) {
+  CachedLocation& cached = cache_[(address + pid) * hash_factor >> (64 - cache_bits)];
+  if (cached.address == address && cached.pid == pid && cached.from <= time && time < cached.until)
+    return cached.location;
+  const Mapping* mapping = survey_.address_spaces.find(pid, address, time);
+  if (!mapping) return unknown_location;
+  const Location location{mapping->file, address - mapping->begin + mapping->file_offset};
+  const auto [entry, is_new] = locations_by_file_[location.file].try_emplace(
+      location.offset, static_cast<std::uint32_t>(samples_.locations.size()));
+  if (is_new) samples_.locations.push_back(location);
+  cached = {address, mapping->from, mapping->until, pid, entry->second};
+  return entry->second;
+}
+
+std::uint32_t StackResolver::index_of_path() {
+  const auto [entry, is_new] =
+      path_indices_.try_emplace(path_, static_cast<std::uint32_t>(samples_.call_paths.size()));
+  if (is_new) samples_.call_paths.push_back(path_);
+  return entry->second;
+}
+
+std::uint32_t StackResolver::leaf(const Sample& sample, bool is_in_kernel, std::uint64_t time) {
+  return is_in_kernel ? kernel_location : locate(sample.pid, sample.ip, time);
+}
+
+std::uint32_t StackResolver::callers_from_chain(const Sample& sample, bool is_in_kernel, std::uint64_t time) {
+  path_.clear();
+  bool is_in_user_part = false;
+  bool is_first = true;
+  for (ByteCursor chain(sample.call_chain); !chain.rest().empty() && path_.size() < deepest_stack;) {
+    const std::uint64_t address = chain.u64();
+    if (address >= PERF_CONTEXT_MAX) {
+      is_in_user_part = address == PERF_CONTEXT_USER;
+      continue;
+    }
+    if (!is_in_user_part) continue;
+    // The first address is where the thread was; the others are return addresses, just past their calls.
+    const bool is_pc = std::exchange(is_first, false);
+    if (is_pc && !is_in_kernel) continue;
+    const std::uint32_t location = locate(sample.pid, is_pc ? address : address - 1, time);
+    if (location == unknown_location) break;
+    path_.push_back(location);
+  }
+  return index_of_path();
+}
+
+Unwound StackResolver::step(const Location& location, FrameState& frame) {
+  const MappedFile& file = survey_.files[location.file];
+  if (file.path == "[vdso]") return step_by_frame_pointer(frame);
+  std::optional<CallFrames*>& rules = call_frames_by_file_[location.file];
+  if (!rules) rules = call_frames_of_(file);
+  return *rules ? (*rules)->step(location.offset, frame) : Unwound::stuck;
+}
+
+std::uint32_t StackResolver::callers_from_dump(const Sample& sample, bool is_in_kernel, std::uint64_t time) {
+  path_.clear();
+  std::optional<FrameState> frame = FrameState::of_sample(
+      survey_.header.events.all()[sample.event].user_register_mask, sample.user_registers, sample.user_stack);
+  Unwound outcome = frame ? Unwound::to_caller : Unwound::stuck;
+  for (bool is_pc = true; outcome == Unwound::to_caller && path_.size() < deepest_stack; is_pc = false) {
+    const std::uint32_t location = locate(sample.pid, is_pc ? frame->pc : frame->pc - 1, time);
+    if (location == unknown_location) break;
+    if (!is_pc || is_in_kernel) path_.push_back(location);
+    outcome = step(samples_.locations[location], *frame);
+  }
+  if (outcome != Unwound::at_outermost_frame) ++samples_.truncated_stacks;
+  return index_of_path();
+}
+
+}  // namespace headroom::perf

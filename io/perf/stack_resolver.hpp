@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/model/samples.hpp"
+#include "io/perf/call_frames.hpp"
+#include "io/perf/survey.hpp"
+
+namespace headroom::perf {
+
+/// The unwinding rules of a mapped file, or nullptr if its binary is not at hand.
+using CallFramesOf = std::function<CallFrames*(const MappedFile&)>;
+
+/// Turns the addresses of samples into indices in Samples::locations and Samples::call_paths, which it fills.
+/// `time` is as in Survey::address_spaces.
+class StackResolver {
+ public:
+  StackResolver(const Survey& survey, CallFramesOf call_frames_of, Samples& samples);
+
+  std::uint32_t leaf(const Sample& sample, bool is_in_kernel, std::uint64_t time);
+  /// A frame-pointer chain turns to junk in code built without them, so it ends at the first unmapped
+  /// address.
+  std::uint32_t callers_from_chain(const Sample& sample, bool is_in_kernel, std::uint64_t time);
+  std::uint32_t callers_from_dump(const Sample& sample, bool is_in_kernel, std::uint64_t time);
+
+ private:
+  struct CachedLocation {
+    std::uint64_t address = 0;
+    std::uint64_t from = 0;
+    std::uint64_t until = 0;
+    std::uint32_t pid = 0;
+    std::uint32_t location = 0;
+  };
+  struct PathHash {
+    std::size_t operator()(const std::vector<std::uint32_t>& path) const;
+  };
+
+  std::uint32_t locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
+  Unwound step(const Location& location, FrameState& frame);
+  std::uint32_t index_of_path();
+
+  const Survey& survey_;
+  CallFramesOf call_frames_of_;
+  Samples& samples_;
+  std::vector<CachedLocation> cache_;
+  std::vector<std::unordered_map<std::uint64_t, std::uint32_t>> locations_by_file_;
+  std::vector<std::optional<CallFrames*>> call_frames_by_file_;
+  std::unordered_map<std::vector<std::uint32_t>, std::uint32_t, PathHash> path_indices_;
+  std::vector<std::uint32_t> path_;
+};
+
+}  // namespace headroom::perf
