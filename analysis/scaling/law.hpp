@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/model/series.hpp"
+
+namespace headroom {
+
+/// coefficient x p^exponent, or coefficient x log2(p), in seconds on p resources.
+struct Term {
+  double exponent = 0;
+  bool is_logarithm = false;
+  double coefficient = 0;
+};
+
+/// Time as a function of resources: a sum of terms with no negative coefficient.
+struct Law {
+  std::string name;
+  std::vector<Term> terms;
+
+  double seconds_at(double resources) const;
+  /// The coefficient of p^exponent; 0 without such a term.
+  double coefficient_of(double exponent) const;
+  /// Such as "Amdahl: 10 + 90/p".
+  std::string text() const;
+};
+
+/// The forms that fit_law() gives coefficients to.
+Law amdahl_form();       ///< a + b/p
+Law overhead_form();     ///< a + b/p + c p: the Universal Scalability Law
+Law logarithmic_form();  ///< a + b log2(p)
+Law linear_form();       ///< a + b p
+
+/// Least squares on relative residuals, so that the slow small runs do not decide the fit.
+Law fit_law(Law form, std::span<const Timing> points);
+
+/// The power law through the last point that has the log-log slope of all of them, kept within the limits.
+Law fit_power_law(std::span<const Timing> points, double lowest_exponent, double highest_exponent);
+
+/// The standard deviation of the relative residuals. Needs more points than the law has terms.
+double relative_misfit(const Law& law, std::span<const Timing> points);
+
+}  // namespace headroom

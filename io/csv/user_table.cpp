@@ -1,0 +1,236 @@
+#include "io/csv/user_table.hpp"
+
+#include <csv.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "analysis/model/error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/text/table_text.hpp"
+
+namespace headroom {
+namespace {
+
+/// libcsv, fed a line at a time so that a message can name it.
+class RowParser {
+ public:
+  explicit RowParser(char separator) {
+    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+  }
+  ~RowParser() { csv_free(&parser_); }
+  RowParser(const RowParser&) = delete;
+  RowParser& operator=(const RowParser&) = delete;
+
+  /// The row that ends on this line; none if the line is empty, bad, or ends inside quotes.
+  Texts feed(std::string_view line) {
+    const std::string ended = std::string(line) + '\n';
+    csv_parse(&parser_, ended.data(), ended.size(), add_field, end_row, this);
+    return std::exchange(row_, {});
+  }
+  bool has_failed() { return csv_error(&parser_) != CSV_SUCCESS; }
+  bool ends_outside_quotes() { return csv_fini(&parser_, nullptr, nullptr, nullptr) == 0; }
+
+ private:
+  static void add_field(void* bytes, std::size_t size, void* self) {
+    std::string_view field(static_cast<const char*>(bytes), size);
+    field.remove_prefix(std::min(field.find_first_not_of(' '), size));
+    static_cast<RowParser*>(self)->fields_.emplace_back(field.substr(0, field.find_last_not_of(' ') + 1));
+  }
+  static void end_row(int /*terminator*/, void* self) {
+    auto& parser = *static_cast<RowParser*>(self);
+    parser.row_ = std::exchange(parser.fields_, {});
+  }
+
+  csv_parser parser_{};
+  Texts fields_;
+  Texts row_;
+};
+
+struct Header {
+  std::size_t line = 0;  ///< from 0
+  char separator = ',';
+  Texts fields;
+  /// Of each wanted column among the fields.
+  std::vector<std::optional<std::size_t>> positions;
+};
+
+std::optional<std::size_t> position_of(const WantedColumn& column, const Texts& fields) {
+  for (const std::string& heading : column.headings) {
+    const auto found = std::ranges::find(fields, heading, lower_case);
+    if (found != fields.end()) return found - fields.begin();
+  }
+  return std::nullopt;
+}
+
+/// The first line that, under some separator, names every required column.
+Header find_header(const std::string& file, const std::vector<std::string_view>& lines,
+                   const std::vector<WantedColumn>& wanted) {
+  constexpr std::size_t most_title_lines = 100;
+  Texts fewest_missing;
+  for (std::size_t line = 0; line < std::min(lines.size(), most_title_lines); ++line) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      Header header{line, separator, RowParser(separator).feed(lines[line]), {}};
+      Texts missing;
+      for (const WantedColumn& column : wanted) {
+        header.positions.push_back(position_of(column, header.fields));
+        if (column.is_required && !header.positions.back()) missing.push_back(column.headings.front());
+      }
+      if (missing.empty()) return header;
+      if (fewest_missing.empty() || missing.size() < fewest_missing.size()) fewest_missing = missing;
+    }
+  }
+  if (lines.empty()) throw InputError("{} is empty; expected a table with a header line", file);
+  throw InputError("{}: expected a header line with the column '{}', separated by commas, semicolons or tabs",
+                   file, fmt::join(fewest_missing, "' and the column '"));
+}
+
+bool holds_no_data(const Texts& row, const Header& header) {
+  const bool is_comment =
+      !row.empty() && row.front().starts_with('#') &&
+      (row.size() == 1 || row.front().starts_with("# ") || row.size() < header.fields.size());
+  return is_comment || row == header.fields || std::ranges::all_of(row, &std::string::empty);
+}
+
+/// 1,234 and 12.345 could; 0,125 and 1234,567 could not.
+bool could_group_thousands(std::string_view number) {
+  const std::size_t mark = number.find_first_of(",.");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0' &&
+         number.find_first_not_of("0123456789", mark + 1) == std::string_view::npos;
+}
+
+}  // namespace
+
+std::string read_user_text(const std::filesystem::path& path) {
+  constexpr std::uint64_t most_bytes = 64 << 20;
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text = read_file(path, most_bytes);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError("{} is not UTF-8 text (UTF-16, a workbook or an archive?); save it as CSV in UTF-8",
+                     path.string());
+  }
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  return lines;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+double parse_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = absent;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && stop == text.data() + text.size() && std::isfinite(number) ? number : absent;
+}
+
+UserTable::UserTable(std::string file, std::string_view text, const std::vector<WantedColumn>& wanted)
+    : file_(std::move(file)), cells_(wanted.size()) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  const Header header = find_header(file_, lines, wanted);
+  separator_ = header.separator;
+  for (const auto& position : header.positions) {
+    const std::string& heading = headings_.emplace_back(position ? lower_case(header.fields[*position]) : "");
+    if (position && std::ranges::count(header.fields, heading, lower_case) > 1) {
+      throw InputError("{}, line {}: two columns are headed '{}'; rename one", file_, header.line + 1,
+                       heading);
+    }
+  }
+
+  RowParser parser(separator_);
+  for (std::size_t line = header.line + 1; line < lines.size(); ++line) {
+    Texts row = parser.feed(lines[line]);
+    if (parser.has_failed()) {
+      throw InputError("{}, line {}: a stray quote; put the cell in quotes and double those inside", file_,
+                       line + 1);
+    }
+    if (holds_no_data(row, header)) continue;
+    while (row.back().empty()) row.pop_back();
+    if (row.size() > header.fields.size()) {
+      throw InputError(
+          "{}, line {}: {} cells under a header of {}; a cell with '{}' in it, such as a number with a "
+          "decimal comma, needs quotes",
+          file_, line + 1, row.size(), header.fields.size(), separator_);
+    }
+    row.resize(header.fields.size());
+    for (std::size_t column = 0; const auto& position : header.positions) {
+      cells_[column++].push_back(position ? row[*position] : "");
+    }
+    lines_.push_back(line + 1);
+  }
+  if (!parser.ends_outside_quotes()) {
+    throw InputError("{}: a quote after line {} is never closed", file_,
+                     size() > 0 ? lines_.back() : header.line + 1);
+  }
+  if (lines_.empty()) throw InputError("{} has no rows under its header", file_);
+}
+
+Reals UserTable::numbers(std::size_t column) const {
+  const Texts missing_marks{"", "-", "na", "n/a", "#n/a", "nan", "null", "none"};
+  Reals numbers;
+  for (std::string cell : cells_[column]) {
+    std::ranges::replace(cell, ',', '.');
+    const double number = parse_number(cell);
+    if (is_absent(number) && std::ranges::count(missing_marks, lower_case(cell)) == 0) {
+      throw InputError("{}; expected a number, without a unit or a thousands separator",
+                       describe(numbers.size(), column));
+    }
+    numbers.push_back(number);
+  }
+  check_decimal_marks(column);
+  return numbers;
+}
+
+std::string UserTable::describe(std::size_t row, std::size_t column) const {
+  constexpr std::size_t longest_quotation = 60;
+  return fmt::format("{}, line {}: {} is '{}'", file_, lines_[row], headings_[column],
+                     printable(cells_[column][row].substr(0, longest_quotation)));
+}
+
+/// A mark is decimal if it is the only one in its column, and some cell or the separator shows that it is.
+void UserTable::check_decimal_marks(std::size_t column) const {
+  const Texts& cells = cells_[column];
+  const auto first_with = [&](char mark) {
+    return static_cast<std::size_t>(
+        std::ranges::find_if(cells, [&](const std::string& cell) { return cell.find(mark) != cell.npos; }) -
+        cells.begin());
+  };
+  const std::size_t comma = first_with(',');
+  const std::size_t point = first_with('.');
+  if (std::max(comma, point) < size()) {
+    throw InputError("{}, but line {} has a decimal point; use one decimal mark and no thousands separator",
+                     describe(comma, column), lines_[point]);
+  }
+  const bool is_comma = comma < size();
+  if (!is_comma && (point == size() || separator_ != ';')) return;
+
+  bool has_whole_number = false;
+  for (const std::string& cell : cells) {
+    const bool has_mark = cell.find_first_of(",.") != std::string::npos;
+    if (has_mark && !could_group_thousands(cell)) return;
+    has_whole_number = has_whole_number || !is_absent(has_mark ? absent : parse_number(cell));
+  }
+  if (has_whole_number || separator_ != ';') {
+    throw InputError(
+        "{}, which may hold a decimal mark or a thousands separator; write thousands without one, or "
+        "give the number a fourth decimal",
+        describe(std::min(comma, point), column));
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+
+namespace headroom {
+
+/// The text of a file that a person or a spreadsheet wrote, without its byte-order mark. 64 MiB at most.
+std::string read_user_text(const std::filesystem::path& path);
+
+/// Splits at LF, CRLF or CR.
+std::vector<std::string_view> lines_of(std::string_view text);
+
+std::string lower_case(std::string_view text);
+
+/// The finite number that is all of `text`, or absent.
+double parse_number(std::string_view text);
+
+struct WantedColumn {
+  /// Lower-case headings that mean this column; the first that the table has is taken.
+  Texts headings;
+  bool is_required = true;
+};
+
+/// Some columns of a table as people save them: separated by commas, semicolons, tabs or bars, under a header
+/// in any letter case, with title lines above it, empty rows, comments and decimal commas. Columns are
+/// numbered as they were asked for.
+class UserTable {
+ public:
+  /// Fails unless the text has a header with the required columns, and a row under it.
+  UserTable(std::string file, std::string_view text, const std::vector<WantedColumn>& wanted);
+
+  std::size_t size() const { return lines_.size(); }
+  bool has(std::size_t column) const { return !headings_[column].empty(); }
+  /// Empty cells for a column that the table lacks.
+  const Texts& texts(std::size_t column) const { return cells_[column]; }
+  /// Empty cells, NA and NaN are absent. Fails on other text, and where a separator could group thousands.
+  Reals numbers(std::size_t column) const;
+
+  /// Such as "times.csv, line 7: seconds is '-3'".
+  std::string describe(std::size_t row, std::size_t column) const;
+
+ private:
+  void check_decimal_marks(std::size_t column) const;
+
+  std::string file_;
+  char separator_ = ',';
+  Texts headings_;
+  std::vector<Texts> cells_;
+  std::vector<std::size_t> lines_;
+};
+
+}  // namespace headroom
