@@ -204,7 +204,7 @@ void share_positions(Vectors& position, int ranks) {
 
 int main(int argc, char** argv) {
   const long ions = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 3072;
-  const long steps = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 100;
+  const long steps = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 150;
   if (argc > 3 || ions < 1 || steps < 1) {
     std::fputs("usage: headroom-demo [IONS [STEPS]]\n", stderr);
     return 2;

@@ -6,6 +6,7 @@
 #include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
+#include "io/perf/sampled_binaries.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/system/text.hpp"
 
@@ -104,9 +105,11 @@ void Archive::hold(const std::string& path) {
   }
 }
 
-void Archive::add_held_files() const {
-  for (const auto& [path, file] : held_by_path_) {
-    if (const auto build_id = build_id_of(file.path())) add(path, *build_id);
+void Archive::add_sampled_binaries(const fs::path& perf_data) const {
+  for (const SampledBinary& binary : sampled_binaries(perf_data)) {
+    const bool is_file =
+        !binary.build_id.empty() || held_by_path_.contains(binary.path) || build_id_of(binary.path);
+    if (binary.path.starts_with('/') && is_file) add(binary.path, binary.build_id);
   }
 }
 
@@ -132,6 +135,14 @@ void Archive::add(const std::string& path, const std::string& build_id) const {
                     "build that ran, give its folder to 'analyze --search'",
                     path));
   }
+}
+
+bool could_have_recorded(const fs::path& folder, const fs::path& program) {
+  const auto build_id = build_id_of(program);
+  if (!build_id) return true;
+  if (!build_id->empty()) return fs::exists(recording::binary_path(folder, *build_id));
+  const fs::path copy = recording::unidentified_binary_path(folder, fs::canonical(program));
+  return fs::exists(copy) && fs::last_write_time(program) <= fs::last_write_time(copy);
 }
 
 }  // namespace headroom::jobs

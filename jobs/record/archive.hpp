@@ -19,7 +19,8 @@ class Archive {
   /// Opens the code that a process and its descendants have mapped. A linker makes a new file, so the open
   /// one stays what ran.
   void hold_mapped_files(pid_t process);
-  void add_held_files() const;
+  /// Copies every binary that a sample or a stack needs, and warns of those that it cannot.
+  void add_sampled_binaries(const std::filesystem::path& perf_data) const;
 
  private:
   void hold(const std::string& path);
@@ -30,5 +31,8 @@ class Archive {
   std::filesystem::file_time_type start_;
   std::map<std::string, Descriptor> held_by_path_;
 };
+
+/// False if the recording in `folder` was made before `program` was rebuilt. A script tells nothing.
+bool could_have_recorded(const std::filesystem::path& folder, const std::filesystem::path& program);
 
 }  // namespace headroom::jobs

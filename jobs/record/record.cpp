@@ -151,7 +151,8 @@ Ending record(const RecordRequest& request, const Notify& notify) {
     side_file.exit_status = ending.status;
     recording::write_side_file(side_path, side_file);
   });
-  warn_on_failure(notify, [&] { archive.add_held_files(); });
+  warn_on_failure(notify,
+                  [&] { archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank)); });
   return ending;
 }
 

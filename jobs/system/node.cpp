@@ -30,17 +30,6 @@ Fields first_fields(const fs::path& path) {
   return fields;
 }
 
-/// "0-2,8" gives 0, 1, 2, 8.
-std::vector<std::int64_t> cpus_in(const std::string& list) {
-  std::vector<std::int64_t> cpus;
-  for (const std::string& range : split(list, ',')) {
-    const Texts ends = split(range, '-');
-    const std::int64_t last = leading_number(ends.back()).value_or(-1);
-    for (std::int64_t cpu = leading_number(ends.front()).value_or(0); cpu <= last; ++cpu) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 std::string cpu_property(std::int64_t cpu, const char* name) {
   return text_of(fmt::format("{}/cpu{}/{}", cpu_folder, cpu, name));
 }
@@ -80,6 +69,16 @@ utsname system_names() {
 }
 
 }  // namespace
+
+std::vector<std::int64_t> cpus_in(const std::string& list) {
+  std::vector<std::int64_t> cpus;
+  for (const std::string& range : split(list, ',')) {
+    const Texts ends = split(range, '-');
+    const std::int64_t last = leading_number(ends.back()).value_or(-1);
+    for (std::int64_t cpu = leading_number(ends.front()).value_or(0); cpu <= last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
 
 std::string host_name() { return system_names().nodename; }
 

@@ -42,10 +42,12 @@ std::string environment_value(const char* name) {
   return value ? value : "";
 }
 
-fs::path find_program(const std::string& name, const fs::path& directory) {
+fs::path find_program(const std::string& name, const fs::path& directory, const std::string& search_path) {
   const bool is_path = name.find('/') != std::string::npos;
-  const char* search_path = std::getenv("PATH");
-  for (const std::string& folder : split(is_path ? "" : search_path ? search_path : "/bin:/usr/bin", ':')) {
+  for (const std::string& folder : split(is_path               ? ""
+                                         : search_path.empty() ? "/bin:/usr/bin"
+                                                               : search_path,
+                                         ':')) {
     fs::path candidate = directory / folder / name;
     if (is_executable_file(candidate)) return candidate;
   }

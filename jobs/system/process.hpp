@@ -18,7 +18,8 @@ using Notify = std::function<void(std::string_view)>;
 std::string environment_value(const char* name);
 
 /// The executable file that a shell in `directory` would run for `name`; empty if there is none.
-std::filesystem::path find_program(const std::string& name, const std::filesystem::path& directory = ".");
+std::filesystem::path find_program(const std::string& name, const std::filesystem::path& directory = ".",
+                                   const std::string& search_path = environment_value("PATH"));
 
 /// Owns a file descriptor.
 class Descriptor {

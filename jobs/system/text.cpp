@@ -32,6 +32,16 @@ std::string trimmed(std::string_view text) {
   return std::string(text.substr(first, text.find_last_not_of(blanks) + 1 - first));
 }
 
+std::string replaced(std::string text, std::string_view part, std::string_view replacement) {
+  for (std::size_t at = text.find(part); at != std::string::npos;
+       at = text.find(part, at + replacement.size())) {
+    text.replace(at, part.size(), replacement);
+  }
+  return text;
+}
+
+void append(Texts& words, const Texts& more) { words.insert(words.end(), more.begin(), more.end()); }
+
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -53,7 +63,7 @@ std::string shell_word(std::string_view text) {
     return std::isalnum(static_cast<unsigned char>(letter)) || contains("_-+=/.,:@%", {&letter, 1});
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  return "'" + joined(split(text, '\''), R"('\'')") + "'";
+  return "'" + replaced(std::string(text), "'", R"('\'')") + "'";
 }
 
 std::string shell_words(const Texts& words) {

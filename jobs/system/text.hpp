@@ -14,6 +14,8 @@ namespace headroom::jobs {
 Texts split(std::string_view text, char separator);
 std::string joined(const Texts& parts, std::string_view separator);
 std::string trimmed(std::string_view text);
+std::string replaced(std::string text, std::string_view part, std::string_view replacement);
+void append(Texts& words, const Texts& more);
 bool contains(std::string_view text, std::string_view part);
 
 /// The whole number with which `text` starts.

@@ -123,6 +123,7 @@ def test_sampled_binaries_are_kept_by_build_id(home, two_ranks):
     kept = {path.name for path in (two_ranks / "binaries").iterdir()}
     sampled = {Path(words[-1].strip("()")) for words in samples(two_ranks, fields="ip,dso")}
     assert {build_id(path) for path in sampled if path.is_absolute()} <= kept
+    assert len(kept) < 40  # Open MPI maps over a hundred
     assert (two_ranks / "binaries" / build_id(home.demo)).read_bytes() == home.demo.read_bytes()
 
 

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+
+// An experiment file, with its defaults filled in and its paths absolute. docs/experiments.md describes the
+// keys.
+
+namespace headroom::experiment {
+
+using Environment = std::map<std::string, std::string>;
+
+/// One [[run]].
+struct Configuration {
+  std::string name;
+  std::int64_t ranks = 1;
+  std::int64_t threads = 1;
+  std::int64_t repetitions = 1;
+  Texts command;            ///< with the run's arguments
+  Environment environment;  ///< with the experiment's
+  std::filesystem::path directory;
+  std::filesystem::path input;  ///< standard input; empty for none
+  std::optional<std::int64_t> nodes;
+  std::string time_limit;
+};
+
+struct Analysis {
+  std::optional<std::int64_t> ranks;
+  std::optional<Texts> launcher;
+  Texts options;  ///< of `headroom analyze`
+  std::string time_limit;
+};
+
+struct Slurm {
+  std::string account;
+  std::string partition;
+  Texts modules;
+  Texts options;  ///< of sbatch
+  std::optional<Texts> launcher;
+  bool is_exclusive = true;
+};
+
+struct Experiment {
+  std::filesystem::path file;
+  std::filesystem::path base;  ///< where its relative paths start
+  std::string text;
+  std::string name;
+  std::string comments;
+  Texts launcher;  ///< empty for none
+  Environment environment;
+  std::optional<std::int64_t> frequency_hz;
+  bool may_oversubscribe = false;
+  std::vector<Configuration> configurations;
+  Analysis analysis;
+  Slurm slurm;
+};
+
+/// An empty `base` means the file's folder. An InputError names the line of the first fault.
+Experiment read_experiment(const std::filesystem::path& file, const std::filesystem::path& base = {});
+
+}  // namespace headroom::experiment

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/model/table.hpp"
+
+namespace headroom::experiment {
+
+/// Splits at blanks, with a shell's quotes and backslash but none of its expansions. Throws an InputError for
+/// an open quote, and for redirections and pipes, which would otherwise reach the program as arguments.
+Texts split_words(std::string_view line);
+
+/// The candidate that the fewest edits turn into `word`, whatever its letter case.
+std::string nearest_word(std::string_view word, const Texts& candidates);
+
+}  // namespace headroom::experiment

@@ -1,0 +1,188 @@
+#include "jobs/study/progress.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/model/error.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/recording/layout.hpp"
+#include "jobs/record/archive.hpp"
+#include "jobs/system/node.hpp"
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Compared with the file that an earlier release may have written, so its form must stay.
+std::string settings_of(const Trial& trial) {
+  const experiment::Configuration& run = trial.configuration;
+  Texts lines{"format_version 1", fmt::format("ranks {}", run.ranks), "command " + shell_words(run.command),
+              "directory " + shell_word(run.directory.lexically_normal().string())};
+  if (!run.input.empty()) lines.push_back("input " + shell_word(run.input.lexically_normal().string()));
+  if (run.nodes) lines.push_back(fmt::format("nodes {}", *run.nodes));
+  for (const auto& [name, value] : run.environment)
+    lines.push_back(fmt::format("env {}={}", name, shell_word(value)));
+  return joined(lines, "\n");
+}
+
+/// Slurm writes "*** JOB 7 ON node CANCELLED AT time DUE TO TIME LIMIT ***" into the log. That counts before
+/// the status, because a program that writes a checkpoint on SIGTERM may well exit with 0.
+std::string stop_by_slurm(const TaskFiles& files) {
+  const std::string job = text_of(files.job_id);
+  if (job.empty()) return {};
+  for (const std::string& line : split(end_of_log(files.log, SIZE_MAX), '\n')) {
+    if (contains(line, "oom") && contains(line, "StepId=" + job + ".")) return "ran out of memory";
+    if (!contains(line, "*** JOB " + job + " ") || !contains(line, "CANCELLED AT")) continue;
+    if (contains(line, "DUE TO TIME LIMIT")) return "timed out";
+    return contains(line, "DUE TO NODE FAILURE") ? "lost a node" : "was cancelled";
+  }
+  return {};
+}
+
+/// Throws an InputError unless all ranks are there.
+std::vector<recording::SideFile> side_files_of(const Trial& trial) {
+  std::vector<recording::SideFile> ranks;
+  for (int rank = 0; rank < trial.configuration.ranks; ++rank) {
+    const fs::path path = recording::side_file_path(trial.files.recording, rank);
+    if (!fs::exists(path) || !fs::exists(recording::data_path(trial.files.recording, rank))) {
+      throw InputError("left no recording of rank {}", rank);
+    }
+    ranks.push_back(recording::read_side_file(path));
+  }
+  return ranks;
+}
+
+/// Not every launcher passes on the status of every rank.
+std::string fault_in_recording(const Trial& trial) {
+  try {
+    for (const recording::SideFile& side : side_files_of(trial)) {
+      if (side.ranks != trial.configuration.ranks) {
+        return fmt::format("was launched on {} ranks, not {}", side.ranks, trial.configuration.ranks);
+      }
+      if (!side.exit_status) return fmt::format("was not recorded to its end on rank {}", side.rank);
+      if (*side.exit_status != 0)
+        return fmt::format("failed with status {} on rank {}", *side.exit_status, side.rank);
+    }
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
+}
+
+bool has_other_settings(const Trial& trial) {
+  return text_of(trial.files.status) == "0" && text_of(trial.files.settings) != settings_of(trial) &&
+         stop_by_slurm(trial.files).empty();
+}
+
+bool is_of_another_build(const Trial& trial) {
+  const fs::path program = program_of(trial);
+  return !program.empty() && !could_have_recorded(trial.files.recording, program);
+}
+
+}  // namespace
+
+StudyLock::StudyLock(const Study& study) : path_(study.folder / "jobs" / "lock") {
+  PendingFile lock(path_);
+  // The folder repeats the experiment's `env`, which may be why its file is private.
+  if ((fs::status(study.experiment.file).permissions() & fs::perms::others_read) == fs::perms::none) {
+    fs::permissions(path_.parent_path(), fs::perms::owner_all);
+  }
+  lock.append(fmt::format("{} {}\n", host_name(), ::getpid()));
+  const Texts holder = split(text_of(path_), ' ');
+  if (holder.front() == host_name() && !fs::exists("/proc/" + holder.back())) fs::remove(path_);
+  if (!lock.commit_if_new()) {
+    throw InputError("another headroom (host and process: {}) is at work in {}. If it is gone, remove {}",
+                     text_of(path_), study.folder.string(), path_.string());
+  }
+}
+
+StudyLock::~StudyLock() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+std::string failure_of(const Trial& trial) {
+  if (!fs::exists(trial.files.settings)) return "was not started";
+  if (std::string stop = stop_by_slurm(trial.files); !stop.empty()) return stop;
+  std::string status = text_of(trial.files.status);
+  if (status.empty()) return fs::exists(trial.files.log) ? "did not finish" : "was not started";
+  if (!leading_number(status)) return status;
+  if (status != "0") return "failed with status " + status;
+  return has_other_settings(trial) ? "was recorded with other settings" : fault_in_recording(trial);
+}
+
+std::vector<const Trial*> missing_trials(const Study& study, const Notify& notify) {
+  std::vector<const Trial*> missing;
+  Texts outdated;
+  for (const Trial* trial : in_recording_order(study)) {
+    if (has_other_settings(*trial)) {
+      throw InputError(
+          "{} holds a run '{}' with other settings (see {}), and a recording is never overwritten. Rename "
+          "the run, "
+          "or give -o a new folder",
+          study.folder.string(), trial->name, trial->files.settings.string());
+    }
+    if (!failure_of(*trial).empty()) {
+      missing.push_back(trial);
+    } else if (is_of_another_build(*trial)) {
+      outdated.push_back(trial->name);
+    }
+  }
+  if (outdated.empty()) return missing;
+  const std::string message = fmt::format(
+      "the program was rebuilt after {} recorded {}. To measure the new build, give -o a new folder",
+      study.folder.string(), joined(outdated, ", "));
+  if (missing.empty()) throw InputError("{}", message);
+  notify("warning: the report will compare two builds: " + message);
+  return missing;
+}
+
+void begin_trial(const Study& study, const Trial& trial) {
+  const TaskFiles& files = trial.files;
+  if (fs::exists(files.recording) || fs::exists(files.log)) {
+    fs::path shelf;
+    for (int attempt = 1; shelf.empty() || !fs::create_directories(shelf); ++attempt) {
+      shelf = study.folder / "failed" / fmt::format("{}-{}", files.stem, attempt);
+    }
+    if (fs::exists(files.recording)) fs::rename(files.recording, shelf / "recording");
+    if (fs::exists(files.log)) fs::rename(files.log, shelf / files.log.filename());
+  }
+  for (const fs::path& stale : {files.status, files.job_id, study.analysis.settings}) fs::remove(stale);
+  fs::create_directories(files.log.parent_path());
+  write_file(files.settings, settings_of(trial) + "\n");
+}
+
+void check_binding(const Trial& trial, const Notify& notify) {
+  const auto threads = static_cast<std::size_t>(trial.configuration.threads);
+  std::map<std::string, std::set<std::int64_t>> cpus_by_host;
+  std::map<std::string, std::size_t> threads_by_host;
+  bool is_crowded = false;
+  for (const recording::SideFile& side : side_files_of(trial)) {
+    const std::vector<std::int64_t> cpus = cpus_in(side.affinity);
+    cpus_by_host[side.host].insert(cpus.begin(), cpus.end());
+    threads_by_host[side.host] += threads;
+    is_crowded = is_crowded || cpus.size() < threads;
+  }
+  for (const auto& [host, cpus] : cpus_by_host)
+    is_crowded = is_crowded || cpus.size() < threads_by_host[host];
+  if (is_crowded) {
+    notify(fmt::format("warning: {} had fewer CPUs than threads, so its times show contention, not scaling",
+                       trial.name));
+  }
+}
+
+std::string end_of_log(const fs::path& log, std::size_t lines) {
+  constexpr std::uint64_t limit_bytes = 1 << 20;
+  if (!fs::is_regular_file(log)) return {};
+  const InputFile file(log);
+  Texts all = split(trimmed(file.read(file.size() - std::min(file.size(), limit_bytes), limit_bytes)), '\n');
+  all.erase(all.begin(), all.end() - static_cast<std::ptrdiff_t>(std::min(lines, all.size())));
+  return joined(all, "\n");
+}
+
+}  // namespace headroom::jobs

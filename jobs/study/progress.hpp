@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "jobs/study/study.hpp"
+
+// What the output folder says has been done. `run` and `submit` keep no other state.
+
+namespace headroom::jobs {
+
+/// Keeps a second `run` or `submit` out of the folder, without file locks. Creates the folder.
+class StudyLock {
+ public:
+  explicit StudyLock(const Study& study);
+  ~StudyLock();
+  StudyLock(const StudyLock&) = delete;
+  StudyLock& operator=(const StudyLock&) = delete;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Why the trial has no whole recording of a successful launch, such as "timed out"; empty if it has one.
+std::string failure_of(const Trial& trial);
+
+/// The trials without a whole recording, in recording order. Throws an InputError where a recording that
+/// would be kept is not what the experiment now asks for.
+std::vector<const Trial*> missing_trials(const Study& study, const Notify& notify);
+
+/// Moves what an earlier try left to failed/, and notes what the next one measures.
+void begin_trial(const Study& study, const Trial& trial);
+
+/// Warns if the side files show that threads had to share CPUs.
+void check_binding(const Trial& trial, const Notify& notify);
+
+/// The last lines of a log, which may be huge.
+std::string end_of_log(const std::filesystem::path& log, std::size_t lines);
+
+}  // namespace headroom::jobs

@@ -1,0 +1,197 @@
+#include "jobs/study/run.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "analysis/model/error.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/text/table_text.hpp"
+#include "jobs/record/sampler.hpp"
+#include "jobs/record/sampling_plan.hpp"
+#include "jobs/study/progress.hpp"
+#include "jobs/study/slurm.hpp"
+#include "jobs/system/node.hpp"
+#include "jobs/system/signal_relay.hpp"
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+Descriptor open_for_step(const fs::path& path, int flags) {
+  const int number = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (number < 0) throw InputError("cannot open {}: {}", path.string(), std::strerror(errno));
+  return Descriptor(number);
+}
+
+/// Returns the exit status. Without a `log`, the output is ours.
+int execute(const Step& step, const fs::path& log = {}) {
+  const Descriptor directory = open_for_step(step.directory, O_PATH);
+  const Descriptor input = open_for_step(step.input.empty() ? "/dev/null" : step.input, O_RDONLY);
+  const Descriptor output = open_for_step(log.empty() ? "/dev/null" : log, O_WRONLY | O_CREAT | O_APPEND);
+  SignalRelay relay;
+  Child child(step.command, [&] {
+    relay.release();
+    if (::fchdir(directory.number()) != 0) ::_exit(EXIT_FAILURE);
+    ::setenv("PWD", step.directory.c_str(), 1);
+    for (const auto& [name, value] : step.environment) ::setenv(name.c_str(), value.c_str(), 1);
+    ::dup2(input.number(), STDIN_FILENO);
+    if (log.empty()) return;
+    ::dup2(output.number(), STDOUT_FILENO);
+    ::dup2(output.number(), STDERR_FILENO);
+  });
+  const Ending ending = relay.wait_for(child);
+  if (relay.stop_signal() != 0) throw Interrupted{relay.stop_signal()};
+  return ending.status;
+}
+
+Launcher installed_launcher(const Study& study, const Texts& words) {
+  if (!words.empty() && find_program(words[0], study.experiment.base).empty()) {
+    throw InputError("{}: the launcher {} is not on the PATH. Load its module, or set 'launcher'",
+                     study.experiment.file.string(), words[0]);
+  }
+  return Launcher::identify(words);
+}
+
+Shape shape_here(const Study& study, const Trial& trial, const Launcher& launcher) {
+  const experiment::Configuration& run = trial.configuration;
+  const bool shares_cores = launcher.is_local() && run.ranks * run.threads > usable_cores();
+  if (shares_cores && !study.experiment.may_oversubscribe && !launcher.asks_to_oversubscribe()) {
+    throw InputError(
+        "{}: run '{}' needs {} cores ({} ranks x {} threads), but only {} can be used on {}; hardware "
+        "threads do "
+        "not count. Use a larger machine or 'headroom submit', or accept distorted times with 'oversubscribe "
+        "= true'",
+        study.experiment.file.string(), run.name, run.ranks * run.threads, run.ranks, run.threads,
+        usable_cores(), host_name());
+  }
+  return {run.ranks, run.threads, shares_cores};
+}
+
+void record_trial(const Study& study, const Trial& trial, const Step& step, const Notify& notify) {
+  begin_trial(study, trial);
+  write_file(trial.files.log, fmt::format("+ {}\n", shell_words(step.command)));
+  write_file(trial.files.status, fmt::format("{}\n", execute(step, trial.files.log)));
+  const std::string failure = failure_of(trial);
+  if (!failure.empty())
+    notify(fmt::format("warning: {} {}. The end of {}:", trial.name, failure, trial.files.log.string()));
+  // Our own messages always; the program's last words only if it failed.
+  const Texts lines = split(end_of_log(trial.files.log, SIZE_MAX), '\n');
+  constexpr std::size_t last_words = 15;
+  for (std::size_t index = 1; index < lines.size(); ++index) {
+    if (lines[index].starts_with("headroom: ") || (!failure.empty() && index + last_words >= lines.size())) {
+      notify("  | " + printable(lines[index]));
+    }
+  }
+}
+
+void record_trials(const Study& study, const std::vector<const Trial*>& trials, const Notify& notify) {
+  const Launcher launcher = installed_launcher(study, study.experiment.launcher);
+  std::vector<Step> steps;
+  for (const Trial* trial : trials) {
+    check_can_start(study, *trial);
+    steps.push_back(launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher)));
+  }
+  if (launcher.is_local())
+    check_sampling_is_possible(study.experiment.frequency_hz.value_or(default_frequency_hz));
+  for (std::size_t index = 0; index < trials.size(); ++index) {
+    notify(fmt::format("recording {} ({} of {})", trials[index]->name, index + 1, trials.size()));
+    record_trial(study, *trials[index], steps[index], notify);
+  }
+}
+
+/// The arguments of `headroom analyze` that name the trials and their fate, and the experiment's options.
+Texts analysis_arguments(const Study& study) {
+  Texts arguments = study.experiment.analysis.options;
+  Texts runs;
+  for (const Trial& trial : study.trials) {
+    if (const std::string failure = failure_of(trial); failure.empty()) {
+      runs.push_back(fmt::format("{}={}", trial.name, trial.files.recording.string()));
+    } else {
+      arguments.push_back(fmt::format("--failed={}={}", trial.name, failure));
+    }
+  }
+  if (runs.empty()) return {};
+  arguments.emplace_back("--");
+  append(arguments, runs);
+  return arguments;
+}
+
+void announce_failures(const Study& study, const Notify& notify) {
+  for (const Trial& trial : study.trials) {
+    if (const std::string failure = failure_of(trial); !failure.empty()) {
+      const bool has_log = fs::exists(trial.files.log);
+      notify(fmt::format("error: run {} {}{}", trial.name, failure,
+                         has_log ? "; see " + trial.files.log.string() : ""));
+    }
+  }
+}
+
+}  // namespace
+
+void run_study(const Study& study, const Notify& notify) {
+  const StudyLock lock(study);
+  if (const auto jobs = queued_jobs(study); !jobs.empty()) {
+    throw InputError("Slurm job {} is still at work in {}. Wait for it, or cancel it",
+                     jobs.begin()->second.id, study.folder.string());
+  }
+  const std::vector<const Trial*> missing = missing_trials(study, notify);
+  if (missing.empty() && is_analysis_current(study)) {
+    throw InputError(
+        "{} already holds every run of this experiment, and a recording is never overwritten. To measure "
+        "again, "
+        "give -o a new folder",
+        study.folder.string());
+  }
+  if (const std::size_t kept = study.trials.size() - missing.size(); kept > 0) {
+    notify(fmt::format("keeping {} of {} recordings from before", kept, study.trials.size()));
+  }
+  if (!missing.empty()) record_trials(study, missing, notify);
+  analyze_study(study, study.experiment.analysis.ranks.value_or(1), notify);
+}
+
+void analyze_study(const Study& study, std::int64_t ranks, const Notify& notify) {
+  const experiment::Experiment& experiment = study.experiment;
+  const Texts arguments = analysis_arguments(study);
+  if (arguments.empty()) {
+    announce_failures(study, notify);
+    throw InputError("no run was recorded, so there is nothing to analyse");
+  }
+  for (const Trial& trial : study.trials) {
+    if (failure_of(trial).empty()) check_binding(trial, notify);
+  }
+  Step step{{own_program(), "analyze", "-o", study.store()}, experiment.environment, experiment.base};
+  append(step.command, arguments);
+  if (ranks > 1) {
+    const Texts fallback = experiment.launcher.empty() ? Texts{"mpirun"} : experiment.launcher;
+    const Launcher launcher = installed_launcher(study, experiment.analysis.launcher.value_or(fallback));
+    step = launcher.launch(step,
+                           {.ranks = ranks, .shares_cores = launcher.is_local() && ranks > usable_cores()});
+  }
+  notify(fmt::format("analysing on {} rank{}", ranks, ranks == 1 ? "" : "s"));
+  fs::remove(study.analysis.settings);
+  if (const int status = execute(step); status != 0) {
+    throw InputError(
+        "the analysis failed with status {}. The recordings are kept, so the next try only analyses", status);
+  }
+  write_file(study.analysis.settings, shell_words(arguments) + "\n");
+}
+
+bool is_analysis_current(const Study& study) {
+  const std::string analysed = text_of(study.analysis.settings);
+  return fs::exists(study.store()) && fs::exists(study.report()) && !analysed.empty() &&
+         analysed == shell_words(analysis_arguments(study));
+}
+
+bool announce_report(const Study& study, const Notify& notify) {
+  announce_failures(study, notify);
+  notify(fmt::format("the report is {}", study.report().string()));
+  return std::ranges::all_of(study.trials, [](const Trial& trial) { return failure_of(trial).empty(); });
+}
+
+}  // namespace headroom::jobs

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "io/experiment/experiment.hpp"
+#include "jobs/study/launcher.hpp"
+#include "jobs/system/process.hpp"
+
+// An experiment at work in its output folder:
+//   results.h5, results.html
+//   runs/STEM/            a recording
+//   logs/STEM.log         what its launch printed
+//   jobs/STEM.settings    what it measures; written before it starts
+//   jobs/STEM.status      the launch's exit status, or why there was no launch; written after it ends
+//   jobs/STEM.sbatch, jobs/STEM.id   its Slurm script and job
+//   failed/STEM-N/        the recording and log of a failed try
+// The analysis has such files too, under the stem "analysis".
+
+namespace headroom::jobs {
+
+/// The files of one launch.
+struct TaskFiles {
+  TaskFiles(const std::filesystem::path& folder, const std::string& stem);
+
+  std::string stem;
+  std::filesystem::path recording, log, settings, status, script, job_id;
+};
+
+/// One repetition of one configuration.
+struct Trial {
+  std::string name;  ///< the configuration's; from the second repetition on, with ".2", ".3", ...
+  std::int64_t repetition = 1;
+  experiment::Configuration configuration;
+  TaskFiles files;
+};
+
+struct Study {
+  Study(experiment::Experiment experiment, const std::filesystem::path& folder);
+
+  std::filesystem::path store() const { return folder / "results.h5"; }
+  std::filesystem::path report() const { return folder / "results.html"; }
+
+  experiment::Experiment experiment;
+  std::filesystem::path folder;  ///< absolute
+  std::vector<Trial> trials;     ///< in the report's order
+  TaskFiles analysis;
+};
+
+/// All first repetitions come before the second ones, so that a slow spell of the machine does not fall on
+/// one configuration alone.
+std::vector<const Trial*> in_recording_order(const Study& study);
+
+/// The running headroom.
+std::filesystem::path own_program();
+
+/// Empty if it is not found. Beyond the PATH, the programs installed with headroom count.
+std::filesystem::path program_of(const Trial& trial);
+
+/// Throws an InputError if the program, its folder or its input is missing.
+void check_can_start(const Study& study, const Trial& trial);
+
+/// What each rank runs.
+Step recording_step(const Study& study, const Trial& trial);
+
+}  // namespace headroom::jobs
