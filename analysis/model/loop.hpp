@@ -76,9 +76,11 @@ struct Loop {
   double paths = absent;               ///< through one iteration, child loops counted as one block
   unsigned instructions = 0;           ///< in own_ranges
   unsigned calls = 0;                  ///< call instructions in own_ranges
+  bool is_irreducible = false;         ///< it can also be entered elsewhere than at its header
 
   void serialize(auto& archive) {
-    archive(header, parent, level, own_ranges, source, inlined_at, paths, instructions, calls);
+    archive(header, parent, level, own_ranges, source, inlined_at, paths, instructions, calls,
+            is_irreducible);
   }
 };
 

@@ -5,7 +5,7 @@
 
 #include <map>
 
-// The layouts are in the Linux Standard Base ("Exception Frames") and the Itanium C++ ABI. LLVM's own reader
+// The layout is in the Linux Standard Base ("Exception Frames"). LLVM's own reader
 // of .eh_frame decodes every unwinding rule of the file, which is far more than bounds need.
 
 namespace headroom {
@@ -41,32 +41,30 @@ class Reader {
   std::uint64_t address_;
 };
 
-/// How the FDEs of one CIE store their pointers.
-struct Encodings {
-  std::uint8_t code = dwarf::DW_EH_PE_absptr;
-  std::uint8_t exception_table = dwarf::DW_EH_PE_omit;
-};
-
-Encodings read_common_entry(Reader& reader) {
+/// Returns how the FDEs of this CIE store their addresses.
+std::uint8_t read_common_entry(Reader& reader) {
   reader.byte();  // version
   const std::string_view augmentation = reader.text();
   // The two alignment factors, the return address column, and the length of the augmentation data.
   for (int skipped = 0; skipped < 4; ++skipped) reader.leb128();
-  Encodings encodings;
   for (const char letter : augmentation) {
     if (letter == 'P') reader.number(reader.byte());
-    if (letter == 'L') encodings.exception_table = reader.byte();
-    if (letter == 'R') encodings.code = reader.byte();
+    if (letter == 'L') reader.byte();
+    if (letter == 'R') return reader.byte();
   }
-  return encodings;
+  return dwarf::DW_EH_PE_absptr;
 }
 
-FrameEntry read_frame_entry(Reader& reader, const Encodings& encodings) {
+FrameEntry read_frame_entry(Reader& reader, std::uint8_t encoding, std::uint64_t end_offset) {
   FrameEntry frame;
-  frame.begin = reader.pointer(encodings.code);
-  frame.end = frame.begin + reader.number(encodings.code);
-  reader.leb128();  // length of the augmentation data
-  frame.exception_table = reader.pointer(encodings.exception_table);
+  frame.begin = reader.pointer(encoding);
+  frame.end = frame.begin + reader.number(encoding);
+  const std::uint64_t augmentation_bytes = reader.leb128();
+  reader.offset += augmentation_bytes;
+  const std::uint8_t first_rule = reader.offset < end_offset ? reader.byte() : 0;
+  frame.begins_inside_frame = first_rule == dwarf::DW_CFA_def_cfa ||
+                              first_rule == dwarf::DW_CFA_def_cfa_offset ||
+                              first_rule == dwarf::DW_CFA_def_cfa_expression;
   return frame;
 }
 
@@ -75,7 +73,7 @@ FrameEntry read_frame_entry(Reader& reader, const Encodings& encodings) {
 std::vector<FrameEntry> read_frame_entries(const ElfImage& image) {
   const ElfSection section = image.section(".eh_frame");
   Reader reader(image, section.bytes, section.address);
-  std::map<std::uint64_t, Encodings> encodings_at;
+  std::map<std::uint64_t, std::uint8_t> encoding_at;
   std::vector<FrameEntry> frames;
   while (reader.offset + 8 <= section.bytes.size()) {
     const std::uint64_t start = reader.offset;
@@ -83,35 +81,15 @@ std::vector<FrameEntry> read_frame_entries(const ElfImage& image) {
     if (length == 0) continue;
     const std::uint64_t distance_to_common = reader.word();
     if (distance_to_common == 0) {
-      encodings_at[start] = read_common_entry(reader);
-    } else if (const auto found = encodings_at.find(start + 4 - distance_to_common);
-               found != encodings_at.end()) {
-      const FrameEntry frame = read_frame_entry(reader, found->second);
+      encoding_at[start] = read_common_entry(reader);
+    } else if (const auto found = encoding_at.find(start + 4 - distance_to_common);
+               found != encoding_at.end()) {
+      const FrameEntry frame = read_frame_entry(reader, found->second, start + 4 + length);
       if (frame.begin != 0 && frame.begin < frame.end) frames.push_back(frame);
     }
     reader.offset = start + 4 + length;
   }
   return frames;
-}
-
-std::vector<std::uint64_t> read_landing_pads(const ElfImage& image, const FrameEntry& frame) {
-  if (frame.exception_table == 0) return {};
-  Reader reader(image, image.bytes_at(frame.exception_table), frame.exception_table);
-  const std::uint64_t stated_base = reader.pointer(reader.byte());
-  const std::uint64_t base = stated_base != 0 ? stated_base : frame.begin;
-  if (reader.byte() != dwarf::DW_EH_PE_omit) reader.leb128();  // where the table of types is
-  const std::uint8_t encoding = reader.byte();
-  const std::uint64_t length = reader.leb128();
-  std::vector<std::uint64_t> pads;
-  for (const std::uint64_t end = reader.offset + length; reader.offset < end;) {
-    const std::uint64_t call_site = reader.offset;
-    reader.number(encoding);  // start of the calls covered
-    reader.number(encoding);  // their length
-    if (const std::uint64_t pad = reader.number(encoding)) pads.push_back(base + pad);
-    reader.leb128();  // action
-    if (reader.offset == call_site) break;
-  }
-  return pads;
 }
 
 }  // namespace headroom

@@ -13,13 +13,11 @@ namespace headroom {
 struct FrameEntry {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  std::uint64_t exception_table = 0;  ///< address of its LSDA; 0 if it has none
+  /// A stack frame is already set up at its first instruction, so no call leads there.
+  bool begins_inside_frame = false;
 };
 
 /// In the order of the section, which is the order in which the compiler wrote the code.
 std::vector<FrameEntry> read_frame_entries(const ElfImage& image);
-
-/// The addresses at which exceptions enter the code of `frame`.
-std::vector<std::uint64_t> read_landing_pads(const ElfImage& image, const FrameEntry& frame);
 
 }  // namespace headroom

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace headroom {
+
+/// A line in a function, or in one inlined copy of a function.
+struct SourcePlace {
+  std::uint64_t scope = 0;  ///< tells the copies apart
+  std::string_view function;
+  std::string_view file;
+  unsigned line = 0;  ///< 0 if unknown
+};
+
+/// Where an instruction comes from: the call sites through which it was inlined, outermost first, then its
+/// own line. Empty without debug information.
+using InlineStack = std::vector<SourcePlace>;
+
+}  // namespace headroom

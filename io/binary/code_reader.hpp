@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/instruction.hpp"
+#include "io/binary/decoder.hpp"
+#include "io/binary/elf_file.hpp"
+#include "io/binary/elf_image.hpp"
+
+namespace headroom {
+
+/// Reads whole functions out of a binary, which must outlive it. Of an unsupported architecture it reads
+/// nothing.
+class CodeReader {
+ public:
+  explicit CodeReader(const ElfFile& file);
+
+  /// For the cold part of a function, which the compiler has moved away, the function's entry; for anything
+  /// else, `begin`.
+  std::uint64_t owner_of(std::uint64_t begin);
+  /// The function that begins at `entry`, with its cold parts, by address. Empty if none begins there. Calls
+  /// that cannot return have Flow::stop.
+  std::vector<Instruction> function_at(std::uint64_t entry);
+
+  std::string text_at(std::uint64_t address);
+  /// The unsigned number that the loaded program holds at `address`.
+  std::optional<std::uint64_t> number_at(std::uint64_t address, unsigned bytes);
+
+ private:
+  /// Calls `visit(instruction)` until it returns false. Only the control flow is decoded, unless `in_full`.
+  void decode(const FunctionSymbol& part, bool in_full, const auto& visit);
+  bool jumps_into(const FunctionSymbol& from, std::uint64_t begin, std::uint64_t end);
+  std::uint64_t find_owner(const FunctionSymbol& part);
+  void classify_call(Instruction& call);
+  bool can_return(std::uint64_t entry, int tail_calls_left);
+
+  const ElfFile& file_;
+  std::unique_ptr<Decoder> decoder_;
+  std::map<std::uint64_t, std::uint64_t> owners_;
+  std::map<std::pair<std::uint64_t, int>, bool> can_return_;
+  std::optional<std::multimap<std::string, FunctionSymbol>> functions_by_name_;
+  std::optional<std::map<std::uint64_t, LoadedPointer>> loaded_pointers_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/model/cpu.hpp"
+
+namespace headroom {
+
+/// The processor of a recording. `cpu_id` is as perf gives it: "AuthenticAMD,25,1,1", "GenuineIntel-6-55-4",
+/// or Arm's MIDR in hex. `vector_bits` is 0 if the recording does not tell.
+Cpu cpu_of(const std::string& architecture, const std::string& cpu_id, unsigned vector_bits);
+
+/// By a name that compilers take for -march or -mcpu. Throws InputError if there is no model of that name.
+Cpu cpu_named(const std::string& name);
+
+}  // namespace headroom

@@ -1,0 +1,195 @@
+#include "io/binary/pipeline_model.hpp"
+
+#include <llvm/MCA/Context.h>
+#include <llvm/MCA/HWEventListener.h>
+#include <llvm/MCA/InstrBuilder.h>
+
+#include <unordered_map>
+
+#include "analysis/model/table.hpp"
+#include "io/binary/llvm_errors.hpp"
+#include "io/binary/llvm_target.hpp"
+#include "io/binary/opcode_choice.hpp"
+
+namespace headroom {
+namespace {
+
+namespace mca = llvm::mca;
+
+/// Notes the cycle in which each iteration retires.
+class IterationClock final : public mca::HWEventListener {
+ public:
+  explicit IterationClock(std::size_t body_size) : body_size_(body_size) {}
+
+  std::vector<unsigned> ends;
+
+  using mca::HWEventListener::onEvent;
+  void onCycleEnd() override { ++cycle_; }
+  void onEvent(const mca::HWInstructionEvent& event) override {
+    if (event.Type == mca::HWInstructionEvent::Retired && ++retired_ % body_size_ == 0)
+      ends.push_back(cycle_);
+  }
+
+ private:
+  std::size_t body_size_;
+  std::size_t retired_ = 0;
+  unsigned cycle_ = 0;
+};
+
+/// Equal for bodies that the simulation cannot tell apart.
+std::string simulation_key(std::span<const Instruction> body) {
+  std::string key;
+  const auto append = [&](unsigned value) {
+    key += {static_cast<char>(value), static_cast<char>(value >> 8)};
+  };
+  for (const Instruction& instruction : body) {
+    const MachineForm& form = instruction.form;
+    append(form.opcode);
+    for (unsigned index = 0; index < form.operand_count; ++index)
+      append(static_cast<unsigned>(form.operands[index]));
+    key.append(instruction.severed.begin(), instruction.severed.end()).push_back(registers::none);
+  }
+  return key;
+}
+
+class PipelineModel final : public CycleModel {
+ public:
+  PipelineModel(const LlvmTarget& target, std::unique_ptr<llvm::MCSubtargetInfo> processor, Cpu cpu)
+      : target_(target),
+        processor_(std::move(processor)),
+        cpu_(std::move(cpu)),
+        instruments_(*processor_, *target.instruction_info),
+        builder_(*processor_, *target.instruction_info, *target.register_info, target.analysis.get(),
+                 instruments_,
+                 /*CallLatency=*/1) {
+    const auto has = [&](const char* feature) { return processor_->checkFeatures(feature); };
+    has_extension_ = {true, target.is_x86 && has("+avx"), target.is_x86 && has("+fma"),
+                      target.is_x86 && has("+avx512f"), !target.is_x86 && has("+sve")};
+  }
+
+  const Cpu& cpu() const override { return cpu_; }
+
+  std::optional<Instruction> select(const InstructionRequest& request) const override {
+    const unsigned opcode = opcode_for(request);
+    if (opcode == 0) return std::nullopt;
+    Instruction instruction;
+    static_cast<Work&>(instruction) = {.domain = request.domain,
+                                       .operation = request.operation,
+                                       .extension = extension_for(request.bits),
+                                       .is_packed = request.bits > request.element_bits,
+                                       .element_bits = request.element_bits,
+                                       .bits = request.bits};
+    instruction.reads = request.sources;
+    instruction.writes = {request.destination};
+    instruction.memory = request.memory;
+    instruction.form = machine_form_of(with_operands(opcode, request));
+    return instruction;
+  }
+
+  double cycles(std::span<const Instruction> body) override {
+    const auto can_run = [&](const Instruction& one) { return one.has_fixed_cost && has(one.extension); };
+    if (body.empty() || !std::ranges::all_of(body, can_run)) return absent;
+    const auto [known, is_new] = cycles_of_.try_emplace(simulation_key(body), absent);
+    if (is_new) known->second = simulate(body);
+    return known->second;
+  }
+
+ private:
+  bool has(Extension extension) const { return has_extension_[static_cast<std::size_t>(extension)]; }
+
+  Extension extension_for(unsigned bits) const {
+    if (!target_.is_x86) return bits > 128 ? Extension::sve : Extension::base;
+    return bits > 256 ? Extension::avx512 : has(Extension::avx) ? Extension::avx : Extension::base;
+  }
+
+  unsigned opcode_for(const InstructionRequest& request) const {
+    const int access = !request.memory ? 0 : request.memory->is_load ? 1 : 2;
+    const auto [known, is_new] = opcodes_.try_emplace(
+        {request.domain, request.operation, request.element_bits, request.bits, access}, 0);
+    if (!is_new) return known->second;
+    for (const std::string& name :
+         target_.is_x86 ? x86_opcode_names(request, has(Extension::avx)) : arm_opcode_names(request))
+      if (known->second == 0) known->second = target_.opcode_named(name);
+    return known->second;
+  }
+
+  /// The simulation follows dependences through whichever registers it is given, and skips the null register.
+  llvm::MCInst with_operands(unsigned opcode, const InstructionRequest& request) const {
+    RegisterList sources;
+    if (request.sources.contains(request.destination))
+      sources.add(request.destination);  // an accumulator comes first
+    for (const Register name : request.sources) sources.add(name);
+    const RegisterList address = request.memory ? request.memory->address_registers() : RegisterList{};
+    std::size_t sources_used = 0;
+    std::size_t address_used = 0;
+
+    llvm::MCInst instruction;
+    instruction.setOpcode(opcode);
+    const llvm::MCInstrDesc& description = target_.instruction_info->get(opcode);
+    for (const llvm::MCOperandInfo& operand : description.operands()) {
+      const llvm::StringRef kind = target_.class_of(operand);
+      Register name = registers::none;
+      if (operand.RegClass < 0) {
+        instruction.addOperand(llvm::MCOperand::createImm(0));
+        continue;
+      }
+      if (instruction.getNumOperands() < description.getNumDefs())
+        name = request.destination;
+      else if (request.memory &&
+               (operand.OperandType == llvm::MCOI::OPERAND_MEMORY || kind.starts_with("GPR64")))
+        name = address[address_used++];
+      else if (!kind.starts_with("PPR"))
+        name = sources[sources_used++];
+      instruction.addOperand(llvm::MCOperand::createReg(target_.llvm_register(name, request.bits)));
+    }
+    return instruction;
+  }
+
+  /// Null if the model lacks the instruction.
+  std::unique_ptr<mca::Instruction> lower(const Instruction& instruction) {
+    auto lowered = value_or_empty(builder_.createInstruction(llvm_instruction_of(instruction.form), {}));
+    if (!lowered || instruction.severed.empty()) return lowered;
+    for (mca::ReadState& read : lowered->getUses())
+      if (instruction.severed.contains(target_.registers_in(read.getRegisterID())[0]))
+        read.setIndependentFromDef();
+    return lowered;
+  }
+
+  double simulate(std::span<const Instruction> body) {
+    std::vector<std::unique_ptr<mca::Instruction>> lowered;
+    for (const Instruction& instruction : body)
+      if (!lowered.emplace_back(lower(instruction))) return absent;
+
+    const std::size_t iterations = std::max<std::size_t>(300 / body.size(), 3);
+    mca::CircularSourceMgr source(lowered, static_cast<unsigned>(iterations));
+    mca::CustomBehaviour behaviour(*processor_, source, *target_.instruction_info);
+    mca::Context context(*target_.register_info, *processor_);
+    const auto pipeline =
+        context.createDefaultPipeline({0, 0, 0, 0, 0, 0, /*NoAlias=*/true}, source, behaviour);
+    IterationClock clock(body.size());
+    pipeline->addEventListener(&clock);
+    if (value_or_empty(pipeline->run()) == 0 || clock.ends.size() != iterations) return absent;
+    const std::size_t first = (iterations - 1) / 4;
+    return (clock.ends.back() - clock.ends[first]) / static_cast<double>(iterations - 1 - first);
+  }
+
+  const LlvmTarget& target_;
+  std::unique_ptr<const llvm::MCSubtargetInfo> processor_;
+  Cpu cpu_;
+  std::array<bool, 5> has_extension_{};  ///< by Extension
+  mca::InstrumentManager instruments_;
+  mca::InstrBuilder builder_;
+  mutable std::map<std::tuple<Domain, Operation, unsigned, unsigned, int>, unsigned> opcodes_;
+  std::unordered_map<std::string, double> cycles_of_;
+};
+
+}  // namespace
+
+std::unique_ptr<CycleModel> make_pipeline_model(std::string_view architecture, const Cpu& cpu) {
+  const LlvmTarget* target = LlvmTarget::of(architecture);
+  auto processor = target ? target->processor(cpu.name) : nullptr;
+  if (!processor || !processor->getSchedModel().hasInstrSchedModel() || cpu.vector_bits < 128) return nullptr;
+  return std::make_unique<PipelineModel>(*target, std::move(processor), cpu);
+}
+
+}  // namespace headroom

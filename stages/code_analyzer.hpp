@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "analysis/model/cpu.hpp"
+#include "analysis/model/loop.hpp"
+#include "io/binary/elf_file.hpp"
+
+namespace headroom {
+
+/// Static analysis of the functions of one binary, which must outlive it. Results depend only on the binary
+/// and the arguments. It keeps the last few functions decoded, so it is quickest to finish one before the
+/// next.
+class CodeAnalyzer {
+ public:
+  explicit CodeAnalyzer(const ElfFile& file);
+  CodeAnalyzer(CodeAnalyzer&&) noexcept;
+  CodeAnalyzer& operator=(CodeAnalyzer&&) noexcept;
+  ~CodeAnalyzer();
+
+  /// For a cold part, the entry of the function that it belongs to; otherwise `function_begin`.
+  std::uint64_t owner_of(std::uint64_t function_begin);
+  /// Without loops if the architecture is not supported, or if no function begins at `entry`.
+  FunctionCode analyse(std::uint64_t entry);
+  /// `loop_index` is into analyse(entry).loops. The vectorising what-ifs use the vectors of `target`, which
+  /// is usually `recorded`.
+  LoopCost cost(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded, const Cpu& target);
+  /// The loop's own instructions, by address.
+  std::vector<ListingLine> listing(std::uint64_t entry, std::size_t loop_index);
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,223 @@
+#include "stages/static_loops.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "analysis/model/error.hpp"
+#include "io/binary/cpu_models.hpp"
+#include "io/binary/function_index.hpp"
+#include "io/binary/pipeline_model.hpp"
+#include "stages/code_analyzer.hpp"
+
+namespace headroom {
+namespace {
+
+ElfFile open_for_loops(const StaticLoopsRequest& request) {
+  ElfFile file(request.binary, find_debug_file(request.binary));
+  const std::string path = request.binary.string();
+  const std::string architecture = file.architecture();
+  if (architecture != "x86_64" && architecture != "aarch64")
+    throw InputError("{} holds {} code; only x86-64 and AArch64 can be analysed", path, architecture);
+  if (file.image().is_relocatable())
+    throw InputError("{} is an object file; link it into a program or a shared library first", path);
+  const std::vector<FunctionSymbol> functions = file.functions().all();
+  const auto has_code = [&](const FunctionSymbol& function) {
+    return !file.image().bytes_at(function.begin).empty();
+  };
+  if (std::ranges::none_of(functions, has_code))
+    throw InputError(
+        "{} holds no code that symbols or .eh_frame describe; it may be cut short, or hold only debug "
+        "information",
+        path);
+  for (const auto& cpu : {request.cpu, request.target})
+    if (cpu && !make_pipeline_model(architecture, *cpu))
+      throw InputError("{} holds {} code, which {} does not run; name a CPU of that architecture", path,
+                       architecture, cpu->name);
+  return file;
+}
+
+std::string shown_function_name(const FunctionSymbol& function) {
+  return function.symbol.empty() ? fmt::format("0x{:x}", function.begin) : demangle(function.symbol);
+}
+
+std::string folded_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+/// 2 for the name itself, with or without scopes, suffixes and Fortran's underscore; 1 for a part of it; else
+/// 0.
+int name_match(const FunctionSymbol& function, const std::string& wanted) {
+  const std::string name = folded_case(shown_function_name(function));
+  const std::string plain = "::" + name.substr(0, name.find('.'));
+  const std::string folded = folded_case(wanted);
+  if (function.symbol == wanted || name == folded || plain.ends_with("::" + folded) ||
+      plain == "::" + folded + "_")
+    return 2;
+  return name.find(folded) != std::string::npos ? 1 : 0;
+}
+
+std::vector<FunctionSymbol> requested_functions(const ElfFile& file, const StaticLoopsRequest& request) {
+  std::vector<FunctionSymbol> functions = file.functions().all();
+  if (!request.function) return functions;
+  int best = 1;
+  for (const FunctionSymbol& function : functions)
+    best = std::max(best, name_match(function, *request.function));
+  std::erase_if(functions, [&](const FunctionSymbol& function) {
+    return name_match(function, *request.function) < best;
+  });
+  if (functions.empty())
+    throw InputError(
+        "{} has no function named '{}'; it may have been inlined, or the symbols stripped. Leave out "
+        "--function to see all loops",
+        request.binary.string(), *request.function);
+  return functions;
+}
+
+/// Calls `visit(analyzer, function, code, loop_index)`.
+void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& request, const auto& visit) {
+  CodeAnalyzer analyzer(file);
+  for (const FunctionSymbol& function : requested_functions(file, request)) {
+    if (analyzer.owner_of(function.begin) != function.begin) continue;
+    const FunctionCode code = analyzer.analyse(function.begin);
+    for (std::size_t index = 0; index < code.loops.size(); ++index) visit(analyzer, function, code, index);
+  }
+}
+
+std::string static_source_text(const SourceSpan& span) {
+  if (span.file.empty()) return {};
+  const std::string text =
+      fmt::format("{}:{}", std::filesystem::path(span.file).filename().string(), span.first_line);
+  return span.last_line > span.first_line ? fmt::format("{}-{}", text, span.last_line) : text;
+}
+
+std::vector<Column> static_loop_columns() {
+  std::vector<Column> columns{
+      text_column("module", "The binary"),
+      text_column("function", "The function whose code holds the loop"),
+      text_column("symbol", "Its mangled name"),
+      text_column("source", "File and lines"),
+      text_column("inlined_at", "The calls through which those lines were inlined, innermost first"),
+      text_column("start", "ELF address of the loop's header, in hex"),
+      text_column("parent", "The start of the loop around it"),
+      text_column("ranges", "The addresses of its own instructions; ends are exclusive"),
+      text_column("level", "single, innermost, inbetween or outermost"),
+      integer_column("instructions", "", "Without those of inner loops"),
+      integer_column("calls", "", "Call instructions among them"),
+      real_column("paths", "", "Ways through one iteration"),
+      real_column("vector_pct", "%", "Packed instructions among those that could be"),
+      real_column("vector_efficiency_pct", "%", "The share of the vector width that those use"),
+      real_column("array_access_pct", "%", "How regular the memory accesses are")};
+  for (const char* stride : {"invariant", "unit", "constant", "unknown", "indirect"})
+    columns.push_back(real_column(fmt::format("streams_{}", stride), "", "Memory streams with this stride"));
+  columns.push_back(text_column("cpu", "The processor modelled"));
+  columns.push_back(real_column("cycles", "cycles", "For one iteration, with all data in L1"));
+  for (const std::string_view what_if : what_if_names) {
+    columns.push_back(
+        real_column(fmt::format("cycles_{}", what_if), "cycles", "For one iteration, after this rewrite"));
+    columns.push_back(
+        real_column(fmt::format("speedup_{}", what_if), "", "Upper bound on the gain of this rewrite"));
+  }
+  columns.push_back(text_column("compiler", "As the binary records it"));
+  columns.push_back(text_column("flags", "As the binary records them"));
+  columns.push_back(text_column("note", "Why a figure is absent, or what it leaves out"));
+  return columns;
+}
+
+std::vector<Cell> static_loop_cells(const std::string& module, const FunctionSymbol& function,
+                                    const FunctionCode& code, const Loop& loop, const Cpu& cpu,
+                                    const LoopCost& cost) {
+  Texts calls;
+  for (const SourceSpan& call : loop.inlined_at) calls.push_back(static_source_text(call));
+  Texts ranges;
+  for (const AddressRange& range : loop.own_ranges)
+    ranges.push_back(fmt::format("{:x}-{:x}", range.begin, range.end));
+  std::vector<Cell> cells{
+      module,
+      shown_function_name(function),
+      function.symbol,
+      static_source_text(loop.source),
+      fmt::format("{}", fmt::join(calls, " ")),
+      fmt::format("{:x}", loop.header),
+      loop.parent < 0 ? "" : fmt::format("{:x}", code.loops[static_cast<std::size_t>(loop.parent)].header),
+      fmt::format("{}", fmt::join(ranges, " ")),
+      loop_level_names[static_cast<std::size_t>(loop.level)],
+      loop.instructions,
+      loop.calls,
+      loop.paths,
+      cost.vector_pct,
+      cost.vector_efficiency_pct,
+      cost.array_access_pct,
+      cost.streams.invariant,
+      cost.streams.unit,
+      cost.streams.constant,
+      cost.streams.unknown,
+      cost.streams.indirect,
+      cpu.name,
+      cost.cycles};
+  for (const double cycles : cost.cycles_if) cells.insert(cells.end(), {cycles, cost.cycles / cycles});
+  cells.insert(cells.end(), {code.unit.compiler, code.unit.flags, cost.note});
+  return cells;
+}
+
+std::vector<Cpu> cpus_to_try(const ElfFile& file, const StaticLoopsRequest& request) {
+  if (request.cpu) return {*request.cpu};
+  if (file.architecture() == "x86_64") return {cpu_named("x86-64-v3"), cpu_named("x86-64-v4")};
+  return {cpu_named("neoverse-v1"), cpu_named("neoverse-v2")};
+}
+
+}  // namespace
+
+Table static_loops(const StaticLoopsRequest& request) {
+  const ElfFile file = open_for_loops(request);
+  const std::vector<Cpu> cpus = cpus_to_try(file, request);
+  Table table("loops", "The loops of a binary", static_loop_columns());
+  for_each_requested_loop(file, request,
+                          [&](CodeAnalyzer& analyzer, const FunctionSymbol& function,
+                              const FunctionCode& code, std::size_t index) {
+                            const auto cost_on = [&](const Cpu& cpu) {
+                              return analyzer.cost(code.entry, index, cpu, request.target.value_or(cpu));
+                            };
+                            const Cpu* cpu = &cpus.front();
+                            LoopCost cost = cost_on(*cpu);
+                            if (is_absent(cost.cycles) && !is_absent(cost_on(cpus.back()).cycles)) {
+                              cpu = &cpus.back();
+                              cost = cost_on(*cpu);
+                            }
+                            table.add_row(static_loop_cells(request.binary.filename(), function, code,
+                                                            code.loops[index], *cpu, cost));
+                          });
+  return table;
+}
+
+Table without_details(const Table& loops) {
+  std::vector<Column> columns;
+  for (const char* name : {"function", "source", "start", "level", "instructions", "paths", "vector_pct",
+                           "cpu", "cycles", "speedup_full_vector", "note"})
+    columns.push_back(*loops.find_column(name));
+  return {loops.name(), loops.description(), std::move(columns)};
+}
+
+Table static_listing(const StaticLoopsRequest& request) {
+  Table table(
+      "listing", "The instructions of each loop",
+      {text_column("start", "ELF address of the loop's header, in hex"), text_column("address", "In hex"),
+       text_column("source", "File and line; inlined code has the line of its call"),
+       text_column("instruction", "")});
+  for_each_requested_loop(
+      open_for_loops(request), request,
+      [&](CodeAnalyzer& analyzer, const FunctionSymbol&, const FunctionCode& code, std::size_t index) {
+        const Loop& loop = code.loops[index];
+        for (const ListingLine& line : analyzer.listing(code.entry, index)) {
+          const SourceSpan place{.file = line.source_line != 0 ? loop.source.file : "",
+                                 .first_line = line.source_line};
+          table.add_row({fmt::format("{:x}", loop.header), fmt::format("{:x}", line.address),
+                         static_source_text(place), line.text});
+        }
+      });
+  return table;
+}
+
+}  // namespace headroom

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "analysis/model/cpu.hpp"
+#include "analysis/model/table.hpp"
+
+namespace headroom {
+
+struct StaticLoopsRequest {
+  std::filesystem::path binary;
+  std::optional<std::string> function;
+  std::optional<Cpu> cpu;  ///< by default, for each loop, the first common processor that can run it
+  std::optional<Cpu> target;
+};
+
+/// One row for each loop; functions by address, and parents before their children. Throws InputError for a
+/// binary that cannot be analysed, a processor of another architecture, or a function that is not there.
+Table static_loops(const StaticLoopsRequest& request);
+/// The columns of static_loops() that a terminal has room for.
+Table without_details(const Table& loops);
+/// One row for each instruction of each loop.
+Table static_listing(const StaticLoopsRequest& request);
+
+}  // namespace headroom
