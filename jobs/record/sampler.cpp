@@ -1,5 +1,6 @@
 #include "jobs/record/sampler.hpp"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -60,12 +61,14 @@ Texts perf_command(const SamplerSettings& settings, std::int64_t pages, bool has
 }
 
 /// In a session of its own, perf can finish its file after a launcher has killed the rank's process group.
-void isolate_perf(const Descriptor& control, const Transcript& transcript) {
+void isolate_perf(const Descriptor& our_end, const Descriptor& control, const Transcript& transcript) {
   ::setsid();
   sigset_t blocked{};
   sigemptyset(&blocked);
   for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE}) sigaddset(&blocked, signal);
   ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  // perf 6.1 leaves its file unfinished if the channel hangs up, so it holds our end open too.
+  ::fcntl(our_end.number(), F_SETFD, 0);
   ::dup2(control.number(), STDIN_FILENO);
   ::dup2(transcript.number(), STDOUT_FILENO);
   ::dup2(transcript.number(), STDERR_FILENO);
@@ -96,7 +99,7 @@ class Sampler::Perf {
  private:
   Perf(const Texts& command, std::pair<Descriptor, Descriptor> channel)
       : control_(std::move(channel.first)),
-        process_(command, [&] { isolate_perf(channel.second, transcript_); }) {}
+        process_(command, [&] { isolate_perf(control_, channel.second, transcript_); }) {}
 
   Transcript transcript_;
   Descriptor control_;

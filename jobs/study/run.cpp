@@ -50,14 +50,6 @@ int execute(const Step& step, const fs::path& log = {}) {
   return ending.status;
 }
 
-Launcher installed_launcher(const Study& study, const Texts& words) {
-  if (!words.empty() && find_program(words[0], study.experiment.base).empty()) {
-    throw InputError("{}: the launcher {} is not on the PATH. Load its module, or set 'launcher'",
-                     study.experiment.file.string(), words[0]);
-  }
-  return Launcher::identify(words);
-}
-
 Shape shape_here(const Study& study, const Trial& trial, const Launcher& launcher) {
   const experiment::Configuration& run = trial.configuration;
   const bool shares_cores = launcher.is_local() && run.ranks * run.threads > usable_cores();
@@ -91,7 +83,8 @@ void record_trial(const Study& study, const Trial& trial, const Step& step, cons
 }
 
 void record_trials(const Study& study, const std::vector<const Trial*>& trials, const Notify& notify) {
-  const Launcher launcher = installed_launcher(study, study.experiment.launcher);
+  check_launcher_exists(study, study.experiment.launcher);
+  const Launcher launcher = Launcher::identify(study.experiment.launcher);
   std::vector<Step> steps;
   for (const Trial* trial : trials) {
     check_can_start(study, *trial);
@@ -169,7 +162,9 @@ void analyze_study(const Study& study, std::int64_t ranks, const Notify& notify)
   append(step.command, arguments);
   if (ranks > 1) {
     const Texts fallback = experiment.launcher.empty() ? Texts{"mpirun"} : experiment.launcher;
-    const Launcher launcher = installed_launcher(study, experiment.analysis.launcher.value_or(fallback));
+    const Texts words = experiment.analysis.launcher.value_or(fallback);
+    check_launcher_exists(study, words);
+    const Launcher launcher = Launcher::identify(words);
     step = launcher.launch(step,
                            {.ranks = ranks, .shares_cores = launcher.is_local() && ranks > usable_cores()});
   }

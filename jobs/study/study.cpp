@@ -97,6 +97,13 @@ void check_can_start(const Study& study, const Trial& trial) {
                    run.directory.string()));
 }
 
+void check_launcher_exists(const Study& study, const Texts& words) {
+  if (!words.empty() && find_program(words[0], study.experiment.base).empty()) {
+    throw InputError("{}: the launcher {} is not on the PATH. Load its module, or set 'launcher'",
+                     study.experiment.file.string(), words[0]);
+  }
+}
+
 Step recording_step(const Study& study, const Trial& trial) {
   const experiment::Experiment& experiment = study.experiment;
   const experiment::Configuration& run = trial.configuration;

@@ -60,6 +60,7 @@ std::filesystem::path program_of(const Trial& trial);
 
 /// Throws an InputError if the program, its folder or its input is missing.
 void check_can_start(const Study& study, const Trial& trial);
+void check_launcher_exists(const Study& study, const Texts& words);
 
 /// What each rank runs.
 Step recording_step(const Study& study, const Trial& trial);

@@ -115,6 +115,7 @@ void submit_study(const Study& study, const Notify& notify) {
     throw InputError(
         "sbatch is not on the PATH. Without Slurm, use 'headroom run'; --dry-run only writes the scripts");
   }
+  if (study.experiment.slurm.modules.empty()) check_launcher_exists(study, study.experiment.launcher);
   const StudyLock lock(study);
   // The queue first: a job that ends after this is then either awaited or seen as done.
   const auto queued = queued_jobs(study);

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from ordinary_user import AS_USER, contents, samples, side_file, temporary_home, wait_until
+from ordinary_user import AS_USER, IS_ROOT, contents, samples, side_file, temporary_home, wait_until
 
 LIBRARY = "double work(void) { volatile double sum = 0; for (int i = 0; i < N; ++i) sum += i; return sum; }"
 # Works until the file `go` appears.
@@ -149,13 +149,16 @@ def test_streams_status_and_environment_are_the_programs(home, here):
     assert process.returncode == side_file(here / "run")["exit_status"] == 7
 
 
-def test_a_signal_ends_the_program_and_leaves_a_whole_recording(home, here):
+@pytest.mark.parametrize("ending, status", [(signal.SIGTERM, 143), (signal.SIGKILL, None)])
+def test_a_signal_ends_the_program_and_leaves_its_samples(home, here, ending, status):
     script = "i=0; while :; do [ $((i += 1)) = 50000 ] && :>started; done"
     process = start_recording(home, here, "sh", "-c", script)
     wait_until((here / "started").exists)
-    process.terminate()
-    assert process.wait(60) == -signal.SIGTERM
-    assert side_file(here / "run")["exit_status"] == 128 + signal.SIGTERM
+    process.send_signal(ending)
+    assert process.wait(60) == -ending
+    assert side_file(here / "run").get("exit_status") == status
+    header = ["perf", "report", "-f", "--header-only", "-i", here / "run" / "rank0.data"]
+    wait_until(lambda: "hostname" in harness.run(header, status=None).stdout, 20)  # written last
     assert samples(here / "run")
 
 
@@ -211,6 +214,16 @@ def test_a_seccomp_filter_is_named(home, here):
     compile_c(here, "confine", WITHOUT_PERF_EVENTS)
     result = record(home, here, "--", "touch", "ran", before=["./confine"], status=None)
     assert_refused(here, result, "perf may not record", "seccomp", "--cap-add PERFMON")
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs a user whose allowance no other test shares")
+def test_spent_locked_memory_is_named(home, here):
+    command = ["prlimit", "--memlock=0", "setpriv", "--reuid=60123", home.headroom, "record", "-o"]
+    with subprocess.Popen([*command, "first", "--", "sh", "-c", ":>started; cat"], cwd=here,
+                          stdin=subprocess.PIPE):
+        wait_until((here / "started").exists)
+        result = harness.run([*command, "run", "--", "touch", "ran"], cwd=here, status=None)
+    assert_refused(here, result, "cannot lock its buffers", "ulimit -l")
 
 
 @pytest.mark.parametrize("words, phrase", [
