@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "analysis/loops/definitions.hpp"
 #include "analysis/loops/streams.hpp"
@@ -16,13 +18,24 @@ constexpr std::size_t most_costed_paths = 8;
 constexpr std::size_t costed_instructions = 400;
 constexpr std::size_t longest_costed_path = 20'000;
 
+/// Paths that share all but a twentieth of their instructions cost about the same.
+bool are_alike(const Path& one, const Path& other) {
+  std::set<const Instruction*> differing;
+  for (const Path* path : {&one, &other})
+    for (const PathStep& step : *path)
+      if (!differing.insert(step.instruction).second) differing.erase(step.instruction);
+  return 20 * differing.size() < one.size();
+}
+
 std::vector<Path> paths_to_cost(const LoopPaths& paths) {
   std::vector<Path> chosen = paths.likely(most_costed_paths);
   std::size_t longest = 1;
   for (const Path& path : chosen) longest = std::max(longest, path.size());
   if (longest > longest_costed_path) return {};
   const std::size_t affordable = std::max<std::size_t>(costed_instructions / longest, 2);
-  return chosen.size() <= affordable ? chosen : paths.likely(affordable);
+  if (chosen.size() > affordable) chosen = paths.likely(affordable);
+  if (2 * longest > costed_instructions && are_alike(chosen.front(), chosen.back())) chosen.resize(1);
+  return chosen;
 }
 
 bool has_instruction(const std::vector<Path>& paths, const auto& accepts) {
@@ -122,7 +135,7 @@ LoopCost cost_loop(const FlowGraph& graph, const LoopNest& nest, std::size_t loo
   if (std::string reason = why_absent(cost, paths, processors); !reason.empty())
     notes.push_back(std::move(reason));
   if (static_cast<double>(paths.size()) < all_paths.likely_count())
-    notes.push_back(fmt::format("mean of {} sample paths", paths.size()));
+    notes.push_back(fmt::format("from {} of its paths", paths.size()));
   if (all_paths.likely_count() < all_paths.count()) notes.emplace_back("without rarely taken paths");
   if (has_instruction(paths, [](const Instruction& instruction) { return instruction.flow == Flow::call; }))
     notes.emplace_back("without the called functions");

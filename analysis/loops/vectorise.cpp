@@ -186,7 +186,9 @@ class Vectoriser {
       for (const Register name : instruction.reads) repeats = std::max(repeats, repeats_of_writer_[name]);
       return repeats;
     }
-    const bool runs_once = instruction.domain == Domain::general && instruction.flow != Flow::call &&
+    const bool has_side_effect =
+        instruction.flow == Flow::call || (instruction.memory && instruction.operation == Operation::other);
+    const bool runs_once = instruction.domain == Domain::general && !has_side_effect &&
                            evolution.inputs.is_regular() && evolution.address.change == Change::none;
     return runs_once ? 1 : iterations_;
   }

@@ -12,6 +12,7 @@ namespace {
 /// would have overwritten, which would make up dependences between iterations.
 LoopBody filtered_body(const TracedPath& path, const auto& keeps) {
   LoopBody body;
+  body.instructions.reserve(path.steps.size());
   std::bitset<registers::count> is_severed;
   for (const bool is_second_round : {false, true}) {
     for (std::size_t step = 0; step < path.steps.size(); ++step) {
@@ -26,7 +27,8 @@ LoopBody filtered_body(const TracedPath& path, const auto& keeps) {
         for (const Register name : instruction.writes)
           if (is_severed[name]) kept.severed.add(name);
       }
-      for (const Register name : instruction.outputs()) is_severed[name] = !is_kept;
+      for (const Register name : instruction.outputs())
+        is_severed[name] = !is_kept || instruction.flow == Flow::call;
     }
   }
   return body;

@@ -63,9 +63,11 @@ bool is_known_not_to_return(std::string_view symbol) {
   return names.contains(symbol) || (symbol.starts_with("_ZSt") && symbol.find("__throw_") < 8);
 }
 
-/// Compilers expand these inline, and call them only for a negative root or an infinite product.
+/// Compilers expand roots and complex products inline, and call these only for a negative or infinite
+/// operand.
 bool is_fallback(std::string_view symbol) {
-  return symbol == "sqrt" || symbol == "sqrtf" || symbol == "__muldc3" || symbol == "__mulsc3";
+  return symbol == "sqrt" || symbol == "sqrtf" || symbol == "__muldc3" || symbol == "__mulsc3" ||
+         symbol == "MPI_Abort" || symbol == "mpi_abort_";
 }
 
 bool is_direct_jump(const Instruction& instruction) {

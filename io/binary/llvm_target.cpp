@@ -4,6 +4,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <ranges>
 #include <stdexcept>
 
 namespace headroom {
@@ -63,6 +64,8 @@ LlvmTarget::LlvmTarget(bool is_x86)
       analysis(target.createMCInstrAnalysis(instruction_info.get())),
       any_processor(target.createMCSubtargetInfo(triple, "", is_x86 ? "" : "+all")) {
   map_registers();
+  first_real_opcode_ = instruction_info->getNumOpcodes();
+  while (!instruction_info->get(first_real_opcode_ - 1).isPseudo()) --first_real_opcode_;
 }
 
 void LlvmTarget::map_registers() {
@@ -88,10 +91,11 @@ std::unique_ptr<llvm::MCSubtargetInfo> LlvmTarget::processor(const std::string& 
 }
 
 unsigned LlvmTarget::opcode_named(const std::string& name) const {
-  if (const auto known = opcodes_.find(name); known != opcodes_.end()) return known->second;
-  unsigned opcode = instruction_info->getNumOpcodes() - 1;
-  while (opcode > 0 && std::strcmp(instruction_info->getName(opcode).data(), name.c_str()) != 0) --opcode;
-  return opcodes_[name] = opcode;
+  const auto name_of = [&](unsigned opcode) { return instruction_info->getName(opcode); };
+  // LLVM numbers its pseudo instructions first, and then the real ones in the order of their names.
+  const auto real = std::views::iota(first_real_opcode_, instruction_info->getNumOpcodes());
+  const auto found = std::ranges::lower_bound(real, llvm::StringRef(name), std::less(), name_of);
+  return found != real.end() && name_of(*found) == name ? *found : 0;
 }
 
 unsigned LlvmTarget::llvm_register(Register name, unsigned bits) const {

@@ -6,7 +6,6 @@
 #include <llvm/MC/MCRegisterInfo.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -55,7 +54,7 @@ class LlvmTarget {
   std::vector<RegisterList> registers_in_;
   /// By Register: its forms for 128, 256 and 512 bits.
   std::array<std::array<unsigned, 3>, registers::count> llvm_registers_{};
-  mutable std::map<std::string, unsigned> opcodes_;
+  unsigned first_real_opcode_ = 0;
 };
 
 /// Large immediates, which never matter to a pipeline model, all become one value.

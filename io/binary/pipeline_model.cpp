@@ -4,36 +4,57 @@
 #include <llvm/MCA/HWEventListener.h>
 #include <llvm/MCA/InstrBuilder.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "analysis/model/table.hpp"
 #include "io/binary/llvm_errors.hpp"
 #include "io/binary/llvm_target.hpp"
 #include "io/binary/opcode_choice.hpp"
+#include "io/binary/steady_state.hpp"
 
 namespace headroom {
 namespace {
 
 namespace mca = llvm::mca;
 
-/// Notes the cycle in which each iteration retires.
-class IterationClock final : public mca::HWEventListener {
+/// A last stage of the pipeline that only watches it, and pauses it for good once the loop's rate is known.
+class Stopwatch final : public mca::Stage, public mca::HWEventListener {
  public:
-  explicit IterationClock(std::size_t body_size) : body_size_(body_size) {}
+  explicit Stopwatch(SteadyState& state) : state_(state) {}
 
-  std::vector<unsigned> ends;
+  bool hasWorkToComplete() const override { return false; }
+  llvm::Error execute(mca::InstRef& /*instruction*/) override { return llvm::Error::success(); }
+  llvm::Error cycleEnd() override {
+    ++cycle_;
+    return state_.cycles() ? llvm::make_error<mca::InstStreamPause>() : llvm::Error(llvm::Error::success());
+  }
 
   using mca::HWEventListener::onEvent;
-  void onCycleEnd() override { ++cycle_; }
   void onEvent(const mca::HWInstructionEvent& event) override {
-    if (event.Type == mca::HWInstructionEvent::Retired && ++retired_ % body_size_ == 0)
-      ends.push_back(cycle_);
+    if (event.Type == mca::HWInstructionEvent::Retired) state_.add_retirement(cycle_);
   }
 
  private:
-  std::size_t body_size_;
-  std::size_t retired_ = 0;
+  SteadyState& state_;
   unsigned cycle_ = 0;
+};
+
+/// Goes round the body for a number of instructions that need not make whole iterations.
+class RepeatingSource final : public mca::SourceMgr {
+ public:
+  RepeatingSource(llvm::ArrayRef<UniqueInst> body, std::size_t count) : body_(body), count_(count) {}
+
+  llvm::ArrayRef<UniqueInst> getInstructions() const override { return body_; }
+  bool hasNext() const override { return next_ < count_; }
+  bool isEnd() const override { return !hasNext(); }
+  mca::SourceRef peekNext() const override { return {next_, *body_[next_ % body_.size()]}; }
+  void updateNext() override { ++next_; }
+
+ private:
+  llvm::ArrayRef<UniqueInst> body_;
+  std::size_t count_;
+  unsigned next_ = 0;
 };
 
 /// Equal for bodies that the simulation cannot tell apart.
@@ -160,17 +181,17 @@ class PipelineModel final : public CycleModel {
     for (const Instruction& instruction : body)
       if (!lowered.emplace_back(lower(instruction))) return absent;
 
-    const std::size_t iterations = std::max<std::size_t>(300 / body.size(), 3);
-    mca::CircularSourceMgr source(lowered, static_cast<unsigned>(iterations));
+    SteadyState state(body.size());
+    RepeatingSource source(lowered, state.most_instructions());
     mca::CustomBehaviour behaviour(*processor_, source, *target_.instruction_info);
     mca::Context context(*target_.register_info, *processor_);
     const auto pipeline =
         context.createDefaultPipeline({0, 0, 0, 0, 0, 0, /*NoAlias=*/true}, source, behaviour);
-    IterationClock clock(body.size());
-    pipeline->addEventListener(&clock);
-    if (value_or_empty(pipeline->run()) == 0 || clock.ends.size() != iterations) return absent;
-    const std::size_t first = (iterations - 1) / 4;
-    return (clock.ends.back() - clock.ends[first]) / static_cast<double>(iterations - 1 - first);
+    auto stopwatch = std::make_unique<Stopwatch>(state);
+    pipeline->addEventListener(stopwatch.get());
+    pipeline->appendStage(std::move(stopwatch));
+    llvm::consumeError(pipeline->run().takeError());
+    return state.cycles().value_or(absent);
   }
 
   const LlvmTarget& target_;
