@@ -132,7 +132,9 @@ class Section {
         fail("env", fmt::format("has '{}', which is no name of a variable", printable(name)));
       }
       // TOML puts every key below [env] into it, which would silently turn a setting into a variable.
-      if (std::ranges::count(top_schema.keys, name) + std::ranges::count(run_schema.keys, name) > 0) {
+      const bool is_setting =
+          std::ranges::count(top_schema.keys, name) + std::ranges::count(run_schema.keys, name) > 0;
+      if (is_setting && !table("env").is_inline()) {
         fail("env", fmt::format("has the setting '{}' among its variables. Move that line above it", name));
       }
       inherited[name] = text_in(value, "env");
@@ -202,6 +204,11 @@ Configuration read_configuration(const Section& run, const Configuration& defaul
   if (result.command.empty() || result.command[0].empty()) {
     run.fail("command",
              R"(is missing. Name the program at the top of the file: command = ["./solver", "input"])");
+  }
+  if (const fs::path program = fs::path(result.command[0]).stem();
+      program == "mpirun" || program == "mpiexec" || program == "srun") {
+    run.fail("command", fmt::format("starts with {}. Put that in 'launcher', so that each rank is recorded",
+                                    program.string()));
   }
   for (const std::string& word : run.words("args").value_or(Texts{})) result.command.push_back(word);
   result.ranks = run.count("ranks").value_or(1);

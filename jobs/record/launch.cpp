@@ -74,15 +74,13 @@ std::string identity_from(const LauncherVariables& variables) {
 
 Launch current_launch() {
   // The shell of `srun --pty` is one task of a step, but what is typed into it is no parallel launch.
-  const bool is_in_srun_shell = !environment_value("SLURM_PTY_PORT").empty();
+  const bool is_in_srun_shell =
+      !environment_value("SLURM_PTY_PORT").empty() && environment_number("SLURM_TASK_PID") != ::getpid();
   for (const LauncherVariables& variables : launcher_variables()) {
     const int rank = environment_number(variables.rank);
     const int ranks = environment_number(variables.ranks);
     if (rank < 0 || rank >= ranks) continue;
-    if (is_in_srun_shell && std::string_view(variables.rank) == "SLURM_PROCID" && rank == 0 &&
-        ::isatty(STDIN_FILENO)) {
-      continue;
-    }
+    if (is_in_srun_shell && std::string_view(variables.rank) == "SLURM_PROCID" && rank == 0) continue;
     int on_node = most_ranks_on_a_node(environment_value(variables.ranks_on_node));
     if (on_node == 0) on_node = std::min(ranks, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)));
     return {rank, ranks, on_node, identity_from(variables)};

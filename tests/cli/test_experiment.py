@@ -128,6 +128,7 @@ def test_a_private_experiment_stays_private(tmp_path):
     (PLAIN + "command = 'solver < in'", "Use the key 'input'"),
     (PLAIN + "command = 'solver \"in'", "never closed"),
     (PLAIN + "command = './solver'", "./solver is not an executable file. Relative paths start at"),
+    (PLAIN + "command = 'mpirun -n 2 true'", "Put that in 'launcher'"),
     (PLAIN + "input = 'absent'", "there is no input"),
     (PLAIN.replace('"srun"', '"mpirun -np 4"'), "fixes the number of ranks"),
     (PLAIN.replace('"srun"', "[]"), "2 ranks need a launcher"),

@@ -136,6 +136,21 @@ def test_another_launch_is_refused_before_its_program_starts(home, two_ranks, la
     assert contents(two_ranks) == before
 
 
+STEP = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+
+
+@pytest.mark.parametrize("variables, rank, ranks", [
+    ({"SLURM_JOB_ID": "7", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, 0, 1),  # a batch script
+    ({**STEP, "SLURM_PROCID": "3"}, 3, 4),
+    ({**STEP, "SLURM_PTY_PORT": "1234", "SLURM_TASK_PID": "1"}, 0, 1),  # typed into `srun --pty bash`
+    ({**STEP, "PMI_RANK": "5", "PMI_SIZE": "8"}, 5, 8),
+    ({**STEP, "OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}, 1, 2),
+])
+def test_the_innermost_launcher_gives_the_rank(home, here, variables, rank, ranks):
+    record(home, here, "--", "true", env=variables)
+    assert side_file(here / "run", rank)["ranks"] == ranks
+
+
 def test_many_ranks_share_little_locked_memory(home, here):
     record(home, here, "--", home.demo, 300, 4, before=["prlimit", "--memlock=65536", "mpirun", "-np", 6])
     assert [side_file(here / "run", rank)["exit_status"] for rank in range(6)] == [0] * 6
