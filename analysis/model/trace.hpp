@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/model/diagnostics.hpp"
+#include "analysis/model/trace_layout.hpp"
+#include "analysis/model/trace_records.hpp"
+
+namespace headroom {
+
+enum class TimeUnit { nanoseconds, microseconds, milliseconds, seconds, minutes, hours, days };
+
+/// "ns", "us", ...
+std::string_view unit_symbol(TimeUnit unit);
+
+/// Converts times by one multiplication or division with a whole number, so 1500 ns are exactly 1.5 us.
+class TimeScale {
+ public:
+  TimeScale(TimeUnit from, TimeUnit to);
+  double operator()(double time) const { return divides_ ? time / factor_ : time * factor_; }
+
+ private:
+  double factor_;
+  bool divides_;
+};
+
+/// The names in a trace's .pcf and .row. Any of them may be missing.
+struct TraceLabels {
+  using ByValue = std::map<std::int64_t, std::string>;
+
+  struct Type {
+    std::string label;
+    std::size_t values = 0;  ///< index in `value_lists`, which types may share
+    int precision = 0;       ///< a view sees value x 10^-precision
+
+    void serialize(auto& archive) { archive(label, values, precision); }
+  };
+
+  ByValue states;
+  std::map<EventType, Type> types;
+  std::vector<ByValue> value_lists = std::vector<ByValue>(1);  ///< the first stays empty
+  ByTraceLevel<Texts> objects;
+
+  /// Null if there is none.
+  const std::string* value_label(EventType type, std::int64_t value) const;
+
+  void serialize(auto& archive) { archive(states, types, value_lists, objects); }
+};
+
+struct Communicator {
+  ObjectIndex application = 0;
+  std::int64_t id = 0;             ///< as the events of its application name it
+  std::vector<ObjectIndex> tasks;  ///< in the communicator's rank order
+
+  void serialize(auto& archive) { archive(application, id, tasks); }
+};
+
+/// What is known of a trace before its records are read.
+struct TraceHeader {
+  std::string source;  ///< for messages: the path as the user gave it
+  TimeUnit unit = TimeUnit::microseconds;
+  TraceTime declared_end = 0;
+  TraceLayout layout;
+  std::vector<Communicator> communicators;
+  TraceLabels labels;
+
+  /// The object's numbers from the top down, from 1: "1.2.1". Empty for the workload and the system.
+  std::string object_path(TraceLevel level, ObjectIndex object) const;
+  /// Its name in the .row, or else as in "THREAD 1.2.1".
+  std::string object_label(TraceLevel level, ObjectIndex object) const;
+
+  void serialize(auto& archive) { archive(source, unit, declared_end, layout, communicators, labels); }
+};
+
+/// A trace as one rank holds it: the selected records of its own threads (see ObjectOwners). All else
+/// describes the whole trace, and is the same on every rank.
+struct Trace : TraceHeader {
+  TraceTime last_record_time = 0;   ///< of all states and events, selected or not
+  bool is_cut_off = false;          ///< the file stops short, so nothing is known after `last_record_time`
+  std::set<EventType> event_types;  ///< the selected types that occur
+  Diagnostics diagnostics;
+  TraceRecords records;
+
+  TraceTime end() const { return std::max(declared_end, last_record_time); }
+};
+
+}  // namespace headroom

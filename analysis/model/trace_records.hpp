@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "analysis/model/packed_rows.hpp"
+#include "analysis/model/trace_layout.hpp"
+
+namespace headroom {
+
+/// Since the start of the trace, in the trace's own unit.
+using TraceTime = std::int64_t;
+using EventType = std::uint32_t;
+/// A record's CPU: its ObjectIndex plus 1, or 0 if the record names none.
+using CpuNumber = std::uint32_t;
+
+struct StateRecord {
+  TraceTime begin = 0;
+  TraceTime end = 0;  ///< before `begin` in a few records of some tracers
+  std::uint32_t state = 0;
+  CpuNumber cpu = 0;
+};
+
+struct EventRecord {
+  TraceTime time = 0;
+  std::int64_t value = 0;  ///< as written, before TraceLabels::precision
+  EventType type = 0;
+  CpuNumber cpu = 0;
+};
+
+struct MessageRecord {
+  /// The sender or the receiver. `logical` is when the program asked; `physical` when the data left or came.
+  struct End {
+    ObjectIndex thread = 0;
+    CpuNumber cpu = 0;
+    TraceTime logical = 0;
+    TraceTime physical = 0;
+  };
+
+  End send;
+  End receive;
+  std::int64_t bytes = 0;
+  std::int64_t tag = 0;
+
+  /// The data was there before the receiver asked for it.
+  bool is_late() const { return receive.logical > receive.physical; }
+  TraceTime arrival() const { return std::max(receive.logical, receive.physical); }
+};
+
+/// Which records a reader keeps.
+struct RecordSelection {
+  bool states = false;
+  bool messages = false;
+  std::vector<std::pair<EventType, EventType>> event_types;  ///< ranges, with both ends
+
+  static RecordSelection everything() { return {true, true, {{0, UINT32_MAX}}}; }
+  bool has_event_type(EventType type) const;
+  void merge(const RecordSelection& other);
+};
+
+/// The records of one thread, packed. They may be added in any order of time.
+class ThreadRecords {
+ public:
+  void add(const StateRecord& state) {
+    states_.push_back({bits(state.begin), bits(state.end), state.state, state.cpu});
+  }
+  void add(const EventRecord& event) {
+    events_.push_back({bits(event.time), bits(event.value), event.type, event.cpu});
+  }
+  void add(const MessageRecord& message);
+  void append(ThreadRecords&& later);
+
+  /// These unpack, at a few nanoseconds a record. States and events come by time, then in the order added.
+  std::vector<StateRecord> states() const;
+  std::vector<EventRecord> events() const;
+  std::vector<EventRecord> events(const RecordSelection& selection) const;
+  /// All that the thread sends or receives, in the order added; a message to itself is there once.
+  std::vector<MessageRecord> messages() const;
+
+  void serialize(auto& archive) { archive(states_, events_, messages_); }
+
+ private:
+  static std::uint64_t bits(std::int64_t number) { return static_cast<std::uint64_t>(number); }
+
+  PackedRows<4> states_;
+  PackedRows<4> events_;
+  PackedRows<10> messages_;
+};
+
+/// Records by thread. A thread without any takes only a pointer.
+class TraceRecords {
+ public:
+  explicit TraceRecords(ObjectIndex thread_count = 0) : threads_(thread_count) {}
+
+  /// Empty for a thread whose records another rank holds.
+  const ThreadRecords& of(ObjectIndex thread) const;
+  ThreadRecords& edit(ObjectIndex thread) {
+    if (!threads_[thread]) [[unlikely]] {
+      threads_[thread] = std::make_unique<ThreadRecords>();
+    }
+    return *threads_[thread];
+  }
+  /// Gives the message to both of its threads.
+  void add(const MessageRecord& message);
+  /// Removes a thread's records; null if it has none.
+  std::unique_ptr<ThreadRecords> take(ObjectIndex thread) { return std::move(threads_[thread]); }
+
+ private:
+  std::vector<std::unique_ptr<ThreadRecords>> threads_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,315 @@
+#include "io/paraver/record_parser.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "io/paraver/text_cursor.hpp"
+
+#ifdef __x86_64__
+#define HEADROOM_ALSO_WITH_BMI gnu::target_clones("arch=x86-64-v3", "default")
+#else
+#define HEADROOM_ALSO_WITH_BMI
+#endif
+
+namespace headroom::paraver {
+namespace {
+
+constexpr std::uint32_t state_fields = 8;
+constexpr std::uint32_t event_head_fields = 6;
+constexpr std::uint32_t message_fields = 15;
+constexpr std::size_t known_type_slots = 4096;
+constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+std::uint64_t eight_bytes(const char* text) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  return word;
+}
+
+/// The number in eight digits, the first in the lowest byte; a zero byte counts as the digit 0.
+/// Neighbours are joined into twos, fours and the eight by one multiplication each.
+std::uint64_t number_in_word(std::uint64_t word) {
+  word = (word & 0x0f0f0f0f0f0f0f0f) * (10 << 8 | 1) >> 8;
+  word = (word & 0x00ff00ff00ff00ff) * (100 << 16 | 1) >> 16;
+  return (word & 0x0000ffff0000ffff) * (10000ULL << 32 | 1) >> 32;
+}
+
+/// The digits of a field, and the separator behind them.
+std::uint32_t field_width(const std::uint32_t* starts) { return starts[1] - starts[0]; }
+constexpr std::uint32_t widest_word_field = 9;
+constexpr std::uint32_t widest_quick_field = 17;
+
+/// A field of up to eight digits, with zero bytes before it.
+std::uint64_t field_word(const char* text, const std::uint32_t* starts) {
+  return eight_bytes(text + starts[0]) << (72 - 8 * field_width(starts));
+}
+
+/// A field of up to sixteen digits.
+std::int64_t quick_number(const char* text, const std::uint32_t* starts) {
+  const std::uint32_t width = field_width(starts);
+  if (width <= widest_word_field) return static_cast<std::int64_t>(number_in_word(field_word(text, starts)));
+  const std::uint64_t high = number_in_word(eight_bytes(text + starts[0]) << (136 - 8 * width));
+  return static_cast<std::int64_t>(high * 100'000'000 + number_in_word(eight_bytes(text + starts[1] - 9)));
+}
+
+bool are_quick_fields(const std::uint32_t* starts, std::uint32_t count) {
+  std::uint32_t digits_beyond_first = 0;
+#pragma GCC unroll 4
+  for (std::uint32_t field = 0; field < count; ++field)
+    digits_beyond_first |= field_width(starts + field) - 2;
+  return digits_beyond_first <= widest_quick_field - 2;
+}
+
+bool fits_32_bits(std::int64_t number) { return number >= 0 && number <= UINT32_MAX; }
+
+bool is_ignored_line(std::string_view line) {
+  return line.empty() || line.starts_with('#') || line.starts_with("4:");
+}
+
+}  // namespace
+
+RecordParser::RecordParser(const TraceHeader& header, RecordSelection selection, TraceRecords& records)
+    : header_(header),
+      selection_(std::move(selection)),
+      records_(records),
+      places_(std::bit_ceil(std::clamp(16 * header.layout.count(TraceLevel::thread), 1U << 12, 1U << 19))),
+      types_(known_type_slots) {}
+
+// The quick way.
+
+RecordParser::Place RecordParser::quick_place(const char* text, const std::uint32_t* starts) {
+  // A window that slides over this gives the mask for a text of any length.
+  static constexpr std::array<std::uint64_t, 6> ones_then_zeros{~0ULL, ~0ULL, ~0ULL};
+  const std::uint32_t length = starts[4] - starts[0] - 1;
+  if (length > sizeof(KnownPlace::text)) return {};
+  const char* const begin = text + starts[0];
+  const char* const mask = reinterpret_cast<const char*>(&ones_then_zeros[3]) - length;
+  const auto word = [&](std::size_t at) { return eight_bytes(begin + at) & eight_bytes(mask + at); };
+  const std::array key{word(0), word(8), word(16)};
+  const std::uint64_t hash = (key[0] + std::rotl(key[1], 21) + std::rotl(key[2], 43)) * golden_ratio;
+  KnownPlace& known = places_[(hash ^ hash << 24) >> 45 & (places_.size() - 1)];
+  if (((known.text[0] ^ key[0]) | (known.text[1] ^ key[1]) | (known.text[2] ^ key[2])) != 0) [[unlikely]] {
+    known = {key, learn_place({begin, length})};
+  }
+  return known.place;
+}
+
+[[gnu::noinline]] RecordParser::Place RecordParser::learn_place(std::string_view text) {
+  Place place;
+  return split_numbers(text) && !locate(numbers_, place) ? place : Place{};
+}
+
+const RecordParser::KnownType& RecordParser::quick_type(const char* text, const std::uint32_t* starts) {
+  const std::uint64_t word = field_word(text, starts);
+  KnownType& known = types_[word * golden_ratio >> (64 - std::countr_zero(known_type_slots))];
+  if (known.text != word) [[unlikely]] {
+    const auto type = static_cast<EventType>(number_in_word(word));
+    known = {word, type, keeps(type)};
+  }
+  return known;
+}
+
+bool RecordParser::quick_state(const char* text, Line line) {
+  const std::uint32_t* starts = line.starts;
+  if (line.field_count != state_fields || !are_quick_fields(starts + 5, 2)) return false;
+  const Place place = quick_place(text, starts + 1);
+  const TraceTime begin = quick_number(text, starts + 5);
+  const TraceTime end = quick_number(text, starts + 6);
+  if (place.thread == no_object || end < begin || field_width(starts + 7) > widest_word_field) return false;
+  tally_.last_time = std::max(tally_.last_time, end);
+  if (selection_.states) {
+    const auto state = static_cast<std::uint32_t>(number_in_word(field_word(text, starts + 7)));
+    records_.edit(place.thread).add(StateRecord{begin, end, state, place.cpu});
+  }
+  return true;
+}
+
+bool RecordParser::quick_event(const char* text, Line line) {
+  const std::uint32_t* const pairs = line.starts + event_head_fields;
+  const std::uint32_t* const pairs_end = line.starts + line.field_count;
+  if (pairs >= pairs_end || line.field_count % 2 != 0 || !are_quick_fields(pairs - 1, 1)) return false;
+  for (const std::uint32_t* pair = pairs; pair < pairs_end; pair += 2) {
+    if (field_width(pair) > widest_word_field || field_width(pair + 1) > widest_quick_field) return false;
+  }
+  const Place place = quick_place(text, line.starts + 1);
+  if (place.thread == no_object) return false;
+  const TraceTime time = quick_number(text, pairs - 1);
+  tally_.last_time = std::max(tally_.last_time, time);
+  if (selection_.event_types.empty()) return true;
+  for (const std::uint32_t* pair = pairs; pair < pairs_end; pair += 2) {
+    const KnownType& known = quick_type(text, pair);
+    if (!known.is_selected) continue;
+    records_.edit(place.thread).add(EventRecord{time, quick_number(text, pair + 1), known.type, place.cpu});
+  }
+  return true;
+}
+
+bool RecordParser::quick_message(const char* text, Line line) {
+  const std::uint32_t* starts = line.starts;
+  if (line.field_count != message_fields || !are_quick_fields(starts + 5, 2) ||
+      !are_quick_fields(starts + 11, 4)) {
+    return false;
+  }
+  const Place sender = quick_place(text, starts + 1);
+  const Place receiver = quick_place(text, starts + 7);
+  if (sender.thread == no_object || receiver.thread == no_object) return false;
+  if (!selection_.messages) return true;
+  const auto field = [&](std::size_t number) { return quick_number(text, starts + number); };
+  records_.add({{sender.thread, sender.cpu, field(5), field(6)},
+                {receiver.thread, receiver.cpu, field(11), field(12)},
+                field(13),
+                field(14)});
+  return true;
+}
+
+[[HEADROOM_ALSO_WITH_BMI, gnu::flatten]] void RecordParser::parse_indexed_lines(Lines lines) {
+  const char* const text = lines.text.data();
+  const auto parse_kind = [&](FieldIndex::Kind kind, auto quick) {
+    std::uint64_t taken = 0;
+    for (const std::uint32_t number : index_.lines_of(kind)) {
+      const Line line = index_.line(number);
+      if (line.is_plain && field_width(line.starts) == 2 && quick(line)) [[likely]] {
+        ++taken;
+      } else {
+        const std::uint32_t begin = line.starts[0];
+        careful_line({text + begin, line.starts[line.field_count] - begin}, lines.offset + begin);
+      }
+    }
+    tally_.records += taken;
+  };
+  parse_kind(FieldIndex::state, [&](Line line) { return quick_state(text, line); });
+  parse_kind(FieldIndex::event, [&](Line line) { return quick_event(text, line); });
+  parse_kind(FieldIndex::message, [&](Line line) { return quick_message(text, line); });
+  parse_kind(FieldIndex::other, [](Line) { return false; });
+}
+
+// The careful way.
+
+[[gnu::noinline]] bool RecordParser::keeps(EventType type) {
+  if (!selection_.has_event_type(type)) return false;
+  tally_.event_types.insert(type);
+  return true;
+}
+
+/// Fills numbers_. Counters above the signed range wrap round, as in Paraver.
+bool RecordParser::split_numbers(std::string_view line) {
+  numbers_.clear();
+  TextCursor text(line);
+  do {
+    auto number = text.number<std::int64_t>();
+    if (!number) number = text.number<std::uint64_t>();
+    if (!number) return false;
+    numbers_.push_back(*number);
+  } while (text.skip(":") && !text.at_end());
+  return text.at_end();
+}
+
+/// `fields` starts with cpu, application, task and thread.
+std::optional<RecordTally::Fault> RecordParser::locate(std::span<const std::int64_t> fields,
+                                                       Place& place) const {
+  const TraceLayout& layout = header_.layout;
+  ObjectIndex object = 0;
+  ObjectIndex task = 0;
+  TraceLevel level = TraceLevel::workload;
+  for (const std::int64_t number : fields.subspan(1, 3)) {
+    const ObjectRange children = layout.within(level, object, level_below(level));
+    if (number < 1 || number > std::ssize(children)) return RecordTally::unknown_thread;
+    task = std::exchange(object, children[number - 1]);
+    level = level_below(level);
+  }
+  place = {object, 0};
+  if (fields[0] == 0 || layout.count(TraceLevel::cpu) == 0) return std::nullopt;
+  if (fields[0] < 0 || fields[0] > layout.count(TraceLevel::cpu)) return RecordTally::foreign_cpu;
+  place.cpu = static_cast<CpuNumber>(fields[0]);
+  const ObjectIndex node = layout.node_of_task(task);
+  if (node == no_object || node == layout.containing(TraceLevel::cpu, place.cpu - 1, TraceLevel::node)) {
+    return std::nullopt;
+  }
+  return RecordTally::foreign_cpu;
+}
+
+bool RecordParser::is_whole_record(std::span<const std::int64_t> fields) {
+  if (fields.size() < state_fields || fields[5] < 0) return false;
+  switch (fields[0]) {
+    case FieldIndex::state:
+      return fields.size() == state_fields && fields[6] >= -1 && fits_32_bits(fields[7]);
+    case FieldIndex::event:
+      for (std::size_t type = event_head_fields; type < fields.size(); type += 2) {
+        if (!fits_32_bits(fields[type])) return false;
+      }
+      return fields.size() % 2 == 0;
+    case FieldIndex::message:
+      return fields.size() == message_fields && std::min({fields[6], fields[11], fields[12]}) >= 0;
+    default:
+      return false;
+  }
+}
+
+std::optional<RecordTally::Fault> RecordParser::careful_record(std::span<const std::int64_t> fields) {
+  Place place;
+  if (const auto fault = locate(fields.subspan(1), place)) return fault;
+  const TraceTime time = fields[5];
+  if (fields[0] == FieldIndex::state) {
+    // A state that ends at -1 lasts as long as the trace.
+    const TraceTime end = fields[6] == -1 ? std::max(time, header_.declared_end) : fields[6];
+    const StateRecord state{time, end, static_cast<std::uint32_t>(fields[7]), place.cpu};
+    tally_.last_time = std::max({tally_.last_time, time, end});
+    tally_.reversed_states += end < time ? 1 : 0;
+    if (selection_.states) records_.edit(place.thread).add(state);
+  } else if (fields[0] == FieldIndex::event) {
+    tally_.last_time = std::max(tally_.last_time, time);
+    for (std::size_t pair = event_head_fields; pair < fields.size(); pair += 2) {
+      const EventRecord event{time, fields[pair + 1], static_cast<EventType>(fields[pair]), place.cpu};
+      if (keeps(event.type)) records_.edit(place.thread).add(event);
+    }
+  } else {
+    Place receiver;
+    if (const auto fault = locate(fields.subspan(7), receiver)) return fault;
+    const MessageRecord message{{place.thread, place.cpu, time, fields[6]},
+                                {receiver.thread, receiver.cpu, fields[11], fields[12]},
+                                fields[13],
+                                fields[14]};
+    if (selection_.messages) records_.add(message);
+  }
+  ++tally_.records;
+  return std::nullopt;
+}
+
+[[gnu::noinline]] void RecordParser::careful_line(std::string_view line, std::uint64_t offset) {
+  if (is_ignored_line(trimmed(line))) return;
+  const bool is_whole = split_numbers(line) && is_whole_record(numbers_);
+  const auto fault = is_whole ? careful_record(numbers_) : RecordTally::malformed;
+  if (fault) tally_.skipped[*fault].add(1, offset, line);
+}
+
+/// Without its line end, a line that looks whole may have lost digits or events. It is trusted only where the
+/// trace was to end anyway.
+void RecordParser::parse_unfinished_line(std::string_view line, std::uint64_t offset) {
+  if (trimmed(line).empty() || line.starts_with('#')) return;
+  if (split_numbers(line) && is_whole_record(numbers_) && !line.ends_with(':')) {
+    const TraceTime time = numbers_[numbers_[0] == FieldIndex::event ? 5 : 6];
+    const TraceTime end = header_.declared_end;
+    if (line.ends_with('\r') || time >= end - end / 1000) return careful_line(line, offset);
+  }
+  tally_.is_cut_off = true;
+}
+
+void RecordParser::parse(Lines lines) {
+  constexpr std::size_t cached_bytes = 32 << 10;
+  while (!lines.text.empty()) {
+    std::size_t size = lines.text.rfind('\n', cached_bytes) + 1;
+    if (size == 0) size = lines.text.find('\n') + 1;
+    if (size == 0) return parse_unfinished_line(lines.text, lines.offset);
+    const Lines piece{lines.text.substr(0, size), lines.offset};
+    if (size > cached_bytes + 1) {
+      careful_line(piece.text, piece.offset);
+    } else {
+      index_.build(piece.text);
+      parse_indexed_lines(piece);
+    }
+    lines = {lines.text.substr(size), lines.offset + size};
+  }
+}
+
+}  // namespace headroom::paraver

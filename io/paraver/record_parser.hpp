@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analysis/model/trace.hpp"
+#include "io/paraver/field_index.hpp"
+#include "io/paraver/line_reader.hpp"
+#include "io/paraver/record_tally.hpp"
+
+namespace headroom::paraver {
+
+/// Turns the lines of a .prv into records, and keeps the selected ones.
+///
+///     1:cpu:application:task:thread:begin:end:state
+///     2:cpu:application:task:thread:time:type:value[:type:value...]
+///     3:cpu:application:task:thread:logical:physical:cpu:application:task:thread:logical:physical:bytes:tag
+///
+/// Lines of plain, short numbers take a quick way that converts only the fields it needs. It gives up on
+/// anything else, and the careful way, which alone decides what is skipped, takes the line.
+class RecordParser {
+ public:
+  /// `header` and `records` must outlive the parser.
+  RecordParser(const TraceHeader& header, RecordSelection selection, TraceRecords& records);
+
+  void parse(Lines lines);
+  const RecordTally& tally() const { return tally_; }
+
+ private:
+  struct Place {
+    ObjectIndex thread = no_object;
+    CpuNumber cpu = 0;
+  };
+  /// The text `cpu:application:task:thread`, if it fits.
+  struct KnownPlace {
+    std::array<std::uint64_t, 3> text{};
+    Place place;
+  };
+  struct KnownType {
+    std::uint64_t text = 0;
+    EventType type = 0;
+    bool is_selected = false;
+  };
+  using Line = FieldIndex::Line;
+
+  void parse_indexed_lines(Lines lines);
+  void parse_unfinished_line(std::string_view line, std::uint64_t offset);
+
+  bool quick_state(const char* text, Line line);
+  bool quick_event(const char* text, Line line);
+  bool quick_message(const char* text, Line line);
+  Place quick_place(const char* text, const std::uint32_t* starts);
+  const KnownType& quick_type(const char* text, const std::uint32_t* starts);
+  Place learn_place(std::string_view text);
+
+  void careful_line(std::string_view line, std::uint64_t offset);
+  std::optional<RecordTally::Fault> careful_record(std::span<const std::int64_t> fields);
+  std::optional<RecordTally::Fault> locate(std::span<const std::int64_t> fields, Place& place) const;
+  static bool is_whole_record(std::span<const std::int64_t> fields);
+  bool split_numbers(std::string_view line);
+  bool keeps(EventType type);
+
+  const TraceHeader& header_;
+  RecordSelection selection_;
+  TraceRecords& records_;
+  RecordTally tally_;
+  FieldIndex index_;
+  std::vector<KnownPlace> places_;
+  std::vector<KnownType> types_;
+  std::vector<std::int64_t> numbers_;
+};
+
+}  // namespace headroom::paraver

@@ -1,0 +1,203 @@
+#include "pipeline/read_trace.hpp"
+
+#include <algorithm>
+#include <cereal/types/memory.hpp>
+#include <optional>
+
+#include "analysis/model/error.hpp"
+#include "io/paraver/prv_header.hpp"
+#include "io/paraver/record_parser.hpp"
+#include "pipeline/collectives.hpp"
+#include "pipeline/progress.hpp"
+
+// The file is read in rounds. In each, the ranks parse consecutive pieces of it and then hand the records to
+// their owners. So records arrive in file order, and no rank holds more than a piece's worth of others'
+// records.
+
+namespace headroom {
+namespace {
+
+using paraver::LineReader;
+using paraver::Lines;
+
+constexpr std::uint64_t plain_piece_bytes = 64 << 20;
+constexpr std::size_t inflated_piece_bytes = 4 << 20;
+
+/// What the root learns by opening the file.
+struct TraceFileFacts {
+  bool is_compressed = false;
+  std::uint64_t first_record = 0;
+  std::uint64_t size = 0;
+
+  void serialize(auto& archive) { archive(is_compressed, first_record, size); }
+};
+
+/// Inflated lines on their way from the root to the rank that parses them.
+class InflatedPiece {
+ public:
+  explicit InflatedPiece(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  /// The text, then its offset in the place of the padding.
+  static InflatedPiece read_from(LineReader& reader) {
+    const std::uint64_t offset = reader.offset();
+    std::string bytes;
+    bytes.reserve(inflated_piece_bytes + inflated_piece_bytes / 8);
+    for (Lines lines; bytes.size() < inflated_piece_bytes && !(lines = reader.next()).text.empty();) {
+      bytes += lines.text;
+    }
+    bytes.append(reinterpret_cast<const char*>(&offset), sizeof offset);
+    bytes.append(Lines::padding - sizeof offset, '\0');
+    return InflatedPiece(std::move(bytes));
+  }
+
+  const std::string& bytes() const { return bytes_; }
+  Lines lines() const {
+    Lines lines{{bytes_.data(), bytes_.size() - Lines::padding}};
+    std::memcpy(&lines.offset, &bytes_[lines.text.size()], sizeof lines.offset);
+    return lines;
+  }
+
+ private:
+  std::string bytes_;
+};
+
+class SharedReading {
+ public:
+  SharedReading(const Ranks& ranks, Trace& trace, RecordSelection selection)
+      : ranks_(ranks),
+        trace_(trace),
+        found_(trace.layout.count(TraceLevel::thread)),
+        parser_(trace, std::move(selection), found_),
+        progress_(ranks, "reading " + trace.source) {}
+
+  void read_alone(LineReader& reader) {
+    for (Lines lines; !(lines = reader.next()).text.empty(); progress_.report(reader.fraction_read())) {
+      parser_.parse(lines);
+    }
+    trace_.records = std::move(found_);
+  }
+
+  void read_byte_ranges(LineReader& reader, const TraceFileFacts& file) {
+    const auto rank_count = static_cast<std::uint64_t>(ranks_.size());
+    const std::uint64_t bytes = file.size - file.first_record;
+    const std::uint64_t rounds = bytes / (rank_count * plain_piece_bytes) + 1;
+    const std::uint64_t piece = bytes / (rounds * rank_count) + 1;
+    for (std::uint64_t round = 0; round < rounds; ++round) {
+      const std::uint64_t begin = file.first_record + (round * rank_count + ranks_.rank()) * piece;
+      ranks_.together([&] {
+        reader.restrict_to(begin, std::min(begin + piece, file.size));
+        for (Lines lines; !(lines = reader.next()).text.empty();) parser_.parse(lines);
+      });
+      deliver_records(ranks_, found_, trace_);
+      progress_.report(static_cast<double>(round + 1) / static_cast<double>(rounds));
+    }
+  }
+
+  /// Inflating takes about as long as parsing, so the root does only that, one round ahead of the others.
+  /// `reader` is null on those.
+  void read_inflated(LineReader* reader) {
+    for (bool has_more = true; has_more;) {
+      std::exception_ptr failure;
+      std::optional<InflatedPiece> mine;
+      if (reader) {
+        has_more = deal_round(*reader, failure);
+        progress_.report(reader->fraction_read());
+      } else {
+        mine.emplace(ranks_.receive(0));
+      }
+      ranks_.together([&] {
+        if (failure) std::rethrow_exception(failure);
+      });
+      deliver_records(ranks_, found_, trace_);
+      broadcast(ranks_, has_more);
+      if (mine) parser_.parse(mine->lines());
+    }
+    deliver_records(ranks_, found_, trace_);
+  }
+
+  const paraver::RecordTally& tally() const { return parser_.tally(); }
+
+ private:
+  /// Every other rank gets a piece, if only an empty one. Returns whether the last had text.
+  bool deal_round(LineReader& reader, std::exception_ptr& failure) {
+    bool has_more = true;
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      InflatedPiece piece(std::string(Lines::padding, '\0'));
+      try {
+        if (has_more) piece = InflatedPiece::read_from(reader);
+      } catch (const InputError&) {
+        failure = std::current_exception();
+      }
+      has_more = !piece.lines().text.empty();
+      ranks_.send(rank, piece.bytes());
+    }
+    return has_more;
+  }
+
+  const Ranks& ranks_;
+  Trace& trace_;
+  TraceRecords found_;
+  paraver::RecordParser parser_;
+  Progress progress_;
+};
+
+}  // namespace
+
+void deliver_records(const Ranks& ranks, TraceRecords& found, Trace& trace) {
+  using Parcel = std::vector<std::pair<ObjectIndex, std::unique_ptr<ThreadRecords>>>;
+  const ObjectOwners owners(trace.layout, ranks.size());
+  std::vector<Parcel> parcels(ranks.size());
+  for (const ObjectIndex thread : trace.layout.objects(TraceLevel::thread)) {
+    if (auto records = found.take(thread)) {
+      parcels[owners.owner(TraceLevel::thread, thread)].emplace_back(thread, std::move(records));
+    }
+  }
+  std::vector<std::string> packed(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank != ranks.rank() && !parcels[rank].empty())
+      packed[rank] = pack(std::exchange(parcels[rank], Parcel{}));
+  }
+  packed = ranks.exchange(std::move(packed));
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (!packed[rank].empty()) parcels[rank] = unpack<Parcel>(std::move(packed[rank]));
+    for (auto& [thread, records] : parcels[rank]) trace.records.edit(thread).append(std::move(*records));
+  }
+}
+
+Trace read_trace(const Ranks& ranks, const std::filesystem::path& path, const SelectRecords& select) {
+  Trace trace;
+  TraceHeader& header = trace;
+  TraceFileFacts file;
+  std::optional<LineReader> reader;
+  ranks.on_root([&] {
+    header = paraver::read_header(path, reader.emplace(path), trace.diagnostics);
+    file = {reader->is_compressed(), reader->offset(), reader->file_size()};
+  });
+  broadcast(ranks, header);
+  broadcast(ranks, trace.diagnostics);
+  broadcast(ranks, file);
+  RecordSelection selection;
+  ranks.together([&] {
+    selection = select(header);
+    if (!reader && !file.is_compressed) reader.emplace(path);
+  });
+
+  trace.records = TraceRecords(trace.layout.count(TraceLevel::thread));
+  SharedReading reading(ranks, trace, std::move(selection));
+  if (ranks.size() == 1) {
+    reading.read_alone(*reader);
+  } else if (file.is_compressed) {
+    reading.read_inflated(reader ? &*reader : nullptr);
+  } else {
+    reading.read_byte_ranges(*reader, file);
+  }
+
+  paraver::RecordTally tally = reading.tally();
+  tally.is_cut_off |= reader && reader->is_cut_off();
+  reduce(ranks, tally, [](auto& lower, const auto& higher) { lower.merge(higher); });
+  broadcast(ranks, tally);
+  ranks.together([&] { tally.apply_to(trace); });
+  return trace;
+}
+
+}  // namespace headroom
