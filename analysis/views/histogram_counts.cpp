@@ -1,0 +1,234 @@
+#include "analysis/views/histogram.hpp"
+
+namespace headroom::views {
+namespace {
+
+TimeRange histogram_range(const ViewPlan& plan, const Trace& trace) {
+  return plan.histogram()->covers_whole_trace ? TimeRange{0, static_cast<double>(trace.end())}
+                                              : plan.window().time_range(trace);
+}
+
+void for_own_objects(const auto& objects, TraceLevel level, const ViewRows& rows, const RowProgress& progress,
+                     auto visit) {
+  double done = 0;
+  for (const ObjectIndex object : objects) {
+    if (rows.owns(level, object)) visit(object);
+    progress(++done / static_cast<double>(objects.size()));
+  }
+}
+
+/// The cells of one row, by plane and column.
+class RowCells {
+ public:
+  BurstSums& at(HistogramIndex plane, HistogramIndex column) {
+    const Key key{plane, column};
+    Recent& recent = recent_[(plane * 37 + column) % recent_.size()];
+    if (!recent.sums || recent.key != key) recent = {key, &cells_[key]};
+    return *recent.sums;
+  }
+
+  void finish(ObjectIndex row, const Statistic& statistic, const RowSums& constants,
+              std::vector<HistogramCell>& out) {
+    std::map<HistogramIndex, RowSums> planes;
+    for (const auto& [key, sums] : cells_) {
+      RowSums& plane = planes.try_emplace(key.first, constants).first->second;
+      plane.count += sums.count;
+      plane.time += sums.time;
+      plane.time_in_non_zero_control += sums.time_in_non_zero_control;
+    }
+    for (const auto& [key, sums] : cells_) {
+      const auto [plane, column] = key;
+      out.push_back({plane, row, column, statistic.of_bursts(sums, planes.at(plane))});
+    }
+  }
+
+ private:
+  using Key = std::pair<HistogramIndex, HistogramIndex>;
+
+  struct Recent {
+    Key key;
+    BurstSums* sums = nullptr;
+  };
+
+  std::map<Key, BurstSums> cells_;
+  std::array<Recent, 512> recent_;  ///< spares most bursts the search
+};
+
+/// Cuts time wherever one of the three rows changes.
+void add_bursts(const Steps& control, const Steps& data, const Steps& planes, const HistogramBins& bins,
+                TimeRange range, TimeScale scale, RowCells& cells) {
+  const Step* c = control.data();
+  const Step* d = data.data();
+  const Step* p = planes.data();
+  for (double time = range.begin; time < range.end;) {
+    while (c[1].begin <= time) ++c;
+    while (d[1].begin <= time) ++d;
+    while (p[1].begin <= time) ++p;
+    const double end = std::min(std::min(c[1].begin, d[1].begin), std::min(p[1].begin, range.end));
+    const auto column = bins.columns.of(c->value);
+    const auto plane = bins.planes.of(p->value);
+    if (column && plane) cells.at(*plane, *column).add(scale(end - time), c->value, d->value);
+    time = end;
+  }
+}
+
+/// The row of `window` that holds `object` of the control window's level; without a window, 0 throughout.
+class RowsAround {
+ public:
+  RowsAround(const ViewPlan& plan, const Trace& trace, ViewRows& rows)
+      : layout_(trace.layout),
+        level_(plan.window().level),
+        rows_(rows),
+        zeros_(std::make_shared<const Steps>(Steps{{0, 0}, {static_cast<double>(trace.end()), 0}})) {}
+
+  ViewRows::RowPointer operator()(const PlannedWindow* window, ObjectIndex object) const {
+    return window ? rows_.row(*window, layout_.containing(level_, object, window->level)) : zeros_;
+  }
+
+ private:
+  const TraceLayout& layout_;
+  TraceLevel level_;
+  ViewRows& rows_;
+  ViewRows::RowPointer zeros_;
+};
+
+HistogramCounts count_bursts(const ViewPlan& plan, const Trace& trace, const HistogramBins& bins,
+                             ViewRows& rows, const RowProgress& progress) {
+  const PlannedWindow& control = plan.window();
+  const TimeRange range = histogram_range(plan, trace);
+  const std::array units{trace.unit, control.definition.unit, plan.data_window()->definition.unit};
+  const TimeScale scale(trace.unit, units[plan.statistic()->unit]);
+  const RowSums constants{.window_time = range.end - range.begin,
+                          .to_control_unit = {trace.unit, control.definition.unit}};
+  const RowsAround row_around(plan, trace, rows);
+  HistogramCounts counts;
+  for_own_objects(histogram_rows(plan, trace.layout), control.level, rows, progress, [&](ObjectIndex row) {
+    if (counts.has_too_many_cells) return;
+    RowCells cells;
+    add_bursts(*rows.row(control, row), *row_around(plan.data_window(), row),
+               *row_around(plan.plane_window(), row), bins, range, scale, cells);
+    cells.finish(row, *plan.statistic(), constants, counts.cells);
+    counts.has_too_many_cells = counts.cells.size() > most_histogram_cells;
+  });
+  return counts;
+}
+
+/// A message counts at each of its ends, once for each of its times, logical and physical, that the filter
+/// keeps.
+class MessageCounter {
+ public:
+  MessageCounter(const ViewPlan& plan, const Trace& trace, const HistogramBins& bins, ViewRows& rows)
+      : plan_(plan),
+        trace_(trace),
+        bins_(bins),
+        filter_(plan.filter_of(plan.window())),
+        range_(histogram_range(plan, trace)),
+        shown_(histogram_rows(plan, trace.layout)),
+        row_around_(plan, trace, rows) {}
+
+  void add_thread(ObjectIndex thread, HistogramCounts& counts) {
+    std::map<ObjectIndex, ViewRows::RowPointer> plane_rows;  // a thread may move between CPUs
+    for (const MessageRecord& message : trace_.records.of(thread).messages()) {
+      if (filter_.passing_points(message, trace_.layout) == 0) continue;
+      const auto add_end = [&](Statistic::Input direction, TraceTime time) {
+        const bool is_sent = direction == Statistic::sent;
+        const ObjectIndex row = object_of(is_sent ? message.send : message.receive);
+        const ObjectIndex partner = object_of(is_sent ? message.receive : message.send);
+        if (partner == no_object || !std::ranges::binary_search(shown_, row)) return;
+        ViewRows::RowPointer& planes = plane_rows[row];
+        if (!planes) planes = row_around_(plan_.plane_window(), row);
+        const auto plane = plane_at(*planes, static_cast<double>(time));
+        if (!plane) return;
+        Traffic& cell = counts.traffic[{*plane, row, partner}];  // it exists for traffic in either direction
+        if (direction == plan_.statistic()->input) cell.merge(Traffic::of_message(message.bytes));
+      };
+      const bool sends = message.send.thread == thread;
+      const bool receives = message.receive.thread == thread;
+      if (sends && filter_.keeps_logical()) add_end(Statistic::sent, message.send.logical);
+      if (sends && filter_.keeps_physical()) add_end(Statistic::sent, message.send.physical);
+      if (receives && filter_.keeps_logical()) add_end(Statistic::received, message.arrival());
+      if (receives && filter_.keeps_physical()) add_end(Statistic::received, message.receive.physical);
+    }
+    counts.has_too_many_cells = counts.traffic.size() > most_histogram_cells;
+  }
+
+ private:
+  ObjectIndex object_of(const MessageRecord::End& end) const {
+    return object_at(end, plan_.window().level, trace_.layout);
+  }
+
+  std::optional<HistogramIndex> plane_at(const Steps& planes, double time) const {
+    if (time < range_.begin || time > range_.end) return std::nullopt;
+    return bins_.planes.of(steps_within(planes, {time, time}).front().value);
+  }
+
+  const ViewPlan& plan_;
+  const Trace& trace_;
+  const HistogramBins& bins_;
+  const RecordFilter& filter_;
+  TimeRange range_;
+  std::vector<ObjectIndex> shown_;
+  RowsAround row_around_;
+};
+
+}  // namespace
+
+void AxisExtremes::merge(const AxisExtremes& other) {
+  columns.merge(other.columns);
+  planes.merge(other.planes);
+}
+
+void HistogramCounts::merge(HistogramCounts&& other) {
+  cells.insert(cells.end(), other.cells.begin(), other.cells.end());
+  traffic.merge(other.traffic);
+  for (const auto& [place, more] : other.traffic) traffic.at(place).merge(more);
+  has_too_many_cells |= other.has_too_many_cells || cells.size() + traffic.size() > most_histogram_cells;
+  if (has_too_many_cells) *this = {.has_too_many_cells = true};
+}
+
+AxisExtremes measure_rows(const ViewPlan& plan, const Trace& trace, ViewRows& rows,
+                          const RowProgress& progress) {
+  // As in Paraver, the step after the range counts too.
+  const auto measure = [&, range = histogram_range(plan, trace)](const PlannedWindow& window) {
+    Extremes extremes;
+    for_own_objects(selected_rows(window, trace.layout), window.level, rows, progress,
+                    [&](ObjectIndex row) { extremes.add(steps_within(*rows.row(window, row), range)); });
+    return extremes;
+  };
+  const ViewHistogram& histogram = *plan.histogram();
+  AxisExtremes extremes;
+  if (histogram.columns.is_automatic && !plan.statistic()->counts_messages())
+    extremes.columns = measure(plan.window());
+  if (histogram.has_planes() && histogram.planes.is_automatic)
+    extremes.planes = measure(*plan.plane_window());
+  return extremes;
+}
+
+HistogramBins choose_bins(const ViewPlan& plan, const Trace& trace, const AxisExtremes& extremes) {
+  const ViewHistogram& histogram = *plan.histogram();
+  HistogramBins bins;
+  try {
+    bins.columns = plan.statistic()->counts_messages()
+                       ? Bins{.count = trace.layout.count(plan.window().level)}
+                       : column_bins(histogram, plan.window().definition, extremes.columns);
+    if (histogram.has_planes())
+      bins.planes = plane_bins(histogram, plan.plane_window()->definition, extremes.planes);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", plan.title(), error.what());
+  }
+  return bins;
+}
+
+HistogramCounts count_rows(const ViewPlan& plan, const Trace& trace, const HistogramBins& bins,
+                           ViewRows& rows, const RowProgress& progress) {
+  if (!plan.statistic()->counts_messages()) return count_bursts(plan, trace, bins, rows, progress);
+  MessageCounter counter(plan, trace, bins, rows);
+  HistogramCounts counts;
+  for_own_objects(trace.layout.objects(TraceLevel::thread), TraceLevel::thread, rows, progress,
+                  [&](ObjectIndex thread) {
+                    if (!counts.has_too_many_cells) counter.add_thread(thread, counts);
+                  });
+  return counts;
+}
+
+}  // namespace headroom::views

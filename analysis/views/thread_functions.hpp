@@ -1,0 +1,77 @@
+#pragma once
+
+#include "analysis/model/view_result.hpp"
+#include "analysis/views/function_table.hpp"
+#include "analysis/views/thread_marks.hpp"
+
+// A thread function turns one thread's records into steps. Each of its triggers that passes the filter opens
+// one.
+
+namespace headroom::views {
+
+struct ThreadInput {
+  const Trace& trace;
+  ObjectIndex thread;
+  const RecordFilter& filter;
+  const Parameters& parameters;
+  TimeScale scale;  ///< to the window's unit
+
+  const ThreadRecords& records() const { return trace.records.of(thread); }
+};
+
+/// Collects a thread's steps. Of several at time 0 only the last counts, and none counts after the trace's
+/// end.
+class StepWriter {
+ public:
+  /// `triggers`, if given, gets the record that opened each step but the first and the last, and any at time
+  /// 0.
+  StepWriter(const Trace& trace, std::vector<RecordMark>* triggers)
+      : end_(static_cast<double>(trace.end())), triggers_(triggers) {}
+
+  void reserve(std::size_t triggers) { steps_.reserve(triggers + 2); }
+  /// Values are 0 before the first trigger and at the end of the trace, unless these are called.
+  void set_first_value(double value) { steps_[0].value = value; }
+  void set_last_value(double value) { last_value_ = value; }
+  double value() const { return steps_.back().value; }
+
+  void open(const RecordMark& trigger, double value) {
+    if (trigger.time > end_) return;
+    if (trigger.time == 0) steps_.clear();
+    steps_.push_back({trigger.time, value});
+    if (triggers_) triggers_->push_back(trigger);
+  }
+
+  Steps finish() && {
+    steps_.push_back({end_, last_value_});
+    return std::move(steps_);
+  }
+
+ private:
+  Steps steps_{{0, 0}};
+  double end_;
+  double last_value_ = 0;
+  std::vector<RecordMark>* triggers_;
+};
+
+struct ThreadFunction {
+  enum Reads : unsigned { states = 1, events = 2, messages = 4 };
+
+  struct Code {
+    unsigned reads;
+    void (*evaluate)(const ThreadInput&, StepWriter&);
+  };
+
+  std::string_view name;
+  ValueKind kind;
+  Code code;
+  std::array<double, 2> defaults{1, 1};
+
+  bool is_driven_by_events() const { return (code.reads & (states | events)) == events; }
+};
+
+const ThreadFunction& thread_function(std::string_view name);
+
+/// The part of the table in message_functions.cpp.
+std::span<const ThreadFunction> message_functions();
+
+}  // namespace headroom::views

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+
+#include "io/paraver/view_text.hpp"
+
+namespace headroom::paraver {
+namespace {
+
+constexpr std::uint64_t eight_digits_limit = 100'000'000;
+constexpr std::uint64_t zero_characters = 0x3030303030303030;
+
+/// The eight digits of `number`, each in a byte, the first in the lowest. It is split into fours, twos and
+/// ones, with all parts of a size divided by one multiplication.
+std::uint64_t digits_in_word(std::uint64_t number) {
+  const std::uint64_t fours = number / 10000 | (number % 10000) << 32;
+  const std::uint64_t high_twos = fours * 10486 >> 20 & 0x0000007f0000007f;
+  const std::uint64_t twos = high_twos | (fours - high_twos * 100) << 16;
+  const std::uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+  return tens | (twos - tens * 10) << 8;
+}
+
+char* write_word(char* out, std::uint64_t characters, int count) {
+  std::memcpy(out, &characters, sizeof characters);
+  return out + count;
+}
+
+/// Leaves out leading zeros, but keeps `fewest` digits.
+char* write_leading_digits(char* out, std::uint64_t digits, int fewest) {
+  const int zeros = std::countr_zero(digits | 1ULL << (64 - 8 * fewest)) / 8;
+  return write_word(out, (digits | zero_characters) >> (8 * zeros), 8 - zeros);
+}
+
+/// `hundredths` has sixteen digits at most.
+char* write_hundredths(char* out, std::uint64_t hundredths) {
+  const std::uint64_t high = hundredths / eight_digits_limit;
+  const std::uint64_t low = digits_in_word(hundredths % eight_digits_limit);
+  if (high == 0) {
+    out = write_leading_digits(out, low, 3);
+  } else {
+    out = write_word(write_leading_digits(out, digits_in_word(high), 1), low | zero_characters, 8);
+  }
+  return write_word(out - 2, (low | zero_characters) >> 48 << 8 | '.', 3);
+}
+
+[[gnu::noinline]] char* write_unusual_number(char* out, double value) {
+  return std::isnan(value) ? fmt::format_to(out, "-nan") : fmt::format_to(out, "{:.2f}", value);
+}
+
+/// A double is mantissa / 2^shift. Times 100 that still fits 64 bits, so it is rounded exactly, ties to even.
+[[gnu::always_inline]] inline char* write_number(char* out, double value) {
+  if (!(std::abs(value) < 1e13)) [[unlikely]] {
+    return write_unusual_number(out, value);
+  }
+  constexpr std::uint64_t hidden_bit = 1ULL << 52;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  *out = '-';
+  out += bits >> 63;
+  const std::uint64_t shift = std::min<std::uint64_t>(1075 - (bits >> 52 & 0x7ff), 63);
+  const std::uint64_t scaled = ((bits & (hidden_bit - 1)) | hidden_bit) * 100;
+  const std::uint64_t below_half = (1ULL << (shift - 1)) - 1;
+  return write_hundredths(out, (scaled + below_half + (scaled >> shift & 1)) >> shift);
+}
+
+char* write_whole_time(char* out, double time) {
+  const fmt::format_int digits(static_cast<std::uint64_t>(time));
+  return std::copy_n(digits.data(), digits.size(), out);
+}
+
+}  // namespace
+
+char* write_two_decimals(char* out, double value) { return write_number(out, value); }
+
+std::string timeline_row_name(const TraceHeader& trace, TraceLevel level, ObjectIndex object) {
+  if (level != TraceLevel::cpu && level != TraceLevel::node) return trace.object_path(level, object);
+  return object == 0 ? "0" : trace.object_path(level, object - 1);
+}
+
+void TimelineWriter::write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink) {
+  constexpr std::size_t flush_bytes = 256 << 10;
+  std::array<char, 32> padded_prefix{};  // three numbers below most_trace_objects fit
+  const std::size_t prefix_size = prefix.copy(padded_prefix.data(), padded_prefix.size());
+  buffer_.resize(flush_bytes + padded_prefix.size() + 3 * two_decimals_room);
+  const std::optional<TimeScale> scale = scale_;
+  char* const start = buffer_.data();
+  char* out = start;
+  for (std::size_t index = 0; index + 1 < steps.size(); ++index) {
+    const auto [begin, value] = steps[index];
+    const double length = steps[index + 1].begin - begin;
+    std::memcpy(out, padded_prefix.data(), padded_prefix.size());
+    out += prefix_size;
+    out = scale ? write_number(out, (*scale)(begin)) : write_whole_time(out, begin);
+    *out++ = '\t';
+    out = scale ? write_number(out, (*scale)(length)) : write_whole_time(out, length);
+    *out++ = '\t';
+    out = write_number(out, value);
+    *out++ = '\n';
+    if (out >= start + flush_bytes) sink({start, std::exchange(out, start)});
+  }
+  sink({start, out});
+}
+
+}  // namespace headroom::paraver

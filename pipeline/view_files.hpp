@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "analysis/views/view_plan.hpp"
+#include "io/paraver/view_text.hpp"
+#include "pipeline/ranks.hpp"
+
+namespace headroom {
+
+struct ViewFileOptions {
+  bool has_file_per_row = false;  ///< of a timeline: PATH_00001, PATH_00002, ...
+  bool has_trace_units = false;
+  paraver::HistogramStyle histogram;
+};
+
+/// Collective. Computes a view, and writes it from the root as paramedir would. Fails alike on every rank.
+void write_view_file(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
+                     const std::filesystem::path& path, const ViewFileOptions& options);
+
+}  // namespace headroom

@@ -1,0 +1,57 @@
+#include "pipeline/views.hpp"
+
+#include "analysis/views/histogram.hpp"
+#include "pipeline/collectives.hpp"
+#include "pipeline/progress.hpp"
+
+namespace headroom {
+
+void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work) {
+  std::string failure;
+  ranks.on_root([&] {
+    try {
+      work();
+    } catch (const InputError& error) {
+      failure = error.what();
+    }
+  });
+  ranks.broadcast(failure);
+  if (!failure.empty()) throw InputError("{}", failure);
+}
+
+views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
+  const auto exchange = [&ranks](std::vector<std::string> parcels) {
+    return ranks.exchange(std::move(parcels));
+  };
+  return {plan, trace, {ranks.rank(), ranks.size(), exchange}};
+}
+
+void for_own_timeline_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
+                           const std::function<void(ObjectIndex, std::span<const Step>)>& visit) {
+  const views::PlannedWindow& window = plan.window();
+  Progress progress(ranks, plan.title());
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  for (const ObjectIndex object : trace.layout.objects(window.level)) {
+    if (!rows.owns(window.level, object)) continue;
+    visit(object, steps_within(*rows.row(window, object), window.time_range(trace)));
+    progress.report((object + 1.0) / trace.layout.count(window.level));
+  }
+}
+
+HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
+  Progress measuring(ranks, plan.title() + ": finding its bins");
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  auto extremes = views::measure_rows(plan, trace, rows, [&](double done) { measuring.report(done); });
+  reduce(ranks, extremes, [](auto& lower, const auto& higher) { lower.merge(higher); });
+  broadcast(ranks, extremes);
+  const views::HistogramBins bins = views::choose_bins(plan, trace, extremes);
+
+  Progress counting(ranks, plan.title());
+  auto counts = views::count_rows(plan, trace, bins, rows, [&](double done) { counting.report(done); });
+  reduce(ranks, counts, [](auto& lower, views::HistogramCounts&& higher) { lower.merge(std::move(higher)); });
+  HistogramTable table;
+  on_root_failing_alike(ranks, [&] { table = views::histogram_table(plan, trace, bins, std::move(counts)); });
+  return table;
+}
+
+}  // namespace headroom

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/views/view_rows.hpp"
+#include "pipeline/ranks.hpp"
+
+// Views of a trace that read_trace() has shared among the same `ranks`, for at least `plan.records()`.
+//
+// Trouble with one view is an InputError thrown alike on every rank, so that all can go on to the next view.
+
+namespace headroom {
+
+/// Collective. Runs `work` on the root; an InputError there is thrown on every rank.
+void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work);
+
+/// Collective. Makes ready to compute the rows that this rank owns.
+views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);
+
+/// Collective. Gives `visit` the rows of a timeline that this rank owns, in rising order, as steps_within()
+/// the window's time range.
+void for_own_timeline_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
+                           const std::function<void(ObjectIndex, std::span<const Step>)>& visit);
+
+/// Collective. The table is on the root, and empty elsewhere.
+HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);
+
+}  // namespace headroom

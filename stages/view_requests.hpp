@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/view.hpp"
+
+namespace headroom {
+
+/// paramedir's arguments: a trace, and cfgs, each followed by the name of its output or not.
+struct ViewArguments {
+  struct Cfg {
+    std::filesystem::path path;
+    std::optional<std::filesystem::path> output;
+  };
+
+  explicit ViewArguments(const Texts& words);
+
+  /// Fails if writing `output` would destroy the trace, its labels or a cfg.
+  void check_is_no_input(const std::filesystem::path& output) const;
+
+  std::filesystem::path trace;
+  std::vector<Cfg> cfgs;
+};
+
+/// Where paramedir writes the main view of a cfg.
+std::filesystem::path main_view_path(const ViewArguments::Cfg& cfg, const ViewConfig& config);
+
+/// A file name for any view: "mpi_stats.h1.MPI_call_profile.csv", "useful.w2.Useful.csv".
+std::string view_file_name(const ViewArguments::Cfg& cfg, const ViewConfig& config, ViewChoice view);
+
+}  // namespace headroom
