@@ -13,7 +13,7 @@
 namespace headroom {
 namespace {
 
-constexpr std::size_t most_costed_paths = 8;
+constexpr std::size_t most_costed_paths = 4;
 /// Long paths of one loop share most of their instructions, so fewer of them give as good a mean.
 constexpr std::size_t costed_instructions = 400;
 constexpr std::size_t longest_costed_path = 20'000;
@@ -55,7 +55,9 @@ double cycles_if(const TracedPath& path, WhatIf what_if, double cycles, const Pr
   if (is_absent(rewritten))
     rewritten =
         cycles * writer->cycles(body->instructions) / writer->cycles(original_body(path).instructions);
-  return is_absent(rewritten) ? absent : std::min(cycles, rewritten / body->iterations);
+  return is_absent(rewritten)
+             ? absent
+             : std::clamp(rewritten / body->iterations, vectorises ? cycles / body->iterations : 0, cycles);
 }
 
 LoopCost cost_path(Path steps, const KnownConstant& known_constant, const Processors& processors) {

@@ -26,6 +26,7 @@ class Packer {
   /// Nothing if the processor lacks one of the instructions.
   std::optional<std::vector<Instruction>> pack(bool is_lane_by_lane) && {
     is_lane_by_lane_ = is_lane_by_lane;
+    if (is_lane_by_lane) instructions_.reserve(2 * bits_ / piece_bits_);
     const auto& memory = original_.memory;
     if (memory && original_.operation == Operation::move) {
       // Arm moves pairs of registers.
@@ -137,6 +138,10 @@ class Vectoriser {
     }
     // Repeats follow each other as whole iterations do, so that they depend on each other no more than those.
     LoopBody body{.iterations = iterations_};
+    std::size_t size = 0;
+    for (const Replacement& replacement : replacements)
+      size += replacement.instructions.size() * replacement.repeats;
+    body.instructions.reserve(size);
     for (unsigned pass = 0; pass < iterations_; ++pass)
       for (const Replacement& replacement : replacements)
         if (pass < replacement.repeats)

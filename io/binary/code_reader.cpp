@@ -109,35 +109,51 @@ bool CodeReader::jumps_into(const FunctionSymbol& from, std::uint64_t begin, std
 std::uint64_t CodeReader::owner_of(std::uint64_t begin) {
   if (const auto known = owners_.find(begin); known != owners_.end()) return known->second;
   const auto part = file_.function_at(begin);
-  return owners_[begin] = part && part->begin == begin ? find_owner(*part) : begin;
+  if (!part || part->begin != begin) return begin;
+  return owners_[begin] = part->symbol.empty() ? owner_of_unnamed(*part) : owner_of_named(*part);
 }
 
-/// GCC writes a cold part right after its function, so their unwinding entries are neighbours wherever the
-/// linker puts the code. That tells the owner in a stripped binary, and among static functions of one name.
-std::uint64_t CodeReader::find_owner(const FunctionSymbol& part) {
-  const FunctionIndex& index = file_.functions();
-  const FrameEntry* frame_before = index.frame_near(part.begin, -1);
-  const auto before = frame_before ? file_.function_at(frame_before->begin) : std::nullopt;
-  if (part.symbol.empty()) {
-    const FrameEntry* frame = index.frame_at(part.begin);
-    constexpr std::uint64_t most_padding_bytes = 64;
-    if (!frame || !before || part.begin - before->end < most_padding_bytes) return part.begin;
-    const bool is_cold = frame->begins_inside_frame ? !frame_before->begins_inside_frame
-                                                    : jumps_into(part, before->begin + 1, before->end);
-    return is_cold ? before->begin : part.begin;
-  }
+/// GCC writes a cold part right after its function, and most linkers keep their unwinding entries in that
+/// order.
+std::optional<FunctionSymbol> CodeReader::written_before(const FunctionSymbol& part) const {
+  const FrameEntry* frame = file_.functions().frame_near(part.begin, -1);
+  return frame ? file_.function_at(frame->begin) : std::nullopt;
+}
+
+std::uint64_t CodeReader::owner_of_named(const FunctionSymbol& part) {
   const std::size_t suffix = part.symbol.rfind(".cold");
   if (suffix == std::string::npos) return part.begin;
   const std::string name = part.symbol.substr(0, suffix);
   // The function may go by an alias, as C++ constructors do.
+  const auto before = written_before(part);
   if (before && (before->symbol == name || jumps_into(*before, part.begin, part.end))) return before->begin;
-  if (!functions_by_name_) {
-    functions_by_name_.emplace();
-    for (const FunctionSymbol& function : index.all()) functions_by_name_->emplace(function.symbol, function);
-  }
-  for (auto [namesake, end] = functions_by_name_->equal_range(name); namesake != end; ++namesake)
-    if (jumps_into(namesake->second, part.begin, part.end)) return namesake->second.begin;
+  for (const FunctionSymbol& namesake : file_.functions().named(name))
+    if (jumps_into(namesake, part.begin, part.end)) return namesake.begin;
   return part.begin;
+}
+
+/// A cold part begins inside its function's stack frame, or, if that needs none, jumps back into its middle.
+std::uint64_t CodeReader::owner_of_unnamed(const FunctionSymbol& part) {
+  const auto begins_inside_frame = [&](const FunctionSymbol& code) {
+    const FrameEntry* frame = file_.functions().frame_at(code.begin);
+    return frame && frame->begins_inside_frame;
+  };
+  std::optional<FunctionSymbol> owner;
+  const auto before = written_before(part);
+  constexpr std::uint64_t most_padding_bytes = 64;
+  const bool is_moved_away = before && part.begin - before->end >= most_padding_bytes;
+  if (!begins_inside_frame(part))
+    return is_moved_away && jumps_into(part, before->begin + 1, before->end) ? before->begin : part.begin;
+  decode(part, false, [&](const Instruction& instruction) {
+    if (is_direct_jump(instruction) && !lies_in(instruction.target, part)) {
+      const auto entered = file_.function_at(instruction.target);
+      if (entered && entered->begin != instruction.target && jumps_into(*entered, part.begin, part.end))
+        owner = entered;
+    }
+    return !owner;
+  });
+  if (!owner && is_moved_away) owner = before;
+  return owner && !begins_inside_frame(*owner) ? owner->begin : part.begin;
 }
 
 std::vector<Instruction> CodeReader::function_at(std::uint64_t entry) {
@@ -159,12 +175,14 @@ std::vector<Instruction> CodeReader::function_at(std::uint64_t entry) {
     if (!part || lies_in(part->begin, *function) || !parts_read.insert(part->begin).second ||
         owner_of(part->begin) != entry)
       continue;
+    std::vector<Instruction> cold;
     decode(*part, true, [&](const Instruction& instruction) {
-      instructions.emplace_back(instruction).is_rare = true;
+      cold.emplace_back(instruction).is_rare = true;
       return true;
     });
+    instructions.insert(std::ranges::lower_bound(instructions, part->begin, {}, &Instruction::address),
+                        cold.begin(), cold.end());
   }
-  if (parts_read.size() > 1) std::ranges::stable_sort(instructions, {}, &Instruction::address);
   for (Instruction& instruction : instructions)
     if (instruction.flow == Flow::call) classify_call(instruction);
   return instructions;
@@ -177,7 +195,7 @@ void CodeReader::classify_call(Instruction& call) {
   else if (call.memory && call.memory->address_registers().empty())
     symbol = file_.functions().imported_through(static_cast<std::uint64_t>(call.memory->address.constant));
   call.is_rare |= is_fallback(without_version(symbol));
-  constexpr int most_tail_calls = 2;
+  constexpr int most_tail_calls = 3;
   if (is_known_not_to_return(without_version(symbol)) || !can_return(call.target, most_tail_calls))
     call.flow = Flow::stop;
 }
@@ -189,6 +207,11 @@ bool CodeReader::can_return(std::uint64_t entry, int tail_calls_left) {
   const auto function = entry != 0 ? file_.function_at(entry) : std::nullopt;
   if (!function || function->begin != entry) return true;
   if (is_known_not_to_return(without_version(function->symbol))) return false;
+  if (function->symbol.ends_with("@plt")) {
+    // A library calls its own exported functions through stubs too.
+    const auto own = file_.functions().named(without_version(function->symbol));
+    return own.size() != 1 || tail_calls_left == 0 || can_return(own.front().begin, tail_calls_left - 1);
+  }
   bool returns = false;
   Flow last_flow = Flow::next;
   std::set<std::uint64_t> tail_calls;

@@ -35,7 +35,9 @@ class CodeReader {
   /// Calls `visit(instruction)` until it returns false. Only the control flow is decoded, unless `in_full`.
   void decode(const FunctionSymbol& part, bool in_full, const auto& visit);
   bool jumps_into(const FunctionSymbol& from, std::uint64_t begin, std::uint64_t end);
-  std::uint64_t find_owner(const FunctionSymbol& part);
+  std::optional<FunctionSymbol> written_before(const FunctionSymbol& part) const;
+  std::uint64_t owner_of_named(const FunctionSymbol& part);
+  std::uint64_t owner_of_unnamed(const FunctionSymbol& part);
   void classify_call(Instruction& call);
   bool can_return(std::uint64_t entry, int tail_calls_left);
 
@@ -43,7 +45,6 @@ class CodeReader {
   std::unique_ptr<Decoder> decoder_;
   std::map<std::uint64_t, std::uint64_t> owners_;
   std::map<std::pair<std::uint64_t, int>, bool> can_return_;
-  std::optional<std::multimap<std::string, FunctionSymbol>> functions_by_name_;
   std::optional<std::map<std::uint64_t, LoadedPointer>> loaded_pointers_;
 };
 

@@ -150,6 +150,17 @@ std::optional<FunctionSymbol> FunctionIndex::function_at(std::uint64_t address) 
   return std::nullopt;
 }
 
+std::vector<FunctionSymbol> FunctionIndex::named(std::string_view symbol) const {
+  if (symbols_by_name_.empty()) {
+    for (const CodeSymbol& one : symbols_) symbols_by_name_.push_back(&one);
+    std::ranges::stable_sort(symbols_by_name_, {}, &CodeSymbol::name);
+  }
+  std::vector<FunctionSymbol> functions;
+  for (const CodeSymbol* one : std::ranges::equal_range(symbols_by_name_, symbol, {}, &CodeSymbol::name))
+    functions.push_back({one->address, one->address + one->size, std::string(symbol)});
+  return functions;
+}
+
 std::vector<FunctionSymbol> FunctionIndex::all() const {
   std::vector<FunctionSymbol> functions;
   functions.reserve(symbols_.size());

@@ -21,6 +21,8 @@ class FunctionIndex {
   std::optional<FunctionSymbol> function_at(std::uint64_t address) const;
   /// By address, without PLT stubs.
   std::vector<FunctionSymbol> all() const;
+  /// Static functions can share a name.
+  std::vector<FunctionSymbol> named(std::string_view symbol) const;
   /// The name of the function whose address the loader writes into this slot of the GOT, or empty.
   std::string_view imported_through(std::uint64_t slot) const;
 
@@ -38,6 +40,7 @@ class FunctionIndex {
   std::vector<FrameEntry> frames_;
   std::vector<const FrameEntry*> frames_by_address_;
   std::vector<ElfSection> stub_sections_;
+  mutable std::vector<const CodeSymbol*> symbols_by_name_;
   mutable std::optional<std::map<std::uint64_t, LoadedPointer>> got_;
 };
 

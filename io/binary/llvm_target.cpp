@@ -4,6 +4,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <map>
 #include <ranges>
 #include <stdexcept>
 
@@ -64,6 +65,7 @@ LlvmTarget::LlvmTarget(bool is_x86)
       analysis(target.createMCInstrAnalysis(instruction_info.get())),
       any_processor(target.createMCSubtargetInfo(triple, "", is_x86 ? "" : "+all")) {
   map_registers();
+  map_shapes();
   first_real_opcode_ = instruction_info->getNumOpcodes();
   while (!instruction_info->get(first_real_opcode_ - 1).isPseudo()) --first_real_opcode_;
 }
@@ -83,6 +85,22 @@ void LlvmTarget::map_registers() {
   for (unsigned number = 1; number < whole_of.size(); ++number)
     for (const unsigned part : register_info->subregs_inclusive(number))
       registers_in_[number].add(whole_of[part]);
+}
+
+/// The same part of two registers in one bank of 16 has the shape of the first. The stack pointer, which the
+/// models do not rename, and any register that is not ours, have their own.
+void LlvmTarget::map_shapes() {
+  const Register stack_pointer = registers::first_general + (is_x86 ? 4 : 31);
+  std::map<std::pair<int, unsigned>, unsigned> first_of_shape;
+  for (unsigned number = 0; number < registers_in_.size(); ++number) {
+    const Register name = registers_in_[number][0];
+    const bool is_ordinary =
+        registers_in_[number].size() == 1 && name < registers::flags && name != stack_pointer;
+    const unsigned part =
+        is_ordinary ? register_info->getSubRegIndex(llvm_registers_[name].back(), number) : 0;
+    shapes_.push_back(is_ordinary ? first_of_shape.try_emplace({(name - 1) / 16, part}, number).first->second
+                                  : number);
+  }
 }
 
 std::unique_ptr<llvm::MCSubtargetInfo> LlvmTarget::processor(const std::string& name) const {

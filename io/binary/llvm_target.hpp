@@ -34,6 +34,8 @@ class LlvmTarget {
 
   /// Several for a tuple of registers; none for the program counter, the zero register and status registers.
   const RegisterList& registers_in(unsigned llvm_register) const { return registers_in_[llvm_register]; }
+  /// Equal for registers that a processor treats alike, such as eax and ebx, but not for eax and rax.
+  unsigned shape_of(unsigned llvm_register) const { return shapes_[llvm_register]; }
   /// A vector register is the one of its forms that holds `bits`.
   unsigned llvm_register(Register name, unsigned bits) const;
   /// The name of the operand's register class; empty if it has none.
@@ -50,8 +52,10 @@ class LlvmTarget {
 
  private:
   void map_registers();
+  void map_shapes();
 
   std::vector<RegisterList> registers_in_;
+  std::vector<unsigned> shapes_;
   /// By Register: its forms for 128, 256 and 512 bits.
   std::array<std::array<unsigned, 3>, registers::count> llvm_registers_{};
   unsigned first_real_opcode_ = 0;

@@ -57,18 +57,33 @@ class RepeatingSource final : public mca::SourceMgr {
   unsigned next_ = 0;
 };
 
-/// Equal for bodies that the simulation cannot tell apart.
-std::string simulation_key(std::span<const Instruction> body) {
+/// Equal for bodies that the simulation cannot tell apart: those that differ only in the registers allocated
+/// and in immediates. A register stands as the order of its first use, and which part of the whole register
+/// it is.
+std::string simulation_key(const LlvmTarget& target, llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) {
   std::string key;
-  const auto append = [&](unsigned value) {
+  const auto append = [&](std::size_t value) {
     key += {static_cast<char>(value), static_cast<char>(value >> 8)};
   };
-  for (const Instruction& instruction : body) {
-    const MachineForm& form = instruction.form;
-    append(form.opcode);
-    for (unsigned index = 0; index < form.operand_count; ++index)
-      append(static_cast<unsigned>(form.operands[index]));
-    key.append(instruction.severed.begin(), instruction.severed.end()).push_back(registers::none);
+  std::array<unsigned, registers::count> order_of{};
+  unsigned registers_seen = 0;
+  const auto append_register = [&](unsigned llvm_register) {
+    append(target.shape_of(llvm_register));
+    for (const Register name : target.registers_in(llvm_register)) {
+      if (order_of[name] == 0) order_of[name] = ++registers_seen;
+      append(order_of[name]);
+    }
+  };
+  for (const auto& instruction : body) {
+    append(instruction->getOpcode());
+    append(instruction->getDesc().SchedClassID);
+    append(instruction->getDefs().size() << 8 | instruction->getUses().size() << 1 |
+           (instruction->isOptimizableMove() ? 1 : 0));
+    for (const mca::WriteState& write : instruction->getDefs()) append_register(write.getRegisterID());
+    for (const mca::ReadState& read : instruction->getUses()) {
+      append(read.getDescriptor().UseIndex << 1 | (read.isIndependentFromDef() ? 1 : 0));
+      append_register(read.getRegisterID());
+    }
   }
   return key;
 }
@@ -110,8 +125,14 @@ class PipelineModel final : public CycleModel {
   double cycles(std::span<const Instruction> body) override {
     const auto can_run = [&](const Instruction& one) { return one.has_fixed_cost && has(one.extension); };
     if (body.empty() || !std::ranges::all_of(body, can_run)) return absent;
-    const auto [known, is_new] = cycles_of_.try_emplace(simulation_key(body), absent);
-    if (is_new) known->second = simulate(body);
+    std::vector<std::unique_ptr<mca::Instruction>> lowered;
+    for (const Instruction& instruction : body) {
+      if (!lowered.emplace_back(lower(instruction))) return absent;
+      if (const auto& memory = instruction.memory; memory && memory->is_store && memory->base_update)
+        lowered.push_back(split_off_update(*lowered.back(), memory->base_update->destination));
+    }
+    const auto [known, is_new] = cycles_of_.try_emplace(simulation_key(target_, lowered), absent);
+    if (is_new) known->second = simulate(lowered);
     return known->second;
   }
 
@@ -176,13 +197,17 @@ class PipelineModel final : public CycleModel {
     return lowered;
   }
 
-  double simulate(std::span<const Instruction> body) {
-    std::vector<std::unique_ptr<mca::Instruction>> lowered;
-    for (const Instruction& instruction : body)
-      if (!lowered.emplace_back(lower(instruction))) return absent;
+  /// The simulation would let the updated base of a store wait for the stored data, which processors do not.
+  std::unique_ptr<mca::Instruction> split_off_update(mca::Instruction& store, Register base) {
+    llvm::erase_if(store.getDefs(), [&](const mca::WriteState& write) {
+      return target_.registers_in(write.getRegisterID()).contains(base);
+    });
+    return lower(select({Domain::general, Operation::add, 64, 64, base, {base}}).value());
+  }
 
+  double simulate(llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) const {
     SteadyState state(body.size());
-    RepeatingSource source(lowered, state.most_instructions());
+    RepeatingSource source(body, state.most_instructions());
     mca::CustomBehaviour behaviour(*processor_, source, *target_.instruction_info);
     mca::Context context(*target_.register_info, *processor_);
     const auto pipeline =
