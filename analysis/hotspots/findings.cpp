@@ -1,0 +1,253 @@
+#include "analysis/hotspots/findings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+namespace headroom {
+namespace {
+
+/// Amdahl's law: the speedup of a run that saves this share of its time.
+double speedup_by_saving(double share) { return share < 1 ? 1 / (1 - share) : absent; }
+
+std::string place_text(const std::string& function, const std::string& source, const std::string& module) {
+  return fmt::format("{}, {}", function, source.empty() ? module : source);
+}
+
+/// What stands in the way of vectorising a loop, as far as its instructions show.
+std::string obstacles_of(const Row& loop) {
+  Texts obstacles;
+  if (loop.text("level") == "outermost" || loop.text("level") == "inbetween")
+    obstacles.emplace_back("inner loops");
+  if (loop.real("calls") > 0) obstacles.emplace_back("calls");
+  if (loop.real("paths") > 1) obstacles.emplace_back("branches");
+  if (loop.real("streams_indirect") > 0) obstacles.emplace_back("indirect accesses");
+  if (loop.real("streams_constant") + loop.real("streams_unknown") > 0)
+    obstacles.emplace_back("strided accesses");
+  return obstacles.empty() ? "" : fmt::format(" It has {}.", fmt::join(obstacles, ", "));
+}
+
+class RunAdvisor {
+ public:
+  RunAdvisor(const Tables& tables, const Row& run, std::vector<Finding>& findings)
+      : tables_(tables),
+        run_(run.text("run")),
+        ranks_(run.real("ranks")),
+        threads_per_rank_(run.real("threads") / ranks_),
+        is_doubted_(!run.text("doubt").empty()),
+        findings_(findings) {
+    for (const Row& row : rows("categories"))
+      share_of_category_[row.text("category")] = row.real("coverage_pct");
+    if (is_doubted_)
+      whole_pct_ -= share_of_category_["mpi"] + share_of_category_["openmp"] + share_of_category_["pthread"];
+  }
+
+  void advise() {
+    advise_on_options();
+    advise_on_loops();
+    advise_on_services();
+    if (is_doubted_) return;
+    advise_on_openmp();
+    advise_on_mpi();
+  }
+
+ private:
+  std::vector<Row> rows(std::string_view table) const { return tables_.rows_of_run(table, run_); }
+  double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
+
+  std::string share_text(double pct) const {
+    return fmt::format("{:.1f}% of the time{}", 100 * pct / whole_pct_,
+                       is_doubted_ ? " outside the runtimes" : "");
+  }
+
+  void add(double saved_share, Finding finding) {
+    constexpr double smallest_saving = 0.01;
+    if (!(saved_share >= smallest_saving)) return;
+    finding.run = run_;
+    finding.speedup = speedup_by_saving(saved_share);
+    findings_.push_back(std::move(finding));
+  }
+
+  void advise_on_options() {
+    double unoptimised_pct = 0;
+    std::string hottest;
+    for (const Row& unit : rows("compile_options")) {
+      if (unit.real("is_optimised") != 0) continue;
+      if (hottest.empty()) hottest = unit.text("file");
+      unoptimised_pct += unit.real("coverage_pct");
+    }
+    if (unoptimised_pct < 0.1 * whole_pct_) return;
+    findings_.push_back(
+        {.run = run_,
+         .kind = "optimise",
+         .action = "Compile with -O2 or more",
+         .place = hottest,
+         .evidence = fmt::format("{} is in code built with less. Do that before anything else, and "
+                                 "record again.",
+                                 share_text(unoptimised_pct))});
+  }
+
+  void advise_on_loops() {
+    if (is_absent(metric("speedup_full_vector"))) return;
+    std::map<std::pair<std::string, std::string>, Row> machine_loops;
+    for (const Row& loop : rows("loops"))
+      machine_loops.emplace(std::pair(loop.text("module"), loop.text("start")), loop);
+    for (const Row& matched : rows("matched_loops")) {
+      const Row& loop = machine_loops.at({matched.text("module"), matched.text("start")});
+      const Finding about{
+          .subject = std::to_string(matched.integer("match")),
+          .place = place_text(loop.text("function"), loop.text("source"), loop.text("module")),
+          .loop_match = matched.real("match")};
+      advise_on_vectors(matched, loop, about);
+      advise_on_math_calls(matched, loop, about);
+    }
+  }
+
+  void advise_on_vectors(const Row& matched, const Row& loop, Finding finding) {
+    const double coverage_pct = matched.real("coverage_pct");
+    const double speedup = matched.real("speedup_full_vector");
+    const bool is_vectorised = matched.real("vector_pct") >= 80;
+    finding.kind = "vectorise";
+    finding.action = is_vectorised ? "Use wider vectors in this loop" : "Vectorise this loop";
+    finding.evidence = fmt::format(
+        "It takes {}; {:.0f}% of its instructions are packed, and they fill {:.0f}% of the vector width. At "
+        "full "
+        "width and with its data in L1, it would run {:.1f} times as fast.{}",
+        share_text(coverage_pct), matched.real("vector_pct"), loop.real("vector_efficiency_pct"), speedup,
+        obstacles_of(loop));
+    if (!is_absent(loop.real("vector_efficiency_pct")))
+      add(coverage_pct / whole_pct_ * (1 - 1 / speedup), finding);
+  }
+
+  void advise_on_math_calls(const Row& matched, const Row& loop, Finding finding) {
+    const bool is_innermost = loop.text("level") == "single" || loop.text("level") == "innermost";
+    if (!is_innermost || loop.text("hottest_callee_category") != "math") return;
+    const double callee_pct = std::min(matched.real("callee_pct"), share_of_category_["math"]);
+    finding.kind = "math_calls";
+    finding.action = "Make this loop's calls to the math library fewer or cheaper";
+    finding.evidence = fmt::format("{} is in the functions that it calls, most of it in {}.",
+                                   share_text(callee_pct), loop.text("hottest_callee"));
+    add(callee_pct / whole_pct_, finding);
+  }
+
+  void advise_on_services() {
+    constexpr std::array<std::pair<const char*, const char*>, 3> actions{
+        {{"memory", "Allocate and copy less memory"},
+         {"io", "Read and write less, or in binary form"},
+         {"string", "Handle fewer strings"}}};
+    const std::vector<Row> functions = rows("functions");
+    for (const auto& [category, action] : actions) {
+      const auto hottest =
+          std::ranges::find(functions, category, [](const Row& row) { return row.text("category"); });
+      if (hottest == functions.end()) continue;
+      add(share_of_category_[category] / whole_pct_,
+          {.kind = category,
+           .action = action,
+           .place = place_text(hottest->text("function"), "", hottest->text("module")),
+           .evidence = fmt::format("{} is in library functions of this kind.",
+                                   share_text(share_of_category_[category]))});
+    }
+  }
+
+  void advise_on_openmp() {
+    const double elapsed_s = metric("elapsed_s");
+    for (const Row& region : rows("regions")) {
+      add(region.real("gain_s") / elapsed_s,
+          {.kind = "balance_region",
+           .subject = region.text("region"),
+           .action = "Balance this OpenMP region",
+           .place = place_text(region.text("region"), region.text("source"), region.text("module")),
+           .evidence =
+               fmt::format("Its busiest thread works for {:.3g} s, where an even split needs {:.3g} s. Try "
+                           "schedule(dynamic), or smaller static chunks.",
+                           region.real("elapsed_s"), region.real("ideal_s"))});
+    }
+    const double serial_s = metric("serial_work_s");
+    add(serial_s * (1 - 1 / threads_per_rank_) / elapsed_s,
+        {.kind = "serial",
+         .action = "Move serial code into OpenMP regions",
+         .evidence =
+             fmt::format("For {:.3g} s of {:.3g} s, one of a rank's {:.3g} threads works outside any region.",
+                         serial_s, elapsed_s, threads_per_rank_)});
+  }
+
+  void advise_on_mpi() {
+    if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
+    std::map<std::int64_t, double> mpi_s_of_rank;
+    for (const Row& thread : rows("threads")) {
+      double& longest_s = mpi_s_of_rank[thread.integer("rank")];
+      longest_s = std::fmax(longest_s, thread.real("mpi_s"));
+    }
+    if (mpi_s_of_rank.empty()) return;
+    double mean_s = 0;
+    for (const auto& [rank, mpi_s] : mpi_s_of_rank) mean_s += mpi_s / ranks_;
+    const auto [least, most] =
+        std::ranges::minmax_element(mpi_s_of_rank, {}, [](const auto& entry) { return entry.second; });
+    // Time in MPI beyond that of the rank that waits least is time spent waiting for that rank.
+    const bool is_imbalance = mean_s > 2 * least->second;
+    add(mean_s / metric("elapsed_s"),
+        {.kind = "mpi",
+         .action =
+             is_imbalance ? "Balance the work among the ranks" : "Communicate less, or overlap it with work",
+         .evidence = fmt::format(
+             "Ranks spend {:.3g} s of {:.3g} s in MPI on average, from {:.3g} s (rank {}) to {:.3g} s "
+             "(rank {}).",
+             mean_s, metric("elapsed_s"), least->second, least->first, most->second, most->first)});
+  }
+
+  const Tables& tables_;
+  std::string run_;
+  double ranks_;
+  double threads_per_rank_;
+  bool is_doubted_;
+  double whole_pct_ = 100;
+  std::map<std::string, double> share_of_category_;
+  std::vector<Finding>& findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> profile_findings(const Tables& tables) {
+  std::vector<Row> runs = tables.rows("runs");
+  std::erase_if(runs,
+                [&](const Row& run) { return tables.rows_of_run("categories", run.text("run")).empty(); });
+  if (runs.empty()) return {};
+  const auto build_of = [&](const Row& run) { return summary_value(tables, run.text("run"), "build_id"); };
+  const std::string newest_build = build_of(runs.back());
+  std::erase_if(runs, [&](const Row& run) { return build_of(run) != newest_build; });
+  const auto is_doubted = [](const Row& run) { return !run.text("doubt").empty(); };
+  if (!std::ranges::all_of(runs, is_doubted)) std::erase_if(runs, is_doubted);
+
+  std::vector<Finding> findings;
+  for (const Row& run : runs) RunAdvisor(tables, run, findings).advise();
+  return findings;
+}
+
+Table verdict_table(std::vector<Finding> findings) {
+  Table table(
+      "verdict", "The things most worth doing, by their gain",
+      {run_column(), text_column("kind", "the kind of finding"),
+       real_column("speedup", "x", "of the whole run, if only this is done"),
+       text_column("basis", "measured, bound (an upper bound) or predicted"),
+       text_column("action", "what to do"), text_column("place", "where"), text_column("evidence", "why"),
+       real_column("loop_match", "", "the loop, in `matched_loops`")});
+  std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
+    return is_absent(finding.speedup) ? std::numeric_limits<double>::infinity() : finding.speedup;
+  });
+  constexpr std::size_t most_findings = 8;
+  constexpr int most_of_one_kind = 4;
+  std::set<std::pair<std::string, std::string>> listed;
+  std::map<std::string, int> count_of_kind;
+  for (const Finding& finding : findings) {
+    if (table.size() == most_findings) break;
+    if (!listed.emplace(finding.kind, finding.subject).second ||
+        ++count_of_kind[finding.kind] > most_of_one_kind)
+      continue;
+    table.add_row({finding.run, finding.kind, finding.speedup, name_of(finding.basis), finding.action,
+                   finding.place, finding.evidence, finding.loop_match});
+  }
+  return table;
+}
+
+}  // namespace headroom

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+
+// Pairs rows of the tables `functions` or `loops` across runs, which may come from different stores and
+// different builds. A program keeps its identity under another file name, and a library under another
+// version.
+
+namespace headroom {
+
+using RowsOfRuns = std::vector<std::vector<Row>>;
+
+/// One function or source loop. A run may have several rows for it (clones of a function; the vector body and
+/// the remainder of a loop), or none.
+struct Match {
+  RowsOfRuns rows_of_run;
+
+  /// The row that names it: the hottest of the last run that has any.
+  const Row& representative() const;
+  /// Of a column over the rows of one run; absent if it has none.
+  double sum(std::size_t run, std::string_view column) const;
+  /// Of a column over those of them that have a value, weighted by their samples.
+  double mean(std::size_t run, std::string_view column) const;
+};
+
+/// A name without the suffixes that the compiler gives to clones (.constprop.0, .isra.0, .part.1, .cold).
+std::string without_clone_suffixes(std::string_view name);
+
+/// By symbol. Functions without one match only within a build. Every row is in exactly one match.
+std::vector<Match> match_functions(const RowsOfRuns& rows_of_run);
+
+/// By place in the source, also when lines have moved or inlining has changed; a loop stays unmatched rather
+/// than be paired on a guess. Every row is in exactly one match.
+std::vector<Match> match_loops(const RowsOfRuns& rows_of_run);
+
+}  // namespace headroom

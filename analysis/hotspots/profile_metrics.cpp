@@ -1,0 +1,201 @@
+#include "analysis/hotspots/profile_metrics.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+
+#include "analysis/hotspots/compile_options.hpp"
+#include "analysis/hotspots/speedup_curve.hpp"
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::Index;
+
+template <class Item>
+ArrayXd array_of(const std::vector<Item>& items, const auto& value_of) {
+  ArrayXd values(static_cast<Index>(items.size()));
+  std::ranges::transform(items, values.begin(),
+                         [&](const Item& item) { return static_cast<double>(std::invoke(value_of, item)); });
+  return values;
+}
+
+/// Over the items that have a value.
+double weighted_mean(const ArrayXd& values, const ArrayXd& weights) {
+  return values.isNaN().select(0, values * weights).sum() / values.isNaN().select(0, weights).sum();
+}
+
+std::string_view first_gap(std::initializer_list<std::string_view> gaps) {
+  const auto* const found = std::ranges::find_if(gaps, [](std::string_view gap) { return !gap.empty(); });
+  return found == gaps.end() ? std::string_view() : *found;
+}
+
+class ProfileFormulas {
+ public:
+  ProfileFormulas(const std::string& run, const Profile& profile)
+      : run_(run),
+        profile_(profile),
+        gaps_(profile.gaps),
+        metrics_(run, profile.doubt),
+        times_(static_cast<Index>(profile.threads.size()), static_cast<Index>(category_names.size())) {
+    for (Index thread = 0; const ThreadProfile& row : profile.threads)
+      times_.row(thread++) = Eigen::Map<const Eigen::RowVectorXd>(row.category_times.data(), times_.cols());
+    active_ = times_.rowwise().sum();
+    coverage_ = array_of(profile.loops, &LoopProfile::self) / active_.sum();
+  }
+
+  Tables tables() {
+    add_times();
+    add_coverage();
+    add_parallel_speedups();
+    add_loop_speedups();
+    Tables tables;
+    tables.add(metrics_.table());
+    tables.add(curves_);
+    tables.add(categories());
+    return tables;
+  }
+
+ private:
+  static double largest(const ArrayXd& values) { return values.size() == 0 ? absent : values.maxCoeff(); }
+
+  /// Each thread's time in the categories that pass the test.
+  ArrayXd thread_times_in(bool (*test)(Category)) const {
+    Eigen::VectorXd chosen(times_.cols());
+    for (Index category = 0; category < chosen.size(); ++category)
+      chosen[category] = test(static_cast<Category>(category)) ? 1 : 0;
+    return times_ * chosen;
+  }
+
+  ArrayXd innermost_mask() const {
+    return array_of(profile_.loops,
+                    [](const LoopProfile& row) { return row.loop.level <= LoopLevel::innermost; });
+  }
+
+  void add_times() {
+    const double to_seconds = profile_.seconds_per_unit;
+    metrics_.add("elapsed_s", profile_.elapsed_s, gaps_.elapsed);
+    metrics_.add("profiled_s", largest(active_) * to_seconds, gaps_.seconds);
+    metrics_.add("cpu_s", active_.sum() * to_seconds, gaps_.seconds);
+    const double system_s = array_of(profile_.threads, &ThreadProfile::system_s).sum();
+    metrics_.add(
+        "system_s", system_s,
+        first_gap({gaps_.seconds,
+                   is_absent(system_s) ? "It needs switch records, and samples of user mode only." : ""}));
+    const std::string_view gap = first_gap({gaps_.seconds, gaps_.regions});
+    metrics_.add("serial_work_s", profile_.serial_work * to_seconds, gap);
+    metrics_.add("region_s", array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds, gap);
+    metrics_.add("region_gain_s", array_of(profile_.regions, &RegionProfile::gain).sum() * to_seconds,
+                 first_gap({gap, gaps_.all_threads}));
+  }
+
+  void add_coverage() {
+    const std::string_view gap = first_gap({active_.sum() > 0 ? "" : gaps_.time, gaps_.loops});
+    metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
+    metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
+    metrics_.add("user_code_pct", 100 * thread_times_in(is_user_code).sum() / active_.sum());
+
+    const ArrayXd scores =
+        array_of(profile_.units, [](const UnitProfile& row) { return review_options(row.unit).score_pct; });
+    const ArrayXd unit_times = array_of(profile_.units, &UnitProfile::self);
+    const bool knows_most_flags = 2 * scores.isNaN().select(0, unit_times).sum() > unit_times.sum();
+    metrics_.add("compile_options_pct", weighted_mean(scores, unit_times),
+                 knows_most_flags ? "" : "The binaries do not record the flags of most of the user code.");
+
+    const double access_pct = weighted_mean(
+        array_of(profile_.loops, [](const LoopProfile& row) { return row.cost.array_access_pct; }),
+        coverage_);
+    metrics_.add(
+        "array_access_pct", access_pct,
+        first_gap(
+            {gap, is_absent(access_pct) ? "No sampled loop has memory accesses that were analysed." : ""}));
+  }
+
+  void add_parallel_speedups() {
+    const std::string_view gap = first_gap({gaps_.time, gaps_.all_threads});
+    const ArrayXd useful = active_ - thread_times_in(is_parallel_runtime);
+    const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
+    metrics_.add("speedup_no_runtime", largest(active_) / largest(useful), gap);
+    metrics_.add("speedup_balanced", largest(active_) / weighted_mean(useful, working), gap);
+    add_curve(
+        "omp_balanced",
+        array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit / profile_.elapsed_s,
+        first_gap({gap, gaps_.regions, gaps_.seconds, gaps_.elapsed}));
+  }
+
+  void add_loop_speedups() {
+    const std::string_view gap = first_gap({gaps_.time, gaps_.loops, gaps_.cycle_model});
+    Eigen::ArrayXXd speedups(coverage_.size(), static_cast<Index>(what_if_names.size()));
+    for (Index what_if = 0; what_if < speedups.cols(); ++what_if) {
+      speedups.col(what_if) = array_of(profile_.loops, [&](const LoopProfile& row) {
+        return loop_speedup(row.cost, static_cast<WhatIf>(what_if));
+      });
+    }
+
+    const ArrayXd vectorised = speedups.col(static_cast<Index>(WhatIf::full_vector));
+    const ArrayXd branchy = innermost_mask() * array_of(profile_.loops, [](const LoopProfile& row) {
+                              return row.loop.paths > 2;
+                            });
+    const ArrayXd flow_gains = branchy * coverage_ * (1 - 1 / vectorised.isNaN().select(2, vectorised));
+    metrics_.add("speedup_flow", 1 / (1 - flow_gains.sum()), gap);
+
+    const Eigen::ArrayXXd gains = (1 - 1 / speedups).colwise() * coverage_;
+    for (Index what_if = 0; const std::string_view name : what_if_names)
+      add_curve(std::string(name), gains.col(what_if++), gap);
+  }
+
+  void add_curve(const std::string& what_if, const ArrayXd& gains, std::string_view gap) {
+    constexpr std::size_t longest_curve = 40;
+    const SpeedupCurve curve = speedup_curve({gains.begin(), gains.end()});
+    metrics_.add("speedup_" + what_if, curve.speedup, gap);
+    metrics_.add("loops80_" + what_if, curve.items_to_80_pct, gap);
+    if (!gap.empty()) return;
+    curves_.add_row({run_, what_if, 0, 1.0});
+    for (std::size_t index = 0; index < std::min(curve.cumulated.size(), longest_curve); ++index)
+      curves_.add_row({run_, what_if, index + 1, curve.cumulated[index]});
+  }
+
+  Table categories() const {
+    Table table("categories", "Sampled time by kind of code",
+                {run_column(), text_column("category", "as in configs/categories.toml"),
+                 real_column("coverage_pct", "%", "share of all sampled time"),
+                 real_column("time_s", "s", "that share of the profiled time"),
+                 real_column("cpu_s", "s", "summed over all threads")});
+    if (!(active_.sum() > 0)) return table;
+    const double to_seconds = gaps_.seconds.empty() ? profile_.seconds_per_unit : absent;
+    const ArrayXd sums = times_.colwise().sum();
+    for (Index category = 0; const std::string_view name : category_names) {
+      const double time = sums[category++];
+      const double share = time / active_.sum();
+      table.add_row({run_, name, 100 * share, share * largest(active_) * to_seconds, time * to_seconds});
+    }
+    return table;
+  }
+
+  const std::string& run_;
+  const Profile& profile_;
+  const ProfileGaps& gaps_;
+  MetricRows metrics_;
+  Eigen::MatrixXd times_;  ///< threads x categories
+  ArrayXd active_;         ///< by thread
+  ArrayXd coverage_;       ///< by loop, 0 to 1
+  Table curves_{"speedup_curves",
+                "Upper bounds on the speedup from rewriting only the most rewarding loops or regions",
+                {run_column(), text_column("what_if", "as in the metric speedup_<what_if>"),
+                 integer_column("loops", "", "how many are rewritten; at most 40"),
+                 real_column("speedup", "x", "of the whole run")}};
+};
+
+}  // namespace
+
+double loop_speedup(const LoopCost& cost, WhatIf what_if) {
+  const double speedup = cost.cycles / cost.cycles_if[static_cast<std::size_t>(what_if)];
+  return std::isfinite(speedup) ? std::max(speedup, 1.0) : absent;
+}
+
+Tables profile_metrics(const std::string& run, const Profile& profile) {
+  return ProfileFormulas(run, profile).tables();
+}
+
+}  // namespace headroom

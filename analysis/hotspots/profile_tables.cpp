@@ -1,0 +1,157 @@
+#include "analysis/hotspots/profile_tables.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "analysis/hotspots/compile_options.hpp"
+#include "analysis/hotspots/loop_profiles.hpp"
+#include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/hotspots/profile_metrics.hpp"
+
+namespace headroom {
+namespace {
+
+void sort_hottest_first(Profile& profile) {
+  const auto or_zero = [](double time) { return is_absent(time) ? 0 : time; };
+  std::ranges::sort(profile.functions, {}, [&](const FunctionProfile& row) {
+    return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.place.module),
+                      std::string_view(row.place.symbol), std::string_view(row.place.name));
+  });
+  std::ranges::sort(profile.loops, {}, [&](const LoopProfile& row) {
+    return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.function.module), row.loop.header);
+  });
+  std::ranges::sort(profile.regions, {}, [](const RegionProfile& row) {
+    return std::tuple(-row.gain, -row.elapsed, std::string_view(row.function.module),
+                      std::string_view(row.function.name));
+  });
+  std::ranges::stable_sort(profile.units, std::greater{}, &UnitProfile::self);
+}
+
+Table summary_table(const Profile& profile) {
+  Table table("summary", "The experiment summary",
+              {text_column("key", "what is described"), text_column("value", "as text")});
+  std::map<std::string, std::string> rest = profile.summary;
+  std::erase_if(rest, [](const auto& entry) { return entry.second.empty(); });
+  for (const SummaryKey& known : summary_keys()) {
+    if (auto entry = rest.extract(std::string(known.key))) table.add_row({entry.key(), entry.mapped()});
+  }
+  for (const auto& [key, value] : rest) table.add_row({key, value});
+  return table;
+}
+
+Table events_table(const Profile& profile) {
+  Table table(
+      "events", "All samples in the input, before any filter",
+      {text_column("event", "the sampler's name for it"), integer_column("samples", "", "their number"),
+       integer_column("period_sum", "", "their summed periods: nanoseconds for a clock, else events")});
+  for (const EventTotal& event : profile.events)
+    table.add_row({event.name, event.weight.samples, event.weight.period});
+  return table;
+}
+
+Table threads_table(const Profile& profile, const TimeScale& scale) {
+  Table table("threads", "Every thread, working or not",
+              {integer_column("rank", "", "its MPI rank"), integer_column("tid", "", "its thread id"),
+               integer_column("is_working", "",
+                              "1 if it has at least 1% of the CPU time of its rank's busiest thread"),
+               integer_column("samples", "", "of the event that weighs the profile"),
+               real_column("cpu_s", "s", "sampled CPU time"),
+               real_column("work_s", "s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),
+               real_column("mpi_s", "s", "the part in MPI"),
+               real_column("spin_s", "s", "the part in those libraries that is busy waiting"),
+               real_column("overhead_s", "s", "the rest of the time in them"),
+               real_column("system_s", "s", "on a CPU, but in the kernel and not sampled"),
+               real_column("wait_s", "s", "blocked"),
+               real_column("preempted_s", "s", "ready to run, without a CPU")});
+  for (const ThreadProfile& row : profile.threads) {
+    const CategoryTimes& times = row.category_times;
+    table.add_row({row.rank, row.tid, row.is_working, row.samples,
+                   scale.seconds(std::accumulate(times.begin(), times.end(), 0.0)),
+                   scale.seconds(work_time(times)), scale.seconds(times[index_of(Category::mpi)]), absent,
+                   absent, profile.gaps.seconds.empty() ? row.system_s : absent, row.wait_s,
+                   row.preempted_s});
+  }
+  return table;
+}
+
+Table functions_table(const Profile& profile, const TimeScale& scale) {
+  Table table(
+      "functions", "Time by the ELF symbol of the sampled instruction",
+      {text_column("module", "base name of the binary"),
+       text_column("function", "demangled, without parameters; its address if it has no name"),
+       integer_column("samples", "", "in its own instructions"),
+       real_column("self_s", "s", "in its own instructions, over all threads"),
+       real_column("self_pct", "%", "the same, of all sampled time"),
+       real_column("total_s", "s", "with its callees"),
+       real_column("total_pct", "%", "the same, of all sampled time"),
+       text_column("category", "as in configs/categories.toml"), text_column("source", "file and lines"),
+       text_column("symbol", "mangled"), text_column("build_id", "of the module")});
+  for (const FunctionProfile& row : profile.functions) {
+    const FunctionPlace& place = row.place;
+    table.add_row({place.module, place.name, row.samples, scale.seconds(row.self), scale.percent(row.self),
+                   scale.seconds(row.total), scale.percent(row.total),
+                   category_names[index_of(place.category)], source_text(place.source), place.symbol,
+                   place.build_id});
+  }
+  return table;
+}
+
+Table regions_table(const Profile& profile, const TimeScale& scale) {
+  Table table("regions", "OpenMP parallel regions, from samples; means over ranks",
+              {text_column("region", "the function that holds its body"),
+               text_column("module", "base name of the binary"), text_column("source", "file and lines"),
+               real_column("instances", "", "how often it ran"),
+               real_column("elapsed_s", "s", "the work of its busiest thread"),
+               real_column("ideal_s", "s", "if all threads had equal work"),
+               real_column("gain_s", "s", "elapsed_s - ideal_s")});
+  if (!profile.gaps.regions.empty()) return table;
+  for (const RegionProfile& row : profile.regions) {
+    const double gain = profile.gaps.all_threads.empty() ? row.gain : absent;
+    table.add_row({row.function.name, row.function.module, source_text(row.function.source), absent,
+                   scale.seconds(row.elapsed), scale.seconds(row.elapsed - gain), scale.seconds(gain)});
+  }
+  return table;
+}
+
+Table compile_options_table(const Profile& profile, const TimeScale& scale) {
+  Table table(
+      "compile_options", "How the sampled user code was compiled",
+      {text_column("module", "base name of the binary"), text_column("file", "the compile unit"),
+       real_column("coverage_pct", "%", "its share of all sampled time"),
+       real_column("score_pct", "%", "as in the metric compile_options_pct"),
+       integer_column("is_optimised", "", "0 if its flags show less than -O2"),
+       text_column("issues", "what is missing, separated by semicolons"),
+       text_column("compiler", "name and version"), text_column("flags", "as the binary records them")});
+  for (const UnitProfile& row : profile.units) {
+    const OptionsReview review = review_options(row.unit);
+    table.add_row({row.module, row.unit.file, scale.percent(row.self), review.score_pct, review.is_optimised,
+                   fmt::format("{}", fmt::join(review.issues, "; ")), row.unit.compiler, row.unit.flags});
+  }
+  return table;
+}
+
+}  // namespace
+
+Tables profile_tables(const std::string& run, RunEntry entry, Profile profile) {
+  sort_hottest_first(profile);
+  entry.ranks = profile.ranks;
+  entry.threads = profile.working_threads;
+  entry.has_all_threads = !profile.diagnostics.contains("missing_ranks");
+  entry.doubt = profile.doubt;
+
+  Tables tables = profile_metrics(run, profile);
+  tables.add(runs_table(run, entry));
+  tables.add(loop_profiles(run, profile));
+  const TimeScale scale(profile);
+  for (const Table& table :
+       {summary_table(profile), events_table(profile), threads_table(profile, scale),
+        functions_table(profile, scale), loops_table(profile), listings_table(profile),
+        regions_table(profile, scale), compile_options_table(profile, scale), profile.diagnostics.table()})
+    tables.add(of_run(run, table));
+  return tables;
+}
+
+}  // namespace headroom

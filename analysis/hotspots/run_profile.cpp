@@ -1,0 +1,157 @@
+#include "analysis/hotspots/run_profile.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/hotspots/loop_coverage.hpp"
+#include "analysis/hotspots/region_balance.hpp"
+#include "analysis/hotspots/soundness.hpp"
+#include "analysis/hotspots/working_threads.hpp"
+#include "analysis/model/version.hpp"
+
+namespace headroom {
+namespace {
+
+void add_threads(const SampledRun& run, Profile& profile) {
+  const RecordingFacts& facts = *run.facts;
+  for (const auto& [rank, summary] : run.ranks) {
+    const std::vector<const ThreadSummary*> working = working_threads(summary);
+    profile.working_threads += most_at_once(working);
+    for (const auto& [tid, thread] : summary.threads) {
+      ThreadProfile& row =
+          profile.threads.emplace_back(rank, tid, thread.self.samples, thread.category_periods);
+      row.is_working = std::ranges::find(working, &thread) != working.end();
+      if (!thread.scheduling) continue;
+      row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
+      row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
+      if (facts.unit != PeriodUnit::nanoseconds || facts.includes_kernel) continue;
+      const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
+      row.system_s = 1e-9 * static_cast<double>(on_cpu_ns - std::min(on_cpu_ns, thread.self.period));
+    }
+  }
+}
+
+void add_functions(const SampledRun& run, const InspectedCode& code, const std::vector<WeightedStack>& stacks,
+                   Profile& profile) {
+  std::map<CodeAddress, double> in_callees = callee_periods(stacks);
+  const auto total = static_cast<double>(run.total().period);
+  for (const auto& [key, function] : run.functions) {
+    const Weight self = function.self();
+    const auto period = static_cast<double>(self.period);
+    if (self.samples == 0 && in_callees[key] == 0) continue;
+    profile.functions.push_back({place_of(run, code, key), self.samples, period,
+                                 stacks.empty() ? absent : std::min(period + in_callees[key], total)});
+  }
+}
+
+void add_units(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+  std::map<std::array<std::string, 4>, UnitProfile> units;
+  for (const auto& [key, function] : run.functions) {
+    if (!is_user_code(function.category) || function.self_by_address.empty()) continue;
+    const std::string& module = run.modules.at(key.module).name;
+    const CompileUnit unit = code.contains(key) ? code.at(key).code.unit : CompileUnit{};
+    units.try_emplace({module, unit.file, unit.compiler, unit.flags}, module, unit).first->second.self +=
+        static_cast<double>(function.self().period);
+  }
+  for (auto& [key, unit] : units) profile.units.push_back(std::move(unit));
+}
+
+void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+  std::map<CodeAddress, RegionProfile> regions;
+  const auto rank_count = static_cast<double>(run.ranks.size());
+  profile.serial_work = 0;
+  for (const auto& [rank, summary] : run.ranks) {
+    const std::vector<const ThreadSummary*> team = working_threads(summary);
+    if (!team.empty()) profile.serial_work += std::max(work_outside_regions(*team.front()), 0.0) / rank_count;
+    std::map<CodeAddress, std::vector<Estimate>> times_of_region;
+    for (const ThreadSummary* thread : team) {
+      for (const auto& [region, time] : thread->regions) times_of_region[region].push_back(time);
+    }
+    for (auto& [region, times] : times_of_region) {
+      times.resize(team.size());  // threads without a sample in the region had no work there
+      regions[region].elapsed += std::ranges::max(times, {}, &Estimate::value).value / rank_count;
+      regions[region].gain += imbalance_gain(times) / rank_count;
+    }
+  }
+  for (auto& [key, region] : regions) {
+    region.function = place_of(run, code, key);
+    profile.regions.push_back(std::move(region));
+  }
+}
+
+std::string machines_of(const SampledRun& run) {
+  std::set<std::string> hosts;
+  for (const auto& [rank, summary] : run.ranks) hosts.insert(summary.host);
+  constexpr std::size_t most_listed = 4;
+  if (hosts.size() <= most_listed) return fmt::format("{}", fmt::join(hosts, ", "));
+  return fmt::format("{} nodes, {} to {}", hosts.size(), *hosts.begin(), *hosts.rbegin());
+}
+
+std::string experiment_type(const Profile& profile) {
+  const auto uses = [&](Category category) {
+    return std::ranges::any_of(profile.functions, [&](const FunctionProfile& function) {
+      return function.place.category == category;
+    });
+  };
+  std::vector<std::string_view> kinds;
+  if (profile.ranks > 1 || uses(Category::mpi)) kinds.emplace_back("MPI");
+  if (!profile.regions.empty() || uses(Category::openmp)) {
+    kinds.emplace_back("OpenMP");
+  } else if (profile.working_threads > profile.ranks) {
+    kinds.emplace_back("threads");
+  }
+  return kinds.empty() ? "sequential" : fmt::format("{}", fmt::join(kinds, " + "));
+}
+
+void add_summary(const SampledRun& run, Profile& profile) {
+  constexpr std::array stack_sources{"none", "frame pointers", "unwound, of every sample",
+                                     "unwound, of a sparser series of samples"};
+  std::map<std::string, std::string>& summary = profile.summary = run.facts->summary;
+  summary["experiment_type"] = experiment_type(profile);
+  summary["machine"] = machines_of(run);
+  summary["architecture"] = run.facts->architecture;
+  summary["processes"] = std::to_string(run.ranks.size());
+  summary["threads"] = std::to_string(profile.working_threads);
+  summary["helper_threads"] =
+      std::to_string(std::ranges::count(profile.threads, false, &ThreadProfile::is_working));
+  summary["sampled_event"] = run.facts->weighing_event;
+  summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
+  summary["analysed_by"] = program_version();
+  const auto program = std::ranges::max_element(profile.functions, {}, [](const FunctionProfile& function) {
+    return std::pair(function.place.category == Category::binary, function.self);
+  });
+  if (program != profile.functions.end() && program->place.category == Category::binary)
+    summary["build_id"] = program->place.build_id;
+  const auto unit = std::ranges::max_element(profile.units, {}, &UnitProfile::self);
+  if (unit != profile.units.end() && !unit->unit.compiler.empty())
+    summary["compilation_options"] =
+        fmt::format("{}: {} {}", unit->module, unit->unit.compiler, unit->unit.flags);
+}
+
+}  // namespace
+
+Profile profile_of(const SampledRun& run, const InspectedCode& code) {
+  Profile profile{.diagnostics = run.diagnostics};
+  profile.ranks = std::max(run.facts->launched_ranks, run.ranks.empty() ? 1 : run.ranks.rbegin()->first + 1);
+  if (run.facts->unit == PeriodUnit::nanoseconds) profile.seconds_per_unit = 1e-9;
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.span.begin_ns >= summary.span.end_ns) continue;
+    const double span_s = 1e-9 * static_cast<double>(summary.span.end_ns - summary.span.begin_ns);
+    profile.elapsed_s = std::fmax(profile.elapsed_s, span_s);
+  }
+  for (const auto& [key, weight] : run.events) profile.events.push_back({key.second, weight});
+
+  const std::vector<WeightedStack> stacks = weighted_stacks(run);
+  add_threads(run, profile);
+  add_functions(run, code, stacks, profile);
+  profile.loops = cover_loops(run, code, stacks);
+  add_units(run, code, profile);
+  add_regions(run, code, profile);
+  add_summary(run, profile);
+  judge_soundness(run, profile);
+  return profile;
+}
+
+}  // namespace headroom

@@ -1,0 +1,219 @@
+#include "analysis/hotspots/soundness.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analysis/hotspots/working_threads.hpp"
+
+namespace headroom {
+namespace {
+
+/// A figure that leaves out more than this share of the time is absent; below, it stands with a diagnostic.
+constexpr double tolerated_share = 0.05;
+
+double share_of(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+void judge_event(const SampledRun& run, Profile& profile) {
+  const std::string& event = run.facts->weighing_event;
+  const std::uint64_t samples = run.total().samples;
+  constexpr std::uint64_t few_samples = 500;
+  if (samples == 0) {
+    profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
+    profile.diagnostics.add(
+        Severity::warning, "no_samples",
+        "the run has no samples: the program used less CPU time than one sampling period");
+  } else if (samples < few_samples) {
+    profile.diagnostics.add(
+        Severity::note, "few_samples",
+        fmt::format("with only {} samples, a share of the time may be off by {:.0f} points; "
+                    "run longer, or raise the sampling frequency",
+                    samples, 100 / std::sqrt(static_cast<double>(samples))));
+  }
+  if (run.facts->unit == PeriodUnit::nanoseconds) return;
+  profile.gaps.seconds = fmt::format("The recording counts {}, which are not seconds.", event);
+  if (run.facts->unit == PeriodUnit::other_events) profile.gaps.time = profile.gaps.seconds;
+  profile.diagnostics.add(
+      profile.gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
+      fmt::format("shares are of {}, and sampled time has no seconds; add '-e cpu-clock' to "
+                  "perf, or use 'headroom record'",
+                  event));
+}
+
+void judge_losses(const SampledRun& run, Profile& profile) {
+  if (run.lost_records > 0) {
+    const bool is_serious = run.worst_lost_share > tolerated_share;
+    profile.diagnostics.add(is_serious ? Severity::warning : Severity::note, "lost_samples",
+                            fmt::format("perf lost {} records, up to {:.2g}% of a file's; lower the sampling "
+                                        "frequency, or raise 'ulimit -l'",
+                                        run.lost_records, 100 * run.worst_lost_share),
+                            run.lost_records);
+    if (is_serious) profile.gaps.seconds = profile.gaps.all_threads = "Too many samples were lost.";
+  }
+  if (run.throttlings > 0) {
+    profile.diagnostics.add(
+        Severity::warning, "throttled",
+        "the kernel paused sampling because it took too long, so sampled times are too low; "
+        "lower the sampling frequency",
+        run.throttlings);
+  }
+  if (run.is_cut_short)
+    profile.gaps.elapsed = profile.gaps.all_threads = "The recording ends before the program did.";
+  if (is_absent(profile.elapsed_s)) profile.gaps.elapsed = "The recording has no time stamps.";
+}
+
+void judge_ranks(const SampledRun& run, Profile& profile) {
+  for (const auto& [path, reason] : run.unreadable_files)
+    profile.diagnostics.add(Severity::warning, "damaged_rank_file", reason);
+  const auto missing = static_cast<std::size_t>(profile.ranks) - std::max<std::size_t>(run.ranks.size(), 1);
+  if (missing > 0) {
+    int first = 0;
+    while (run.ranks.contains(first)) ++first;
+    profile.diagnostics.add(Severity::warning, "missing_ranks",
+                            fmt::format("{} of {} ranks have no usable file, the first being rank {}: times "
+                                        "are those of the others, and balance and scaling are unknown",
+                                        missing, profile.ranks, first),
+                            missing);
+    profile.gaps.all_threads = "Some ranks are missing.";
+  }
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.exit_status.value_or(0) == 0) continue;
+    profile.doubt = "exit_status";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        fmt::format("rank {} ended with status {}, so the run may not have done all its work", rank,
+                    *summary.exit_status));
+  }
+  if (run.cpu_ids.size() > 1) {
+    profile.diagnostics.add(
+        Severity::note, "mixed_cpus",
+        "the ranks ran on different CPU models; loops are modelled for that of the first");
+  }
+}
+
+void judge_threads(const SampledRun& run, Profile& profile) {
+  constexpr double tolerated_preemption = 0.10;
+  double worst = 0;
+  std::uint64_t preempted_threads = 0;
+  for (const auto& [rank, summary] : run.ranks) {
+    for (const ThreadSummary* thread : working_threads(summary)) {
+      const SchedulingTimes times = thread->scheduling.value_or(SchedulingTimes{});
+      const double share =
+          share_of(times.preempted_ns, times.on_cpu_ns + times.preempted_ns + times.blocked_ns);
+      worst = std::max(worst, share);
+      preempted_threads += share > tolerated_preemption ? 1 : 0;
+    }
+  }
+  const auto working = std::ranges::count(profile.threads, true, &ThreadProfile::is_working);
+  if (preempted_threads > 0) {
+    profile.doubt = "preempted";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        fmt::format("{} of {} working threads were preempted for up to {:.0f}% of their time: "
+                    "the cores were shared, so wall time, waiting and the speedups that rest "
+                    "on them are not the program's own. Check the binding, and record again "
+                    "on idle cores",
+                    preempted_threads, working, 100 * worst),
+        preempted_threads);
+  }
+  if (working > 0 && is_absent(profile.threads.front().preempted_s)) {
+    profile.diagnostics.add(Severity::note, "no_switch_records",
+                            "without --switch-events, perf does not show whether threads were preempted");
+  }
+  if (working > profile.working_threads) {
+    profile.gaps.all_threads = "The working threads did not all run at the same time.";
+    profile.diagnostics.add(
+        Severity::note, "successive_threads",
+        fmt::format("{} threads did work, but at most {} at a time, so their balance says nothing", working,
+                    profile.working_threads));
+  }
+}
+
+void judge_binaries(const SampledRun& run, Profile& profile) {
+  std::map<ModuleId, Weight> by_module;
+  std::uint64_t unanalysed = 0;
+  for (const auto& [key, function] : run.functions) {
+    by_module[key.module] += function.self();
+    if (function.has_loops_analysed && key.address == no_function) unanalysed += function.self().period;
+  }
+  const std::uint64_t total = run.total().period;
+  for (const bool is_found : {false, true}) {
+    std::vector<std::pair<std::uint64_t, std::string>> troubled;
+    std::uint64_t period = 0;
+    for (const auto& [id, weight] : by_module) {
+      const SampledModule& module = run.modules.at(id);
+      if (module.problem.empty() || module.binary.empty() == is_found || weight.samples == 0) continue;
+      troubled.emplace_back(weight.period, module.problem);
+      period += weight.period;
+    }
+    if (troubled.empty()) continue;
+    const double share = share_of(period, total);
+    const std::string others =
+        troubled.size() > 1 ? fmt::format(" (and {} more binaries)", troubled.size() - 1) : "";
+    profile.diagnostics.add(
+        share > tolerated_share ? Severity::warning : Severity::note,
+        is_found ? "unverified_binary" : "missing_binary",
+        fmt::format("{}{}: {:.1f}% of the time {}", std::ranges::max(troubled).second, others, 100 * share,
+                    is_found ? "is named on trust. Record with --buildid-mmap"
+                             : "has no function names or loops. Name a folder that holds it with --search"),
+        troubled.size());
+  }
+  if (share_of(unanalysed, total) > tolerated_share)
+    profile.gaps.loops = "Much of the time is in code whose binary or function bounds are missing.";
+}
+
+void judge_stacks(const SampledRun& run, Profile& profile) {
+  std::uint64_t stacks = 0;
+  for (const auto& [callers, leaves] : run.stacks) {
+    for (const auto& [leaf, weight] : leaves) stacks += weight.samples;
+  }
+  if (const double share = share_of(run.truncated_stacks, stacks); share > tolerated_share) {
+    profile.diagnostics.add(
+        Severity::note, "truncated_stacks",
+        fmt::format("{:.0f}% of the call stacks stop before their outermost function, so time "
+                    "with callees is too low for outer functions and loops",
+                    100 * std::min(share, 1.0)),
+        run.truncated_stacks);
+  }
+  if (run.facts->stack_source == StackSource::frame_pointers) {
+    profile.diagnostics.add(
+        Severity::note, "frame_pointer_stacks",
+        "call stacks come from frame pointers, which skip callers and stop in most libraries, "
+        "so time with callees is a lower bound");
+  }
+}
+
+/// Worker threads run nothing but regions, so their time outside known regions shows how much is missed.
+void judge_regions(const SampledRun& run, Profile& profile) {
+  double work = 0;
+  double unplaced = 0;
+  for (const auto& [rank, summary] : run.ranks) {
+    const std::vector<const ThreadSummary*> team = working_threads(summary);
+    for (std::size_t worker = 1; worker < team.size(); ++worker) {
+      work += work_time(team[worker]->category_periods);
+      unplaced += work_outside_regions(*team[worker]);
+    }
+  }
+  constexpr double tolerated_unplaced = 0.2;
+  if (profile.regions.empty()) {
+    profile.gaps.regions = "No OpenMP region was seen.";
+  } else if (unplaced > tolerated_unplaced * work) {
+    profile.gaps.regions = "The call stacks do not tell which OpenMP region the threads' work belongs to.";
+  }
+}
+
+}  // namespace
+
+void judge_soundness(const SampledRun& run, Profile& profile) {
+  judge_event(run, profile);
+  judge_losses(run, profile);
+  judge_ranks(run, profile);
+  judge_threads(run, profile);
+  judge_binaries(run, profile);
+  judge_stacks(run, profile);
+  judge_regions(run, profile);
+}
+
+}  // namespace headroom

@@ -1,0 +1,38 @@
+#include "analysis/hotspots/working_threads.hpp"
+
+#include <algorithm>
+
+namespace headroom {
+
+std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
+  std::uint64_t busiest = 0;
+  for (const auto& [tid, thread] : rank.threads) busiest = std::max(busiest, thread.self.period);
+  std::vector<const ThreadSummary*> working;
+  for (const auto& [tid, thread] : rank.threads) {
+    if (thread.self.period > 0 && thread.self.period * 100 >= busiest) working.push_back(&thread);
+  }
+  // Thread ids wrap around, so the oldest thread is not always the one with the lowest.
+  std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
+  return working;
+}
+
+int most_at_once(const std::vector<const ThreadSummary*>& threads) {
+  std::vector<std::pair<std::uint64_t, int>> steps;
+  for (const ThreadSummary* thread : threads) {
+    steps.emplace_back(thread->has_lifetime ? thread->seen.begin_ns : 0, +1);
+    steps.emplace_back(thread->has_lifetime ? thread->seen.end_ns + 1 : UINT64_MAX, -1);
+  }
+  std::ranges::sort(steps);
+  int alive = 0;
+  int most = 0;
+  for (const auto& [time_ns, step] : steps) most = std::max(most, alive += step);
+  return most;
+}
+
+double work_outside_regions(const ThreadSummary& thread) {
+  double work = work_time(thread.category_periods);
+  for (const auto& [region, time] : thread.regions) work -= time.value;
+  return work;
+}
+
+}  // namespace headroom

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/model/sampled_run.hpp"
+
+namespace headroom {
+
+/// The main thread first, the threads with at least 1% of the CPU time of the rank's busiest thread. That
+/// leaves out the idle helper threads of MPI libraries, and wrapper scripts.
+std::vector<const ThreadSummary*> working_threads(const RankSummary& rank);
+
+/// How many of these threads were alive at one time. A thread whose start or exit was not recorded may have
+/// been alive all along.
+int most_at_once(const std::vector<const ThreadSummary*>& threads);
+
+/// A thread's time that is neither in a parallel runtime nor in a known OpenMP region.
+double work_outside_regions(const ThreadSummary& thread);
+
+}  // namespace headroom

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/model/category.hpp"
+#include "analysis/model/diagnostics.hpp"
+#include "analysis/model/loop.hpp"
+#include "analysis/model/samples.hpp"
+
+// Where one run's time went, whichever tool measured it: the input of every metric's formula.
+// A member without a unit in its name is a time in the profile's own unit (Profile::seconds_per_unit).
+
+namespace headroom {
+
+struct ThreadProfile {
+  int rank = 0;
+  std::int64_t tid = 0;
+  std::uint64_t samples = 0;
+  CategoryTimes category_times{};
+  bool is_working = false;
+  double system_s = absent;
+  double wait_s = absent;
+  double preempted_s = absent;
+};
+
+/// Names a function.
+struct FunctionPlace {
+  std::string module;
+  std::string build_id;
+  std::string name;
+  std::string symbol;
+  Category category = Category::others;
+  SourceSpan source;
+};
+
+struct FunctionProfile {
+  FunctionPlace place;
+  std::uint64_t samples = 0;
+  double self = 0;
+  double total = absent;  ///< with its callees; recursion counts once
+};
+
+struct SampledLine {
+  ListingLine line;
+  std::uint64_t samples = 0;
+};
+
+struct LoopProfile {
+  FunctionPlace function;
+  Loop loop;
+  std::uint64_t parent_header = 0;  ///< 0 for none
+  /// Its place among the loops that its function has from the same source function, sampled or not.
+  unsigned ordinal = 0;
+  unsigned siblings = 0;
+  std::uint64_t samples = 0;
+  double self = 0;         ///< without child loops and callees
+  double callee = absent;  ///< in functions that its own instructions call
+  double total = absent;   ///< with child loops and callees
+  std::string hottest_callee;
+  Category hottest_callee_category = Category::others;
+  double trips = absent;  ///< iterations of the machine loop in one instance
+  LoopCost cost;
+  std::vector<SampledLine> listing;  ///< only for hot loops
+};
+
+/// An OpenMP parallel region; means over ranks.
+struct RegionProfile {
+  FunctionPlace function;
+  double elapsed = 0;  ///< the work of the busiest thread
+  double gain = 0;     ///< if all threads had equal work
+};
+
+struct UnitProfile {
+  std::string module;
+  CompileUnit unit;
+  double self = 0;
+};
+
+/// Why figures of a kind cannot be given, as the report says it; empty where they can.
+struct ProfileGaps {
+  std::string time;         ///< anything that takes the weights for time
+  std::string seconds;      ///< sampled time in seconds
+  std::string elapsed;      ///< wall time
+  std::string all_threads;  ///< anything that compares threads or counts them
+  std::string loops;
+  std::string cycle_model;
+  std::string regions;
+};
+
+struct Profile {
+  int ranks = 1;
+  int working_threads = 0;
+  double elapsed_s = absent;
+  double seconds_per_unit = absent;
+  /// The code of the diagnostic that puts wall time and waiting in doubt; empty if none does.
+  std::string doubt;
+  ProfileGaps gaps;
+
+  std::vector<ThreadProfile> threads;
+  std::vector<FunctionProfile> functions;
+  std::vector<LoopProfile> loops;
+  std::vector<RegionProfile> regions;
+  double serial_work = absent;     ///< of the main thread outside regions and runtimes; the mean over ranks
+  std::vector<UnitProfile> units;  ///< of user code
+  std::vector<EventTotal> events;
+  std::map<std::string, std::string> summary;
+  Diagnostics diagnostics;
+
+  /// Of all threads.
+  double total() const {
+    double sum = 0;
+    for (const ThreadProfile& thread : threads) {
+      for (const double time : thread.category_times) sum += time;
+    }
+    return sum;
+  }
+};
+
+}  // namespace headroom

@@ -1,0 +1,58 @@
+#include "analysis/model/sampled_run.hpp"
+
+#include <algorithm>
+
+namespace headroom {
+namespace {
+
+/// Moves the entries of `from` into `into`; `combine(kept, other)` joins those of equal key.
+template <class Map>
+void merge_maps(Map& into, Map& from, const auto& combine) {
+  into.merge(from);
+  for (auto& [key, value] : from) combine(into.at(key), value);
+}
+
+template <class Key>
+void add_weights(std::map<Key, Weight>& into, std::map<Key, Weight>& from) {
+  merge_maps(into, from, [](Weight& kept, const Weight& other) { kept += other; });
+}
+
+}  // namespace
+
+Weight SampledFunction::self() const {
+  Weight sum;
+  for (const auto& [address, weight] : self_by_address) sum += weight;
+  return sum;
+}
+
+void SampledRun::merge(SampledRun&& other) {
+  if (!facts || (other.facts && other.facts->rank < facts->rank)) facts = std::move(other.facts);
+  units.merge(other.units);
+  cpu_ids.merge(other.cpu_ids);
+  ranks.merge(other.ranks);
+  merge_maps(modules, other.modules,
+             [](SampledModule& kept, const SampledModule& twin) { kept = std::min(kept, twin); });
+  merge_maps(functions, other.functions, [](SampledFunction& kept, SampledFunction& twin) {
+    kept.category = std::min(kept.category, twin.category);
+    add_weights(kept.self_by_address, twin.self_by_address);
+  });
+  merge_maps(stacks, other.stacks, add_weights<CodeAddress>);
+  add_weights(events, other.events);
+  truncated_stacks += other.truncated_stacks;
+  throttlings += other.throttlings;
+  lost_records += other.lost_records;
+  worst_lost_share = std::max(worst_lost_share, other.worst_lost_share);
+  is_cut_short = is_cut_short || other.is_cut_short;
+  unreadable_files.merge(other.unreadable_files);
+  diagnostics.merge(other.diagnostics);
+}
+
+Weight SampledRun::total() const {
+  Weight sum;
+  for (const auto& [rank, summary] : ranks) {
+    for (const auto& [tid, thread] : summary.threads) sum += thread.self;
+  }
+  return sum;
+}
+
+}  // namespace headroom

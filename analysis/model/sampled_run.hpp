@@ -1,0 +1,142 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/model/category.hpp"
+#include "analysis/model/samples.hpp"
+
+// The samples of one run with their functions named: what ranks make of their files, and merge.
+// Keys depend on content alone and sums are integers, so the order of merging does not matter.
+
+namespace headroom {
+
+/// Equal for equal binaries of the same name, on all ranks and in all runs.
+using ModuleId = std::uint64_t;
+
+/// An ELF virtual address in a module.
+struct CodeAddress {
+  ModuleId module = 0;
+  std::uint64_t address = 0;
+
+  auto operator<=>(const CodeAddress&) const = default;
+  void serialize(auto& archive) { archive(module, address); }
+};
+
+/// Stands for all the code of a module that lies in no known function.
+inline constexpr std::uint64_t no_function = UINT64_MAX;
+
+struct SampledModule {
+  std::string name;
+  std::string build_id;
+  std::string binary;  ///< where to read it; empty if it was not found
+  std::string debug_file;
+  std::string problem;  ///< why it was not found, or why it may be the wrong one
+
+  auto operator<=>(const SampledModule&) const = default;
+  void serialize(auto& archive) { archive(name, build_id, binary, debug_file, problem); }
+};
+
+struct SampledFunction {
+  std::string symbol;
+  std::string name;
+  Category category = Category::others;
+  bool has_loops_analysed = false;
+  std::map<std::uint64_t, Weight> self_by_address;
+
+  Weight self() const;
+  void serialize(auto& archive) { archive(symbol, name, category, has_loops_analysed, self_by_address); }
+};
+
+struct CallSite {
+  CodeAddress function;
+  std::uint64_t address = 0;  ///< inside the call instruction
+
+  auto operator<=>(const CallSite&) const = default;
+  void serialize(auto& archive) { archive(function, address); }
+};
+
+/// A time estimated from samples, in periods.
+struct Estimate {
+  double value = 0;
+  double variance = 0;
+
+  void serialize(auto& archive) { archive(value, variance); }
+};
+
+struct ThreadSummary {
+  Weight self;
+  CategoryTimes category_periods{};
+  /// Time outside the parallel runtimes, by the function that holds the OpenMP region's body.
+  std::map<CodeAddress, Estimate> regions;
+  TimeSpan seen;
+  bool has_lifetime = false;
+  std::optional<SchedulingTimes> scheduling;
+
+  void serialize(auto& archive) { archive(self, category_periods, regions, seen, has_lifetime, scheduling); }
+};
+
+struct RankSummary {
+  std::string host;
+  TimeSpan span;
+  std::optional<int> exit_status;
+  std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
+
+  void serialize(auto& archive) { archive(host, span, exit_status, threads); }
+};
+
+/// How and where a rank was recorded.
+struct RecordingFacts {
+  int rank = 0;
+  int launched_ranks = 0;  ///< 0 if unknown
+  std::string weighing_event;
+  PeriodUnit unit = PeriodUnit::nanoseconds;
+  StackSource stack_source = StackSource::none;
+  bool includes_kernel = false;
+  std::string architecture;
+  std::string cpu_id;
+  unsigned vector_bits = 0;
+  std::int64_t started_unix_s = 0;
+  std::map<std::string, std::string> summary;
+
+  void serialize(auto& archive) {
+    archive(rank, launched_ranks, weighing_event, unit, stack_source, includes_kernel, architecture, cpu_id,
+            vector_bits, started_unix_s, summary);
+  }
+};
+
+struct SampledRun {
+  std::optional<RecordingFacts> facts;  ///< of the lowest rank; none if no file could be read
+  std::set<PeriodUnit> units;
+  std::set<std::string> cpu_ids;
+  std::map<int, RankSummary> ranks;
+  std::map<ModuleId, SampledModule> modules;
+  std::map<CodeAddress, SampledFunction> functions;  ///< by first address; callers are among them
+  /// By callers, innermost first, and then by the leaf's function.
+  std::map<std::vector<CallSite>, std::map<CodeAddress, Weight>> stacks;
+  std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
+
+  std::uint64_t truncated_stacks = 0;
+  std::uint64_t throttlings = 0;
+  std::uint64_t lost_records = 0;
+  double worst_lost_share = 0;  ///< of one file's records
+  bool is_cut_short = false;
+  std::map<std::string, std::string> unreadable_files;  ///< why, by path
+  Diagnostics diagnostics;
+
+  /// The two must hold different ranks.
+  void merge(SampledRun&& other);
+  Weight total() const;
+
+  void serialize(auto& archive) {
+    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, events, truncated_stacks, throttlings,
+            lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+  }
+};
+
+}  // namespace headroom

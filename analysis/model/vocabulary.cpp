@@ -1,0 +1,137 @@
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+namespace {
+
+constexpr std::string_view time_group = "Time";
+constexpr std::string_view coverage_group = "Coverage and code quality";
+constexpr std::string_view scaling_group = "Scaling";
+constexpr std::string_view parallel_group = "Potential speedup from better parallelism";
+constexpr std::string_view loop_group = "Potential speedup from better loops";
+constexpr std::string_view loops80_definition =
+    "The fewest loops that give 80% of the speedup above (of its excess over 1).";
+
+constexpr MetricDefinition metrics[] = {
+    {"elapsed_s", time_group, "Total time", "s", "Wall time of the longest rank, from its start to its exit.",
+     Basis::measured, true},
+    {"profiled_s", time_group, "Profiled time", "s", "Sampled CPU time of the busiest thread.",
+     Basis::measured, true},
+    {"cpu_s", time_group, "CPU time, all threads", "s",
+     "Sampled CPU time of all threads and ranks, busy waiting included.", Basis::measured, true},
+    {"system_s", time_group, "System time, all threads", "s",
+     "Time on a CPU that the samples miss because it was spent in the kernel.", Basis::measured, true},
+    {"serial_work_s", time_group, "Work outside OpenMP regions", "s",
+     "Sampled time of the main thread outside parallel regions and the parallel runtimes; the mean over "
+     "ranks."},
+    {"region_s", time_group, "Time in OpenMP regions", "s",
+     "Sum over parallel regions of the work of the busiest thread; the mean over ranks."},
+    {"region_gain_s", time_group, "OpenMP imbalance", "s",
+     "Sum over parallel regions of the busiest thread's work less the mean thread's; the mean over ranks."},
+
+    {"loops_pct", coverage_group, "Time in loops", "%",
+     "Share of all sampled time in the loops' own instructions. Loops of the MPI, OpenMP and system "
+     "libraries "
+     "are left out."},
+    {"innermost_loops_pct", coverage_group, "Time in innermost loops", "%",
+     "The same, for loops that have no loop inside."},
+    {"user_code_pct", coverage_group, "Time in user code", "%",
+     "Share of all sampled time in the program and its own libraries.", Basis::measured, true},
+    {"compile_options_pct", coverage_group, "Compilation options score", "%",
+     "25 each for debug information, -O2 or more, a specific target CPU, and loop unrolling; the mean over "
+     "user code, weighted by time."},
+    {"array_access_pct", coverage_group, "Array access efficiency", "%",
+     "100 for a contiguous or invariant access, 75 for a constant stride, 50 for an unknown stride, 0 for an "
+     "indirect one; the mean over loops, weighted by time."},
+
+    {"speedup", scaling_group, "Speedup over r0", "x", "Total time of r0 / total time of the run.",
+     Basis::measured, true, true},
+    {"scaled_speedup", scaling_group, "Scaled speedup", "x",
+     "The speedup; in weak scaling, times the ratio of working threads to those of r0.", Basis::measured,
+     true, true},
+    {"scalability_gap", scaling_group, "Scalability gap", "x",
+     "Ideal / scaled speedup, where the ideal is the ratio of working threads to those of r0. 1 is perfect.",
+     Basis::measured, true, true},
+
+    {"speedup_no_runtime", parallel_group, "Perfect OpenMP + MPI + pthread", "x",
+     "If the parallel runtimes took no time: the longest thread time / the longest thread time outside them.",
+     Basis::bound, true},
+    {"speedup_balanced", parallel_group, "… and perfect load distribution", "x",
+     "The longest thread time / the mean time of the working threads outside the parallel runtimes.",
+     Basis::bound, true},
+    {"speedup_omp_balanced", parallel_group, "OpenMP perfectly balanced", "x",
+     "If in every parallel region all threads had equal work: 1 / (1 - OpenMP imbalance / total time).",
+     Basis::bound, true},
+    {"loops80_omp_balanced", parallel_group, "Regions to get 80%", "",
+     "The fewest parallel regions that give 80% of the speedup above (of its excess over 1).", Basis::bound,
+     true},
+
+    {"speedup_flow", loop_group, "Perfect flow complexity", "x",
+     "If innermost loops with more than two paths were fully vectorised; one without a model counts as 2x.",
+     Basis::bound},
+    {"speedup_no_scalar_int", loop_group, "No scalar integer", "x",
+     "If loops kept only their floating-point and vector instructions and loop control, with all data in L1.",
+     Basis::bound},
+    {"loops80_no_scalar_int", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
+    {"speedup_fp_vector", loop_group, "FP vectorised", "x",
+     "If floating-point arithmetic ran at full vector width, with loads and stores as they are and all data "
+     "in "
+     "L1.",
+     Basis::bound},
+    {"loops80_fp_vector", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
+    {"speedup_full_vector", loop_group, "Fully vectorised", "x",
+     "If all that can be packed ran at full vector width, with all data in L1, whether or not the loop "
+     "allows "
+     "it.",
+     Basis::bound},
+    {"loops80_full_vector", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
+    {"speedup_fp_only", loop_group, "Only FP arithmetic", "x",
+     "If loops kept only their floating-point arithmetic and loop control.", Basis::bound},
+    {"loops80_fp_only", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
+};
+
+constexpr SummaryKey summary_rows[] = {
+    {"experiment_name", "Experiment name"},
+    {"configuration", "Configuration"},
+    {"application", "Application"},
+    {"timestamp", "Timestamp"},
+    {"experiment_type", "Experiment type"},
+    {"machine", "Machine"},
+    {"architecture", "Architecture"},
+    {"micro_architecture", "Micro-architecture"},
+    {"model_name", "Model name"},
+    {"cache_size", "Cache size"},
+    {"cores", "Number of cores"},
+    {"max_frequency", "Maximal frequency"},
+    {"os_version", "OS version"},
+    {"analysis_architecture", "Architecture used in static analysis"},
+    {"analysis_micro_architecture", "Micro-architecture used in static analysis"},
+    {"vector_target", "Target of the vector speedups"},
+    {"compilation_options", "Compilation options"},
+    {"build_id", "Build-id of the program"},
+    {"processes", "Processes observed"},
+    {"threads", "Working threads observed"},
+    {"helper_threads", "Idle helper threads"},
+    {"affinity", "CPU affinity of the first rank"},
+    {"environment", "Environment"},
+    {"frequency_driver", "Frequency driver"},
+    {"frequency_governor", "Frequency governor"},
+    {"huge_pages", "Huge pages"},
+    {"hyperthreading", "Hyperthreading"},
+    {"sockets", "Number of sockets"},
+    {"cores_per_socket", "Cores per socket"},
+    {"sampled_event", "Sampled event"},
+    {"sampling_frequency", "Sampling frequency"},
+    {"call_stacks", "Call stacks"},
+    {"perf_version", "perf version"},
+    {"headroom_version", "Recorded by headroom"},
+    {"analysed_by", "Analysed by headroom"},
+    {"comments", "Comments"},
+};
+
+}  // namespace
+
+std::span<const MetricDefinition> metric_definitions() { return metrics; }
+
+std::span<const SummaryKey> summary_keys() { return summary_rows; }
+
+}  // namespace headroom
