@@ -1,0 +1,62 @@
+// Sorts, filters and unfolds. The report reads well without it.
+"use strict";
+
+/**
+ * Orders two cells by their number or their text. A cell without a number comes last in both directions.
+ * @param {HTMLTableCellElement} a
+ * @param {HTMLTableCellElement} b
+ * @param {number} direction 1 for ascending, -1 for descending
+ * @returns {number}
+ */
+function compareCells(a, b, direction) {
+  if (!a.classList.contains("number")) return direction * (a.textContent ?? "").localeCompare(b.textContent ?? "");
+  const [x, y] = [a.dataset.value, b.dataset.value];
+  if (x === undefined || y === undefined) return Number(x === undefined) - Number(y === undefined);
+  return direction * (Number(x) - Number(y));
+}
+
+/** @param {HTMLTableElement} table */
+function makeSortable(table) {
+  const body = table.tBodies[0];
+  const headings = [...table.querySelectorAll("thead tr:last-child th")];
+  for (const [column, heading] of headings.entries()) {
+    heading.addEventListener("click", () => {
+      const isDescending = heading.ariaSort ? heading.ariaSort === "ascending" : heading.classList.contains("number");
+      for (const other of headings) other.ariaSort = null;
+      heading.ariaSort = isDescending ? "descending" : "ascending";
+      body.append(...[...body.rows].sort((a, b) => compareCells(a.cells[column], b.cells[column], isDescending ? -1 : 1)));
+    });
+  }
+}
+
+/** @param {HTMLTableElement} table */
+function addFilter(table) {
+  const rows = [...table.tBodies[0].rows];
+  if (rows.length < 8) return;
+  const input = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter rows" });
+  input.ariaLabel = input.placeholder;
+  input.addEventListener("input", () => {
+    const wanted = input.value.toLowerCase();
+    for (const row of rows) {
+      row.hidden = ![...row.cells].some((cell) => `${cell.textContent} ${cell.title}`.toLowerCase().includes(wanted));
+    }
+  });
+  table.parentElement?.before(input);
+}
+
+/** @param {string} hash */
+function unfold(hash) {
+  const target = document.getElementById(hash.slice(1));
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details")) fold.open = true;
+  target?.scrollIntoView();
+}
+
+for (const table of document.querySelectorAll("table")) {
+  if (!table.classList.contains("sortable")) continue;
+  makeSortable(table);
+  addFilter(table);
+}
+document.addEventListener("click", (event) => {
+  if (event.target instanceof HTMLAnchorElement) unfold(event.target.hash);
+});
+unfold(location.hash);

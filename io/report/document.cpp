@@ -1,0 +1,61 @@
+#include "io/report/document.hpp"
+
+#include <fmt/core.h>
+
+#include "io/report/escape.hpp"
+#include "io/text/table_text.hpp"
+
+namespace headroom::report {
+
+Text number(double value, int decimals, Basis basis) {
+  if (!std::isfinite(value)) return {.text = "–", .style = Style::muted, .is_number = true};
+  const Style style = basis == Basis::bound       ? Style::bound
+                      : basis == Basis::predicted ? Style::predicted
+                                                  : Style::plain;
+  const char* sign = basis == Basis::bound ? "≤ " : basis == Basis::predicted ? "≈ " : "";
+  return {.text = fmt::format("{}{:.{}f}", sign, value, decimals),
+          .style = style,
+          .is_number = true,
+          .value = value};
+}
+
+Text quantity(double value, std::string_view unit, Basis basis) {
+  if (unit.empty()) return number(value, value == std::floor(value) ? 0 : 2);
+  if (unit == "%") return number(value, 1, basis);
+  if (unit != "x") return number(value, std::abs(value) >= 100 ? 1 : std::abs(value) >= 1 ? 2 : 3, basis);
+  Text text = number(value, 2, basis);
+  if (std::isfinite(value)) text.text += "×";
+  return text;
+}
+
+Text share(double pct) {
+  Text text = number(pct, 1);
+  text.bar_pct = pct;
+  return text;
+}
+
+Text code_name(const std::string& name, const std::string& link) {
+  constexpr std::size_t longest_shown = 64;
+  return {shortened(name, longest_shown), Style::code, name.size() > longest_shown ? name : "", link};
+}
+
+Text heading(std::string text, std::string hint, bool is_number) {
+  return {.text = std::move(text), .hint = std::move(hint), .is_number = is_number};
+}
+
+Paragraph remark(std::string text) { return {{{std::move(text), Style::muted}}}; }
+
+Grid grid_of(const Chart& chart) {
+  Grid grid{.header = {{chart.x_title}}};
+  for (const ChartSeries& series : chart.series) grid.header.push_back(heading(series.name));
+  for (std::size_t index = 0; index < chart.labels.size(); ++index) {
+    Line& row = grid.rows.emplace_back(Line{{chart.labels[index]}});
+    for (const ChartSeries& series : chart.series) {
+      const double value = index < series.values.size() ? series.values[index] : absent;
+      row.push_back({.text = readable_number(value), .is_number = true, .value = value});
+    }
+  }
+  return grid;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,50 @@
+#include "io/report/escape.hpp"
+
+#include "io/text/table_text.hpp"
+
+namespace headroom::report {
+
+std::string html_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    switch (letter) {
+      case '&':
+        escaped += "&amp;";
+        break;
+      case '<':
+        escaped += "&lt;";
+        break;
+      case '>':
+        escaped += "&gt;";
+        break;
+      case '"':
+        escaped += "&quot;";
+        break;
+      default:
+        escaped += letter;
+    }
+  }
+  return escaped;
+}
+
+std::string markdown_text(std::string_view text) {
+  constexpr std::string_view special = "\\`*_[]<>|#&~$@!";
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (special.find(letter) != std::string_view::npos) escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+std::string shortened(std::string_view text, std::size_t limit_bytes) {
+  if (text.size() <= limit_bytes) return std::string(text);
+  const auto start_of_letter = [&](std::size_t offset) {
+    while (offset > 0 && (static_cast<unsigned char>(text[offset]) & 0xc0) == 0x80) --offset;
+    return offset;
+  };
+  return std::string(text.substr(0, start_of_letter(limit_bytes / 2))) + "…" +
+         std::string(text.substr(start_of_letter(text.size() - limit_bytes / 2)));
+}
+
+}  // namespace headroom::report

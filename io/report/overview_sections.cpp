@@ -1,0 +1,157 @@
+#include "io/report/overview_sections.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <utility>
+
+#include "io/report/escape.hpp"
+#include "io/report/shown_runs.hpp"
+
+namespace headroom::report {
+namespace {
+
+/// Runs with the same message share a notice; of many messages under one code, the first few stand for all.
+std::vector<Block> notices(const Tables& tables, std::string_view severity) {
+  constexpr std::size_t most_of_one_code = 6;
+  std::map<std::string, std::vector<std::pair<std::string, Texts>>> runs_by_code_and_message;
+  for (const Row& row : where(tables.rows("diagnostics"), "severity", severity)) {
+    auto& messages = runs_by_code_and_message[row.text("code")];
+    const auto same = std::ranges::find(messages, row.text("message"), &std::pair<std::string, Texts>::first);
+    Texts& runs =
+        same == messages.end() ? messages.emplace_back(row.text("message"), Texts()).second : same->second;
+    if (!row.text("run").empty()) runs.push_back(row.text("run"));
+  }
+  const bool is_warning = severity == "warning";
+  std::vector<Block> blocks;
+  for (const auto& [code, messages] : runs_by_code_and_message) {
+    for (const auto& [message, runs] : messages | std::views::take(most_of_one_code)) {
+      const std::string lead = fmt::format("{}{}{}: ", is_warning ? "Warning" : "Note",
+                                           runs.empty() ? "" : " on ", fmt::join(runs, ", "));
+      blocks.emplace_back(
+          Notice{is_warning, {{lead, Style::strong, code}, {message + (message.ends_with('.') ? "" : ".")}}});
+    }
+    if (messages.size() > most_of_one_code) {
+      blocks.emplace_back(
+          Notice{is_warning,
+                 {{fmt::format("{} more like these: 'headroom show STORE diagnostics' lists them.",
+                               messages.size() - most_of_one_code)}}});
+    }
+  }
+  return blocks;
+}
+
+Text metric_cell(const MetricDefinition& metric, const Row* row) {
+  Text cell = quantity(row ? row->real("value") : absent, metric.unit, metric.basis);
+  if (!row) return cell;
+  cell.hint = row->text("reason");
+  cell.is_doubted = !row->text("doubt").empty();
+  if (cell.is_doubted)
+    cell.hint = fmt::format("In doubt ({}): see the warning at the top.", row->text("doubt"));
+  return cell;
+}
+
+}  // namespace
+
+Section warnings_section(const Tables& tables) { return {"warnings", "", notices(tables, "warning")}; }
+
+Section notes_section(const Tables& tables) {
+  return {"notes", "Notes on the data", notices(tables, "note")};
+}
+
+Section verdict_section(const Tables& tables) {
+  Cards list;
+  for (const Row& row : tables.rows("verdict")) {
+    const std::string& basis = row.text("basis");
+    const std::vector<Row> run = tables.rows_of_run("runs", row.text("run"));
+    const std::string link =
+        is_absent(row.real("loop_match")) ? "" : fmt::format("loop-{}", row.real("loop_match"));
+    Text figure = quantity(row.real("speedup"), "x",
+                           basis == "bound"       ? Basis::bound
+                           : basis == "predicted" ? Basis::predicted
+                                                  : Basis::measured);
+    if (is_absent(figure.value)) figure = {"First"};
+    list.cards.push_back({figure,
+                          run.empty() ? "" : "in " + run_label(run.front()),
+                          {row.text("action")},
+                          {shortened(row.text("place"), 160), Style::code, "", link},
+                          row.text("evidence")});
+  }
+  if (list.cards.empty())
+    return {"verdict",
+            "Verdict",
+            {remark("The sound figures of these runs show nothing that could save 1% of the time.")}};
+  const Paragraph legend{
+      {{"Ranked by the speedup of the whole run if that one thing is done. Figures marked ", Style::muted},
+       {"≤", Style::bound},
+       {" are upper bounds, and those marked ", Style::muted},
+       {"≈", Style::predicted},
+       {" are predictions; all others were measured.", Style::muted}}};
+  return {"verdict", "Verdict", {legend, list}};
+}
+
+Section runs_section(const Tables& tables) {
+  constexpr std::size_t most_listed = 200;
+  Grid grid{.header = {{"Run"},
+                       {"Name"},
+                       heading("Ranks"),
+                       heading("Working threads", "Of all ranks, without idle helper threads."),
+                       heading("Total time (s)"),
+                       {"Input"}}};
+  for (const Row& run : evenly_spaced(tables.rows("runs"), most_listed)) {
+    Text elapsed = quantity(metric_value(tables, run.text("run"), "elapsed_s"), "s");
+    elapsed.is_doubted = !run.text("doubt").empty();
+    grid.rows.push_back({{run.text("run"), Style::strong},
+                         {run.text("name")},
+                         number(run.real("ranks"), 0),
+                         number(run.real("threads"), 0),
+                         elapsed,
+                         {shortened(run.text("path"), 60), Style::muted, run.text("path")}});
+  }
+  Section section{"runs", "Runs", {grid}};
+  if (tables.at("runs").size() > most_runs_in_charts) {
+    section.blocks.emplace_back(remark(
+        fmt::format("Tables show at most {} runs and charts at most {}, evenly spaced; the store has all.",
+                    most_runs_in_tables, most_runs_in_charts)));
+  }
+  return section;
+}
+
+Section metrics_section(const Tables& tables) {
+  const std::vector<Row> runs = shown_runs(tables, "metrics", most_runs_in_tables);
+  std::map<std::pair<std::string_view, std::string_view>, Row> by_metric_and_run;
+  for (const Row& row : tables.rows("metrics"))
+    by_metric_and_run.try_emplace({row.text("metric"), row.text("run")}, row);
+
+  Grid grid{.header = {{"Metric"}}};
+  for (const Row& run : runs) grid.header.push_back(heading(run_label(run)));
+  std::map<std::string, Texts> labels_of_reason;
+  std::string_view group;
+  for (const MetricDefinition& metric : metric_definitions()) {
+    if (metric.compares_runs && runs.size() == 1) continue;
+    const bool has_unit = !metric.unit.empty() && metric.unit != "x";
+    Line line{{fmt::format("{}{}", metric.label, has_unit ? fmt::format(" ({})", metric.unit) : ""),
+               metric.name.starts_with("loops80") ? Style::muted : Style::plain,
+               fmt::format("{} [{}]", metric.definition, metric.name)}};
+    for (const Row& run : runs) {
+      const auto found = by_metric_and_run.find({metric.name, run.text("run")});
+      const Text& cell =
+          line.emplace_back(metric_cell(metric, found == by_metric_and_run.end() ? nullptr : &found->second));
+      if (!is_absent(cell.value) || cell.hint.empty() || metric.name.starts_with("loops80")) continue;
+      Texts& labels = labels_of_reason[cell.hint];
+      if (labels.empty() || labels.back() != metric.label) labels.emplace_back(metric.label);
+    }
+    if (std::ranges::all_of(line, is_absent, &Text::value)) continue;
+    if (std::exchange(group, metric.group) != metric.group) grid.rows.push_back({{std::string(group)}});
+    grid.rows.push_back(std::move(line));
+  }
+  Section section{"metrics", "Global metrics", {remark("Hover over a metric for its definition."), grid}};
+  for (const auto& [reason, labels] : labels_of_reason)
+    section.blocks.emplace_back(
+        remark(fmt::format("Absent in some or all runs: {}. {}", fmt::join(labels, "; "), reason)));
+  return section;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,45 @@
+#include "io/report/results_document.hpp"
+
+#include <fmt/core.h>
+
+#include "io/report/escape.hpp"
+#include "io/report/experiment_sections.hpp"
+#include "io/report/hotspot_sections.hpp"
+#include "io/report/loop_chart_sections.hpp"
+#include "io/report/loop_sections.hpp"
+#include "io/report/overview_sections.hpp"
+#include "io/report/scaling_section.hpp"
+
+namespace headroom::report {
+namespace {
+
+// In reading order. Each gives no blocks if the store has nothing for it.
+constexpr Section (*sections[])(const Tables&) = {
+    warnings_section,        verdict_section,    runs_section,           metrics_section,
+    scaling_section,         categories_section, functions_section,      loops_section,
+    loop_details_section,    threads_section,    speedup_curves_section, loop_profiles_section,
+    compile_options_section, summaries_section,  notes_section,
+};
+
+std::string title_of(const Tables& tables) {
+  if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
+  const std::string command = summary_value(tables, "r0", "application");
+  const std::string program = command.substr(0, command.find(' '));
+  return program.empty() ? "Performance report" : program.substr(program.rfind('/') + 1);
+}
+
+}  // namespace
+
+Document results_document(const Tables& tables) {
+  const std::size_t runs = tables.at("runs").size();
+  Document document{shortened(title_of(tables), 120),
+                    runs == 1 ? "One run" : fmt::format("{} runs, with r0 as the reference", runs)};
+  for (const char* key : {"model_name", "timestamp"}) {
+    if (const std::string value = summary_value(tables, "r0", key); !value.empty())
+      document.subtitle += " · " + value;
+  }
+  for (const auto section : sections) document.sections.push_back(section(tables));
+  return document;
+}
+
+}  // namespace headroom::report
