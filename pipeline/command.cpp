@@ -6,6 +6,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/version.hpp"
+#include "pipeline/ranks.hpp"
 #include "pipeline/terminal.hpp"
 
 namespace headroom {
@@ -65,6 +66,10 @@ Arguments parse(const Command& command, const Texts& words) {
   } catch (const po::error& error) {
     throw InputError("{}; see 'headroom {} --help'", error.what(), command.name);
   }
+  const std::size_t positional = arguments.positional.size();
+  if (!arguments.has("help") &&
+      (positional < command.fewest_positional || positional > command.most_positional))
+    throw InputError("usage: headroom {} {}", command.name, command.usage);
   return arguments;
 }
 
@@ -127,14 +132,19 @@ int run_command_line(const Texts& words) {
   if (found == commands().end())
     throw InputError("there is no command '{}'; 'headroom --help' lists them", first);
   const Command& command = found->second;
-  const Arguments arguments = parse(command, Texts(words.begin() + 1, words.end()));
+  Arguments arguments;
+  try {
+    arguments = parse(command, Texts(words.begin() + 1, words.end()));
+  } catch (const InputError&) {
+    if (!command.is_parallel) throw;
+    return Ranks::run([failure = std::current_exception()](const Ranks& ranks) {
+      ranks.together([&] { std::rethrow_exception(failure); });
+      return exit_status::bad_input;
+    });
+  }
   if (arguments.has("help")) {
     print_result(help(command));
     return exit_status::success;
-  }
-  if (arguments.positional.size() < command.fewest_positional ||
-      arguments.positional.size() > command.most_positional) {
-    throw InputError("usage: headroom {} {}", command.name, command.usage);
   }
   return command.run(arguments);
 }

@@ -54,6 +54,7 @@ struct Command {
   std::size_t most_positional = 0;
   std::vector<Option> options;
   bool allows_one_dash_words = false;  ///< -npr as well as --npr
+  bool is_parallel = false;            ///< its ranks share the work, so one of them reports bad usage for all
   int (*run)(const Arguments&);
 };
 

@@ -143,6 +143,7 @@ const CommandRegistration view_registration({
                 {"many-files,m", nullptr, "one file for each row of a timeline"},
                 {"no-load,n", nullptr, "no effect: only the records that the views need are kept anyway"}},
     .allows_one_dash_words = true,
+    .is_parallel = true,
     .run = view,
 });
 

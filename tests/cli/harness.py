@@ -46,6 +46,21 @@ def table(store, name, *options):
     return printed_table("show", store, name, *options)
 
 
+def analyze(folder, *arguments, **options):
+    """Runs `analyze`, and returns the store."""
+    store = folder / "results.h5"
+    headroom("analyze", *arguments, "-o", store, **options)
+    return store
+
+
+def metrics(store, run="r0"):
+    return {row["metric"]: row["value"] for row in table(store, "metrics", "--run", run)}
+
+
+def diagnostics(store):
+    return {row["code"]: row for row in table(store, "diagnostics")}
+
+
 def corpus(topic):
     """A folder of the reference corpus; skips the test, or the module, without it."""
     folder = Path(os.environ.get("HEADROOM_CORPUS", "")) / topic

@@ -1,0 +1,116 @@
+#include <filesystem>
+#include <optional>
+
+#include "analysis/model/diagnostics.hpp"
+#include "analysis/model/error.hpp"
+#include "analysis/model/results.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/report/html.hpp"
+#include "io/report/results_document.hpp"
+#include "io/store/store.hpp"
+#include "pipeline/readers.hpp"
+#include "pipeline/terminal.hpp"
+#include "stages/compare_runs.hpp"
+
+namespace headroom {
+namespace {
+
+/// The store and its report, which replace earlier ones only once both are complete.
+class AnalysisOutput {
+ public:
+  explicit AnalysisOutput(const std::filesystem::path& store)
+      : store_path_(checked(store)),
+        report_path_(std::filesystem::path(store).replace_extension(".html")),
+        store_(store_path_),
+        report_(report_path_) {}
+
+  void write(const Tables& tables) {
+    store_.append(store_bytes(tables));
+    report_.append(report::to_html(report::results_document(tables)));
+    store_.commit();
+    report_.commit();
+    print_message(fmt::format("the results are in {}, and the report is {}", store_path_.string(),
+                              report_path_.string()));
+  }
+
+ private:
+  static const std::filesystem::path& checked(const std::filesystem::path& store) {
+    namespace fs = std::filesystem;
+    if (store.extension() == ".html" || !store.has_filename() || fs::is_directory(store))
+      throw InputError("-o names the store, such as results.h5, not '{}'; the report is written beside it",
+                       store.string());
+    if (fs::exists(store) && (!fs::is_regular_file(store) || (!fs::is_empty(store) && !is_hdf5_file(store))))
+      throw InputError("{} exists and is not a store, so it is not replaced; give -o another name",
+                       store.string());
+    return store;
+  }
+
+  std::filesystem::path store_path_;
+  std::filesystem::path report_path_;
+  PendingFile store_;
+  PendingFile report_;
+};
+
+/// Runs that left nothing to analyse have diagnostics, but no id.
+void add_failed_runs(const Arguments& arguments, Tables& tables) {
+  tables.add(of_run("", Diagnostics().table()));
+  for (const std::string& failure : arguments.values("failed")) {
+    const std::size_t mark = failure.find('=');
+    Diagnostics failed;
+    failed.add(Severity::warning, "failed_run",
+               fmt::format("the run '{}' is missing from this comparison: {}", failure.substr(0, mark),
+                           mark == std::string::npos ? "it failed" : failure.substr(mark + 1)));
+    tables.add(of_run("", failed.table()));
+  }
+}
+
+int analyze_on(const Ranks& ranks, const Arguments& arguments) {
+  std::optional<AnalysisOutput> output;
+  ComparisonOptions options;
+  TableFormat format = TableFormat::text;
+  ranks.on_root([&] {
+    format = arguments.table_format();
+    options = {.is_weak = arguments.has("weak")};
+    output.emplace(arguments.required("output"));
+  });
+  Tables tables = read_runs(ranks, arguments);
+  ranks.on_root([&] {
+    add_failed_runs(arguments, tables);
+    compare_runs(tables, options);
+    print_diagnostics(tables.at("diagnostics"));
+    output->write(tables);
+    print_result(format_table(headline_table(tables), format));
+  });
+  return exit_status::success;
+}
+
+int analyze(const Arguments& arguments) {
+  return Ranks::run([&](Ranks& ranks) { return analyze_on(ranks, arguments); });
+}
+
+const CommandRegistration analyze_registration({
+    .name = "analyze",
+    .usage = "[NAME=]RUN... -o OUT.h5",
+    .summary =
+        "Analyse and compare runs, into OUT.h5 and OUT.html; under mpirun or srun, the ranks share the work",
+    .example = "mpirun -np 4 headroom analyze small=runs/1x8 large=runs/4x8 -o results.h5",
+    .fewest_positional = 1,
+    .most_positional = any_number,
+    .options =
+        {
+            {"output,o", "OUT.h5", "the store; the report is written beside it"},
+            {"search", "DIR", "look for binaries and sources under this folder too", true},
+            {"weak", nullptr, "the problem grows with the resources (the default is strong scaling)"},
+            {"target", "CPU", "vectorise for this CPU, such as x86-64-v3, not for the recorded one"},
+            {"cpu", "CPU", "model loops on this CPU, such as znver3, whatever the recording says"},
+            {"categories", "FILE", "category rules to apply before the built-in ones"},
+            {"no-source", nullptr, "keep source code out of the store and the report"},
+            {"failed", "NAME=REASON", "name a run that failed in the report", true},
+            format_option,
+        },
+    .is_parallel = true,
+    .run = analyze,
+});
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,58 @@
+#include "pipeline/readers.hpp"
+
+#include "analysis/model/results.hpp"
+#include "pipeline/collectives.hpp"
+#include "pipeline/perf_reader.hpp"
+#include "pipeline/store_reader.hpp"
+#include "stages/discover.hpp"
+#include "stages/perf_runs.hpp"
+#include "stages/stored_runs.hpp"
+
+namespace headroom {
+namespace {
+
+struct Reader {
+  InputFormat format;
+  ReadRuns read;
+};
+
+// The first format that recognises an input takes it.
+constexpr Reader readers[] = {
+    {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
+    {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
+};
+
+}  // namespace
+
+Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
+  std::vector<RunInput> inputs;
+  ranks.on_root([&] {
+    std::vector<InputFormat> formats;
+    for (const Reader& reader : readers) formats.push_back(reader.format);
+    inputs = discover_runs(arguments.positional, formats);
+  });
+  broadcast(ranks, inputs);
+
+  std::map<std::string, Tables> tables_of_run;
+  for (const Reader& reader : readers) {
+    RunsToRead runs;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index].format != reader.format.name) continue;
+      runs.inputs.push_back(inputs[index]);
+      runs.ids.push_back(run_id(index));
+    }
+    if (runs.inputs.empty()) continue;
+    std::vector<Tables> read = reader.read(ranks, runs, arguments);
+    for (std::size_t index = 0; index < read.size(); ++index)
+      tables_of_run[runs.ids[index]] = std::move(read[index]);
+  }
+
+  Tables tables;
+  ranks.on_root([&] {
+    for (std::size_t index = 0; index < inputs.size(); ++index)
+      tables.add(tables_of_run.extract(run_id(index)).mapped());
+  });
+  return tables;
+}
+
+}  // namespace headroom

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+#include "pipeline/command.hpp"
+#include "pipeline/ranks.hpp"
+#include "stages/run_input.hpp"
+
+namespace headroom {
+
+/// The inputs of one format, and the id (rN) of each.
+struct RunsToRead {
+  std::vector<RunInput> inputs;
+  Texts ids;
+};
+
+/// Collective. Gives the root the per-run tables of each input, in order; other ranks' results are ignored.
+/// `arguments` are those of `analyze`.
+using ReadRuns = std::vector<Tables> (*)(const Ranks& ranks, const RunsToRead& runs,
+                                         const Arguments& arguments);
+
+/// Collective. Finds the runs that the positional arguments name and reads them, each format in its own way.
+/// Gives the root the per-run tables of all.
+Tables read_runs(const Ranks& ranks, const Arguments& arguments);
+
+}  // namespace headroom

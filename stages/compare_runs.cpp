@@ -1,0 +1,48 @@
+#include "stages/compare_runs.hpp"
+
+#include <algorithm>
+
+#include "analysis/hotspots/findings.hpp"
+#include "analysis/hotspots/matched_tables.hpp"
+#include "stages/scalability.hpp"
+
+namespace headroom {
+namespace {
+
+/// By run, and then in the order of the definitions.
+void sort_metrics(Tables& tables) {
+  std::map<std::string, std::size_t> index_of_run;
+  for (const Row& run : tables.rows("runs")) index_of_run[run.text("run")] = run.index();
+  std::vector<Row> rows = tables.rows("metrics");
+  std::ranges::stable_sort(rows, {}, [&](const Row& row) {
+    return std::pair(index_of_run[row.text("run")], find_metric(row.text("metric")));
+  });
+  tables.replace(tables.at("metrics").select(rows));
+}
+
+}  // namespace
+
+void compare_runs(Tables& tables, const ComparisonOptions& options) {
+  tables.add(scalability_tables(tables, options.is_weak));
+  tables.add(matched_tables(tables));
+  tables.add(verdict_table(profile_findings(tables)));
+  sort_metrics(tables);
+}
+
+Table headline_table(const Tables& tables) {
+  const std::vector<Row> runs = tables.rows("runs");
+  std::vector<Column> columns;
+  for (const char* name : {"run", "name", "ranks", "threads"})
+    columns.push_back(*tables.at("runs").find_column(name));
+  for (const char* name :
+       {"elapsed_s", "speedup", "scalability_gap", "loops_pct", "speedup_full_vector", "speedup_balanced"}) {
+    Reals values;
+    for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
+    if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});
+  }
+  if (std::ranges::any_of(runs, [](const Row& run) { return !run.text("doubt").empty(); }))
+    columns.push_back(*tables.at("runs").find_column("doubt"));
+  return {"headline", "", std::move(columns)};
+}
+
+}  // namespace headroom

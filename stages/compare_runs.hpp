@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+
+namespace headroom {
+
+struct ComparisonOptions {
+  bool is_weak = false;
+};
+
+/// Adds to the per-run tables all that compares runs, computed from those tables alone. A new table belongs
+/// in compares_runs() of analysis/model/results.hpp.
+void compare_runs(Tables& tables, const ComparisonOptions& options);
+
+/// The metrics that sum up an analysis, one row a run.
+Table headline_table(const Tables& tables);
+
+}  // namespace headroom

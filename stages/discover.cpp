@@ -1,0 +1,84 @@
+#include "stages/discover.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "analysis/model/error.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An experiment's folder holds a folder a run, which may hold one a repetition.
+constexpr int deepest_nesting = 3;
+
+std::vector<RunInput> runs_at(const fs::path& path, std::span<const InputFormat> formats, int depth) {
+  for (const InputFormat& format : formats) {
+    std::vector<RunInput> runs = format.find_runs(path);
+    for (RunInput& run : runs) run.format = format.name;
+    if (!runs.empty()) return runs;
+  }
+  std::vector<RunInput> runs;
+  if (!fs::is_directory(path) || depth == deepest_nesting) return runs;
+  const std::vector<fs::path> entries = entries_by_name(path);
+  for (const bool takes_folders : {true, false}) {
+    for (const fs::path& entry : entries) {
+      if (fs::is_directory(entry) != takes_folders) continue;
+      std::ranges::move(runs_at(entry, formats, depth + 1), std::back_inserter(runs));
+    }
+    if (!runs.empty()) break;
+  }
+  return runs;
+}
+
+[[noreturn]] void refuse_input(const fs::path& path, std::span<const InputFormat> formats) {
+  if (!fs::exists(path)) throw InputError("{}: no such file or folder", path.string());
+  if (!fs::is_directory(path) && !fs::is_regular_file(path))
+    throw InputError("{} is a pipe or a device; save its content to a file first", path.string());
+  std::vector<std::string_view> expected;
+  for (const InputFormat& format : formats) expected.push_back(format.description);
+  const char* problem = fs::is_empty(path)       ? "is empty"
+                        : fs::is_directory(path) ? "holds no run"
+                                                 : "is of no known format";
+  throw InputError("{} {}; expected {}", path.string(), problem, fmt::join(expected, ", or "));
+}
+
+}  // namespace
+
+std::vector<RunInput> discover_runs(const std::vector<std::string>& arguments,
+                                    std::span<const InputFormat> formats) {
+  std::vector<RunInput> all;
+  for (const std::string& argument : arguments) {
+    // A name may hold '=' too, so the path starts after the first one that leaves an existing path.
+    std::size_t path_start = 0;
+    std::error_code ignored;
+    while (!fs::exists(argument.substr(path_start), ignored) &&
+           argument.find('=', path_start) != std::string::npos)
+      path_start = argument.find('=', path_start) + 1;
+    const std::string name = argument.substr(0, path_start == 0 ? 0 : path_start - 1);
+    const fs::path path = argument.substr(path_start);
+
+    std::vector<RunInput> runs = runs_at(path, formats, 0);
+    if (runs.empty()) refuse_input(path, formats);
+    for (RunInput& run : runs) {
+      if (!name.empty()) run.name = runs.size() == 1 ? name : name + "/" + run.name;
+      all.push_back(std::move(run));
+    }
+  }
+  return all;
+}
+
+std::vector<fs::path> entries_by_name(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
+  }
+  std::ranges::sort(
+      entries, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return entries;
+}
+
+}  // namespace headroom

@@ -1,0 +1,108 @@
+#include "stages/perf_runs.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "analysis/model/error.hpp"
+#include "io/perf/header.hpp"
+#include "stages/discover.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file name split at "rank<R>".
+struct RankName {
+  std::string before;
+  int rank = unknown_rank;
+  std::string after;
+
+  explicit RankName(const fs::path& path) : before(path.filename().string()) {
+    std::string lower = before;
+    std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const std::size_t word = lower.rfind("rank");
+    if (word == std::string::npos) return;
+    const std::size_t digits = std::min(lower.find_first_not_of("-_.", word + 4), lower.size());
+    const auto [end, error] = std::from_chars(before.data() + digits, before.data() + before.size(), rank);
+    if (error != std::errc()) return;
+    after = end;
+    before.resize(word);
+  }
+
+  std::string pattern() const { return rank == unknown_rank ? before : before + '/' + after; }
+};
+
+std::string folder_name(const fs::path& folder) { return fs::canonical(folder).filename().string(); }
+
+std::string run_name(const fs::path& file) {
+  std::string name = RankName(file).before;
+  if (name.ends_with(".data")) name.resize(name.size() - 5);
+  name.erase(name.find_last_not_of("-_.") + 1);
+  return name.empty() || name == "perf" ? folder_name(fs::absolute(file).parent_path()) : name;
+}
+
+InputPart part_of(const fs::path& path) {
+  InputPart part{.path = path.string(), .rank = RankName(path).rank};
+  if (!fs::is_directory(path)) {
+    part.bytes = fs::file_size(path);
+    return part;
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(path))
+    part.bytes += entry.is_regular_file() ? entry.file_size() : 0;
+  return part;
+}
+
+/// Files of a rank count by their name once one of them is perf data, so that the damaged ones are noticed,
+/// and so that a folder of thousands is not opened file by file.
+std::vector<fs::path> perf_files_in(const fs::path& folder) {
+  std::vector<fs::path> entries = entries_by_name(folder);
+  // perf renames an earlier output to *.old.
+  std::erase_if(entries, [](const fs::path& entry) { return entry.extension() == ".old"; });
+  std::set<std::string> patterns;
+  for (const fs::path& entry : entries) {
+    const std::string pattern = RankName(entry).pattern();
+    const bool is_ours = pattern == "/.data";
+    if (pattern != "/.json" && !patterns.contains(pattern) && (is_ours || perf::is_perf_data(entry)))
+      patterns.insert(pattern);
+  }
+  std::erase_if(entries,
+                [&](const fs::path& entry) { return !patterns.contains(RankName(entry).pattern()); });
+  return entries;
+}
+
+void add_part(RunInput& run, InputPart part) {
+  const auto twin = std::ranges::find(run.parts, part.rank, &InputPart::rank);
+  if (twin != run.parts.end())
+    throw InputError("{} and {} are both rank {}; move one of them away", twin->path, part.path, part.rank);
+  run.parts.push_back(std::move(part));
+}
+
+}  // namespace
+
+std::vector<RunInput> find_perf_runs(const fs::path& path) {
+  if (perf::is_perf_data(path)) {
+    const fs::path file = path.has_filename() ? path : path.parent_path();
+    return {{.name = run_name(file), .path = path.string(), .parts = {part_of(file)}}};
+  }
+  if (!fs::is_directory(path)) return {};
+  const std::vector<fs::path> files = perf_files_in(path);
+  const auto has_rank = [](const fs::path& file) { return RankName(file).rank != unknown_rank; };
+  if (files.size() > 1 && std::ranges::none_of(files, has_rank)) {
+    RunInput run{.name = folder_name(path), .path = path.string(), .has_guessed_ranks = true};
+    for (int rank = 0; const fs::path& file : files) run.parts.emplace_back(part_of(file)).rank = rank++;
+    return {run};
+  }
+  std::vector<RunInput> runs;
+  std::map<std::string, std::size_t> run_of_pattern;
+  for (const fs::path& file : files) {
+    const auto [entry, is_new] = run_of_pattern.try_emplace(RankName(file).pattern(), runs.size());
+    if (is_new) runs.push_back({.name = run_name(file), .path = (has_rank(file) ? path : file).string()});
+    add_part(runs[entry->second], part_of(file));
+  }
+  return runs;
+}
+
+}  // namespace headroom

@@ -1,0 +1,126 @@
+#include "stages/read_rank_file.hpp"
+
+#include <algorithm>
+
+#include "analysis/hotspots/launch_layout.hpp"
+#include "analysis/model/error.hpp"
+#include "io/perf/read_samples.hpp"
+#include "stages/attribute.hpp"
+#include "stages/recording_facts.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<recording::SideFile> side_file_of(const InputPart& part, const fs::path& folder,
+                                                Diagnostics& diagnostics) {
+  if (part.rank == unknown_rank ||
+      fs::path(part.path).filename() != recording::data_path(folder, part.rank).filename())
+    return std::nullopt;
+  const fs::path path = recording::side_file_path(folder, part.rank);
+  try {
+    return fs::exists(path) ? std::optional(recording::read_side_file(path)) : std::nullopt;
+  } catch (const InputError& error) {
+    diagnostics.add(Severity::warning, "damaged_side_file", error.what());
+    return std::nullopt;
+  }
+}
+
+/// Drops the threads of processes that belong to no rank, and returns the ranks of the others.
+std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples) {
+  auto rank_of_pid =
+      ranks_of_processes(samples, part.rank == unknown_rank ? std::nullopt : std::optional(part.rank));
+  std::uint64_t dropped = 0;
+  std::erase_if(samples.threads, [&](const SampledThread& thread) {
+    if (rank_of_pid.contains(thread.pid)) return false;
+    for (const SampleCount& count : thread.counts) dropped += count.weight.samples;
+    return true;
+  });
+  if (std::ranges::any_of(rank_of_pid,
+                          [&](const auto& entry) { return entry.second > std::max(part.rank, 0); })) {
+    samples.diagnostics.add(
+        Severity::note, "guessed_ranks",
+        fmt::format("one recording holds all ranks, so they are numbered by their process ids; "
+                    "the launcher's {} samples are left out",
+                    dropped));
+  }
+  return rank_of_pid;
+}
+
+void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFinder& binaries,
+                   const std::vector<CategoryRule>& rules, SampledRun& run) {
+  const fs::path folder = fs::absolute(part.path).parent_path();
+  const perf::Features& features = survey.header.features;
+  const std::int64_t recorded_unix_s =
+      features.started_unix_s != 0 ? features.started_unix_s : modified_unix_s(part.path);
+  const BinaryOf binary_of = [&](const MappedFile& file) -> FoundBinary& {
+    return binaries.find(file, folder, recorded_unix_s);
+  };
+  Samples samples =
+      perf::read_samples(survey, [&](const MappedFile& file) { return binary_of(file).call_frames(); });
+  const std::optional<recording::SideFile> side_file = side_file_of(part, folder, samples.diagnostics);
+  const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, samples);
+  attribute_samples(samples, rank_of_pid, binary_of, rules, run);
+
+  // The samples are in; the rest of the file joins by the same rules as the files of other ranks.
+  SampledRun rest{.facts = recording_facts(features, side_file, samples),
+                  .units = {samples.unit},
+                  .truncated_stacks = samples.truncated_stacks,
+                  .throttlings = samples.throttlings,
+                  .lost_records = samples.lost_records,
+                  .worst_lost_share = static_cast<double>(samples.lost_records) /
+                                      static_cast<double>(samples.lost_records + samples.records + 1),
+                  .is_cut_short = samples.is_cut_short,
+                  .diagnostics = samples.diagnostics};
+  rest.facts->rank = std::max(part.rank, 0);
+  rest.facts->started_unix_s = recorded_unix_s;
+  if (!rest.facts->cpu_id.empty()) rest.cpu_ids = {rest.facts->cpu_id};
+  for (const EventTotal& event : samples.events) rest.events[{rest.events.size(), event.name}] = event.weight;
+  std::set<int> ranks{rest.facts->rank};
+  for (const SampledThread& thread : samples.threads) ranks.insert(rank_of_pid.at(thread.pid));
+  for (const int rank : ranks) {
+    run.ranks[rank].host = side_file ? side_file->host : features.host;
+    if (side_file) run.ranks[rank].exit_status = side_file->exit_status;
+  }
+  run.merge(std::move(rest));
+}
+
+}  // namespace
+
+void read_rank_file(const InputPart& part, BinaryFinder& binaries, const std::vector<CategoryRule>& rules,
+                    SampledRun& run) {
+  std::optional<perf::Survey> survey;
+  try {
+    survey = perf::survey_recording(part.path);
+  } catch (const InputError& error) {
+    run.unreadable_files[part.path] = error.what();
+    return;
+  }
+  add_rank_file(part, *survey, binaries, rules, run);
+}
+
+void check_run_is_usable(const RunInput& input, const SampledRun& run) {
+  if (!run.facts) throw InputError("{}", run.unreadable_files.begin()->second);
+  if (run.units.size() > 1) {
+    throw InputError(
+        "the files of {} sampled different events, which cannot be added up; give each kind as a run of its "
+        "own",
+        input.path);
+  }
+  if (!input.has_guessed_ranks) return;
+  std::map<std::string, TimeSpan> shared_of_host;
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.span.is_empty()) continue;
+    TimeSpan& shared = shared_of_host.try_emplace(summary.host, summary.span).first->second;
+    shared = {std::max(shared.begin_ns, summary.span.begin_ns), std::min(shared.end_ns, summary.span.end_ns)};
+    if (shared.is_empty()) {
+      throw InputError(
+          "the recordings in {} did not run at the same time, so they are not the ranks of one run; "
+          "give each as a RUN of its own, or put rank<R> in the names of those that belong together",
+          input.path);
+    }
+  }
+}
+
+}  // namespace headroom

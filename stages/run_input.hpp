@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace headroom {
+
+inline constexpr int unknown_rank = -1;
+
+/// A file of a run that one rank can read alone.
+struct InputPart {
+  std::string path;
+  std::uint64_t bytes = 0;
+  int rank = unknown_rank;  ///< of the measured program, if the file holds one rank only
+
+  void serialize(auto& archive) { archive(path, bytes, rank); }
+};
+
+/// One run that was found, before anything of it is read.
+struct RunInput {
+  std::string format;
+  std::string name;
+  std::string path;
+  std::vector<InputPart> parts;
+  std::string member;              ///< which run, if `path` is one file that holds several
+  bool has_guessed_ranks = false;  ///< its files are numbered in name order
+
+  void serialize(auto& archive) { archive(format, name, path, parts, member, has_guessed_ranks); }
+};
+
+}  // namespace headroom

@@ -1,0 +1,41 @@
+#include "stages/scalability.hpp"
+
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+
+Tables scalability_tables(const Tables& runs, bool is_weak) {
+  Table table(
+      "scalability", "Each run against r0",
+      {run_column(), text_column("scaling", "strong or weak"), real_column("resources", "", "as in `runs`"),
+       real_column("ideal_speedup", "x", "the ratio of resources to those of r0"),
+       real_column("scaled_speedup", "x", "as in `metrics`"),
+       real_column("efficiency_pct", "%", "scaled speedup / ideal speedup"),
+       text_column("doubt", "that of the run, or else of r0")});
+  Tables tables;
+  const std::vector<Row> rows = runs.rows("runs");
+  const Row& reference = rows.front();
+  const double reference_s = metric_value(runs, reference.text("run"), "elapsed_s");
+  for (const Row& row : rows) {
+    const std::string& run = row.text("run");
+    const std::string& doubt = row.text("doubt").empty() ? reference.text("doubt") : row.text("doubt");
+    const double speedup = reference_s / metric_value(runs, run, "elapsed_s");
+    const double ideal = row.real("resources") / reference.real("resources");
+    const double scaled = is_weak ? speedup * ideal : speedup;
+    const std::string_view time_gap = is_absent(speedup) ? "This run or r0 has no total time." : "";
+    const std::string_view gap =
+        is_absent(ideal) ? "The working threads of this run or of r0 are not all known." : time_gap;
+
+    MetricRows metrics(run, doubt);
+    metrics.add("speedup", speedup, time_gap);
+    metrics.add("scaled_speedup", scaled, is_weak ? gap : time_gap);
+    metrics.add("scalability_gap", ideal / scaled, gap);
+    tables.add(metrics.table());
+    table.add_row({run, is_weak ? "weak" : "strong", row.real("resources"), ideal, scaled,
+                   100 * scaled / ideal, doubt});
+  }
+  tables.add(table);
+  return tables;
+}
+
+}  // namespace headroom

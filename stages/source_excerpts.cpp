@@ -1,0 +1,85 @@
+#include "stages/source_excerpts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
+#include <sstream>
+
+#include "analysis/model/error.hpp"
+#include "io/file/input_file.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t excerpted_loops = 20;
+constexpr double longest_excerpt_lines = 80;
+constexpr double context_lines = 2;
+constexpr std::size_t longest_line_bytes = 240;
+
+/// Debug information can name any file; only source code may go into a store that is passed on.
+bool is_source_code(const fs::path& path) {
+  constexpr std::array<std::string_view, 24> extensions{
+      ".c",   ".cc",  ".cpp", ".cxx", ".cu",  ".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl", ".ipp",
+      ".tcc", ".tpp", ".f",   ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".fpp", ".s",   ".rs"};
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  return std::ranges::find(extensions, extension) != extensions.end();
+}
+
+fs::path locate_source(const fs::path& compiled, SearchFolders& search, std::int64_t recorded_unix_s) {
+  if (!is_source_code(compiled)) return {};
+  if (compiled.is_absolute() && modified_unix_s(compiled) <= recorded_unix_s) return compiled;
+  fs::path best;
+  std::ptrdiff_t longest = 0;
+  for (const fs::path& candidate : search.files_named(compiled.filename().string())) {
+    if (std::error_code missing; fs::equivalent(candidate, compiled, missing)) continue;
+    const std::string& ours = compiled.native();
+    const std::ptrdiff_t shared =
+        std::ranges::mismatch(std::views::reverse(ours), std::views::reverse(candidate.native())).in1 -
+        ours.rbegin();
+    if (shared >= longest) best = shared == longest ? fs::path() : candidate;  // a tie is no answer
+    longest = std::max(longest, shared);
+  }
+  return best;
+}
+
+/// Nothing if the file cannot be read: an excerpt is never worth failing for.
+std::string source_file_text(const fs::path& path) {
+  constexpr std::uint64_t limit_bytes = 32 << 20;
+  try {
+    return path.empty() ? "" : read_file(path, limit_bytes);
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+Table source_excerpts(const std::vector<Row>& loops, SearchFolders& search, std::int64_t recorded_unix_s) {
+  std::map<std::string, std::set<std::int64_t>> lines_of_file;
+  for (const Row& loop : loops | std::views::take(excerpted_loops)) {
+    if (is_absent(loop.real("first_line"))) continue;
+    const double first = loop.real("first_line") - context_lines;
+    const double last = std::fmin(loop.real("last_line") + context_lines, first + longest_excerpt_lines);
+    for (auto line = std::llround(first); line <= std::llround(last); ++line)
+      lines_of_file[loop.text("file")].insert(line);
+  }
+  Table table("sources", "Source lines of the hottest loops",
+              {text_column("file", "as in `loops`"), integer_column("line", "", "from 1"),
+               text_column("text", "cut at 240 bytes")});
+  for (const auto& [file, lines] : lines_of_file) {
+    std::istringstream source(source_file_text(locate_source(file, search, recorded_unix_s)));
+    std::string text;
+    for (std::int64_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
+      text.erase(text.find_last_not_of(" \t\r") + 1);
+      if (lines.contains(line)) table.add_row({file, line, text.substr(0, longest_line_bytes)});
+    }
+  }
+  return table;
+}
+
+}  // namespace headroom

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "analysis/model/table.hpp"
+#include "stages/search_folders.hpp"
+
+namespace headroom {
+
+/// The table `sources`, without its `run` column: the lines of a run's hottest loops.
+///
+/// A file is taken from where it was compiled unless it has changed since the recording, when its lines would
+/// mislead. Otherwise it is the one under the --search folders that shares the longest end of that path.
+Table source_excerpts(const std::vector<Row>& loops, SearchFolders& search, std::int64_t recorded_unix_s);
+
+}  // namespace headroom
