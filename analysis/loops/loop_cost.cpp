@@ -55,9 +55,8 @@ double cycles_if(const TracedPath& path, WhatIf what_if, double cycles, const Pr
   if (is_absent(rewritten))
     rewritten =
         cycles * writer->cycles(body->instructions) / writer->cycles(original_body(path).instructions);
-  return is_absent(rewritten)
-             ? absent
-             : std::clamp(rewritten / body->iterations, vectorises ? cycles / body->iterations : 0, cycles);
+  if (is_absent(rewritten) || rewritten == 0) return absent;
+  return std::clamp(rewritten / body->iterations, vectorises ? cycles / body->iterations : 0, cycles);
 }
 
 LoopCost cost_path(Path steps, const KnownConstant& known_constant, const Processors& processors) {
@@ -144,6 +143,7 @@ LoopCost cost_loop(const FlowGraph& graph, const LoopNest& nest, std::size_t loo
   if (const LoopLevel level = nest.loops[loop].level;
       level == LoopLevel::inbetween || level == LoopLevel::outermost)
     notes.emplace_back("without its inner loops");
+  if (nest.loops[loop].is_irreducible) notes.emplace_back("has several entries");
   cost.note = fmt::format("{}", fmt::join(notes, "; "));
   return cost;
 }

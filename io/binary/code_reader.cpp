@@ -63,9 +63,9 @@ bool is_known_not_to_return(std::string_view symbol) {
   return names.contains(symbol) || (symbol.starts_with("_ZSt") && symbol.find("__throw_") < 8);
 }
 
-/// Compilers expand roots and complex products inline, and call these only for a negative or infinite
-/// operand.
-bool is_fallback(std::string_view symbol) {
+/// Compilers expand roots and complex products inline, and call the library only for a negative or infinite
+/// operand. MPI_Abort is declared to return, but does not.
+bool is_rarely_called(std::string_view symbol) {
   return symbol == "sqrt" || symbol == "sqrtf" || symbol == "__muldc3" || symbol == "__mulsc3" ||
          symbol == "MPI_Abort" || symbol == "mpi_abort_";
 }
@@ -168,24 +168,27 @@ std::vector<Instruction> CodeReader::function_at(std::uint64_t entry) {
     instructions.push_back(instruction);
     return true;
   });
+  if (instructions.empty()) return {};
 
-  std::set<std::uint64_t> parts_read{entry};
   for (const std::uint64_t address : addresses_outside) {
     const auto part = file_.function_at(address);
-    if (!part || lies_in(part->begin, *function) || !parts_read.insert(part->begin).second ||
-        owner_of(part->begin) != entry)
-      continue;
-    std::vector<Instruction> cold;
-    decode(*part, true, [&](const Instruction& instruction) {
-      cold.emplace_back(instruction).is_rare = true;
-      return true;
-    });
-    instructions.insert(std::ranges::lower_bound(instructions, part->begin, {}, &Instruction::address),
-                        cold.begin(), cold.end());
+    if (part && owner_of(part->begin) == entry) add_cold_part(*part, instructions);
   }
   for (Instruction& instruction : instructions)
     if (instruction.flow == Flow::call) classify_call(instruction);
   return instructions;
+}
+
+void CodeReader::add_cold_part(const FunctionSymbol& part, std::vector<Instruction>& instructions) {
+  const auto place = std::ranges::lower_bound(instructions, part.begin, {}, &Instruction::address);
+  const bool is_read_already = place != instructions.end() && place->address < part.end;
+  if (is_read_already) return;
+  std::vector<Instruction> cold;
+  decode(part, true, [&](const Instruction& instruction) {
+    cold.emplace_back(instruction).is_rare = true;
+    return true;
+  });
+  instructions.insert(place, cold.begin(), cold.end());
 }
 
 void CodeReader::classify_call(Instruction& call) {
@@ -194,7 +197,7 @@ void CodeReader::classify_call(Instruction& call) {
     symbol = callee->symbol;
   else if (call.memory && call.memory->address_registers().empty())
     symbol = file_.functions().imported_through(static_cast<std::uint64_t>(call.memory->address.constant));
-  call.is_rare |= is_fallback(without_version(symbol));
+  call.is_rare |= is_rarely_called(without_version(symbol));
   constexpr int most_tail_calls = 3;
   if (is_known_not_to_return(without_version(symbol)) || !can_return(call.target, most_tail_calls))
     call.flow = Flow::stop;

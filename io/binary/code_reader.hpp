@@ -38,6 +38,7 @@ class CodeReader {
   std::optional<FunctionSymbol> written_before(const FunctionSymbol& part) const;
   std::uint64_t owner_of_named(const FunctionSymbol& part);
   std::uint64_t owner_of_unnamed(const FunctionSymbol& part);
+  void add_cold_part(const FunctionSymbol& part, std::vector<Instruction>& instructions);
   void classify_call(Instruction& call);
   bool can_return(std::uint64_t entry, int tail_calls_left);
 
