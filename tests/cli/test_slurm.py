@@ -1,0 +1,151 @@
+"""`headroom submit` and the sbatch files of jobs/, against a real Slurm."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+import harness
+from ordinary_user import contents, side_file, temporary_home, wait_until
+from slurm_cluster import started_cluster
+
+# Stands in for the site's environment modules, which are an exported shell function too.
+MODULE_FUNCTION = {"BASH_FUNC_module%%": '() { export LOADED="$*"; }'}
+SMALL_DEMO = [800, 10]
+# Like a solver that writes a checkpoint when its time is up, the hanging run then exits with 0.
+TROUBLED = """
+command = ["sh", "-c", '''
+  [ -e mended ] || case $0 in
+    crash) exit 3 ;;
+    hang) trap 'exit 0' TERM; touch hanging; sleep 600 & wait ;;
+  esac
+  exec ../headroom-demo 800 10''']
+launcher = "srun --mpi=pmix"
+run = [{ name = "sound", args = "sound", ranks = 2 }, { name = "crashing", args = "crash" },
+       { name = "hanging", args = "hang" }, { name = "greedy", args = "sound", time = TIME }]
+slurm = { partition = "short", time = 10 }
+"""
+STUDY = """
+command = ["sh", "-c", 'printf "[%s]" "$@" "$V" "$LOADED"; exec ../../headroom-demo 800 10',
+           "sh", "a b", "it's $x"]
+env = { V = '"$(id)"' }
+
+[[run]]
+threads = 2
+
+[[run]]
+ranks = 2
+
+[slurm]
+account = "physics"
+partition = "short"
+time = "00:07:00"
+modules = ["gcc/12", "open mpi"]
+"""
+
+
+@pytest.fixture(scope="module")
+def home():
+    with temporary_home() as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def cluster(home):
+    with started_cluster() as started:
+        if int(re.search(r"\d+", started.admin("sinfo", "--noheader", "--format=%Y"))[0]) < 2:
+            pytest.skip("the jobs need two cores")
+        yield started
+
+
+def submit(cluster, home, here, text, *options, **more):
+    (here / "experiment.toml").write_text(text)
+    command = [home.headroom, "submit", "experiment.toml", "-o", "out", *options]
+    return cluster.user(home, *command, cwd=here, **more)
+
+
+def submitted(result):
+    return dict(re.findall(r"submitted (.*) as job (\d+)", result.stderr))
+
+
+def run_shapes(store):
+    return [(row["name"], row["ranks"]) for row in harness.table(store, "runs")]
+
+
+def test_trouble_stops_no_other_run_and_only_it_is_submitted_again(cluster, home):
+    here = home.new_folder()
+    first = submit(cluster, home, here, TROUBLED.replace("TIME", "999"))
+    jobs = submitted(first)
+    assert list(jobs) == ["sound", "crashing", "hanging", "the analysis"]
+    wait_until((here / "hanging").exists)
+    refused = cluster.user(home, home.headroom, "run", "experiment.toml", "-o", "out", cwd=here, status=2)
+    assert "still at work" in refused.stderr
+
+    # A limit is at least a minute, and Slurm looks at the limits every 30 s.
+    cluster.admin("scontrol", "update", f"JobId={jobs['hanging']}", "EndTime=now+1")
+    wait_until(lambda: not cluster.queue(), seconds=180)
+    assert "JobState=TIMEOUT" in cluster.job(jobs["hanging"])
+    assert run_shapes(here / "out" / "results.h5") == [("sound", 2)]
+    report = (here / "out" / "results.html").read_text()
+    for name, reason in {"crashing": "status 3", "hanging": "timed out", "greedy": "refused"}.items():
+        assert re.search(f"{name}[^<]*{reason}", report)
+
+    sound = contents(here / "out" / "runs" / "sound")
+    (here / "mended").touch()
+    mended = TROUBLED.replace("TIME", "5")
+    second = submit(cluster, home, here, mended, "--wait")
+    assert list(submitted(second)) == ["crashing", "hanging", "greedy", "the analysis"]
+    assert len(run_shapes(here / "out" / "results.h5")) == 4
+    assert "timed out" not in (here / "out" / "results.html").read_text()
+    assert contents(here / "out" / "runs" / "sound") == sound
+    assert "DUE TO TIME LIMIT" in (here / "out" / "failed" / "hanging-1" / "hanging.log").read_text()
+    assert "nothing is missing" in submit(cluster, home, here, mended).stderr
+
+
+@pytest.mark.parametrize("launcher, folder", [
+    ("srun --mpi=pmix", "it's \"$a\" %j"), ("mpirun", "b\\c `d` %j")])
+def test_a_study_runs_with_the_sites_settings(cluster, home, launcher, folder):
+    here = home.new_folder() / folder
+    here.mkdir()
+    here.chmod(0o777)
+    text = f"{STUDY}launcher = '{launcher}'"
+    environment = {**MODULE_FUNCTION, "SBATCH_PARTITION": "batch"}
+    cluster.admin("scontrol", "update", "PartitionName=short", "State=DOWN")
+    jobs = submitted(submit(cluster, home, here, text, env=environment))
+    for job in jobs.values():
+        assert {"Account=physics", "Partition=short", "TimeLimit=00:07:00"} <= set(cluster.job(job).split())
+    assert re.findall(r"afterany:(\d+)", cluster.job(jobs["the analysis"])) == [jobs["1x2"], jobs["2x1"]]
+    assert not submitted(submit(cluster, home, here, text, env=environment))
+
+    cluster.admin("scontrol", "update", "PartitionName=short", "State=UP")
+    result = submit(cluster, home, here, text, "--wait", env=environment)
+    assert not submitted(result)
+    assert "analysing on 2 ranks" in result.stdout and "fewer CPUs" not in result.stdout
+    out = here / "out"
+    assert run_shapes(out / "results.h5") == [("1x2", 1), ("2x1", 2)]
+    assert "[a b][it's $x][\"$(id)\"][load gcc/12 open mpi]" in (out / "logs" / "1x2.log").read_text()
+    assert side_file(out / "runs" / "2x1", 0)["affinity"] != side_file(out / "runs" / "2x1", 1)["affinity"]
+
+
+def test_a_wrong_partition_is_reported_at_once(cluster, home):
+    text = "command = 'true'\n[[run]]\n[slurm]\npartition = 'absent'"
+    result = submit(cluster, home, home.new_folder(), text, status=2)
+    assert "invalid partition" in result.stderr and not cluster.queue()
+
+
+def sbatch(cluster, home, here, name, *arguments):
+    """Runs one of the scripts to copy, and returns its exit status."""
+    script = shutil.copy(harness.ROOT / "jobs" / f"{name}.sbatch", here)
+    result = cluster.user(home, "sbatch", "--parsable", f"--output={name}.log", script, *arguments, cwd=here,
+                          env={"PATH": f"{home.path}:{os.environ['PATH']}"})
+    wait_until(lambda: not cluster.queue())
+    print((here / f"{name}.log").read_text())
+    return int(re.search(r" ExitCode=(\d+)", cluster.job(result.stdout.strip()))[1])
+
+
+def test_the_scripts_that_record_and_analyse(cluster, home):
+    here = home.new_folder()
+    assert sbatch(cluster, home, here, "record", "my run", home.demo, *SMALL_DEMO) == 0
+    assert sbatch(cluster, home, here, "analyze", "demo=my run", "-o", "results.h5") == 0
+    assert run_shapes(here / "results.h5") == [("demo", 2)]
