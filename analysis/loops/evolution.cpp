@@ -66,7 +66,7 @@ class SymbolicRun {
       operands.inputs.push_back(values_[registers::memory] = load(operands.address));
 
     const auto& result = instruction.result;
-    const Linear assigned = result ? evaluate(result->value) : Linear{};
+    Linear assigned = result ? evaluate(result->value) : Linear{};
     if (memory && memory->base_update)
       values_[memory->base_update->destination] = evaluate(memory->base_update->value);
     const bool is_data = instruction.domain != Domain::general || instruction.flow == Flow::call;
