@@ -43,12 +43,14 @@ bool touches_every_byte(std::span<const Touch> touches, std::uint64_t step_bytes
 void count_constant_steps(AccessGroup& group, StreamCounts& counts) {
   std::ranges::sort(group.touches, {}, &Touch::offset);
   const std::uint64_t widest_gap = std::max(widest_gap_bytes, group.step_bytes());
-  auto first = group.touches.begin();
-  for (auto next = first + 1; first != group.touches.end(); ++next) {
-    if (next != group.touches.end() && next->distance_from(next[-1]) <= widest_gap) continue;
-    ++(touches_every_byte({first, next}, group.step_bytes()) ? counts.unit : counts.constant);
-    first = next;
-    if (next == group.touches.end()) break;
+  const auto are_apart = [&](const Touch& lower, const Touch& next) {
+    return next.distance_from(lower) > widest_gap;
+  };
+  for (auto first = group.touches.begin(); first != group.touches.end();) {
+    auto end = std::adjacent_find(first, group.touches.end(), are_apart);
+    if (end != group.touches.end()) ++end;
+    ++(touches_every_byte({first, end}, group.step_bytes()) ? counts.unit : counts.constant);
+    first = end;
   }
 }
 
@@ -70,10 +72,10 @@ StreamCounts count_streams(const Path& path, const std::vector<StepEvolution>& e
     const Change change = group.address.change;
     if (change == Change::constant_step)
       count_constant_steps(group, counts);
+    else if (change == Change::none)
+      ++counts.invariant;
     else
-      ++(change == Change::none        ? counts.invariant
-         : change == Change::irregular ? counts.indirect
-                                       : counts.unknown);
+      ++(change == Change::irregular ? counts.indirect : counts.unknown);
   }
   return counts;
 }

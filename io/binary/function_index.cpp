@@ -126,11 +126,12 @@ std::string_view FunctionIndex::imported_through(std::uint64_t slot) const {
 std::optional<FunctionSymbol> FunctionIndex::stub_at(const ElfSection& section, std::uint64_t address) const {
   const bool is_x86 = image_.architecture() == "x86_64";
   if (!is_x86 && image_.architecture() != "aarch64") return std::nullopt;
-  // On Arm, stubs follow a header of 32 bytes, and are longer when they begin with a branch target mark.
-  constexpr std::uint32_t branch_target_mark = 0xd503245f;
+  // On Arm, stubs follow a header of 32 bytes. With a branch target mark or pointer authentication they are
+  // longer, so that their fourth instruction is not the jump.
+  constexpr std::uint32_t jump_to_x17 = 0xd61f0220;
   const std::uint64_t header_bytes = !is_x86 && section.name == ".plt" ? 32 : 0;
   std::uint64_t stub_bytes = section.entry_size == 8 ? 8 : 16;
-  if (!is_x86 && word_at(section.bytes, header_bytes) == branch_target_mark) stub_bytes = 24;
+  if (!is_x86 && word_at(section.bytes, header_bytes + 12) != jump_to_x17) stub_bytes = 24;
 
   const std::uint64_t offset = address - section.address;
   if (offset < header_bytes) return std::nullopt;

@@ -170,6 +170,19 @@ def test_jump_tables(build, compiler, flags):
         assert sum(row["calls"] for row in loops_in(binary, "interpret")) == 3
 
 
+@pytest.mark.parametrize("compiler, flags", [
+    (GCC, LIBRARY),
+    (GCC, f"{LIBRARY} -fcf-protection -Wl,-z,ibtplt"),
+    (ARM_GCC, LIBRARY),
+    (ARM_GCC, "-no-pie -nostartfiles -mbranch-protection=bti -Wl,-z,force-bti,-e,sines -lm"),
+    (ARM_GCC, f"{LIBRARY} -Wl,-z,pac-plt"),
+])
+def test_calls_through_stubs_are_named(build, compiler, flags):
+    listing = loops(build(compiler, "kernels.c", f"-O2 {flags}"), "--listing")
+    text = "\n".join(line["instruction"] for line in listing)
+    assert re.findall(r"<(.*)>", text) == ["sqrt@plt", "sin@plt"]
+
+
 def test_cold_parts_belong_to_their_loop(build, tmp_path):
     binary = build(GCC, "flow.c")
     cold = re.search(r"0*(\w+) t validate.cold", run(["nm", binary]).stdout)[1]
