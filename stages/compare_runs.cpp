@@ -4,6 +4,7 @@
 
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
+#include "analysis/scaling/lost_time.hpp"
 #include "stages/scalability.hpp"
 
 namespace headroom {
@@ -23,9 +24,11 @@ void sort_metrics(Tables& tables) {
 }  // namespace
 
 void compare_runs(Tables& tables, const ComparisonOptions& options) {
-  tables.add(scalability_tables(tables, options.is_weak));
+  tables.add(scalability_tables(tables, options.is_weak, options.predicted_resources));
   tables.add(matched_tables(tables));
-  tables.add(verdict_table(profile_findings(tables)));
+  std::vector<Finding> findings = profile_findings(tables);
+  for (Finding& finding : scaling_findings(tables)) findings.push_back(std::move(finding));
+  tables.add(verdict_table(std::move(findings)));
   sort_metrics(tables);
 }
 

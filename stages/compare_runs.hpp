@@ -9,6 +9,7 @@ namespace headroom {
 
 struct ComparisonOptions {
   bool is_weak = false;
+  Integers predicted_resources;
 };
 
 /// Adds to the per-run tables all that compares runs, computed from those tables alone. A new table belongs

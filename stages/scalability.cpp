@@ -1,10 +1,13 @@
 #include "stages/scalability.hpp"
 
 #include "analysis/model/results.hpp"
+#include "analysis/scaling/lost_time.hpp"
+#include "analysis/scaling/study_models.hpp"
 
 namespace headroom {
+namespace {
 
-Tables scalability_tables(const Tables& runs, bool is_weak) {
+Tables speedups_of_runs(const Tables& runs, bool is_weak) {
   Table table(
       "scalability", "Each run against r0",
       {run_column(), text_column("scaling", "strong or weak"), real_column("resources", "", "as in `runs`"),
@@ -35,6 +38,17 @@ Tables scalability_tables(const Tables& runs, bool is_weak) {
                    100 * scaled / ideal, doubt});
   }
   tables.add(table);
+  return tables;
+}
+
+}  // namespace
+
+Tables scalability_tables(const Tables& runs, bool is_weak, const Integers& predicted_resources) {
+  const ScalingKind kind = is_weak ? ScalingKind::weak : ScalingKind::strong;
+  const std::vector<Configuration> configurations = configurations_of(runs);
+  Tables tables = speedups_of_runs(runs, is_weak);
+  tables.add(lost_time_tables(runs, configurations, kind));
+  tables.add(study_models(runs, configurations, kind, predicted_resources));
   return tables;
 }
 

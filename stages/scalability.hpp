@@ -4,7 +4,8 @@
 
 namespace headroom {
 
-/// The table `scalability` and the scaling rows of `metrics`, from the per-run tables. r0 is the reference.
-Tables scalability_tables(const Tables& runs, bool is_weak);
+/// From the per-run tables: `scalability` and the scaling rows of `metrics` for each run, lost time for each
+/// configuration, and the scaling models. r0 is the reference.
+Tables scalability_tables(const Tables& runs, bool is_weak, const Integers& predicted_resources);
 
 }  // namespace headroom

@@ -49,13 +49,11 @@ std::string summary_value(const Tables& tables, std::string_view run, std::strin
 }
 
 bool compares_runs(std::string_view table) {
-  constexpr std::array<std::string_view, 4> comparisons{
-      "matched_functions",
-      "matched_loops",
-      "scalability",
-      "verdict",
+  constexpr std::string_view comparisons[] = {
+      "matched_functions", "matched_loops",  "scalability",         "configurations",   "lost_time",
+      "scaling_points",    "scaling_models", "scaling_predictions", "scaling_backtest", "verdict",
   };
-  return std::ranges::find(comparisons, table) != comparisons.end();
+  return std::ranges::find(comparisons, table) != std::end(comparisons);
 }
 
 std::string run_id(std::size_t index) { return "r" + std::to_string(index); }

@@ -27,6 +27,7 @@ struct TimingSeries {
   std::string name;
   ScalingKind kind = ScalingKind::strong;
   std::vector<Timing> timings;
+  bool is_part = false;  ///< of a program's time; it may well grow while the whole falls
 };
 
 /// Costs in time order, each above zero or absent. Higher is worse.

@@ -43,13 +43,14 @@ Table empty_backtest() {
            real_column("error_pct", "%", "100 x (predicted / measured - 1)")}};
 }
 
-std::string note_on(const ScalingModel& model, ScalingKind kind, const Reals& targets) {
+std::string note_on(const ScalingModel& model, const TimingSeries& series, const Reals& targets) {
   const std::vector<Timing>& points = model.points();
   if (!model.can_predict()) {
     return fmt::format("too few points for a prediction: {} of the {} resource counts needed", points.size(),
                        ScalingModel::fewest_points);
   }
-  if (kind == ScalingKind::strong && std::ranges::is_sorted(points, {}, &Timing::seconds)) {
+  if (series.kind == ScalingKind::strong && !series.is_part &&
+      std::ranges::is_sorted(points, {}, &Timing::seconds)) {
     return "the time never falls; if the work grows with the resources, this is weak scaling (--weak)";
   }
   constexpr double far_factor = 16;
@@ -84,8 +85,8 @@ Tables model_tables(const std::vector<TimingSeries>& all_series, const Integers&
                         step.predicted.low_s, step.predicted.high_s, step.error_pct()});
     }
     models.add_row({series.name, series.kind == ScalingKind::weak ? "weak" : "strong", model.points().size(),
-                    model.serial_pct(), model.best_resources(), median_error_pct(steps),
-                    note_on(model, series.kind, targets)});
+                    model.serial_pct(), series.is_part ? absent : model.best_resources(),
+                    median_error_pct(steps), note_on(model, series, targets)});
   }
   Tables tables;
   tables.add(std::move(models));

@@ -57,8 +57,13 @@ Law weak_law(Points points) {
   return fit_power_law(points.last(recent_count(points)), 0, all_pairs_exponent);
 }
 
+/// A time that has grown all along, as that in MPI may, is no work being divided.
 Law law_beyond(ScalingKind kind, Points points, double resources) {
-  return kind == ScalingKind::strong ? strong_law(points, resources) : weak_law(points);
+  const bool has_grown = points.size() >= ScalingModel::fewest_points &&
+                         fit_power_law(points, -1, 1).terms.front().exponent > 0 &&
+                         points.back().seconds > points.front().seconds;
+  if (kind == ScalingKind::weak || (has_grown && !evident_overhead(points))) return weak_law(points);
+  return strong_law(points, resources);
 }
 
 /// The line, on logarithmic axes, through the points on both sides; below the smallest, through the first

@@ -8,6 +8,7 @@
 #include "io/report/loop_chart_sections.hpp"
 #include "io/report/loop_sections.hpp"
 #include "io/report/overview_sections.hpp"
+#include "io/report/prediction_section.hpp"
 #include "io/report/scaling_section.hpp"
 
 namespace headroom::report {
@@ -15,10 +16,10 @@ namespace {
 
 // In reading order. Each gives no blocks if the store has nothing for it.
 constexpr Section (*sections[])(const Tables&) = {
-    warnings_section,        verdict_section,    runs_section,           metrics_section,
-    scaling_section,         categories_section, functions_section,      loops_section,
-    loop_details_section,    threads_section,    speedup_curves_section, loop_profiles_section,
-    compile_options_section, summaries_section,  notes_section,
+    warnings_section,      verdict_section,         runs_section,       metrics_section,
+    scaling_section,       prediction_section,      categories_section, functions_section,
+    loops_section,         loop_details_section,    threads_section,    speedup_curves_section,
+    loop_profiles_section, compile_options_section, summaries_section,  notes_section,
 };
 
 std::string title_of(const Tables& tables) {

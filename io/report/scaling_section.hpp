@@ -4,7 +4,7 @@
 
 namespace headroom::report {
 
-/// Speedup against the ideal.
+/// The configurations against ideal scaling, and where each loses time.
 Section scaling_section(const Tables& tables);
 
 }  // namespace headroom::report

@@ -4,6 +4,7 @@
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/scaling/study_models.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/report/html.hpp"
 #include "io/report/results_document.hpp"
@@ -70,7 +71,7 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   TableFormat format = TableFormat::text;
   ranks.on_root([&] {
     format = arguments.table_format();
-    options = {.is_weak = arguments.has("weak")};
+    options = {.is_weak = arguments.has("weak"), .predicted_resources = arguments.counts("predict")};
     output.emplace(arguments.required("output"));
   });
   Tables tables = read_runs(ranks, arguments);
@@ -80,6 +81,11 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
     print_diagnostics(tables.at("diagnostics"));
     output->write(tables);
     print_result(format_table(headline_table(tables), format));
+    if (arguments.has("predict") && format == TableFormat::text) {
+      const Table& predictions = tables.at("scaling_predictions");
+      print_result('\n' +
+                   format_table(predictions.select(predictions.rows_where("series", whole_program)), format));
+    }
   });
   return exit_status::success;
 }
@@ -101,6 +107,7 @@ const CommandRegistration analyze_registration({
             {"output,o", "OUT.h5", "the store; the report is written beside it"},
             {"search", "DIR", "look for binaries and sources under this folder too", true},
             {"weak", nullptr, "the problem grows with the resources (the default is strong scaling)"},
+            {"predict", "N", "predict the time on N working threads (default: twice the largest run)", true},
             {"target", "CPU", "vectorise for this CPU, such as x86-64-v3, not for the recorded one"},
             {"cpu", "CPU", "model loops on this CPU, such as znver3, whatever the recording says"},
             {"categories", "FILE", "category rules to apply before the built-in ones"},

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/model/finding.hpp"
+#include "analysis/model/series.hpp"
+#include "analysis/scaling/configurations.hpp"
+
+namespace headroom {
+
+/// The tables `configurations` and `lost_time`. The first configuration is the reference.
+Tables lost_time_tables(const Tables& runs, const std::vector<Configuration>& configurations,
+                        ScalingKind kind);
+
+/// What those tables suggest about the largest sound configuration of the newest build. MPI, imbalance and
+/// serial code are left to the findings of single runs, which know more about them.
+std::vector<Finding> scaling_findings(const Tables& tables);
+
+}  // namespace headroom

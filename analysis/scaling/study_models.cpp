@@ -1,0 +1,120 @@
+#include "analysis/scaling/study_models.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/model/diagnostics.hpp"
+#include "analysis/model/results.hpp"
+#include "analysis/scaling/model_tables.hpp"
+#include "analysis/scaling/scaling_model.hpp"
+#include "analysis/scaling/time_parts.hpp"
+
+namespace headroom {
+namespace {
+
+/// By resources.
+using StudyPoints = std::map<double, const Configuration*>;
+
+StudyPoints study_points(const Tables& runs, const std::vector<Configuration>& configurations,
+                         std::string_view tolerated_doubt) {
+  StudyPoints points;
+  const auto order = [](const Configuration* own) { return std::pair(!own->doubt.empty(), own->median_s()); };
+  for (const Configuration& own : configurations) {
+    if ((!own.doubt.empty() && own.doubt != tolerated_doubt) || !is_plausible_resources(own.resources) ||
+        !is_same_build_and_cpu(runs, own.first_run, configurations.back().first_run))
+      continue;
+    const Configuration*& fastest = points.try_emplace(own.resources, &own).first->second;
+    if (order(&own) < order(fastest)) fastest = &own;
+  }
+  return points;
+}
+
+/// Largest first, at the largest point.
+std::vector<TimePart> significant_parts(const Tables& runs, const StudyPoints& points) {
+  constexpr double significant_share = 0.02;
+  constexpr std::size_t most_parts = 30;
+  std::vector<RunGroup> groups;
+  Reals elapsed_s;
+  for (const auto& [resources, own] : points) {
+    groups.push_back({&runs, middle_runs(own->runs, own->elapsed_s)});
+    elapsed_s.push_back(own->median_s());
+  }
+  if (points.size() < ScalingModel::fewest_points || !std::ranges::all_of(groups, can_be_split)) return {};
+  std::vector<TimePart> parts = time_parts(groups, PartDetail::functions);
+  std::erase_if(parts, [&](const TimePart& part) {
+    const auto is_small = [](double part_s, double whole_s) { return part_s < significant_share * whole_s; };
+    return part.kind == PartKind::other || std::ranges::equal(part.seconds, elapsed_s, is_small);
+  });
+  std::ranges::stable_sort(parts, std::greater{}, [](const TimePart& part) { return part.seconds.back(); });
+  parts.resize(std::min(parts.size(), most_parts));
+  return parts;
+}
+
+std::vector<TimingSeries> study_series(const Tables& runs, const StudyPoints& points, ScalingKind kind) {
+  std::vector<TimingSeries> all_series{{whole_program, kind, {}}};
+  for (const auto& [resources, own] : points)
+    all_series.front().timings.push_back({resources, own->median_s()});
+  std::map<std::string, int> uses_of_name;  // overloads share theirs
+  for (const TimePart& part : significant_parts(runs, points)) {
+    const int uses = ++uses_of_name[part.name];
+    TimingSeries series{uses == 1 ? part.name : fmt::format("{} #{}", part.name, uses), kind, {}};
+    series.is_part = true;
+    for (std::size_t group = 0; const auto& [resources, own] : points) {
+      // A part that is all but missing, as MPI is on one rank, would decide a fit of relative residuals.
+      constexpr double negligible_share = 0.001;
+      const double seconds = part.seconds[group++];
+      if (seconds > negligible_share * own->median_s()) series.timings.push_back({resources, seconds});
+    }
+    all_series.push_back(std::move(series));
+  }
+  return all_series;
+}
+
+Table points_table(const std::vector<TimingSeries>& all_series, const StudyPoints& points) {
+  Table table("scaling_points", "The measured times that the models were fitted to",
+              {text_column("series", "what was timed"), text_column("run", "the configuration's first run"),
+               real_column("resources", "", "working threads of all ranks"),
+               real_column("measured_s", "s", "wall time, or the average working thread's part of it")});
+  for (const TimingSeries& series : all_series) {
+    for (const auto& [resources, seconds] : series.timings)
+      table.add_row({series.name, points.at(resources)->first_run, resources, seconds});
+  }
+  return table;
+}
+
+Table with_doubt(const Table& table, const std::string& doubt) {
+  std::vector<Column> columns = table.columns();
+  columns.push_back(text_column("doubt", "the code of the diagnostic that puts the measured times in doubt"));
+  columns.back().values = Texts(table.size(), doubt);
+  return {table.name(), table.description(), std::move(columns)};
+}
+
+}  // namespace
+
+Tables study_models(const Tables& runs, const std::vector<Configuration>& configurations, ScalingKind kind,
+                    const Integers& resources) {
+  StudyPoints points = study_points(runs, configurations, "");
+  std::string doubt;
+  if (const StudyPoints all = study_points(runs, configurations, "preempted");
+      points.size() < ScalingModel::fewest_points && all.size() >= ScalingModel::fewest_points) {
+    points = all;
+    doubt = "preempted";
+  }
+  const std::vector<TimingSeries> all_series = study_series(runs, points, kind);
+  const Tables models = model_tables(all_series, resources);
+  Tables tables;
+  for (const auto& [name, table] : models.by_name()) tables.add(with_doubt(table, doubt));
+  tables.add(points_table(all_series, points));
+
+  const std::string& note = models.rows("scaling_models").front().text("note");
+  if (!resources.empty() && !note.empty()) {
+    Diagnostics diagnostics;
+    diagnostics.add(Severity::warning, "prediction", note);
+    tables.add(of_run("", diagnostics.table()));
+  }
+  return tables;
+}
+
+}  // namespace headroom

@@ -1,0 +1,261 @@
+#include "analysis/scaling/time_parts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "analysis/hotspots/matching.hpp"
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+namespace {
+
+double or_zero(double value) { return is_absent(value) ? 0 : value; }
+
+bool is_runtime_category(std::string_view category) {
+  return category == "mpi" || category == "openmp" || category == "pthread";
+}
+
+/// One run of a group. Times without `cpu` in their name are those of the average working thread.
+class SplitRun {
+ public:
+  SplitRun(const RunGroup& owner, std::size_t group, const std::string& run)
+      : tables_(*owner.tables),
+        run_(run),
+        group_(group),
+        weight_(1 / static_cast<double>(owner.runs.size())) {
+    const Row row = tables_.rows_of_run("runs", run).front();
+    threads_ = row.real("resources");
+    threads_per_rank_ = threads_ / row.real("ranks");
+    for (const Row& function : rows("functions"))
+      leaf_cpu_s_[function.text("category")] += or_zero(function.real("self_s"));
+    cpu_s_ = leaf_cpu_s_;
+    for (const Row& category : rows("categories")) {
+      if (!is_absent(category.real("cpu_s"))) cpu_s_[category.text("category")] = category.real("cpu_s");
+    }
+  }
+
+  std::size_t group() const { return group_; }
+  std::vector<Row> rows(std::string_view table) const { return tables_.rows_of_run(table, run_); }
+  double share_of_elapsed_s() const { return weight_ * metric("elapsed_s"); }
+
+  /// What a row of `functions` or `loops` adds to its group's mean. Categories follow the callers, so the
+  /// share of a function such as memcpy that MPI called is MPI's, and is taken off here.
+  double share_s(const Row& row) const {
+    const std::string& category = row.text("category");
+    if (is_runtime_category(category) || !(row.real("self_s") > 0)) return 0;
+    const auto leaves = leaf_cpu_s_.find(category);
+    const double own = leaves == leaf_cpu_s_.end() ? 1 : std::min(1.0, cpu_s_.at(category) / leaves->second);
+    return weight_ * own * row.real("self_s") / threads_;
+  }
+
+  /// What it adds to the mean of mpi, openmp, serial and blocked.
+  std::array<double, 4> waiting_shares_s() const {
+    double sampled_s = 0;
+    for (const auto& [category, cpu_s] : cpu_s_) sampled_s += cpu_s / threads_;
+    const double busiest_s = std::max(sampled_s, mean_busiest_s());
+    double team_wait_s = time_in("openmp") + time_in("pthread") + busiest_s - sampled_s;
+    const auto claim = [&](double wanted_s) {
+      const double granted_s = std::min(std::max(or_zero(wanted_s), 0.0), team_wait_s);
+      team_wait_s -= granted_s;
+      return granted_s;
+    };
+    const double mpi_s = time_in("mpi") + claim(time_in("mpi") * (threads_per_rank_ - 1));
+    const double serial_s = claim(metric("serial_work_s") * (1 - 1 / threads_per_rank_));
+    return {weight_ * mpi_s, weight_ * team_wait_s, weight_ * serial_s,
+            weight_ * (metric("elapsed_s") - busiest_s)};
+  }
+
+ private:
+  double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
+  double time_in(const std::string& category) const {
+    return cpu_s_.contains(category) ? cpu_s_.at(category) / threads_ : 0;
+  }
+  double mean_busiest_s() const {
+    const std::vector<Row> threads = busiest_threads(tables_, run_);
+    double mean_s = 0;
+    for (const Row& thread : threads)
+      mean_s += or_zero(thread.real("cpu_s")) / static_cast<double>(threads.size());
+    return mean_s;
+  }
+
+  const Tables& tables_;
+  std::string run_;
+  std::size_t group_;
+  double weight_;
+  double threads_ = 0;
+  double threads_per_rank_ = 0;
+  std::map<std::string, double> leaf_cpu_s_;  ///< by the category of the sampled function
+  std::map<std::string, double> cpu_s_;       ///< by category, as the callers decide it
+};
+
+class TimeSplitter {
+ public:
+  explicit TimeSplitter(const std::vector<RunGroup>& groups) : group_count_(groups.size()) {
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      for (const std::string& run : groups[group].runs) runs_.emplace_back(groups[group], group, run);
+    }
+  }
+
+  std::vector<TimePart> split(PartDetail detail) && {
+    functions_ = match_functions(rows_of_runs("functions"));
+    for (const Match& function : functions_) add_function(function);
+    for (const Match& loop : match_loops(rows_of_runs("loops"))) add_loop(loop, detail);
+    std::erase_if(parts_, [](const TimePart& part) { return !(std::ranges::max(part.seconds) > 0); });
+    add_waiting();
+    add_remainder();
+    return std::move(parts_);
+  }
+
+ private:
+  static Texts function_key(const Row& row) {
+    return {row.text("module"), row.text("function"), row.text("symbol")};
+  }
+
+  RowsOfRuns rows_of_runs(std::string_view table) const {
+    RowsOfRuns rows;
+    for (const SplitRun& run : runs_) rows.push_back(run.rows(table));
+    return rows;
+  }
+
+  TimePart& add_part(PartKind kind, std::string name, std::string source = {}, std::string module = {}) {
+    parts_.push_back({kind, std::move(name), std::move(source), std::move(module), Reals(group_count_),
+                      std::vector<std::vector<Row>>(group_count_)});
+    return parts_.back();
+  }
+
+  TimePart& add_part_for(PartKind kind, const Match& match) {
+    const Row& row = match.representative();
+    return add_part(kind, without_clone_suffixes(row.text("function")), row.text("source"),
+                    row.text("module"));
+  }
+
+  void add_function(const Match& function) {
+    TimePart& part = add_part_for(PartKind::function, function);
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      for (const Row& row : function.rows_of_run[run]) {
+        part.seconds[runs_[run].group()] += runs_[run].share_s(row);
+        function_index_[{run, function_key(row)}] = parts_.size() - 1;
+      }
+    }
+  }
+
+  std::optional<std::size_t> function_of(std::size_t run, const Row& loop) const {
+    const auto found = function_index_.find({run, function_key(loop)});
+    return found == function_index_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// A loop that another build of its function lacks may be there in another shape. On its own, it would
+  /// seem to gain all the time that its counterpart seems to lose.
+  bool is_known_in_all_builds(const Match& loop) const {
+    std::size_t holder = runs_.size() - 1;
+    while (loop.rows_of_run[holder].empty()) --holder;
+    const auto function = function_of(holder, loop.representative());
+    if (!function) return false;
+    std::map<std::string, bool> has_loop_by_build;
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      for (const Row& row : functions_[*function].rows_of_run[run])
+        has_loop_by_build[row.text("build_id")] |= !loop.rows_of_run[run].empty();
+    }
+    return std::ranges::all_of(has_loop_by_build, [](const auto& build) { return build.second; });
+  }
+
+  void add_loop(const Match& loop, PartDetail detail) {
+    const bool is_apart = detail == PartDetail::loops && is_known_in_all_builds(loop);
+    if (is_apart) add_part_for(PartKind::loop, loop);
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      const std::size_t group = runs_[run].group();
+      for (const Row& row : loop.rows_of_run[run]) {
+        const auto function = function_of(run, row);
+        if (!function) continue;
+        TimePart& holder = is_apart ? parts_.back() : parts_[*function];
+        parts_[*function].seconds[group] -= runs_[run].share_s(row);
+        holder.seconds[group] += runs_[run].share_s(row);
+        holder.loops[group].push_back(row);
+      }
+    }
+  }
+
+  void add_waiting() {
+    const std::size_t first = parts_.size();
+    add_part(PartKind::mpi, "MPI");
+    add_part(PartKind::openmp, "OpenMP and thread waiting");
+    add_part(PartKind::serial, "waiting for serial code");
+    add_part(PartKind::blocked, "blocked or in the kernel");
+    for (const SplitRun& run : runs_) {
+      for (std::size_t index = first; const double share_s : run.waiting_shares_s())
+        parts_[index++].seconds[run.group()] += share_s;
+    }
+  }
+
+  void add_remainder() {
+    Reals remainder_s(group_count_);
+    for (const SplitRun& run : runs_) remainder_s[run.group()] += run.share_of_elapsed_s();
+    for (const TimePart& part : parts_)
+      std::ranges::transform(remainder_s, part.seconds, remainder_s.begin(), std::minus{});
+    add_part(PartKind::other, "everything else").seconds = remainder_s;
+  }
+
+  std::size_t group_count_;
+  std::vector<SplitRun> runs_;
+  std::vector<Match> functions_;                                         ///< parallel to the first parts
+  std::map<std::pair<std::size_t, Texts>, std::size_t> function_index_;  ///< by run and function_key()
+  std::vector<TimePart> parts_;
+};
+
+}  // namespace
+
+bool can_be_split(const RunGroup& group) {
+  const Tables& tables = *group.tables;
+  return !group.runs.empty() && std::ranges::all_of(group.runs, [&](const std::string& run) {
+    const std::vector<Row> entry = tables.rows_of_run("runs", run);
+    const std::vector<Row> functions = tables.rows_of_run("functions", run);
+    return !entry.empty() && entry.front().real("resources") > 0 && !functions.empty() &&
+           functions.front().real("self_s") > 0 && metric_value(tables, run, "elapsed_s") > 0;
+  });
+}
+
+std::string_view name_of(PartKind kind) {
+  constexpr std::array<std::string_view, 7> names{"function", "loop",    "mpi",  "openmp",
+                                                  "serial",   "blocked", "other"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+std::vector<TimePart> time_parts(const std::vector<RunGroup>& groups, PartDetail detail) {
+  return TimeSplitter(groups).split(detail);
+}
+
+std::vector<TimePart> largest_changes(std::vector<TimePart> parts, double factor) {
+  constexpr std::size_t most_parts = 40;
+  constexpr double least_share = 0.002;
+  const auto change_s = [&](const TimePart& part) { return part.seconds[1] - factor * part.seconds[0]; };
+  double whole_s = 0;
+  for (const TimePart& part : parts) whole_s += part.seconds[1];
+  TimePart other = std::move(parts.back());
+  parts.pop_back();
+  std::ranges::stable_sort(parts, std::greater{},
+                           [&](const TimePart& part) { return std::abs(change_s(part)); });
+  while (parts.size() > most_parts ||
+         (!parts.empty() && std::abs(change_s(parts.back())) < least_share * whole_s)) {
+    std::ranges::transform(other.seconds, parts.back().seconds, other.seconds.begin(), std::plus{});
+    parts.pop_back();
+  }
+  std::ranges::stable_sort(parts, std::greater{}, change_s);
+  parts.push_back(std::move(other));
+  return parts;
+}
+
+std::vector<Row> busiest_threads(const Tables& tables, const std::string& run) {
+  std::map<std::int64_t, Row> by_rank;
+  for (const Row& thread : tables.rows_of_run("threads", run)) {
+    Row& busiest = by_rank.try_emplace(thread.integer("rank"), thread).first->second;
+    if (thread.real("cpu_s") > busiest.real("cpu_s")) busiest = thread;
+  }
+  std::vector<Row> rows;
+  rows.reserve(by_rank.size());
+  for (const auto& [rank, thread] : by_rank) rows.push_back(thread);
+  return rows;
+}
+
+}  // namespace headroom
