@@ -2,22 +2,24 @@
 
 #include <algorithm>
 
-#include "analysis/regression/level_changes.hpp"
-#include "analysis/regression/trend_tables.hpp"
-#include "io/csv/series_tables.hpp"
-#include "io/csv/user_table.hpp"
+#include "analysis/model/error.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/report/html.hpp"
+#include "io/report/markdown.hpp"
+#include "io/report/trend_document.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
+#include "stages/trends.hpp"
 
 namespace headroom {
 namespace {
 
-std::vector<Trend> trends_in_table(const std::string& file, Texts& warnings) {
-  std::vector<Trend> trends;
-  for (const ValueSeries& series : parse_values_table(file, read_user_text(file), warnings)) {
-    trends.push_back({series, replay_gate(series.values)});
-  }
-  return trends;
+std::vector<Trend> read_trends(const Arguments& arguments, Texts& warnings) {
+  const std::string& path = arguments.positional[0];
+  if (std::filesystem::is_directory(path))
+    return trends_in_history(path, parse_aspects(arguments.values("ignore")));
+  if (arguments.has("ignore")) throw InputError("--ignore is for a history folder, and {} is none", path);
+  return trends_in_table(path, warnings);
 }
 
 void warn_of_short_series(const std::vector<Trend>& trends, Texts& warnings) {
@@ -33,13 +35,22 @@ void warn_of_short_series(const std::vector<Trend>& trends, Texts& warnings) {
                                  2 * shortest_level));
 }
 
+void write_trend_report(const std::filesystem::path& output, const Tables& tables) {
+  const bool is_markdown = output.extension() == ".md";
+  if (!is_markdown && output.extension() != ".html")
+    throw InputError("the name of the report, '{}', must end in .html or .md", output.string());
+  const report::Document document = report::trend_document(tables);
+  write_file(output, is_markdown ? report::to_markdown(document) : report::to_html(document));
+}
+
 int history(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
   Texts warnings;
-  const std::vector<Trend> trends = trends_in_table(arguments.positional[0], warnings);
+  const std::vector<Trend> trends = read_trends(arguments, warnings);
   if (!arguments.has("verdicts")) warn_of_short_series(trends, warnings);
-  const Tables tables = trend_tables(trends);
   for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
+  const Tables tables = trend_tables(trends);
+  if (arguments.has("output")) write_trend_report(arguments.required("output"), tables);
   print_result(format_table(tables.at(arguments.has("verdicts") ? "verdicts" : "level_changes"), format));
   return exit_status::success;
 }
@@ -48,10 +59,13 @@ const CommandRegistration history_registration({
     .name = "history",
     .usage = "DIR-or-CSV",
     .summary = "Find level changes in stored nights, or in a table (series, value) in time order",
-    .example = "headroom history nights.csv --verdicts",
+    .example = "headroom history nights -o trends.html",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"verdicts", nullptr, "print what the gate says of each row instead"}, format_option},
+    .options = {{"output,o", "FILE", "draw the trends in a report, which ends in .html or .md"},
+                {"verdicts", nullptr, "print what the gate says of each row instead"},
+                {"ignore", "ASPECT", "as for 'check'", true},
+                format_option},
     .run = history,
 });
 

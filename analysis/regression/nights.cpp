@@ -1,0 +1,81 @@
+#include "analysis/regression/nights.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/model/results.hpp"
+#include "analysis/scaling/configurations.hpp"
+
+namespace headroom {
+namespace {
+
+/// The program counts by its file name, because nightly builds land in ever new folders.
+Setup setup_of(const Tables& store, const Configuration& configuration) {
+  const auto summary = [&](const char* key) { return summary_value(store, configuration.first_run, key); };
+  const std::string command = summary("application");
+  const std::size_t blank = command.find(' ');
+  const std::string path = command.substr(0, blank);
+  return {summary("configuration"), path.substr(path.rfind('/') + 1),
+          blank == std::string::npos ? "" : command.substr(blank + 1), configuration.layout,
+          summary("model_name")};
+}
+
+/// 64-bit FNV-1a. Histories hold the result, so neither it nor its input may change.
+std::string digest_of(const Tables& store) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  const auto mix = [&](const std::string& text) {
+    for (const char byte : text + '\n') hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  };
+  for (const Row& row : store.rows("runs")) {
+    const std::string& run = row.text("run");
+    for (const char* key : {"timestamp", "machine", "application", "configuration"})
+      mix(summary_value(store, run, key));
+    mix(fmt::format("{} {:.9f}", row.integer("ranks"), metric_value(store, run, "elapsed_s")));
+    for (const Row& event : store.rows_of_run("events", run)) mix(std::to_string(event.integer("samples")));
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+std::vector<Row> rows_to_keep(const Tables& store, const std::string& table, const std::string& run) {
+  constexpr std::size_t most_rows = 200;
+  if (table == "threads") return busiest_threads(store, run);
+  std::vector<Row> rows = store.rows_of_run(table, run);
+  if (rows.size() > most_rows) rows.erase(rows.begin() + most_rows, rows.end());
+  return rows;
+}
+
+}  // namespace
+
+HistoryEntry night_of(const Tables& store, const std::string& path) {
+  HistoryEntry night{
+      .digest = digest_of(store), .store = path, .date = summary_value(store, "r0", "timestamp")};
+  for (const Configuration& configuration : configurations_of(store)) {
+    Measurement& measurement = night.measurements.emplace_back(
+        Measurement{.setup = setup_of(store, configuration), .problem = configuration.doubt});
+    if (!configuration.doubt.empty()) continue;
+    measurement.runs = configuration.runs;
+    measurement.elapsed_s = configuration.elapsed_s;
+  }
+  return night;
+}
+
+RunGroup middle_group(const Tables& tables, const Measurement& measurement) {
+  return {&tables, middle_runs(measurement.runs, measurement.elapsed_s)};
+}
+
+Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {
+  Tables kept;
+  for (const char* name :
+       {"runs", "summary", "metrics", "categories", "threads", "functions", "loops", "compile_options"}) {
+    const Table* table = store.find(name);
+    if (!table) continue;
+    for (const Measurement& measurement : night.measurements) {
+      for (const std::string& run : middle_runs(measurement.runs, measurement.elapsed_s))
+        kept.add(table->select(rows_to_keep(store, name, run)));
+    }
+  }
+  return kept;
+}
+
+}  // namespace headroom

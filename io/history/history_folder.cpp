@@ -1,0 +1,152 @@
+#include "io/history/history_folder.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+#include <set>
+
+#include "analysis/model/error.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/store/store.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string entry_file_name(std::int64_t number) { return fmt::format("{:06}.h5", number); }
+
+/// Other files, such as reports and those still being written, are none of our business.
+std::set<std::int64_t> entry_numbers_in(const fs::path& folder) {
+  std::set<std::int64_t> numbers;
+  std::error_code error;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, error)) {
+    const std::string name = file.path().filename();
+    std::int64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (number > 0 && name == entry_file_name(number)) numbers.insert(number);
+  }
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw InputError("cannot read the history folder {}: {}", folder.string(), error.message());
+  return numbers;
+}
+
+Table entry_table(const HistoryEntry& entry) {
+  Table table(
+      "entry", "What this file adds to its history",
+      {integer_column("history_version", "", "the format of the history"),
+       text_column("kind", "night, or the decision to accept or pin one"),
+       text_column("digest", "identifies the night"), text_column("store", "the path that was checked"),
+       text_column("date", "of the night's first run")});
+  table.add_row({history_format_version, entry_kind_names[static_cast<std::size_t>(entry.kind)], entry.digest,
+                 entry.store, entry.date});
+  return table;
+}
+
+Table timings_table(const HistoryEntry& entry) {
+  std::vector<Column> columns{
+      integer_column("measurement", "", "equal for repetitions"), text_column("run", "as in the store"),
+      real_column("elapsed_s", "s", "wall time"), text_column("problem", "why no run counts")};
+  for (const std::string_view aspect : aspect_names)
+    columns.push_back(text_column(std::string(aspect), "equal in comparable nights"));
+  Table table("timings", "The times that the gate judges", std::move(columns));
+  for (std::size_t index = 0; const Measurement& measurement : entry.measurements) {
+    const auto add = [&](const std::string& run, double elapsed_s) {
+      std::vector<Cell> cells{index, run, elapsed_s, measurement.problem};
+      cells.insert(cells.end(), measurement.setup.begin(), measurement.setup.end());
+      table.add_row(std::move(cells));
+    };
+    if (measurement.runs.empty()) add("", absent);
+    for (std::size_t run = 0; run < measurement.runs.size(); ++run)
+      add(measurement.runs[run], measurement.elapsed_s[run]);
+    ++index;
+  }
+  return table;
+}
+
+std::vector<Measurement> measurements_in(const std::vector<Row>& timings) {
+  std::vector<Measurement> measurements;
+  for (double current = absent; const Row& row : timings) {
+    if (row.real("measurement") != std::exchange(current, row.real("measurement"))) {
+      Measurement& measurement = measurements.emplace_back(Measurement{.problem = row.text("problem")});
+      std::ranges::transform(aspect_names, measurement.setup.begin(),
+                             [&](std::string_view aspect) { return row.text(aspect); });
+    }
+    if (!(row.real("elapsed_s") > 0)) continue;
+    measurements.back().runs.push_back(row.text("run"));
+    measurements.back().elapsed_s.push_back(row.real("elapsed_s"));
+  }
+  return measurements;
+}
+
+/// Going on without an entry could turn a standing regression into a pass, so that is the user's decision.
+Tables read_entry_file(const fs::path& path, const Texts& only) {
+  try {
+    return read_store(path, only);
+  } catch (const InputError& error) {
+    throw InputError("{}. To go on without that night, move the file out of the history", error.what());
+  }
+}
+
+HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
+  const Tables tables = read_entry_file(path, {"entry", "timings"});
+  const std::vector<Row> rows = tables.rows("entry");
+  if (rows.size() != 1)
+    throw InputError("{} was not written by 'headroom check'; move it out of the history", path.string());
+  const Row& row = rows.front();
+  const auto* const kind = std::ranges::find(entry_kind_names, row.text("kind"));
+  if (row.integer("history_version") > history_format_version || kind == entry_kind_names.end()) {
+    throw InputError("{} has history format {}; this headroom reads up to {}. Use a newer one", path.string(),
+                     row.integer("history_version"), history_format_version);
+  }
+  return {.number = number,
+          .kind = static_cast<EntryKind>(kind - entry_kind_names.begin()),
+          .digest = row.text("digest"),
+          .store = row.text("store"),
+          .date = row.text("date"),
+          .measurements = measurements_in(tables.rows("timings"))};
+}
+
+}  // namespace
+
+HistoryFolder::HistoryFolder(fs::path folder) : folder_(std::move(folder)) {
+  for (const std::int64_t number : entry_numbers_in(folder_)) {
+    // A listing may miss an entry that another job adds meanwhile, and yet show the one after it.
+    if (!entries_.empty()) read_following(number);
+    entries_.push_back(read_entry(path_of(number), number));
+  }
+}
+
+void HistoryFolder::read_following(std::int64_t end) {
+  for (std::int64_t next = entries_.back().number + 1; next < end && fs::exists(path_of(next)); ++next)
+    entries_.push_back(read_entry(path_of(next), next));
+}
+
+Tables HistoryFolder::profile_of(const HistoryEntry& night) const {
+  return read_entry_file(path_of(night.number), {});
+}
+
+void HistoryFolder::append_once(HistoryEntry entry, Tables profile) {
+  if (holds(entry)) return;
+  profile.replace(entry_table(entry));
+  profile.replace(timings_table(entry));
+  const std::string bytes = store_bytes(profile);
+  while (!holds(entry)) {
+    entry.number = entries_.empty() ? 1 : entries_.back().number + 1;
+    PendingFile file(path_of(entry.number));
+    file.append(bytes);
+    entries_.push_back(file.commit_if_new() ? entry : read_entry(path_of(entry.number), entry.number));
+  }
+}
+
+fs::path HistoryFolder::path_of(std::int64_t number) const { return folder_ / entry_file_name(number); }
+
+bool HistoryFolder::holds(const HistoryEntry& entry) const {
+  for (const HistoryEntry& other : std::views::reverse(entries_)) {
+    if (other.kind == entry.kind && other.digest == entry.digest) return true;
+    if (other.kind != EntryKind::night && entry.kind != EntryKind::night) return false;
+  }
+  return false;
+}
+
+}  // namespace headroom

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "analysis/model/night.hpp"
+
+// A history is a folder of stores named 000001.h5, 000002.h5, ..., each written once (docs/nightly.md).
+
+namespace headroom {
+
+inline constexpr int history_format_version = 1;
+
+class HistoryFolder {
+ public:
+  /// Reads the entries, but not their profiles. A folder that does not exist has none.
+  explicit HistoryFolder(std::filesystem::path folder);
+
+  const std::vector<HistoryEntry>& entries() const { return entries_; }
+  /// The tables that were appended with a night.
+  Tables profile_of(const HistoryEntry& night) const;
+
+  /// Gives the entry the next number, unless the history has one of its kind and digest, and no later
+  /// decision overrules that. Jobs need no lock: a name can be linked only once, and the loser reads the
+  /// winner's entry and tries the next.
+  void append_once(HistoryEntry entry, Tables profile);
+
+ private:
+  std::filesystem::path path_of(std::int64_t number) const;
+  bool holds(const HistoryEntry& entry) const;
+  void read_following(std::int64_t end);
+
+  std::filesystem::path folder_;
+  std::vector<HistoryEntry> entries_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,42 @@
+#include "io/junit/junit.hpp"
+
+#include <fmt/core.h>
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "io/text/table_text.hpp"
+
+namespace headroom {
+
+std::string junit_xml(const Table& check) {
+  pugi::xml_document document;
+  pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
+  suite.append_attribute("name") = "headroom check";
+  suite.append_attribute("tests") = check.size();
+  suite.append_attribute("failures") = check.rows_where("verdict", "regression").size();
+  suite.append_attribute("errors") = 0;
+  suite.append_attribute("skipped") = check.rows_where("verdict", "unknown").size();
+  for (const Row& row : check.rows()) {
+    const std::string& verdict = row.text("verdict");
+    const std::string message = printable(fmt::format("{}: {}", verdict, row.text("note")));
+    const std::string cause = printable(row.text("cause"));
+    pugi::xml_node test = suite.append_child("testcase");
+    test.append_attribute("classname") = "headroom";
+    test.append_attribute("name") = printable(row.text("series")).c_str();
+    if (!is_absent(row.real("elapsed_s")))
+      test.append_attribute("time") = fmt::format("{:.3f}", row.real("elapsed_s")).c_str();
+    if (verdict == "regression" || verdict == "unknown") {
+      pugi::xml_node result = test.append_child(verdict == "regression" ? "failure" : "skipped");
+      result.append_attribute("message") = message.c_str();
+      result.text() = cause.c_str();
+    } else {
+      test.append_child("system-out").text() = (cause.empty() ? message : message + '\n' + cause).c_str();
+    }
+  }
+  std::ostringstream xml;
+  document.save(xml, "  ");
+  return xml.str();
+}
+
+}  // namespace headroom

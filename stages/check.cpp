@@ -1,0 +1,121 @@
+#include "stages/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/model/error.hpp"
+#include "analysis/regression/causes.hpp"
+#include "analysis/regression/nights.hpp"
+#include "analysis/regression/outcome.hpp"
+#include "analysis/regression/replay.hpp"
+#include "io/history/history_folder.hpp"
+#include "io/store/store.hpp"
+
+namespace headroom {
+namespace {
+
+Tables read_checked_store(const std::filesystem::path& path) {
+  Tables store = read_store(path, {"runs", "summary", "metrics", "events", "categories", "threads",
+                                   "functions", "loops", "compile_options", "diagnostics", "entry"});
+  if (store.find("entry") || store.rows("runs").empty())
+    throw InputError("{} is not the result of 'headroom analyze'", path.string());
+  return store;
+}
+
+CheckResult result_of(const std::vector<Outcome>& outcomes, const Tables& store) {
+  CheckResult result{.tables = outcome_tables(outcomes)};
+  for (const Outcome& outcome : outcomes) result.worst = std::max(result.worst, outcome.judgement.verdict);
+  if (const Table* diagnostics = store.find("diagnostics"))
+    result.tables.add(diagnostics->select(diagnostics->rows_where("severity", "warning")));
+  return result;
+}
+
+}  // namespace
+
+CheckResult check_against_history(const std::filesystem::path& store_path,
+                                  const std::filesystem::path& folder, std::optional<EntryKind> decision,
+                                  const Aspects& ignored) {
+  const Tables store = read_checked_store(store_path);
+  const HistoryEntry checked = night_of(store, store_path.string());
+  HistoryFolder history(folder);
+  history.append_once(checked, profile_to_keep(store, checked));
+  if (decision)
+    history.append_once({.kind = *decision, .digest = checked.digest, .store = checked.store}, {});
+
+  const HistoryEntry& night = *std::ranges::find_if(history.entries(), [&](const HistoryEntry& entry) {
+    return entry.kind == EntryKind::night && entry.digest == checked.digest;
+  });
+  const auto all_series = replay_history(history.entries(), ignored);
+  const std::vector<SeriesKey> keys = series_keys(night, ignored);
+  const std::set<SeriesKey> own(keys.begin(), keys.end());
+  std::set<SeriesKey> others;
+  for (const auto& [key, nights] : all_series) {
+    if (!own.contains(key)) others.insert(key);
+  }
+
+  std::vector<Outcome> outcomes;
+  for (const SeriesKey& key : keys) {
+    const std::vector<JudgedNight>& all = all_series.at(key);
+    const std::span nights(all.begin(), std::ranges::find(all, &night, &JudgedNight::entry) + 1);
+    Outcome& outcome = outcomes.emplace_back(
+        outcome_in_history(series_name(key, own), nights, nearest_difference(key, others)));
+    if (!outcome.has_changed()) continue;
+    const JudgedNight& reference = reference_night(nights);
+    const Tables before = history.profile_of(*reference.entry);
+    const Tables after = history.profile_of(night);
+    outcome.explanation = explain_change(outcome.series, middle_group(before, *reference.measurement),
+                                         middle_group(after, *nights.back().measurement));
+  }
+  for (const SeriesKey& key : missing_series(history.entries(), night, ignored)) {
+    outcomes.push_back({.series = series_name(key, own),
+                        .note =
+                            "Earlier nights had this configuration, and this one lacks it. If it is gone for "
+                            "good, say so with --accept."});
+  }
+  return result_of(outcomes, store);
+}
+
+CheckResult check_against_baseline(const std::filesystem::path& store_path,
+                                   const std::filesystem::path& baseline_path, Aspects ignored) {
+  const Tables store = read_checked_store(store_path);
+  const Tables baseline = read_checked_store(baseline_path);
+  const HistoryEntry night = night_of(store, store_path.string());
+  const HistoryEntry old_night = night_of(baseline, baseline_path.string());
+  const std::vector<SeriesKey> names = series_keys(night, ignored);
+  const std::vector<SeriesKey> old_names = series_keys(old_night, ignored);
+  // Where a store holds several programs or CPU models, they are what tells its series apart.
+  for (const Aspect aspect : {program_aspect, cpu_aspect}) {
+    if (is_uniform(names, aspect) && is_uniform(old_names, aspect)) ignored.insert(aspect);
+  }
+  const std::vector<SeriesKey> keys = series_keys(night, ignored);
+  const std::vector<SeriesKey> old_keys = series_keys(old_night, ignored);
+
+  std::vector<Outcome> outcomes;
+  const std::set<SeriesKey> own(names.begin(), names.end());
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    const std::string series = series_name(names[index], own);
+    const auto old_key = std::ranges::find(old_keys, keys[index]);
+    if (old_key == old_keys.end()) {
+      const std::string difference = nearest_difference(keys[index], {old_keys.begin(), old_keys.end()});
+      outcomes.push_back({.series = series,
+                          .note = "The baseline has nothing comparable" +
+                                  (difference.empty() ? "." : ": it has another " + difference + ".")});
+      continue;
+    }
+    const Measurement& before = old_night.measurements[static_cast<std::size_t>(old_key - old_keys.begin())];
+    const Measurement& after = night.measurements[index];
+    Outcome& outcome = outcomes.emplace_back(outcome_against_baseline(series, before, after));
+    if (outcome.has_changed())
+      outcome.explanation =
+          explain_change(series, middle_group(baseline, before), middle_group(store, after));
+  }
+  for (std::size_t index = 0; index < old_keys.size(); ++index) {
+    if (std::ranges::count(keys, old_keys[index]) > 0) continue;
+    outcomes.push_back({.series = series_name(old_names[index], own),
+                        .note = "The baseline has this configuration, and the store lacks it."});
+  }
+  return result_of(outcomes, store);
+}
+
+}  // namespace headroom
