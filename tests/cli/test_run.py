@@ -11,6 +11,7 @@ import harness
 from ordinary_user import AS_USER, contents, samples, side_file, temporary_home, wait_until
 
 WORK = "i=0; while [ $((i += 1)) -lt 20000 ]; do :; done"
+ANALYSIS = "[analysis]\nweak = true\npredict = [8, 16]\nsearch = '.'\ntarget = 'x86-64-v3'"
 CORES = len(set(harness.run(["lscpu", "--parse=SOCKET,CORE"]).stdout.split("Socket,Core")[1].split()))
 HAS_TWO_CORES = CORES >= 2 and len(os.sched_getaffinity(0)) == os.cpu_count()
 
@@ -122,7 +123,7 @@ def test_old_recordings_are_neither_overwritten_nor_passed_off_as_new(home, here
     recorded = contents(here / "out" / "runs")
     assert "already holds every run" in run(home, here, text, status=2).stderr
     assert "with other settings" in run(home, here, text + "args = 'x'", status=2).stderr
-    assert "recording 1x1" not in run(home, here, text + "[analysis]\nweak = true").stderr
+    assert "recording 1x1" not in run(home, here, text + ANALYSIS).stderr
     shutil.copy("/bin/true", here / "solver")
     assert "was rebuilt" in run(home, here, text, status=2).stderr
     assert contents(here / "out" / "runs") == recorded

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import xml.etree.ElementTree as ElementTree
 
 import pytest
 
@@ -149,3 +150,17 @@ def test_the_scripts_that_record_and_analyse(cluster, home):
     assert sbatch(cluster, home, here, "record", "my run", home.demo, *SMALL_DEMO) == 0
     assert sbatch(cluster, home, here, "analyze", "demo=my run", "-o", "results.h5") == 0
     assert run_shapes(here / "results.h5") == [("demo", 2)]
+
+
+def test_the_scaling_script(cluster, home):
+    here = home.new_folder()
+    assert sbatch(cluster, home, here, "scaling", "my sweep", home.demo, *SMALL_DEMO) == 0
+    assert run_shapes(here / "my sweep" / "results.h5") == [("1x1", 1), ("2x1", 2)]
+
+
+def test_the_nightly_script_cannot_tell_on_its_first_night(cluster, home):
+    here = home.new_folder()
+    assert sbatch(cluster, home, here, "nightly", "my nights", home.demo, *SMALL_DEMO) == 3
+    [junit] = here.glob("my nights/*/junit.xml")
+    assert ElementTree.parse(junit).find(".//testcase") is not None
+    assert junit.with_name("summary.md").read_text() and contents(here / "my nights" / "history")
