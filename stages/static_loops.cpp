@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/model/error.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/function_index.hpp"
@@ -86,13 +87,6 @@ void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& requ
   }
 }
 
-std::string static_source_text(const SourceSpan& span) {
-  if (span.file.empty()) return {};
-  const std::string text =
-      fmt::format("{}:{}", std::filesystem::path(span.file).filename().string(), span.first_line);
-  return span.last_line > span.first_line ? fmt::format("{}-{}", text, span.last_line) : text;
-}
-
 std::vector<Column> static_loop_columns() {
   std::vector<Column> columns{
       text_column("module", "The binary"),
@@ -130,7 +124,7 @@ std::vector<Cell> static_loop_cells(const std::string& module, const FunctionSym
                                     const FunctionCode& code, const Loop& loop, const Cpu& cpu,
                                     const LoopCost& cost) {
   Texts calls;
-  for (const SourceSpan& call : loop.inlined_at) calls.push_back(static_source_text(call));
+  for (const SourceSpan& call : loop.inlined_at) calls.push_back(source_text(call));
   Texts ranges;
   for (const AddressRange& range : loop.own_ranges)
     ranges.push_back(fmt::format("{:x}-{:x}", range.begin, range.end));
@@ -138,7 +132,7 @@ std::vector<Cell> static_loop_cells(const std::string& module, const FunctionSym
       module,
       shown_function_name(function),
       function.symbol,
-      static_source_text(loop.source),
+      source_text(loop.source),
       fmt::format("{}", fmt::join(calls, " ")),
       fmt::format("{:x}", loop.header),
       loop.parent < 0 ? "" : fmt::format("{:x}", code.loops[static_cast<std::size_t>(loop.parent)].header),
@@ -212,9 +206,10 @@ Table static_listing(const StaticLoopsRequest& request) {
         const Loop& loop = code.loops[index];
         for (const ListingLine& line : analyzer.listing(code.entry, index)) {
           const SourceSpan place{.file = line.source_line != 0 ? loop.source.file : "",
-                                 .first_line = line.source_line};
+                                 .first_line = line.source_line,
+                                 .last_line = line.source_line};
           table.add_row({fmt::format("{:x}", loop.header), fmt::format("{:x}", line.address),
-                         static_source_text(place), line.text});
+                         source_text(place), line.text});
         }
       });
   return table;
