@@ -10,6 +10,18 @@
 namespace headroom {
 namespace {
 
+/// For a named configuration, the threads that were asked for: losing them is a regression, not a new series.
+std::string intended_layout(const Tables& store, const Configuration& configuration) {
+  constexpr std::string_view setting = "OMP_NUM_THREADS=";
+  const std::string environment = summary_value(store, configuration.first_run, "environment");
+  const std::size_t found = environment.find(setting);
+  if (found == std::string::npos || summary_value(store, configuration.first_run, "configuration").empty())
+    return configuration.layout;
+  const std::string threads = environment.substr(found + setting.size());
+  return configuration.layout.substr(0, configuration.layout.find('x') + 1) +
+         threads.substr(0, threads.find(' '));
+}
+
 /// The program counts by its file name, because nightly builds land in ever new folders.
 Setup setup_of(const Tables& store, const Configuration& configuration) {
   const auto summary = [&](const char* key) { return summary_value(store, configuration.first_run, key); };
@@ -17,7 +29,7 @@ Setup setup_of(const Tables& store, const Configuration& configuration) {
   const std::size_t blank = command.find(' ');
   const std::string path = command.substr(0, blank);
   return {summary("configuration"), path.substr(path.rfind('/') + 1),
-          blank == std::string::npos ? "" : command.substr(blank + 1), configuration.layout,
+          blank == std::string::npos ? "" : command.substr(blank + 1), intended_layout(store, configuration),
           summary("model_name")};
 }
 

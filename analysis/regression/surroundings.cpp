@@ -91,7 +91,8 @@ void add_summary_differences(const RunGroup& before, const RunGroup& after,
   const auto [old_settings, settings] = values("environment");
   add_once(differences,
            {"environment", words_only_in(old_settings, settings), words_only_in(settings, old_settings)});
-  constexpr std::pair<const char*, const char*> labels[] = {{"model_name", "CPU model"},
+  constexpr std::pair<const char*, const char*> labels[] = {{"threads", "number of working threads"},
+                                                            {"model_name", "CPU model"},
                                                             {"machine", "machine"},
                                                             {"os_version", "kernel"},
                                                             {"affinity", "CPU affinity"},

@@ -12,7 +12,9 @@ namespace headroom {
 namespace {
 
 std::string layout_of(const Row& run) {
-  return fmt::format("{}x{:.6g}", run.real("ranks"), run.real("threads") / run.real("ranks"));
+  const double ranks = run.real("ranks");
+  return fmt::format("{}x{:.6g}", ranks,
+                     std::max(run.real("threads") / ranks, 1.0));  // a sleeper has no samples
 }
 
 /// The options are those of the hottest file, which may be another in each run, so the build-id comes first.
@@ -28,7 +30,9 @@ Texts repetition_key(const Tables& tables, const Row& run) {
     key.push_back(summary_value(tables, run.text("run"), name));
   // With neither a name nor a command, nothing shows that two runs did the same.
   if (key[0].empty() && key[1].empty()) return {run.text("run")};
-  key.insert(key.end(), {layout_of(run), build_and_cpu_of(tables, run.text("run"))});
+  // A helper thread may count as working in one repetition only, so a name says more than the threads do.
+  key.push_back(key[0].empty() ? layout_of(run) : std::to_string(run.integer("ranks")));
+  key.push_back(build_and_cpu_of(tables, run.text("run")));
   return key;
 }
 
@@ -43,10 +47,13 @@ std::string doubt_about(const Tables& tables, const Row& run) {
 
 Configuration configuration_of(const Tables& tables, const std::vector<Row>& runs) {
   const Row& first = runs.front();
+  std::vector<Row> by_threads = runs;
+  std::ranges::stable_sort(by_threads, {}, [](const Row& run) { return run.real("threads"); });
+  const Row& typical = by_threads[by_threads.size() / 2];
   Configuration configuration{.first_run = first.text("run"),
                               .name = summary_value(tables, first.text("run"), "configuration"),
-                              .layout = layout_of(first),
-                              .resources = first.real("resources")};
+                              .layout = layout_of(typical),
+                              .resources = typical.real("resources")};
   if (configuration.name.empty()) configuration.name = first.text("name");
 
   std::map<std::string, std::vector<Row>> timed_by_doubt;

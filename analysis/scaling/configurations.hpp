@@ -8,7 +8,7 @@
 namespace headroom {
 
 /// Runs that repeat each other: equal in `configuration`, command, build, CPU model, threading environment,
-/// ranks and threads.
+/// ranks and, unless they have a `configuration`, working threads.
 struct Configuration {
   std::string first_run;
   std::string name;    ///< as recorded, or else that of its first run

@@ -52,8 +52,9 @@ Table lost_time_table(const Tables& runs, const std::vector<Configuration>& conf
   Table table(
       "lost_time", "Where each configuration loses time against ideal scaling; the parts add up",
       {text_column("run", "the configuration's first run"), text_column("configuration", "its name"),
-       text_column("kind",
-                   "function (outside the loops listed), loop, mpi, openmp, serial, blocked or other"),
+       text_column(
+           "kind",
+           "function (outside the loops listed), loop, mpi, openmp, serial, kernel, blocked or other"),
        text_column("part", "the function, or the kind in words"), text_column("source", "file and lines"),
        real_column("time_s", "s", "of the average working thread"),
        real_column("ideal_s", "s", "if its time in the reference scaled ideally"),
@@ -80,27 +81,39 @@ Table lost_time_table(const Tables& runs, const std::vector<Configuration>& conf
   return table;
 }
 
+struct ScalingAdvice {
+  std::string_view kind;
+  const char* action;
+  const char* reason;
+};
+
+constexpr const char* code_reason =
+    "Either its work is repeated as threads are added, or they compete for memory or cache.";
+constexpr ScalingAdvice scaling_advice[] = {
+    {"loop", "Make this loop scale", code_reason},
+    {"function", "Make this function scale", code_reason},
+    {"kernel", "Spend less time in the kernel",
+     "Memory that is allocated and freed over and over is a common cause."},
+    {"blocked", "Shorten start-up, I/O and sleeping",
+     "In that time, a rank's busiest thread has no samples."}};
+
 void add_part_findings(const Tables& tables, const Row& largest, std::vector<Finding>& findings) {
   constexpr double least_lost_pct = 3;  // less may be noise between two runs
   for (const Row& part : tables.rows_of_run("lost_time", largest.text("run"))) {
-    const std::string& kind = part.text("kind");
-    const bool is_code = kind == "function" || kind == "loop";
-    if ((!is_code && kind != "blocked") || part.real("lost_pct") < least_lost_pct) continue;
-    const std::string place = fmt::format("{}, {}", part.text("part"),
-                                          part.text(part.text("source").empty() ? "module" : "source"));
+    const auto* const advice = std::ranges::find(scaling_advice, part.text("kind"), &ScalingAdvice::kind);
+    if (advice == std::end(scaling_advice) || part.real("lost_pct") < least_lost_pct) continue;
+    const std::string& file = part.text(part.text("source").empty() ? "module" : "source");
     findings.push_back(
         {.run = largest.text("run"),
          .kind = "scaling",
-         .subject = place,
+         .subject = part.text("part") + file,
          .speedup = 100 / (100 - part.real("lost_pct")),
-         .action = is_code ? fmt::format("Make this {} scale", kind) : "Shorten start-up, I/O and sleeping",
-         .place = is_code ? place : "",
+         .action = advice->action,
+         .place = file.empty() ? "" : fmt::format("{}, {}", part.text("part"), file),
          .evidence = fmt::format(
              "On {} it takes {:.3g} s of {:.3g} s, where ideal scaling from r0 gives {:.3g} s. {}",
              largest.text("layout"), part.real("time_s"), largest.real("elapsed_s"), part.real("ideal_s"),
-             is_code
-                 ? "Either its work is repeated as threads are added, or they compete for memory or cache."
-                 : "In that time, a rank's busiest thread is blocked or in the kernel.")});
+             advice->reason)});
   }
 }
 

@@ -50,11 +50,11 @@ class SplitRun {
     return weight_ * own * row.real("self_s") / threads_;
   }
 
-  /// What it adds to the mean of mpi, openmp, serial and blocked.
-  std::array<double, 4> waiting_shares_s() const {
+  /// What it adds to the mean of mpi, openmp, serial, kernel and blocked.
+  std::array<double, 5> waiting_shares_s() const {
     double sampled_s = 0;
     for (const auto& [category, cpu_s] : cpu_s_) sampled_s += cpu_s / threads_;
-    const double busiest_s = std::max(sampled_s, mean_busiest_s());
+    const double busiest_s = std::max(sampled_s, mean_of_busiest("cpu_s"));
     double team_wait_s = time_in("openmp") + time_in("pthread") + busiest_s - sampled_s;
     const auto claim = [&](double wanted_s) {
       const double granted_s = std::min(std::max(or_zero(wanted_s), 0.0), team_wait_s);
@@ -63,8 +63,10 @@ class SplitRun {
     };
     const double mpi_s = time_in("mpi") + claim(time_in("mpi") * (threads_per_rank_ - 1));
     const double serial_s = claim(metric("serial_work_s") * (1 - 1 / threads_per_rank_));
-    return {weight_ * mpi_s, weight_ * team_wait_s, weight_ * serial_s,
-            weight_ * (metric("elapsed_s") - busiest_s)};
+    const double unsampled_s = metric("elapsed_s") - busiest_s;
+    const double kernel_s = std::max(std::min(mean_of_busiest("system_s"), unsampled_s), 0.0);
+    return {weight_ * mpi_s, weight_ * team_wait_s, weight_ * serial_s, weight_ * kernel_s,
+            weight_ * (unsampled_s - kernel_s)};
   }
 
  private:
@@ -72,11 +74,11 @@ class SplitRun {
   double time_in(const std::string& category) const {
     return cpu_s_.contains(category) ? cpu_s_.at(category) / threads_ : 0;
   }
-  double mean_busiest_s() const {
+  double mean_of_busiest(std::string_view column) const {
     const std::vector<Row> threads = busiest_threads(tables_, run_);
     double mean_s = 0;
     for (const Row& thread : threads)
-      mean_s += or_zero(thread.real("cpu_s")) / static_cast<double>(threads.size());
+      mean_s += or_zero(thread.real(column)) / static_cast<double>(threads.size());
     return mean_s;
   }
 
@@ -182,7 +184,8 @@ class TimeSplitter {
     add_part(PartKind::mpi, "MPI");
     add_part(PartKind::openmp, "OpenMP and thread waiting");
     add_part(PartKind::serial, "waiting for serial code");
-    add_part(PartKind::blocked, "blocked or in the kernel");
+    add_part(PartKind::kernel, "in the kernel");
+    add_part(PartKind::blocked, "blocked or not sampled");
     for (const SplitRun& run : runs_) {
       for (std::size_t index = first; const double share_s : run.waiting_shares_s())
         parts_[index++].seconds[run.group()] += share_s;
@@ -217,8 +220,8 @@ bool can_be_split(const RunGroup& group) {
 }
 
 std::string_view name_of(PartKind kind) {
-  constexpr std::array<std::string_view, 7> names{"function", "loop",    "mpi",  "openmp",
-                                                  "serial",   "blocked", "other"};
+  constexpr std::array<std::string_view, 8> names{"function", "loop",   "mpi",     "openmp",
+                                                  "serial",   "kernel", "blocked", "other"};
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -19,7 +19,7 @@ struct RunGroup {
 /// Whether every run has its wall time, its number of threads, and functions with seconds.
 bool can_be_split(const RunGroup& group);
 
-enum class PartKind { function, loop, mpi, openmp, serial, blocked, other };
+enum class PartKind { function, loop, mpi, openmp, serial, kernel, blocked, other };
 std::string_view name_of(PartKind kind);
 
 struct TimePart {
@@ -42,7 +42,8 @@ enum class PartDetail { functions, loops };
 ///   mpi              time in MPI, with that of the threads that wait for the one that called it
 ///   serial           time of the threads that wait while one works outside all OpenMP regions
 ///   openmp           the remaining time that threads spin or sleep while another of their rank runs
-///   blocked          wall time in which a rank's busiest thread has no samples
+///   kernel           time of a rank's busiest thread in the kernel, where that is not sampled
+///   blocked          the remaining wall time in which that thread has no samples
 std::vector<TimePart> time_parts(const std::vector<RunGroup>& groups, PartDetail detail);
 
 /// Of the parts of two groups, those where the second differs most from `factor` times the first, the largest

@@ -81,12 +81,13 @@ Chart efficiency_chart(const std::vector<Row>& configurations) {
 }
 
 Chart lost_time_chart(const Tables& tables, const std::vector<Row>& configurations) {
-  constexpr std::array<std::pair<const char*, const char*>, 6> kinds{{{"loop", "loops"},
+  constexpr std::array<std::pair<const char*, const char*>, 7> kinds{{{"loop", "loops"},
                                                                       {"function", "other code"},
                                                                       {"mpi", "MPI"},
                                                                       {"openmp", "OpenMP waiting"},
                                                                       {"serial", "serial code"},
-                                                                      {"blocked", "blocked or kernel"}}};
+                                                                      {"kernel", "kernel"},
+                                                                      {"blocked", "blocked"}}};
   Chart chart{.title = "Lost time",
               .x_title = "configuration",
               .y_title = "% of the total time",

@@ -189,6 +189,37 @@ def test_a_damaged_or_newer_history_is_refused_by_name(slow, history):
     assert verdict(slow[0], history) == (0, "suspect")
 
 
+def test_a_history_of_version_1_keeps_opening(night, tmp_path):
+    """Written by hand, so that it stays as it is when the program's own writer changes."""
+    for number in range(1, 6):
+        tables = {
+            "entry": {"history_version": 1, "kind": "night", "digest": str(number), "store": "", "date": ""},
+            "timings": {"measurement": 0, "run": "r0", "elapsed_s": 0.5, "problem": "", "configuration": "",
+                        "program": "solver", "arguments": "", "layout": "1x1", "cpu": "Test CPU"}}
+        with h5py.File(tmp_path / f"{number:06}.h5", "w") as file:
+            file.attrs["format_version"] = 1
+            for name, columns in tables.items():
+                group = file.create_group(name, track_order=True)
+                group.attrs["description"] = ""
+                for column, value in columns.items():
+                    group.create_dataset(column, data=[value]).attrs.update(unit="", description="")
+    status, [row] = check(night(), "--history", tmp_path)
+    assert (status, row["verdict"], row["reference_s"]) == (0, "suspect", approx(0.5))
+
+
+def test_a_named_configuration_that_loses_its_threads_has_regressed(night):
+    stores = [night(threads=2), night(triad=1400)]
+    for store in stores:
+        with h5py.File(store, "r+") as file:
+            keys = list(file["summary/key"].asstr())
+            for unused, key, value in (("os_version", "configuration", "small"),
+                                       ("call_stacks", "environment", "OMP_NUM_THREADS=2 OMP_PLACES=cores")):
+                file["summary/key"][keys.index(unused)] = key
+                file["summary/value"][keys.index(unused)] = value
+    status, [row] = check(stores[1], "--baseline", stores[0])
+    assert (status, row["series"]) == (1, "small") and "working threads: 2 to 1" in row["cause"]
+
+
 def as_if_undisturbed(store):
     """Tests share their cores. That hardly changes sampled CPU time, so it stands in for wall time."""
     cpu_s = next(row["value"] for row in table(store, "metrics") if row["metric"] == "cpu_s")

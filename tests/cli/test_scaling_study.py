@@ -34,8 +34,9 @@ def test_lost_time_is_split_and_adds_up(study, tmp_path):
     assert team == approx({"serial": 0.2, "openmp": 0.149, "mpi": 0.002, "other": -0.001})
     ranks = table(store, "lost_time", "--run", "r2")
     assert [(row["kind"], row["part"], round(row["lost_s"], 4)) for row in ranks] == [
-        ("mpi", "MPI", 0.07), ("blocked", "blocked or in the kernel", 0.055), ("loop", "nest", 0.0375),
-        ("loop", "nest", -0.0125), ("function", "setup", -0.025), ("other", "everything else", 0)]
+        ("mpi", "MPI", 0.07), ("loop", "nest", 0.0375), ("kernel", "in the kernel", 0.0285),
+        ("blocked", "blocked or not sampled", 0.0265), ("loop", "nest", -0.0125),
+        ("function", "setup", -0.025), ("other", "everything else", 0)]
     for configuration in table(store, "configurations")[1:]:
         parts = table(store, "lost_time", "--run", configuration["run"])
         assert sum(row["lost_s"] for row in parts) == approx(configuration["lost_s"])
