@@ -2,10 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "io/report/escape.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom::report {
+namespace {
+
+/// The share of the row that each of the first names has, or the least, mean and greatest amount.
+Reals timeline_summary(Reals row, std::size_t name_count) {
+  Reals shares;
+  for (std::size_t name = 0; name < name_count; ++name) {
+    shares.push_back(100 * static_cast<double>(std::ranges::count(row, static_cast<double>(name))) /
+                     static_cast<double>(row.size()));
+  }
+  if (name_count > 0) return shares;
+  std::erase_if(row, is_absent);
+  if (row.empty()) return {absent, absent, absent};
+  return {std::ranges::min(row), std::reduce(row.begin(), row.end()) / static_cast<double>(row.size()),
+          std::ranges::max(row)};
+}
+
+}  // namespace
 
 Text number(double value, int decimals, Basis basis) {
   if (!std::isfinite(value)) return {.text = "–", .style = Style::muted, .is_number = true};
@@ -54,6 +74,31 @@ Grid grid_of(const Chart& chart) {
       const double value = index < series.values.size() ? series.values[index] : absent;
       row.push_back({.text = readable_number(value), .is_number = true, .value = value});
     }
+  }
+  return grid;
+}
+
+Grid grid_of(const Picture& picture, const Pictures& block) {
+  constexpr std::size_t most_rows = 32;
+  constexpr std::size_t most_columns = 16;
+  const bool is_timeline = picture.column_labels.empty();
+  Texts columns = picture.column_labels;
+  for (const std::string& name : block.names) columns.push_back(name + " (%)");
+  if (columns.empty()) columns = {"Minimum", "Mean", "Maximum"};
+  const std::size_t width = std::min(columns.size(), most_columns);
+
+  Grid grid{.header = {{block.unit}}};
+  for (std::size_t column = 0; column < width; ++column) grid.header.push_back(heading(columns[column]));
+  for (std::size_t row = 0; row < std::min(picture.rows.size(), most_rows); ++row) {
+    Reals values = picture.rows[row];
+    if (is_timeline) values = timeline_summary(values, block.names.empty() ? 0 : width);
+    Line& line = grid.rows.emplace_back(Line{{picture.row_labels[row]}});
+    for (std::size_t column = 0; column < width; ++column)
+      line.push_back({.text = is_absent(values[column]) ? "–" : brief_number(values[column]), .is_number = true});
+  }
+  if (grid.rows.size() < picture.rows.size() || width < columns.size()) {
+    grid.rows.push_back({{fmt::format("{} of {} rows, {} of {} columns", grid.rows.size(), picture.rows.size(),
+                                      width, columns.size())}});
   }
   return grid;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/model/results.hpp"
 #include "io/report/chart.hpp"
+#include "io/report/picture.hpp"
 
 // A report, whatever it is rendered to. All text in it is plain: the renderers escape it.
 
@@ -75,7 +76,7 @@ struct Charts {
 };
 
 struct Fold;
-using Block = std::variant<Paragraph, Notice, Grid, Cards, Charts, Fold>;
+using Block = std::variant<Paragraph, Notice, Grid, Cards, Charts, Pictures, Fold>;
 
 /// Closed until it is clicked, or reached by a link.
 struct Fold {
@@ -100,5 +101,7 @@ struct Document {
 Paragraph remark(std::string text);
 /// The numbers of a chart.
 Grid grid_of(const Chart& chart);
+/// The numbers of a picture, or of its first rows and columns. A timeline is summed up over time.
+Grid grid_of(const Picture& picture, const Pictures& block);
 
 }  // namespace headroom::report

@@ -7,6 +7,7 @@
 
 #include "io/file/embedded.hpp"
 #include "io/report/escape.hpp"
+#include "io/report/picture_html.hpp"
 
 namespace headroom::report {
 namespace {
@@ -114,6 +115,8 @@ struct HtmlWriter {
     }
     html += "</div>";
   }
+
+  void operator()(const Pictures& block) { html += pictures_html(block); }
 
   void operator()(const Fold& fold) {
     html += fmt::format(R"(<details class="fold"{}><summary>{}</summary>)",

@@ -72,6 +72,14 @@ struct MarkdownWriter {
     }
   }
 
+  void operator()(const Pictures& block) {
+    for (const Picture& picture : block.pictures) {
+      (*this)(Paragraph{{{picture.title, Style::strong}}});
+      (*this)(grid_of(picture, block));
+      if (!picture.caption.empty()) (*this)(remark(picture.caption));
+    }
+  }
+
   void operator()(const Fold& fold) {
     markdown += fmt::format("\n### {}\n", markdown_line(fold.summary));
     write(fold.blocks);

@@ -51,6 +51,30 @@ function unfold(hash) {
   target?.scrollIntoView();
 }
 
+/**
+ * Names the row, the column or time, and the value under the pointer.
+ * @param {HTMLImageElement} image
+ * @param {MouseEvent} event
+ */
+function describeCell(image, event) {
+  const across = Math.min(event.offsetX / image.width, 0.9999);
+  const column = Math.floor(across * image.naturalWidth);
+  const row = Math.floor(Math.min(event.offsetY / image.height, 0.9999) * image.naturalHeight);
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+  if (!canvas) return;
+  canvas.drawImage(image, -column, -row);
+  const colour = `rgb(${canvas.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")})`;
+  const swatches = [...(image.closest(".pictures")?.querySelectorAll("i") ?? [])];
+  const { rows, columns, begin, end } = image.dataset;
+  const seconds = Number(begin) + across * (Number(end) - Number(begin));
+  image.title = [
+    rows?.split("\n")[row],
+    columns?.split("\n")[column] ?? `${seconds.toPrecision(4)} s`,
+    swatches.find((swatch) => swatch.style.color === colour)?.title,
+  ].filter(Boolean).join(" · ");
+}
+
+for (const image of document.images) image.addEventListener("mousemove", (event) => describeCell(image, event));
 for (const table of document.querySelectorAll("table")) {
   if (!table.classList.contains("sortable")) continue;
   makeSortable(table);
