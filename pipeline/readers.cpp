@@ -4,9 +4,11 @@
 #include "pipeline/collectives.hpp"
 #include "pipeline/perf_reader.hpp"
 #include "pipeline/store_reader.hpp"
+#include "pipeline/trace_reader.hpp"
 #include "stages/discover.hpp"
 #include "stages/perf_runs.hpp"
 #include "stages/stored_runs.hpp"
+#include "stages/trace_inputs.hpp"
 
 namespace headroom {
 namespace {
@@ -19,6 +21,7 @@ struct Reader {
 // The first format that recognises an input takes it.
 constexpr Reader readers[] = {
     {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
+    {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
 };
 

@@ -94,11 +94,12 @@ Grid grid_of(const Picture& picture, const Pictures& block) {
     if (is_timeline) values = timeline_summary(values, block.names.empty() ? 0 : width);
     Line& line = grid.rows.emplace_back(Line{{picture.row_labels[row]}});
     for (std::size_t column = 0; column < width; ++column)
-      line.push_back({.text = is_absent(values[column]) ? "–" : brief_number(values[column]), .is_number = true});
+      line.push_back(
+          {.text = is_absent(values[column]) ? "–" : brief_number(values[column]), .is_number = true});
   }
   if (grid.rows.size() < picture.rows.size() || width < columns.size()) {
-    grid.rows.push_back({{fmt::format("{} of {} rows, {} of {} columns", grid.rows.size(), picture.rows.size(),
-                                      width, columns.size())}});
+    grid.rows.push_back({{fmt::format("{} of {} rows, {} of {} columns", grid.rows.size(),
+                                      picture.rows.size(), width, columns.size())}});
   }
   return grid;
 }

@@ -45,7 +45,8 @@ ColourKey::ColourKey(const Pictures& block)
     for (const std::string& name : block.names | std::views::take(name_colours.size()))
       entries_.push_back({rgb(name_colours[entries_.size() - 1]), name});
     if (block.names.size() > name_colours.size())
-      entries_.push_back({other_names_colour, fmt::format("{} more", block.names.size() - name_colours.size())});
+      entries_.push_back(
+          {other_names_colour, fmt::format("{} more", block.names.size() - name_colours.size())});
     return;
   }
   for (const Picture& picture : block.pictures) {

@@ -57,8 +57,8 @@ std::string image_html(const Picture& picture, const ColourKey& key) {
   const std::size_t rows = picture.rows.size();
   const std::size_t row_px = std::clamp<std::size_t>(320 / rows, 1, rows <= 4 ? 24 : 16);
   const bool is_timeline = picture.column_labels.empty();
-  const std::string axis =
-      is_timeline ? time_ticks(picture.begin_s, picture.end_s) : placed_labels(picture.column_labels, 16, "left");
+  const std::string axis = is_timeline ? time_ticks(picture.begin_s, picture.end_s)
+                                       : placed_labels(picture.column_labels, 16, "left");
   const std::string columns =
       is_timeline ? fmt::format(R"(data-begin="{}" data-end="{}")", picture.begin_s, picture.end_s)
                   : fmt::format(R"(data-columns="{}")", label_lines(picture.column_labels));
@@ -103,9 +103,9 @@ std::string legend_html(const Pictures& block, const ColourKey& key) {
   for (const ColourKey::Entry& entry : key.entries() | std::views::drop(1))
     html += is_gradient ? swatch(entry) : named(entry);
   if (is_gradient) {
-    html = fmt::format(R"(<span>{} <b class="gradient">{}</b> {} {}{}</span>)", brief_number(key.amount_at(0)),
-                       html, brief_number(key.amount_at(1)), label_html(block.unit),
-                       key.is_logarithmic() ? " (logarithmic)" : "");
+    html = fmt::format(R"(<span>{} <b class="gradient">{}</b> {} {}{}</span>)",
+                       brief_number(key.amount_at(0)), html, brief_number(key.amount_at(1)),
+                       label_html(block.unit), key.is_logarithmic() ? " (logarithmic)" : "");
   }
   if (!block.blank_name.empty()) html += named(key.entries().front());
   return fmt::format(R"(<div class="legend">{}</div>)", html);
@@ -121,10 +121,10 @@ std::string pictures_html(const Pictures& block) {
   std::string figures;
   for (const Picture& picture : block.pictures) {
     if (picture.width() == 0) continue;
-    figures += fmt::format("<figure><h4>{}</h4>{}<figcaption>{}</figcaption></figure>\n",
-                           label_html(picture.title),
-                           has_room_for_numbers ? shaded_table_html(picture, key) : image_html(picture, key),
-                           html_text(shortened(picture.caption, 1000)));
+    figures +=
+        fmt::format("<figure><h4>{}</h4>{}<figcaption>{}</figcaption></figure>\n", label_html(picture.title),
+                    has_room_for_numbers ? shaded_table_html(picture, key) : image_html(picture, key),
+                    html_text(shortened(picture.caption, 1000)));
   }
   return fmt::format(R"(<div class="pictures{}">{}{}</div>)", has_room_for_numbers ? " tables" : "",
                      legend_html(block, key), figures);

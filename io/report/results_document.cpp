@@ -10,6 +10,7 @@
 #include "io/report/overview_sections.hpp"
 #include "io/report/prediction_section.hpp"
 #include "io/report/scaling_section.hpp"
+#include "io/report/view_section.hpp"
 
 namespace headroom::report {
 namespace {
@@ -19,7 +20,8 @@ constexpr Section (*sections[])(const Tables&) = {
     warnings_section,      verdict_section,         runs_section,       metrics_section,
     scaling_section,       prediction_section,      categories_section, functions_section,
     loops_section,         loop_details_section,    threads_section,    speedup_curves_section,
-    loop_profiles_section, compile_options_section, summaries_section,  notes_section,
+    loop_profiles_section, compile_options_section, views_section,      summaries_section,
+    notes_section,
 };
 
 std::string title_of(const Tables& tables) {

@@ -1,0 +1,69 @@
+#include "pipeline/trace_reader.hpp"
+
+#include <optional>
+
+#include "pipeline/collectives.hpp"
+#include "pipeline/read_trace.hpp"
+#include "pipeline/trace_views.hpp"
+#include "stages/deal.hpp"
+#include "stages/trace_inputs.hpp"
+
+namespace headroom {
+namespace {
+
+Tables analyse_paraver_trace(const Ranks& ranks, const std::string& run, const RunInput& input,
+                             const ViewSet& view_set) {
+  std::optional<TraceViews> views;
+  const Trace trace = read_trace(ranks, input.path, [&](const TraceHeader& header) {
+    return views.emplace(view_set, header).records();
+  });
+  const RunEntry entry{input.name, input.format, input.path,
+                       static_cast<int>(trace.layout.count(TraceLevel::task)),
+                       static_cast<int>(trace.layout.count(TraceLevel::thread))};
+  Tables tables = trace_run_tables(run, entry, trace);
+  MetricRows metrics(run, "");
+  metrics.add("elapsed_s", TimeScale(trace.unit, TimeUnit::seconds)(static_cast<double>(trace.end())));
+  tables.add(metrics.table());
+  tables.add(views->tables(ranks, trace, run));
+  return tables;
+}
+
+}  // namespace
+
+std::vector<Tables> share_traces(const Ranks& ranks, const RunsToRead& runs, const AnalyseTrace& analyse) {
+  const std::vector<bool> is_split = traces_to_split(runs.inputs, ranks.size());
+  std::map<std::size_t, Tables> tables_of_run;
+  std::vector<std::size_t> dealt;
+  std::vector<std::uint64_t> sizes;
+  for (std::size_t index = 0; index < runs.inputs.size(); ++index) {
+    if (is_split[index]) {
+      Tables tables = analyse(ranks, index);
+      if (ranks.is_root()) tables_of_run[index] = std::move(tables);
+    } else {
+      dealt.push_back(index);
+      sizes.push_back(input_bytes(runs.inputs[index]));
+    }
+  }
+  ranks.together([&] {
+    for (const std::size_t taken : share_of_rank(sizes, ranks.rank(), ranks.size()))
+      tables_of_run[dealt[taken]] = analyse(Ranks{}, dealt[taken]);
+  });
+  reduce(ranks, tables_of_run, [](auto& lower, auto&& higher) { lower.merge(higher); });
+
+  std::vector<Tables> in_order;
+  in_order.reserve(tables_of_run.size());
+  for (auto& [index, tables] : tables_of_run) in_order.push_back(std::move(tables));
+  return in_order;
+}
+
+std::vector<Tables> read_paraver_runs(const Ranks& ranks, const RunsToRead& runs,
+                                      const Arguments& arguments) {
+  const ViewSet views =
+      chosen_views(ranks, arguments,
+                   {"states", "mpi_calls", "openmp", "user_functions", "useful_duration", "ipc", "messages"});
+  return share_traces(ranks, runs, [&](const Ranks& readers, std::size_t index) {
+    return analyse_paraver_trace(readers, runs.ids[index], runs.inputs[index], views);
+  });
+}
+
+}  // namespace headroom

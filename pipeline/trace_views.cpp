@@ -1,0 +1,106 @@
+#include "pipeline/trace_views.hpp"
+
+#include <filesystem>
+
+#include "analysis/model/results.hpp"
+#include "analysis/pictures/view_tables.hpp"
+#include "analysis/views/missing_events.hpp"
+#include "io/file/embedded.hpp"
+#include "io/paraver/cfg.hpp"
+#include "pipeline/collectives.hpp"
+#include "pipeline/progress.hpp"
+#include "pipeline/views.hpp"
+
+namespace headroom {
+namespace {
+
+/// Collective. Only the root gets tables.
+Tables evaluate_view(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
+                     const Trace& trace) {
+  if (plan.histogram()) {
+    const HistogramTable histogram = evaluate_histogram(ranks, plan, trace);
+    return histogram_tables(view, plan, trace, histogram);
+  }
+  Progress progress(ranks, plan.title());
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  BinnedRows binned = bin_timeline(plan, trace, rows, [&](double done) { progress.report(done); });
+  reduce(ranks, binned, [](BinnedRows& lower, BinnedRows&& higher) { lower.merge(higher); });
+  return timeline_tables(view, plan, trace, binned);
+}
+
+/// Collective. As evaluate_view(), with any trouble in `diagnostics`.
+Tables view_or_diagnostics(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
+                           const Trace& trace, Diagnostics& diagnostics) {
+  const views::MissingEvents missing = views::missing_events(plan, trace);
+  if (!missing.types.empty()) {
+    diagnostics.add(Severity::warning, "missing_events",
+                    fmt::format("{}: the trace has no events of type {}{}", plan.title(), missing.types,
+                                missing.is_fatal ? ", so the view cannot be computed" : "; they count as 0"));
+  }
+  if (missing.is_fatal) return {};
+  try {
+    Tables tables = evaluate_view(ranks, view, plan, trace);
+    if (!tables.find("views"))
+      diagnostics.add(Severity::note, "empty_view", plan.title() + " has nothing to draw: it is empty or 0");
+    return tables;
+  } catch (const InputError& error) {
+    diagnostics.add(Severity::warning, "failed_view", error.what());
+    return {};
+  }
+}
+
+}  // namespace
+
+ViewSet chosen_views(const Ranks& ranks, const Arguments& arguments, const Texts& defaults) {
+  ViewSet set{.is_default = !arguments.has("view")};
+  std::vector<std::pair<std::string, std::string>> sources_and_texts;
+  ranks.on_root([&] {
+    for (const std::string& path : arguments.values("view"))
+      sources_and_texts.emplace_back(path, paraver::read_cfg_text(path));
+    if (!set.is_default) return;
+    for (const std::string& name : defaults)
+      sources_and_texts.emplace_back(name + ".cfg", embedded_files().at("configs/views/" + name + ".cfg"));
+  });
+  broadcast(ranks, sources_and_texts);
+  ranks.together([&] {
+    for (const auto& [source, text] : sources_and_texts)
+      set.configs.push_back(paraver::parse_cfg(text, source));
+  });
+  return set;
+}
+
+TraceViews::TraceViews(const ViewSet& set, const TraceHeader& header) : is_default_(set.is_default) {
+  std::map<std::string, int> uses_of_name;
+  for (const ViewConfig& config : set.configs) {
+    std::string name = std::filesystem::path(config.source).stem().string();
+    if (const int uses = ++uses_of_name[name]; uses > 1) name += fmt::format(" ({})", uses);
+    for (const ViewChoice view : open_views(config)) {
+      try {
+        plans_.emplace_back(fmt::format("{}.{}{}", name, view.is_histogram ? 'h' : 'w', view.index + 1),
+                            views::ViewPlan(config, view, header));
+      } catch (const InputError&) {
+        if (!is_default_) throw;
+      }
+    }
+  }
+}
+
+RecordSelection TraceViews::records() const {
+  RecordSelection selection;
+  for (const auto& [view, plan] : plans_) selection.merge(plan.records());
+  return selection;
+}
+
+Tables TraceViews::tables(const Ranks& ranks, const Trace& trace, const std::string& run) const {
+  Tables tables;
+  for (const auto& [view, plan] : plans_) {
+    if (is_default_ && !views::missing_events(plan, trace).types.empty()) continue;
+    Diagnostics diagnostics = plan.diagnostics();
+    Tables of_view = view_or_diagnostics(ranks, view, plan, trace, diagnostics);
+    if (!is_default_ || diagnostics.contains("failed_view")) of_view.add(diagnostics.table());
+    for (const auto& [name, table] : of_view.by_name()) tables.add(of_run(run, table));
+  }
+  return tables;
+}
+
+}  // namespace headroom
