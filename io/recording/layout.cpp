@@ -6,6 +6,13 @@
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 
+namespace headroom {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessCosts, working_set_bytes, read_ns, copy_ns, random_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, threads, clock_ghz, add_cycles, cache_bytes, costs)
+
+}  // namespace headroom
+
 namespace headroom::recording {
 
 using Json = nlohmann::json;
@@ -50,6 +57,7 @@ SideFile read_side_file(const std::filesystem::path& path) {
     }
     SideFile side_file = json;
     if (json.contains("exit_status")) side_file.exit_status = json.at("exit_status").get<int>();
+    if (json.contains("calibration")) side_file.calibration = json.at("calibration").get<Calibration>();
     return side_file;
   } catch (const Json::exception& error) {
     throw InputError("{} is not a side file written by 'headroom record': {}", path.string(), error.what());
@@ -60,6 +68,7 @@ void write_side_file(const std::filesystem::path& path, const SideFile& side_fil
   Json json = side_file;
   json["format_version"] = format_version;
   if (side_file.exit_status) json["exit_status"] = *side_file.exit_status;
+  if (side_file.calibration) json["calibration"] = *side_file.calibration;
   write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 

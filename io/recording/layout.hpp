@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/calibration.hpp"
+
 // The folder that `record` writes for one launch:
 //   .launch                 which launch the folder belongs to
 //   rank<R>.data            perf's output
@@ -29,6 +31,7 @@ struct SideFile {
   unsigned vector_bits = 0;        ///< the widest vector that the CPU offers; 0 if unknown
   std::optional<int> exit_status;  ///< none while the program runs, and after the recorder was killed
   std::map<std::string, std::string> summary;  ///< rows of the experiment summary, by key
+  std::optional<Calibration> calibration;      ///< from one rank of each node
 };
 
 std::filesystem::path claim_path(const std::filesystem::path& folder);

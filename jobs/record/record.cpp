@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <ctime>
 
 #include "analysis/model/error.hpp"
@@ -13,6 +14,7 @@
 #include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/record/archive.hpp"
+#include "jobs/record/calibrate.hpp"
 #include "jobs/record/launch.hpp"
 #include "jobs/record/sampler.hpp"
 #include "jobs/system/node.hpp"
@@ -23,6 +25,9 @@ namespace headroom::jobs {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A shorter run has too few samples for an estimate.
+constexpr double least_calibrated_cpu_s = 0.05;
 
 /// The program's process, held before its exec until perf has attached. It does not outlive us.
 class HeldProgram {
@@ -139,9 +144,12 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   Archive archive(request.folder, notify);
   archive.add_programs(request.command);
 
+  NodeRoster roster(launch);
+  const auto start = std::chrono::steady_clock::now();
   program.start();
   const Ending ending =
       relay.wait_for(program.process(), [&] { archive.hold_mapped_files(program.process().pid()); });
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   warn_on_failure(notify, [&] {
     // Without an exit status in the side file, the analysis knows that the samples stop early.
@@ -153,6 +161,12 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   });
   warn_on_failure(notify,
                   [&] { archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank)); });
+  warn_on_failure(notify, [&] {
+    const std::optional<NodeLoad> load = roster.leave(elapsed.count());
+    if (!request.calibrates || ending.signal != 0 || !load || load->cpu_s < least_calibrated_cpu_s) return;
+    side_file.calibration = calibrate(*load);
+    recording::write_side_file(side_path, side_file);
+  });
   return ending;
 }
 

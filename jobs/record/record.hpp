@@ -14,6 +14,7 @@ struct RecordRequest {
   Texts command;
   std::int64_t frequency_hz = 0;
   std::map<std::string, std::string> labels;  ///< the user's rows of the experiment summary
+  bool calibrates = true;
 };
 
 /// Runs the command as one rank of a launch, and adds this rank's files to the folder. An InputError means

@@ -16,6 +16,17 @@ constexpr std::int64_t largest_buffer_bytes = 512 * kibibyte;
 /// Ranks x CPUs buffers are pinned, and the program needs that memory more than we do.
 constexpr std::int64_t most_bytes_per_node = 2 * kibibyte * kibibyte * kibibyte;
 
+/// They tell trip counts and the addresses that loops work on.
+constexpr std::string_view general_registers =
+#if defined(__x86_64__)
+    "ax,bx,cx,dx,si,di,bp,sp,r8,r9,r10,r11,r12,r13,r14,r15";
+#elif defined(__aarch64__)
+    "x0,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,x12,x13,x14,x15,x16,x17,x18,x19,x20,x21,x22,x23,x24,x25,x26,x27,"
+    "x28,x29,lr,sp";
+#else
+    "";
+#endif
+
 bool fits(std::int64_t pages, const LockedMemory& memory, int ranks) {
   const std::int64_t per_rank = (pages + 1) * memory.page_bytes * memory.cpus;  // one page is the header
   const std::int64_t shared = memory.shared_bytes_per_cpu * memory.cpus;
@@ -60,6 +71,9 @@ Texts event_options(std::int64_t frequency_hz, std::int64_t ring_buffer_bytes) {
   // Without --user-callchains, the kernel refuses stacks to ordinary users.
   options.insert(options.end(), {"-e", "cpu-clock:u", "-F", std::to_string(frequency_hz), "--user-callchains",
                                  "--switch-events", "--sample-cpu", "-k", "monotonic"});
+  // Registers make a sample four times as large, which a buffer too small for stacks could not hold either.
+  if (stack_bytes(ring_buffer_bytes) > 0 && !general_registers.empty())
+    options.push_back(fmt::format("--user-regs={}", general_registers));
   return options;
 }
 

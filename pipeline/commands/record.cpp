@@ -15,7 +15,8 @@ int record(const Arguments& arguments) {
       .frequency_hz = arguments.count("frequency").value_or(jobs::default_frequency_hz),
       .labels = {{"experiment_name", arguments.value("experiment-name").value_or("")},
                  {"comments", arguments.value("comments").value_or("")},
-                 {"configuration", arguments.value("configuration").value_or("")}}};
+                 {"configuration", arguments.value("configuration").value_or("")}},
+      .calibrates = !arguments.has("no-calibration")};
   const jobs::Ending ending = jobs::record(request, print_message);
   if (ending.signal != 0) jobs::die_of(ending.signal);
   return ending.status;
@@ -30,6 +31,7 @@ const CommandRegistration record_registration({
     .most_positional = any_number,
     .options = {{"output,o", "DIR", "the folder of the recording; a new one for each launch"},
                 {"frequency", "HZ", "samples per second and thread (default 999)"},
+                {"no-calibration", nullptr, "do not measure the node's caches and memory after the program"},
                 {"experiment-name", "TEXT", "shown in the report's experiment summary"},
                 {"comments", "TEXT", "shown in the report's experiment summary"},
                 {"configuration", "NAME", "recordings with one NAME are repetitions of each other"}},

@@ -107,6 +107,20 @@ def test_each_rank_has_samples_and_stacks(two_ranks):
         assert (two_ranks / f"rank{rank}.data").stat().st_mode & 0o077 == 0
 
 
+def test_one_rank_of_the_node_calibrates_it(two_ranks):
+    [calibration] = [side["calibration"] for side in (side_file(two_ranks, rank) for rank in (0, 1))
+                     if "calibration" in side]
+    sizes = [costs["working_set_bytes"] for costs in calibration["costs"]]
+    assert sizes == [16384 << step for step in range(len(sizes))] and sizes[-1] >= 16 << 20
+    assert calibration["threads"] in (1, 2) and 0.1 < calibration["clock_ghz"] < 10
+    assert 0 < calibration["costs"][0]["random_ns"] < calibration["costs"][-1]["random_ns"]
+
+
+def test_calibration_can_be_turned_off(home, here):
+    record(home, here, "--no-calibration", "--", home.demo, 2000, 10)
+    assert "calibration" not in side_file(here / "run", 0)
+
+
 def test_side_file_describes_the_rank(home, two_ranks):
     side = side_file(two_ranks, 1)
     assert (side["rank"], side["ranks"], side["exit_status"], side["host"]) == (1, 2, 0, os.uname().nodename)

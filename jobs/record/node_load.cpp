@@ -1,0 +1,67 @@
+#include "jobs/record/node_load.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "jobs/system/node.hpp"
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+std::string load_line(double elapsed_s) {
+  rusage usage{};
+  ::getrusage(RUSAGE_CHILDREN, &usage);
+  const double cpu_s =
+      static_cast<double>(usage.ru_utime.tv_sec) + 1e-6 * static_cast<double>(usage.ru_utime.tv_usec);
+  return fmt::format("{} {} {} {}\n", cpu_s, cpu_s / elapsed_s, 1024 * usage.ru_maxrss, affinity());
+}
+
+NodeLoad summed_load(const std::string& lines) {
+  NodeLoad sum;
+  NodeLoad rank;
+  std::string cpus;
+  for (std::istringstream text(lines); text >> rank.cpu_s >> rank.busy_cpus >> rank.memory_bytes >> cpus;) {
+    sum.cpu_s += rank.cpu_s;
+    sum.busy_cpus += rank.busy_cpus;
+    sum.memory_bytes += rank.memory_bytes;
+    for (const std::int64_t cpu : cpus_in(cpus)) sum.cpus.insert(cpu);
+  }
+  return sum;
+}
+
+}  // namespace
+
+NodeRoster::NodeRoster(const Launch& launch) {
+  if (launch.ranks_on_node == 1) return;
+  name_ = fmt::format("/headroom-{}-{}", ::getuid(), launch.identity);
+  file_ = ::shm_open(name_.c_str(), O_RDWR | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
+  if (file_ >= 0) ::flock(file_, LOCK_SH | LOCK_NB);
+}
+
+NodeRoster::~NodeRoster() {
+  if (file_ < 0) return;
+  was_last();
+  ::close(file_);
+}
+
+/// Of two ranks that leave at the same moment, only one can remove the file.
+bool NodeRoster::was_last() {
+  ::flock(file_, LOCK_UN);
+  return ::flock(file_, LOCK_EX | LOCK_NB) == 0 && ::shm_unlink(name_.c_str()) == 0;
+}
+
+std::optional<NodeLoad> NodeRoster::leave(double elapsed_s) {
+  const std::string line = load_line(elapsed_s);
+  if (name_.empty()) return summed_load(line);
+  if (::write(file_, line.data(), line.size()) < 0 || !was_last()) return std::nullopt;
+  return summed_load(text_of(fmt::format("/proc/self/fd/{}", file_)));
+}
+
+}  // namespace headroom::jobs
