@@ -25,6 +25,12 @@ constexpr Reader readers[] = {
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
 };
 
+/// Root only. Adds to the `tables` of the run `id` what another tool left beside the run's own files.
+using ReadCompanion = void (*)(const RunInput& input, const std::string& id, Tables& tables);
+
+// Each sees every run, whatever its format.
+const std::vector<ReadCompanion> companions{};
+
 }  // namespace
 
 Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
@@ -52,8 +58,11 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
 
   Tables tables;
   ranks.on_root([&] {
-    for (std::size_t index = 0; index < inputs.size(); ++index)
-      tables.add(tables_of_run.extract(run_id(index)).mapped());
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      Tables run = std::move(tables_of_run.at(run_id(index)));
+      for (const ReadCompanion read : companions) read(inputs[index], run_id(index), run);
+      tables.add(run);
+    }
   });
   return tables;
 }
