@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/ovni/trace_plan.hpp"
+
+namespace headroom::ovni {
+
+/// Plays the streams of one loom in the order of time, and adds the selected events of its rows to `records`.
+/// An event that does not fit what came before is counted in the diagnostics, and obeyed as far as it can be.
+Diagnostics replay_loom(const Folder& folder, std::size_t loom, const Rules& rules, const LoomSurvey& survey,
+                        const TracePlan& plan, const RecordSelection& selection, TraceRecords& records);
+
+}  // namespace headroom::ovni
