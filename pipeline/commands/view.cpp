@@ -2,8 +2,8 @@
 
 #include "analysis/views/missing_events.hpp"
 #include "io/paraver/cfg.hpp"
+#include "pipeline/any_trace.hpp"
 #include "pipeline/command.hpp"
-#include "pipeline/read_trace.hpp"
 #include "pipeline/terminal.hpp"
 #include "pipeline/view_files.hpp"
 #include "pipeline/views.hpp"
@@ -25,11 +25,11 @@ class ViewCommand {
                  .histogram = {arguments.has("no-preferences-precision") || arguments.has("npr") ? 10 : 2,
                                arguments.has("print-plane")}} {}
 
-  int run() {
+  int run(bool has_thread_rows) {
     for (const ViewArguments::Cfg& cfg : files_.cfgs) surviving_failure([&] { load(cfg); });
     if (requests_.empty()) return status_;
-    const Trace trace =
-        read_trace(ranks_, files_.trace, [&](const TraceHeader& header) { return plan_views(header); });
+    const Trace trace = read_any_trace(
+        ranks_, files_.trace, [&](const TraceHeader& header) { return plan_views(header); }, has_thread_rows);
     report(trace.diagnostics);
     for (const Request& request : requests_) {
       if (request.plan) surviving_failure([&] { write(*request.plan, request.output, trace); });
@@ -121,8 +121,12 @@ class ViewCommand {
 int view(const Arguments& arguments) {
   return Ranks::run([&](const Ranks& ranks) {
     std::optional<ViewArguments> files;
-    ranks.together([&] { files.emplace(arguments.positional); });
-    return ViewCommand(ranks, arguments, std::move(*files)).run();
+    bool has_thread_rows = false;
+    ranks.together([&] {
+      files.emplace(arguments.positional);
+      has_thread_rows = wants_thread_rows(arguments);
+    });
+    return ViewCommand(ranks, arguments, std::move(*files)).run(has_thread_rows);
   });
 }
 
@@ -134,6 +138,7 @@ const CommandRegistration view_registration({
     .fewest_positional = 2,
     .most_positional = any_number,
     .options = {{"all", "DIR", "write every open window and every histogram of each cfg into DIR"},
+                rows_option,
                 {"empty-columns,e", nullptr, "hide the empty columns of histograms"},
                 {"print-plane,p", nullptr, "write only the selected plane of a 3D histogram"},
                 {"no-preferences-precision", nullptr, "ten decimals in histograms, not two"},
