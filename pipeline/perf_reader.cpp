@@ -4,8 +4,9 @@
 
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/hotspots/run_profile.hpp"
-#include "io/rules/category_rules.hpp"
+#include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
+#include "pipeline/hotspot_arguments.hpp"
 #include "stages/deal.hpp"
 #include "stages/inspect_code.hpp"
 #include "stages/modelled_cpus.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 /// Collective. Only the root gets the runs.
 std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<RunInput>& inputs,
+                                        const std::vector<SampleSelection>& selections,
                                         const Arguments& arguments) {
   std::vector<std::pair<std::size_t, const InputPart*>> parts;
   std::vector<std::uint64_t> sizes;
@@ -28,16 +30,35 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
   }
   std::vector<SampledRun> runs(inputs.size());
   ranks.together([&] {
-    const std::vector<CategoryRule> rules = read_category_rules(arguments.value("categories").value_or(""));
+    const ClassRules rules = read_class_rules(arguments.value("rules").value_or(""));
     SearchFolders search(arguments.values("search"));
     BinaryFinder binaries(search);
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size()))
-      read_rank_file(*parts[index].second, binaries, rules, runs[parts[index].first]);
+      read_rank_file(*parts[index].second, binaries, rules, selections[parts[index].first],
+                     runs[parts[index].first]);
   });
   reduce(ranks, runs, [](std::vector<SampledRun>& kept, std::vector<SampledRun>&& others) {
     for (std::size_t run = 0; run < kept.size(); ++run) kept[run].merge(std::move(others[run]));
   });
   return runs;
+}
+
+/// Collective. The runs again, with only the samples that pass the filter. Which times those are is known
+/// only from the whole runs, which the root has.
+std::vector<SampledRun> read_filtered(const Ranks& ranks, const std::vector<RunInput>& inputs,
+                                      const std::vector<SampledRun>& whole, const SampleFilter& filter,
+                                      const Arguments& arguments) {
+  std::vector<WindowsByClock> windows;
+  ranks.on_root([&] {
+    for (const SampledRun& run : whole)
+      windows.push_back(selected_times(run, filter, hotspot_options(arguments)));
+  });
+  broadcast(ranks, windows);
+  std::vector<SampleSelection> selections;
+  selections.reserve(windows.size());
+  for (WindowsByClock& of_run : windows)
+    selections.push_back({filter, filter.selects_times() ? std::optional(std::move(of_run)) : std::nullopt});
+  return read_rank_files(ranks, inputs, selections, arguments);
 }
 
 /// Collective. Only the root gives the tasks and gets the results.
@@ -58,8 +79,19 @@ std::vector<InspectedCode> share_inspection(const Ranks& ranks, std::vector<Insp
 
 std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
   CpuChoice choice;
-  ranks.on_root([&] { choice = cpu_choice(arguments.value("cpu"), arguments.value("target")); });
-  const std::vector<SampledRun> sampled = read_rank_files(ranks, runs.inputs, arguments);
+  HotspotOptions options;
+  SampleFilter filter;
+  ranks.together([&] {
+    choice = cpu_choice(arguments.value("cpu"), arguments.value("target"));
+    options = hotspot_options(arguments);
+    filter = sample_filter(arguments);
+  });
+  const std::vector<SampledRun> whole =
+      read_rank_files(ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), arguments);
+  const std::vector<SampledRun> filtered = filter.description.empty()
+                                               ? std::vector<SampledRun>()
+                                               : read_filtered(ranks, runs.inputs, whole, filter, arguments);
+  const std::vector<SampledRun>& sampled = filter.description.empty() ? whole : filtered;
 
   std::vector<ModelledCpus> cpus;
   std::vector<InspectionTask> tasks;
@@ -77,12 +109,13 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
     SearchFolders search(arguments.values("search"));
     for (std::size_t run = 0; run < sampled.size(); ++run) {
       const RunInput& input = runs.inputs[run];
-      Profile profile = profile_of(sampled[run], code[run]);
+      Profile profile = profile_of(sampled[run], whole[run], code[run]);
       describe_cpus(cpus[run], *sampled[run].facts, profile);
       Tables& of_input = tables.emplace_back(
-          profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile)));
-      const std::vector<Row> loops = arguments.has("no-source") ? std::vector<Row>() : of_input.rows("loops");
-      of_input.add(of_run(runs.ids[run], source_excerpts(loops, search, sampled[run].facts->started_unix_s)));
+          profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile), options));
+      const Table sources = source_excerpts(arguments.has("no-source") ? Tables() : of_input, search,
+                                            sampled[run].facts->started_unix_s);
+      of_input.add(of_run(runs.ids[run], sources));
     }
   });
   return tables;

@@ -1,6 +1,7 @@
 #include "pipeline/ranks.hpp"
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -27,6 +28,10 @@ long environment_number(const char* name) {
 /// How many tasks the launcher started. mpirun's word comes first: inside sbatch, Slurm's variables
 /// describe its daemons. A batch script's own process has SLURM_NTASKS, but no step.
 long launched_tasks() {
+  // What is typed into the shell of `srun --pty` inherits a task's variables, but is no task.
+  if (std::getenv("SLURM_PTY_PORT") && environment_number("SLURM_TASK_PID") != ::getpid() &&
+      environment_number("SLURM_PROCID") == 0 && !std::getenv("OMPI_COMM_WORLD_SIZE"))
+    return 1;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const long tasks = environment_number(name); tasks > 0) return tasks;
   }

@@ -11,8 +11,7 @@ namespace {
 /// Finds the function of each location, and enters it into the run when it is first seen there.
 class LocationNamer {
  public:
-  LocationNamer(const Samples& samples, const BinaryOf& binary_of, const std::vector<CategoryRule>& rules,
-                SampledRun& run)
+  LocationNamer(const Samples& samples, const BinaryOf& binary_of, const ClassRules& rules, SampledRun& run)
       : samples_(samples), binary_of_(binary_of), rules_(rules), run_(run), files_(samples.files.size()) {
     named_.places.resize(samples.locations.size());
     is_named_.resize(samples.locations.size());
@@ -33,7 +32,7 @@ class LocationNamer {
     const CodeAddress key{file.binary.id, symbol ? symbol->begin : no_function};
     const auto [entry, is_new] =
         index_of_function_.try_emplace(key, static_cast<std::uint32_t>(functions_.size()));
-    if (is_new) add_function(key, symbol ? symbol->symbol : "", file.categories);
+    if (is_new) add_function(key, symbol.value_or(FunctionSymbol{}), file);
     return named_.places[index] = {entry->second, symbol ? address : no_function};
   }
 
@@ -50,27 +49,36 @@ class LocationNamer {
     SampledModule& known = run_.modules.try_emplace(binary.id, binary.module).first->second;
     known = std::min(known, binary.module);
     const bool is_program = binary.elf ? binary.elf->is_executable() : mapped.is_program;
-    return files_[index].emplace(binary, ModuleCategories(rules_, binary.module.name, is_program));
+    return files_[index].emplace(binary, ModuleCategories(rules_.categories, binary.module.name, is_program));
   }
 
-  void add_function(const CodeAddress& key, const std::string& symbol, const ModuleCategories& categories) {
-    const CategoryRule& rule = categories.rule_for(symbol);
+  void add_function(const CodeAddress& key, const FunctionSymbol& code, const File& file) {
+    const std::string& symbol = code.symbol;
+    const std::string& module = file.binary.module.name;
+    const CategoryRule& rule = file.categories.rule_for(symbol);
     const auto [entry, is_new] = run_.functions.try_emplace(key);
     SampledFunction& function = entry->second;
     if (is_new) {
-      const std::string name = !symbol.empty()              ? demangle(symbol)
-                               : key.address == no_function ? "[unknown]"
-                                                            : fmt::format("{:#x}", key.address);
+      const std::string name = !symbol.empty()              ? demangle(symbol.substr(0, symbol.find("@@")))
+                               : key.address != no_function ? fmt::format("{:#x}", key.address)
+                               : module.starts_with('[')    ? module
+                                                            : "[unknown]";
       function = {symbol, name, rule.category, rule.has_loops_analysed};
     }
     function.category = std::min(function.category, rule.category);
     functions_.push_back(&function);
-    named_.functions.push_back({key, rule.category, is_outlined_region(symbol)});
+
+    NamedLocations::Function& named =
+        named_.functions.emplace_back(key, rule.category, is_outlined_region(symbol));
+    if (is_user_code(rule.category)) return;
+    named.has_pause = key.address != no_function && file.binary.has_spin_wait(code);
+    named.named_by_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
+    named.housed_by_rules = rules_matching(rules_.uses, &UseRule::modules, module);
   }
 
   const Samples& samples_;
   const BinaryOf& binary_of_;
-  const std::vector<CategoryRule>& rules_;
+  const ClassRules& rules_;
   SampledRun& run_;
   std::vector<std::optional<File>> files_;
   std::vector<bool> is_named_;
@@ -91,8 +99,8 @@ void add_self_times(const Samples& samples, LocationNamer& namer) {
   }
 }
 
-void add_stacks(const Samples& samples, LocationNamer& namer, SampledRun& run) {
-  std::vector<std::map<CodeAddress, Weight>*> leaves_of_path(samples.call_paths.size());
+void add_stacks(const Samples& samples, LocationNamer& namer, ContextFinder& contexts, SampledRun& run) {
+  std::vector<std::map<CodeAddress, StackWeight>*> leaves_of_path(samples.call_paths.size());
   const auto key_of = [&](const NamedLocations::Place& place) {
     return namer.named().functions[place.function].key;
   };
@@ -107,25 +115,44 @@ void add_stacks(const Samples& samples, LocationNamer& namer, SampledRun& run) {
         }
         leaves = &run.stacks[callers];
       }
-      (*leaves)[key_of(namer.name(count.leaf))] += count.weight;
+      const NamedLocations::Place leaf = namer.name(count.leaf);
+      const CpuUse use = contexts.context_of(leaf.function, count.callers).use;
+      StackWeight& weight = (*leaves)[key_of(leaf)];
+      weight.all += count.weight;
+      weight.spin_period += is_spin(use) ? count.weight.period : 0;
+      weight.overhead_period += is_overhead(use) ? count.weight.period : 0;
+      if (samples.stack_source != StackSource::unwound_sparsely &&
+          namer.function(leaf.function).has_loops_analysed)
+        weight.by_address[leaf.address] += count.weight;
     }
   }
 }
 
 }  // namespace
 
-void attribute_samples(const Samples& samples, const std::map<std::uint32_t, int>& rank_of_pid,
-                       const BinaryOf& binary_of, const std::vector<CategoryRule>& rules, SampledRun& run) {
-  LocationNamer namer(samples, binary_of, rules, run);
+void attribute_samples(const FileSamples& file, const ClassRules& rules, SampledRun& run) {
+  const Samples& samples = file.samples;
+  LocationNamer namer(samples, file.binary_of, rules, run);
+  ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
-  if (samples.stack_source != StackSource::none) add_stacks(samples, namer, run);
+  if (samples.stack_source != StackSource::none) add_stacks(samples, namer, contexts, run);
 
-  std::vector<ThreadSummary> summaries = summarise_threads(samples, namer.named());
-  for (std::size_t index = 0; index < summaries.size(); ++index) {
+  std::vector<SplitThread> threads = split_threads(samples, namer.named(), contexts);
+  if (file.replay) {
+    ActivityTracker tracker(samples, namer.named(), threads);
+    file.replay(tracker);
+    if (!tracker.effective().is_empty())
+      run.effective_by_clock[file.clock].merge(tracker.effective(), most_usage_bins);
+  }
+  for (std::size_t index = 0; index < threads.size(); ++index) {
+    for (const auto& [function, split] : threads[index].functions) {
+      namer.function(function).spin_period += split.spin_period;
+      namer.function(function).overhead_period += split.overhead_period;
+    }
     const SampledThread& thread = samples.threads[index];
-    RankSummary& rank = run.ranks[rank_of_pid.at(thread.pid)];
+    RankSummary& rank = run.ranks[file.rank_of_pid.at(thread.pid)];
     rank.span.cover(thread.seen);
-    rank.threads[thread.tid] = std::move(summaries[index]);
+    rank.threads[thread.tid] = std::move(threads[index].summary);
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <map>
-#include <vector>
 
+#include "analysis/hotspots/activity.hpp"
 #include "analysis/model/sampled_run.hpp"
 #include "stages/binary_finder.hpp"
 
@@ -11,9 +11,17 @@ namespace headroom {
 
 using BinaryOf = std::function<FoundBinary&(const MappedFile&)>;
 
+/// One file's samples, and what attributing them needs to know of it.
+struct FileSamples {
+  const Samples& samples;
+  const std::map<std::uint32_t, int>& rank_of_pid;  ///< for the process of every thread
+  BinaryOf binary_of;
+  std::string clock;  ///< as in RankSummary; the threads' spans are on it
+  /// Adds every sample to the tracker; empty if their periods are no times.
+  std::function<void(ActivityTracker&)> replay;
+};
+
 /// Names the functions of one file's samples, and adds them to a run that does not hold these ranks yet.
-/// `rank_of_pid` must know the process of every thread.
-void attribute_samples(const Samples& samples, const std::map<std::uint32_t, int>& rank_of_pid,
-                       const BinaryOf& binary_of, const std::vector<CategoryRule>& rules, SampledRun& run);
+void attribute_samples(const FileSamples& file, const ClassRules& rules, SampledRun& run);
 
 }  // namespace headroom

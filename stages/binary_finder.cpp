@@ -5,6 +5,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/binary/elf_image.hpp"
+#include "io/binary/spin_wait.hpp"
 #include "io/recording/layout.hpp"
 #include "stages/discover.hpp"
 
@@ -61,6 +62,12 @@ std::uintmax_t size_or_zero(const std::string& path) { return path.empty() ? 0 :
 perf::CallFrames* FoundBinary::call_frames() {
   if (elf && !opened_call_frames) opened_call_frames = std::make_unique<perf::CallFrames>(module.binary);
   return opened_call_frames.get();
+}
+
+bool FoundBinary::has_spin_wait(const FunctionSymbol& function) {
+  const auto [known, is_new] = known_spin_waits.try_emplace(function.begin);
+  if (is_new) known->second = has_spin_wait_instruction(*elf, function);
+  return known->second;
 }
 
 FoundBinary& BinaryFinder::find(const MappedFile& file, const fs::path& recording_folder,

@@ -22,8 +22,10 @@ struct FoundBinary {
 
   /// nullptr without the binary.
   perf::CallFrames* call_frames();
+  bool has_spin_wait(const FunctionSymbol& function);
 
   std::unique_ptr<perf::CallFrames> opened_call_frames;
+  std::map<std::uint64_t, bool> known_spin_waits;
 };
 
 /// Finds the binaries that recordings name, and opens each once.

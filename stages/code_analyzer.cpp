@@ -162,4 +162,15 @@ std::vector<ListingLine> CodeAnalyzer::listing(std::uint64_t entry, std::size_t 
   return lines;
 }
 
+std::map<std::uint64_t, std::string> CodeAnalyzer::instructions(std::uint64_t entry) {
+  std::map<std::uint64_t, std::string> texts;
+  if (const DecodedFunction* function = state_->decode(entry)) {
+    for (const Instruction& instruction : function->graph.instructions())
+      texts[instruction.address] = state_->code.text_at(instruction.address);
+  }
+  return texts;
+}
+
+InlineStack CodeAnalyzer::source_at(std::uint64_t address) { return state_->debug_info.stack_at(address); }
+
 }  // namespace headroom

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "analysis/model/cpu.hpp"
 #include "analysis/model/loop.hpp"
+#include "analysis/model/source_place.hpp"
 #include "io/binary/elf_file.hpp"
 
 namespace headroom {
@@ -29,6 +32,10 @@ class CodeAnalyzer {
   LoopCost cost(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded, const Cpu& target);
   /// The loop's own instructions, by address.
   std::vector<ListingLine> listing(std::uint64_t entry, std::size_t loop_index);
+  /// The text of a function's instructions, with those of its cold parts, by address.
+  std::map<std::uint64_t, std::string> instructions(std::uint64_t entry);
+  /// Its text is valid as long as this object.
+  InlineStack source_at(std::uint64_t address);
 
  private:
   struct State;

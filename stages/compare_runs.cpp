@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/hotspots/differences.hpp"
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
 #include "analysis/scaling/lost_time.hpp"
@@ -26,6 +27,7 @@ void sort_metrics(Tables& tables) {
 void compare_runs(Tables& tables, const ComparisonOptions& options) {
   tables.add(scalability_tables(tables, options.is_weak, options.predicted_resources));
   tables.add(matched_tables(tables));
+  tables.add(differences_table(tables));
   std::vector<Finding> findings = profile_findings(tables);
   for (Finding& finding : scaling_findings(tables)) findings.push_back(std::move(finding));
   tables.add(verdict_table(std::move(findings)));

@@ -12,6 +12,37 @@ namespace {
 constexpr double inspected_caller_share = 1e-3;
 constexpr double costed_loop_share = 1e-4;
 constexpr double listed_loop_share = 5e-3;
+constexpr double listed_function_share = 0.02;
+constexpr std::size_t longest_listing = 5000;
+
+void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, InspectedFunction& inspected) {
+  std::uint64_t period = 0;
+  std::set<std::uint64_t> addresses = request.call_sites;
+  for (const auto& [address, weight] : request.self_by_address) {
+    period += weight.period;
+    addresses.insert(address);
+  }
+  if (static_cast<double>(period) >= listed_function_share * static_cast<double>(request.run_period))
+    inspected.instructions = analyzer.instructions(inspected.code.entry);
+  if (inspected.instructions.size() > longest_listing)
+    std::erase_if(inspected.instructions,
+                  [&](const auto& entry) { return !addresses.contains(entry.first); });
+  for (const auto& [address, text] : inspected.instructions) addresses.insert(address);
+
+  std::map<std::tuple<int, unsigned, std::string_view, std::string_view>, int> index_of_node;
+  for (const std::uint64_t address : addresses) {
+    int node = -1;
+    for (const SourcePlace& place : analyzer.source_at(address)) {
+      const auto [known, is_new] = index_of_node.try_emplace({node, place.line, place.function, place.file},
+                                                             std::ssize(inspected.source_nodes));
+      if (is_new)
+        inspected.source_nodes.push_back(
+            {node, std::string(place.function), std::string(place.file), place.line});
+      node = known->second;
+    }
+    if (node >= 0) inspected.node_of_address[address] = static_cast<std::size_t>(node);
+  }
+}
 
 void inspect_function(CodeAnalyzer& analyzer, const InspectionTask& task,
                       std::vector<InspectedCode>& code_of_run) {
@@ -24,6 +55,7 @@ void inspect_function(CodeAnalyzer& analyzer, const InspectionTask& task,
       if (const auto loop = locator.loop_at(address)) period_of_loop[*loop] += weight.period;
     }
     InspectedFunction& inspected = code_of_run[request.run][task.function] = {code};
+    add_sources(analyzer, request, inspected);
     const auto& [recorded, target] = request.cpus;
     for (const auto& [loop, period] : period_of_loop) {
       const double share = static_cast<double>(period) / static_cast<double>(request.run_period);
@@ -53,13 +85,18 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
     const SampledRun& run = runs[index];
     const std::uint64_t run_period = run.total().period;
     std::map<CodeAddress, double> in_callees = callee_periods(weighted_stacks(run));
+    std::map<CodeAddress, std::set<std::uint64_t>> call_sites;
+    for (const auto& [callers, leaves] : run.stacks) {
+      for (const CallSite& site : callers) call_sites[site.function].insert(site.address);
+    }
     for (const auto& [key, function] : run.functions) {
       const bool matters = !function.self_by_address.empty() ||
                            in_callees[key] >= inspected_caller_share * static_cast<double>(run_period);
       if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
       const SampledModule& module = run.modules.at(key.module);
       by_function.try_emplace(key, key, module.binary, module.debug_file)
-          .first->second.requests.push_back({index, cpus[index], run_period, function.self_by_address});
+          .first->second.requests.push_back(
+              {index, cpus[index], run_period, function.self_by_address, call_sites[key]});
     }
   }
   std::vector<InspectionTask> tasks;

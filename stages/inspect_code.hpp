@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "analysis/model/sampled_code.hpp"
@@ -15,8 +16,9 @@ struct InspectionRequest {
   ModelledCpus cpus;
   std::uint64_t run_period = 0;
   std::map<std::uint64_t, Weight> self_by_address;
+  std::set<std::uint64_t> call_sites;  ///< that are on its stacks
 
-  void serialize(auto& archive) { archive(run, cpus, run_period, self_by_address); }
+  void serialize(auto& archive) { archive(run, cpus, run_period, self_by_address, call_sites); }
 };
 
 /// One function of one binary, for all the runs that sampled it.
@@ -37,7 +39,8 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
                                              const std::vector<ModelledCpus>& cpus);
 
 /// Carries out the tasks with the given indices, and adds the results to `code_of_run`. A run gets the cost
-/// of its loops with 0.01% of its time, and the listing of those with 0.5%, whatever other runs need.
+/// of its loops with 0.01% of its time, and the listing of those with 0.5%, and of its functions with 2%,
+/// whatever other runs need.
 void inspect_code(const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
                   std::vector<InspectedCode>& code_of_run);
 

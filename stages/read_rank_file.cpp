@@ -5,6 +5,7 @@
 #include "analysis/hotspots/launch_layout.hpp"
 #include "analysis/model/error.hpp"
 #include "io/perf/read_samples.hpp"
+#include "io/text/number_ranges.hpp"
 #include "stages/attribute.hpp"
 #include "stages/recording_facts.hpp"
 
@@ -48,8 +49,20 @@ std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples)
   return rank_of_pid;
 }
 
+/// On the recording's own clock, which is `offset_ns` behind the named one.
+std::optional<std::vector<TimeSpan>> windows_on(const SampleSelection& selection, const std::string& clock,
+                                                std::uint64_t offset_ns) {
+  if (!selection.windows) return std::nullopt;
+  std::vector<TimeSpan> windows;
+  for (const TimeSpan& window : selection.windows->at(clock)) {
+    if (window.end_ns >= offset_ns)
+      windows.push_back({std::max(window.begin_ns, offset_ns) - offset_ns, window.end_ns - offset_ns});
+  }
+  return windows;
+}
+
 void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFinder& binaries,
-                   const std::vector<CategoryRule>& rules, SampledRun& run) {
+                   const ClassRules& rules, const SampleSelection& selection, SampledRun& run) {
   const fs::path folder = fs::absolute(part.path).parent_path();
   const perf::Features& features = survey.header.features;
   const std::int64_t recorded_unix_s =
@@ -57,16 +70,36 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   const BinaryOf binary_of = [&](const MappedFile& file) -> FoundBinary& {
     return binaries.find(file, folder, recorded_unix_s);
   };
-  Samples samples =
-      perf::read_samples(survey, [&](const MappedFile& file) { return binary_of(file).call_frames(); });
-  const std::optional<recording::SideFile> side_file = side_file_of(part, folder, samples.diagnostics);
+  Diagnostics diagnostics;
+  const std::optional<recording::SideFile> side_file = side_file_of(part, folder, diagnostics);
+  const std::string host = side_file ? side_file->host : features.host;
+  const std::string clock = features.wall_clock_offset_ns ? "" : "host " + host;
+  const std::uint64_t offset_ns = features.wall_clock_offset_ns.value_or(0);
+
+  Samples samples = perf::read_samples(
+      survey, [&](const MappedFile& file) { return binary_of(file).call_frames(); },
+      windows_on(selection, clock, offset_ns));
+  samples.diagnostics.merge(diagnostics);
   const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, samples);
-  attribute_samples(samples, rank_of_pid, binary_of, rules, run);
+  filter_counts(selection.filter, rank_of_pid, samples);
+  for (SampledThread& thread : samples.threads) {
+    if (!thread.seen.is_empty())
+      thread.seen = {thread.seen.begin_ns + offset_ns, thread.seen.end_ns + offset_ns};
+  }
+  FileSamples file{samples, rank_of_pid, binary_of, clock};
+  if (samples.unit == PeriodUnit::nanoseconds && survey.has_times && selection.filter.description.empty()) {
+    file.replay = [&](ActivityTracker& tracker) {
+      perf::replay_samples(survey, samples, [&](const perf::Sample& sample, std::uint32_t leaf) {
+        tracker.add(sample.pid, sample.tid, leaf, sample.time_ns + offset_ns, sample.period);
+      });
+    };
+  }
+  attribute_samples(file, rules, run);
 
   // The samples are in; the rest of the file joins by the same rules as the files of other ranks.
   SampledRun rest{.facts = recording_facts(features, side_file, samples),
                   .units = {samples.unit},
-                  .truncated_stacks = samples.truncated_stacks,
+                  .filter = selection.filter.description,
                   .throttlings = samples.throttlings,
                   .lost_records = samples.lost_records,
                   .worst_lost_share = static_cast<double>(samples.lost_records) /
@@ -80,16 +113,19 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   std::set<int> ranks{rest.facts->rank};
   for (const SampledThread& thread : samples.threads) ranks.insert(rank_of_pid.at(thread.pid));
   for (const int rank : ranks) {
-    run.ranks[rank].host = side_file ? side_file->host : features.host;
-    if (side_file) run.ranks[rank].exit_status = side_file->exit_status;
+    RankSummary& summary = run.ranks[rank];
+    summary.host = host;
+    summary.clock = clock;
+    summary.cpus = cpus_of_list(side_file ? side_file->affinity : fmt::format("0-{}", features.cpus - 1));
+    if (side_file) summary.exit_status = side_file->exit_status;
   }
   run.merge(std::move(rest));
 }
 
 }  // namespace
 
-void read_rank_file(const InputPart& part, BinaryFinder& binaries, const std::vector<CategoryRule>& rules,
-                    SampledRun& run) {
+void read_rank_file(const InputPart& part, BinaryFinder& binaries, const ClassRules& rules,
+                    const SampleSelection& selection, SampledRun& run) {
   std::optional<perf::Survey> survey;
   try {
     survey = perf::survey_recording(part.path);
@@ -97,7 +133,7 @@ void read_rank_file(const InputPart& part, BinaryFinder& binaries, const std::ve
     run.unreadable_files[part.path] = error.what();
     return;
   }
-  add_rank_file(part, *survey, binaries, rules, run);
+  add_rank_file(part, *survey, binaries, rules, selection, run);
 }
 
 void check_run_is_usable(const RunInput& input, const SampledRun& run) {

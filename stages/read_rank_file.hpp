@@ -1,17 +1,24 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
+#include "analysis/hotspots/sample_filter.hpp"
 #include "analysis/model/sampled_run.hpp"
 #include "stages/binary_finder.hpp"
 #include "stages/run_input.hpp"
 
 namespace headroom {
 
+/// The samples of one run that count.
+struct SampleSelection {
+  SampleFilter filter;
+  std::optional<WindowsByClock> windows;  ///< in place of the filter's times and classes
+};
+
 /// Adds one perf.data file and its side file to `run`. One that cannot be read is entered among the run's
 /// unreadable files.
-void read_rank_file(const InputPart& part, BinaryFinder& binaries, const std::vector<CategoryRule>& rules,
-                    SampledRun& run);
+void read_rank_file(const InputPart& part, BinaryFinder& binaries, const ClassRules& rules,
+                    const SampleSelection& selection, SampledRun& run);
 
 /// Throws an InputError if the files of a run, once all are merged, cannot be used together.
 void check_run_is_usable(const RunInput& input, const SampledRun& run);

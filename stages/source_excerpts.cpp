@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t excerpted_loops = 20;
+constexpr std::size_t excerpted_lines = 500;
 constexpr double longest_excerpt_lines = 80;
 constexpr double context_lines = 2;
 constexpr std::size_t longest_line_bytes = 240;
@@ -59,16 +60,24 @@ std::string source_file_text(const fs::path& path) {
 
 }  // namespace
 
-Table source_excerpts(const std::vector<Row>& loops, SearchFolders& search, std::int64_t recorded_unix_s) {
+Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s) {
   std::map<std::string, std::set<std::int64_t>> lines_of_file;
-  for (const Row& loop : loops | std::views::take(excerpted_loops)) {
-    if (is_absent(loop.real("first_line"))) continue;
-    const double first = loop.real("first_line") - context_lines;
-    const double last = std::fmin(loop.real("last_line") + context_lines, first + longest_excerpt_lines);
+  const auto add = [&](const std::string& file, double first_line, double last_line) {
+    if (is_absent(first_line)) return;
+    const double first = first_line - context_lines;
+    const double last = std::fmin(last_line + context_lines, first + longest_excerpt_lines);
     for (auto line = std::llround(first); line <= std::llround(last); ++line)
-      lines_of_file[loop.text("file")].insert(line);
+      lines_of_file[file].insert(line);
+  };
+  const std::vector<Row> loops = run.rows("loops");
+  for (const Row& loop : loops | std::views::take(excerpted_loops))
+    add(loop.text("file"), loop.real("first_line"), loop.real("last_line"));
+  const std::vector<Row> hot_lines = run.rows("lines");
+  for (const Row& line : hot_lines | std::views::take(excerpted_lines)) {
+    add(line.text("file"), line.real("line"), line.real("line"));
+    add(line.text("outer_file"), line.real("outer_line"), line.real("outer_line"));
   }
-  Table table("sources", "Source lines of the hottest loops",
+  Table table("sources", "Source text of the hottest loops and lines",
               {text_column("file", "as in `loops`"), integer_column("line", "", "from 1"),
                text_column("text", "cut at 240 bytes")});
   for (const auto& [file, lines] : lines_of_file) {

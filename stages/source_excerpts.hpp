@@ -7,10 +7,11 @@
 
 namespace headroom {
 
-/// The table `sources`, without its `run` column: the lines of a run's hottest loops.
+/// The table `sources`, without its `run` column: the lines of one run's hottest loops, and those around its
+/// hottest lines.
 ///
 /// A file is taken from where it was compiled unless it has changed since the recording, when its lines would
 /// mislead. Otherwise it is the one under the --search folders that shares the longest end of that path.
-Table source_excerpts(const std::vector<Row>& loops, SearchFolders& search, std::int64_t recorded_unix_s);
+Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s);
 
 }  // namespace headroom

@@ -5,15 +5,12 @@
 #include <algorithm>
 
 namespace headroom {
-namespace {
 
 bool passes_patterns(const std::vector<std::string>& patterns, const std::string& name) {
   return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
            return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
          });
 }
-
-}  // namespace
 
 ModuleCategories::ModuleCategories(const std::vector<CategoryRule>& rules, const std::string& module,
                                    bool is_program)
@@ -28,6 +25,16 @@ const CategoryRule& ModuleCategories::rule_for(const std::string& symbol) const 
   const auto found = std::ranges::find_if(
       candidates_, [&](const CategoryRule* rule) { return passes_patterns(rule->functions, symbol); });
   return found == candidates_.end() ? unclaimed_ : **found;
+}
+
+std::uint64_t rules_matching(const std::vector<UseRule>& rules, std::vector<std::string> UseRule::* list,
+                             const std::string& name) {
+  std::uint64_t bits = 0;
+  for (std::size_t index = 0; index < rules.size(); ++index) {
+    const std::vector<std::string>& patterns = rules[index].*list;
+    if (!patterns.empty() && passes_patterns(patterns, name)) bits |= std::uint64_t{1} << index;
+  }
+  return bits;
 }
 
 bool is_outlined_region(std::string_view symbol) {

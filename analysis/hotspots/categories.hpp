@@ -1,11 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "analysis/model/category.hpp"
+#include "analysis/model/cpu_use.hpp"
 
 namespace headroom {
+
+/// Whether the name matches one of the shell patterns, or there are none.
+bool passes_patterns(const std::vector<std::string>& patterns, const std::string& name);
 
 /// Sorts the functions of one module into categories.
 class ModuleCategories {
@@ -19,6 +24,10 @@ class ModuleCategories {
   std::vector<const CategoryRule*> candidates_;
   CategoryRule unclaimed_;
 };
+
+/// A bit for each rule with a pattern in that list that matches the name.
+std::uint64_t rules_matching(const std::vector<UseRule>& rules, std::vector<std::string> UseRule::* list,
+                             const std::string& name);
 
 /// Whether a compiler made this function from the body of an OpenMP parallel region.
 bool is_outlined_region(std::string_view symbol);

@@ -66,7 +66,7 @@ std::vector<Column> loop_columns() {
   };
 }
 
-std::vector<Cell> loop_cells(const LoopProfile& row, const TimeScale& scale) {
+std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) {
   const Loop& loop = row.loop;
   const LoopCost& cost = row.cost;
   const FunctionPlace& function = row.function;
@@ -105,7 +105,7 @@ std::string source_text(const SourceSpan& source) {
 
 Table loops_table(const Profile& profile) {
   Table table("loops", "The machine loops that have time in or below them", loop_columns());
-  const TimeScale scale(profile);
+  const ProfileScale scale(profile);
   for (const LoopProfile& row : profile.loops) table.add_row(loop_cells(row, scale));
   return table;
 }

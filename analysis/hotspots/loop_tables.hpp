@@ -7,9 +7,9 @@
 namespace headroom {
 
 /// Turns a profile's times into what its tables show.
-class TimeScale {
+class ProfileScale {
  public:
-  explicit TimeScale(const Profile& profile)
+  explicit ProfileScale(const Profile& profile)
       : total_(profile.total()),
         seconds_per_unit_(profile.gaps.seconds.empty() ? profile.seconds_per_unit : absent) {}
 

@@ -54,6 +54,7 @@ class ProfileFormulas {
     tables.add(metrics_.table());
     tables.add(curves_);
     tables.add(categories());
+    tables.add(cpu_use());
     return tables;
   }
 
@@ -78,16 +79,62 @@ class ProfileFormulas {
     metrics_.add("elapsed_s", profile_.elapsed_s, gaps_.elapsed);
     metrics_.add("profiled_s", largest(active_) * to_seconds, gaps_.seconds);
     metrics_.add("cpu_s", active_.sum() * to_seconds, gaps_.seconds);
+    add_cpu_use();
     const double system_s = array_of(profile_.threads, &ThreadProfile::system_s).sum();
     metrics_.add(
         "system_s", system_s,
         first_gap({gaps_.seconds,
                    is_absent(system_s) ? "It needs switch records, and samples of user mode only." : ""}));
     const std::string_view gap = first_gap({gaps_.seconds, gaps_.regions});
+    const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
+    metrics_.add("serial_s", std::fdim(profile_.elapsed_s, region_s),
+                 first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
     metrics_.add("serial_work_s", profile_.serial_work * to_seconds, gap);
-    metrics_.add("region_s", array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds, gap);
+    metrics_.add("region_s", region_s, gap);
     metrics_.add("region_gain_s", array_of(profile_.regions, &RegionProfile::gain).sum() * to_seconds,
                  first_gap({gap, gaps_.all_threads}));
+  }
+
+  /// Over all threads; absent unless each has its time split by use.
+  double seconds_in(const auto& test) const {
+    const auto of_thread = [&](const ThreadProfile& row) {
+      double time = row.use_times ? 0 : absent;
+      for (std::size_t use = 0; row.use_times && use < cpu_use_names.size(); ++use)
+        time += test(static_cast<CpuUse>(use)) ? (*row.use_times)[use] : 0;
+      return time;
+    };
+    return gaps_.seconds.empty() ? array_of(profile_.threads, of_thread).sum() * profile_.seconds_per_unit
+                                 : absent;
+  }
+
+  void add_cpu_use() {
+    const double effective_s = seconds_in([](CpuUse use) { return use == CpuUse::effective; });
+    const std::string_view gap = first_gap(
+        {gaps_.seconds, is_absent(effective_s) ? "The source does not tell spinning from work." : ""});
+    metrics_.add("effective_s", effective_s, gap);
+    metrics_.add("spin_s", seconds_in(is_spin), gap);
+    metrics_.add("overhead_s", seconds_in(is_overhead), gap);
+    metrics_.add("average_cpu_usage", effective_s / profile_.elapsed_s,
+                 first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
+    for (const auto& [name, member] :
+         {std::pair("wait_s", &ThreadProfile::wait_s), {"preempted_s", &ThreadProfile::preempted_s}}) {
+      const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
+      const double seconds =
+          working.sum() > 0 ? (working > 0).select(array_of(profile_.threads, member), 0).sum() : absent;
+      metrics_.add(name, seconds,
+                   is_absent(seconds) ? "The source does not say when threads left their CPU." : "");
+    }
+  }
+
+  Table cpu_use() const {
+    Table table("cpu_use", "CPU time by what it was spent on",
+                {run_column(), text_column("use", "as in configs/spin.toml"),
+                 real_column("cpu_s", "s", "summed over all threads")});
+    for (std::size_t use = 0; use < cpu_use_names.size() && active_.sum() > 0; ++use) {
+      const double seconds = seconds_in([&](CpuUse other) { return index_of(other) == use; });
+      if (!is_absent(seconds)) table.add_row({run_, cpu_use_names[use], seconds});
+    }
+    return table;
   }
 
   void add_coverage() {
@@ -95,6 +142,9 @@ class ProfileFormulas {
     metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
     metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
     metrics_.add("user_code_pct", 100 * thread_times_in(is_user_code).sum() / active_.sum());
+
+    metrics_.add("truncated_stacks_pct", profile_.truncated_stacks_pct,
+                 is_absent(profile_.truncated_stacks_pct) ? "No stacks were unwound." : "");
 
     const ArrayXd scores =
         array_of(profile_.units, [](const UnitProfile& row) { return review_options(row.unit).score_pct; });

@@ -6,10 +6,14 @@
 #include <numeric>
 #include <tuple>
 
+#include "analysis/hotspots/call_trees.hpp"
 #include "analysis/hotspots/compile_options.hpp"
+#include "analysis/hotspots/cpu_usage.hpp"
+#include "analysis/hotspots/function_bodies.hpp"
 #include "analysis/hotspots/loop_profiles.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/hotspots/profile_metrics.hpp"
+#include "analysis/hotspots/timeline.hpp"
 
 namespace headroom {
 namespace {
@@ -52,32 +56,36 @@ Table events_table(const Profile& profile) {
   return table;
 }
 
-Table threads_table(const Profile& profile, const TimeScale& scale) {
-  Table table("threads", "Every thread, working or not",
-              {integer_column("rank", "", "its MPI rank"), integer_column("tid", "", "its thread id"),
-               integer_column("is_working", "",
-                              "1 if it has at least 1% of the CPU time of its rank's busiest thread"),
-               integer_column("samples", "", "of the event that weighs the profile"),
-               real_column("cpu_s", "s", "sampled CPU time"),
-               real_column("work_s", "s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),
-               real_column("mpi_s", "s", "the part in MPI"),
-               real_column("spin_s", "s", "the part in those libraries that is busy waiting"),
-               real_column("overhead_s", "s", "the rest of the time in them"),
-               real_column("system_s", "s", "on a CPU, but in the kernel and not sampled"),
-               real_column("wait_s", "s", "blocked"),
-               real_column("preempted_s", "s", "ready to run, without a CPU")});
+Table threads_table(const Profile& profile, const ProfileScale& scale) {
+  Table table(
+      "threads", "Every thread, working or not",
+      {integer_column("rank", "", "its MPI rank"), integer_column("tid", "", "its thread id"),
+       integer_column("is_working", "",
+                      "1 if it has at least 1% of the CPU time of its rank's busiest thread"),
+       integer_column("samples", "", "of the event that weighs the profile"),
+       real_column("cpu_s", "s", "sampled CPU time"),
+       real_column("work_s", "s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),
+       real_column("mpi_s", "s", "the part in MPI"),
+       real_column("spin_s", "s", "the part of cpu_s that is busy waiting"),
+       real_column("overhead_s", "s", "the part that is a runtime's own work"),
+       real_column("system_s", "s", "on a CPU, but in the kernel and not sampled"),
+       real_column("wait_s", "s", "blocked"), real_column("preempted_s", "s", "ready to run, without a CPU"),
+       real_column("waits", "", "how often it blocked")});
   for (const ThreadProfile& row : profile.threads) {
     const CategoryTimes& times = row.category_times;
-    table.add_row({row.rank, row.tid, row.is_working, row.samples,
-                   scale.seconds(std::accumulate(times.begin(), times.end(), 0.0)),
-                   scale.seconds(work_time(times)), scale.seconds(times[index_of(Category::mpi)]), absent,
-                   absent, profile.gaps.seconds.empty() ? row.system_s : absent, row.wait_s,
-                   row.preempted_s});
+    const auto seconds_in = [&](bool (*test)(CpuUse)) {
+      return row.use_times ? scale.seconds(time_of(*row.use_times, test)) : absent;
+    };
+    table.add_row(
+        {row.rank, row.tid, row.is_working, row.samples,
+         scale.seconds(std::accumulate(times.begin(), times.end(), 0.0)), scale.seconds(work_time(times)),
+         scale.seconds(times[index_of(Category::mpi)]), seconds_in(is_spin), seconds_in(is_overhead),
+         profile.gaps.seconds.empty() ? row.system_s : absent, row.wait_s, row.preempted_s, row.waits});
   }
   return table;
 }
 
-Table functions_table(const Profile& profile, const TimeScale& scale) {
+Table functions_table(const Profile& profile, const ProfileScale& scale) {
   Table table(
       "functions", "Time by the ELF symbol of the sampled instruction",
       {text_column("module", "base name of the binary"),
@@ -87,19 +95,21 @@ Table functions_table(const Profile& profile, const TimeScale& scale) {
        real_column("self_pct", "%", "the same, of all sampled time"),
        real_column("total_s", "s", "with its callees"),
        real_column("total_pct", "%", "the same, of all sampled time"),
+       real_column("spin_s", "s", "the part of self_s that is busy waiting"),
+       real_column("overhead_s", "s", "the part that is a runtime's own work"),
        text_column("category", "as in configs/categories.toml"), text_column("source", "file and lines"),
        text_column("symbol", "mangled"), text_column("build_id", "of the module")});
   for (const FunctionProfile& row : profile.functions) {
     const FunctionPlace& place = row.place;
     table.add_row({place.module, place.name, row.samples, scale.seconds(row.self), scale.percent(row.self),
-                   scale.seconds(row.total), scale.percent(row.total),
-                   category_names[index_of(place.category)], source_text(place.source), place.symbol,
-                   place.build_id});
+                   scale.seconds(row.total), scale.percent(row.total), scale.seconds(row.spin),
+                   scale.seconds(row.overhead), category_names[index_of(place.category)],
+                   source_text(place.source), place.symbol, place.build_id});
   }
   return table;
 }
 
-Table regions_table(const Profile& profile, const TimeScale& scale) {
+Table regions_table(const Profile& profile, const ProfileScale& scale) {
   Table table("regions", "OpenMP parallel regions, from samples; means over ranks",
               {text_column("region", "the function that holds its body"),
                text_column("module", "base name of the binary"), text_column("source", "file and lines"),
@@ -116,7 +126,7 @@ Table regions_table(const Profile& profile, const TimeScale& scale) {
   return table;
 }
 
-Table compile_options_table(const Profile& profile, const TimeScale& scale) {
+Table compile_options_table(const Profile& profile, const ProfileScale& scale) {
   Table table(
       "compile_options", "How the sampled user code was compiled",
       {text_column("module", "base name of the binary"), text_column("file", "the compile unit"),
@@ -135,21 +145,31 @@ Table compile_options_table(const Profile& profile, const TimeScale& scale) {
 
 }  // namespace
 
-Tables profile_tables(const std::string& run, RunEntry entry, Profile profile) {
+Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
+                      const HotspotOptions& options) {
   sort_hottest_first(profile);
   entry.ranks = profile.ranks;
   entry.threads = profile.working_threads;
   entry.has_all_threads = !profile.diagnostics.contains("missing_ranks");
   entry.doubt = profile.doubt;
+  if (!profile.stacks.empty()) {
+    profile.summary["attribution"] = fmt::format(
+        "{}, inlining {}, {}", stack_mode_names[static_cast<std::size_t>(options.stack_mode)],
+        options.shows_inlined ? "on" : "off", loop_mode_names[static_cast<std::size_t>(options.loop_mode)]);
+  }
 
   Tables tables = profile_metrics(run, profile);
   tables.add(runs_table(run, entry));
   tables.add(loop_profiles(run, profile));
-  const TimeScale scale(profile);
-  for (const Table& table :
-       {summary_table(profile), events_table(profile), threads_table(profile, scale),
-        functions_table(profile, scale), loops_table(profile), listings_table(profile),
-        regions_table(profile, scale), compile_options_table(profile, scale), profile.diagnostics.table()})
+  const ProfileScale scale(profile);
+  for (const Table& table : {summary_table(profile), events_table(profile), threads_table(profile, scale),
+                             functions_table(profile, scale), loops_table(profile), listings_table(profile),
+                             regions_table(profile, scale), compile_options_table(profile, scale),
+                             lines_table(profile), instructions_table(profile),
+                             cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
+                             timeline_usage_table(profile.timeline), profile.diagnostics.table()})
+    tables.add(of_run(run, table));
+  for (const Table& table : call_tree_tables(profile, attribute_stacks(profile, options)))
     tables.add(of_run(run, table));
   return tables;
 }

@@ -2,12 +2,14 @@
 
 #include <string>
 
+#include "analysis/model/hotspot_options.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/results.hpp"
 
 namespace headroom {
 
 /// All tables of one run (docs/store.md). `entry` gives its name, source and path. Rows come hottest first.
-Tables profile_tables(const std::string& run, RunEntry entry, Profile profile);
+Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
+                      const HotspotOptions& options = {});
 
 }  // namespace headroom

@@ -5,9 +5,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/hotspots/call_stacks.hpp"
+#include "analysis/hotspots/cpu_usage.hpp"
+#include "analysis/hotspots/function_bodies.hpp"
 #include "analysis/hotspots/loop_coverage.hpp"
 #include "analysis/hotspots/region_balance.hpp"
+#include "analysis/hotspots/run_clock.hpp"
 #include "analysis/hotspots/soundness.hpp"
+#include "analysis/hotspots/timeline.hpp"
 #include "analysis/hotspots/working_threads.hpp"
 #include "analysis/model/version.hpp"
 
@@ -23,10 +28,12 @@ void add_threads(const SampledRun& run, Profile& profile) {
       ThreadProfile& row =
           profile.threads.emplace_back(rank, tid, thread.self.samples, thread.category_periods);
       row.is_working = std::ranges::find(working, &thread) != working.end();
+      row.use_times = thread.use_periods;
       if (!thread.scheduling) continue;
+      row.waits = static_cast<double>(thread.scheduling->waits);
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
-      if (facts.unit != PeriodUnit::nanoseconds || facts.includes_kernel) continue;
+      if (facts.unit != PeriodUnit::nanoseconds || facts.includes_kernel || !run.filter.empty()) continue;
       const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
       row.system_s = 1e-9 * static_cast<double>(on_cpu_ns - std::min(on_cpu_ns, thread.self.period));
     }
@@ -42,7 +49,9 @@ void add_functions(const SampledRun& run, const InspectedCode& code, const std::
     const auto period = static_cast<double>(self.period);
     if (self.samples == 0 && in_callees[key] == 0) continue;
     profile.functions.push_back({place_of(run, code, key), self.samples, period,
-                                 stacks.empty() ? absent : std::min(period + in_callees[key], total)});
+                                 stacks.empty() ? absent : std::min(period + in_callees[key], total),
+                                 static_cast<double>(function.spin_period),
+                                 static_cast<double>(function.overhead_period)});
   }
 }
 
@@ -79,6 +88,21 @@ void add_regions(const SampledRun& run, const InspectedCode& code, Profile& prof
     region.function = place_of(run, code, key);
     profile.regions.push_back(std::move(region));
   }
+}
+
+double truncated_stacks_pct(const SampledRun& run) {
+  if (run.facts->stack_source < StackSource::unwound) return absent;
+  double all = 0;
+  double truncated = 0;
+  for (const auto& [callers, leaves] : run.stacks) {
+    const bool is_truncated =
+        !callers.empty() && run.modules.at(callers.back().function.module).name == truncated_stack_name;
+    for (const auto& [leaf, weight] : leaves) {
+      all += static_cast<double>(weight.all.samples);
+      truncated += is_truncated ? static_cast<double>(weight.all.samples) : 0;
+    }
+  }
+  return 100 * truncated / all;
 }
 
 std::string machines_of(const SampledRun& run) {
@@ -119,6 +143,10 @@ void add_summary(const SampledRun& run, Profile& profile) {
   summary["sampled_event"] = run.facts->weighing_event;
   summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
   summary["analysed_by"] = program_version();
+  summary["filter"] = run.filter;
+  if (const RunClock clock(run, most_activity_bins, 0);
+      clock.spans().size() == 1 && clock.spans().contains(""))
+    summary["start_unix_ns"] = std::to_string(clock.spans().at("").begin_ns);
   const auto program = std::ranges::max_element(profile.functions, {}, [](const FunctionProfile& function) {
     return std::pair(function.place.category == Category::binary, function.self);
   });
@@ -132,7 +160,7 @@ void add_summary(const SampledRun& run, Profile& profile) {
 
 }  // namespace
 
-Profile profile_of(const SampledRun& run, const InspectedCode& code) {
+Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const InspectedCode& code) {
   Profile profile{.diagnostics = run.diagnostics};
   profile.ranks = std::max(run.facts->launched_ranks, run.ranks.empty() ? 1 : run.ranks.rbegin()->first + 1);
   if (run.facts->unit == PeriodUnit::nanoseconds) profile.seconds_per_unit = 1e-9;
@@ -147,6 +175,11 @@ Profile profile_of(const SampledRun& run, const InspectedCode& code) {
   add_threads(run, profile);
   add_functions(run, code, stacks, profile);
   profile.loops = cover_loops(run, code, stacks);
+  add_call_stacks(run, code, stacks, profile);
+  profile.truncated_stacks_pct = truncated_stacks_pct(run);
+  profile.bodies = function_bodies(run, code);
+  profile.usage = cpu_usage(whole_run);
+  profile.timeline = timeline_of(whole_run);
   add_units(run, code, profile);
   add_regions(run, code, profile);
   add_summary(run, profile);

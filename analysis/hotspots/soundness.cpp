@@ -24,7 +24,8 @@ void judge_event(const SampledRun& run, Profile& profile) {
     profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
     profile.diagnostics.add(
         Severity::warning, "no_samples",
-        "the run has no samples: the program used less CPU time than one sampling period");
+        run.filter.empty() ? "the run has no samples: the program used less CPU time than one sampling period"
+                           : "no sample passes the filter");
   } else if (samples < few_samples) {
     profile.diagnostics.add(
         Severity::note, "few_samples",
@@ -165,17 +166,12 @@ void judge_binaries(const SampledRun& run, Profile& profile) {
 }
 
 void judge_stacks(const SampledRun& run, Profile& profile) {
-  std::uint64_t stacks = 0;
-  for (const auto& [callers, leaves] : run.stacks) {
-    for (const auto& [leaf, weight] : leaves) stacks += weight.samples;
-  }
-  if (const double share = share_of(run.truncated_stacks, stacks); share > tolerated_share) {
+  if (const double share = profile.truncated_stacks_pct / 100; share > tolerated_share) {
     profile.diagnostics.add(
         Severity::note, "truncated_stacks",
         fmt::format("{:.0f}% of the call stacks stop before their outermost function, so time "
                     "with callees is too low for outer functions and loops",
-                    100 * std::min(share, 1.0)),
-        run.truncated_stacks);
+                    100 * share));
   }
   if (run.facts->stack_source == StackSource::frame_pointers) {
     profile.diagnostics.add(
@@ -183,6 +179,17 @@ void judge_stacks(const SampledRun& run, Profile& profile) {
         "call stacks come from frame pointers, which skip callers and stop in most libraries, "
         "so time with callees is a lower bound");
   }
+}
+
+void judge_filter(const SampledRun& run, Profile& profile) {
+  if (run.filter.empty()) return;
+  if (profile.doubt.empty()) profile.doubt = "filtered";
+  profile.gaps.all_threads = "A filter leaves out some of the samples.";
+  profile.diagnostics.add(
+      Severity::warning, "filtered",
+      fmt::format("only the samples selected by '{}' count, and shares are of those; the total "
+                  "time, CPU usage and timeline are the whole run's",
+                  run.filter));
 }
 
 /// Worker threads run nothing but regions, so their time outside known regions shows how much is missed.
@@ -214,6 +221,7 @@ void judge_soundness(const SampledRun& run, Profile& profile) {
   judge_binaries(run, profile);
   judge_stacks(run, profile);
   judge_regions(run, profile);
+  judge_filter(run, profile);
 }
 
 }  // namespace headroom

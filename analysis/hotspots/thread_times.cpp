@@ -1,21 +1,11 @@
 #include "analysis/hotspots/thread_times.hpp"
 
 #include <map>
-#include <ranges>
 
 namespace headroom {
 namespace {
 
-constexpr std::uint32_t no_region = UINT32_MAX;
 constexpr std::uint64_t enough_own_stacks = 20;
-
-/// What the callers make of a leaf's time.
-struct CallingContext {
-  std::uint32_t region = no_region;
-  Category category = Category::others;
-
-  auto operator<=>(const CallingContext&) const = default;
-};
 
 struct ContextShares {
   Weight all;
@@ -27,61 +17,23 @@ struct ContextShares {
   }
 };
 
-class ContextFinder {
- public:
-  ContextFinder(const Samples& samples, const NamedLocations& named)
-      : samples_(samples), named_(named), paths_(samples.call_paths.size()) {}
-
-  CallingContext context_of(std::uint32_t leaf_function, std::uint32_t path) {
-    if (!paths_[path]) {
-      Callers outer;
-      for (const std::uint32_t location : std::views::reverse(samples_.call_paths[path]))
-        outer = entered(outer, named_.places[location].function);
-      paths_[path] = outer;
-    }
-    const Callers callers = entered(*paths_[path], leaf_function);
-    // A frame-pointer chain skips the caller of a leaf without a frame, so memcpy called by a region's body
-    // seems to be called by the OpenMP runtime.
-    const bool serves_runtime =
-        callers.nearest_client == Category::mpi ||
-        (callers.nearest_client == Category::openmp && samples_.stack_source != StackSource::frame_pointers);
-    return {callers.region,
-            serves_runtime ? callers.nearest_client : named_.functions[leaf_function].category};
-  }
-
- private:
-  struct Callers {
-    std::uint32_t region = no_region;            ///< the outermost
-    Category nearest_client = Category::others;  ///< of the innermost function that is no service
-  };
-
-  Callers entered(Callers callers, std::uint32_t index) const {
-    const NamedLocations::Function& function = named_.functions[index];
-    if (is_service(function.category)) return callers;
-    // In a stripped binary, a region's body is known by being called from the runtime.
-    const bool is_body = function.is_outlined_region || (callers.nearest_client == Category::openmp &&
-                                                         !is_parallel_runtime(function.category));
-    if (is_body && callers.region == no_region) callers.region = index;
-    // The runtimes take locks of their own.
-    if (function.category != Category::pthread || !is_parallel_runtime(callers.nearest_client))
-      callers.nearest_client = function.category;
-    return callers;
-  }
-
-  const Samples& samples_;
-  const NamedLocations& named_;
-  std::vector<std::optional<Callers>> paths_;
-};
-
 /// Adds a function's time to the thread, split by `shares`. The variance of a part has two terms: that of
 /// counting its samples, and, where the split comes from a few of the thread's own stacks, the binomial one.
 void add_split(const Weight& self, const ContextShares& shares, bool is_split_noisy,
-               const NamedLocations& named, ThreadSummary& thread) {
+               const NamedLocations& named, ThreadSummary& thread, FunctionSplit& split) {
   const auto time = static_cast<double>(self.period);
   for (const auto& [context, period] : shares.periods) {
     const double share = static_cast<double>(period) / static_cast<double>(shares.all.period);
     thread.category_periods[index_of(context.category)] += time * share;
-    if (context.region == no_region || is_parallel_runtime(context.category)) continue;
+    thread.use_periods[index_of(context.use)] += time * share;
+    const Activity activity = context.use == CpuUse::effective    ? Activity::work
+                              : context.category == Category::mpi ? Activity::mpi
+                                                                  : Activity::runtime;
+    split.activity_shares[static_cast<std::size_t>(activity)] += share;
+    if (is_spin(context.use)) split.spin_period += static_cast<std::uint64_t>(std::llround(time * share));
+    if (is_overhead(context.use))
+      split.overhead_period += static_cast<std::uint64_t>(std::llround(time * share));
+    if (context.region == CallingContext::no_region || is_parallel_runtime(context.category)) continue;
     Estimate& region = thread.regions[named.functions[context.region].key];
     region.value += time * share;
     region.variance += time * time * share / static_cast<double>(self.samples);
@@ -96,8 +48,8 @@ const std::vector<SampleCount>& stacks_of(const SampledThread& thread, const Sam
   return samples.stack_source == StackSource::unwound_sparsely ? thread.stack_counts : thread.counts;
 }
 
-std::vector<ThreadSummary> summarise_threads(const Samples& samples, const NamedLocations& named) {
-  ContextFinder finder(samples, named);
+std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocations& named,
+                                       ContextFinder& finder) {
   using SharesByFunction = std::map<std::uint32_t, ContextShares>;
   std::vector<SharesByFunction> own_shares;
   SharesByFunction pooled_shares;
@@ -113,11 +65,11 @@ std::vector<ThreadSummary> summarise_threads(const Samples& samples, const Named
   }
 
   const bool is_sparse = samples.stack_source == StackSource::unwound_sparsely;
-  std::vector<ThreadSummary> summaries;
+  std::vector<SplitThread> threads;
   for (const SampledThread& thread : samples.threads) {
-    SharesByFunction& own = own_shares[summaries.size()];
-    ThreadSummary& summary = summaries.emplace_back(ThreadSummary{
-        .seen = thread.seen, .has_lifetime = thread.has_lifetime, .scheduling = thread.scheduling});
+    SharesByFunction& own = own_shares[threads.size()];
+    auto& [summary, functions] = threads.emplace_back();
+    summary = {.seen = thread.seen, .has_lifetime = thread.has_lifetime, .scheduling = thread.scheduling};
     std::map<std::uint32_t, Weight> self_by_function;
     for (const SampleCount& count : thread.counts)
       self_by_function[named.places[count.leaf].function] += count.weight;
@@ -126,10 +78,10 @@ std::vector<ThreadSummary> summarise_threads(const Samples& samples, const Named
       const bool uses_own = !is_sparse || own[function].all.samples >= enough_own_stacks;
       ContextShares& shares = uses_own ? own[function] : pooled_shares[function];
       if (shares.periods.empty()) shares.add(finder.context_of(function, 0), {1, 1});
-      add_split(self, shares, is_sparse && uses_own, named, summary);
+      add_split(self, shares, is_sparse && uses_own, named, summary, functions[function]);
     }
   }
-  return summaries;
+  return threads;
 }
 
 }  // namespace headroom

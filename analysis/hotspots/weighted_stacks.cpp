@@ -4,37 +4,54 @@
 
 namespace headroom {
 
+namespace {
+
+/// Functions whose self time is spread over the same stacks.
+struct Stratum {
+  double self = 0;
+  double stack_period = 0;
+};
+
+}  // namespace
+
 std::vector<WeightedStack> weighted_stacks(const SampledRun& run) {
   std::vector<WeightedStack> stacks;
   std::map<CodeAddress, double> stack_period_of_leaf;
   double stack_count = 0;
   for (const auto& [callers, leaves] : run.stacks) {
     for (const auto& [leaf, weight] : leaves) {
-      stacks.push_back({&callers, leaf, static_cast<double>(weight.period)});
-      stack_period_of_leaf[leaf] += static_cast<double>(weight.period);
-      stack_count += static_cast<double>(weight.samples);
+      if (weight.all.period == 0) continue;
+      stacks.push_back({&callers, leaf, &weight, static_cast<double>(weight.all.period)});
+      stack_period_of_leaf[leaf] += stacks.back().period;
+      stack_count += static_cast<double>(weight.all.samples);
     }
   }
   if (run.facts->stack_source != StackSource::unwound_sparsely) return stacks;
 
   constexpr double fewest_expected_stacks = 5;
-  const auto total = static_cast<double>(run.total().period);
-  std::map<CodeAddress, double> factor_of_leaf;
-  double pooled_self = total;
-  double pooled_stack_period = 0;
-  for (const auto& [leaf, stack_period] : stack_period_of_leaf) {
-    const auto self = static_cast<double>(run.functions.at(leaf).self().period);
-    if (stack_period > 0 && self * stack_count >= fewest_expected_stacks * total) {
-      factor_of_leaf[leaf] = self / stack_period;
-      pooled_self -= self;
-    } else {
-      pooled_stack_period += stack_period;
-    }
+  const double smallest_self = fewest_expected_stacks / stack_count * static_cast<double>(run.total().period);
+  std::map<CodeAddress, Stratum> of_function;
+  std::map<ModuleId, Stratum> of_module;
+  Stratum rest;
+  const auto stands_alone = [&](const Stratum& stratum) {
+    return stratum.stack_period > 0 && stratum.self >= smallest_self;
+  };
+  const auto join = [](Stratum& into, const Stratum& small) {
+    into = {into.self + small.self, into.stack_period + small.stack_period};
+  };
+  for (const auto& [key, function] : run.functions) {
+    const Stratum& own =
+        of_function[key] = {static_cast<double>(function.self().period), stack_period_of_leaf[key]};
+    if (!stands_alone(own)) join(of_module[key.module], own);
   }
-  const double pooled_factor = pooled_stack_period > 0 ? pooled_self / pooled_stack_period : 0;
+  for (const auto& [module, stratum] : of_module) {
+    if (!stands_alone(stratum)) join(rest, stratum);
+  }
   for (WeightedStack& stack : stacks) {
-    const auto found = factor_of_leaf.find(stack.leaf);
-    stack.period *= found == factor_of_leaf.end() ? pooled_factor : found->second;
+    const Stratum& stratum = stands_alone(of_function[stack.leaf])        ? of_function[stack.leaf]
+                             : stands_alone(of_module[stack.leaf.module]) ? of_module[stack.leaf.module]
+                                                                          : rest;
+    stack.period *= stratum.self / stratum.stack_period;
   }
   return stacks;
 }

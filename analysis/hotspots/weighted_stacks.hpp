@@ -10,6 +10,7 @@ namespace headroom {
 struct WeightedStack {
   const std::vector<CallSite>* callers = nullptr;
   CodeAddress leaf;
+  const StackWeight* sampled = nullptr;
   double period = 0;  ///< of the event that weighs the profile
 };
 
@@ -17,7 +18,8 @@ struct WeightedStack {
 ///
 /// Where every sample has a stack, these are the samples' own periods. Where stacks are a sparser series,
 /// each function's self time, which the dense series measures well, is spread over the stacks that end in it.
-/// Functions too small to expect five stacks share theirs.
+/// Functions too small to expect five stacks share theirs with the others of their module, and small
+/// modules with each other.
 std::vector<WeightedStack> weighted_stacks(const SampledRun& run);
 
 /// Each function's time in its callees: that of the stacks on which it is a caller but not the leaf.

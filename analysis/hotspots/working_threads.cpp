@@ -9,7 +9,10 @@ std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
   for (const auto& [tid, thread] : rank.threads) busiest = std::max(busiest, thread.self.period);
   std::vector<const ThreadSummary*> working;
   for (const auto& [tid, thread] : rank.threads) {
-    if (thread.self.period > 0 && thread.self.period * 100 >= busiest) working.push_back(&thread);
+    // In a run of a tenth of a second, the one or two samples of a helper thread would be 1%.
+    const bool has_enough_samples = thread.self.samples >= 5 || thread.self.period * 4 >= busiest;
+    if (thread.self.period > 0 && thread.self.period * 100 >= busiest && has_enough_samples)
+      working.push_back(&thread);
   }
   // Thread ids wrap around, so the oldest thread is not always the one with the lowest.
   std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/model/category.hpp"
+#include "analysis/model/cpu_use.hpp"
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/loop.hpp"
 #include "analysis/model/samples.hpp"
@@ -20,9 +22,11 @@ struct ThreadProfile {
   std::int64_t tid = 0;
   std::uint64_t samples = 0;
   CategoryTimes category_times{};
+  std::optional<UseTimes> use_times;
   bool is_working = false;
   double system_s = absent;
   double wait_s = absent;
+  double waits = absent;
   double preempted_s = absent;
 };
 
@@ -41,6 +45,73 @@ struct FunctionProfile {
   std::uint64_t samples = 0;
   double self = 0;
   double total = absent;  ///< with its callees; recursion counts once
+  double spin = absent;   ///< part of `self`
+  double overhead = absent;
+};
+
+enum class FrameKind { function, inlined, loop };
+
+struct StackFrame {
+  std::string module;
+  std::string name;
+  FrameKind kind = FrameKind::function;
+  Category category = Category::others;
+
+  auto operator<=>(const StackFrame&) const = default;
+};
+
+/// Stacks need not be distinct.
+struct CallStack {
+  std::vector<std::uint32_t> frames;  ///< indices in Profile::frames, the outermost first
+  double time = 0;
+  double spin = 0;  ///< part of `time`
+  double overhead = 0;
+  double samples = 0;  ///< the stack samples that `time` rests on
+
+  void add(const CallStack& other) {
+    time += other.time;
+    spin += other.spin;
+    overhead += other.overhead;
+    samples += other.samples;
+  }
+};
+
+/// An instruction of a hot function, or any sampled one.
+struct SampledInstruction {
+  std::uint64_t address = 0;
+  std::string text;             ///< empty unless the function is hot
+  std::string source_function;  ///< the innermost, if code is inlined
+  std::string file;
+  unsigned line = 0;
+  unsigned outer_line = 0;  ///< in the function itself: for inlined code, that of the call
+  Weight self;
+};
+
+struct FunctionBody {
+  FunctionPlace function;
+  std::vector<SampledInstruction> instructions;  ///< by address
+};
+
+struct CpuUsage {
+  int cpus = 0;  ///< that the job was given; 0 if unknown
+  /// Elapsed time by the number of CPUs that did effective work, rounded.
+  std::map<int, double> seconds_at_level;
+};
+
+/// Shares of a thread's time, or of several threads', in consecutive bins from the start of the run.
+struct TimelineRow {
+  std::string label;
+  int rank = 0;          ///< the first, of several
+  std::int64_t tid = 0;  ///< 0 for several
+  int threads = 1;
+  Reals alive;  ///< 0 to 1, as are the others, which are parts of it
+  std::array<Reals, 3> by_activity;
+};
+
+struct Timeline {
+  Reals edges_s;  ///< of the bins
+  Reals effective_cpus;
+  std::vector<TimelineRow> rows;
 };
 
 struct SampledLine {
@@ -105,6 +176,12 @@ struct Profile {
   std::vector<RegionProfile> regions;
   double serial_work = absent;     ///< of the main thread outside regions and runtimes; the mean over ranks
   std::vector<UnitProfile> units;  ///< of user code
+  std::vector<StackFrame> frames;
+  std::vector<CallStack> stacks;
+  double truncated_stacks_pct = absent;
+  std::vector<FunctionBody> bodies;
+  CpuUsage usage;
+  Timeline timeline;
   std::vector<EventTotal> events;
   std::map<std::string, std::string> summary;
   Diagnostics diagnostics;

@@ -10,13 +10,40 @@
 
 namespace headroom {
 
+/// A source line of a function, or of a function that is inlined at the parent's line.
+struct SourceNode {
+  int parent = -1;  ///< index in InspectedFunction::source_nodes
+  std::string function;
+  std::string file;
+  unsigned line = 0;
+
+  auto operator<=>(const SourceNode&) const = default;
+  void serialize(auto& archive) { archive(parent, function, file, line); }
+};
+
 /// What static analysis says about a function that one run sampled. Loops are named by their index.
 struct InspectedFunction {
   FunctionCode code;  ///< for a cold part, that of the function that owns it
   std::map<std::size_t, LoopCost> costs;
   std::map<std::size_t, std::vector<ListingLine>> listings;
+  std::vector<SourceNode> source_nodes;
+  /// For the sampled addresses, the call sites on stacks, and `instructions`; not without debug information.
+  std::map<std::uint64_t, std::size_t> node_of_address;
+  std::map<std::uint64_t, std::string> instructions;  ///< by address; only of a hot function
 
-  void serialize(auto& archive) { archive(code, costs, listings); }
+  /// The calls through which the code at an address was inlined, outermost first, and then its own line.
+  std::vector<const SourceNode*> source_at(std::uint64_t address) const {
+    std::vector<const SourceNode*> nodes;
+    const auto found = node_of_address.find(address);
+    for (int next = found == node_of_address.end() ? -1 : static_cast<int>(found->second); next >= 0;
+         next = nodes.front()->parent)
+      nodes.insert(nodes.begin(), &source_nodes[static_cast<std::size_t>(next)]);
+    return nodes;
+  }
+
+  void serialize(auto& archive) {
+    archive(code, costs, listings, source_nodes, node_of_address, instructions);
+  }
 };
 
 /// By the keys of SampledRun::functions.

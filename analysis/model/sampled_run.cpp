@@ -35,10 +35,21 @@ void SampledRun::merge(SampledRun&& other) {
   merge_maps(functions, other.functions, [](SampledFunction& kept, SampledFunction& twin) {
     kept.category = std::min(kept.category, twin.category);
     add_weights(kept.self_by_address, twin.self_by_address);
+    kept.spin_period += twin.spin_period;
+    kept.overhead_period += twin.overhead_period;
   });
-  merge_maps(stacks, other.stacks, add_weights<CodeAddress>);
+  merge_maps(stacks, other.stacks, [](auto& leaves, auto& other_leaves) {
+    merge_maps(leaves, other_leaves, [](StackWeight& kept, StackWeight& twin) {
+      kept.all += twin.all;
+      kept.spin_period += twin.spin_period;
+      kept.overhead_period += twin.overhead_period;
+      add_weights(kept.by_address, twin.by_address);
+    });
+  });
+  merge_maps(effective_by_clock, other.effective_by_clock,
+             [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
   add_weights(events, other.events);
-  truncated_stacks += other.truncated_stacks;
+  filter = std::max(filter, other.filter);
   throttlings += other.throttlings;
   lost_records += other.lost_records;
   worst_lost_share = std::max(worst_lost_share, other.worst_lost_share);

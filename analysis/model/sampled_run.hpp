@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "analysis/model/category.hpp"
+#include "analysis/model/cpu_use.hpp"
 #include "analysis/model/samples.hpp"
+#include "analysis/model/time_series.hpp"
 
 // The samples of one run with their functions named: what ranks make of their files, and merge.
 // Keys depend on content alone and sums are integers, so the order of merging does not matter.
@@ -49,8 +51,13 @@ struct SampledFunction {
   bool has_loops_analysed = false;
   std::map<std::uint64_t, Weight> self_by_address;
 
+  std::uint64_t spin_period = 0;
+  std::uint64_t overhead_period = 0;
+
   Weight self() const;
-  void serialize(auto& archive) { archive(symbol, name, category, has_loops_analysed, self_by_address); }
+  void serialize(auto& archive) {
+    archive(symbol, name, category, has_loops_analysed, self_by_address, spin_period, overhead_period);
+  }
 };
 
 struct CallSite {
@@ -60,6 +67,24 @@ struct CallSite {
   auto operator<=>(const CallSite&) const = default;
   void serialize(auto& archive) { archive(function, address); }
 };
+
+/// The samples that have the same callers and the same function as their leaf.
+struct StackWeight {
+  Weight all;
+  std::uint64_t spin_period = 0;
+  std::uint64_t overhead_period = 0;
+  /// Empty where stacks are a sparse series: the function's dense samples then tell its addresses better.
+  std::map<std::uint64_t, Weight> by_address;
+
+  void serialize(auto& archive) { archive(all, spin_period, overhead_period, by_address); }
+};
+
+/// What a thread did over time; the rest of its life it was not running the program.
+enum class Activity { work, mpi, runtime };
+using ActivitySeries = std::array<TimeSeries, 3>;
+inline constexpr std::size_t most_activity_bins = 256;
+/// As fine as the samples for two minutes, and 30 ms for an hour.
+inline constexpr std::size_t most_usage_bins = 1 << 17;
 
 /// A time estimated from samples, in periods.
 struct Estimate {
@@ -72,22 +97,29 @@ struct Estimate {
 struct ThreadSummary {
   Weight self;
   CategoryTimes category_periods{};
+  UseTimes use_periods{};
+  ActivitySeries activity;
   /// Time outside the parallel runtimes, by the function that holds the OpenMP region's body.
   std::map<CodeAddress, Estimate> regions;
   TimeSpan seen;
   bool has_lifetime = false;
   std::optional<SchedulingTimes> scheduling;
 
-  void serialize(auto& archive) { archive(self, category_periods, regions, seen, has_lifetime, scheduling); }
+  void serialize(auto& archive) {
+    archive(self, category_periods, use_periods, activity, regions, seen, has_lifetime, scheduling);
+  }
 };
 
 struct RankSummary {
   std::string host;
+  std::vector<int> cpus;  ///< those that it may use; empty if unknown
+  /// Whose clock its times are on: empty for the wall clock, which all nodes share, else its host.
+  std::string clock;
   TimeSpan span;
   std::optional<int> exit_status;
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
 
-  void serialize(auto& archive) { archive(host, span, exit_status, threads); }
+  void serialize(auto& archive) { archive(host, cpus, clock, span, exit_status, threads); }
 };
 
 /// How and where a rank was recorded.
@@ -118,10 +150,11 @@ struct SampledRun {
   std::map<ModuleId, SampledModule> modules;
   std::map<CodeAddress, SampledFunction> functions;  ///< by first address; callers are among them
   /// By callers, innermost first, and then by the leaf's function.
-  std::map<std::vector<CallSite>, std::map<CodeAddress, Weight>> stacks;
+  std::map<std::vector<CallSite>, std::map<CodeAddress, StackWeight>> stacks;
+  std::map<std::string, TimeSeries> effective_by_clock;          ///< of all threads
   std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
 
-  std::uint64_t truncated_stacks = 0;
+  std::string filter;  ///< the options that selected its samples; empty if it has all
   std::uint64_t throttlings = 0;
   std::uint64_t lost_records = 0;
   double worst_lost_share = 0;  ///< of one file's records
@@ -134,8 +167,8 @@ struct SampledRun {
   Weight total() const;
 
   void serialize(auto& archive) {
-    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, events, truncated_stacks, throttlings,
-            lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, filter,
+            throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

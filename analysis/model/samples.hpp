@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -25,6 +26,9 @@ struct Weight {
 
 /// What the periods of the event that weighs the profile count.
 enum class PeriodUnit { nanoseconds, cycles, other_events };
+
+/// Stands, as a file and as a function, for the frames that a stack lacks.
+inline constexpr std::string_view truncated_stack_name = "[truncated stack]";
 
 /// A file that was mapped as code, or a stand-in such as "[kernel]" or "[vdso]".
 struct MappedFile {
@@ -52,8 +56,9 @@ struct SchedulingTimes {
   std::uint64_t on_cpu_ns = 0;
   std::uint64_t preempted_ns = 0;
   std::uint64_t blocked_ns = 0;
+  std::uint64_t waits = 0;  ///< how often it blocked
 
-  void serialize(auto& archive) { archive(on_cpu_ns, preempted_ns, blocked_ns); }
+  void serialize(auto& archive) { archive(on_cpu_ns, preempted_ns, blocked_ns, waits); }
 };
 
 /// On the sampler's clock, which differs from node to node.
@@ -106,7 +111,6 @@ struct Samples {
   PeriodUnit unit = PeriodUnit::nanoseconds;
   bool includes_kernel = false;
   StackSource stack_source = StackSource::none;
-  std::uint64_t truncated_stacks = 0;  ///< unwound ones that stop before the thread's first function
 
   std::uint64_t records = 0;
   std::uint64_t lost_records = 0;

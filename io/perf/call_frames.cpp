@@ -168,6 +168,26 @@ struct CallFrames::Tables {
     return dwarf_getcfi(debug_info->get());
   }
 
+  bool is_in_plt(std::uint64_t address) const {
+    std::size_t names = 0;
+    elf_getshdrstrndx(elf.get(), &names);
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+      GElf_Shdr header;
+      if (!gelf_getshdr(section, &header) || address - header.sh_addr >= header.sh_size) continue;
+      const char* name = elf_strptr(elf.get(), names, header.sh_name);
+      if (name && std::string_view(name).starts_with(".plt")) return true;
+    }
+    return false;
+  }
+
+  /// Of code that was just called. Some linkers describe no frames for their PLT stubs, which are such code.
+  FrameRules rules_at_entry() const {
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf.get(), &header) && header.e_machine == EM_AARCH64)
+      return {.cfa = {{.atom = DW_OP_breg31}}, .return_address = {{.atom = DW_OP_regx, .number = 30}}};
+    return {.cfa = {{.atom = DW_OP_breg7, .number = 8}}, .return_address = {{.atom = DW_OP_breg7}}};
+  }
+
   FrameRules look_up(std::uint64_t file_offset) {
     for (const GElf_Phdr& segment : segments) {
       if (file_offset - segment.p_offset >= segment.p_filesz) continue;
@@ -175,7 +195,7 @@ struct CallFrames::Tables {
       Dwarf_Frame* frame = nullptr;
       if (dwarf_cfi_addrframe(eh_frame.get(), address, &frame) != 0 &&
           dwarf_cfi_addrframe(debug_frame(), address, &frame) != 0)
-        break;
+        return is_in_plt(address) ? rules_at_entry() : FrameRules{};
       const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owned(frame, &std::free);
       return rules_of(frame);
     }

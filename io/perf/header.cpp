@@ -25,6 +25,7 @@ enum FeatureBit {
   kernel_bit = 4,
   version_bit = 5,
   architecture_bit = 6,
+  cpus_bit = 7,
   cpu_name_bit = 8,
   cpu_id_bit = 9,
   command_line_bit = 11,
@@ -188,10 +189,16 @@ void Header::add_feature(std::uint64_t bit, std::string_view content) {
     case caches_bit:
       features.last_level_cache = last_level_cache_size(cursor);
       break;
-    case clock_bit:
-      cursor.bytes(8);  // version and clock
-      features.started_unix_s = static_cast<std::int64_t>(cursor.u64() / 1'000'000'000);
+    case cpus_bit:
+      features.cpus = static_cast<int>(std::min({cursor.u32(), cursor.u32(), 1U << 16}));
       break;
+    case clock_bit: {
+      cursor.bytes(8);  // version and clock
+      const std::uint64_t wall_ns = cursor.u64();
+      features.started_unix_s = static_cast<std::int64_t>(wall_ns / 1'000'000'000);
+      features.wall_clock_offset_ns = wall_ns - cursor.u64();
+      break;
+    }
     default:
       break;
   }

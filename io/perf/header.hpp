@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Features {
   std::vector<std::string> command_line;         ///< perf's own
   std::map<std::string, std::string> build_ids;  ///< by path
   std::int64_t started_unix_s = 0;
+  /// Added to a sample's time, it gives nanoseconds since 1970; none if the recording cannot tell.
+  std::optional<std::uint64_t> wall_clock_offset_ns;
+  int cpus = 0;
   std::vector<std::string> socket_cpus;  ///< one CPU list a socket
   std::vector<std::string> core_cpus;    ///< one CPU list a core
   std::string last_level_cache;          ///< its size, such as "32768K"

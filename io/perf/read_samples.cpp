@@ -66,6 +66,10 @@ std::vector<Role> assign_roles(const Survey& survey, Samples& samples) {
   return roles;
 }
 
+bool was_in_kernel(const Record& sample) {
+  return (sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 /// By call path in the upper half of the key, and leaf in the lower.
 using CountsByStack = std::unordered_map<std::uint64_t, Weight>;
 
@@ -90,8 +94,10 @@ struct ThreadTally {
 
 class SampleCounter {
  public:
-  SampleCounter(const Survey& survey, const CallFramesOf& call_frames_of, Samples& samples)
+  SampleCounter(const Survey& survey, const CallFramesOf& call_frames_of,
+                const std::optional<std::vector<TimeSpan>>& windows, Samples& samples)
       : survey_(survey),
+        windows_(windows),
         samples_(samples),
         roles_(assign_roles(survey, samples)),
         resolver_(survey, call_frames_of, samples) {}
@@ -147,7 +153,12 @@ class SampleCounter {
     const Sample sample = survey_.header.events.parse_sample(record.body);
     const Role role = roles_[sample.event];
     if (role == Role::unused) return;
-    const bool is_in_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    ThreadTally& thread = thread_at(sample.pid, sample.tid, sample.time_ns);
+    if (windows_) {
+      const auto window = std::ranges::lower_bound(*windows_, sample.time_ns, {}, &TimeSpan::end_ns);
+      if (window == windows_->end() || sample.time_ns < window->begin_ns) return;
+    }
+    const bool is_in_kernel = was_in_kernel(record);
     const std::uint64_t time = survey_.has_times ? sample.time_ns : position_;
     std::uint64_t callers = 0;
     if (role == Role::carries_stacks || samples_.stack_source == StackSource::unwound) {
@@ -155,7 +166,6 @@ class SampleCounter {
     } else if (samples_.stack_source == StackSource::frame_pointers) {
       callers = resolver_.callers_from_chain(sample, is_in_kernel, time);
     }
-    ThreadTally& thread = thread_at(sample.pid, sample.tid, sample.time_ns);
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
     counts[callers << 32 | resolver_.leaf(sample, is_in_kernel, time)] += {1, sample.period};
   }
@@ -191,6 +201,7 @@ class SampleCounter {
   }
 
   const Survey& survey_;
+  const std::optional<std::vector<TimeSpan>>& windows_;
   Samples& samples_;
   std::vector<Role> roles_;
   StackResolver resolver_;
@@ -223,7 +234,23 @@ void describe_ending(const Survey& survey, Samples& samples) {
 
 }  // namespace
 
-Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of) {
+void replay_samples(const Survey& survey, Samples& samples,
+                    const std::function<void(const Sample&, std::uint32_t leaf)>& visit) {
+  if (!survey.has_times) return;
+  const std::vector<Role> roles = assign_roles(survey, samples);
+  StackResolver resolver(survey, nullptr, samples);
+  for (const RecordSection& section : survey.header.sections) {
+    for_each_record(section, [&](const Record& record) {
+      if (record.type != PERF_RECORD_SAMPLE) return;
+      const Sample sample = survey.header.events.parse_sample(record.body);
+      if (roles[sample.event] == Role::weighs)
+        visit(sample, resolver.leaf(sample, was_in_kernel(record), sample.time_ns));
+    });
+  }
+}
+
+Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of,
+                     const std::optional<std::vector<TimeSpan>>& windows) {
   Samples samples{.files = survey.files,
                   .processes = survey.processes,
                   .records = survey.records,
@@ -234,7 +261,7 @@ Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of) {
     samples.events.push_back({events[index].name, survey.event_totals[index]});
   describe_ending(survey, samples);
 
-  SampleCounter counter(survey, call_frames_of, samples);
+  SampleCounter counter(survey, call_frames_of, windows, samples);
   for (const RecordSection& section : survey.header.sections) counter.read(section);
   counter.finish();
   return samples;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::uint32_t unknown_location = 0;
 constexpr std::uint32_t kernel_location = 1;
+constexpr std::uint32_t truncation_location = 2;
 constexpr unsigned cache_bits = 14;
 constexpr std::size_t deepest_stack = 1024;
 /// 2^64 / golden ratio: the upper bits of a product with it are well mixed.
@@ -25,8 +26,12 @@ StackResolver::StackResolver(const Survey& survey, CallFramesOf call_frames_of, 
       cache_(std::size_t{1} << cache_bits),
       locations_by_file_(survey.files.size()),
       call_frames_by_file_(survey.files.size()) {
-  samples_.locations = {{.file = unknown_file}, {.file = kernel_file}};
-  index_of_path();
+  if (samples_.locations.empty()) {
+    samples_.locations = {{.file = unknown_file}, {.file = kernel_file}, {.file = truncation_file}};
+    index_of_path();
+  }
+  for (std::uint32_t index = 0; const Location& known : samples_.locations)
+    locations_by_file_[known.file][known.offset] = index++;
 }
 
 std::size_t StackResolver::PathHash::operator()(const std::vector<std::uint32_t>& path) const {
@@ -100,7 +105,7 @@ std::uint32_t StackResolver::callers_from_dump(const Sample& sample, bool is_in_
     if (!is_pc || is_in_kernel) path_.push_back(location);
     outcome = step(samples_.locations[location], *frame);
   }
-  if (outcome != Unwound::at_outermost_frame) ++samples_.truncated_stacks;
+  if (outcome != Unwound::at_outermost_frame) path_.push_back(truncation_location);
   return index_of_path();
 }
 

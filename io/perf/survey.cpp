@@ -24,7 +24,8 @@ class Surveyor {
  public:
   explicit Surveyor(const std::filesystem::path& path) {
     survey_.header = read_header(path);
-    survey_.files = {{.path = "[unknown]"}, {.path = "[kernel]"}};
+    survey_.files = {
+        {.path = "[unknown]"}, {.path = "[kernel]"}, {.path = std::string(truncated_stack_name)}};
   }
 
   Survey read() && {

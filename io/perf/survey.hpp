@@ -12,6 +12,7 @@ namespace headroom::perf {
 
 inline constexpr std::uint32_t unknown_file = 0;
 inline constexpr std::uint32_t kernel_file = 1;
+inline constexpr std::uint32_t truncation_file = 2;
 
 /// The first of two passes over a recording: all but where its samples fall. Records are not in time order,
 /// so a sample can be resolved only when all mappings are known; reading twice keeps memory independent of
@@ -21,7 +22,7 @@ struct Survey {
   /// False: the position of a record in the file stands in for its time in `address_spaces`.
   bool has_times = false;
   AddressSpaces address_spaces;
-  std::vector<MappedFile> files;  ///< starts with unknown_file and kernel_file
+  std::vector<MappedFile> files;  ///< starts with the three above
   std::vector<SampledProcess> processes;
   std::vector<Weight> event_totals;
   std::uint64_t records = 0;

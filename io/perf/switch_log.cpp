@@ -29,6 +29,7 @@ void SwitchLog::settle(std::uint64_t until_ns) {
       times_.preempted_ns += duration_ns;
     } else if (last_.state == ThreadState::blocked) {
       times_.blocked_ns += duration_ns;
+      ++times_.waits;
     }
     last_ = {next->time_ns, next->state == ThreadState::started ? ThreadState::running : next->state};
   }

@@ -66,6 +66,8 @@ Section summaries_section(const Tables& tables) {
   for (const Row& row : tables.rows("summary"))
     values_of_key[row.text("key")][row.text("run")] = row.text("value");
 
+  values_of_key.erase("start_unix_ns");  // the timestamp says it for people
+
   Grid grid{.header = {{""}}};
   for (const Row& run : runs) grid.header.push_back({run_label(run)});
   const auto add_row = [&](std::string_view label, std::map<std::string, std::string>& value_of_run) {

@@ -35,7 +35,7 @@ class AnalysisOutput {
   }
 
  private:
-  static const std::filesystem::path& checked(const std::filesystem::path& store) {
+  static std::filesystem::path checked(const std::filesystem::path& store) {
     namespace fs = std::filesystem;
     if (store.extension() == ".html" || !store.has_filename() || fs::is_directory(store))
       throw InputError("-o names the store, such as results.h5, not '{}'; the report is written beside it",
@@ -111,7 +111,22 @@ const CommandRegistration analyze_registration({
             {"predict", "N", "predict the time on N working threads (default: twice the largest run)", true},
             {"target", "CPU", "vectorise for this CPU, such as x86-64-v3, not for the recorded one"},
             {"cpu", "CPU", "model loops on this CPU, such as znver3, whatever the recording says"},
-            {"categories", "FILE", "category rules to apply before the built-in ones"},
+            {"rules", "FILE", "category and spin rules to apply before the built-in ones"},
+            {"call-stack-mode", "MODE",
+             "library frames in call trees: user-plus-one (the default), user-only or all"},
+            {"inline-mode", "MODE", "inlined functions in call trees: on (the default) or off"},
+            {"loop-mode", "MODE",
+             "loops in call trees: function-only (the default), loop-and-function or loop-only"},
+            {"usage-thresholds", "A,B,C",
+             "shares of the CPUs from which usage is Ok, Ideal and Over (0.5001,0.85,1.15)"},
+            {"cpus", "N", "judge CPU usage against this many CPUs, not the job's allocation"},
+            {"rank", "LIST", "count only the samples of these ranks, such as 0-3,8", true},
+            {"thread", "LIST", "count only the samples of these thread ids", true},
+            {"module", "PATTERN", "count only the samples in these binaries", true},
+            {"usage", "CLASS", "count only the samples at times of idle, poor, ok, ideal or over usage",
+             true},
+            {"from", "SECONDS", "count only the samples from this time in the run"},
+            {"to", "SECONDS", "count only the samples up to this time in the run"},
             {"no-source", nullptr, "keep source code out of the store and the report"},
             {"failed", "NAME=REASON", "name a run that failed in the report", true},
             format_option,

@@ -189,9 +189,9 @@ def test_without_stacks_there_is_no_time_with_callees(program, tmp_path):
 
 def test_the_users_category_rules_come_first(study, tmp_path):
     rules = tmp_path / "rules.toml"
-    rules.write_text('[[rule]]\ncategory = "Math"\nfunctions = ["tri*"]\n')
-    found = metrics(analyze(tmp_path, study[0], "--categories", rules))
+    rules.write_text('[[category]]\nname = "Math"\nfunctions = ["tri*"]\n')
+    found = metrics(analyze(tmp_path, study[0], "--rules", rules))
     assert (found["user_code_pct"], found["loops_pct"]) == approx((40, 30))
-    rules.write_text('[[rule]]\ncategory = "math"\nfunction = ["tri*"]\n')
-    error = headroom("analyze", study[0], "--categories", rules, "-o", tmp_path / "x.h5", status=2).stderr
+    rules.write_text('[[category]]\nname = "math"\nfunction = ["tri*"]\n')
+    error = headroom("analyze", study[0], "--rules", rules, "-o", tmp_path / "x.h5", status=2).stderr
     assert "rules.toml, line 3" in error

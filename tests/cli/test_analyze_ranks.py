@@ -37,8 +37,8 @@ def test_each_rank_reads_only_its_share(program, tmp_path):
     result = run(["mpirun", "-np", 4, "sh", "-c", '"$@" >/dev/null && grep rchar /proc/$$/io', "sh",
                   HEADROOM, "analyze", tmp_path / "run", "-o", tmp_path / "results.h5"])
     files_read = [int(count) / file_bytes for count in re.findall(r"rchar: (\d+)", result.stdout)]
-    # Two files a rank, and two passes over each.
-    assert files_read == pytest.approx([4] * 4, abs=0.6)
+    # Two files a rank, and three passes over each.
+    assert files_read == pytest.approx([6] * 4, abs=0.6)
 
 
 def test_a_failure_on_one_rank_ends_all_with_one_message(study, on_one_rank, tmp_path):
@@ -65,3 +65,4 @@ def test_tasks_that_are_no_mpi_job_are_refused(study, tmp_path):
     in_step = {"SLURM_PROCID": "0", "SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2"}
     assert "--mpi=pmix" in headroom(*arguments, env=in_step, status=2).stderr
     headroom(*arguments, env={"SLURM_PROCID": "0", "SLURM_NTASKS": "2"})
+    headroom(*arguments, env={**in_step, "SLURM_PTY_PORT": "1", "SLURM_TASK_PID": "1"})

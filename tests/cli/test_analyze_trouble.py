@@ -23,7 +23,7 @@ def four_ranks(study, tmp_path):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (b"", "is empty"), (b"hello\n", "no known format"), (b"PERFILE2" + bytes(30), "no usable perf.data header"),
+    (b"", "is empty"), (b"hello\n", "no known format"), (b"PERFILE2" + bytes(30), "no usable perf.data"),
     (b"2ELIFREP" + bytes(200), "big-endian"), (b"\x89HDF\r\n\x1a\n" + bytes(200), "input")])
 def test_an_unusable_run_is_refused(study, tmp_path, content, cause):
     (tmp_path / "input").write_bytes(content)
@@ -71,7 +71,8 @@ def test_lost_samples(program, tmp_path, lost, has_seconds):
 @pytest.mark.parametrize("with_build_id", [True, False])
 def test_a_rebuilt_binary_gives_no_names(tmp_path, with_build_id):
     program = Program(tmp_path / "bin")
-    path = Recording(program, with_build_id=with_build_id).sample(9, "in_triad").end(9).write(tmp_path / "a.data")
+    recording = Recording(program, with_build_id=with_build_id).sample(9, "in_triad").end(9)
+    path = recording.write(tmp_path / "a.data")
     os.utime(program.path, (500, 500))
     os.utime(path, (1000, 1000))
     assert table(analyze(tmp_path, path), "functions")[0]["function"] == "triad"

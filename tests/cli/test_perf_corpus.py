@@ -50,11 +50,13 @@ def test_functions_agree_with_perf_report(store_of, report):
     """By symbol in the program, and by module in libraries, whose builds differ from machine to machine."""
     expected, found = collections.Counter(), collections.Counter()
     for samples, module, symbol in re.findall(r"% +(\d+) +(\S+) +\[\.\] (\S+)", report.read_text()):
-        expected[module, symbol if module.startswith("hybrid") and not symbol.startswith("0x") else None] += int(samples)
+        is_named = module.startswith("hybrid") and not symbol.startswith("0x")
+        expected[module, symbol if is_named else None] += int(samples)
     for row in table(store_of(recording_of(report, ".report.txt")), "functions"):
         found[row["module"], row["symbol"] if row["module"].startswith("hybrid") else None] += row["samples"]
     if "outer" in report.name:  # perf counts the launcher too
-        expected, found = ({key: count for key, count in side.items() if key[1] and count} for side in (expected, found))
+        expected, found = ({key: count for key, count in side.items() if key[1] and count}
+                           for side in (expected, found))
     assert expected and +collections.Counter(found) == expected
 
 
@@ -107,4 +109,5 @@ def test_loops_match_across_compilers(tmp_path):
     for row in table(store, "matched_loops"):
         if row["samples"] > 30:
             functions[row["match"]].append(row["function"].split(".")[0])
-    assert sorted(functions.values()) == [[name] * 2 for name in ("dot", "gather", "recur", "shortrows", "triad")]
+    kernels = ("dot", "gather", "recur", "shortrows", "triad")
+    assert sorted(functions.values()) == [[name] * 2 for name in kernels]

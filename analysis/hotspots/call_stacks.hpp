@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/hotspots/weighted_stacks.hpp"
+#include "analysis/model/profile.hpp"
+#include "analysis/model/sampled_code.hpp"
+
+namespace headroom {
+
+/// Fills the profile's frames and stacks. Each sampled frame is followed by the loops and the inlined
+/// functions that lie around its address. A run without stacks gets one for each function.
+void add_call_stacks(const SampledRun& run, const InspectedCode& code,
+                     const std::vector<WeightedStack>& stacks, Profile& profile);
+
+}  // namespace headroom

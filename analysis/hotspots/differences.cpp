@@ -1,0 +1,130 @@
+#include "analysis/hotspots/differences.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "analysis/hotspots/matching.hpp"
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+namespace {
+
+struct SampledTime {
+  double seconds = 0;
+  double samples = 0;
+};
+
+/// In r0, and in the other run.
+struct TimePair {
+  std::string module;
+  std::string function;
+  std::string callers;
+  std::array<SampledTime, 2> times;
+
+  double change_s() const { return times[1].seconds - times[0].seconds; }
+};
+
+using RunPair = std::array<std::string, 2>;
+
+std::vector<TimePair> function_pairs(const Tables& tables, const RunPair& runs) {
+  std::vector<TimePair> pairs;
+  for (const Match& match : match_functions(
+           {tables.rows_of_run("functions", runs[0]), tables.rows_of_run("functions", runs[1])})) {
+    const Row& named = match.representative();
+    TimePair& pair = pairs.emplace_back(named.text("module"), without_clone_suffixes(named.text("function")));
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (!match.rows_of_run[side].empty())
+        pair.times[side] = {match.sum(side, "self_s"), match.sum(side, "samples")};
+    }
+  }
+  return pairs;
+}
+
+/// Loops and inlined functions count as their host, since they come and go with the compiler's choices.
+std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs) {
+  std::map<std::pair<std::string, std::string>, TimePair> by_path;
+  for (std::size_t side = 0; side < 2; ++side) {
+    std::vector<TimePair*> pair_of_node;
+    for (const Row& node : tables.rows_of_run("top_down", runs[side])) {
+      TimePair* pair = node.integer("parent") < 0
+                           ? nullptr
+                           : pair_of_node.at(static_cast<std::size_t>(node.integer("parent")));
+      if (!pair || node.text("kind") == "function") {
+        const std::string callers = !pair                   ? ""
+                                    : pair->callers.empty() ? pair->function
+                                                            : pair->function + " <- " + pair->callers;
+        const std::string function = without_clone_suffixes(node.text("function"));
+        pair =
+            &by_path.try_emplace({callers, function}, node.text("module"), function, callers).first->second;
+      }
+      pair->times[side].seconds += node.real("self_s");
+      pair->times[side].samples += node.real("stack_samples");
+      pair_of_node.push_back(pair);
+    }
+  }
+  std::vector<TimePair> pairs;
+  pairs.reserve(by_path.size());
+  for (auto& [path, pair] : by_path) pairs.push_back(std::move(pair));
+  return pairs;
+}
+
+void add_differences(const std::string& run, std::string_view kind, std::vector<TimePair> pairs,
+                     Table& table) {
+  std::array<SampledTime, 2> all;
+  for (const TimePair& pair : pairs) {
+    for (std::size_t side = 0; side < 2; ++side)
+      all[side] = {all[side].seconds + pair.times[side].seconds,
+                   all[side].samples + pair.times[side].samples};
+  }
+  if (!(all[0].seconds > 0 && all[1].seconds > 0)) return;
+  std::erase_if(
+      pairs, [](const TimePair& pair) { return pair.times[0].seconds == 0 && pair.times[1].seconds == 0; });
+  std::ranges::stable_sort(pairs, std::greater{},
+                           [](const TimePair& pair) { return std::abs(pair.change_s()); });
+  for (const TimePair& pair : pairs | std::views::take(500)) {
+    // Having no sample is as uncertain as having one.
+    const auto variance = [&](std::size_t side) {
+      const SampledTime& time = pair.times[side];
+      const double period_s = all[side].seconds / all[side].samples;
+      return std::max(time.samples > 0 ? time.seconds * time.seconds / time.samples : 0, period_s * period_s);
+    };
+    const double margin_s = 3 * std::sqrt(variance(0) + variance(1));
+    const char* verdict = is_absent(margin_s)           ? ""
+                          : pair.change_s() > margin_s  ? "more"
+                          : pair.change_s() < -margin_s ? "less"
+                                                        : "noise";
+    table.add_row({run, kind, pair.module, pair.function, pair.times[0].seconds, pair.times[1].seconds,
+                   pair.change_s(), margin_s, verdict, pair.callers});
+  }
+}
+
+}  // namespace
+
+Table differences_table(const Tables& runs) {
+  Table table(
+      "differences", "Own CPU time against r0: the 500 largest changes of each kind",
+      {run_column(), text_column("kind", "function or path"), text_column("module", "of the function"),
+       text_column("function", "for a path, its innermost"),
+       real_column("reference_s", "s", "in r0, over all threads"), real_column("self_s", "s", "in this run"),
+       real_column("change_s", "s", "self_s - reference_s"),
+       real_column("margin_s", "s", "three standard errors of sampling"),
+       text_column("change", "more or less if it is beyond the margin, else noise"),
+       text_column("callers", "of a path, innermost first, separated by ' <- '")});
+  const std::vector<Row> rows = runs.rows("runs");
+  const auto stack_setting = [&](const std::string& run) {
+    const std::string source = summary_value(runs, run, "call_stacks");
+    return source.substr(0, source.find(',')) + summary_value(runs, run, "attribution");
+  };
+  for (const Row& row : rows | std::views::drop(1)) {
+    const RunPair pair{rows.front().text("run"), row.text("run")};
+    add_differences(pair[1], "function", function_pairs(runs, pair), table);
+    // Stacks that were found or trimmed in different ways differ although the program does not.
+    if (stack_setting(pair[0]) == stack_setting(pair[1]))
+      add_differences(pair[1], "path", path_pairs(runs, pair), table);
+  }
+  return table;
+}
+
+}  // namespace headroom

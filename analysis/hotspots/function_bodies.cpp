@@ -1,0 +1,114 @@
+#include "analysis/hotspots/function_bodies.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/hotspots/loop_coverage.hpp"
+#include "analysis/hotspots/loop_tables.hpp"
+
+namespace headroom {
+namespace {
+
+double known_line(unsigned line) { return line == 0 ? absent : line; }
+
+std::uint64_t period_of(const FunctionBody& body) {
+  std::uint64_t period = 0;
+  for (const SampledInstruction& instruction : body.instructions) period += instruction.self.period;
+  return period;
+}
+
+}  // namespace
+
+std::vector<FunctionBody> function_bodies(const SampledRun& run, const InspectedCode& code) {
+  std::vector<std::pair<std::uint64_t, FunctionBody>> bodies;
+  for (const auto& [key, inspected] : code) {
+    std::map<std::uint64_t, SampledInstruction> by_address;
+    for (const auto& [address, text] : inspected.instructions) by_address[address].text = text;
+    for (const auto& [address, weight] : run.functions.at(key).self_by_address)
+      by_address[address].self = weight;
+    FunctionBody body{place_of(run, code, key)};
+    for (auto& [address, instruction] : by_address) {
+      instruction.address = address;
+      if (const std::vector<const SourceNode*> source = inspected.source_at(address); !source.empty()) {
+        instruction.source_function = source.size() > 1 ? source.back()->function : "";
+        instruction.file = source.back()->file;
+        instruction.line = source.back()->line;
+        instruction.outer_line = source.front()->line;
+      }
+      body.instructions.push_back(std::move(instruction));
+    }
+    if (const std::uint64_t period = period_of(body); period > 0)
+      bodies.emplace_back(period, std::move(body));
+  }
+  std::ranges::stable_sort(bodies, std::greater{}, [](const auto& entry) { return entry.first; });
+  std::vector<FunctionBody> hottest_first;
+  hottest_first.reserve(bodies.size());
+  for (auto& [period, body] : bodies) hottest_first.push_back(std::move(body));
+  return hottest_first;
+}
+
+Table lines_table(const Profile& profile) {
+  Table table(
+      "lines", "Time by source line, inlined code included; lines with under 0.01% are left out",
+      {text_column("module", "as in `functions`"), text_column("function", "that holds the machine code"),
+       text_column("file", "the source file's path as compiled"), real_column("line", "", "in that file"),
+       integer_column("samples", "", "on its instructions"),
+       real_column("self_s", "s", "the same, over all threads"),
+       real_column("self_pct", "%", "the same, of all sampled time"),
+       text_column("inlined_function", "the function that the line is in, if that was inlined"),
+       real_column("outer_line", "", "the line of `function` itself: for inlined code, that of the call"),
+       text_column("outer_file", "the file of that line"), text_column("symbol", "`function`, mangled")});
+  struct Line {
+    const FunctionBody* body = nullptr;
+    const SampledInstruction* first = nullptr;
+    Weight self;
+  };
+  std::vector<Line> lines;
+  for (const FunctionBody& body : profile.bodies) {
+    std::map<std::tuple<unsigned, std::string_view, unsigned>, Line> by_place;
+    for (const SampledInstruction& instruction : body.instructions) {
+      if (instruction.file.empty()) continue;
+      by_place.try_emplace({instruction.outer_line, instruction.file, instruction.line}, &body, &instruction)
+          .first->second.self += instruction.self;
+    }
+    for (const auto& [place, line] : by_place) lines.push_back(line);
+  }
+  std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return line.self.period; });
+  const ProfileScale scale(profile);
+  for (const auto& [body, first, self] : lines) {
+    const auto time = static_cast<double>(self.period);
+    if (scale.percent(time) < 0.01) break;
+    table.add_row({body->function.module, body->function.name, first->file, known_line(first->line),
+                   self.samples, scale.seconds(time), scale.percent(time), first->source_function,
+                   known_line(first->outer_line), body->function.source.file, body->function.symbol});
+  }
+  return table;
+}
+
+Table instructions_table(const Profile& profile) {
+  Table table(
+      "instructions", "The instructions of the ten hottest functions of user code",
+      {text_column("module", "as in `functions`"), text_column("function", "as in `functions`"),
+       text_column("address", "ELF address, in hex"), text_column("instruction", "disassembled"),
+       integer_column("samples", "", "they tend to land on the instruction after a slow one"),
+       real_column("self_s", "s", "the same, over all threads"), text_column("source", "file and line"),
+       text_column("inlined_function", "the function that the line is in, if that was inlined"),
+       text_column("symbol", "`function`, mangled")});
+  const ProfileScale scale(profile);
+  for (int functions_left = 10; const FunctionBody& body : profile.bodies) {
+    if (std::ranges::all_of(body.instructions,
+                            [](const SampledInstruction& row) { return row.text.empty(); }) ||
+        functions_left-- <= 0)
+      continue;
+    for (const SampledInstruction& row : body.instructions) {
+      table.add_row({body.function.module, body.function.name, fmt::format("{:x}", row.address), row.text,
+                     row.self.samples, scale.seconds(static_cast<double>(row.self.period)),
+                     source_text({"", row.file, row.line}), row.source_function, body.function.symbol});
+    }
+  }
+  return table;
+}
+
+}  // namespace headroom

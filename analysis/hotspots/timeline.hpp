@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/model/profile.hpp"
+#include "analysis/model/sampled_run.hpp"
+
+namespace headroom {
+
+/// One row a working thread; above 1,024 of them, one a rank, or one for a few neighbouring ranks.
+Timeline timeline_of(const SampledRun& run);
+
+/// The tables `timeline` and `timeline_usage`, without their `run` column.
+Table timeline_table(const Timeline& timeline);
+Table timeline_usage_table(const Timeline& timeline);
+
+}  // namespace headroom
