@@ -7,6 +7,18 @@
 namespace headroom {
 namespace {
 
+/// A figure from the source tool's own comparison, if that had the same reference run.
+double reported_scaling(const Tables& runs, const std::string& run, double reference_s,
+                        std::string_view column) {
+  for (const Row& row : runs.rows_of_run("reported_scaling", run)) {
+    if (std::abs(row.real("reference_s") - reference_s) < 1e-6 * reference_s) return row.real(column);
+  }
+  return absent;
+}
+
+}  // namespace
+namespace {
+
 Tables speedups_of_runs(const Tables& runs, bool is_weak) {
   Table table(
       "scalability", "Each run against r0",
@@ -30,9 +42,9 @@ Tables speedups_of_runs(const Tables& runs, bool is_weak) {
         is_absent(ideal) ? "The working threads of this run or of r0 are not all known." : time_gap;
 
     MetricRows metrics(run, doubt);
-    metrics.add("speedup", speedup, time_gap);
+    metrics.add("speedup", speedup, time_gap, reported_scaling(runs, run, reference_s, "speedup"));
     metrics.add("scaled_speedup", scaled, is_weak ? gap : time_gap);
-    metrics.add("scalability_gap", ideal / scaled, gap);
+    metrics.add("scalability_gap", ideal / scaled, gap, reported_scaling(runs, run, reference_s, "gap"));
     tables.add(metrics.table());
     table.add_row({run, is_weak ? "weak" : "strong", row.real("resources"), ideal, scaled,
                    100 * scaled / ideal, doubt});

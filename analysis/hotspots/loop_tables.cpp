@@ -73,7 +73,8 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
   Texts call_sites(loop.inlined_at.size());
   std::ranges::transform(loop.inlined_at, call_sites.begin(), source_text);
   // clang-format off
-  return {function.module, function.name, source_text(loop.source), address_text(loop.header),
+  return {function.module, function.name, source_text(loop.source),
+          row.label.empty() ? address_text(loop.header) : row.label,
           loop_level_names[static_cast<std::size_t>(loop.level)],
           row.samples, scale.seconds(row.self), scale.percent(row.self), cost.vector_pct,
           loop_speedup(cost, WhatIf::full_vector), loop_speedup(cost, WhatIf::fp_vector),

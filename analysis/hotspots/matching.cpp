@@ -49,6 +49,7 @@ std::string by_source_line(const Row& loop) {
 /// Holds however lines move, as long as the function has as many loops. Without source lines, that is weak
 /// evidence, so the loop must also be as long.
 std::string by_ordinal(const Row& loop) {
+  if (loop.real("siblings") == 0) return {};
   return fmt::format("{}\n{}\n{} of {}\n{}", function_identity(loop), file_identity(loop),
                      loop.real("ordinal"), loop.real("siblings"),
                      has_source(loop) ? 0 : loop.real("instructions"));

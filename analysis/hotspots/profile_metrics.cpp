@@ -42,6 +42,7 @@ class ProfileFormulas {
     for (Index thread = 0; const ThreadProfile& row : profile.threads)
       times_.row(thread++) = Eigen::Map<const Eigen::RowVectorXd>(row.category_times.data(), times_.cols());
     active_ = times_.rowwise().sum();
+    weights_ = array_of(profile.threads, &ThreadProfile::weight);
     coverage_ = array_of(profile.loops, &LoopProfile::self) / active_.sum();
   }
 
@@ -141,7 +142,8 @@ class ProfileFormulas {
     const std::string_view gap = first_gap({active_.sum() > 0 ? "" : gaps_.time, gaps_.loops});
     metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
     metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
-    metrics_.add("user_code_pct", 100 * thread_times_in(is_user_code).sum() / active_.sum());
+    metrics_.add("user_code_pct",
+                 100 * (weights_ * thread_times_in(is_user_code)).sum() / (weights_ * active_).sum());
 
     metrics_.add("truncated_stacks_pct", profile_.truncated_stacks_pct,
                  is_absent(profile_.truncated_stacks_pct) ? "No stacks were unwound." : "");
@@ -214,7 +216,7 @@ class ProfileFormulas {
                  real_column("cpu_s", "s", "summed over all threads")});
     if (!(active_.sum() > 0)) return table;
     const double to_seconds = gaps_.seconds.empty() ? profile_.seconds_per_unit : absent;
-    const ArrayXd sums = times_.colwise().sum();
+    const ArrayXd sums = times_.transpose() * weights_.matrix();
     for (Index category = 0; const std::string_view name : category_names) {
       const double time = sums[category++];
       const double share = time / active_.sum();
@@ -229,6 +231,7 @@ class ProfileFormulas {
   MetricRows metrics_;
   Eigen::MatrixXd times_;  ///< threads x categories
   ArrayXd active_;         ///< by thread
+  ArrayXd weights_;        ///< by thread
   ArrayXd coverage_;       ///< by loop, 0 to 1
   Table curves_{"speedup_curves",
                 "Upper bounds on the speedup from rewriting only the most rewarding loops or regions",

@@ -143,6 +143,17 @@ Table compile_options_table(const Profile& profile, const ProfileScale& scale) {
   return table;
 }
 
+Table with_reported(const Table& metrics, const Profile& profile) {
+  Reals reported;
+  for (const Row& row : metrics.rows()) {
+    const auto found = profile.reported.find(row.text("metric"));
+    reported.push_back(found == profile.reported.end() ? absent : found->second);
+  }
+  std::vector<Column> columns = metrics.columns();
+  std::ranges::find(columns, "reported", &Column::name)->values = reported;
+  return {metrics.name(), metrics.description(), std::move(columns)};
+}
+
 }  // namespace
 
 Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
@@ -159,6 +170,7 @@ Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
   }
 
   Tables tables = profile_metrics(run, profile);
+  tables.replace(with_reported(tables.at("metrics"), profile));
   tables.add(runs_table(run, entry));
   tables.add(loop_profiles(run, profile));
   const ProfileScale scale(profile);

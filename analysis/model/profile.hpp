@@ -24,6 +24,9 @@ struct ThreadProfile {
   CategoryTimes category_times{};
   std::optional<UseTimes> use_times;
   bool is_working = false;
+  /// Of its time in the run's shares by category, where threads were sampled at different rates.
+  /// Weights keep the sum of all threads' times.
+  double weight = 1;
   double system_s = absent;
   double wait_s = absent;
   double waits = absent;
@@ -122,10 +125,11 @@ struct SampledLine {
 struct LoopProfile {
   FunctionPlace function;
   Loop loop;
+  std::string label;  ///< stands for the address of its header, if the source does not give that
   std::uint64_t parent_header = 0;  ///< 0 for none
   /// Its place among the loops that its function has from the same source function, sampled or not.
   unsigned ordinal = 0;
-  unsigned siblings = 0;
+  unsigned siblings = 0;  ///< 0 if unknown
   std::uint64_t samples = 0;
   double self = 0;         ///< without child loops and callees
   double callee = absent;  ///< in functions that its own instructions call
@@ -184,6 +188,9 @@ struct Profile {
   Timeline timeline;
   std::vector<EventTotal> events;
   std::map<std::string, std::string> summary;
+  /// The figures that the source tool printed itself, by metric. A diagnostic whose code starts with
+  /// "reported_" says why some differ from ours.
+  std::map<std::string, double, std::less<>> reported;
   Diagnostics diagnostics;
 
   /// Of all threads.

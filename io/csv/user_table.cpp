@@ -139,11 +139,13 @@ double parse_number(std::string_view text) {
   return error == std::errc{} && stop == text.data() + text.size() && std::isfinite(number) ? number : absent;
 }
 
-UserTable::UserTable(std::string file, std::string_view text, const std::vector<WantedColumn>& wanted)
-    : file_(std::move(file)), cells_(wanted.size()) {
+UserTable::UserTable(std::string file, std::string_view text, const std::vector<WantedColumn>& wanted,
+                     WrittenBy writer)
+    : file_(std::move(file)), writer_(writer), cells_(wanted.size()) {
   const std::vector<std::string_view> lines = lines_of(text);
   const Header header = find_header(file_, lines, wanted);
   separator_ = header.separator;
+  header_ = header.fields;
   for (const auto& position : header.positions) {
     const std::string& heading = headings_.emplace_back(position ? lower_case(header.fields[*position]) : "");
     if (position && std::ranges::count(header.fields, heading, lower_case) > 1) {
@@ -177,7 +179,8 @@ UserTable::UserTable(std::string file, std::string_view text, const std::vector<
     throw InputError("{}: a quote after line {} is never closed", file_,
                      size() > 0 ? lines_.back() : header.line + 1);
   }
-  if (lines_.empty()) throw InputError("{} has no rows under its header", file_);
+  if (lines_.empty() && writer == WrittenBy::person)
+    throw InputError("{} has no rows under its header", file_);
 }
 
 Reals UserTable::numbers(std::size_t column) const {
@@ -217,7 +220,8 @@ void UserTable::check_decimal_marks(std::size_t column) const {
                      describe(comma, column), lines_[point]);
   }
   const bool is_comma = comma < size();
-  if (!is_comma && (point == size() || separator_ != ';')) return;
+  if (!is_comma && (point == size() || separator_ != ';' || writer_ == WrittenBy::tool)) return;
+  if (writer_ == WrittenBy::tool && separator_ == ';') return;
 
   bool has_whole_number = false;
   for (const std::string& cell : cells) {

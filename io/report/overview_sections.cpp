@@ -14,10 +14,12 @@ namespace headroom::report {
 namespace {
 
 /// Runs with the same message share a notice; of many messages under one code, the first few stand for all.
-std::vector<Block> notices(const Tables& tables, std::string_view severity) {
+std::vector<Block> notices(const Tables& tables, std::string_view severity,
+                           std::string_view code_prefix = {}) {
   constexpr std::size_t most_of_one_code = 6;
   std::map<std::string, std::vector<std::pair<std::string, Texts>>> runs_by_code_and_message;
   for (const Row& row : where(tables.rows("diagnostics"), "severity", severity)) {
+    if (!row.text("code").starts_with(code_prefix)) continue;
     auto& messages = runs_by_code_and_message[row.text("code")];
     const auto same = std::ranges::find(messages, row.text("message"), &std::pair<std::string, Texts>::first);
     Texts& runs =
@@ -50,6 +52,16 @@ Text metric_cell(const MetricDefinition& metric, const Row* row) {
   cell.is_doubted = !row->text("doubt").empty();
   if (cell.is_doubted)
     cell.hint = fmt::format("In doubt ({}): see the warning at the top.", row->text("doubt"));
+  return cell;
+}
+
+/// The source tool's own figure, if it differs from ours by more than rounding.
+Text reported_cell(const MetricDefinition& metric, const Row* row) {
+  const double reported = row ? row->real("reported") : absent;
+  const double rounding = metric.unit == "%" ? 0.05 : 0.005;
+  if (is_absent(reported) || std::abs(reported - row->real("value")) <= rounding) return {.is_number = true};
+  Text cell = quantity(reported, metric.unit);
+  cell.style = Style::muted;
   return cell;
 }
 
@@ -135,19 +147,25 @@ Section metrics_section(const Tables& tables) {
     Line line{{fmt::format("{}{}", metric.label, has_unit ? fmt::format(" ({})", metric.unit) : ""),
                metric.name.starts_with("loops80") ? Style::muted : Style::plain,
                fmt::format("{} [{}]", metric.definition, metric.name)}};
+    Line reported{
+        {"as the source tool gave it", Style::muted, "Shown where it differs; see the notes below."}};
     for (const Row& run : runs) {
       const auto found = by_metric_and_run.find({metric.name, run.text("run")});
-      const Text& cell =
-          line.emplace_back(metric_cell(metric, found == by_metric_and_run.end() ? nullptr : &found->second));
+      const Row* row = found == by_metric_and_run.end() ? nullptr : &found->second;
+      reported.push_back(reported_cell(metric, row));
+      const Text& cell = line.emplace_back(metric_cell(metric, row));
       if (!is_absent(cell.value) || cell.hint.empty() || metric.name.starts_with("loops80")) continue;
       Texts& labels = labels_of_reason[cell.hint];
       if (labels.empty() || labels.back() != metric.label) labels.emplace_back(metric.label);
     }
-    if (std::ranges::all_of(line, is_absent, &Text::value)) continue;
+    const bool has_reported = !std::ranges::all_of(reported, is_absent, &Text::value);
+    if (std::ranges::all_of(line, is_absent, &Text::value) && !has_reported) continue;
     if (std::exchange(group, metric.group) != metric.group) grid.rows.push_back({{std::string(group)}});
     grid.rows.push_back(std::move(line));
+    if (has_reported) grid.rows.push_back(std::move(reported));
   }
   Section section{"metrics", "Global metrics", {remark("Hover over a metric for its definition."), grid}};
+  std::ranges::move(notices(tables, "note", "reported_"), std::back_inserter(section.blocks));
   for (const auto& [reason, labels] : labels_of_reason)
     section.blocks.emplace_back(
         remark(fmt::format("Absent in some or all runs: {}. {}", fmt::join(labels, "; "), reason)));
