@@ -22,10 +22,17 @@ void sort_metrics(Tables& tables) {
   tables.replace(tables.at("metrics").select(rows));
 }
 
+bool were_made_for_weak_scaling(const Tables& tables) {
+  return std::ranges::all_of(tables.rows("runs"), [&](const Row& run) {
+    return summary_value(tables, run.text("run"), "scaling") == "weak";
+  });
+}
+
 }  // namespace
 
 void compare_runs(Tables& tables, const ComparisonOptions& options) {
-  tables.add(scalability_tables(tables, options.is_weak, options.predicted_resources));
+  tables.add(scalability_tables(tables, options.is_weak || were_made_for_weak_scaling(tables),
+                                options.predicted_resources));
   tables.add(matched_tables(tables));
   tables.add(differences_table(tables));
   std::vector<Finding> findings = profile_findings(tables);

@@ -16,9 +16,6 @@ double reported_scaling(const Tables& runs, const std::string& run, double refer
   return absent;
 }
 
-}  // namespace
-namespace {
-
 Tables speedups_of_runs(const Tables& runs, bool is_weak) {
   Table table(
       "scalability", "Each run against r0",

@@ -15,6 +15,7 @@ struct LoopBucket {
   double up_to = absent;
 
   bool holds(double value) const {
+    value *= 1 - 1e-12;  // so that rounding cannot lift it off an edge
     return is_absent(above) ? is_absent(value) : above < value && value <= up_to;
   }
 };

@@ -17,6 +17,7 @@ SpeedupCurve speedup_curve(std::vector<double> gains) {
   const auto excess = [](double speedup) { return std::round((speedup - 1) * 1e4); };
   for (double reached = 1; 5 * excess(reached) < 4 * excess(curve.speedup);)
     reached = curve.cumulated[static_cast<std::size_t>(curve.items_to_80_pct++)];
+  curve.items_to_80_pct = std::max(curve.items_to_80_pct, 1);
   return curve;
 }
 

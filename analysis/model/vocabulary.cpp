@@ -110,6 +110,7 @@ constexpr SummaryKey summary_rows[] = {
     {"application", "Application"},
     {"timestamp", "Timestamp"},
     {"experiment_type", "Experiment type"},
+    {"scaling", "Kind of scaling"},
     {"machine", "Machine"},
     {"architecture", "Architecture"},
     {"micro_architecture", "Micro-architecture"},
@@ -141,6 +142,7 @@ constexpr SummaryKey summary_rows[] = {
     {"filter", "Filter"},
     {"perf_version", "perf version"},
     {"headroom_version", "Recorded by headroom"},
+    {"measured_by", "Measured by"},
     {"analysed_by", "Analysed by headroom"},
     {"comments", "Comments"},
 };
