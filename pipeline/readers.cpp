@@ -5,7 +5,9 @@
 #include "pipeline/perf_reader.hpp"
 #include "pipeline/store_reader.hpp"
 #include "pipeline/trace_reader.hpp"
+#include "pipeline/whole_run_reader.hpp"
 #include "stages/discover.hpp"
+#include "stages/maqao_runs.hpp"
 #include "stages/perf_runs.hpp"
 #include "stages/stored_runs.hpp"
 #include "stages/trace_inputs.hpp"
@@ -23,6 +25,7 @@ constexpr Reader readers[] = {
     {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
     {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
+    {{"maqao", "a result folder of MAQAO ONE View", find_maqao_runs}, read_maqao_runs},
 };
 
 /// Root only. Adds to the `tables` of the run `id` what another tool left beside the run's own files.

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/profile.hpp"
+#include "io/maqao/literals.hpp"
+
+// The result folder of MAQAO ONE View. Run N has shared/run_N and shared/lprof_npsu_run_N; the static
+// analysis in static_data serves all runs. A share ending in _pct is of the samples of all threads.
+
+namespace headroom::maqao {
+
+struct ThreadRow {
+  std::string node;
+  std::int64_t pid = 0;
+  std::int64_t tid = 0;
+  double seconds = 0;
+  double samples = 0;
+  CategoryTimes category_pct{};  ///< of this thread
+};
+
+struct FunctionRow {
+  FunctionPlace place;
+  Texts files;  ///< all that it has lines from
+  double self_pct = 0;
+};
+
+/// What CQA, the static model, says of a loop.
+struct LoopModel {
+  std::uint64_t address = 0;
+  double paths = absent;
+  double instructions = absent;
+  LoopCost cost;  ///< without array_access_pct
+  std::vector<StreamCounts> streams_of_path;
+};
+
+struct LoopRow {
+  std::string id;
+  std::string module;
+  std::string function;
+  SourceSpan source;
+  LoopLevel level = LoopLevel::single;
+  double self_pct = 0;
+  std::optional<LoopModel> model;
+};
+
+struct UnitRow {
+  std::string module;
+  std::string file;
+  std::string options;  ///< the compiler's name, then its flags
+};
+
+/// A run in ONE View's own comparison with run 0.
+struct ScalingRow {
+  double reference_s = absent;
+  double speedup = absent;
+  double efficiency = absent;
+  bool is_weak = false;
+};
+
+/// A list is nullopt if its file is missing.
+struct OneViewRun {
+  Settings global_metrics;
+  Settings local_vars;
+  Settings config;
+  std::string analysed_at;  ///< the date of the experiment's first run
+  std::vector<ThreadRow> threads;
+  std::optional<std::vector<FunctionRow>> functions;
+  std::optional<std::vector<LoopRow>> loops;
+  std::vector<UnitRow> units;
+  std::optional<ScalingRow> scaling;
+};
+
+/// Whether this is the folder shared/run_N of a result.
+bool is_run_folder(const std::filesystem::path& folder);
+Settings read_global_metrics(const std::filesystem::path& run_folder);
+OneViewRun read_run(const std::filesystem::path& run_folder);
+
+/// Absent if the setting is missing or is no number, such as "Not Available".
+double number_in(const Settings& settings, const std::string& key);
+std::string text_in(const Settings& settings, const std::string& key);
+
+}  // namespace headroom::maqao

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "pipeline/readers.hpp"
+
+namespace headroom {
+
+/// Collective. For formats in which one rank reads a whole run: deals the runs out by the size of their
+/// parts, and gives the root the tables of all, in order.
+std::vector<Tables> read_whole_runs(
+    const Ranks& ranks, const RunsToRead& runs,
+    const std::function<Tables(const RunInput&, const std::string& run)>& read);
+
+/// A ReadRuns for ONE View folders.
+std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
+
+}  // namespace headroom

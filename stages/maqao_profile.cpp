@@ -1,0 +1,235 @@
+#include "stages/maqao_profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "analysis/loops/streams.hpp"
+
+namespace headroom {
+namespace {
+
+using maqao::number_in;
+using maqao::text_in;
+
+/// An MPI library's progress thread: the sampling signal wakes it from poll() so often that it looks busy.
+bool only_polls(const maqao::ThreadRow& thread) {
+  const auto pct = [&](Category category) { return thread.category_pct[index_of(category)]; };
+  using enum Category;
+  return pct(io) > 50 && pct(binary) + pct(libraries) + pct(openmp) + pct(math) == 0;
+}
+
+/// ONE View lists the options of all modules in one text: "a: options\nb: options" or "+ a: options + b:
+/// ...".
+std::string options_of_module(const std::string& all, const std::string& module) {
+  for (const std::string& lead : {"\n" + module + ":", "+ " + module + ":"}) {
+    const std::string text = "\n" + all;
+    if (const std::size_t at = text.find(lead); at != std::string::npos) {
+      const std::string rest = text.substr(at + lead.size());
+      return rest.substr(0, std::min({rest.find('\n'), rest.find("\\n"), rest.find(" + ")}));
+    }
+  }
+  return {};
+}
+
+CompileUnit unit_from(const std::string& file, std::string options) {
+  options.erase(options.find_last_not_of(' ') + 1);
+  options.insert(0, " ");
+  const std::size_t flags = std::min(options.find(" -"), options.size());
+  const std::size_t compiler = std::min(options.find_first_not_of(' '), flags);
+  return {file, options.substr(compiler, flags - compiler),
+          options.substr(std::min(flags + 1, options.size())), !file.empty()};
+}
+
+class MaqaoProfiler {
+ public:
+  /// ONE View keeps no build-id, but a folder has one binary, analysed once: its date stands in.
+  explicit MaqaoProfiler(const maqao::OneViewRun& run)
+      : run_(run), build_(run.analysed_at.empty() ? "" : "analysed on " + run.analysed_at) {}
+
+  Profile profile() {
+    profile_.seconds_per_unit = 1;
+    profile_.elapsed_s = number_in(run_.global_metrics, "application_time");
+    add_threads();
+    add_functions();
+    add_loops();
+    add_gaps();
+    profile_.summary["build_id"] = build_;
+    return std::move(profile_);
+  }
+
+ private:
+  double seconds(double pct) const { return pct / 100 * total_s_; }
+  std::uint64_t samples(double pct) const {
+    return static_cast<std::uint64_t>(std::llround(pct / 100 * samples_));
+  }
+
+  /// MAQAO compares threads by their times, but takes shares of the run from the samples.
+  void add_threads() {
+    struct Process {
+      double busiest_s = 0;
+      int rank = 0;
+    };
+    std::map<std::pair<std::string, std::int64_t>, Process> processes;
+    for (const maqao::ThreadRow& row : run_.threads) {
+      double& busiest_s = processes[{row.node, row.pid}].busiest_s;
+      busiest_s = std::max(busiest_s, row.seconds);
+    }
+    for (int rank = 0; auto& [id, process] : processes) process.rank = rank++;
+    profile_.ranks = std::max(static_cast<int>(processes.size()), 1);
+
+    const bool uses_mpi = text_in(run_.global_metrics, "experiment_type").find("MPI") != std::string::npos;
+    double working_s = 0;
+    double working_samples = 0;
+    for (const maqao::ThreadRow& row : run_.threads) {
+      const Process& process = processes.at({row.node, row.pid});
+      const bool is_helper = !(row.seconds > 0) || 100 * row.seconds < process.busiest_s ||
+                             (uses_mpi && row.tid != row.pid && only_polls(row));
+      profile_.threads.push_back({.rank = process.rank,
+                                  .tid = row.tid,
+                                  .samples = static_cast<std::uint64_t>(std::llround(row.samples)),
+                                  .is_working = !is_helper});
+      samples_ += row.samples;
+      if (is_helper) continue;
+      ++profile_.working_threads;
+      working_s += row.seconds;
+      working_samples += row.samples;
+    }
+    add_thread_times(working_s / working_samples);
+    std::ranges::sort(profile_.threads, {},
+                      [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
+  }
+
+  /// A helper's time is taken from its samples, since MAQAO's includes some of its sleep.
+  void add_thread_times(double period_s) {
+    for (std::size_t index = 0; index < run_.threads.size(); ++index) {
+      const maqao::ThreadRow& row = run_.threads[index];
+      ThreadProfile& thread = profile_.threads[index];
+      const double time_s = thread.is_working ? row.seconds : row.samples * period_s;
+      if (!(time_s > 0)) continue;
+      thread.weight = row.samples * period_s / time_s;
+      CategoryTimes shares = row.category_pct;
+      // The shares are rounded: the largest outside the runtimes takes up what they lack to 100.
+      const double lacking = 100 - std::accumulate(shares.begin(), shares.end(), 0.0);
+      double* largest = &shares[index_of(Category::others)];
+      for (std::size_t category = 0; category < shares.size(); ++category) {
+        if (!is_parallel_runtime(static_cast<Category>(category)) && shares[category] > *largest)
+          largest = &shares[category];
+      }
+      *(lacking > 1 ? &shares[index_of(Category::others)] : largest) += lacking;
+      std::ranges::transform(shares, thread.category_times.begin(),
+                             [&](double pct) { return std::max(pct, 0.0) / 100 * time_s; });
+    }
+    total_s_ = profile_.total();
+  }
+
+  void add_functions() {
+    if (!run_.functions) return;
+    for (const maqao::FunctionRow& row : *run_.functions) {
+      FunctionProfile function{row.place, samples(row.self_pct), seconds(row.self_pct)};
+      function.place.build_id = build_;
+      places_.try_emplace({row.place.module, row.place.name}, function.place);
+      if (is_user_code(row.place.category)) unit_of(row).self += function.self;
+      profile_.functions.push_back(std::move(function));
+    }
+  }
+
+  UnitProfile& unit_of(const maqao::FunctionRow& function) {
+    const std::string& module = function.place.module;
+    const auto listed = std::ranges::find_if(run_.units, [&](const maqao::UnitRow& unit) {
+      return unit.module == module && std::ranges::count(function.files, unit.file) > 0;
+    });
+    const bool is_listed = listed != run_.units.end();
+    const std::string& file = is_listed ? listed->file : function.place.source.file;
+    for (UnitProfile& unit : profile_.units) {
+      if (unit.module == module && unit.unit.file == file) return unit;
+    }
+    const std::string options =
+        is_listed ? listed->options
+                  : options_of_module(text_in(run_.global_metrics, "compilation_flags"), module);
+    return profile_.units.emplace_back(UnitProfile{module, unit_from(file, options)});
+  }
+
+  void add_loops() {
+    if (!run_.loops) return;
+    std::set<std::pair<std::string, std::uint64_t>> addresses;
+    for (const maqao::LoopRow& row : *run_.loops) {
+      const auto place = places_.find({row.module, row.function});
+      LoopProfile loop{.function = place == places_.end() ? FunctionPlace{row.module, build_, row.function}
+                                                          : place->second,
+                       .loop = {.level = row.level, .source = row.source},
+                       .samples = samples(row.self_pct),
+                       .self = seconds(row.self_pct)};
+      if (row.model) apply_model(*row.model, loop);
+      if (is_absent(loop.cost.cycles)) loop.cost.note = "MAQAO has no model of it";
+      if (loop.loop.header == 0 || !addresses.emplace(row.module, loop.loop.header).second)
+        loop.label = "loop " + row.id;
+      profile_.loops.push_back(std::move(loop));
+    }
+  }
+
+  static void apply_model(const maqao::LoopModel& model, LoopProfile& loop) {
+    loop.loop.header = model.address;
+    loop.loop.paths = model.paths;
+    if (model.instructions > 0)
+      loop.loop.instructions = static_cast<unsigned>(std::lround(model.instructions));
+    loop.cost = model.cost;
+    Reals scores;
+    for (const StreamCounts& streams : model.streams_of_path) scores.push_back(array_access_pct(streams));
+    std::erase_if(scores, is_absent);
+    loop.cost.array_access_pct =
+        std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+  }
+
+  void warn(const char* code, std::string_view problem) {
+    profile_.diagnostics.add(
+        Severity::warning, code,
+        fmt::format("{}: ONE View was stopped early, or its folder was copied in part", problem));
+  }
+
+  void add_gaps() {
+    ProfileGaps& gaps = profile_.gaps;
+    gaps.regions = "ONE View's tables do not tell the threads' work by OpenMP region.";
+    if (!(total_s_ > 0)) {
+      gaps.time = gaps.seconds = gaps.all_threads = "The run has no samples.";
+      warn("no_samples", "the run has no samples in lprof_categorization.csv");
+    }
+    if (is_absent(profile_.elapsed_s)) {
+      gaps.elapsed = "The run's global metrics are missing.";
+      warn("no_global_metrics", "the run has no global_metrics file with its total time");
+    }
+    if (!run_.functions) warn("no_functions", "the run has no lprof_functions.csv");
+    if (!run_.loops) {
+      gaps.loops = "The run's table of loops is missing.";
+      warn("no_loops", "the run has no lprof_loops.csv");
+      return;
+    }
+    // ONE View leaves out the models of loops with next to no time.
+    double unmodelled_pct = 0;
+    for (const maqao::LoopRow& loop : *run_.loops)
+      unmodelled_pct = std::max(unmodelled_pct, loop.model ? 0 : loop.self_pct);
+    if (std::ranges::none_of(*run_.loops,
+                             [](const maqao::LoopRow& loop) { return loop.model.has_value(); })) {
+      gaps.cycle_model = "The folder has no static analysis of any loop.";
+    }
+    if (unmodelled_pct >= 1) {
+      gaps.cycle_model = "The static analysis of a hot loop is missing.";
+      warn("no_loop_model", "static_data/cqa lacks the file of a hot loop");
+    }
+  }
+
+  const maqao::OneViewRun& run_;
+  std::string build_;
+  Profile profile_;
+  double total_s_ = 0;
+  double samples_ = 0;
+  std::map<std::pair<std::string, std::string>, FunctionPlace> places_;
+};
+
+}  // namespace
+
+Profile maqao_profile(const maqao::OneViewRun& run) { return MaqaoProfiler(run).profile(); }
+
+}  // namespace headroom
