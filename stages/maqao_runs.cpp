@@ -81,7 +81,8 @@ void add_maqao_figures(const maqao::OneViewRun& run, Profile& profile) {
               "function's flags; headroom scores the flags that the folder lists, by source file");
     } else if (metric.starts_with("loops80")) {
       explain("reported_loop_count",
-              "MAQAO counts the loops that give 80% of a speedup on a rounded curve of at most 40 loops");
+              "MAQAO counts the loops that give 80% of a speedup on a rounded curve, so its count can be one "
+              "off");
     }
   }
 }

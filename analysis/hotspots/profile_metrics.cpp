@@ -201,7 +201,8 @@ class ProfileFormulas {
     constexpr std::size_t longest_curve = 40;
     const SpeedupCurve curve = speedup_curve({gains.begin(), gains.end()});
     metrics_.add("speedup_" + what_if, curve.speedup, gap);
-    metrics_.add("loops80_" + what_if, curve.items_to_80_pct, gap);
+    metrics_.add("loops80_" + what_if, std::min(curve.items_to_80_pct, static_cast<int>(longest_curve) + 1),
+                 gap);
     if (!gap.empty()) return;
     curves_.add_row({run_, what_if, 0, 1.0});
     for (std::size_t index = 0; index < std::min(curve.cumulated.size(), longest_curve); ++index)

@@ -9,7 +9,7 @@ constexpr std::string_view scaling_group = "Scaling";
 constexpr std::string_view parallel_group = "Potential speedup from better parallelism";
 constexpr std::string_view loop_group = "Potential speedup from better loops";
 constexpr std::string_view loops80_definition =
-    "The fewest loops that give 80% of the speedup above (of its excess over 1).";
+    "The fewest loops that give 80% of the speedup above (of its excess over 1); 41 means more than 40.";
 
 constexpr MetricDefinition metrics[] = {
     {"elapsed_s", time_group, "Total time", "s", "Wall time of the longest rank, from its start to its exit.",
