@@ -1,5 +1,8 @@
 #include "pipeline/readers.hpp"
 
+#include <algorithm>
+
+#include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/perf_reader.hpp"
@@ -18,12 +21,13 @@ namespace {
 struct Reader {
   InputFormat format;
   ReadRuns read;
+  bool has_views = false;
 };
 
 // The first format that recognises an input takes it.
 constexpr Reader readers[] = {
     {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
-    {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs},
+    {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs, true},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
     {{"maqao", "a result folder of MAQAO ONE View", find_maqao_runs}, read_maqao_runs},
 };
@@ -34,6 +38,11 @@ using ReadCompanion = void (*)(const RunInput& input, const std::string& id, Tab
 // Each sees every run, whatever its format.
 const std::vector<ReadCompanion> companions{};
 
+bool has_views(const RunInput& input) {
+  return std::ranges::find(readers, input.format, [](const Reader& reader) { return reader.format.name; })
+      ->has_views;
+}
+
 }  // namespace
 
 Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
@@ -42,6 +51,9 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     std::vector<InputFormat> formats;
     for (const Reader& reader : readers) formats.push_back(reader.format);
     inputs = discover_runs(arguments.positional, formats);
+    if (arguments.has("view") && std::ranges::none_of(inputs, has_views))
+      throw InputError(
+          "--view needs a trace among the runs; a store keeps only the views that it was made with");
   });
   broadcast(ranks, inputs);
 

@@ -2,8 +2,11 @@
 
 #include <optional>
 
+#include "analysis/efficiency/factors.hpp"
 #include "pipeline/collectives.hpp"
+#include "pipeline/progress.hpp"
 #include "pipeline/read_trace.hpp"
+#include "pipeline/trace_efficiency.hpp"
 #include "pipeline/trace_views.hpp"
 #include "stages/deal.hpp"
 #include "stages/trace_inputs.hpp"
@@ -14,16 +17,21 @@ namespace {
 Tables analyse_paraver_trace(const Ranks& ranks, const std::string& run, const RunInput& input,
                              const ViewSet& view_set) {
   std::optional<TraceViews> views;
-  const Trace trace = read_trace(ranks, input.path, [&](const TraceHeader& header) {
-    return views.emplace(view_set, header).records();
+  Trace trace = read_trace(ranks, input.path, [&](const TraceHeader& header) {
+    RecordSelection selection = views.emplace(view_set, header).records();
+    selection.merge(efficiency::efficiency_records());
+    return selection;
   });
-  const RunEntry entry{input.name, input.format, input.path,
-                       static_cast<int>(trace.layout.count(TraceLevel::task)),
-                       static_cast<int>(trace.layout.count(TraceLevel::thread))};
-  Tables tables = trace_run_tables(run, entry, trace);
-  MetricRows metrics(run, "");
-  metrics.add("elapsed_s", TimeScale(trace.unit, TimeUnit::seconds)(static_cast<double>(trace.end())));
-  tables.add(metrics.table());
+  const efficiency::TraceWork work = measure_work(ranks, trace);
+  Tables tables;
+  ranks.on_root([&] {
+    const RunEntry entry{input.name, input.format, input.path,
+                         efficiency::working_count(TraceLevel::task, trace, work),
+                         efficiency::working_count(TraceLevel::thread, trace, work)};
+    tables = trace_run_tables(run, entry, trace);
+    tables.add(efficiency::factor_tables(run, trace, work));
+  });
+  if (work.end < trace.end()) trace.declared_end = trace.last_record_time;  // views stop where records do
   tables.add(views->tables(ranks, trace, run));
   return tables;
 }
@@ -45,8 +53,12 @@ std::vector<Tables> share_traces(const Ranks& ranks, const RunsToRead& runs, con
     }
   }
   ranks.together([&] {
-    for (const std::size_t taken : share_of_rank(sizes, ranks.rank(), ranks.size()))
-      tables_of_run[dealt[taken]] = analyse(Ranks{}, dealt[taken]);
+    Progress progress(ranks, fmt::format("analysing {} traces", dealt.size()));
+    const std::vector<std::size_t> share = share_of_rank(sizes, ranks.rank(), ranks.size());
+    for (std::size_t done = 0; done < share.size(); ++done) {
+      progress.report(static_cast<double>(done) / static_cast<double>(share.size()));
+      tables_of_run[dealt[share[done]]] = analyse(Ranks{}, dealt[share[done]]);
+    }
   });
   reduce(ranks, tables_of_run, [](auto& lower, auto&& higher) { lower.merge(higher); });
 

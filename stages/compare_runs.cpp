@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/efficiency/factor_findings.hpp"
+#include "analysis/efficiency/factors.hpp"
 #include "analysis/hotspots/differences.hpp"
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
@@ -31,12 +33,14 @@ bool were_made_for_weak_scaling(const Tables& tables) {
 }  // namespace
 
 void compare_runs(Tables& tables, const ComparisonOptions& options) {
-  tables.add(scalability_tables(tables, options.is_weak || were_made_for_weak_scaling(tables),
-                                options.predicted_resources));
+  const bool is_weak = options.is_weak || were_made_for_weak_scaling(tables);
+  tables.add(scalability_tables(tables, is_weak, options.predicted_resources));
+  tables.add(efficiency::computation_scalability(tables, is_weak));
   tables.add(matched_tables(tables));
   tables.add(differences_table(tables));
   std::vector<Finding> findings = profile_findings(tables);
   for (Finding& finding : scaling_findings(tables)) findings.push_back(std::move(finding));
+  for (Finding& finding : efficiency::factor_findings(tables)) findings.push_back(std::move(finding));
   tables.add(verdict_table(std::move(findings)));
   sort_metrics(tables);
 }
@@ -46,8 +50,9 @@ Table headline_table(const Tables& tables) {
   std::vector<Column> columns;
   for (const char* name : {"run", "name", "ranks", "threads"})
     columns.push_back(*tables.at("runs").find_column(name));
-  for (const char* name :
-       {"elapsed_s", "speedup", "scalability_gap", "loops_pct", "speedup_full_vector", "speedup_balanced"}) {
+  for (const char* name : {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct",
+                           "load_balance_pct", "communication_efficiency_pct", "computation_scalability_pct",
+                           "loops_pct", "speedup_full_vector", "speedup_balanced"}) {
     Reals values;
     for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
     if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});

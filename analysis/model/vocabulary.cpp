@@ -6,6 +6,8 @@ namespace {
 constexpr std::string_view time_group = "Time";
 constexpr std::string_view coverage_group = "Coverage and code quality";
 constexpr std::string_view scaling_group = "Scaling";
+constexpr std::string_view computation_group = "Computation, from traces";
+constexpr std::string_view factor_group = "Efficiency factors";
 constexpr std::string_view parallel_group = "Potential speedup from better parallelism";
 constexpr std::string_view loop_group = "Potential speedup from better loops";
 constexpr std::string_view loops80_definition =
@@ -66,6 +68,54 @@ constexpr MetricDefinition metrics[] = {
     {"scalability_gap", scaling_group, "Scalability gap", "x",
      "Ideal / scaled speedup, where the ideal is the ratio of working threads to those of r0. 1 is perfect.",
      Basis::measured, true, true},
+
+    {"useful_s", computation_group, "Useful time, all threads", "s", "Time in the state Running."},
+    {"most_useful_s", computation_group, "Useful time, busiest thread", "s",
+     "The longest time of one thread in the state Running."},
+    {"ideal_elapsed_s", computation_group, "Total time on an ideal network", "s",
+     "From a replay of the trace's messages and collectives with no latency and unlimited bandwidth."},
+    {"useful_instructions", computation_group, "Useful instructions", "",
+     "PAPI_TOT_INS in the useful time of all threads."},
+    {"useful_cycles", computation_group, "Useful cycles", "",
+     "PAPI_TOT_CYC in the useful time of all threads."},
+    {"ipc", computation_group, "Instructions per cycle", "", "Useful instructions / useful cycles."},
+    {"frequency_ghz", computation_group, "Frequency", "GHz", "Useful cycles / useful time."},
+
+    {"global_efficiency_pct", factor_group, "Global efficiency", "%",
+     "Parallel efficiency x computation scalability.", Basis::measured, true, true},
+    {"parallel_efficiency_pct", factor_group, "Parallel efficiency", "%",
+     "Mean useful time of the threads / total time."},
+    {"load_balance_pct", factor_group, "Load balance", "%",
+     "Mean useful time of the threads / that of the busiest."},
+    {"communication_efficiency_pct", factor_group, "Communication efficiency", "%",
+     "Useful time of the busiest thread / total time."},
+    {"serialisation_pct", factor_group, "Serialisation", "%",
+     "Useful time of the busiest thread / total time on an ideal network."},
+    {"transfer_pct", factor_group, "Transfer", "%", "Total time on an ideal network / total time."},
+    {"computation_scalability_pct", factor_group, "Computation scalability", "%",
+     "Useful time of all threads in r0 / in this run; in weak scaling, times the ratio of working threads.",
+     Basis::measured, true, true},
+    {"instruction_scalability_pct", factor_group, "Instruction scalability", "%",
+     "Useful instructions in r0 / in this run; in weak scaling, times the ratio of working threads.",
+     Basis::measured, true, true},
+    {"ipc_scalability_pct", factor_group, "IPC scalability", "%",
+     "Instructions per cycle in this run / in r0.", Basis::measured, true, true},
+    {"frequency_scalability_pct", factor_group, "Frequency scalability", "%",
+     "Frequency in this run / in r0.", Basis::measured, true, true},
+    {"mpi_parallel_efficiency_pct", factor_group, "MPI parallel efficiency", "%",
+     "Mean time of the ranks outside MPI, weighted by their threads / total time."},
+    {"mpi_load_balance_pct", factor_group, "MPI load balance", "%",
+     "Mean time of the ranks outside MPI / the longest such time."},
+    {"mpi_communication_efficiency_pct", factor_group, "MPI communication efficiency", "%",
+     "The longest time of a rank outside MPI / total time."},
+    {"mpi_serialisation_pct", factor_group, "MPI serialisation", "%",
+     "The longest time of a rank outside MPI / total time on an ideal network."},
+    {"omp_parallel_efficiency_pct", factor_group, "OpenMP parallel efficiency", "%",
+     "Parallel efficiency / MPI parallel efficiency."},
+    {"omp_load_balance_pct", factor_group, "OpenMP load balance", "%",
+     "Load balance / MPI load balance; it can pass 100."},
+    {"omp_communication_efficiency_pct", factor_group, "OpenMP communication efficiency", "%",
+     "Communication efficiency / MPI communication efficiency."},
 
     {"speedup_no_runtime", parallel_group, "Perfect OpenMP + MPI + pthread", "x",
      "If the parallel runtimes took no time: the longest thread time / the longest thread time outside them.",

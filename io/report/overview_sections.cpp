@@ -160,6 +160,7 @@ Section metrics_section(const Tables& tables) {
     }
     const bool has_reported = !std::ranges::all_of(reported, is_absent, &Text::value);
     if (std::ranges::all_of(line, is_absent, &Text::value) && !has_reported) continue;
+    if (metric.group == "Efficiency factors") continue;  // they have a section of their own
     if (std::exchange(group, metric.group) != metric.group) grid.rows.push_back({{std::string(group)}});
     grid.rows.push_back(std::move(line));
     if (has_reported) grid.rows.push_back(std::move(reported));

@@ -57,14 +57,16 @@ ColourKey::ColourKey(const Pictures& block)
     }
   }
   if (is_absent(lowest_)) return;
+  if (is_logarithmic()) lowest_ = std::max(lowest_, highest_ / 1000);
   if (lowest_ == highest_) {
     entries_.push_back({gradient_colour(0.75), fmt::format("{} {}", brief_number(lowest_), block.unit)});
     return;
   }
   for (int step = 0; step < gradient_steps; ++step) {
-    entries_.push_back({gradient_colour(step / (gradient_steps - 1.0)),
-                        fmt::format("{} to {} {}", brief_number(amount_at(1.0 * step / gradient_steps)),
-                                    brief_number(amount_at((step + 1.0) / gradient_steps)), block.unit)});
+    entries_.push_back(
+        {gradient_colour(step / (gradient_steps - 1.0)),
+         fmt::format("{} to {} {}", step == 0 ? "up" : brief_number(amount_at(1.0 * step / gradient_steps)),
+                     brief_number(amount_at((step + 1.0) / gradient_steps)), block.unit)});
   }
 }
 

@@ -49,9 +49,10 @@ class ColourKey {
   const std::vector<Entry>& entries() const { return entries_; }
   std::uint8_t entry_of(double value) const;
 
-  /// For amounts: the value at `fraction` of the gradient, which is logarithmic if it spans many decades.
+  /// For amounts: the value at `fraction` of the gradient, which is logarithmic if it spans over two
+  /// decades, and then ends after three.
   double amount_at(double fraction) const;
-  bool is_logarithmic() const { return lowest_ > 0 && highest_ > 1000 * lowest_; }
+  bool is_logarithmic() const { return lowest_ > 0 && highest_ > 100 * lowest_; }
 
  private:
   bool has_names_;

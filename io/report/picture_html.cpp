@@ -70,23 +70,61 @@ std::string image_html(const Picture& picture, const ColourKey& key) {
       is_timeline ? "ticks" : "columns", axis);
 }
 
-std::string shaded_table_html(const Picture& picture, const ColourKey& key) {
-  std::string html = R"(<div class="grid"><table class="shaded"><thead><tr><th></th>)";
-  for (const std::string& label : picture.column_labels)
-    html += fmt::format(R"(<th title="{0}"><span>{0}</span></th>)", label_html(label));
-  html += "</tr></thead><tbody>";
-  for (std::size_t row = 0; row < picture.rows.size(); ++row) {
-    html += fmt::format("<tr><td>{}</td>", label_html(picture.row_labels[row]));
-    for (const double value : picture.rows[row]) {
-      const Rgb& colour = key.entries()[key.entry_of(value)].colour;
-      const bool is_dark = colour[1] < 140;
-      html += is_absent(value) ? "<td></td>"
-                               : fmt::format(R"(<td style="background:{}{}">{}</td>)", css_colour(colour),
-                                             is_dark ? ";color:#fff" : "", brief_number(value));
+/// The columns of all heat maps in one order, or none if a table of them would be too large or ambiguous.
+Texts table_columns(const Pictures& block) {
+  constexpr std::size_t most_columns = 20;
+  Texts columns;
+  for (const Picture& picture : block.pictures | std::views::reverse) {
+    const Texts& labels = picture.column_labels;
+    if (labels.empty() || labels.size() > most_columns || picture.rows.size() > 32) return {};
+    for (const std::string& label : labels) {
+      if (std::ranges::count(labels, label) > 1) return {};
+      if (std::ranges::count(columns, label) == 0) columns.push_back(label);
     }
-    html += "</tr>\n";
   }
-  return html + "</tbody></table></div>";
+  return columns.size() > most_columns ? Texts() : columns;
+}
+
+std::string shaded_cell(double value, std::string_view unit, const ColourKey& key) {
+  if (is_absent(value)) return "<td></td>";
+  const Rgb& colour = key.entries()[key.entry_of(value)].colour;
+  const bool is_dark = colour[1] < 150;
+  return fmt::format(R"(<td style="background:{}{}">{}</td>)", css_colour(colour),
+                     is_dark ? ";color:#fff" : "",
+                     unit == "%" ? fmt::format("{:.2f}", value) : brief_number(value));
+}
+
+std::string shaded_table_html(const Pictures& block, const Texts& columns, const ColourKey& key) {
+  std::string html = R"(<div class="grid"><table class="shaded"><thead><tr><th></th><th></th>)";
+  for (const std::string& label : columns)
+    html += fmt::format(R"(<th title="{0}"><span>{0}</span></th>)", label_html(label));
+  html += "</tr></thead>";
+  for (const Picture& picture : block.pictures) {
+    html += fmt::format(R"(<tbody><tr><th rowspan="{}">{}<p>{}</p></th></tr>)", picture.rows.size() + 1,
+                        label_html(picture.title), html_text(shortened(picture.caption, 1000)));
+    for (std::size_t row = 0; row < picture.rows.size(); ++row) {
+      html += fmt::format("<tr><td>{}</td>", label_html(picture.row_labels[row]));
+      for (const std::string& label : columns) {
+        const Texts& own = picture.column_labels;
+        const auto column = static_cast<std::size_t>(std::ranges::find(own, label) - own.begin());
+        html += shaded_cell(column < own.size() ? picture.rows[row][column] : absent, block.unit, key);
+      }
+      html += "</tr>\n";
+    }
+    html += "</tbody>";
+  }
+  return html + "</table></div>";
+}
+
+std::string figures_html(const Pictures& block, const ColourKey& key) {
+  std::string html;
+  for (const Picture& picture : block.pictures) {
+    if (picture.width() == 0) continue;
+    html +=
+        fmt::format("<figure><h4>{}</h4>{}<figcaption>{}</figcaption></figure>\n", label_html(picture.title),
+                    image_html(picture, key), html_text(shortened(picture.caption, 1000)));
+  }
+  return html;
 }
 
 std::string swatch(const ColourKey::Entry& entry) {
@@ -103,9 +141,10 @@ std::string legend_html(const Pictures& block, const ColourKey& key) {
   for (const ColourKey::Entry& entry : key.entries() | std::views::drop(1))
     html += is_gradient ? swatch(entry) : named(entry);
   if (is_gradient) {
-    html = fmt::format(R"(<span>{} <b class="gradient">{}</b> {} {}{}</span>)",
-                       brief_number(key.amount_at(0)), html, brief_number(key.amount_at(1)),
-                       label_html(block.unit), key.is_logarithmic() ? " (logarithmic)" : "");
+    html = fmt::format(R"(<span>{}{} <b class="gradient">{}</b> {} {}{}</span>)",
+                       key.is_logarithmic() ? "≤ " : "", brief_number(key.amount_at(0)), html,
+                       brief_number(key.amount_at(1)), label_html(block.unit),
+                       key.is_logarithmic() ? " (logarithmic)" : "");
   }
   if (!block.blank_name.empty()) html += named(key.entries().front());
   return fmt::format(R"(<div class="legend">{}</div>)", html);
@@ -115,19 +154,9 @@ std::string legend_html(const Pictures& block, const ColourKey& key) {
 
 std::string pictures_html(const Pictures& block) {
   const ColourKey key(block);
-  const bool has_room_for_numbers = std::ranges::all_of(block.pictures, [](const Picture& picture) {
-    return !picture.column_labels.empty() && picture.width() <= 16 && picture.rows.size() <= 32;
-  });
-  std::string figures;
-  for (const Picture& picture : block.pictures) {
-    if (picture.width() == 0) continue;
-    figures +=
-        fmt::format("<figure><h4>{}</h4>{}<figcaption>{}</figcaption></figure>\n", label_html(picture.title),
-                    has_room_for_numbers ? shaded_table_html(picture, key) : image_html(picture, key),
-                    html_text(shortened(picture.caption, 1000)));
-  }
-  return fmt::format(R"(<div class="pictures{}">{}{}</div>)", has_room_for_numbers ? " tables" : "",
-                     legend_html(block, key), figures);
+  const Texts columns = table_columns(block);
+  return fmt::format(R"(<div class="pictures">{}{}</div>)", legend_html(block, key),
+                     columns.empty() ? figures_html(block, key) : shaded_table_html(block, columns, key));
 }
 
 }  // namespace headroom::report

@@ -6,7 +6,7 @@
 
 namespace headroom::report {
 
-/// Images with labelled axes, and their legend. A small heat map is a table of coloured numbers.
+/// Images with labelled axes, and their legend. Small heat maps are one table of coloured numbers.
 std::string pictures_html(const Pictures& block);
 
 }  // namespace headroom::report

@@ -84,11 +84,12 @@ Texts names_by_share(const Tables& tables, const ViewInRuns& view) {
 }
 
 Pictures timelines_of(const Tables& tables, const ViewInRuns& view) {
-  Pictures block{.blank_name = "0", .unit = view.front().view.text("unit")};
+  Pictures block{.unit = view.front().view.text("unit")};
   const auto has_names = [&](const ViewOfRun& source) {
     return !source.rows(tables, "timeline_values").empty();
   };
   if (std::ranges::all_of(view, has_names)) block.names = names_by_share(tables, view);
+  if (block.names.empty()) block.blank_name = "0";
   std::map<std::string_view, double> place_of_name;
   for (const std::string& name : block.names) place_of_name.emplace(name, place_of_name.size());
 

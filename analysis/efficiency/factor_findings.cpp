@@ -1,0 +1,154 @@
+#include "analysis/efficiency/factor_findings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace headroom::efficiency {
+namespace {
+
+class TraceAdvisor {
+ public:
+  TraceAdvisor(const Tables& tables, std::string run) : tables_(tables), run_(std::move(run)) {}
+
+  /// The factor that loses most, the worst of those that show as time in MPI, and any other that loses 1%.
+  std::vector<Finding> findings() {
+    const bool is_hybrid = has("omp_parallel_efficiency_pct");
+    advise_on_balance(is_hybrid);
+    advise_on_communication(is_hybrid ? "mpi_" : "");
+    std::string waiting_kind;
+    if (const std::string calls = longest_calls(); !calls.empty() && !findings_.empty()) {
+      Finding& worst = *std::ranges::max_element(findings_, {}, &Finding::speedup);
+      worst.evidence += calls;
+      waiting_kind = worst.kind;
+    }
+    if (is_hybrid) advise_on_threads();
+    advise_on_computation();
+    if (findings_.empty()) return {};
+
+    std::ranges::stable_sort(findings_, std::greater{}, &Finding::speedup);
+    findings_.front().evidence.insert(0, "Of all factors, this one loses most. ");
+    std::erase_if(findings_, [&, worst_kind = findings_.front().kind](const Finding& finding) {
+      return finding.speedup < 1.01 && finding.kind != worst_kind && finding.kind != waiting_kind;
+    });
+    return std::move(findings_);
+  }
+
+ private:
+  double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
+  bool has(std::string_view name) const { return !is_absent(metric(name)); }
+
+  /// The speedup is that of a run in which the factor is 100%.
+  void add(const std::string& factor, std::string_view action, std::string_view evidence) {
+    const double pct = metric(factor + "_pct");
+    if (!(pct > 0 && pct < 99.95)) return;
+    findings_.push_back({.run = run_,
+                         .kind = factor,
+                         .speedup = 100 / pct,
+                         .action = std::string(action),
+                         .place = fmt::format("{}: {:.1f}%", find_metric(factor + "_pct")->label, pct),
+                         .evidence = std::string(evidence)});
+  }
+
+  std::string spread_of_useful_time() const {
+    std::vector<Row> threads = tables_.rows_of_run("trace_threads", run_);
+    std::erase_if(threads, [](const Row& thread) { return !(thread.real("useful_s") > 0); });
+    if (threads.empty()) return "";
+    const auto [least, most] =
+        std::ranges::minmax(threads, {}, [](const Row& row) { return row.real("useful_s"); });
+    return fmt::format("Threads compute for between {:.3g} s ({}) and {:.3g} s ({}).", least.real("useful_s"),
+                       least.text("thread"), most.real("useful_s"), most.text("thread"));
+  }
+
+  void advise_on_balance(bool is_hybrid) {
+    constexpr std::string_view among_ranks = "Improve the load balance among the ranks";
+    if (is_hybrid) {
+      add("mpi_load_balance", among_ranks, "Ranks differ in their time outside MPI.");
+    } else if (tables_.rows_of_run("runs", run_).front().real("ranks") > 1) {
+      add("load_balance", among_ranks, spread_of_useful_time());
+    } else {
+      add("load_balance", "Improve the load balance among the threads, serial parts included",
+          spread_of_useful_time());
+    }
+  }
+
+  void advise_on_threads() {
+    add("omp_load_balance", "Improve the load balance among each rank's threads, serial parts included",
+        spread_of_useful_time());
+    add("omp_communication_efficiency", "Synchronise threads less often",
+        "Even the busiest thread spends time in forks, joins, barriers and locks.");
+  }
+
+  void advise_on_communication(const std::string& prefix) {
+    if (!has("transfer_pct")) {
+      add(prefix + "communication_efficiency", "Communicate and synchronise less",
+          "That is the share of the run for which the busiest thread works.");
+      return;
+    }
+    add(prefix + "serialisation", "Shorten the chains in which ranks wait for each other",
+        "On an ideal network, even the busiest rank would still wait: for a pipeline, or for a slowest rank "
+        "that "
+        "changes from step to step.");
+    add("transfer", "Transfer less data, in fewer messages, or overlap it with work",
+        "That share of the run would remain on a network with no latency and unlimited bandwidth.");
+  }
+
+  void advise_on_computation() {
+    constexpr std::array<std::array<const char*, 3>, 3> causes{{
+        {"instruction_scalability_pct", "instruction", "repeated work, larger halos or busy waiting"},
+        {"ipc_scalability_pct", "IPC", "threads that share caches or memory bandwidth"},
+        {"frequency_scalability_pct", "frequency", "a slower clock, or threads that share CPUs"},
+    }};
+    std::string evidence =
+        fmt::format("Threads compute for {:.1f}% longer than if the work scaled perfectly.",
+                    1e4 / metric("computation_scalability_pct") - 100);
+    Texts parts;
+    double lowest_pct = HUGE_VAL;
+    const char* likeliest = "";
+    for (const auto& [name, label, cause] : causes) {
+      if (!has(name)) continue;
+      parts.push_back(fmt::format("{} scalability is {:.1f}%", label, metric(name)));
+      if (metric(name) < lowest_pct) likeliest = cause;
+      lowest_pct = std::min(lowest_pct, metric(name));
+    }
+    if (parts.size() == causes.size())
+      evidence +=
+          fmt::format(" Within that, {}; the lowest points to {}.", fmt::join(parts, ", "), likeliest);
+    add("computation_scalability", "Find why the computation itself is slower than in r0", evidence);
+  }
+
+  /// A sentence on up to three calls; none for a trace without MPI.
+  std::string longest_calls() const {
+    const std::vector<Row> calls = tables_.rows_of_run("mpi_calls", run_);
+    Texts phrases;
+    for (const Row& call : calls | std::views::take(3)) {
+      if (!(call.real("mean_s") > 0.05 * calls.front().real("mean_s"))) break;
+      const std::string& caller = call.text("caller");
+      phrases.push_back(fmt::format("{} ({:.1f}% of the run, most on rank {}{})", call.text("call"),
+                                    call.real("time_pct"), call.integer("longest_rank"),
+                                    phrases.empty() && !caller.empty() ? " and from " + caller : ""));
+    }
+    return phrases.empty() ? "" : fmt::format(" Ranks wait longest in {}.", fmt::join(phrases, ", then "));
+  }
+
+  const Tables& tables_;
+  std::string run_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> factor_findings(const Tables& tables) {
+  std::string largest;
+  double most_threads = 0;
+  for (const Row& run : tables.rows("runs")) {
+    const bool has_factors = !is_absent(metric_value(tables, run.text("run"), "parallel_efficiency_pct"));
+    if (!has_factors || run.real("threads") < most_threads) continue;
+    most_threads = run.real("threads");
+    largest = run.text("run");
+  }
+  return largest.empty() ? std::vector<Finding>() : TraceAdvisor(tables, largest).findings();
+}
+
+}  // namespace headroom::efficiency

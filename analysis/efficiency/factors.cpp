@@ -1,0 +1,260 @@
+#include "analysis/efficiency/factors.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/model/results.hpp"
+
+namespace headroom::efficiency {
+namespace {
+
+double real(std::integral auto whole) { return static_cast<double>(whole); }
+
+/// Sums over threads, in the trace's unit. "Outside" is a rank's time outside MPI.
+struct WorkSums {
+  double threads = 0;
+  double useful = 0;
+  double most_useful = 0;
+  double uncounted = 0;
+  double instructions = 0;
+  double cycles = 0;
+  double mpi_ranks = 0;
+  double mpi_threads = 0;
+  double threads_of_mpi_ranks = 0;
+  double outside_by_threads = 0;  ///< each rank's, times its threads
+  double most_outside = 0;
+
+  WorkSums(const Trace& trace, const TraceWork& work) {
+    struct Rank {
+      double threads = 0;
+      double outside = absent;  ///< of its first thread that calls MPI
+    };
+    std::map<ObjectIndex, Rank> ranks;
+    for (const auto& [index, thread] : work.threads) {
+      Rank& rank = ranks[trace.layout.containing(TraceLevel::thread, index, TraceLevel::task)];
+      if (thread.mpi_call_count > 0 && is_absent(rank.outside)) rank.outside = real(work.end - thread.in_mpi);
+      mpi_threads += thread.mpi_call_count > 0 ? 1 : 0;
+      if (thread.useful == 0) continue;
+      rank.threads += 1;
+      threads += 1;
+      useful += real(thread.useful);
+      most_useful = std::max(most_useful, real(thread.useful));
+      uncounted += real(thread.uncounted);
+      instructions += thread.instructions;
+      cycles += thread.cycles;
+    }
+    for (const auto& [task, rank] : ranks) {
+      if (is_absent(rank.outside)) continue;
+      mpi_ranks += 1;
+      threads_of_mpi_ranks += rank.threads;
+      outside_by_threads += rank.outside * rank.threads;
+      most_outside = std::max(most_outside, rank.outside);
+    }
+  }
+};
+
+class RunFactors {
+ public:
+  RunFactors(const std::string& run, const Trace& trace, const TraceWork& work)
+      : run_(run),
+        trace_(trace),
+        work_(work),
+        sums_(trace, work),
+        seconds_(trace.unit, TimeUnit::seconds),
+        end_(real(work.end)),
+        ideal_end_(std::clamp(real(work.ideal_end), sums_.most_useful, end_)),
+        replay_gap_(replay_gap()),
+        metrics_(run, "") {}
+
+  Tables tables() {
+    Tables tables;
+    metrics_.add("elapsed_s", seconds_(real(trace_.end())));
+    if (sums_.threads > 0) {
+      add_parallel_factors();
+      add_computation();
+      if (sums_.threads_of_mpi_ranks > sums_.mpi_ranks) add_hybrid_split();
+      tables.add(threads_table());
+    }
+    if (!work_.calls.empty()) tables.add(calls_table());
+    tables.add(metrics_.table());
+    tables.add(of_run(run_, diagnostics().table()));
+    return tables;
+  }
+
+ private:
+  bool is_partial() const { return work_.end < trace_.end(); }
+
+  std::string_view replay_gap() const {
+    if (sums_.mpi_ranks == 0) return "The trace has no MPI calls to replay.";
+    if (sums_.mpi_threads > sums_.mpi_ranks)
+      return "Several threads of a rank call MPI, and the replay cannot tell how they wait for each other.";
+    if (work_.has_untraceable_calls)
+      return "The trace does not say what its one-sided calls or non-blocking collectives wait for.";
+    // Clocks that differ between nodes can make the ideal run seem a little longer than the real one.
+    if (work_.is_deadlocked || real(work_.ideal_end) > 1.01 * end_)
+      return "The trace's messages and collectives contradict each other, so it cannot be replayed.";
+    return "";
+  }
+
+  void add_parallel_factors() {
+    const double mean_useful = sums_.useful / sums_.threads;
+    metrics_.add("parallel_efficiency_pct", 100 * mean_useful / end_);
+    metrics_.add("load_balance_pct", 100 * mean_useful / sums_.most_useful);
+    metrics_.add("communication_efficiency_pct", 100 * sums_.most_useful / end_);
+    metrics_.add("serialisation_pct", 100 * sums_.most_useful / ideal_end_, replay_gap_);
+    metrics_.add("transfer_pct", 100 * ideal_end_ / end_, replay_gap_);
+  }
+
+  void add_computation() {
+    const std::string_view total_gap = is_partial() ? "The trace is cut off." : "";
+    metrics_.add("useful_s", seconds_(sums_.useful), total_gap);
+    metrics_.add("most_useful_s", seconds_(sums_.most_useful), total_gap);
+    metrics_.add("ideal_elapsed_s", seconds_(ideal_end_), is_partial() ? total_gap : replay_gap_);
+
+    const bool has_counters = sums_.instructions > 0 && sums_.cycles > 0;
+    const std::string_view ratio_gap =
+        has_counters ? "" : "The trace lacks the counters PAPI_TOT_INS and PAPI_TOT_CYC.";
+    const std::string_view gap = has_counters && sums_.uncounted > 0.01 * sums_.useful
+                                     ? "The counters miss over 1% of the useful time."
+                                     : ratio_gap;
+    metrics_.add("useful_instructions", sums_.instructions, is_partial() ? total_gap : gap);
+    metrics_.add("useful_cycles", sums_.cycles, is_partial() ? total_gap : gap);
+    metrics_.add("ipc", sums_.instructions / sums_.cycles, ratio_gap);
+    metrics_.add("frequency_ghz", 1e-9 * sums_.cycles / seconds_(sums_.useful), gap);
+  }
+
+  void add_hybrid_split() {
+    const double mean_useful = sums_.useful / sums_.threads;
+    const double mean_outside = sums_.outside_by_threads / sums_.threads_of_mpi_ranks;
+    metrics_.add("mpi_parallel_efficiency_pct", 100 * mean_outside / end_);
+    metrics_.add("mpi_load_balance_pct", 100 * mean_outside / sums_.most_outside);
+    metrics_.add("mpi_communication_efficiency_pct", 100 * sums_.most_outside / end_);
+    metrics_.add("mpi_serialisation_pct", 100 * std::min(sums_.most_outside / ideal_end_, 1.0), replay_gap_);
+    metrics_.add("omp_parallel_efficiency_pct", 100 * mean_useful / mean_outside);
+    metrics_.add("omp_load_balance_pct",
+                 100 * (mean_useful / sums_.most_useful) / (mean_outside / sums_.most_outside));
+    metrics_.add("omp_communication_efficiency_pct", 100 * sums_.most_useful / sums_.most_outside);
+  }
+
+  Table threads_table() const {
+    Table table(
+        "trace_threads", "The threads of traces that compute or call MPI",
+        {run_column(), integer_column("rank", "", "its task, from 0"),
+         text_column("thread", "its label in the .row"), real_column("useful_s", "s", "in the state Running"),
+         real_column("mpi_s", "s", "in MPI calls"),
+         real_column("ipc", "", "instructions per cycle while running")});
+    for (const auto& [index, thread] : work_.threads) {
+      table.add_row(
+          {run_, trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
+           trace_.object_label(TraceLevel::thread, index), seconds_(real(thread.useful)),
+           work_.calls.empty() ? absent : seconds_(real(thread.in_mpi)),
+           thread.cycles > 0 && thread.instructions > 0 ? thread.instructions / thread.cycles : absent});
+    }
+    return table;
+  }
+
+  Table calls_table() const {
+    Table table(
+        "mpi_calls", "The MPI functions that traces call, the longest first",
+        {run_column(), text_column("call", "its name"), integer_column("calls", "", "of all ranks"),
+         real_column("mean_s", "s", "time in it; the mean over the threads that call MPI"),
+         real_column("time_pct", "%", "that, as a share of the trace"),
+         real_column("ideal_wait_s", "s", "what is left of it on an ideal network: waiting for others"),
+         real_column("longest_s", "s", "of the thread that is in it longest"),
+         integer_column("longest_rank", "", "that thread's task, from 0"),
+         text_column("caller", "the place that most of its time is called from"),
+         real_column("caller_pct", "%", "that place's share of its time")});
+    for (const auto& [name, call] : work_.calls) {
+      const auto& [place, place_time] =
+          *std::ranges::max_element(call.time_by_caller, {}, [](const auto& entry) { return entry.second; });
+      const std::string caller = caller_label(trace_.labels, place.first, place.second);
+      const double mean = real(call.time) / sums_.mpi_threads;
+      table.add_row({run_, name, call.count, seconds_(mean), 100 * mean / end_,
+                     replay_gap_.empty() ? seconds_(real(call.ideal_wait) / sums_.mpi_threads) : absent,
+                     seconds_(real(call.longest_time)),
+                     trace_.layout.containing(TraceLevel::thread, call.longest_thread, TraceLevel::task),
+                     caller, caller.empty() ? absent : 100 * real(place_time) / real(call.time)});
+    }
+    std::vector<Row> rows = table.rows();
+    std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.real("mean_s"); });
+    return table.select(rows);
+  }
+
+  Diagnostics diagnostics() const {
+    Diagnostics diagnostics;
+    if (sums_.threads == 0) {
+      diagnostics.add(
+          Severity::note, "no_running_state",
+          "no thread of the trace is ever in the state Running (1), so it has no efficiency factors");
+    } else if (is_partial()) {
+      diagnostics.add(Severity::warning, "partial_factors",
+                      fmt::format("the trace stops short, so its efficiency factors and views cover only the "
+                                  "first {:.4g} s of {:.4g} s",
+                                  seconds_(end_), seconds_(real(trace_.end()))));
+    } else if (real(trace_.last_record_time) < 0.99 * end_) {
+      diagnostics.add(
+          Severity::warning, "idle_end",
+          fmt::format("the trace's header gives it {:.4g} s, but its records stop at {:.4g} s; the rest "
+                      "counts as idle time",
+                      seconds_(end_), seconds_(real(trace_.last_record_time))));
+    }
+    return diagnostics;
+  }
+
+  const std::string& run_;
+  const Trace& trace_;
+  const TraceWork& work_;
+  WorkSums sums_;
+  TimeScale seconds_;
+  double end_;
+  double ideal_end_;
+  std::string_view replay_gap_;
+  MetricRows metrics_;
+};
+
+}  // namespace
+
+int working_count(TraceLevel level, const Trace& trace, const TraceWork& work) {
+  std::set<ObjectIndex> running;
+  for (const auto& [index, thread] : work.threads) {
+    if (thread.useful > 0) running.insert(trace.layout.containing(TraceLevel::thread, index, level));
+  }
+  return static_cast<int>(running.empty() ? trace.layout.count(level) : running.size());
+}
+
+Tables factor_tables(const std::string& run, const Trace& trace, const TraceWork& work) {
+  return RunFactors(run, trace, work).tables();
+}
+
+Tables computation_scalability(const Tables& runs, bool is_weak) {
+  Tables tables;
+  const std::vector<Row> rows = runs.rows("runs");
+  for (const Row& row : rows) {
+    const std::string& run = row.text("run");
+    const double parallel_pct = metric_value(runs, run, "parallel_efficiency_pct");
+    if (is_absent(parallel_pct)) continue;
+    const auto growth_of = [&](std::string_view metric) {
+      return metric_value(runs, run, metric) / metric_value(runs, rows.front().text("run"), metric);
+    };
+    const double work_ratio = is_weak ? row.real("resources") / rows.front().real("resources") : 1;
+    const double computation = work_ratio / growth_of("useful_s");
+    const std::string_view gap =
+        is_absent(computation) ? "It needs a whole trace, with states, of both this run and r0." : "";
+
+    MetricRows metrics(run, "");
+    metrics.add("global_efficiency_pct", parallel_pct * computation, gap);
+    metrics.add("computation_scalability_pct", 100 * computation, gap);
+    for (const auto& [name, factor] :
+         {std::pair{"instruction_scalability_pct", work_ratio / growth_of("useful_instructions")},
+          {"ipc_scalability_pct", growth_of("ipc")},
+          {"frequency_scalability_pct", growth_of("frequency_ghz")}}) {
+      metrics.add(name, 100 * factor,
+                  gap.empty() && is_absent(factor) ? "It needs the counters of both this run and r0." : gap);
+    }
+    tables.add(metrics.table());
+  }
+  return tables;
+}
+
+}  // namespace headroom::efficiency

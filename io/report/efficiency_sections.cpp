@@ -1,0 +1,154 @@
+#include "io/report/efficiency_sections.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
+#include "io/report/escape.hpp"
+#include "io/report/shown_runs.hpp"
+
+namespace headroom::report {
+namespace {
+
+struct Factor {
+  int depth;
+  std::string_view metric;
+};
+
+// Each is the product of those one step deeper below it.
+constexpr Factor factor_tree[] = {
+    {0, "global_efficiency_pct"},        {1, "parallel_efficiency_pct"},     {2, "load_balance_pct"},
+    {2, "communication_efficiency_pct"}, {3, "serialisation_pct"},           {3, "transfer_pct"},
+    {1, "computation_scalability_pct"},  {2, "instruction_scalability_pct"}, {2, "ipc_scalability_pct"},
+    {2, "frequency_scalability_pct"}};
+constexpr Factor hybrid_tree[] = {{1, "mpi_parallel_efficiency_pct"},
+                                  {2, "mpi_load_balance_pct"},
+                                  {2, "mpi_communication_efficiency_pct"},
+                                  {3, "mpi_serialisation_pct"},
+                                  {3, "transfer_pct"},
+                                  {1, "omp_parallel_efficiency_pct"},
+                                  {2, "omp_load_balance_pct"},
+                                  {2, "omp_communication_efficiency_pct"}};
+
+Reals metric_of_runs(const Tables& tables, const std::vector<Row>& runs, std::string_view metric) {
+  Reals values(runs.size());
+  std::ranges::transform(runs, values.begin(),
+                         [&](const Row& run) { return metric_value(tables, run.text("run"), metric); });
+  return values;
+}
+
+void add_factor_rows(const Tables& tables, const std::vector<Row>& runs, std::span<const Factor> factors,
+                     Grid& grid) {
+  for (const auto& [depth, name] : factors) {
+    const MetricDefinition& metric = *find_metric(name);
+    const Reals values = metric_of_runs(tables, runs, name);
+    const bool is_trivial = metric.compares_runs && tables.at("runs").size() == 1;
+    if (is_trivial || std::ranges::all_of(values, is_absent)) continue;
+    std::string indent;
+    for (int step = 0; step < depth; ++step) indent += "\u2003";
+    Line& line = grid.rows.emplace_back(
+        Line{{indent + std::string(metric.label), depth <= 1 ? Style::strong : Style::plain,
+              fmt::format("{} [{}]", metric.definition, name)}});
+    for (const double value : values) line.push_back(share(value));
+  }
+}
+
+Chart losses_chart(const Tables& tables, const std::vector<Row>& runs) {
+  Chart chart{.title = "Time in which threads do not compute",
+              .x_title = "run",
+              .y_title = "% of the run",
+              .is_stacked = true};
+  for (const char* name : {"load imbalance", "serialisation", "transfer", "communication"})
+    chart.series.push_back({name, Mark::bars, chart.series.size() + 1});
+  for (const Row& run : runs) {
+    const auto metric = [&](std::string_view name) { return metric_value(tables, run.text("run"), name); };
+    const double useful = metric("parallel_efficiency_pct");
+    const double busiest = metric("communication_efficiency_pct");
+    const double ideal = metric("transfer_pct");
+    const Reals shares{busiest - useful, ideal - busiest, 100 - ideal,
+                       is_absent(ideal) ? 100 - busiest : absent};
+    chart.labels.push_back(run_label(run));
+    for (std::size_t part = 0; part < shares.size(); ++part)
+      chart.series[part].values.push_back(shares[part]);
+  }
+  std::erase_if(chart.series,
+                [](const ChartSeries& part) { return std::ranges::all_of(part.values, is_absent); });
+  return chart;
+}
+
+}  // namespace
+
+Section efficiency_section(const Tables& tables) {
+  Section section{"efficiency", "Efficiency factors"};
+  const std::vector<Row> runs = shown_runs(tables, "trace_threads", most_runs_in_tables);
+  if (runs.empty()) return section;
+  Grid grid{.header = {{"Factor (%)"}}};
+  for (const Row& run : runs) grid.header.push_back(heading(run_label(run)));
+  add_factor_rows(tables, runs, factor_tree, grid);
+  if (!std::ranges::all_of(metric_of_runs(tables, runs, "mpi_parallel_efficiency_pct"), is_absent)) {
+    grid.rows.push_back({{"Parallel efficiency, split between MPI and OpenMP"}});
+    add_factor_rows(tables, runs, hybrid_tree, grid);
+  }
+  section.blocks = {
+      remark("The POP model: each factor is the product of those indented below it, and 100 loses "
+             "nothing. Hover over a factor for its definition."),
+      grid, Charts{{losses_chart(tables, runs)}}};
+  return section;
+}
+
+Section mpi_calls_section(const Tables& tables) {
+  constexpr std::size_t most_listed = 20;
+  Section section{"mpi", "MPI calls"};
+  const std::vector<Row> runs = shown_runs(tables, "mpi_calls", most_runs_in_charts);
+  if (runs.empty()) return section;
+  struct Call {
+    std::string name;
+    std::vector<std::optional<Row>> by_run;
+    double largest_pct = 0;
+  };
+  std::map<std::string, Call> by_name;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    for (const Row& row : tables.rows_of_run("mpi_calls", runs[index].text("run"))) {
+      Call& call = by_name[row.text("call")];
+      call.name = row.text("call");
+      call.by_run.resize(runs.size());
+      call.by_run[index] = row;
+      call.largest_pct = std::fmax(call.largest_pct, row.real("time_pct"));
+    }
+  }
+  std::vector<Call> calls;
+  for (auto& [name, call] : by_name) calls.push_back(std::move(call));
+  std::ranges::stable_sort(calls, std::greater{}, &Call::largest_pct);
+
+  Grid grid{
+      .column_groups = {{"", 1}, {"Time (% of the run)", runs.size()}, {"In " + run_label(runs.back()), 5}},
+      .header = {{"Call"}},
+      .is_sortable = true};
+  std::ranges::transform(runs, std::back_inserter(grid.header), run_heading);
+  grid.header.insert(
+      grid.header.end(),
+      {heading("Calls", "Of all ranks."), heading("Mean (s)", "A rank's time in the call, on average."),
+       heading("Waiting (s)", "What is left of that on an ideal network: waiting for other ranks."),
+       heading("Longest (s)", "Of the rank that is in the call longest. Hover over a cell for that rank."),
+       heading("Called most from", "By time.", false)});
+  for (const Call& call : calls | std::views::take(most_listed)) {
+    Line& line = grid.rows.emplace_back(Line{code_name(call.name)});
+    for (const std::optional<Row>& row : call.by_run)
+      line.push_back(number(row ? row->real("time_pct") : absent, 2));
+    const std::optional<Row>& last = call.by_run.back();
+    const auto real = [&](std::string_view column) { return last ? last->real(column) : absent; };
+    line.push_back(number(real("calls"), 0));
+    for (const char* column : {"mean_s", "ideal_wait_s", "longest_s"})
+      line.push_back(number(real(column), 4));
+    if (last) line.back().hint = fmt::format("rank {}", last->real("longest_rank"));
+    line.push_back(code_name(last ? last->text("caller") : ""));
+  }
+  section.blocks = {grid};
+  if (calls.size() > most_listed)
+    section.blocks.emplace_back(remark("'headroom show STORE mpi_calls' lists the shorter calls too."));
+  return section;
+}
+
+}  // namespace headroom::report
