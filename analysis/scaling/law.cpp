@@ -16,7 +16,7 @@ double shape_at(const Term& term, double resources) {
 }
 
 std::string term_text(const Term& term) {
-  const std::string coefficient = fmt::format("{:.4g}", term.coefficient);
+  std::string coefficient = fmt::format("{:.4g}", term.coefficient);
   if (term.is_logarithm) return coefficient + "*log2(p)";
   if (term.exponent == 0) return coefficient;
   if (term.exponent == -1) return coefficient + "/p";

@@ -25,7 +25,7 @@ std::size_t recent_count(Points points) {
 /// Only such evidence justifies extrapolating a term that grows.
 std::optional<Law> evident_law(const Law& form, const Law& usual, Points points) {
   if (points.size() < 5) return std::nullopt;
-  const Law law = fit_law(form, points);
+  Law law = fit_law(form, points);
   const double misfit = relative_misfit(law, points);
   if (misfit < 0.03 && 4 * misfit < relative_misfit(usual, points)) return law;
   return std::nullopt;

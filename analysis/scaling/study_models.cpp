@@ -84,6 +84,24 @@ Table points_table(const std::vector<TimingSeries>& all_series, const StudyPoint
   return table;
 }
 
+/// A part that grows can hide in a whole that still falls, so the whole's interval covers the sum of its
+/// parts.
+Table covering_parts(const Table& predictions) {
+  std::vector<Column> columns = predictions.columns();
+  auto& high_s = std::get<Reals>(std::ranges::find(columns, "high_s", &Column::name)->values);
+  for (const Row& whole : predictions.rows_where("series", whole_program)) {
+    std::map<std::string, double> part_s;  // a count may be asked for twice
+    for (const Row& row : predictions.rows()) {
+      if (row.text("series") != whole_program && row.real("resources") == whole.real("resources"))
+        part_s[row.text("series")] = row.real("predicted_s");
+    }
+    double sum_s = 0;
+    for (const auto& [name, seconds] : part_s) sum_s += is_absent(seconds) ? 0 : seconds;
+    if (sum_s > high_s[whole.index()]) high_s[whole.index()] = sum_s;
+  }
+  return {predictions.name(), predictions.description(), std::move(columns)};
+}
+
 Table with_doubt(const Table& table, const std::string& doubt) {
   std::vector<Column> columns = table.columns();
   columns.push_back(text_column("doubt", "the code of the diagnostic that puts the measured times in doubt"));
@@ -103,7 +121,10 @@ Tables study_models(const Tables& runs, const std::vector<Configuration>& config
     doubt = "preempted";
   }
   const std::vector<TimingSeries> all_series = study_series(runs, points, kind);
-  const Tables models = model_tables(all_series, resources);
+  const bool is_unasked = resources.empty() && !points.empty();
+  Tables models =
+      model_tables(all_series, is_unasked ? Integers{std::llround(2 * points.rbegin()->first)} : resources);
+  models.replace(covering_parts(models.at("scaling_predictions")));
   Tables tables;
   for (const auto& [name, table] : models.by_name()) tables.add(with_doubt(table, doubt));
   tables.add(points_table(all_series, points));

@@ -31,7 +31,7 @@ std::string junit_xml(const Table& check) {
       result.append_attribute("message") = message.c_str();
       result.text() = cause.c_str();
     } else {
-      test.append_child("system-out").text() = (cause.empty() ? message : message + '\n' + cause).c_str();
+      test.append_child("system-out").text() = fmt::format("{}\n{}", message, cause).c_str();
     }
   }
   std::ostringstream xml;

@@ -115,7 +115,7 @@ Section prediction_section(const Tables& tables) {
     section.blocks.emplace_back(Notice{false, {{"Note: ", Style::strong}, {whole.text("note") + "."}}});
   if (models.empty()) return section;
 
-  constexpr std::size_t most_charts = 3;
+  constexpr std::size_t most_charts = 4;
   Charts charts;
   for (std::size_t index = 0; index < std::min(models.size(), most_charts); ++index)
     charts.charts.push_back(prediction_chart(tables, models[index]));
@@ -123,7 +123,8 @@ Section prediction_section(const Tables& tables) {
       section.blocks.end(),
       {remark(fmt::format(
            "Fitted to the fastest configuration at each of {} thread counts{}. Each part is fitted on "
-           "its own, so the parts need not add up to the whole.",
+           "its own, so the parts need not add up to the whole; the whole's interval reaches at least to "
+           "their sum.",
            whole.real("points"), whole.text("doubt").empty() ? "" : ", whose times are in doubt")),
        models_grid(tables, models), charts,
        backtest_block(rows_of_model(tables, "scaling_backtest", whole))});

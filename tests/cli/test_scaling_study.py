@@ -86,6 +86,11 @@ def test_the_program_and_its_parts_are_predicted(sweep, tmp_path):
     assert_golden("scaling/report.md", text[text.index("## Scalability"):text.index("\n### whole program")])
 
 
+def test_a_growing_part_widens_the_interval_of_the_whole(sweep, tmp_path):
+    whole = table(analyze(tmp_path, *sweep, "--predict", 64), "scaling_predictions")[0]
+    assert whole["predicted_s"] < 0.025 + 0.1 + 0.315 < whole["high_s"]
+
+
 def test_too_few_points_say_so(sweep, tmp_path):
     result = headroom("analyze", *sweep[:2], "--predict", 16, "-o", tmp_path / "two.h5")
     assert "too few points for a prediction: 2 of the 3" in result.stderr
