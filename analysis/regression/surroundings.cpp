@@ -29,6 +29,11 @@ std::string words_only_in(const std::string& text, const std::string& other) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
+/// An imported run may have words in place of an ELF build-id.
+std::string short_build_id(const std::string& id) {
+  return id.find(' ') == std::string::npos ? id.substr(0, 8) : id;
+}
+
 void add_once(std::vector<Difference>& differences, Difference added) {
   const bool is_listed = std::ranges::any_of(differences, [&](const Difference& other) {
     return other.what == added.what && other.before == added.before && other.after == added.after;
@@ -68,7 +73,7 @@ void add_library_differences(const RunGroup& before, const RunGroup& after,
       const std::string& module = function.text("module");
       if (module.find(".so") == std::string::npos || function.text("build_id").empty()) continue;
       Library& library = by_stem[module.substr(0, module.find(".so"))];
-      library.version = fmt::format("{} (build {:.8})", module, function.text("build_id"));
+      library.version = fmt::format("{} (build {})", module, short_build_id(function.text("build_id")));
       library.coverage_pct += function.real("self_pct");
     }
     return by_stem;
@@ -106,7 +111,7 @@ void add_summary_differences(const RunGroup& before, const RunGroup& after,
     if (!old_value.empty() && !value.empty()) add_once(differences, {label, old_value, value});
   }
   if (const auto [old_id, id] = values("build_id"); !old_id.empty() && !id.empty())
-    add_once(differences, {"program build", old_id.substr(0, 8), id.substr(0, 8)});
+    add_once(differences, {"program build", short_build_id(old_id), short_build_id(id)});
 }
 
 }  // namespace

@@ -132,7 +132,10 @@ Tables study_models(const Tables& runs, const std::vector<Configuration>& config
   const std::string& note = models.rows("scaling_models").front().text("note");
   if (!resources.empty() && !note.empty()) {
     Diagnostics diagnostics;
-    diagnostics.add(Severity::warning, "prediction", note);
+    const bool has_unused = points.size() < std::min(configurations.size(), ScalingModel::fewest_points);
+    diagnostics.add(
+        Severity::warning, "prediction",
+        has_unused ? note + ". Only sound runs of the last run's build and CPU model count" : note);
     tables.add(of_run("", diagnostics.table()));
   }
   return tables;

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from harness import analyze, assert_golden, headroom, table
+from harness import analyze, assert_golden, diagnostics, headroom, table
 from perf_data import SOURCE, Program, Recording
 
 
@@ -95,6 +95,12 @@ def test_too_few_points_say_so(sweep, tmp_path):
     result = headroom("analyze", *sweep[:2], "--predict", 16, "-o", tmp_path / "two.h5")
     assert "too few points for a prediction: 2 of the 3" in result.stderr
     assert table(tmp_path / "two.h5", "scaling_predictions")[0]["predicted_s"] is None
+
+
+def test_runs_of_an_older_build_are_no_points(sweep, tmp_path):
+    rebuilt = Program(tmp_path / "rebuilt", source=SOURCE.replace("$100", "$101"))
+    store = analyze(tmp_path, *sweep, write_ranks(rebuilt, tmp_path / "new", 16), "--predict", 32)
+    assert "1 of the 3 resource counts needed. Only sound runs" in diagnostics(store)["prediction"]["message"]
 
 
 def test_the_verdict_names_what_does_not_scale(program, sweep, tmp_path):
