@@ -10,6 +10,7 @@
 #include "pipeline/trace_reader.hpp"
 #include "pipeline/whole_run_reader.hpp"
 #include "stages/discover.hpp"
+#include "stages/gpu_runs.hpp"
 #include "stages/maqao_runs.hpp"
 #include "stages/perf_runs.hpp"
 #include "stages/stored_runs.hpp"
@@ -30,13 +31,17 @@ constexpr Reader readers[] = {
     {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs, true},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
     {{"maqao", "a result folder of MAQAO ONE View", find_maqao_runs}, read_maqao_runs},
+    {{gpu_format, "a GPU trace of Nsight Systems (SQLite, CSV) or rocprofv3 (CSV)", find_gpu_runs},
+     [](const Ranks& ranks, const RunsToRead& runs, const Arguments&) {
+       return read_whole_runs(ranks, runs, gpu_run_tables);
+     }},
 };
 
 /// Root only. Adds to the `tables` of the run `id` what another tool left beside the run's own files.
 using ReadCompanion = void (*)(const RunInput& input, const std::string& id, Tables& tables);
 
 // Each sees every run, whatever its format.
-const std::vector<ReadCompanion> companions{};
+const std::vector<ReadCompanion> companions{add_gpu_work};
 
 bool has_views(const RunInput& input) {
   return std::ranges::find(readers, input.format, [](const Reader& reader) { return reader.format.name; })

@@ -4,6 +4,7 @@
 
 #include "analysis/efficiency/factor_findings.hpp"
 #include "analysis/efficiency/factors.hpp"
+#include "analysis/gpu/gpu_tables.hpp"
 #include "analysis/hotspots/differences.hpp"
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
@@ -41,6 +42,7 @@ void compare_runs(Tables& tables, const ComparisonOptions& options) {
   std::vector<Finding> findings = profile_findings(tables);
   for (Finding& finding : scaling_findings(tables)) findings.push_back(std::move(finding));
   for (Finding& finding : efficiency::factor_findings(tables)) findings.push_back(std::move(finding));
+  for (Finding& finding : gpu_findings(tables)) findings.push_back(std::move(finding));
   tables.add(verdict_table(std::move(findings)));
   sort_metrics(tables);
 }
@@ -52,7 +54,7 @@ Table headline_table(const Tables& tables) {
     columns.push_back(*tables.at("runs").find_column(name));
   for (const char* name : {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct",
                            "load_balance_pct", "communication_efficiency_pct", "computation_scalability_pct",
-                           "loops_pct", "speedup_full_vector", "speedup_balanced"}) {
+                           "loops_pct", "speedup_full_vector", "speedup_balanced", "gpu_busy_s"}) {
     Reals values;
     for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
     if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});

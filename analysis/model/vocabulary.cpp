@@ -42,6 +42,14 @@ constexpr MetricDefinition metrics[] = {
     {"region_gain_s", time_group, "OpenMP imbalance", "s",
      "Sum over parallel regions of the busiest thread's work less the mean thread's; the mean over ranks."},
 
+    {"gpu_busy_s", "GPUs", "GPU busy time", "s",
+     "Time in which a GPU ran at least one traced kernel or copy; the mean over the GPUs that ran any."},
+    {"gpu_busy_pct", "GPUs", "GPU utilisation", "%", "GPU busy time / total time.", Basis::measured, true},
+    {"gpu_kernel_s", "GPUs", "Kernel time, all GPUs", "s",
+     "Sum of the kernels' durations; they may overlap."},
+    {"gpu_copy_s", "GPUs", "Copy time, all GPUs", "s",
+     "Sum of the durations of copies and memsets; they may overlap."},
+
     {"loops_pct", coverage_group, "Time in loops", "%",
      "Share of all sampled time in the loops' own instructions. Loops of the MPI, OpenMP and system "
      "libraries "

@@ -104,8 +104,7 @@ bool could_group_thousands(std::string_view number) {
 
 }  // namespace
 
-std::string read_user_text(const std::filesystem::path& path) {
-  constexpr std::uint64_t most_bytes = 64 << 20;
+std::string read_user_text(const std::filesystem::path& path, std::uint64_t most_bytes) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string text = read_file(path, most_bytes);
   if (text.find('\0') != std::string::npos) {

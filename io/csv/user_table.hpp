@@ -9,8 +9,8 @@
 
 namespace headroom {
 
-/// The text of a file that a person or a spreadsheet wrote, without its byte-order mark. 64 MiB at most.
-std::string read_user_text(const std::filesystem::path& path);
+/// The text of a file that a person or a spreadsheet wrote, without its byte-order mark.
+std::string read_user_text(const std::filesystem::path& path, std::uint64_t most_bytes = 64 << 20);
 
 /// Splits at LF, CRLF or CR.
 std::vector<std::string_view> lines_of(std::string_view text);

@@ -5,6 +5,7 @@
 #include "io/report/efficiency_sections.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/experiment_sections.hpp"
+#include "io/report/gpu_section.hpp"
 #include "io/report/hotspot_sections.hpp"
 #include "io/report/loop_chart_sections.hpp"
 #include "io/report/loop_sections.hpp"
@@ -22,7 +23,7 @@ constexpr Section (*sections[])(const Tables&) = {
     metrics_section,    scaling_section,        mpi_calls_section,     prediction_section,
     categories_section, functions_section,      loops_section,         loop_details_section,
     threads_section,    speedup_curves_section, loop_profiles_section, compile_options_section,
-    views_section,      summaries_section,      notes_section,
+    gpu_section,        views_section,          summaries_section,     notes_section,
 };
 
 std::string title_of(const Tables& tables) {

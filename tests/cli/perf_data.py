@@ -174,7 +174,7 @@ class Recording:
         attribute = attribute.ljust(128 + 16, b"\0")
         data = b"".join(self.records)
         data_offset = 104 + len(attribute)
-        contents = [struct.pack("<I", len(padded(text))) + padded(text)
+        contents = [text if isinstance(text, bytes) else struct.pack("<I", len(padded(text))) + padded(text)
                     for _, text in sorted(self.features.items())]
         table, offset = b"", data_offset + len(data) + 16 * len(contents)
         for content in contents:

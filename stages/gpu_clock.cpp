@@ -1,0 +1,86 @@
+#include "stages/gpu_clock.hpp"
+
+#include <algorithm>
+
+#include "analysis/gpu/gpu_usage.hpp"
+#include "analysis/model/error.hpp"
+#include "analysis/model/results.hpp"
+#include "io/csv/user_table.hpp"
+#include "io/perf/header.hpp"
+
+namespace headroom {
+namespace {
+
+/// rocprofv3 counts from the node's boot. So does perf with these clocks, on a node that never sleeps.
+bool counts_from_boot(const perf::Features& features) {
+  return std::ranges::any_of(features.command_line, [](const std::string& word) {
+    return lower_case(word).ends_with("monotonic") || lower_case(word).ends_with("boottime");
+  });
+}
+
+/// 0 for a host whose recording does not tell.
+std::map<std::string, std::int64_t> boot_times(const RunInput& input) {
+  std::map<std::string, std::int64_t> boot_of_host;
+  for (const InputPart& part : input.parts) {
+    try {
+      const perf::Features features = perf::read_header(part.path).features;
+      std::int64_t& boot_ns = boot_of_host[features.host];
+      if (features.wall_clock_offset_ns && *features.wall_clock_offset_ns < GpuCapture::latest_ns &&
+          counts_from_boot(features))
+        boot_ns = static_cast<std::int64_t>(*features.wall_clock_offset_ns);
+    } catch (const InputError&) {
+      boot_of_host[""] = 0;
+    }
+  }
+  return boot_of_host;
+}
+
+}  // namespace
+
+GpuClock::GpuClock(const RunInput& input, const std::string& id, const Tables& tables)
+    : input_(input), elapsed_s_(metric_value(tables, id, "elapsed_s")) {
+  const std::int64_t start_ns = std::strtoll(summary_value(tables, id, "start_unix_ns").c_str(), nullptr, 10);
+  if (start_ns > 0 && start_ns < GpuCapture::latest_ns) start_unix_ns_ = start_ns;
+}
+
+void GpuClock::start_no_later_than(std::int64_t unix_ns) {
+  start_unix_ns_ = std::min(start_unix_ns_.value_or(unix_ns), unix_ns);
+}
+
+std::optional<std::int64_t> GpuClock::boot_unix_ns(const GpuSession& session) {
+  if (!boot_of_host_) boot_of_host_ = boot_times(input_);
+  // rocprofv3 names its folder after the host, unless it is told otherwise.
+  const auto host = boot_of_host_->size() == 1
+                        ? boot_of_host_->begin()
+                        : boot_of_host_->find(session.path().parent_path().filename().string());
+  if (host == boot_of_host_->end() || host->second == 0) return std::nullopt;
+  return host->second;
+}
+
+GpuClock::Tie GpuClock::tie(const GpuSession& session, const GpuCapture& capture) {
+  // Ranks start and end apart, and the total time is only that of the longest.
+  const double slack_s = 0.1 + 0.1 * elapsed_s_;
+  const auto [begin_ns, end_ns] = extent_of(capture);
+  if (static_cast<double>(end_ns - begin_ns) / 1e9 > elapsed_s_ + slack_s)
+    return {.obstacle = "it lasts longer than the run, so it is of another launch",
+            .is_of_another_launch = true};
+  if (session.format() == gpu::Format::nsys_csv)
+    return {.obstacle = "Nsight's CSV does not say when its session started, as its SQLite export does"};
+  if (!start_unix_ns_) return {.obstacle = "the wall-clock time of the run's start is not known"};
+  const bool is_nsys = session.format() == gpu::Format::nsys_sqlite;
+  const std::optional<std::int64_t> zero_unix_ns = is_nsys ? capture.zero_unix_ns : boot_unix_ns(session);
+  if (!zero_unix_ns) {
+    return {.obstacle = is_nsys
+                            ? "it does not say when its session started"
+                            : "it counts from a node's boot, and its folder is not named after a node that "
+                              "'headroom record' ran on"};
+  }
+  const std::int64_t run_start_ns = *start_unix_ns_ - *zero_unix_ns;
+  if (static_cast<double>(begin_ns - run_start_ns) / 1e9 < -slack_s ||
+      static_cast<double>(end_ns - run_start_ns) / 1e9 > elapsed_s_ + slack_s)
+    return {.obstacle = "it lies outside the run's time, so it is of another launch",
+            .is_of_another_launch = true};
+  return {.run_start_ns = run_start_ns};
+}
+
+}  // namespace headroom
