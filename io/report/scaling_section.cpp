@@ -72,7 +72,7 @@ Chart speedup_chart(const std::vector<Row>& configurations, bool is_weak) {
 }
 
 Chart efficiency_chart(const std::vector<Row>& configurations) {
-  Chart chart{.title = "Parallel efficiency",
+  Chart chart{.title = "Scaling efficiency",
               .x_title = "configuration",
               .y_title = "% of the ideal speedup",
               .series = {{"measured", Mark::bars, 0, reals_of(configurations, "efficiency_pct")}}};
