@@ -12,7 +12,7 @@ inline constexpr Option rows_option{"rows", "ROWS",
 /// Whether `--rows` asks for threads.
 bool wants_thread_rows(const Arguments& arguments);
 
-/// Collective. As read_trace(), for whatever `path` is: a Paraver trace or a raw ovni folder.
+/// Collective. As read_trace(), for whatever `path` is: a Paraver trace, a raw ovni folder, or EAR's files.
 Trace read_any_trace(const Ranks& ranks, const std::filesystem::path& path, const SelectRecords& select,
                      bool has_thread_rows);
 

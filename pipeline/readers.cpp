@@ -5,13 +5,17 @@
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
 #include "pipeline/collectives.hpp"
+#include "pipeline/ear_reader.hpp"
+#include "pipeline/ovni_reader.hpp"
 #include "pipeline/perf_reader.hpp"
 #include "pipeline/store_reader.hpp"
 #include "pipeline/trace_reader.hpp"
 #include "pipeline/whole_run_reader.hpp"
 #include "stages/discover.hpp"
+#include "stages/ear_runs.hpp"
 #include "stages/gpu_runs.hpp"
 #include "stages/maqao_runs.hpp"
+#include "stages/ovni_runs.hpp"
 #include "stages/perf_runs.hpp"
 #include "stages/stored_runs.hpp"
 #include "stages/trace_inputs.hpp"
@@ -28,6 +32,8 @@ struct Reader {
 // The first format that recognises an input takes it.
 constexpr Reader readers[] = {
     {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
+    {{"ovni", "a raw ovni folder", find_ovni_runs}, read_ovni_runs, true},
+    {{"ear", "EAR's CSV files", find_ear_runs}, read_ear_runs, true},
     {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs, true},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
     {{"maqao", "a result folder of MAQAO ONE View", find_maqao_runs}, read_maqao_runs},
@@ -41,7 +47,7 @@ constexpr Reader readers[] = {
 using ReadCompanion = void (*)(const RunInput& input, const std::string& id, Tables& tables);
 
 // Each sees every run, whatever its format.
-const std::vector<ReadCompanion> companions{add_gpu_work};
+const std::vector<ReadCompanion> companions{join_ear_files, add_gpu_work};
 
 bool has_views(const RunInput& input) {
   return std::ranges::find(readers, input.format, [](const Reader& reader) { return reader.format.name; })

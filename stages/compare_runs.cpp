@@ -4,11 +4,13 @@
 
 #include "analysis/efficiency/factor_findings.hpp"
 #include "analysis/efficiency/factors.hpp"
+#include "analysis/energy/energy_tables.hpp"
 #include "analysis/gpu/gpu_tables.hpp"
 #include "analysis/hotspots/differences.hpp"
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
 #include "analysis/scaling/lost_time.hpp"
+#include "analysis/tasks/task_tables.hpp"
 #include "stages/scalability.hpp"
 
 namespace headroom {
@@ -43,6 +45,9 @@ void compare_runs(Tables& tables, const ComparisonOptions& options) {
   for (Finding& finding : scaling_findings(tables)) findings.push_back(std::move(finding));
   for (Finding& finding : efficiency::factor_findings(tables)) findings.push_back(std::move(finding));
   for (Finding& finding : gpu_findings(tables)) findings.push_back(std::move(finding));
+  for (Finding& finding : tasks::task_findings(tables)) findings.push_back(std::move(finding));
+  for (Finding& finding : energy_findings(tables)) findings.push_back(std::move(finding));
+  tables.add(energy_ranking(tables));
   tables.add(verdict_table(std::move(findings)));
   sort_metrics(tables);
 }
@@ -52,9 +57,10 @@ Table headline_table(const Tables& tables) {
   std::vector<Column> columns;
   for (const char* name : {"run", "name", "ranks", "threads"})
     columns.push_back(*tables.at("runs").find_column(name));
-  for (const char* name : {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct",
-                           "load_balance_pct", "communication_efficiency_pct", "computation_scalability_pct",
-                           "loops_pct", "speedup_full_vector", "speedup_balanced", "gpu_busy_s"}) {
+  for (const char* name :
+       {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct", "load_balance_pct",
+        "communication_efficiency_pct", "computation_scalability_pct", "loops_pct", "speedup_full_vector",
+        "speedup_balanced", "cpu_idle_pct", "energy_j", "gflops_per_w", "gpu_busy_s"}) {
     Reals values;
     for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
     if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});

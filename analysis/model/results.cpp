@@ -50,9 +50,9 @@ std::string summary_value(const Tables& tables, std::string_view run, std::strin
 
 bool compares_runs(std::string_view table) {
   constexpr std::string_view comparisons[] = {
-      "differences",         "matched_functions", "matched_loops",  "scalability",
-      "configurations",      "lost_time",         "scaling_points", "scaling_models",
-      "scaling_predictions", "scaling_backtest",  "verdict",
+      "differences",    "energy_ranking",      "matched_functions", "matched_loops",
+      "scalability",    "configurations",      "lost_time",         "scaling_points",
+      "scaling_models", "scaling_predictions", "scaling_backtest",  "verdict",
   };
   return std::ranges::find(comparisons, table) != std::end(comparisons);
 }

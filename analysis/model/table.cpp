@@ -85,6 +85,9 @@ double Row::real(std::string_view column) const {
 std::int64_t Row::integer(std::string_view column) const {
   const Column* found = table_->find_column(column);
   if (!found) throw InputError("table '{}' has no column '{}'", table_->name(), column);
+  // One absent value makes the whole column real.
+  if (const auto* reals = std::get_if<Reals>(&found->values))
+    return is_absent((*reals)[index_]) ? 0 : std::llround((*reals)[index_]);
   return std::get<Integers>(found->values)[index_];
 }
 

@@ -10,6 +10,8 @@ constexpr std::string_view computation_group = "Computation, from traces";
 constexpr std::string_view factor_group = "Efficiency factors";
 constexpr std::string_view parallel_group = "Potential speedup from better parallelism";
 constexpr std::string_view loop_group = "Potential speedup from better loops";
+constexpr std::string_view task_group = "Tasks and CPUs";
+constexpr std::string_view energy_group = "Energy";
 constexpr std::string_view loops80_definition =
     "The fewest loops that give 80% of the speedup above (of its excess over 1); 41 means more than 40.";
 
@@ -160,12 +162,34 @@ constexpr MetricDefinition metrics[] = {
     {"speedup_fp_only", loop_group, "Only FP arithmetic", "x",
      "If loops kept only their floating-point arithmetic and loop control.", Basis::bound},
     {"loops80_fp_only", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
+
+    {"task_pct", task_group, "CPU time in tasks", "%", "Of the time of all CPUs of the looms."},
+    {"cpu_idle_pct", task_group, "Idle CPU time", "%",
+     "Of the time of all CPUs: no thread runs, or one looks or waits for work."},
+    {"cpu_empty_pct", task_group, "CPU time without a thread", "%",
+     "The part of the idle time in which no thread runs."},
+    {"oversubscribed_s", task_group, "Oversubscribed", "s",
+     "Time in which a CPU, real or virtual, has several running threads; summed over CPUs."},
+    {"unpinned_s", task_group, "Running on no fixed CPU", "s",
+     "Time in which a loom has a running thread that is not pinned; summed over looms."},
+    {"switched_out_s", task_group, "Switched out by the kernel", "s",
+     "Time in which the kernel had taken a CPU's running thread off it; summed over CPUs."},
+
+    {"energy_j", energy_group, "Energy to solution", "J",
+     "Sum over nodes of mean power x time, with CPUs, memory and GPUs."},
+    {"node_power_w", energy_group, "Power of a node", "W", "The mean over time and nodes."},
+    {"edp_js", energy_group, "Energy-delay product", "J s", "Energy x the time of the longest node."},
+    {"gflops_per_w", energy_group, "Work for the energy", "GFlops/W",
+     "Floating-point operations of CPUs and GPUs, divided by the energy."},
 };
 
 constexpr SummaryKey summary_rows[] = {
     {"experiment_name", "Experiment name"},
     {"configuration", "Configuration"},
     {"application", "Application"},
+    {"job_name", "Job name"},
+    {"job_step", "Job and step"},
+    {"energy_policy", "Energy policy"},
     {"timestamp", "Timestamp"},
     {"experiment_type", "Experiment type"},
     {"scaling", "Kind of scaling"},
@@ -175,6 +199,7 @@ constexpr SummaryKey summary_rows[] = {
     {"model_name", "Model name"},
     {"cache_size", "Cache size"},
     {"cores", "Number of cores"},
+    {"looms", "Looms"},
     {"max_frequency", "Maximal frequency"},
     {"os_version", "OS version"},
     {"analysis_architecture", "Architecture used in static analysis"},

@@ -127,7 +127,7 @@ RecordFilter::RecordFilter(const ViewWindow& window, const TraceHeader& trace)
   const bool type_must_pass = choices_.needs_type_and_value || value_.operands().empty();
   event_selection_ = types_passing(type_must_pass ? type_ : FilterTest(FilterChoice{}));
   for (const auto& [number, type] : trace.labels.types) {
-    if (type.precision > 0 && event_selection_.has_event_type(number)) {
+    if (type.precision != 0 && event_selection_.has_event_type(number)) {
       value_factors_[number] = std::pow(10.0, -type.precision);
     }
   }

@@ -145,8 +145,10 @@ void add_channels(const Folder& folder, const Rules& rules, const Findings& find
     const bool is_in_use = folder.models.contains(channel.model) || findings.models.contains(channel.model);
     const bool fits_rows =
         plan.rows == Rows::cpus ? !channel.is_for_threads_only : channel.shown != Shown::on_cpus_only;
-    if (is_in_use && fits_rows)
-      add_channel(plan, channel.type, channel.shown, channel_label(channel, plan.rows), values[channel.type]);
+    if (!is_in_use || !fits_rows) continue;
+    if (folder.release == before_first_release)
+      values[channel.type][several_threads] = "Several threads running";
+    add_channel(plan, channel.type, channel.shown, channel_label(channel, plan.rows), values[channel.type]);
   }
   std::map<int, Mark> marks = folder.marks;
   for (const int mark : findings.marks) marks.try_emplace(mark, Mark{fmt::format("Mark {}", mark)});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "io/report/efficiency_sections.hpp"
+#include "io/report/energy_section.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/experiment_sections.hpp"
 #include "io/report/gpu_section.hpp"
@@ -12,6 +13,7 @@
 #include "io/report/overview_sections.hpp"
 #include "io/report/prediction_section.hpp"
 #include "io/report/scaling_section.hpp"
+#include "io/report/task_section.hpp"
 #include "io/report/view_section.hpp"
 
 namespace headroom::report {
@@ -19,11 +21,12 @@ namespace {
 
 // In reading order. Each gives no blocks if the store has nothing for it.
 constexpr Section (*sections[])(const Tables&) = {
-    warnings_section,   verdict_section,        runs_section,          efficiency_section,
-    metrics_section,    scaling_section,        mpi_calls_section,     prediction_section,
-    categories_section, functions_section,      loops_section,         loop_details_section,
-    threads_section,    speedup_curves_section, loop_profiles_section, compile_options_section,
-    gpu_section,        views_section,          summaries_section,     notes_section,
+    warnings_section,      verdict_section,         runs_section,       efficiency_section,
+    metrics_section,       scaling_section,         mpi_calls_section,  prediction_section,
+    tasks_section,         energy_section,          categories_section, functions_section,
+    loops_section,         loop_details_section,    threads_section,    speedup_curves_section,
+    loop_profiles_section, compile_options_section, gpu_section,        views_section,
+    summaries_section,     notes_section,
 };
 
 std::string title_of(const Tables& tables) {

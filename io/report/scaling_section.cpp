@@ -159,6 +159,7 @@ Section scaling_section(const Tables& tables) {
   Section section{"scaling", "Scalability"};
   if (tables.rows("runs").size() < 2 || !tables.find("configurations")) return section;
   const std::vector<Row> configurations = evenly_spaced(tables.rows("configurations"), most_runs_in_tables);
+  if (std::ranges::all_of(texts_of(configurations, "layout"), &std::string::empty)) return section;
   if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
 
   const std::string& kind = tables.rows("scalability").front().text("scaling");

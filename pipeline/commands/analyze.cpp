@@ -9,6 +9,7 @@
 #include "io/report/html.hpp"
 #include "io/report/results_document.hpp"
 #include "io/store/store.hpp"
+#include "pipeline/any_trace.hpp"
 #include "pipeline/readers.hpp"
 #include "pipeline/terminal.hpp"
 #include "stages/compare_runs.hpp"
@@ -107,6 +108,7 @@ const CommandRegistration analyze_registration({
             {"output,o", "OUT.h5", "the store; the report is written beside it"},
             {"search", "DIR", "look for binaries and sources under this folder too", true},
             {"view", "CFG", "draw these Paraver views of traces, in place of the default ones", true},
+            rows_option,
             {"weak", nullptr, "the problem grows with the resources (the default is strong scaling)"},
             {"predict", "N", "predict the time on N working threads (default: twice the largest run)", true},
             {"target", "CPU", "vectorise for this CPU, such as x86-64-v3, not for the recorded one"},

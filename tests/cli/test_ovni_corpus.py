@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from harness import corpus, headroom
+from harness import analyze, corpus, headroom, table
 from step_functions import read_text, steps, steps_by_window, write_cfg
 
 CORPUS = corpus("ovni")
@@ -49,3 +49,15 @@ def test_the_oldest_cfg_works_on_every_release(name, form, tmp_path):
 
     assert [steps(path) for path in sorted(tmp_path.iterdir())] == [
         steps(next((trace / "views").glob(f"{view}.csv*"))) for view in SEVEN_VIEWS]
+
+
+@pytest.mark.parametrize("name", ["nosv-kernel", "sim-3node", "v0-2app", "test-nanos6-task-types"])
+def test_raw_and_emulated_traces_give_the_same_figures(name, tmp_path):
+    store = analyze(tmp_path, CORPUS / "traces" / name / "ovni", CORPUS / "traces" / name / "emu/cpu.prv.gz")
+
+    def rows(name, run):
+        return [{**row, "run": None} for row in table(store, name, "--run", run)]
+
+    # The oldest emulator does not label task types.
+    for compared in ["cpus", "subsystems"] + ["task_types"] * (name != "v0-2app"):
+        assert rows(compared, "r0") == rows(compared, "r1") != []

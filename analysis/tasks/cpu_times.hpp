@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analysis/model/trace.hpp"
+
+// What the CPUs of a task-based run did, from the CPU rows of an ovni trace, raw or emulated.
+
+namespace headroom::tasks {
+
+/// The first five add up to the length of the trace.
+struct CpuTime {
+  TraceTime in_task = 0;
+  TraceTime outside_tasks = 0;   ///< its one thread runs, in the runtime or in the program
+  TraceTime waiting = 0;         ///< its one thread runs, but looks or waits for work
+  TraceTime empty = 0;           ///< no thread runs
+  TraceTime oversubscribed = 0;  ///< several do
+  TraceTime switched_out = 0;    ///< the kernel has taken its running thread off
+  std::int64_t most_threads = 0;
+
+  void serialize(auto& archive) {
+    archive(in_task, outside_tasks, waiting, empty, oversubscribed, switched_out, most_threads);
+  }
+};
+
+/// How long, and how often, CPUs showed one task type or subsystem.
+struct ValueTime {
+  TraceTime time = 0;
+  std::int64_t intervals = 0;
+
+  void serialize(auto& archive) { archive(time, intervals); }
+};
+
+struct Runtime {
+  std::string_view name;
+  EventType task_type;  ///< as numbered from ovni 1.0 on; 0 for none
+  EventType subsystem;
+};
+std::span<const Runtime> runtimes();
+
+struct CpuTimes {
+  std::map<ObjectIndex, CpuTime> rows;
+  std::map<EventType, std::map<std::int64_t, ValueTime>> values;  ///< by the types of runtimes()
+  std::set<std::pair<ObjectIndex, std::int64_t>> processes;       ///< a loom's last row, and a pid
+
+  void merge(const CpuTimes& other);
+  void serialize(auto& archive) { archive(rows, values, processes); }
+};
+
+/// The row of a loom's threads that are pinned to no CPU. It follows the loom's real CPUs.
+bool is_virtual_cpu(const TraceHeader& trace, ObjectIndex row);
+
+/// What the trace must be read for; nothing unless it has the CPU rows of ovni.
+RecordSelection needed_records(const TraceHeader& trace);
+
+/// Adds one row to `times`.
+void measure_cpu(const Trace& trace, ObjectIndex row, CpuTimes& times);
+
+}  // namespace headroom::tasks

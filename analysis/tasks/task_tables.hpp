@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analysis/model/finding.hpp"
+#include "analysis/tasks/cpu_times.hpp"
+
+namespace headroom::tasks {
+
+/// The real CPUs among the rows.
+int cpu_count(const TraceHeader& trace);
+
+/// `task_types`, `subsystems`, `cpus` and `metrics`. `times` are those of all rows.
+Tables task_tables(const std::string& run, const Trace& trace, const CpuTimes& times);
+
+/// Idle CPUs, from the per-run tables.
+std::vector<Finding> task_findings(const Tables& tables);
+
+}  // namespace headroom::tasks
