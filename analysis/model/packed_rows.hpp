@@ -30,7 +30,9 @@ class PackedRows {
 #pragma GCC unroll 16
     for (std::size_t field = 0; field < Width; ++field) {
       const std::uint64_t change = fields[field] ^ previous_[field];
-      const auto length = static_cast<std::uint64_t>(71 - std::countl_zero(change)) / 8;
+      // Counting the zeros of 0 would cost a branch.
+      const std::uint64_t length =
+          static_cast<unsigned>(63 - std::countl_zero(change | 1)) / 8 + (change != 0 ? 1 : 0);
       previous_[field] = fields[field];
       std::memcpy(out, &change, sizeof change);
       out += length;

@@ -8,8 +8,8 @@ namespace {
 std::int64_t as_signed(std::uint64_t field) { return static_cast<std::int64_t>(field); }
 std::uint32_t as_32_bits(std::uint64_t field) { return static_cast<std::uint32_t>(field); }
 
-EventRecord event_from(const PackedRows<4>::Fields& fields) {
-  return {as_signed(fields[0]), as_signed(fields[1]), as_32_bits(fields[2]), as_32_bits(fields[3])};
+EventRecord event_from(const PackedRows<3>::Fields& fields) {
+  return {as_signed(fields[0]), as_signed(fields[1]), as_32_bits(fields[2]), as_32_bits(fields[2] >> 32)};
 }
 
 template <class Record>
@@ -20,8 +20,9 @@ void order_by_time(std::vector<Record>& records, TraceTime Record::* time) {
 }  // namespace
 
 bool RecordSelection::has_event_type(EventType type) const {
-  return std::ranges::any_of(event_types,
-                             [&](const auto& range) { return range.first <= type && type <= range.second; });
+  bool is_in_one = false;
+  for (const auto& [first, last] : event_types) is_in_one |= type - first <= last - first;
+  return is_in_one;
 }
 
 void RecordSelection::merge(const RecordSelection& other) {
@@ -47,7 +48,8 @@ void ThreadRecords::append(ThreadRecords&& later) {
 std::vector<StateRecord> ThreadRecords::states() const {
   std::vector<StateRecord> states(states_.size());
   states_.for_each([next = states.data()](const auto& fields) mutable {
-    *next++ = {as_signed(fields[0]), as_signed(fields[1]), as_32_bits(fields[2]), as_32_bits(fields[3])};
+    *next++ = {as_signed(fields[0]), as_signed(fields[1]), as_32_bits(fields[2]),
+               as_32_bits(fields[2] >> 32)};
   });
   order_by_time(states, &StateRecord::begin);
   return states;
@@ -59,7 +61,7 @@ std::vector<EventRecord> ThreadRecords::events(const RecordSelection& selection)
   std::vector<EventRecord> events;
   events.reserve(events_.size());
   events_.for_each([&](const auto& fields) {
-    if (selection.has_event_type(as_32_bits(fields[2]))) events.push_back(event_from(fields));
+    if (selection.has_event_type(as_32_bits(fields[2]))) events.emplace_back() = event_from(fields);
   });
   order_by_time(events, &EventRecord::time);
   return events;

@@ -64,10 +64,10 @@ struct RecordSelection {
 class ThreadRecords {
  public:
   void add(const StateRecord& state) {
-    states_.push_back({bits(state.begin), bits(state.end), state.state, state.cpu});
+    states_.push_back({bits(state.begin), bits(state.end), joined(state.state, state.cpu)});
   }
   void add(const EventRecord& event) {
-    events_.push_back({bits(event.time), bits(event.value), event.type, event.cpu});
+    events_.push_back({bits(event.time), bits(event.value), joined(event.type, event.cpu)});
   }
   void add(const MessageRecord& message);
   void append(ThreadRecords&& later);
@@ -83,9 +83,13 @@ class ThreadRecords {
 
  private:
   static std::uint64_t bits(std::int64_t number) { return static_cast<std::uint64_t>(number); }
+  /// The CPU seldom changes, so it mostly takes no room.
+  static std::uint64_t joined(std::uint32_t number, CpuNumber cpu) {
+    return std::uint64_t{cpu} << 32 | number;
+  }
 
-  PackedRows<4> states_;
-  PackedRows<4> events_;
+  PackedRows<3> states_;
+  PackedRows<3> events_;
   PackedRows<10> messages_;
 };
 

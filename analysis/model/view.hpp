@@ -95,7 +95,7 @@ struct ViewHistogram {
   bool has_fixed_delta = false;
   bool may_start_at_zero = false;
   bool covers_whole_trace = true;                ///< otherwise the control window's time range
-  std::optional<std::vector<ObjectIndex>> rows;  ///< otherwise the control window's
+  std::optional<std::vector<ObjectIndex>> rows;  ///< empty for all; without a list, the control window's
   double selected_plane = 0;                     ///< a value of the plane window
   bool hides_empty_columns = false;
   bool has_short_labels = true;  ///< without what event values have in square brackets
@@ -111,6 +111,7 @@ struct ViewConfig {
   std::string source;  ///< for messages
   std::vector<ViewWindow> windows;
   std::vector<ViewHistogram> histograms;
+  Diagnostics diagnostics;
 };
 
 /// One window or histogram of a ViewConfig.

@@ -31,7 +31,8 @@ struct Bins {
   /// None outside [minimum, maximum].
   std::optional<HistogramIndex> of(double value) const {
     if (!(minimum <= value && value <= maximum)) return std::nullopt;
-    return static_cast<HistogramIndex>(std::min(static_cast<double>(count - 1), (value - minimum) / delta));
+    const double place = delta > 0 ? (value - minimum) / delta : 0;
+    return std::min<HistogramIndex>(count - 1, static_cast<std::int64_t>(place));
   }
   double start_of(HistogramIndex bin) const { return static_cast<double>(bin) * delta + minimum; }
 };

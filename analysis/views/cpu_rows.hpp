@@ -20,17 +20,24 @@ const CpuFunction& cpu_function(std::string_view name);
 
 /// A record on a CPU, with what its thread's row shows just after it.
 struct CpuMark {
+  enum Role : std::uint8_t {
+    bystander,  ///< opens a step only if the CPU was last with another thread
+    trigger,
+    state_end,  ///< for a function of states: a trigger, unless a state begins on this CPU at the same time
+  };
+
   double time;
   double value;  ///< 0 if the thread's step was opened on another CPU
   ObjectIndex thread;
-  bool is_trigger;  ///< otherwise it opens a step only if the CPU was last with another thread
+  Role role;
 };
 
 using MarksByCpu = std::map<ObjectIndex, std::vector<CpuMark>>;
 
 /// Adds the marks of one thread. `steps` is its row after the thread's compose, and `triggers` opened them.
-void add_cpu_marks(const ThreadInput& input, const Steps& steps, const std::vector<RecordMark>& triggers,
-                   MarksByCpu& marks);
+/// The trace was read for all states and events.
+void add_cpu_marks(const ThreadInput& input, const ThreadFunction& function, const Steps& steps,
+                   const std::vector<RecordMark>& triggers, MarksByCpu& marks);
 
 /// `marks` has each thread's in their order.
 Steps cpu_row(std::vector<CpuMark> marks, const Bound<CpuFunction>& function, double trace_end);

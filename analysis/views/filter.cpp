@@ -39,16 +39,19 @@ std::set<double> types_labelled(const TraceLabels& labels, const std::string& pa
   if (const auto type = ovni::type_of_cfg_label(labels, pattern)) return {static_cast<double>(*type)};
   std::set<double> types;
   for (const auto& [number, type] : labels.types) {
-    if (matches_pattern(type.label, pattern)) types.insert(number);
+    if (!matches_pattern(type.label, pattern)) continue;
+    // Without a wildcard a label stands for one type: the highest that has it.
+    if (pattern.find('*') == std::string::npos) types.clear();
+    types.insert(number);
   }
   return types;
 }
 
-std::set<double> values_labelled(const TraceLabels& labels, const std::string& pattern) {
+std::set<double> values_labelled(const TraceLabels& labels, const std::string& wanted) {
   std::set<double> values;
   for (const TraceLabels::ByValue& list : labels.value_lists) {
     for (const auto& [value, label] : list) {
-      if (matches_pattern(label, pattern)) values.insert(static_cast<double>(value));
+      if (label == wanted) values.insert(static_cast<double>(value));
     }
   }
   return values;
@@ -133,10 +136,15 @@ RecordFilter::RecordFilter(const ViewWindow& window, const TraceHeader& trace)
   }
 }
 
-bool RecordFilter::passes_event(EventType type, double value) const {
-  const bool type_passes = type_.passes(type);
+inline double RecordFilter::value_of(const EventRecord& event) const {
+  const auto factor = value_factors_.find(event.type);
+  return static_cast<double>(event.value) * (factor == value_factors_.end() ? 1 : factor->second);
+}
+
+bool RecordFilter::passes(const EventRecord& event) const {
+  const bool type_passes = type_.passes(event.type);
   if (value_.operands().empty() || type_passes != choices_.needs_type_and_value) return type_passes;
-  return value_.passes(value);
+  return value_.passes(value_of(event));
 }
 
 std::vector<SeenEvent> RecordFilter::passing_events(const ThreadRecords& records) const {
@@ -145,12 +153,9 @@ std::vector<SeenEvent> RecordFilter::passing_events(const ThreadRecords& records
   std::vector<SeenEvent> seen;
   seen.reserve(events.size());
   for (const EventRecord& event : events) {
-    auto value = static_cast<double>(event.value);
-    if (const auto factor = value_factors_.find(event.type); factor != value_factors_.end())
-      value *= factor->second;
-    if (selection_decides || passes_event(event.type, value)) {
-      seen.push_back({static_cast<double>(event.time), value, event.type, event.cpu});
-    }
+    if (!selection_decides && !passes(event)) continue;
+    SeenEvent& next = seen.emplace_back();
+    next = {static_cast<double>(event.time), value_of(event), event.type, event.cpu};
   }
   return seen;
 }

@@ -64,6 +64,7 @@ class RecordFilter {
   /// The event types that may pass.
   const RecordSelection& event_selection() const { return event_selection_; }
   const FilterTest& type_test() const { return type_; }
+  bool passes(const EventRecord& event) const;
   std::vector<SeenEvent> passing_events(const ThreadRecords& records) const;
 
   bool keeps_logical() const { return choices_.keeps_logical; }
@@ -73,7 +74,7 @@ class RecordFilter {
   double transfer_time(const MessageRecord& message) const;
 
  private:
-  bool passes_event(EventType type, double value) const;
+  double value_of(const EventRecord& event) const;
   bool passes_message(const MessageRecord& message, const TraceLayout& layout) const;
 
   ViewFilter choices_;

@@ -23,7 +23,9 @@ class RowCells {
   BurstSums& at(HistogramIndex plane, HistogramIndex column) {
     const Key key{plane, column};
     Recent& recent = recent_[(plane * 37 + column) % recent_.size()];
-    if (!recent.sums || recent.key != key) recent = {key, &cells_[key]};
+    if (!recent.sums || recent.key != key) [[unlikely]] {
+      recent = {key, &search({plane, column})};
+    }
     return *recent.sums;
   }
 
@@ -45,6 +47,8 @@ class RowCells {
  private:
   using Key = std::pair<HistogramIndex, HistogramIndex>;
 
+  [[gnu::noinline]] BurstSums& search(Key key) { return cells_[key]; }
+
   struct Recent {
     Key key;
     BurstSums* sums = nullptr;
@@ -54,21 +58,29 @@ class RowCells {
   std::array<Recent, 512> recent_;  ///< spares most bursts the search
 };
 
-/// Cuts time wherever one of the three rows changes.
-void add_bursts(const Steps& control, const Steps& data, const Steps& planes, const HistogramBins& bins,
-                TimeRange range, TimeScale scale, RowCells& cells) {
+/// Cuts time wherever one of the three rows changes. `bins` is a copy, which the sums cannot alias.
+[[gnu::noinline]] void add_bursts(const Steps& control, const Steps& data, const Steps& planes,
+                                  HistogramBins bins, TimeRange range, TimeScale scale, bool needs_values,
+                                  RowCells& cells) {
   const Step* c = control.data();
   const Step* d = data.data();
   const Step* p = planes.data();
   for (double time = range.begin; time < range.end;) {
-    while (c[1].begin <= time) ++c;
-    while (d[1].begin <= time) ++d;
     while (p[1].begin <= time) ++p;
-    const double end = std::min(std::min(c[1].begin, d[1].begin), std::min(p[1].begin, range.end));
-    const auto column = bins.columns.of(c->value);
+    const double plane_end = std::min(p[1].begin, range.end);
     const auto plane = bins.planes.of(p->value);
-    if (column && plane) cells.at(*plane, *column).add(scale(end - time), c->value, d->value);
-    time = end;
+    while (plane && time < plane_end) {
+      while (c[1].begin <= time) ++c;
+      while (d[1].begin <= time) ++d;
+      const double end = std::min(std::min(c[1].begin, d[1].begin), plane_end);
+      const double length = scale(end - std::exchange(time, end));
+      const auto column = bins.columns.of(c->value);
+      if (!column) continue;
+      BurstSums& sums = cells.at(*plane, *column);
+      sums.add_length(length, c->value);
+      if (needs_values) sums.add_value(length, d->value);
+    }
+    time = plane_end;
   }
 }
 
@@ -106,7 +118,8 @@ HistogramCounts count_bursts(const ViewPlan& plan, const Trace& trace, const His
     if (counts.has_too_many_cells) return;
     RowCells cells;
     add_bursts(*rows.row(control, row), *row_around(plan.data_window(), row),
-               *row_around(plan.plane_window(), row), bins, range, scale, cells);
+               *row_around(plan.plane_window(), row), bins, range, scale,
+               plan.statistic()->input == Statistic::values, cells);
     cells.finish(row, *plan.statistic(), constants, counts.cells);
     counts.has_too_many_cells = counts.cells.size() > most_histogram_cells;
   });

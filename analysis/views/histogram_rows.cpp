@@ -16,33 +16,37 @@ ObjectRange objects_of_choice(const RowChoice& choice, const TraceLayout& layout
   return ObjectRange(objects[0], objects[0] + static_cast<ObjectIndex>(choice.is_selected.size()));
 }
 
-}  // namespace
-
-std::vector<ObjectIndex> selected_rows(const PlannedWindow& window, const TraceLayout& layout) {
-  const ViewWindow& definition = window.definition;
-  const ObjectIndex count = layout.count(window.level);
-  std::vector<bool> is_selected(count, true);
-  for (const RowChoice& choice : definition.rows) {
-    if (choice.level != window.level) continue;
-    std::size_t place = 0;
-    for (const ObjectIndex object : objects_of_choice(choice, layout))
-      is_selected[object] = choice.is_selected[place++];
-  }
+/// The selected objects within the window's zoom.
+std::vector<ObjectIndex> zoomed_rows(const ViewWindow& window, const std::vector<bool>& is_selected) {
+  const auto last = static_cast<ObjectIndex>(is_selected.size() - 1);
   std::vector<ObjectIndex> rows;
-  for (ObjectIndex row = std::min(definition.first_row, count - 1);
-       row <= std::min(definition.last_row, count - 1); ++row) {
+  for (ObjectIndex row = std::min(window.first_row, last); row <= std::min(window.last_row, last); ++row) {
     if (is_selected[row]) rows.push_back(row);
   }
   return rows;
 }
 
+}  // namespace
+
+std::vector<ObjectIndex> selected_rows(const PlannedWindow& window, const TraceLayout& layout) {
+  std::vector<bool> is_selected(layout.count(window.level), true);
+  for (const RowChoice& choice : window.definition.rows) {
+    if (choice.level != window.level) continue;
+    std::size_t place = 0;
+    for (const ObjectIndex object : objects_of_choice(choice, layout))
+      is_selected[object] = choice.is_selected[place++];
+  }
+  return zoomed_rows(window.definition, is_selected);
+}
+
 std::vector<ObjectIndex> histogram_rows(const ViewPlan& plan, const TraceLayout& layout) {
-  if (!plan.histogram()->rows) return selected_rows(plan.window(), layout);
-  std::vector<ObjectIndex> rows = *plan.histogram()->rows;
-  std::erase_if(rows, [&](ObjectIndex row) { return row >= layout.count(plan.window().level); });
-  std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
-  return rows;
+  const auto& listed = plan.histogram()->rows;
+  if (!listed) return selected_rows(plan.window(), layout);
+  std::vector<bool> is_selected(layout.count(plan.window().level), listed->empty());
+  for (const ObjectIndex row : *listed) {
+    if (row < is_selected.size()) is_selected[row] = true;
+  }
+  return zoomed_rows(plan.window().definition, is_selected);
 }
 
 }  // namespace headroom::views

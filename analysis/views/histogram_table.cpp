@@ -127,7 +127,10 @@ class TableBuilder {
       columns.resize(bins_.columns.count);
       std::iota(columns.begin(), columns.end(), 0);
     }
-    if (histogram_.sorts_columns && !plan_.statistic()->counts_messages()) sort_columns(columns, totals);
+    // "Custom" is an order made by hand, which no cfg holds.
+    if (histogram_.sorts_columns && !is_same_name(histogram_.sort_criterion, "Custom"))
+      sort_falling(columns, totals);
+    if (histogram_.sorts_in_reverse) std::ranges::reverse(columns);
     return columns;
   }
 
@@ -142,21 +145,20 @@ class TableBuilder {
         plan_.title(), columns, most_shown_columns, most_histogram_fields);
   }
 
-  void sort_columns(std::vector<HistogramIndex>& columns, const TotalsByKey& totals) const {
-    if (is_same_name(histogram_.sort_criterion, "Custom"))
-      return;  // an order made by hand, which no cfg holds
+  /// Of equal columns, the later comes first.
+  void sort_falling(std::vector<HistogramIndex>& columns, const TotalsByKey& totals) const {
     const auto* const criterion = std::ranges::find_if(histogram_total_names, [&](std::string_view name) {
       return is_same_name(name, histogram_.sort_criterion);
     });
     if (criterion == histogram_total_names.end()) {
       throw InputError("{}: unknown sort criterion '{}'", plan_.title(), histogram_.sort_criterion);
     }
-    std::ranges::stable_sort(columns, std::greater{}, [&](HistogramIndex bin) {
+    std::ranges::stable_sort(columns, {}, [&](HistogramIndex bin) {
       const auto found = totals.find(bin);
       const double key = found == totals.end() ? 0 : found->second[criterion - histogram_total_names.begin()];
       return is_absent(key) ? 0 : key;
     });
-    if (histogram_.sorts_in_reverse) std::ranges::reverse(columns);
+    std::ranges::reverse(columns);
   }
 
   void place_cells(std::span<const HistogramCell> cells, const TotalsByKey& totals,

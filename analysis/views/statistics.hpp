@@ -31,11 +31,14 @@ struct BurstSums {
   double highest = 0;
   double lowest_non_zero = 0;
 
-  void add(double length, double control, double value) {
+  void add_length(double length, double control) {
     count += 1;
     time += length;
     squared_time += length * length;
     time_in_non_zero_control += control != 0 ? length : 0;
+  }
+
+  void add_value(double length, double value) {
     if (value == 0) return;
     values += value;
     weighted_values += value * length;

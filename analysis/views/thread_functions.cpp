@@ -13,7 +13,7 @@ template <class Value>
 constexpr ThreadFunction::Code of_states(Value) {
   return {ThreadFunction::states, [](const ThreadInput& input, StepWriter& steps) {
             const std::vector<StateRecord> states = input.records().states();
-            steps.reserve(states.size());
+            steps.reserve(states.size() + 1);
             const StateRecord* next = states.data();
             for_each_state_mark(states, [&](const RecordMark& mark, const StateRecord* begun) {
               if (begun) {
@@ -79,7 +79,9 @@ void write_object_numbers(const ThreadInput& input, StepWriter& steps, TraceLeve
   }
   // Paraver's "In Node ID" counts from 0.
   const double listed_offset = level == TraceLevel::node ? 1 : 0;
-  for (const RecordMark& mark : state_and_event_marks(input.records(), input.filter)) {
+  for (const RecordMark& mark :
+       state_and_event_marks(input.records(), input.filter, input.filter.event_selection())) {
+    if (!mark.passes) continue;
     const double number = object_number(input, level, mark.cpu);
     steps.open(mark,
                form == ObjectNumber::as_is ? number : input.parameters.if_listed(number - listed_offset));

@@ -28,26 +28,31 @@ class StepWriter {
   StepWriter(const Trace& trace, std::vector<RecordMark>* triggers)
       : end_(static_cast<double>(trace.end())), triggers_(triggers) {}
 
-  void reserve(std::size_t triggers) { steps_.reserve(triggers + 2); }
+  [[gnu::noinline]] void reserve(std::size_t triggers) { steps_.resize(triggers + 2); }
   /// Values are 0 before the first trigger and at the end of the trace, unless these are called.
   void set_first_value(double value) { steps_[0].value = value; }
   void set_last_value(double value) { last_value_ = value; }
-  double value() const { return steps_.back().value; }
+  double value() const { return steps_[count_ - 1].value; }
 
-  void open(const RecordMark& trigger, double value) {
+  [[gnu::always_inline]] void open(const RecordMark& trigger, double value) {
     if (trigger.time > end_) return;
-    if (trigger.time == 0) steps_.clear();
-    steps_.push_back({trigger.time, value});
+    if (trigger.time == 0) count_ = 0;
+    if (count_ == steps_.size()) [[unlikely]] {
+      reserve(2 * count_);
+    }
+    steps_[count_++] = {trigger.time, value};
     if (triggers_) triggers_->push_back(trigger);
   }
 
   Steps finish() && {
+    steps_.resize(count_);
     steps_.push_back({end_, last_value_});
     return std::move(steps_);
   }
 
  private:
-  Steps steps_{{0, 0}};
+  Steps steps_{{0, 0}};  ///< with room behind the first `count_`
+  std::size_t count_ = 1;
   double end_;
   double last_value_ = 0;
   std::vector<RecordMark>* triggers_;

@@ -2,14 +2,14 @@
 
 namespace headroom::views {
 
-std::vector<RecordMark> state_and_event_marks(const ThreadRecords& records, const RecordFilter& filter) {
+std::vector<RecordMark> state_and_event_marks(const ThreadRecords& records, const RecordFilter& filter,
+                                              const RecordSelection& wanted) {
   std::vector<RecordMark> marks;
   for_each_state_mark(records.states(),
                       [&](const RecordMark& mark, const StateRecord*) { marks.push_back(mark); });
   const auto state_marks = std::ssize(marks);
-  for (const SeenEvent& event : filter.passing_events(records)) {
-    marks.push_back({event.time, event.cpu, RecordOrder::event});
-  }
+  for (const EventRecord& event : records.events(wanted))
+    marks.push_back({static_cast<double>(event.time), event.cpu, RecordOrder::event, filter.passes(event)});
   std::inplace_merge(marks.begin(), marks.begin() + state_marks, marks.end(), comes_before);
   return marks;
 }
@@ -27,7 +27,7 @@ std::vector<MessageMark> message_marks(const std::vector<MessageRecord>& message
     const auto add = [&](MessagePoint point, TraceTime time, RecordOrder order) {
       if ((here & point) == 0) return;
       const CpuNumber cpu = (point & sender_points) != 0 ? message.send.cpu : message.receive.cpu;
-      marks.push_back({{static_cast<double>(time), cpu, order}, point, (passing & point) != 0, &message});
+      marks.push_back({{static_cast<double>(time), cpu, order, (passing & point) != 0}, point, &message});
     };
     add(logical_send, send.logical, RecordOrder::logical_send);
     add(physical_send, send.physical, RecordOrder::physical);

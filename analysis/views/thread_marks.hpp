@@ -26,18 +26,19 @@ struct RecordMark {
   double time;
   CpuNumber cpu;
   RecordOrder order;
+  bool passes = true;  ///< the filter
+  bool is_state_end = false;
 };
 
 struct MessageMark : RecordMark {
   MessagePoint point;
-  bool passes;
   const MessageRecord* message;
 };
 
 /// Calls `visit(mark, state)` for the begin and the end of each state, in order; `state` is null at an end.
 void for_each_state_mark(const std::vector<StateRecord>& states, auto visit) {
   const auto end_of = [](const StateRecord& state, RecordOrder order) {
-    return RecordMark{static_cast<double>(state.end), state.cpu, order};
+    return RecordMark{static_cast<double>(state.end), state.cpu, order, true, true};
   };
   // A heap of the ends to come. Only states that overlap, or end before they begin, make it longer than one.
   std::vector<const StateRecord*> open;
@@ -67,9 +68,6 @@ void for_each_state_mark(const std::vector<StateRecord>& states, auto visit) {
   close_until(INT64_MAX);
 }
 
-/// The begins and ends of all states, and the events that pass.
-std::vector<RecordMark> state_and_event_marks(const ThreadRecords& records, const RecordFilter& filter);
-
 /// The `wanted` points that `messages` leave on `thread`, whether or not they pass.
 std::vector<MessageMark> message_marks(const std::vector<MessageRecord>& messages, ObjectIndex thread,
                                        MessagePoints wanted, const RecordFilter& filter,
@@ -78,5 +76,9 @@ std::vector<MessageMark> message_marks(const std::vector<MessageRecord>& message
 inline bool comes_before(const RecordMark& left, const RecordMark& right) {
   return left.time != right.time ? left.time < right.time : left.order < right.order;
 }
+
+/// The begins and ends of all states, and the `wanted` events, whether or not they pass.
+std::vector<RecordMark> state_and_event_marks(const ThreadRecords& records, const RecordFilter& filter,
+                                              const RecordSelection& wanted);
 
 }  // namespace headroom::views

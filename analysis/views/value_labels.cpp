@@ -16,7 +16,7 @@ ValueLabels::ValueLabels(const ViewPlan& plan, const PlannedWindow& window, cons
     : window_(window), trace_(trace) {
   const FilterTest& test = plan.filter_of(window).type_test();
   std::ranges::copy_if(trace.event_types, std::back_inserter(types_),
-                       [&](EventType type) { return test.passes(type); });
+                       [&](EventType type) { return !test.operands().empty() && test.passes(type); });
   if (!types_.empty()) return;
   for (const auto& [type, labels] : trace.labels.types) types_.push_back(type);
 }
@@ -79,6 +79,8 @@ std::string ValueLabels::object_label(TraceLevel level, double number) const {
   if (number == 0 && (level == TraceLevel::cpu || level == TraceLevel::node)) {
     return level == TraceLevel::cpu ? "CPU 0" : "NODE 0";
   }
+  // Paraver's object numbers have 16 bits, and the one before the first wraps round.
+  if (number == 0 && trace_.layout.count(level) <= UINT16_MAX) number = UINT16_MAX + 1;
   return fmt::format("Not valid {}: {:.0f}",
                      level == TraceLevel::application ? "application" : level_name(level), number);
 }

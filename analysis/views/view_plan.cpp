@@ -205,7 +205,8 @@ class ViewPlan::Builder {
   std::set<std::size_t> path_;  ///< the windows that wait for their operands
 };
 
-ViewPlan::ViewPlan(const ViewConfig& config, ViewChoice view, const TraceHeader& trace) {
+ViewPlan::ViewPlan(const ViewConfig& config, ViewChoice view, const TraceHeader& trace)
+    : diagnostics_(config.diagnostics) {
   Builder builder(*this, config, trace);
   if (view.is_histogram) {
     histogram_ = config.histograms[view.index];
@@ -235,11 +236,12 @@ RecordSelection ViewPlan::records() const {
   RecordSelection selection{.messages = statistic_ && statistic_->counts_messages()};
   for (const Stage& stage : stages_) {
     // Any state or event shows which thread a CPU runs.
-    const bool is_cpu = std::holds_alternative<Stage::FromThreads>(stage.source);
-    const auto* source = std::get_if<Stage::FromRecords>(&(is_cpu ? stages_[stage.inputs[0]] : stage).source);
+    if (std::holds_alternative<Stage::FromThreads>(stage.source)) {
+      selection.merge({.states = true, .event_types = RecordSelection::everything().event_types});
+    }
+    const auto* source = std::get_if<Stage::FromRecords>(&stage.source);
     if (!source) continue;
-    const unsigned reads =
-        is_cpu ? ThreadFunction::states | ThreadFunction::events : source->function->code.reads;
+    const unsigned reads = source->function->code.reads;
     selection.states |= (reads & ThreadFunction::states) != 0;
     selection.messages |= (reads & ThreadFunction::messages) != 0;
     if ((reads & ThreadFunction::events) != 0) selection.merge(source->filter.event_selection());

@@ -163,7 +163,8 @@ void ViewRows::share_cpu_marks(std::size_t stage) {
     std::vector<RecordMark> triggers;
     Steps steps = from_records(threads, thread, &triggers);
     apply_composes(threads, steps);
-    add_cpu_marks(thread_input(threads, trace_, thread), steps, triggers, marks);
+    add_cpu_marks(thread_input(threads, trace_, thread),
+                  *std::get<Stage::FromRecords>(threads.source).function, steps, triggers, marks);
   }
   if (share_.rank_count == 1) return;
   std::vector<std::string> parcels(share_.rank_count);

@@ -173,9 +173,8 @@ const KeyReaders<ViewWindow>& window_keys() {
 // clang-format on
 
 void read_histogram_rows(ViewHistogram& histogram, CfgValue& value) {
-  histogram.rows.reset();
-  if (lower_case(value.rest()) == "all") return;
   histogram.rows.emplace();
+  if (lower_case(value.rest()) == "all") return;
   while (!value.at_end()) histogram.rows->push_back(CfgValue(value.until(",")).count());
 }
 
@@ -225,16 +224,24 @@ void apply_key(const KeyReaders<View>& keys, std::string_view key, CfgValue& val
   reader->second(views.back(), value);
 }
 
-void read_cfg_line(std::string_view line, ViewConfig& config, std::string& next_name) {
+/// What a line says about later ones.
+struct CfgAnnouncements {
+  std::string window_name;
+  std::size_t window_count = 0;
+};
+
+void read_cfg_line(std::string_view line, ViewConfig& config, CfgAnnouncements& announced) {
   constexpr std::string_view window_prefix = "window_";
   constexpr std::string_view histogram_prefix = "analyzer";
   CfgValue value(line);
   const std::string key = lower_case(value.word());
   if (key == "window_name") {
-    next_name = value.rest();
+    announced.window_name = value.rest();
+  } else if (key == "configfile.numwindows:") {
+    announced.window_count = value.number<std::size_t>().value_or(0);
   } else if (key == "window_type") {
     const bool is_derived = value.one_of({"single", "composed"}) == 1;
-    config.windows.push_back({.name = std::exchange(next_name, ""), .is_derived = is_derived});
+    config.windows.push_back({.name = std::exchange(announced.window_name, ""), .is_derived = is_derived});
   } else if (key == "<" && lower_case(value.word()) == "new" && lower_case(value.word()) == "analyzer2d") {
     config.histograms.emplace_back();
   } else if (key.starts_with(window_prefix)) {
@@ -254,12 +261,12 @@ std::string read_cfg_text(const std::filesystem::path& path) { return read_file(
 
 ViewConfig parse_cfg(std::string_view text, const std::string& source) {
   ViewConfig config{source};
-  std::string next_name;
+  CfgAnnouncements announced;
   text = without_byte_order_mark(text);
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = take_line(text);
     try {
-      read_cfg_line(line, config, next_name);
+      read_cfg_line(line, config, announced);
     } catch (const InputError& error) {
       throw InputError("{}: line {}: {}: {}", source, number,
                        printable(TextCursor(line).word().substr(0, 40)), error.what());
@@ -268,6 +275,11 @@ ViewConfig parse_cfg(std::string_view text, const std::string& source) {
   if (config.windows.empty()) {
     throw InputError("{}: expected a Paraver cfg in plain text, with a line 'window_type' for each window",
                      source);
+  }
+  if (config.windows.size() < announced.window_count) {
+    config.diagnostics.add(Severity::warning, "cfg_cut_off",
+                           fmt::format("{} announces {} windows, but has {}; it may be cut off", source,
+                                       announced.window_count, config.windows.size()));
   }
   return config;
 }

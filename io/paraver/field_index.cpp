@@ -12,6 +12,11 @@
 namespace headroom::paraver {
 namespace {
 
+using Offset = FieldIndex::Offset;
+
+/// What a scanner may write behind its last result.
+constexpr std::size_t scan_overrun = 40;
+
 /// One bit for each of 64 bytes.
 struct ByteClasses {
   std::uint64_t colons = 0;
@@ -20,19 +25,19 @@ struct ByteClasses {
 };
 
 struct IndexOutput {
-  std::uint32_t* starts;
-  std::uint32_t* first_field;
+  Offset* starts;
+  Offset* first_field;
   std::uint8_t* is_odd;
 };
 
-using EightPlaces = std::uint32_t __attribute__((vector_size(32)));
+using EightPlaces = Offset __attribute__((vector_size(16)));
 
 /// For each byte, the places of its set bits.
 constexpr auto places_of_bits = [] {
-  std::array<std::array<std::uint32_t, 8>, 256> table{};
+  std::array<std::array<Offset, 8>, 256> table{};
   for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
     std::size_t count = 0;
-    for (std::uint32_t bit = 0; bit < 8; ++bit) {
+    for (Offset bit = 0; bit < 8; ++bit) {
       if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
     }
   }
@@ -53,16 +58,29 @@ struct PortableScanner {
   }
 
   /// Writes `base` plus the place of each set bit, and up to 32 numbers of no meaning behind them.
-  static void write_places(std::uint64_t bits, std::uint32_t base, std::uint32_t* out) {
+  static void write_places(std::uint64_t bits, std::size_t base, Offset* out) {
 #pragma GCC unroll 8
     for (std::uint32_t group = 0; group < 64; group += 8) {
       const auto byte = static_cast<std::uint8_t>(bits >> group);
       EightPlaces places;
       std::memcpy(&places, places_of_bits[byte].data(), sizeof places);
-      places += base + group;
+      places += static_cast<Offset>(base + group);
       std::memcpy(out, &places, sizeof places);
       out += std::popcount(byte);
     }
+  }
+
+  /// Writes for each newline how many separators there are up to it, plus `fields`. Three at a time, there or
+  /// not: few blocks have more, so the loop is predicted well.
+  static void write_line_ends(std::uint64_t newlines, std::uint64_t separators, std::size_t fields,
+                              Offset* out) {
+    do {
+#pragma GCC unroll 3
+      for (int line = 0; line < 3; ++line) {
+        *out++ = static_cast<Offset>(fields + std::popcount(separators & (newlines ^ (newlines - 1))));
+        newlines &= newlines - 1;
+      }
+    } while (newlines != 0);
   }
 
   /// One bit for each byte of `word` whose XOR with `character` is below `limit`.
@@ -76,36 +94,28 @@ struct PortableScanner {
 
 /// Returns the number of lines.
 template <class Scanner>
-std::uint32_t scan_fields(std::string_view text, IndexOutput out) {
-  std::uint32_t fields = 0;
-  std::uint32_t lines = 0;
+std::size_t scan_fields(std::string_view text, IndexOutput out) {
+  std::size_t fields = 0;
+  std::size_t lines = 0;
   std::uint64_t follows_separator = 1;
-  for (std::uint32_t base = 0; base < text.size(); base += 64) {
-    const std::uint64_t in_text = text.size() - base >= 64 ? ~0ULL : (1ULL << (text.size() - base)) - 1;
+  const auto scan_block = [&](std::size_t base, std::uint64_t in_text) {
     const ByteClasses bytes = Scanner::classify(text.data() + base);
     const std::uint64_t separators = (bytes.colons | bytes.newlines) & in_text;
-    std::uint64_t newlines = bytes.newlines & in_text;
+    const std::uint64_t newlines = bytes.newlines & in_text;
     Scanner::write_places(separators, base + 1, out.starts + fields + 1);
-
+    Scanner::write_line_ends(newlines, separators, fields, out.first_field + lines + 1);
     const std::uint64_t empty_fields = separators & (separators << 1 | follows_separator);
-    follows_separator = separators >> 63;
     for (std::uint64_t odd = (~(separators | bytes.digits) & in_text) | empty_fields; odd != 0;
          odd &= odd - 1) {
       out.is_odd[lines + std::popcount(newlines & ~odd & (odd - 1))] = 1;
     }
-
-    // Three lines at a time, there or not: few blocks have more, so the loop is predicted well.
-    std::uint32_t* first_field = out.first_field + lines + 1;
-    lines += std::popcount(newlines);
-    do {
-#pragma GCC unroll 3
-      for (int line = 0; line < 3; ++line) {
-        *first_field++ = fields + std::popcount(separators & (newlines ^ (newlines - 1)));
-        newlines &= newlines - 1;
-      }
-    } while (newlines != 0);
+    follows_separator = separators >> 63;
     fields += std::popcount(separators);
-  }
+    lines += std::popcount(newlines);
+  };
+  std::size_t base = 0;
+  for (; base + 64 <= text.size(); base += 64) scan_block(base, ~0ULL);
+  scan_block(base, (1ULL << (text.size() - base)) - 1);
   return lines;
 }
 
@@ -140,43 +150,44 @@ struct Avx512Scanner {
             _mm512_cmplt_epu8_mask(_mm512_sub_epi8(text, _mm512_set1_epi8('0')), _mm512_set1_epi8(10))};
   }
 
-  [[HEADROOM_AVX512]] static void write_places(std::uint64_t bits, std::uint32_t base, std::uint32_t* out) {
+  [[HEADROOM_AVX512]] static void write_places(std::uint64_t bits, std::size_t base, Offset* out) {
     static constexpr auto all_places = [] {
       std::array<std::uint8_t, 64> places{};
       std::iota(places.begin(), places.end(), 0);
       return places;
     }();
-    alignas(64) std::array<std::uint8_t, 64> places;
-    _mm512_store_si512(places.data(),
-                       _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(all_places.data())));
-    const int count = std::popcount(bits) > 32 ? 64 : 32;
-    for (int done = 0; done < count; done += 16) {
-      const __m128i narrow = _mm_load_si128(reinterpret_cast<const __m128i*>(places.data() + done));
-      const __m512i wide = _mm512_maskz_cvtepu8_epi32(0xffff, narrow);
-      _mm512_storeu_si512(out + done, _mm512_add_epi32(wide, _mm512_set1_epi32(static_cast<int>(base))));
+    const __m512i places = _mm512_maskz_compress_epi8(bits, _mm512_loadu_si512(all_places.data()));
+    const __m256i low = _mm512_maskz_extracti64x4_epi64(0xf, places, 0);
+    const __m512i bases = _mm512_set1_epi16(static_cast<short>(base));
+    _mm512_storeu_si512(out, _mm512_add_epi16(_mm512_cvtepu8_epi16(low), bases));
+    if (std::popcount(bits) > 32) [[unlikely]] {
+      const __m256i high = _mm512_maskz_extracti64x4_epi64(0xf, places, 1);
+      _mm512_storeu_si512(out + 32, _mm512_add_epi16(_mm512_cvtepu8_epi16(high), bases));
     }
+  }
+
+  [[HEADROOM_AVX512]] static void write_line_ends(std::uint64_t newlines, std::uint64_t separators,
+                                                  std::size_t fields, Offset* out) {
+    write_places(_pext_u64(newlines, separators), fields + 1, out);
   }
 };
 
-[[HEADROOM_AVX2, gnu::flatten]] std::uint32_t scan_with_avx2(std::string_view text, IndexOutput out) {
+[[HEADROOM_AVX2, gnu::flatten]] std::size_t scan_with_avx2(std::string_view text, IndexOutput out) {
   return scan_fields<Avx2Scanner>(text, out);
 }
 
-[[HEADROOM_AVX512, gnu::flatten]] std::uint32_t scan_with_avx512(std::string_view text, IndexOutput out) {
+[[HEADROOM_AVX512, gnu::flatten]] std::size_t scan_with_avx512(std::string_view text, IndexOutput out) {
   return scan_fields<Avx512Scanner>(text, out);
 }
 #endif
 
-std::uint32_t scan_with([[maybe_unused]] FieldIndex::Scanner scanner, std::string_view text,
-                        IndexOutput out) {
+std::size_t scan_with([[maybe_unused]] FieldIndex::Scanner scanner, std::string_view text, IndexOutput out) {
 #ifdef __x86_64__
   if (scanner == FieldIndex::Scanner::avx512) return scan_with_avx512(text, out);
   if (scanner == FieldIndex::Scanner::avx2) return scan_with_avx2(text, out);
 #endif
   return scan_fields<PortableScanner>(text, out);
 }
-
-void grow_to(auto& list, std::size_t size) { list.resize(std::max(list.size(), size)); }
 
 }  // namespace
 
@@ -189,30 +200,25 @@ std::vector<FieldIndex::Scanner> FieldIndex::scanners() {
   return found;
 }
 
-void FieldIndex::build(std::string_view text) {
-  constexpr std::size_t overrun = 66;  // what a scanner may write behind its last result
-  std::fill_n(is_odd_.begin(), line_count_, 0);
-  grow_to(starts_, text.size() + overrun);
-  grow_to(first_field_, text.size() + overrun);
-  grow_to(is_odd_, text.size());
-  line_count_ = scan_with(scanner_, text, {starts_.data(), first_field_.data(), is_odd_.data()});
-  sort_lines(text);
+FieldIndex::FieldIndex(Scanner scanner)
+    : scanner_(scanner),
+      starts_(largest_text + scan_overrun),
+      first_field_(largest_text + scan_overrun),
+      is_odd_(largest_text) {
+  for (std::vector<Line>& lines : by_kind_) lines.resize(largest_text);
 }
 
-void FieldIndex::sort_lines(std::string_view text) {
-  for (auto& lines : by_kind_) grow_to(lines, line_count_);
-  std::array<std::size_t, kind_count> counts{};
-  for (std::uint32_t number = 0; number < line_count_; ++number) {
-    const auto digit = static_cast<unsigned>(text[starts_[first_field_[number]]] - '0');
-    const unsigned kind = digit < kind_count ? digit : 0;
-    // Written to every list and kept by one: a branch on the kind would often be mispredicted.
-#pragma GCC unroll 4
-    for (unsigned list = 0; list < kind_count; ++list) {
-      by_kind_[list][counts[list]] = number;
-      counts[list] += kind == list ? 1 : 0;
-    }
+void FieldIndex::build(std::string_view text) {
+  const IndexOutput out{starts_.data(), first_field_.data(), is_odd_.data()};
+  const std::size_t line_count = scan_with(scanner_, text, out);
+  for (std::size_t kind = 0; kind < kind_count; ++kind) ends_[kind] = by_kind_[kind].data();
+  for (std::size_t number = 0; number < line_count; ++number) {
+    const Offset first = out.first_field[number];
+    const auto digit = static_cast<unsigned>(text[out.starts[first]] - '0');
+    *ends_[digit < kind_count ? digit : 0]++ = {
+        first, static_cast<Offset>(out.first_field[number + 1] - first), out.is_odd[number] == 0};
   }
-  counts_ = counts;
+  std::fill_n(out.is_odd, line_count, 0);
 }
 
 }  // namespace headroom::paraver

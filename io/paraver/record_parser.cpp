@@ -2,63 +2,44 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
+#include "io/paraver/quick_numbers.hpp"
+#include "io/paraver/target_clones.hpp"
 #include "io/paraver/text_cursor.hpp"
-
-#ifdef __x86_64__
-#define HEADROOM_ALSO_WITH_BMI gnu::target_clones("arch=x86-64-v3", "default")
-#else
-#define HEADROOM_ALSO_WITH_BMI
-#endif
 
 namespace headroom::paraver {
 namespace {
 
+using Offset = FieldIndex::Offset;
+
 constexpr std::uint32_t state_fields = 8;
 constexpr std::uint32_t event_head_fields = 6;
 constexpr std::uint32_t message_fields = 15;
-constexpr std::size_t known_type_slots = 4096;
+
+/// Multipliers for hashing: the fractions of two irrational numbers.
 constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
-std::uint64_t eight_bytes(const char* text) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, text, sizeof word);
-  return word;
-}
-
-/// The number in eight digits, the first in the lowest byte; a zero byte counts as the digit 0.
-/// Neighbours are joined into twos, fours and the eight by one multiplication each.
-std::uint64_t number_in_word(std::uint64_t word) {
-  word = (word & 0x0f0f0f0f0f0f0f0f) * (10 << 8 | 1) >> 8;
-  word = (word & 0x00ff00ff00ff00ff) * (100 << 16 | 1) >> 16;
-  return (word & 0x0000ffff0000ffff) * (10000ULL << 32 | 1) >> 32;
-}
+constexpr std::uint64_t root_of_two = 0x6a09e667f3bcc909;
 
 /// The digits of a field, and the separator behind them.
-std::uint32_t field_width(const std::uint32_t* starts) { return starts[1] - starts[0]; }
-constexpr std::uint32_t widest_word_field = 9;
-constexpr std::uint32_t widest_quick_field = 17;
+std::size_t field_width(const Offset* starts) { return std::size_t{starts[1]} - starts[0]; }
+constexpr std::size_t widest_word_field = 9;
+constexpr std::size_t widest_quick_field = most_quick_digits + 1;
 
 /// A field of up to eight digits, with zero bytes before it.
-std::uint64_t field_word(const char* text, const std::uint32_t* starts) {
+std::uint64_t field_word(const char* text, const Offset* starts) {
   return eight_bytes(text + starts[0]) << (72 - 8 * field_width(starts));
 }
 
-/// A field of up to sixteen digits.
-std::int64_t quick_number(const char* text, const std::uint32_t* starts) {
-  const std::uint32_t width = field_width(starts);
-  if (width <= widest_word_field) return static_cast<std::int64_t>(number_in_word(field_word(text, starts)));
-  const std::uint64_t high = number_in_word(eight_bytes(text + starts[0]) << (136 - 8 * width));
-  return static_cast<std::int64_t>(high * 100'000'000 + number_in_word(eight_bytes(text + starts[1] - 9)));
+std::int64_t quick_number(const char* text, const Offset* starts) {
+  return static_cast<std::int64_t>(number_before(text + starts[1] - 1, field_width(starts) - 1));
 }
 
-bool are_quick_fields(const std::uint32_t* starts, std::uint32_t count) {
-  std::uint32_t digits_beyond_first = 0;
+/// Whether quick_number() may read them: it also reads what is before a short field.
+bool are_quick_fields(const Offset* starts, std::size_t count) {
+  std::size_t digits_beyond_first = 0;
 #pragma GCC unroll 4
-  for (std::uint32_t field = 0; field < count; ++field)
-    digits_beyond_first |= field_width(starts + field) - 2;
-  return digits_beyond_first <= widest_quick_field - 2;
+  for (std::size_t field = 0; field < count; ++field) digits_beyond_first |= field_width(starts + field) - 2;
+  return digits_beyond_first < most_quick_digits && starts[1] > most_quick_digits;
 }
 
 bool fits_32_bits(std::int64_t number) { return number >= 0 && number <= UINT32_MAX; }
@@ -73,22 +54,24 @@ RecordParser::RecordParser(const TraceHeader& header, RecordSelection selection,
     : header_(header),
       selection_(std::move(selection)),
       records_(records),
-      places_(std::bit_ceil(std::clamp(16 * header.layout.count(TraceLevel::thread), 1U << 12, 1U << 19))),
-      types_(known_type_slots) {}
+      places_(std::bit_ceil(std::clamp(16 * header.layout.count(TraceLevel::thread), 1U << 13, 1U << 19))),
+      place_shift_(64 - std::countr_zero(places_.size())) {}
 
 // The quick way.
 
-RecordParser::Place RecordParser::quick_place(const char* text, const std::uint32_t* starts) {
+/// Valid until the next call. Without a thread if the careful way must look at it.
+const RecordParser::Place& RecordParser::quick_place(const char* text, const Offset* starts) {
   // A window that slides over this gives the mask for a text of any length.
   static constexpr std::array<std::uint64_t, 6> ones_then_zeros{~0ULL, ~0ULL, ~0ULL};
-  const std::uint32_t length = starts[4] - starts[0] - 1;
-  if (length > sizeof(KnownPlace::text)) return {};
+  const std::size_t length = std::size_t{starts[4]} - starts[0] - 1;
+  static constexpr Place unknown;
+  if (length > sizeof(KnownPlace::text)) return unknown;
   const char* const begin = text + starts[0];
   const char* const mask = reinterpret_cast<const char*>(&ones_then_zeros[3]) - length;
   const auto word = [&](std::size_t at) { return eight_bytes(begin + at) & eight_bytes(mask + at); };
   const std::array key{word(0), word(8), word(16)};
-  const std::uint64_t hash = (key[0] + std::rotl(key[1], 21) + std::rotl(key[2], 43)) * golden_ratio;
-  KnownPlace& known = places_[(hash ^ hash << 24) >> 45 & (places_.size() - 1)];
+  const std::uint64_t hash = key[0] * golden_ratio + (key[1] ^ std::rotl(key[2], 29)) * root_of_two;
+  KnownPlace& known = places_[hash >> place_shift_];
   if (((known.text[0] ^ key[0]) | (known.text[1] ^ key[1]) | (known.text[2] ^ key[2])) != 0) [[unlikely]] {
     known = {key, learn_place({begin, length})};
   }
@@ -100,54 +83,56 @@ RecordParser::Place RecordParser::quick_place(const char* text, const std::uint3
   return split_numbers(text) && !locate(numbers_, place) ? place : Place{};
 }
 
-const RecordParser::KnownType& RecordParser::quick_type(const char* text, const std::uint32_t* starts) {
+bool RecordParser::quick_keeps(const char* text, const Offset* starts) {
   const std::uint64_t word = field_word(text, starts);
-  KnownType& known = types_[word * golden_ratio >> (64 - std::countr_zero(known_type_slots))];
-  if (known.text != word) [[unlikely]] {
-    const auto type = static_cast<EventType>(number_in_word(word));
-    known = {word, type, keeps(type)};
+  std::uint64_t& known = types_[word * golden_ratio >> (64 - known_type_bits)];
+  if (known == word) [[likely]] {
+    return false;
   }
-  return known;
+  if (known != ~word) known = keeps(static_cast<EventType>(number_in_word(word))) ? ~word : word;
+  return known != word;
 }
 
-bool RecordParser::quick_state(const char* text, Line line) {
-  const std::uint32_t* starts = line.starts;
-  if (line.field_count != state_fields || !are_quick_fields(starts + 5, 2)) return false;
-  const Place place = quick_place(text, starts + 1);
+bool RecordParser::quick_state(const char* text, const Offset* starts, std::uint32_t field_count) {
+  if (field_count != state_fields || !are_quick_fields(starts + 5, 2)) return false;
+  const Place& place = quick_place(text, starts + 1);
   const TraceTime begin = quick_number(text, starts + 5);
   const TraceTime end = quick_number(text, starts + 6);
   if (place.thread == no_object || end < begin || field_width(starts + 7) > widest_word_field) return false;
   tally_.last_time = std::max(tally_.last_time, end);
   if (selection_.states) {
-    const auto state = static_cast<std::uint32_t>(number_in_word(field_word(text, starts + 7)));
+    const auto state = static_cast<std::uint32_t>(quick_number(text, starts + 7));
     records_.edit(place.thread).add(StateRecord{begin, end, state, place.cpu});
   }
   return true;
 }
 
-bool RecordParser::quick_event(const char* text, Line line) {
-  const std::uint32_t* const pairs = line.starts + event_head_fields;
-  const std::uint32_t* const pairs_end = line.starts + line.field_count;
-  if (pairs >= pairs_end || line.field_count % 2 != 0 || !are_quick_fields(pairs - 1, 1)) return false;
-  for (const std::uint32_t* pair = pairs; pair < pairs_end; pair += 2) {
-    if (field_width(pair) > widest_word_field || field_width(pair + 1) > widest_quick_field) return false;
-  }
-  const Place place = quick_place(text, line.starts + 1);
+bool RecordParser::quick_event(const char* text, const Offset* starts, std::uint32_t field_count) {
+  const Offset* const pairs = starts + event_head_fields;
+  const std::uint32_t pair_fields = field_count - event_head_fields;
+  if (pair_fields - 1 >= 64 || pair_fields % 2 != 0 || !are_quick_fields(pairs - 1, 1)) return false;
+  const Place& place = quick_place(text, starts + 1);
   if (place.thread == no_object) return false;
+  // Nothing is kept before the whole line is known to be quick.
+  std::uint64_t selected = 0;
+  for (std::size_t field = 0; field < pair_fields; field += 2) {
+    if (field_width(pairs + field) > widest_word_field) return false;
+    if (!quick_keeps(text, pairs + field)) continue;
+    if (field_width(pairs + field + 1) > widest_quick_field) return false;
+    selected |= 1ULL << field;
+  }
   const TraceTime time = quick_number(text, pairs - 1);
   tally_.last_time = std::max(tally_.last_time, time);
-  if (selection_.event_types.empty()) return true;
-  for (const std::uint32_t* pair = pairs; pair < pairs_end; pair += 2) {
-    const KnownType& known = quick_type(text, pair);
-    if (!known.is_selected) continue;
-    records_.edit(place.thread).add(EventRecord{time, quick_number(text, pair + 1), known.type, place.cpu});
+  for (; selected != 0; selected &= selected - 1) {
+    const Offset* const pair = pairs + std::countr_zero(selected);
+    const auto type = static_cast<EventType>(quick_number(text, pair));
+    records_.edit(place.thread).add(EventRecord{time, quick_number(text, pair + 1), type, place.cpu});
   }
   return true;
 }
 
-bool RecordParser::quick_message(const char* text, Line line) {
-  const std::uint32_t* starts = line.starts;
-  if (line.field_count != message_fields || !are_quick_fields(starts + 5, 2) ||
+bool RecordParser::quick_message(const char* text, const Offset* starts, std::uint32_t field_count) {
+  if (field_count != message_fields || !are_quick_fields(starts + 5, 2) ||
       !are_quick_fields(starts + 11, 4)) {
     return false;
   }
@@ -167,21 +152,20 @@ bool RecordParser::quick_message(const char* text, Line line) {
   const char* const text = lines.text.data();
   const auto parse_kind = [&](FieldIndex::Kind kind, auto quick) {
     std::uint64_t taken = 0;
-    for (const std::uint32_t number : index_.lines_of(kind)) {
-      const Line line = index_.line(number);
-      if (line.is_plain && field_width(line.starts) == 2 && quick(line)) [[likely]] {
+    for (const FieldIndex::Line line : index_.lines_of(kind)) {
+      const Offset* const starts = index_.starts(line);
+      if (line.is_plain && field_width(starts) == 2 && quick(starts, line.field_count)) [[likely]] {
         ++taken;
       } else {
-        const std::uint32_t begin = line.starts[0];
-        careful_line({text + begin, line.starts[line.field_count] - begin}, lines.offset + begin);
+        careful_line({text + starts[0], text + starts[line.field_count]}, lines.offset + starts[0]);
       }
     }
     tally_.records += taken;
   };
-  parse_kind(FieldIndex::state, [&](Line line) { return quick_state(text, line); });
-  parse_kind(FieldIndex::event, [&](Line line) { return quick_event(text, line); });
-  parse_kind(FieldIndex::message, [&](Line line) { return quick_message(text, line); });
-  parse_kind(FieldIndex::other, [](Line) { return false; });
+  parse_kind(FieldIndex::state, [&](auto... line) { return quick_state(text, line...); });
+  parse_kind(FieldIndex::event, [&](auto... line) { return quick_event(text, line...); });
+  parse_kind(FieldIndex::message, [&](auto... line) { return quick_message(text, line...); });
+  parse_kind(FieldIndex::other, [](auto...) { return false; });
 }
 
 // The careful way.
@@ -296,13 +280,12 @@ void RecordParser::parse_unfinished_line(std::string_view line, std::uint64_t of
 }
 
 void RecordParser::parse(Lines lines) {
-  constexpr std::size_t cached_bytes = 32 << 10;
   while (!lines.text.empty()) {
-    std::size_t size = lines.text.rfind('\n', cached_bytes) + 1;
+    std::size_t size = lines.text.rfind('\n', FieldIndex::largest_text - 1) + 1;
     if (size == 0) size = lines.text.find('\n') + 1;
     if (size == 0) return parse_unfinished_line(lines.text, lines.offset);
     const Lines piece{lines.text.substr(0, size), lines.offset};
-    if (size > cached_bytes + 1) {
+    if (size > FieldIndex::largest_text) {
       careful_line(piece.text, piece.offset);
     } else {
       index_.build(piece.text);

@@ -39,21 +39,17 @@ class RecordParser {
     std::array<std::uint64_t, 3> text{};
     Place place;
   };
-  struct KnownType {
-    std::uint64_t text = 0;
-    EventType type = 0;
-    bool is_selected = false;
-  };
-  using Line = FieldIndex::Line;
+  static constexpr int known_type_bits = 12;
+  using Offset = FieldIndex::Offset;
 
   void parse_indexed_lines(Lines lines);
   void parse_unfinished_line(std::string_view line, std::uint64_t offset);
 
-  bool quick_state(const char* text, Line line);
-  bool quick_event(const char* text, Line line);
-  bool quick_message(const char* text, Line line);
-  Place quick_place(const char* text, const std::uint32_t* starts);
-  const KnownType& quick_type(const char* text, const std::uint32_t* starts);
+  bool quick_state(const char* text, const Offset* starts, std::uint32_t field_count);
+  bool quick_event(const char* text, const Offset* starts, std::uint32_t field_count);
+  bool quick_message(const char* text, const Offset* starts, std::uint32_t field_count);
+  const Place& quick_place(const char* text, const Offset* starts);
+  bool quick_keeps(const char* text, const Offset* starts);
   Place learn_place(std::string_view text);
 
   void careful_line(std::string_view line, std::uint64_t offset);
@@ -69,7 +65,9 @@ class RecordParser {
   RecordTally tally_;
   FieldIndex index_;
   std::vector<KnownPlace> places_;
-  std::vector<KnownType> types_;
+  int place_shift_;
+  /// The digits of event types seen before, inverted if the type is selected.
+  std::array<std::uint64_t, 1 << known_type_bits> types_{};
   std::vector<std::int64_t> numbers_;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "io/paraver/target_clones.hpp"
 #include "io/paraver/view_text.hpp"
 
 namespace headroom::paraver {
@@ -11,14 +12,17 @@ namespace {
 constexpr std::uint64_t eight_digits_limit = 100'000'000;
 constexpr std::uint64_t zero_characters = 0x3030303030303030;
 
-/// The eight digits of `number`, each in a byte, the first in the lowest. It is split into fours, twos and
-/// ones, with all parts of a size divided by one multiplication.
+/// The four digits of each number below 10,000, each in a byte, the first in the lowest.
+constexpr auto four_digits = [] {
+  std::array<std::uint32_t, 10'000> table{};
+  for (std::uint32_t n = 0; n < table.size(); ++n)
+    table[n] = n / 1000 | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+  return table;
+}();
+
 std::uint64_t digits_in_word(std::uint64_t number) {
-  const std::uint64_t fours = number / 10000 | (number % 10000) << 32;
-  const std::uint64_t high_twos = fours * 10486 >> 20 & 0x0000007f0000007f;
-  const std::uint64_t twos = high_twos | (fours - high_twos * 100) << 16;
-  const std::uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-  return tens | (twos - tens * 10) << 8;
+  const auto eight = static_cast<std::uint32_t>(number);
+  return four_digits[eight / 10'000] | std::uint64_t{four_digits[eight % 10'000]} << 32;
 }
 
 char* write_word(char* out, std::uint64_t characters, int count) {
@@ -34,12 +38,14 @@ char* write_leading_digits(char* out, std::uint64_t digits, int fewest) {
 
 /// `hundredths` has sixteen digits at most.
 char* write_hundredths(char* out, std::uint64_t hundredths) {
-  const std::uint64_t high = hundredths / eight_digits_limit;
-  const std::uint64_t low = digits_in_word(hundredths % eight_digits_limit);
-  if (high == 0) {
+  std::uint64_t low = 0;
+  if (hundredths < eight_digits_limit) {
+    low = digits_in_word(hundredths);
     out = write_leading_digits(out, low, 3);
   } else {
-    out = write_word(write_leading_digits(out, digits_in_word(high), 1), low | zero_characters, 8);
+    low = digits_in_word(hundredths % eight_digits_limit);
+    out = write_leading_digits(out, digits_in_word(hundredths / eight_digits_limit), 1);
+    out = write_word(out, low | zero_characters, 8);
   }
   return write_word(out - 2, (low | zero_characters) >> 48 << 8 | '.', 3);
 }
@@ -49,7 +55,7 @@ char* write_hundredths(char* out, std::uint64_t hundredths) {
 }
 
 /// A double is mantissa / 2^shift. Times 100 that still fits 64 bits, so it is rounded exactly, ties to even.
-[[gnu::always_inline]] inline char* write_number(char* out, double value) {
+char* write_number(char* out, double value) {
   if (!(std::abs(value) < 1e13)) [[unlikely]] {
     return write_unusual_number(out, value);
   }
@@ -77,7 +83,9 @@ std::string timeline_row_name(const TraceHeader& trace, TraceLevel level, Object
   return object == 0 ? "0" : trace.object_path(level, object - 1);
 }
 
-void TimelineWriter::write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink) {
+[[HEADROOM_ALSO_WITH_BMI, gnu::flatten]] void TimelineWriter::format_steps(std::string_view prefix,
+                                                                           std::span<const Step> steps,
+                                                                           const TextSink& sink) {
   constexpr std::size_t flush_bytes = 256 << 10;
   std::array<char, 32> padded_prefix{};  // three numbers below most_trace_objects fit
   const std::size_t prefix_size = prefix.copy(padded_prefix.data(), padded_prefix.size());
@@ -99,6 +107,10 @@ void TimelineWriter::write_row(std::string_view prefix, std::span<const Step> st
     if (out >= start + flush_bytes) sink({start, std::exchange(out, start)});
   }
   sink({start, out});
+}
+
+void TimelineWriter::write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink) {
+  format_steps(prefix, steps, sink);
 }
 
 }  // namespace headroom::paraver

@@ -33,6 +33,9 @@ class TimelineWriter {
   void write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink);
 
  private:
+  /// Apart from write_row(), because only its own file can call a function that has clones.
+  void format_steps(std::string_view prefix, std::span<const Step> steps, const TextSink& sink);
+
   std::optional<TimeScale> scale_;
   std::string buffer_;
 };
