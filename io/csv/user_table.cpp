@@ -1,9 +1,9 @@
 #include "io/csv/user_table.hpp"
 
-#include <csv.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/spirit/home/x3.hpp>
 #include <charconv>
 #include <optional>
 
@@ -14,40 +14,48 @@
 namespace headroom {
 namespace {
 
-/// libcsv, fed a line at a time so that a message can name it.
+/// The cells of a whole row (RFC 4180), without the blanks around them; none if a quote is out of place.
+std::optional<Texts> cells_in(std::string_view row, char separator) {
+  namespace x3 = boost::spirit::x3;
+  const auto blanks = x3::omit[*((x3::lit(' ') | '\t') - separator)];
+  const auto quoted = '"' >> *(~x3::char_('"') | ('"' >> x3::char_('"'))) >> '"' >> blanks;
+  const auto plain = *(~x3::char_('"') - separator);
+  const auto cell = x3::rule<struct CsvCell, std::string>() = blanks >> (quoted | plain);
+  Texts cells;
+  if (!x3::parse(row.begin(), row.end(), (cell % separator) >> x3::eoi, cells)) return std::nullopt;
+  for (std::string& text : cells) {
+    text.erase(text.find_last_not_of(" \t") + 1);
+    text.erase(0, text.find_first_not_of(' '));
+  }
+  return cells;
+}
+
+/// Fed a line at a time, so that a message can name it.
 class RowParser {
  public:
-  explicit RowParser(char separator) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
-  }
-  ~RowParser() { csv_free(&parser_); }
-  RowParser(const RowParser&) = delete;
-  RowParser& operator=(const RowParser&) = delete;
+  explicit RowParser(char separator) : separator_(separator) {}
 
-  /// The row that ends on this line; none if the line is empty, bad, or ends inside quotes.
+  /// The row that ends on this line; none if the line is bad, or ends inside quotes.
   Texts feed(std::string_view line) {
-    const std::string ended = std::string(line) + '\n';
-    csv_parse(&parser_, ended.data(), ended.size(), add_field, end_row, this);
-    return std::exchange(row_, {});
+    const bool started_in_quotes = !open_row_.empty();
+    const bool ends_in_quotes = started_in_quotes != (std::ranges::count(line, '"') % 2 == 1);
+    open_row_ += line;
+    if (ends_in_quotes) {
+      has_failed_ = !started_in_quotes && !cells_in(open_row_ + '"', separator_);
+      open_row_ += '\n';
+      return {};
+    }
+    std::optional<Texts> cells = cells_in(std::exchange(open_row_, {}), separator_);
+    has_failed_ = !cells;
+    return std::move(cells).value_or(Texts());
   }
-  bool has_failed() { return csv_error(&parser_) != CSV_SUCCESS; }
-  bool ends_outside_quotes() { return csv_fini(&parser_, nullptr, nullptr, nullptr) == 0; }
+  bool has_failed() const { return has_failed_; }
+  bool ends_outside_quotes() const { return open_row_.empty(); }
 
  private:
-  static void add_field(void* bytes, std::size_t size, void* self) {
-    std::string_view field(static_cast<const char*>(bytes), size);
-    field.remove_prefix(std::min(field.find_first_not_of(' '), size));
-    static_cast<RowParser*>(self)->fields_.emplace_back(field.substr(0, field.find_last_not_of(' ') + 1));
-  }
-  static void end_row(int /*terminator*/, void* self) {
-    auto& parser = *static_cast<RowParser*>(self);
-    parser.row_ = std::exchange(parser.fields_, {});
-  }
-
-  csv_parser parser_{};
-  Texts fields_;
-  Texts row_;
+  char separator_;
+  std::string open_row_;
+  bool has_failed_ = false;
 };
 
 struct Header {

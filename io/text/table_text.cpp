@@ -1,11 +1,12 @@
 #include "io/text/table_text.hpp"
 
-#include <csv.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 namespace headroom {
 namespace {
@@ -48,9 +49,7 @@ std::string as_text(const Table& table) {
 std::string csv_field(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
   if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-  std::string quoted(2 * text.size() + 2, '\0');
-  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
-  return quoted;
+  return (std::ostringstream() << std::quoted(text, '"', '"')).str();
 }
 
 std::string as_csv(const Table& table) {
