@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -21,9 +22,15 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
 }
 
+# ./bootstrap installs these from Debian, but not from conda-forge.
+OPTIONAL_TOOLS = {"clang-19", "clang++-19", "aarch64-linux-gnu-gcc", "mandoc", "modulecmd"}
+
 
 def run(command, status=0, env=None, timeout=300, **options):
     """Runs a command, and checks its exit status unless `status` is None."""
+    for tool in OPTIONAL_TOOLS.intersection(map(str, command)):
+        if not shutil.which(tool):
+            pytest.skip(f"needs {tool}")
     result = subprocess.run(
         [str(word) for word in command], env={**os.environ, **MPI_ENVIRONMENT, **(env or {})},
         stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=timeout,

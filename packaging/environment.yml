@@ -1,0 +1,35 @@
+# What building and testing headroom needs, for a user without root. ./bootstrap installs it in build/conda.
+name: headroom
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc=12
+  - gxx=12
+  - sysroot_linux-64=2.28  # the C library of RHEL 8, so that the program also runs on older compute nodes
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - linux-perf
+  - openmpi=4.1
+  - hdf5=1.14=nompi*
+  - libboost-devel
+  - eigen=3.4
+  - llvmdev=19.1
+  - cereal
+  - elfutils
+  - fmt=9
+  - isa-l
+  - libpng
+  - libsqlite
+  - nlohmann_json
+  - pugixml
+  - tomlplusplus
+  - zlib
+  - zstd
+  # For the tests
+  - gfortran=12
+  - gtest
+  - rapidcheck
+  - pytest
+  - h5py
