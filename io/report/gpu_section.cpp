@@ -12,7 +12,7 @@ namespace {
 
 /// A kernel may take microseconds or minutes, so each figure has its own unit.
 Text duration_cell(double seconds) {
-  Text cell = number(seconds, 3);
+  Text cell = number(seconds, 0);
   if (is_absent(seconds) || seconds == 0) return cell;
   const auto [size, unit] = seconds >= 1      ? std::pair(1.0, "s")
                             : seconds >= 1e-3 ? std::pair(1e-3, "ms")
