@@ -34,6 +34,8 @@ target_compile_definitions(headroom PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_options(headroom PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 set_property(SOURCE analysis/model/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
 
+include(cmake/install.cmake)
+
 if(HEADROOM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,6 +6,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/version.hpp"
+#include "pipeline/manual.hpp"
 #include "pipeline/ranks.hpp"
 #include "pipeline/terminal.hpp"
 
@@ -27,6 +28,15 @@ std::string overview() {
   return text + "\n'headroom COMMAND --help' gives a command's options and an example.\n";
 }
 
+/// Empty for another word than these.
+std::string text_about_program(const std::string& word) {
+  if (word == "--help" || word == "-h") return overview();
+  if (word == "--version") return fmt::format("headroom {}\n", program_version());
+  if (word == "--man-page") return man_page(commands());
+  if (word == "--bash-completion") return bash_completion(commands());
+  return {};
+}
+
 po::options_description describe(const Command& command) {
   po::options_description description("Options", 100);
   for (const Option& option : command.options) {
@@ -38,7 +48,7 @@ po::options_description describe(const Command& command) {
       description.add_options()(option.name, po::value<std::string>()->value_name(option.value), option.help);
     }
   }
-  description.add_options()("help,h", "print this help");
+  description.add_options()(help_option.name, help_option.help);
   return description;
 }
 
@@ -124,8 +134,8 @@ CommandRegistration::CommandRegistration(Command command) {
 int run_command_line(const Texts& words) {
   if (words.empty()) throw InputError("expected a command; 'headroom --help' lists them");
   const std::string& first = words.front();
-  if (first == "--help" || first == "-h" || first == "--version") {
-    print_result(first == "--version" ? fmt::format("headroom {}\n", program_version()) : overview());
+  if (const std::string text = text_about_program(first); !text.empty()) {
+    print_result(text);
     return exit_status::success;
   }
   const auto found = commands().find(first);

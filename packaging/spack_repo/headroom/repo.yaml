@@ -1,0 +1,3 @@
+repo:
+  namespace: headroom
+  api: v2.0
