@@ -11,7 +11,8 @@ FIXED_BINS = {"ComputeYScale": False, "Minimum": 0, "Maximum": 3, "Delta": 1}
 def trace(tmp_path):
     """Task 1 has two threads and task 2 one. Event 10 opens and closes regions."""
     (tmp_path / "t.pcf").write_text("STATES\n0 Idle\n1 Running\n3 Waiting\n\nEVENT_TYPE\n0 10 Region\n"
-                                    "VALUES\n0 End\n1 setup [setup(int)]\n2 =solve\n\nEVENT_TYPE\n0 50 Cycles\n")
+                                    "VALUES\n0 End\n1 setup [setup(int)]\n2 =solve\n\n"
+                                    "EVENT_TYPE\n0 50 Cycles\n")
     (tmp_path / "t.row").write_text("LEVEL THREAD SIZE 3\nmain\nhelper\nother\n")
     return write_trace(tmp_path / "t.prv", 1000, "1(3):1:2(2:1,1:1)", [
         "1:1:1:1:1:0:600:1", "1:2:1:1:2:0:300:1", "1:3:1:2:1:0:400:3", "2:1:1:1:1:100:10:1",
