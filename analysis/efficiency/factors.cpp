@@ -155,16 +155,15 @@ class RunFactors {
   }
 
   Table calls_table() const {
-    Table table(
-        "mpi_calls", "The MPI functions that traces call, the longest first",
-        {run_column(), text_column("call", "its name"), integer_column("calls", "", "of all ranks"),
-         real_column("mean_s", "s", "time in it; the mean over the threads that call MPI"),
-         real_column("time_pct", "%", "that, as a share of the trace"),
-         real_column("ideal_wait_s", "s", "what is left of it on an ideal network: waiting for others"),
-         real_column("longest_s", "s", "of the thread that is in it longest"),
-         integer_column("longest_rank", "", "that thread's task, from 0"),
-         text_column("caller", "the place that most of its time is called from"),
-         real_column("caller_pct", "%", "that place's share of its time")});
+    Table table("mpi_calls", "The MPI functions that traces call, the longest first",
+                {run_column(), text_column("call", "its name"), integer_column("calls", "", "of all ranks"),
+                 real_column("mean_s", "s", "time in it; the mean over the threads that call MPI"),
+                 real_column("time_pct", "%", "that, as a share of the trace"),
+                 real_column("ideal_wait_s", "s", "the same on an ideal network: waiting for others"),
+                 real_column("longest_s", "s", "of the thread that is in it longest"),
+                 integer_column("longest_rank", "", "that thread's task, from 0"),
+                 text_column("caller", "the place that most of its time is called from"),
+                 real_column("caller_pct", "%", "that place's share of its time")});
     for (const auto& [name, call] : work_.calls) {
       const auto& [place, place_time] =
           *std::ranges::max_element(call.time_by_caller, {}, [](const auto& entry) { return entry.second; });

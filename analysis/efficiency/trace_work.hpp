@@ -26,7 +26,7 @@ struct ThreadWork {
 struct CallTotals {
   std::uint64_t count = 0;
   TraceTime time = 0;
-  TraceTime ideal_wait = 0;  ///< what is left of that on an ideal network
+  TraceTime ideal_wait = 0;  ///< the same on an ideal network
   TraceTime longest_time = 0;
   ObjectIndex longest_thread = no_object;
   std::map<std::pair<std::int32_t, std::int32_t>, TraceTime> time_by_caller;

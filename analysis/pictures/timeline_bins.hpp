@@ -7,16 +7,17 @@
 
 // A row of a timeline, reduced to equal bins of time.
 //
-// A bin seldom holds one value. Showing the longest would hide a call that takes a tenth of every bin, so the
-// time of a value that a bin does not show is carried over to the next bins where that value occurs. Each
-// value then fills about as many bins as its share of the time, and none where it does not occur.
+// A bin seldom holds one value. Showing the longest would hide a call that takes a tenth of every bin, and
+// sampling at even steps would draw waves that the program does not have. So each bin is sampled at a random
+// instant, the same in every row: a column is a true snapshot, and a value fills about its share of the time.
 
 namespace headroom {
 
-/// For values that are names, all finite. `steps` are as from steps_within(), and `range` is not empty.
+/// For values that are names. `steps` are as from steps_within(), and `range` is not empty.
 Reals binned_codes(std::span<const Step> steps, TimeRange range, std::size_t bin_count);
 
-/// For amounts: a bin is 0, or the mean over time of its finite values other than 0.
+/// For amounts: 0 where the sample is 0, and else the bin's mean over the time in which it is finite and not
+/// 0.
 Reals binned_amounts(std::span<const Step> steps, TimeRange range, std::size_t bin_count);
 
 }  // namespace headroom

@@ -89,7 +89,7 @@ Table timeline_values(const std::string& view, const views::ValueLabels& labels,
   Table table(
       "timeline_values", "The names of the values of those timelines whose values are no amounts",
       {view_column(), real_column("value", "", "as in `timelines`"), text_column("label", "from the .pcf"),
-       real_column("share_pct", "%", "of the timeline's bins")});
+       real_column("share_pct", "%", "of the timeline's bins, which sample its time")});
   for (const auto& [code, bins] : bins_of_code) {
     table.add_row({view, code, labels(code),
                    100 * static_cast<double>(bins) / static_cast<double>(rows.size() * timeline_bin_count)});

@@ -83,7 +83,7 @@ Grid grid_of(const Picture& picture, const Pictures& block) {
   constexpr std::size_t most_columns = 16;
   const bool is_timeline = picture.column_labels.empty();
   Texts columns = picture.column_labels;
-  for (const std::string& name : block.names) columns.push_back(name + " (%)");
+  for (const std::string& name : block.names) columns.push_back(name + " (% of bins)");
   if (columns.empty()) columns = {"Minimum", "Mean", "Maximum"};
   const std::size_t width = std::min(columns.size(), most_columns);
 

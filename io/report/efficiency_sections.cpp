@@ -130,7 +130,8 @@ Section mpi_calls_section(const Tables& tables) {
   grid.header.insert(
       grid.header.end(),
       {heading("Calls", "Of all ranks."), heading("Mean (s)", "A rank's time in the call, on average."),
-       heading("Waiting (s)", "What is left of that on an ideal network: waiting for other ranks."),
+       heading("Ideal network (s)",
+               "What a rank would still wait there for others. Waiting can move to a later call."),
        heading("Longest (s)", "Of the rank that is in the call longest. Hover over a cell for that rank."),
        heading("Called most from", "By time.", false)});
   for (const Call& call : calls | std::views::take(most_listed)) {

@@ -49,15 +49,16 @@ ColourKey::ColourKey(const Pictures& block)
           {other_names_colour, fmt::format("{} more", block.names.size() - name_colours.size())});
     return;
   }
+  Reals amounts;
   for (const Picture& picture : block.pictures) {
-    for (const double value : picture.rows | std::views::join) {
-      if (!std::isfinite(value)) continue;
-      lowest_ = std::fmin(lowest_, value);
-      highest_ = std::fmax(highest_, value);
-    }
+    std::ranges::copy_if(picture.rows | std::views::join, std::back_inserter(amounts),
+                         [](double value) { return std::isfinite(value); });
   }
-  if (is_absent(lowest_)) return;
-  if (is_logarithmic()) lowest_ = std::max(lowest_, highest_ / 1000);
+  if (amounts.empty()) return;
+  std::ranges::sort(amounts);
+  highest_ = amounts.back();
+  is_logarithmic_ = amounts.front() >= 0 && amounts[amounts.size() / 2] < highest_ / 16;
+  lowest_ = is_logarithmic_ ? std::max(amounts.front(), highest_ / 1000) : amounts.front();
   if (lowest_ == highest_) {
     entries_.push_back({gradient_colour(0.75), fmt::format("{} {}", brief_number(lowest_), block.unit)});
     return;

@@ -49,13 +49,14 @@ class ColourKey {
   const std::vector<Entry>& entries() const { return entries_; }
   std::uint8_t entry_of(double value) const;
 
-  /// For amounts: the value at `fraction` of the gradient, which is logarithmic if it spans over two
-  /// decades, and then ends after three.
+  /// For amounts: the value at `fraction` of the gradient.
   double amount_at(double fraction) const;
-  bool is_logarithmic() const { return lowest_ > 0 && highest_ > 100 * lowest_; }
+  /// If most amounts would share the first colours. The gradient then spans at most three decades.
+  bool is_logarithmic() const { return is_logarithmic_; }
 
  private:
   bool has_names_;
+  bool is_logarithmic_ = false;
   double lowest_ = absent;
   double highest_ = absent;
   std::vector<Entry> entries_;

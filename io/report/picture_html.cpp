@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <ranges>
 
 #include "io/report/escape.hpp"
@@ -35,6 +36,20 @@ std::string placed_labels(const Texts& labels, std::size_t most, std::string_vie
   return html;
 }
 
+/// A bin "[1,200.50..1,300.00)" is marked on the axis by its start.
+Texts axis_labels(Texts labels) {
+  for (std::string& label : labels) {
+    const std::size_t dots = label.find("..");
+    if (!label.starts_with('[') || dots == std::string::npos) continue;
+    std::string start = label.substr(1, dots - 1);
+    std::erase(start, ',');
+    char* end = nullptr;
+    const double number = std::strtod(start.c_str(), &end);
+    if (end != start.c_str()) label = brief_number(number);
+  }
+  return labels;
+}
+
 std::string time_ticks(double begin_s, double end_s) {
   const double length_s = end_s - begin_s;
   if (!(length_s > 0)) return "";
@@ -57,8 +72,10 @@ std::string image_html(const Picture& picture, const ColourKey& key) {
   const std::size_t rows = picture.rows.size();
   const std::size_t row_px = std::clamp<std::size_t>(320 / rows, 1, rows <= 4 ? 24 : 16);
   const bool is_timeline = picture.column_labels.empty();
-  const std::string axis = is_timeline ? time_ticks(picture.begin_s, picture.end_s)
-                                       : placed_labels(picture.column_labels, 16, "left");
+  const Texts column_labels = axis_labels(picture.column_labels);
+  const bool has_numbers_across = column_labels != picture.column_labels;
+  const std::string axis =
+      is_timeline ? time_ticks(picture.begin_s, picture.end_s) : placed_labels(column_labels, 16, "left");
   const std::string columns =
       is_timeline ? fmt::format(R"(data-begin="{}" data-end="{}")", picture.begin_s, picture.end_s)
                   : fmt::format(R"(data-columns="{}")", label_lines(picture.column_labels));
@@ -67,7 +84,10 @@ std::string image_html(const Picture& picture, const ColourKey& key) {
       R"(src="{}"><div class="{}">{}</div></div>)",
       placed_labels(picture.row_labels, rows * row_px / label_height_px, "top"), label_html(picture.title),
       rows * row_px, label_lines(picture.row_labels), columns, png_address(picture, key),
-      is_timeline ? "ticks" : "columns", axis);
+      is_timeline          ? "ticks"
+      : has_numbers_across ? "columns short"
+                           : "columns",
+      axis);
 }
 
 /// The columns of all heat maps in one order, or none if a table of them would be too large or ambiguous.

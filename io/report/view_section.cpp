@@ -140,8 +140,8 @@ Section views_section(const Tables& tables) {
   const std::vector<ViewInRuns> views = views_in_runs(tables);
   if (views.empty()) return section;
   section.blocks.emplace_back(remark(
-      "Hover over a picture for its values. Where values alternate faster than the page can show, each "
-      "fills its true share of the row; an amount is the mean of those other than 0."));
+      "Hover over a picture for its values. Each column of a timeline is a snapshot at a random instant of "
+      "its time, so what is too short to draw still fills about its true share of the row."));
   std::size_t drawn = 0;
   for (std::size_t cells = 0; drawn < std::min(views.size(), most_drawn_views) && cells < most_drawn_cells;) {
     const ViewInRuns& view = views[drawn++];
