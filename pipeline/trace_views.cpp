@@ -14,23 +14,22 @@
 namespace headroom {
 namespace {
 
-/// Collective. Only the root gets tables.
-Tables evaluate_view(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
-                     const Trace& trace) {
-  if (plan.histogram()) {
-    const HistogramTable histogram = evaluate_histogram(ranks, plan, trace);
-    return histogram_tables(view, plan, trace, histogram);
-  }
+/// Collective. Only the root gets the tables; all learn whether a timeline is blank.
+StoredView evaluate_view(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
+                         const Trace& trace) {
+  if (plan.histogram()) return stored_histogram(view, plan, trace, evaluate_histogram(ranks, plan, trace));
   Progress progress(ranks, plan.title());
   views::ViewRows rows = shared_rows(ranks, plan, trace);
   BinnedRows binned = bin_timeline(plan, trace, rows, [&](double done) { progress.report(done); });
   reduce(ranks, binned, [](BinnedRows& lower, BinnedRows&& higher) { lower.merge(higher); });
-  return timeline_tables(view, plan, trace, binned);
+  StoredView stored = stored_timeline(view, plan, trace, binned);
+  broadcast(ranks, stored.is_blank);
+  return stored;
 }
 
 /// Collective. As evaluate_view(), with any trouble in `diagnostics`.
-Tables view_or_diagnostics(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
-                           const Trace& trace, Diagnostics& diagnostics) {
+StoredView view_or_diagnostics(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
+                               const Trace& trace, Diagnostics& diagnostics) {
   const views::MissingEvents missing = views::missing_events(plan, trace);
   if (!missing.types.empty()) {
     diagnostics.add(Severity::warning, "missing_events",
@@ -39,10 +38,7 @@ Tables view_or_diagnostics(const Ranks& ranks, const std::string& view, const vi
   }
   if (missing.is_fatal) return {};
   try {
-    Tables tables = evaluate_view(ranks, view, plan, trace);
-    if (!tables.find("views"))
-      diagnostics.add(Severity::note, "empty_view", plan.title() + " has nothing to draw: it is empty or 0");
-    return tables;
+    return evaluate_view(ranks, view, plan, trace);
   } catch (const InputError& error) {
     diagnostics.add(Severity::warning, "failed_view", error.what());
     return {};
@@ -93,12 +89,19 @@ RecordSelection TraceViews::records() const {
 
 Tables TraceViews::tables(const Ranks& ranks, const Trace& trace, const std::string& run) const {
   Tables tables;
+  std::set<std::pair<std::string, std::string>> blank_windows;  // by cfg and name
   for (const auto& [view, plan] : plans_) {
-    if (is_default_ && !views::missing_events(plan, trace).types.empty()) continue;
+    const std::pair window(view.substr(0, view.rfind('.')), plan.window().definition.name);
+    if (is_default_ && (blank_windows.contains(window) || !views::missing_events(plan, trace).types.empty()))
+      continue;
     Diagnostics diagnostics = plan.diagnostics();
-    Tables of_view = view_or_diagnostics(ranks, view, plan, trace, diagnostics);
-    if (!is_default_ || diagnostics.contains("failed_view")) of_view.add(diagnostics.table());
-    for (const auto& [name, table] : of_view.by_name()) tables.add(of_run(run, table));
+    StoredView stored = view_or_diagnostics(ranks, view, plan, trace, diagnostics);
+    if (is_default_ && stored.is_blank) {
+      stored.tables = {};
+      if (!plan.histogram()) blank_windows.insert(window);
+    }
+    if (!is_default_ || diagnostics.contains("failed_view")) stored.tables.add(diagnostics.table());
+    for (const auto& [name, table] : stored.tables.by_name()) tables.add(of_run(run, table));
   }
   return tables;
 }

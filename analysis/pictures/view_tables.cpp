@@ -41,6 +41,7 @@ Table views_table(const std::string& view, const views::ViewPlan& plan, const Tr
        integer_column("objects", "", "how many rows it has"),
        text_column("statistic", "of a histogram's cells"),
        text_column("control", "the window that gives a histogram's columns"),
+       text_column("data", "the window whose values its statistic is of, if any"),
        text_column("unit", "of the values, where the cfg implies one"),
        real_column("begin_s", "s", "the start of the time that it covers"),
        real_column("end_s", "s", "its end"),
@@ -54,8 +55,10 @@ Table views_table(const std::string& view, const views::ViewPlan& plan, const Tr
   std::string control;
   if (histogram && !plan.statistic()->counts_messages())
     control = window.definition.name + (unit_of(window).empty() ? "" : " (" + unit_of(window) + ")");
+  const bool has_data = histogram && plan.statistic()->input == views::Statistic::values;
   table.add_row({view, plan.name(), histogram ? "histogram" : "timeline", level_name(window.level),
                  object_count, histogram ? plan.statistic()->name : "", control,
+                 has_data ? plan.data_window()->definition.name : "",
                  histogram ? unit_of_cells(plan) : unit_of(window), seconds(range.begin), seconds(range.end),
                  reduction});
   return table;
@@ -179,8 +182,8 @@ BinnedRows bin_timeline(const views::ViewPlan& plan, const Trace& trace, views::
   return binned;
 }
 
-Tables timeline_tables(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
-                       const BinnedRows& rows) {
+StoredView stored_timeline(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
+                           const BinnedRows& rows) {
   const views::PlannedWindow& window = plan.window();
   const bool has_names = std::ranges::none_of(rows, [](const auto& row) { return row.second.codes.empty(); });
   Table table("timelines", "The views' timelines as the report draws them",
@@ -195,21 +198,19 @@ Tables timeline_tables(const std::string& view, const views::ViewPlan& plan, con
                              : fmt::format("{:.5g}", fmt::join(values, " "))});
   }
   Tables tables;
-  if (is_blank) return tables;
   const std::size_t count = views::selected_rows(window, trace.layout).size();
   const std::string sampled = fmt::format("{} of {} rows, spread over all.", rows.size(), count);
   tables.add(views_table(view, plan, trace, count, rows.size() < count ? sampled : ""));
   tables.add(std::move(table));
   if (has_names) tables.add(timeline_values(view, views::ValueLabels(plan, window, trace), rows));
-  return tables;
+  return {std::move(tables), is_blank};
 }
 
-Tables histogram_tables(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
-                        const HistogramTable& histogram) {
+StoredView stored_histogram(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
+                            const HistogramTable& histogram) {
   std::size_t cell_count = 0;
   for (const HistogramTable::Plane& plane : histogram.planes) cell_count += plane.cells.size();
   Tables tables;
-  if (cell_count == 0) return tables;
   bool shares_cells = histogram.row_labels.size() > most_picture_rows;
   for (const HistogramTable::Plane* plane : drawn_planes(histogram)) {
     add_heat_map(view, histogram, *plane, tables);
@@ -227,7 +228,7 @@ Tables histogram_tables(const std::string& view, const views::ViewPlan& plan, co
   }
   tables.add(views_table(view, plan, trace, histogram.row_labels.size(),
                          fmt::format("{}", fmt::join(reductions, " "))));
-  return tables;
+  return {std::move(tables), cell_count == 0};
 }
 
 }  // namespace headroom

@@ -30,10 +30,15 @@ using BinnedRows = std::map<ObjectIndex, BinnedRow>;
 BinnedRows bin_timeline(const views::ViewPlan& plan, const Trace& trace, views::ViewRows& rows,
                         const std::function<void(double)>& progress);
 
-/// `view` names the view in all tables. These give no tables for a view that is 0 or empty throughout.
-Tables timeline_tables(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
-                       const BinnedRows& rows);
-Tables histogram_tables(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
-                        const HistogramTable& histogram);
+struct StoredView {
+  Tables tables;
+  bool is_blank = true;  ///< 0 throughout, or without cells
+};
+
+/// `view` names the view in all tables.
+StoredView stored_timeline(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
+                           const BinnedRows& rows);
+StoredView stored_histogram(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
+                            const HistogramTable& histogram);
 
 }  // namespace headroom

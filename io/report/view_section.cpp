@@ -125,10 +125,13 @@ Pictures heat_maps_of(const Tables& tables, const ViewInRuns& view) {
 
 Paragraph view_heading(const Row& view) {
   const std::string& control = view.text("control");
-  const std::string what = view.text("kind") == "timeline"
-                               ? fmt::format("by {}, over time", view.text("level"))
-                               : fmt::format("{}, by {} and {}", view.text("statistic"), view.text("level"),
-                                             control.empty() ? "partner" : shortened(control, 100));
+  const std::string& data = view.text("data");
+  const std::string what =
+      view.text("kind") == "timeline"
+          ? fmt::format("by {}, over time", view.text("level"))
+          : fmt::format("{}{}, by {} and {}", view.text("statistic"),
+                        data.empty() ? "" : " of " + shortened(data, 100), view.text("level"),
+                        control.empty() ? "partner" : shortened(control, 100));
   const std::string& name = view.text("name").empty() ? view.text("view") : view.text("name");
   return {{{shortened(name, 200), Style::strong, view.text("view")}, {" · " + what, Style::muted}}};
 }
@@ -151,7 +154,8 @@ Section views_section(const Tables& tables) {
     for (const Picture& picture : block.pictures)
       cells += std::max(picture.rows.size() * picture.width(), least_cells_of_picture);
     section.blocks.emplace_back(view_heading(first));
-    section.blocks.emplace_back(std::move(block));
+    section.blocks.push_back(block.pictures.empty() ? Block(remark("It has no cells."))
+                                                    : Block(std::move(block)));
   }
   if (drawn < views.size()) {
     section.blocks.emplace_back(

@@ -94,6 +94,15 @@ def test_given_cfgs_replace_the_defaults_and_missing_events_are_named(traces, tm
     assert "42000050" in diagnostics(store)["missing_events"]["message"]
 
 
+def test_a_blank_view_is_kept_only_if_it_was_asked_for(tmp_path):
+    path = MpiTrace(2).call(0, "Barrier", 0, 10).call(1, "Barrier", 0, 10).write(tmp_path / "run.prv")
+    cfgs = ["--view", VIEWS / "messages.cfg", "--view", VIEWS / "useful_duration.cfg"]
+    asked = {view["view"] for view in table(analyze(tmp_path, path, *cfgs), "views")}
+    assert asked == {"messages.h1", "useful_duration.w1", "useful_duration.h1"}
+    assert "It has no cells" in (tmp_path / "results.html").read_text()
+    assert not asked & {view["view"] for view in table(analyze(tmp_path, path), "views")}
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_cfg_that_cannot_be_used_is_refused_once(traces, tmp_path, ranks):
     cfg = tmp_path / "odd.cfg"
