@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""`headroom analyze` beside `perf report`, and on one rank beside two.
+
+Usage: analyze_speed.py HEADROOM FOLDER [flat|dwarf|ranks]... -- PROGRAM ARGUMENT...
+
+PROGRAM should run for about five seconds and keep frame pointers. Its recordings are made once, in FOLDER.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROUNDS = 3
+PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "--user-callchains", "-m", "4096"]
+
+
+@dataclass
+class Cost:
+    wall_s: float
+    cpu_s: float
+    megabytes: float
+
+
+def cost_of(command: list[str], status: int = 0) -> Cost:
+    costs = []
+    for _ in range(ROUNDS):
+        start = time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, outcome, usage = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(outcome) != status:
+            sys.exit(f"failed: {command}")
+        costs.append((time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000))
+    return Cost(*(statistics.median(column) for column in zip(*costs)))
+
+
+class Bench:
+    def __init__(self, headroom: str, folder: Path, program: list[str]) -> None:
+        self.headroom, self.folder, self.program = headroom, folder, program
+        self.store = str(folder / "results.h5")
+
+    def recorded(self, name: str, recorder: list[str], times: int = 1) -> Path:
+        path = self.folder / name
+        if not path.exists():
+            repeated = ["sh", "-c", f'for _ in $(seq {times}); do "$@"; done', "sh"] if times > 1 else []
+            subprocess.run([*recorder, "-o", path, "--", *repeated, *self.program], check=True)
+        return path
+
+    def analyze(self, path: Path) -> list[str]:
+        return [self.headroom, "analyze", str(path), "-o", self.store]
+
+    def samples(self) -> int:
+        events = subprocess.run([self.headroom, "show", self.store, "events", "--format", "csv"], check=True,
+                                capture_output=True, text=True).stdout
+        return max(int(line.split(",")[-2]) for line in events.splitlines()[1:])
+
+    def beside_perf(self, path: Path, *perf_options: str) -> None:
+        ours = cost_of(self.analyze(path))
+        theirs = cost_of(["perf", "report", "-i", str(path), "--stdio", *perf_options])
+        print(f"{path.name}, {self.samples():,} samples: analyze {ours.cpu_s:.2f} s, "
+              f"{ours.megabytes:.0f} MB; perf report {' '.join(perf_options)} {theirs.cpu_s:.2f} s, "
+              f"{theirs.megabytes:.0f} MB; {theirs.cpu_s / ours.cpu_s:.1f}x", flush=True)
+
+    def flat(self) -> None:
+        for times in (8, 16):
+            path = self.recorded(f"chains-{times}.data", [*PERF_RECORD, "-g", "-F", "50000"], times)
+            self.beside_perf(path, "--no-children", "-g", "none")
+
+    def dwarf(self) -> None:
+        path = self.recorded("dwarf.data", [*PERF_RECORD, "--call-graph", "dwarf", "-F", "20000"])
+        self.beside_perf(path, "--no-inline")
+
+    def ranks(self) -> None:
+        launcher = ["mpirun", "-np", "2"]
+        empty = self.folder / "empty.data"
+        subprocess.run([*PERF_RECORD, "-o", empty, "true"], check=True)
+        start_up_s = cost_of([*launcher, *self.analyze(empty)]).wall_s - cost_of(self.analyze(empty)).wall_s
+        for frequency in (1000, 10000):
+            one = self.recorded(f"rank-{frequency}", [self.headroom, "record", "--frequency", str(frequency)])
+            run = shutil.copytree(one, self.folder / f"64-ranks-{frequency}", dirs_exist_ok=True)
+            for rank in range(1, 64):
+                for path in one.glob("rank0.*"):
+                    shutil.copy(path, run / f"rank{rank}{path.suffix}")
+            alone_s = cost_of(self.analyze(run)).wall_s
+            shared_s = cost_of([*launcher, *self.analyze(run)]).wall_s - start_up_s
+            print(f"64 files, {self.samples():,} samples: one rank {alone_s:.2f} s, two {shared_s:.2f} s "
+                  f"without {start_up_s:.2f} s of MPI start-up; {alone_s / shared_s:.2f}x", flush=True)
+
+
+def main() -> None:
+    if "--" not in sys.argv[3:]:
+        sys.exit(__doc__)
+    mark = sys.argv.index("--")
+    Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
+    bench = Bench(sys.argv[1], Path(sys.argv[2]), sys.argv[mark + 1:])
+    for part in sys.argv[3:mark] or ["flat", "dwarf", "ranks"]:
+        {"flat": bench.flat, "dwarf": bench.dwarf, "ranks": bench.ranks}[part]()
+
+
+if __name__ == "__main__":
+    main()
