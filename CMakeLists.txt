@@ -35,6 +35,9 @@ target_link_options(headroom PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 set_property(SOURCE analysis/model/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
 
 include(cmake/install.cmake)
+foreach(target IN ITEMS headroom_analysis headroom_io headroom_stages headroom_jobs headroom)
+  headroom_unite_by_folder(${target})
+endforeach()
 
 if(HEADROOM_TESTS)
   enable_testing()

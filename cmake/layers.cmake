@@ -26,3 +26,15 @@ function(headroom_embed target)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in embedded.cpp @ONLY)
   target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 endfunction()
+
+# With CMAKE_UNITY_BUILD, the sources of TARGET that share a folder are compiled as one. Most of the time goes
+# into library headers, so a build from scratch is then about three times as fast.
+function(headroom_unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()

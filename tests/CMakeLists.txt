@@ -6,6 +6,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE headroom_stages headroom_jobs GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
