@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <ranges>
+#include <set>
 
 namespace headroom {
 namespace {
@@ -16,19 +17,21 @@ class StackBuilder {
   StackBuilder(const SampledRun& run, const InspectedCode& code, Profile& profile)
       : run_(run), code_(code), profile_(profile) {}
 
-  void add(const WeightedStack& stack) {
+  void add(const WeightedStack& stack, bool lacks_callers = false) {
+    if (stack.unshared_period == 0) return;
     FrameIndices outer;
+    if (lacks_callers) outer = {index_of_frame({std::string(truncated_stack_name), "[no stack sampled]"})};
     for (const CallSite& site : std::views::reverse(*stack.callers)) {
       const auto [known, is_new] = frames_of_site_.try_emplace(site);
       if (is_new) known->second = frames_at(site.function, site.address);
       outer.insert(outer.end(), known->second.begin(), known->second.end());
     }
     const StackWeight& sampled = *stack.sampled;
-    const double scale = stack.period / static_cast<double>(sampled.all.period);
+    const double scale = stack.unshared_period / static_cast<double>(sampled.all.period);
     const SharesOfFrames own_shares = shares_of(stack.leaf, sampled.by_address);
     for (const auto& [inner, share] : sampled.by_address.empty() ? dense_shares(stack.leaf) : own_shares) {
       CallStack& added = profile_.stacks.emplace_back(
-          outer, share * stack.period, share * scale * static_cast<double>(sampled.spin_period),
+          outer, share * stack.unshared_period, share * scale * static_cast<double>(sampled.spin_period),
           share * scale * static_cast<double>(sampled.overhead_period),
           share * static_cast<double>(sampled.all.samples));
       added.frames.insert(added.frames.end(), inner.begin(), inner.end());
@@ -121,13 +124,20 @@ class StackBuilder {
 void add_call_stacks(const SampledRun& run, const InspectedCode& code,
                      const std::vector<WeightedStack>& stacks, Profile& profile) {
   StackBuilder builder(run, code, profile);
-  for (const WeightedStack& stack : stacks) builder.add(stack);
-  if (!stacks.empty()) return;
+  std::set<CodeAddress> leaves;
+  for (const WeightedStack& stack : stacks) {
+    builder.add(stack);
+    leaves.insert(stack.leaf);
+  }
   const std::vector<CallSite> no_callers;
   for (const auto& [key, function] : run.functions) {
+    if (leaves.contains(key)) continue;
     const StackWeight weight{function.self(), function.spin_period, function.overhead_period};
-    if (weight.all.period > 0)
-      builder.add({&no_callers, key, &weight, static_cast<double>(weight.all.period)});
+    builder.add({.callers = &no_callers,
+                 .leaf = key,
+                 .sampled = &weight,
+                 .unshared_period = static_cast<double>(weight.all.period)},
+                !stacks.empty());
   }
 }
 

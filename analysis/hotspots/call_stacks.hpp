@@ -9,7 +9,8 @@
 namespace headroom {
 
 /// Fills the profile's frames and stacks. Each sampled frame is followed by the loops and the inlined
-/// functions that lie around its address. A run without stacks gets one for each function.
+/// functions that lie around its address. Each function has its exact self time: one that is the leaf of no
+/// stack gets a stack of its own.
 void add_call_stacks(const SampledRun& run, const InspectedCode& code,
                      const std::vector<WeightedStack>& stacks, Profile& profile);
 

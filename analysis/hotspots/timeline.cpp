@@ -59,7 +59,7 @@ Timeline timeline_of(const SampledRun& run) {
       if (std::ranges::find(working, &thread) == working.end()) continue;
       if (ranks_a_row == 0) timeline.rows.push_back({.rank = rank, .tid = tid, .threads = 0});
       TimelineRow& row = timeline.rows.back();
-      row.label = ranks_a_row == 0   ? fmt::format("rank {} thread {}", rank, tid)
+      row.label = ranks_a_row == 0   ? fmt::format("rank {} · {}", rank, tid)
                   : row.rank == rank ? fmt::format("rank {}", rank)
                                      : fmt::format("ranks {}-{}", row.rank, rank);
       ++row.threads;

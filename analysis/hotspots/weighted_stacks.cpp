@@ -21,7 +21,8 @@ std::vector<WeightedStack> weighted_stacks(const SampledRun& run) {
   for (const auto& [callers, leaves] : run.stacks) {
     for (const auto& [leaf, weight] : leaves) {
       if (weight.all.period == 0) continue;
-      stacks.push_back({&callers, leaf, &weight, static_cast<double>(weight.all.period)});
+      const auto period = static_cast<double>(weight.all.period);
+      stacks.push_back({&callers, leaf, &weight, period, period});
       stack_period_of_leaf[leaf] += stacks.back().period;
       stack_count += static_cast<double>(weight.all.samples);
     }
@@ -51,6 +52,7 @@ std::vector<WeightedStack> weighted_stacks(const SampledRun& run) {
     const Stratum& stratum = stands_alone(of_function[stack.leaf])        ? of_function[stack.leaf]
                              : stands_alone(of_module[stack.leaf.module]) ? of_module[stack.leaf.module]
                                                                           : rest;
+    stack.unshared_period *= of_function[stack.leaf].self / of_function[stack.leaf].stack_period;
     stack.period *= stratum.self / stratum.stack_period;
   }
   return stacks;

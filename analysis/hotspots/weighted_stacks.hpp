@@ -12,6 +12,9 @@ struct WeightedStack {
   CodeAddress leaf;
   const StackWeight* sampled = nullptr;
   double period = 0;  ///< of the event that weighs the profile
+  /// The same without sharing among small functions: right for its leaf, but the sum lacks the functions that
+  /// have no stack.
+  double unshared_period = 0;
 };
 
 /// The run's stacks, weighted so that they add up to its sampled time; none if it has none.

@@ -35,7 +35,8 @@ class ValueAxis {
     const double rough = (highest > lowest ? highest - lowest : 1) / 5;
     const double decade = std::pow(10, std::floor(std::log10(rough)));
     const double factor = rough <= decade ? 1 : rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10;
-    const double step = std::max(factor * decade, is_whole ? 1.0 : 1e-4 * std::abs(highest));
+    const double step = std::max(
+        factor * decade, is_whole ? 1.0 : std::pow(10, std::floor(std::log10(std::abs(highest))) - 2));
     const double first = std::floor(lowest / step + 1e-9);
     while (ticks_.size() < 2 || ticks_.back() < highest - 1e-9 * step)
       ticks_.push_back((first + static_cast<double>(ticks_.size())) * step);
@@ -131,7 +132,7 @@ class ChartDrawing {
           plot_left, axis_.pixel(tick), plot_right, plot_left - 6, axis_.pixel(tick) + 4,
           readable_number(tick));
     }
-    constexpr double letter_width = 5.2;
+    constexpr double letter_width = 6;
     double free_from = 0;
     for (std::size_t index = 0; index < chart_.labels.size(); ++index) {
       const std::string label = shortened(chart_.labels[index], 22);
@@ -139,7 +140,7 @@ class ChartDrawing {
       if (x_at(index) - half_width < free_from) continue;
       put(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x_at(index), plot_bottom + 16,
           html_text(label));
-      free_from = x_at(index) + half_width + 4;
+      free_from = x_at(index) + half_width + (chart_.labels.size() > 12 ? 18 : 4);
     }
     put(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", (plot_left + plot_right) / 2,
         chart_height - 8, html_text(chart_.x_title));

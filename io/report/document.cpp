@@ -54,9 +54,20 @@ Text share(double pct) {
   return text;
 }
 
+std::string brief_name(std::string name) {
+  constexpr std::string_view noise = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(noise, at)) != std::string::npos;) name.erase(at, noise.size());
+  return name;
+}
+
 Text code_name(const std::string& name, const std::string& link) {
-  constexpr std::size_t longest_shown = 64;
-  return {shortened(name, longest_shown), Style::code, name.size() > longest_shown ? name : "", link};
+  constexpr std::size_t longest_shown = 52;
+  std::string shown = brief_name(name);
+  // Outer namespaces go first, as they say least.
+  while (shown.size() > longest_shown && shown.find("::") < shown.find_first_of("<([ "))
+    shown.erase(0, shown.find("::") + 2);
+  shown = shortened(shown, longest_shown);
+  return {shown, Style::code, shown == name ? "" : name, link};
 }
 
 Text heading(std::string text, std::string hint, bool is_number) {
@@ -89,17 +100,19 @@ Grid grid_of(const Picture& picture, const Pictures& block) {
 
   Grid grid{.header = {{block.unit}}};
   for (std::size_t column = 0; column < width; ++column) grid.header.push_back(heading(columns[column]));
-  for (std::size_t row = 0; row < std::min(picture.rows.size(), most_rows); ++row) {
-    Reals values = picture.rows[row];
+  for (std::size_t row = 0; row < std::min(picture.row_labels.size(), most_rows); ++row) {
+    Reals values;
+    for (std::size_t line = row * picture.lines_per_row; line < (row + 1) * picture.lines_per_row; ++line)
+      values.insert(values.end(), picture.rows[line].begin(), picture.rows[line].end());
     if (is_timeline) values = timeline_summary(values, block.names.empty() ? 0 : width);
     Line& line = grid.rows.emplace_back(Line{{picture.row_labels[row]}});
     for (std::size_t column = 0; column < width; ++column)
       line.push_back(
           {.text = is_absent(values[column]) ? "–" : brief_number(values[column]), .is_number = true});
   }
-  if (grid.rows.size() < picture.rows.size() || width < columns.size()) {
+  if (grid.rows.size() < picture.row_labels.size() || width < columns.size()) {
     grid.rows.push_back({{fmt::format("{} of {} rows, {} of {} columns", grid.rows.size(),
-                                      picture.rows.size(), width, columns.size())}});
+                                      picture.row_labels.size(), width, columns.size())}});
   }
   return grid;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/model/results.hpp"
 #include "io/report/chart.hpp"
+#include "io/report/flame_graph.hpp"
 #include "io/report/picture.hpp"
 
 // A report, whatever it is rendered to. All text in it is plain: the renderers escape it.
@@ -34,6 +35,8 @@ Text number(double value, int decimals, Basis basis = Basis::measured);
 Text quantity(double value, std::string_view unit, Basis basis = Basis::measured);
 /// A percentage over a bar of its size.
 Text share(double pct);
+/// Without "(anonymous namespace)::".
+std::string brief_name(std::string name);
 /// A name from the user's code, shortened if it is long, and whole on hover.
 Text code_name(const std::string& name, const std::string& link = {});
 /// A column heading.
@@ -55,6 +58,12 @@ struct Grid {
   Line header;
   std::vector<Line> rows;
   bool is_sortable = false;  ///< and can be filtered
+
+  struct TreePlace {
+    std::size_t depth = 0;
+    bool is_unfolded = false;
+  };
+  std::vector<TreePlace> tree;  ///< for each row, if the rows form a tree in depth-first order
 };
 
 /// An entry of a ranked list.
@@ -76,13 +85,14 @@ struct Charts {
 };
 
 struct Fold;
-using Block = std::variant<Paragraph, Notice, Grid, Cards, Charts, Pictures, Fold>;
+using Block = std::variant<Paragraph, Notice, Grid, Cards, Charts, Pictures, FlameGraph, Fold>;
 
-/// Closed until it is clicked, or reached by a link.
+/// Opens when it is clicked, or reached by a link.
 struct Fold {
   std::string id;
   Line summary;
   std::vector<Block> blocks;
+  bool is_open = false;
 };
 
 /// One without blocks is left out, and one without a title is not in the list of contents.

@@ -14,22 +14,20 @@ namespace {
 
 Chart category_chart(const Tables& tables, const std::vector<Row>& runs, std::string_view column,
                      Chart chart) {
-  constexpr std::array<std::string_view, category_names.size()> labels{
-      "program", "its libraries", "MPI", "OpenMP", "pthread", "math",
-      "memory",  "string",        "I/O", "system", "others"};
-  constexpr std::array<std::size_t, labels.size()> colours{0, 5, 3, 1, 6, 2, 4, 7, 8, 9, grey};
   chart.x_title = "run";
   chart.is_stacked = true;
   for (const Row& run : runs) chart.labels.push_back(run_label(run));
-  for (std::size_t category = 0; category < labels.size(); ++category) {
+  for (std::size_t category = 0; category < category_names.size(); ++category) {
     const std::vector<Row> rows = where(tables.rows("categories"), "category", category_names[category]);
-    ChartSeries series{std::string(labels[category]), Mark::bars, colours[category]};
+    const auto kind = static_cast<Category>(category);
+    ChartSeries series{std::string(category_label(kind)), Mark::bars, category_colour(kind)};
     for (const Row& run : runs) {
       const std::vector<Row> found = where(rows, "run", run.text("run"));
       series.values.push_back(found.empty() ? absent : found.front().real(column));
     }
-    if (std::ranges::any_of(series.values, [](double value) { return value > 0; }))
-      chart.series.push_back(series);
+    const bool is_visible =
+        std::ranges::any_of(rows, [](const Row& row) { return row.real("coverage_pct") >= 0.1; });
+    if (is_visible && !std::ranges::all_of(series.values, is_absent)) chart.series.push_back(series);
   }
   return chart;
 }

@@ -59,8 +59,9 @@ struct HtmlWriter {
   }
 
   void operator()(const Grid& grid) {
-    html +=
-        fmt::format(R"(<div class="grid"><table{}><thead>)", grid.is_sortable ? R"( class="sortable")" : "");
+    html += fmt::format(R"(<div class="grid"><table{}><thead>)", grid.is_sortable    ? R"( class="sortable")"
+                                                                 : grid.tree.empty() ? ""
+                                                                                     : R"( class="tree")");
     if (!grid.column_groups.empty()) {
       html += R"(<tr class="groups">)";
       for (const auto& [title, span] : grid.column_groups)
@@ -70,8 +71,11 @@ struct HtmlWriter {
     html += "<tr>";
     for (const Text& cell : grid.header) html += element("th", cell);
     html += "</tr></thead><tbody>\n";
-    for (const Line& row : grid.rows) {
-      html += "<tr>";
+    for (std::size_t index = 0; index < grid.rows.size(); ++index) {
+      const Line& row = grid.rows[index];
+      html += grid.tree.empty() ? "<tr>"
+                                : fmt::format(R"(<tr style="--depth:{}"{}>)", grid.tree[index].depth,
+                                              grid.tree[index].is_unfolded ? R"( aria-expanded="true")" : "");
       if (row.size() == 1 && grid.header.size() > 1) {
         html += element("th", row.front(), fmt::format(R"( colspan="{}")", grid.header.size()));
       } else {
@@ -118,8 +122,10 @@ struct HtmlWriter {
 
   void operator()(const Pictures& block) { html += pictures_html(block); }
 
+  void operator()(const FlameGraph& graph) { html += flame_graph_html(graph); }
+
   void operator()(const Fold& fold) {
-    html += fmt::format(R"(<details class="fold"{}><summary>{}</summary>)",
+    html += fmt::format(R"(<details class="fold"{}{}><summary>{}</summary>)", fold.is_open ? " open" : "",
                         fold.id.empty() ? "" : fmt::format(R"( id="{}")", safe(fold.id)),
                         html_line(fold.summary));
     write(fold.blocks);

@@ -46,7 +46,9 @@ struct MarkdownWriter {
       rule += grid.header[column].is_number ? "---:|" : "---|";
     }
     markdown += fmt::format("\n{}\n", rule);
-    for (Line row : grid.rows) {
+    for (std::size_t index = 0; Line row : grid.rows) {
+      for (std::size_t depth = grid.tree.empty() ? 0 : grid.tree[index++].depth; depth > 0; --depth)
+        row.front().text.insert(0, "· ");
       if (row.size() == 1) row.front().style = Style::strong;
       row.resize(grid.header.size());
       for (const Text& cell : row) markdown += fmt::format("| {} ", inline_markdown(cell));
@@ -79,6 +81,9 @@ struct MarkdownWriter {
       if (!picture.caption.empty()) (*this)(remark(picture.caption));
     }
   }
+
+  /// The top-down tree beside it has its numbers.
+  void operator()(const FlameGraph& /*graph*/) {}
 
   void operator()(const Fold& fold) {
     markdown += fmt::format("\n### {}\n", markdown_line(fold.summary));

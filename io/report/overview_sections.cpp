@@ -88,7 +88,7 @@ Section verdict_section(const Tables& tables) {
     list.cards.push_back({figure,
                           run.empty() ? "" : "in " + run_label(run.front()),
                           {row.text("action")},
-                          {shortened(row.text("place"), 160), Style::code, "", link},
+                          {shortened(brief_name(row.text("place")), 160), Style::code, "", link},
                           row.text("evidence")});
   }
   if (list.cards.empty())

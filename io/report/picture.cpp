@@ -42,8 +42,9 @@ Rgb gradient_colour(double fraction) {
 ColourKey::ColourKey(const Pictures& block)
     : has_names_(!block.names.empty()), entries_{{blank_colour, block.blank_name}} {
   if (has_names_) {
-    for (const std::string& name : block.names | std::views::take(name_colours.size()))
-      entries_.push_back({rgb(name_colours[entries_.size() - 1]), name});
+    for (std::size_t index = 0; index < std::min(block.names.size(), name_colours.size()); ++index)
+      entries_.push_back({rgb(index < block.colours.size() ? block.colours[index] : name_colours[index]),
+                          block.names[index]});
     if (block.names.size() > name_colours.size())
       entries_.push_back(
           {other_names_colour, fmt::format("{} more", block.names.size() - name_colours.size())});

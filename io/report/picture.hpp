@@ -19,6 +19,8 @@ struct Picture {
   double begin_s = 0;
   double end_s = 0;
   std::string caption;
+  /// With several, `rows` has that many for each label, which lets a row show several values at one time.
+  std::size_t lines_per_row = 1;
 
   std::size_t width() const { return rows.empty() ? 0 : rows.front().size(); }
 };
@@ -29,8 +31,9 @@ struct Pictures {
   /// If there are any, each value is an index in these, and the first ones get the clearest colours.
   /// Otherwise values are amounts, on a gradient.
   Texts names;
-  std::string blank_name;  ///< what a blank cell stands for
-  std::string unit;        ///< of amounts
+  std::string blank_name;              ///< what a blank cell stands for
+  std::string unit;                    ///< of amounts
+  std::vector<std::uint32_t> colours;  ///< as 0xRRGGBB, for the first names
 };
 
 using Rgb = std::array<std::uint8_t, 3>;

@@ -69,8 +69,11 @@ std::string time_ticks(double begin_s, double end_s) {
 }
 
 std::string image_html(const Picture& picture, const ColourKey& key) {
-  const std::size_t rows = picture.rows.size();
-  const std::size_t row_px = std::clamp<std::size_t>(320 / rows, 1, rows <= 4 ? 24 : 16);
+  const std::size_t rows = picture.row_labels.size();
+  const std::size_t row_px = std::clamp<std::size_t>(320 / rows, 1,
+                                                     picture.lines_per_row > 1 ? 40
+                                                     : rows <= 4               ? 24
+                                                                               : 16);
   const bool is_timeline = picture.column_labels.empty();
   const Texts column_labels = axis_labels(picture.column_labels);
   const bool has_numbers_across = column_labels != picture.column_labels;

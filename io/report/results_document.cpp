@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "io/report/difference_section.hpp"
 #include "io/report/efficiency_sections.hpp"
 #include "io/report/energy_section.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/experiment_sections.hpp"
+#include "io/report/function_section.hpp"
 #include "io/report/gpu_section.hpp"
 #include "io/report/hotspot_sections.hpp"
 #include "io/report/loop_chart_sections.hpp"
@@ -13,7 +15,9 @@
 #include "io/report/overview_sections.hpp"
 #include "io/report/prediction_section.hpp"
 #include "io/report/scaling_section.hpp"
+#include "io/report/stack_section.hpp"
 #include "io/report/task_section.hpp"
+#include "io/report/usage_sections.hpp"
 #include "io/report/view_section.hpp"
 
 namespace headroom::report {
@@ -21,12 +25,35 @@ namespace {
 
 // In reading order. Each gives no blocks if the store has nothing for it.
 constexpr Section (*sections[])(const Tables&) = {
-    warnings_section,      verdict_section,         runs_section,       efficiency_section,
-    metrics_section,       scaling_section,         mpi_calls_section,  prediction_section,
-    tasks_section,         energy_section,          categories_section, functions_section,
-    loops_section,         loop_details_section,    threads_section,    speedup_curves_section,
-    loop_profiles_section, compile_options_section, gpu_section,        views_section,
-    summaries_section,     notes_section,
+    // clang-format off
+    warnings_section,
+    verdict_section,
+    runs_section,
+    efficiency_section,
+    metrics_section,
+    scaling_section,
+    mpi_calls_section,
+    prediction_section,
+    tasks_section,
+    energy_section,
+    categories_section,
+    functions_section,
+    function_details_section,
+    loops_section,
+    loop_details_section,
+    stacks_section,
+    differences_section,
+    usage_section,
+    timeline_section,
+    threads_section,
+    gpu_section,
+    speedup_curves_section,
+    loop_profiles_section,
+    compile_options_section,
+    views_section,
+    summaries_section,
+    notes_section,
+    // clang-format on
 };
 
 std::string title_of(const Tables& tables) {

@@ -32,8 +32,8 @@ Grid side_by_side(const std::vector<MatchedItem>& items, const std::vector<Row>&
   for (const MatchedItem& item : items) grid.rows.push_back(describe(item));
   for (const RunColumn& figure : figures) {
     const auto has_figure = [&](const MatchedItem& item) {
-      return std::ranges::any_of(
-          item.by_run, [&](const auto& entry) { return !is_absent(entry.second.real(figure.column)); });
+      return std::ranges::any_of(item.by_run,
+                                 [&](const auto& entry) { return entry.second.real(figure.column) > 0; });
     };
     if (std::ranges::none_of(items, has_figure)) continue;
     grid.column_groups.emplace_back(figure.title, runs.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/find_run.hpp"
 #include "io/store/store.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
@@ -15,16 +16,6 @@ Table list_of(const Tables& tables) {
              {text_column("table", ""), integer_column("rows", "", ""), text_column("description", "")});
   for (const auto& [name, table] : tables.by_name()) list.add_row({name, table.size(), table.description()});
   return list;
-}
-
-/// `wanted` is rN or the name of a run.
-std::string run_id(const Tables& tables, const std::string& wanted) {
-  const std::vector<Row> runs = tables.rows("runs");
-  for (const char* column : {"run", "name"}) {
-    const auto found = std::ranges::find(runs, wanted, [&](const Row& run) { return run.text(column); });
-    if (found != runs.end()) return found->text("run");
-  }
-  throw InputError("the store has no run '{}'; 'headroom show STORE runs' lists its {}", wanted, runs.size());
 }
 
 int show(const Arguments& arguments) {
@@ -43,7 +34,7 @@ int show(const Arguments& arguments) {
   if (const auto run = arguments.value("run")) {
     if (!table->find_column("run"))
       throw InputError("table '{}' is not by run, so --run does not apply", name);
-    rows = table->rows_where("run", run_id(tables, *run));
+    rows = table->rows_where("run", find_run(tables, *run));
   }
   if (const auto top = arguments.count("top")) {
     std::map<std::string, std::int64_t> seen_of_run;

@@ -44,6 +44,57 @@ function addFilter(table) {
   table.parentElement?.before(input);
 }
 
+/**
+ * Lets a click fold and unfold the rows below a row of a tree.
+ * @param {HTMLTableElement} table
+ */
+function makeFoldable(table) {
+  const rows = [...table.tBodies[0].rows];
+  const depths = rows.map((row) => Number(row.style.getPropertyValue("--depth")));
+  const update = () => {
+    let foldedAt = Infinity;
+    for (const [index, row] of rows.entries()) {
+      row.hidden = depths[index] > foldedAt;
+      if (!row.hidden) foldedAt = row.ariaExpanded === "false" ? depths[index] : Infinity;
+    }
+  };
+  for (const [index, row] of rows.entries()) {
+    row.ariaExpanded = depths[index + 1] > depths[index] ? (row.ariaExpanded ?? "false") : null;
+    if (!row.ariaExpanded) continue;
+    row.addEventListener("click", () => {
+      const opens = row.ariaExpanded === "false";
+      row.ariaExpanded = String(opens);
+      // A chain without branches opens in one click.
+      for (let next = index + 1; opens && rows[next].ariaExpanded && isOnlyChild(depths, next); next++) {
+        rows[next].ariaExpanded = "true";
+      }
+      update();
+    });
+  }
+  update();
+}
+
+/**
+ * @param {number[]} depths of the rows of a tree
+ * @param {number} index of a first child
+ * @returns {boolean}
+ */
+function isOnlyChild(depths, index) {
+  return depths.slice(index + 1).find((depth) => depth <= depths[index]) !== depths[index];
+}
+
+/**
+ * Widens a box of a flame graph to the whole, or undoes that.
+ * @param {HTMLElement} box
+ * @param {HTMLElement} graph
+ */
+function zoom(box, graph) {
+  const [at, size] = ["--at", "--size"].map((name) => box.style.getPropertyValue(name));
+  const isZoomed = graph.style.getPropertyValue("--from") === at && graph.style.getPropertyValue("--span") === size;
+  graph.style.setProperty("--from", isZoomed ? null : at);
+  graph.style.setProperty("--span", isZoomed ? null : size);
+}
+
 /** @param {string} hash */
 function unfold(hash) {
   const target = document.getElementById(hash.slice(1));
@@ -66,9 +117,10 @@ function describeCell(image, event) {
   const colour = `rgb(${canvas.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")})`;
   const swatches = [...(image.closest(".pictures")?.querySelectorAll("i") ?? [])];
   const { rows, columns, begin, end } = image.dataset;
+  const names = (rows ?? "").split("\n").slice(0, -1);
   const seconds = Number(begin) + across * (Number(end) - Number(begin));
   image.title = [
-    rows?.split("\n")[row],
+    names[Math.floor((row * names.length) / image.naturalHeight)],
     columns?.split("\n")[column] ?? `${seconds.toPrecision(4)} s`,
     swatches.find((swatch) => swatch.style.color === colour)?.title,
   ].filter(Boolean).join(" · ");
@@ -76,11 +128,14 @@ function describeCell(image, event) {
 
 for (const image of document.images) image.addEventListener("mousemove", (event) => describeCell(image, event));
 for (const table of document.querySelectorAll("table")) {
+  if (table.classList.contains("tree")) makeFoldable(table);
   if (!table.classList.contains("sortable")) continue;
   makeSortable(table);
   addFilter(table);
 }
 document.addEventListener("click", (event) => {
-  if (event.target instanceof HTMLAnchorElement) unfold(event.target.hash);
+  const { target } = event;
+  if (target instanceof HTMLAnchorElement) unfold(target.hash);
+  if (target instanceof HTMLElement && target.parentElement?.matches(".flame")) zoom(target, target.parentElement);
 });
 unfold(location.hash);

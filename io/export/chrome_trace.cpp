@@ -1,0 +1,109 @@
+#include "io/export/chrome_trace.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace headroom {
+namespace {
+
+class TraceEvents {
+ public:
+  using Json = nlohmann::ordered_json;
+
+  /// Times are rounded to whole microseconds at both ends, so that slices which nest or abut still do.
+  void slice(const std::string& process, const std::string& track, const std::string& name, double begin_s,
+             double end_s, Json details = Json::object()) {
+    if (!(begin_s <= end_s)) return;
+    const std::int64_t begin_us = std::llround(1e6 * begin_s);
+    const auto [pid, tid] = ids_of(process, track);
+    events_.push_back({{"name", name},
+                       {"ph", "X"},
+                       {"pid", pid},
+                       {"tid", tid},
+                       {"ts", begin_us},
+                       {"dur", std::llround(1e6 * end_s) - begin_us},
+                       {"args", std::move(details)}});
+  }
+
+  void counter(const std::string& process, const std::string& name, double time_s, double value) {
+    events_.push_back({{"name", name},
+                       {"ph", "C"},
+                       {"pid", pid_of(process)},
+                       {"ts", std::llround(1e6 * time_s)},
+                       {"args", {{"value", value}}}});
+  }
+
+  std::string text() const {
+    return Json{{"traceEvents", events_}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  }
+
+ private:
+  std::size_t pid_of(const std::string& process) {
+    const auto [entry, is_new] = pids_.try_emplace(process, pids_.size() + 1);
+    if (is_new)
+      events_.push_back(
+          {{"name", "process_name"}, {"ph", "M"}, {"pid", entry->second}, {"args", {{"name", process}}}});
+    return entry->second;
+  }
+
+  std::pair<std::size_t, std::size_t> ids_of(const std::string& process, const std::string& track) {
+    const std::size_t pid = pid_of(process);
+    const auto [entry, is_new] = tids_.try_emplace({pid, track}, tids_.size() + 1);
+    if (is_new)
+      events_.push_back({{"name", "thread_name"},
+                         {"ph", "M"},
+                         {"pid", pid},
+                         {"tid", entry->second},
+                         {"args", {{"name", track}}}});
+    return {pid, entry->second};
+  }
+
+  Json events_ = Json::array();
+  std::map<std::string, std::size_t> pids_;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> tids_;
+};
+
+void add_states(const std::vector<Row>& stretches, TraceEvents& events) {
+  constexpr std::array<std::pair<const char*, const char*>, 4> states{
+      {{"work_pct", "running"}, {"mpi_pct", "in MPI"}, {"spin_pct", "spinning"}, {"wait_pct", "waiting"}}};
+  for (const Row& stretch : stretches) {
+    TraceEvents::Json shares;
+    for (const auto& [column, name] : states) shares[column] = stretch.real(column);
+    const auto [column, name] =
+        std::ranges::max(states, {}, [&](const auto& state) { return stretch.real(state.first); });
+    if (stretch.real(column) > 0)
+      events.slice("Timeline", stretch.text("track"), name, stretch.real("begin_s"), stretch.real("end_s"),
+                   std::move(shares));
+  }
+}
+
+void add_call_tree(const std::vector<Row>& top_down, TraceEvents& events) {
+  std::vector<std::pair<double, double>> room{
+      {0, std::numeric_limits<double>::infinity()}};  // left at each depth
+  for (const Row& node : top_down) {
+    room.resize(static_cast<std::size_t>(node.integer("depth")) + 1);
+    const double begin_s = room.back().first;
+    const double end_s = room.back().first = std::min(begin_s + node.real("total_s"), room.back().second);
+    room.emplace_back(begin_s, end_s);
+    events.slice("Call tree (CPU time, not in time order)", "all threads", node.text("function"), begin_s,
+                 end_s, {{"module", node.text("module")}});
+  }
+}
+
+}  // namespace
+
+std::string chrome_trace(const Tables& tables, const std::string& run) {
+  TraceEvents events;
+  for (const Row& bin : tables.rows_of_run("timeline_usage", run))
+    events.counter("Timeline", "CPU usage", bin.real("begin_s"), bin.real("effective_cpus"));
+  add_states(tables.rows_of_run("timeline", run), events);
+  for (const Row& interval : tables.rows_of_run("intervals", run))
+    events.slice("Tasks, frames and GPU work", interval.text("track"), interval.text("name"),
+                 interval.real("begin_s"), interval.real("end_s"));
+  add_call_tree(tables.rows_of_run("top_down", run), events);
+  return events.text();
+}
+
+}  // namespace headroom

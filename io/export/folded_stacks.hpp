@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/table.hpp"
+
+namespace headroom {
+
+/// One run's rows of `top_down` as folded stacks, a line for each: "main;solve;dot 1250". The number is
+/// microseconds, or millionths of all samples where the run has no seconds.
+std::string folded_stacks(const std::vector<Row>& top_down);
+
+}  // namespace headroom

@@ -1,0 +1,138 @@
+#include "io/report/function_section.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "io/report/shown_runs.hpp"
+#include "io/report/side_by_side.hpp"
+
+namespace headroom::report {
+namespace {
+
+constexpr std::size_t most_detailed_functions = 10;
+
+/// The source text of one run, by file and line.
+using SourceText = std::map<std::pair<std::string, std::int64_t>, std::string>;
+
+SourceText source_text_of(const Tables& tables, const std::string& run) {
+  SourceText text;
+  for (const Row& row : tables.rows_of_run("sources", run))
+    text[{row.text("file"), row.integer("line")}] = row.text("text");
+  return text;
+}
+
+std::vector<Row> rows_of_function(const Tables& tables, std::string_view table, const Row& function) {
+  const std::vector<Row> rows =
+      where(tables.rows_of_run(table, function.text("run")), "function", function.text("function"));
+  return where(where(rows, "symbol", function.text("symbol")), "module", function.text("module"));
+}
+
+Text quiet_share(double pct) { return pct > 0 ? share(pct) : Text{.is_number = true}; }
+
+/// Each line of the function with the time of all code that it stands for, and below it the inlined lines.
+Grid lines_grid(const std::vector<Row>& lines, const Row& function, const SourceText& source) {
+  constexpr std::size_t most_lines = 60;
+  std::map<std::int64_t, std::vector<Row>> by_outer_line;
+  const auto number_in = [](const Row& row, const char* column) {
+    return std::llround(std::fmax(row.real(column), 0));
+  };
+  for (const Row& row : lines) {
+    const std::int64_t outer = number_in(row, "outer_line");
+    if (by_outer_line.size() < most_lines || by_outer_line.contains(outer))
+      by_outer_line[outer].push_back(row);
+  }
+  Grid grid{.header = {{"Line"}, heading("% of function"), heading("Time (s)"), {function.text("source")}}};
+  const auto add = [&](std::size_t depth, std::string label, const std::vector<Row>& rows,
+                       const std::string& file, std::int64_t line) {
+    double pct = 0;
+    double seconds = 0;
+    for (const Row& row : rows) {
+      pct += row.real("self_pct");
+      seconds += row.real("self_s");
+    }
+    const auto text = source.find({file, line});
+    grid.rows.push_back({{std::move(label), Style::muted},
+                         share(100 * pct / function.real("self_pct")),
+                         quantity(seconds, "s"),
+                         {text != source.end() ? text->second
+                          : depth > 0          ? rows.front().text("inlined_function")
+                                               : "",
+                          Style::listing}});
+    grid.tree.push_back({depth});
+  };
+  for (const auto& [outer, rows] : by_outer_line) {
+    add(0, outer == 0 ? "none" : std::to_string(outer), rows, rows.front().text("outer_file"), outer);
+    for (const Row& row : rows | std::views::take(5)) {
+      const std::string& file = row.text("file");
+      if (!row.text("inlined_function").empty())
+        add(1, fmt::format("{}:{}", file.substr(file.rfind('/') + 1), number_in(row, "line")), {row}, file,
+            number_in(row, "line"));
+    }
+  }
+  return grid;
+}
+
+/// Of a long function, the stretch of instructions that holds most samples.
+Fold instructions_fold(const std::vector<Row>& rows, const Row& function) {
+  const std::size_t shown = std::min<std::size_t>(rows.size(), 500);
+  const Reals samples = reals_of(rows, "samples");
+  std::size_t first = 0;
+  double gained = 0;
+  double most_gained = 0;
+  for (std::size_t start = 1; start + shown <= rows.size(); ++start) {
+    gained += samples[start + shown - 1] - samples[start - 1];
+    if (gained > most_gained) first = start;
+    most_gained = std::max(most_gained, gained);
+  }
+  Grid grid{.header = {heading("% of function", "Samples tend to land on the instruction after a slow one."),
+                       {"Address"},
+                       {"Instruction"},
+                       {"Source"}}};
+  for (const Row& row : rows | std::views::drop(first) | std::views::take(shown)) {
+    grid.rows.push_back({quiet_share(100 * row.real("samples") / function.real("samples")),
+                         {row.text("address")},
+                         {row.text("instruction"), Style::listing},
+                         {row.text("source")}});
+  }
+  return {"",
+          {{shown < rows.size() ? fmt::format("The hottest {} of {} instructions", shown, rows.size())
+                                : fmt::format("{} instructions", shown)}},
+          {grid}};
+}
+
+}  // namespace
+
+Section function_details_section(const Tables& tables) {
+  Section section{"function-details", "Functions in detail"};
+  std::map<std::string, SourceText> source_of_run;
+  const auto matters = [](const Row& row) { return row.real("self_pct") >= 1; };
+  for (const MatchedItem& item :
+       matched_items(tables, "matched_functions", 4 * most_detailed_functions, matters)) {
+    const std::string& run = item.latest.text("run");
+    const std::vector<Row> functions =
+        where(tables.rows_of_run("functions", run), "module", item.latest.text("module"));
+    // Its hottest clone, if the compiler made any.
+    const auto function = std::ranges::find_if(functions, [&](const Row& row) {
+      return row.text("function").starts_with(item.latest.text("function")) &&
+             row.text("source") == item.latest.text("source");
+    });
+    if (function == functions.end() || section.blocks.size() == most_detailed_functions) continue;
+
+    Fold fold{fmt::format("function-{}", item.match),
+              {code_name(function->text("function")),
+               {fmt::format(" · {:.1f}% of {}", function->real("self_pct"), run), Style::muted}}};
+    if (!source_of_run.contains(run)) source_of_run[run] = source_text_of(tables, run);
+    if (const std::vector<Row> lines = rows_of_function(tables, "lines", *function); !lines.empty())
+      fold.blocks.emplace_back(lines_grid(lines, *function, source_of_run[run]));
+    if (const std::vector<Row> instructions = rows_of_function(tables, "instructions", *function);
+        !instructions.empty())
+      fold.blocks.emplace_back(instructions_fold(instructions, *function));
+    if (!fold.blocks.empty()) section.blocks.emplace_back(std::move(fold));
+  }
+  return section;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,45 @@
+#include <filesystem>
+
+#include "analysis/model/error.hpp"
+#include "analysis/model/find_run.hpp"
+#include "io/export/chrome_trace.hpp"
+#include "io/export/folded_stacks.hpp"
+#include "io/file/pending_file.hpp"
+#include "io/store/store.hpp"
+#include "pipeline/command.hpp"
+
+namespace headroom {
+namespace {
+
+int export_run(const Arguments& arguments) {
+  const std::filesystem::path output = arguments.required("output");
+  const bool is_trace = output.extension() == ".json";
+  if (!is_trace && output.extension() != ".folded")
+    throw InputError("the name of the output, '{}', must end in .folded or .json", output.string());
+  const Tables tables =
+      read_store(arguments.positional[0], {"runs", "top_down", "timeline", "timeline_usage", "intervals"});
+  if (!arguments.has("run") && tables.rows("runs").size() > 1)
+    throw InputError("{} holds {} runs; choose one with --run", arguments.positional[0],
+                     tables.rows("runs").size());
+  const std::string run = find_run(tables, arguments.value("run").value_or("r0"));
+  const std::vector<Row> top_down = tables.rows_of_run("top_down", run);
+  if (top_down.empty() && (!is_trace || tables.rows_of_run("timeline", run).empty()))
+    throw InputError("{} of {} has no sampled functions to export", run, arguments.positional[0]);
+  write_file(output, is_trace ? chrome_trace(tables, run) : folded_stacks(top_down));
+  return exit_status::success;
+}
+
+const CommandRegistration export_registration({
+    .name = "export",
+    .usage = "STORE -o FILE",
+    .summary = "Export a run as folded stacks (FlameGraph, speedscope) or a Chrome trace (Perfetto)",
+    .example = "headroom export results.h5 --run r1 -o r1.folded",
+    .fewest_positional = 1,
+    .most_positional = 1,
+    .options = {{"output,o", "FILE", "ends in .folded or .json"},
+                {"run", "rN", "which run, if the store has several"}},
+    .run = export_run,
+});
+
+}  // namespace
+}  // namespace headroom
