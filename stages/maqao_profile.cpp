@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/hotspots/working_threads.hpp"
 #include "analysis/loops/streams.hpp"
 
 namespace headroom {
@@ -85,7 +86,7 @@ class MaqaoProfiler {
     double working_samples = 0;
     for (const maqao::ThreadRow& row : run_.threads) {
       const Process& process = processes.at({row.node, row.pid});
-      const bool is_helper = !(row.seconds > 0) || 100 * row.seconds < process.busiest_s ||
+      const bool is_helper = !is_working_time(row.seconds, process.busiest_s) ||
                              (uses_mpi && row.tid != row.pid && only_polls(row));
       profile_.threads.push_back({.rank = process.rank,
                                   .tid = row.tid,

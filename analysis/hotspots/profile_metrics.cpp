@@ -78,7 +78,7 @@ class ProfileFormulas {
   void add_times() {
     const double to_seconds = profile_.seconds_per_unit;
     metrics_.add("elapsed_s", profile_.elapsed_s, gaps_.elapsed);
-    metrics_.add("profiled_s", largest(active_) * to_seconds, gaps_.seconds);
+    metrics_.add("profiled_s", largest(active_) * to_seconds, first_gap({gaps_.seconds, gaps_.threads}));
     metrics_.add("cpu_s", active_.sum() * to_seconds, gaps_.seconds);
     add_cpu_use();
     const double system_s = array_of(profile_.threads, &ThreadProfile::system_s).sum();
@@ -143,7 +143,8 @@ class ProfileFormulas {
     metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
     metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
     metrics_.add("user_code_pct",
-                 100 * (weights_ * thread_times_in(is_user_code)).sum() / (weights_ * active_).sum());
+                 100 * (weights_ * thread_times_in(is_user_code)).sum() / (weights_ * active_).sum(),
+                 gaps_.categories);
 
     metrics_.add("truncated_stacks_pct", profile_.truncated_stacks_pct,
                  is_absent(profile_.truncated_stacks_pct) ? "No stacks were unwound." : "");
@@ -215,13 +216,14 @@ class ProfileFormulas {
                  real_column("coverage_pct", "%", "share of all sampled time"),
                  real_column("time_s", "s", "that share of the profiled time"),
                  real_column("cpu_s", "s", "summed over all threads")});
-    if (!(active_.sum() > 0)) return table;
+    if (!(active_.sum() > 0) || !gaps_.categories.empty()) return table;
+    const double longest = gaps_.threads.empty() ? largest(active_) : absent;
     const double to_seconds = gaps_.seconds.empty() ? profile_.seconds_per_unit : absent;
     const ArrayXd sums = times_.transpose() * weights_.matrix();
     for (Index category = 0; const std::string_view name : category_names) {
       const double time = sums[category++];
       const double share = time / active_.sum();
-      table.add_row({run_, name, 100 * share, share * largest(active_) * to_seconds, time * to_seconds});
+      table.add_row({run_, name, 100 * share, share * longest * to_seconds, time * to_seconds});
     }
     return table;
   }

@@ -71,6 +71,7 @@ Table threads_table(const Profile& profile, const ProfileScale& scale) {
        real_column("system_s", "s", "on a CPU, but in the kernel and not sampled"),
        real_column("wait_s", "s", "blocked"), real_column("preempted_s", "s", "ready to run, without a CPU"),
        real_column("waits", "", "how often it blocked")});
+  if (!profile.gaps.threads.empty()) return table;
   for (const ThreadProfile& row : profile.threads) {
     const CategoryTimes& times = row.category_times;
     const auto seconds_in = [&](bool (*test)(CpuUse)) {
@@ -160,7 +161,9 @@ Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
                       const HotspotOptions& options) {
   sort_hottest_first(profile);
   entry.ranks = profile.ranks;
-  entry.threads = profile.working_threads;
+  entry.threads = profile.working_threads == 0 && !profile.gaps.threads.empty()
+                      ? -1
+                      : profile.working_threads;  // unknown
   entry.has_all_threads = !profile.diagnostics.contains("missing_ranks");
   entry.doubt = profile.doubt;
   if (!profile.stacks.empty()) {

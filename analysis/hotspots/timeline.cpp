@@ -41,6 +41,18 @@ void turn_into_shares(const Reals& edges_s, TimelineRow& row) {
 
 }  // namespace
 
+void finish_timeline(Timeline& timeline) {
+  const std::size_t bins = timeline.edges_s.size() - 1;
+  std::erase_if(timeline.rows, [](const TimelineRow& row) { return row.threads == 0; });
+  timeline.effective_cpus.resize(bins);
+  for (TimelineRow& row : timeline.rows) {
+    turn_into_shares(timeline.edges_s, row);
+    for (std::size_t bin = 0; bin < bins; ++bin)
+      timeline.effective_cpus[bin] +=
+          row.threads * row.by_activity[static_cast<std::size_t>(Activity::work)][bin];
+  }
+}
+
 Timeline timeline_of(const SampledRun& run) {
   Timeline timeline;
   const RunClock clock(run, most_activity_bins, 0);
@@ -66,15 +78,7 @@ Timeline timeline_of(const SampledRun& run) {
       add_to_row(thread, summary, clock, row);
     }
   }
-  std::erase_if(timeline.rows, [](const TimelineRow& row) { return row.threads == 0; });
-
-  timeline.effective_cpus.resize(clock.bins());
-  for (TimelineRow& row : timeline.rows) {
-    turn_into_shares(timeline.edges_s, row);
-    for (std::size_t bin = 0; bin < clock.bins(); ++bin)
-      timeline.effective_cpus[bin] +=
-          row.threads * row.by_activity[static_cast<std::size_t>(Activity::work)][bin];
-  }
+  finish_timeline(timeline);
   return timeline;
 }
 

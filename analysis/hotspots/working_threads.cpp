@@ -11,7 +11,8 @@ std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
   for (const auto& [tid, thread] : rank.threads) {
     // In a run of a tenth of a second, the one or two samples of a helper thread would be 1%.
     const bool has_enough_samples = thread.self.samples >= 5 || thread.self.period * 4 >= busiest;
-    if (thread.self.period > 0 && thread.self.period * 100 >= busiest && has_enough_samples)
+    if (is_working_time(static_cast<double>(thread.self.period), static_cast<double>(busiest)) &&
+        has_enough_samples)
       working.push_back(&thread);
   }
   // Thread ids wrap around, so the oldest thread is not always the one with the lowest.

@@ -6,6 +6,8 @@
 
 namespace headroom {
 
+constexpr bool is_working_time(double time, double busiest) { return time > 0 && 100 * time >= busiest; }
+
 /// The main thread first, the threads with at least 1% of the CPU time of the rank's busiest thread. That
 /// leaves out the idle helper threads of MPI libraries, and wrapper scripts.
 std::vector<const ThreadSummary*> working_threads(const RankSummary& rank);

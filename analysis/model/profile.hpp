@@ -160,6 +160,8 @@ struct ProfileGaps {
   std::string seconds;      ///< sampled time in seconds
   std::string elapsed;      ///< wall time
   std::string all_threads;  ///< anything that compares threads or counts them
+  std::string threads;      ///< anything about one thread: the profile has one that stands for all
+  std::string categories;
   std::string loops;
   std::string cycle_model;
   std::string regions;
