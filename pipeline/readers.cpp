@@ -19,6 +19,7 @@
 #include "stages/perf_runs.hpp"
 #include "stages/stored_runs.hpp"
 #include "stages/trace_inputs.hpp"
+#include "stages/vtune_runs.hpp"
 
 namespace headroom {
 namespace {
@@ -41,6 +42,7 @@ constexpr Reader readers[] = {
      [](const Ranks& ranks, const RunsToRead& runs, const Arguments&) {
        return read_whole_runs(ranks, runs, gpu_run_tables);
      }},
+    {{"vtune", "a result folder or an exported report of VTune", find_vtune_runs}, read_vtune_runs},
 };
 
 /// Root only. Adds to the `tables` of the run `id` what another tool left beside the run's own files.

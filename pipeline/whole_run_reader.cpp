@@ -1,10 +1,25 @@
 #include "pipeline/whole_run_reader.hpp"
 
+#include "analysis/model/error.hpp"
+#include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
+#include "pipeline/hotspot_arguments.hpp"
 #include "stages/deal.hpp"
 #include "stages/maqao_runs.hpp"
+#include "stages/vtune_runs.hpp"
 
 namespace headroom {
+namespace {
+
+void refuse_sample_filter(const RunsToRead& runs, const Arguments& arguments) {
+  if (const std::string filter = sample_filter(arguments).description; !filter.empty()) {
+    throw InputError(
+        "{} selects samples of perf recordings, and {} is another tool's result; leave the option out",
+        filter, runs.inputs.front().path);
+  }
+}
+
+}  // namespace
 
 std::vector<Tables> read_whole_runs(
     const Ranks& ranks, const RunsToRead& runs,
@@ -26,9 +41,21 @@ std::vector<Tables> read_whole_runs(
   return all;
 }
 
-std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs,
-                                    const Arguments& /*arguments*/) {
+std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
+  ranks.on_root([&] { refuse_sample_filter(runs, arguments); });
   return read_whole_runs(ranks, runs, maqao_tables);
+}
+
+std::vector<Tables> read_vtune_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
+  VtuneSettings settings;
+  ranks.together([&] {
+    refuse_sample_filter(runs, arguments);
+    settings = {read_class_rules(arguments.value("rules").value_or("")).categories,
+                hotspot_options(arguments), arguments.has("usage-thresholds")};
+  });
+  return read_whole_runs(ranks, runs, [&](const RunInput& input, const std::string& run) {
+    return vtune_tables(input, run, settings);
+  });
 }
 
 }  // namespace headroom

@@ -12,7 +12,8 @@ std::vector<Tables> read_whole_runs(
     const Ranks& ranks, const RunsToRead& runs,
     const std::function<Tables(const RunInput&, const std::string& run)>& read);
 
-/// A ReadRuns for ONE View folders.
+/// The ReadRuns of ONE View folders, and of VTune's results and reports.
+std::vector<Tables> read_vtune_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
 std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
 
 }  // namespace headroom

@@ -1,0 +1,281 @@
+#include <algorithm>
+
+#include "analysis/model/error.hpp"
+#include "io/csv/user_table.hpp"
+#include "io/vtune/report_text.hpp"
+#include "io/vtune/result.hpp"
+
+namespace headroom::vtune {
+namespace {
+
+constexpr std::string_view event_prefix = "hardware event count:";
+
+constexpr std::pair<std::string_view, CpuUse> use_of_heading[] = {
+    {"spin time:imbalance or serial spinning", CpuUse::spin_barrier},
+    {"spin time:lock contention", CpuUse::spin_lock},
+    {"spin time:mpi busy wait time", CpuUse::spin_mpi},
+    {"spin time:communication", CpuUse::spin_mpi},
+    {"overhead time:creation", CpuUse::overhead_creation},
+    {"overhead time:scheduling", CpuUse::overhead_scheduling},
+    {"overhead time:reduction", CpuUse::overhead_reduction},
+    {"overhead time:atomics", CpuUse::overhead_atomics}};
+
+/// The same for all versions: "CPU Time:Spin Time:Other:Self" and "Spin Time:Other" give "spin time:other".
+std::string plain_heading(const std::string& heading) {
+  std::string plain = lower_case(heading);
+  for (const std::string_view part : {":self", " (openmp)", " (mpi)", "cpu time:", "effective time:"}) {
+    if (const std::size_t at = plain.find(part); at != std::string::npos) plain.erase(at, part.size());
+  }
+  return plain;
+}
+
+/// The cells of a report, by plain heading.
+class ReportCells {
+ public:
+  ReportCells(const std::string& file, const std::string& text, const std::string& grouping)
+      : table_(file, text, columns_in(file, text, grouping), WrittenBy::tool) {}
+
+  const UserTable& table() const { return table_; }
+  const std::map<std::string, std::size_t>& columns() const { return columns_; }
+  bool has(const std::string& heading) const { return columns_.contains(heading); }
+
+  std::string text(const std::string& heading, std::size_t row) const {
+    return has(heading) ? table_.texts(columns_.at(heading))[row] : "";
+  }
+
+  /// Ticks, or the count of an event; 0 where VTune has no data.
+  double amount(const std::string& heading, std::size_t row) const {
+    std::string cell = text(heading, row);
+    if (cell.empty() || cell == "-" || lower_case(cell) == "n/a") return 0;
+    const bool is_count = heading.starts_with(event_prefix) || heading == "clockticks";
+    if (is_count && cell.find_first_of("eE") == std::string::npos && !cell.ends_with(".0"))
+      std::erase_if(cell, [](char letter) { return letter == ',' || letter == '.' || letter == ' '; });
+    const double number = parse_seconds(cell);
+    if (!(number >= 0)) {
+      throw InputError("{}; expected {}", table_.describe(row, columns_.at(heading)),
+                       is_count ? "a count" : "seconds (for percentages, export with '-show-as values')");
+    }
+    return is_count ? number : std::round(number / seconds_per_tick);
+  }
+
+ private:
+  /// Of columns with one heading, which merged reports have, none is taken.
+  std::vector<WantedColumn> columns_in(const std::string& file, const std::string& text,
+                                       const std::string& grouping) {
+    // gprof-cc has two columns Index.
+    const Texts header =
+        UserTable(file, text, {{{grouping == "index" ? "name" : grouping}}}, WrittenBy::tool).header();
+    std::vector<WantedColumn> wanted;
+    for (const std::string& heading : header) {
+      if (heading.empty() || std::ranges::count(header, lower_case(heading), lower_case) > 1) continue;
+      columns_.try_emplace(plain_heading(heading), wanted.size());
+      wanted.push_back({{lower_case(heading)}});
+    }
+    return wanted;
+  }
+
+  std::map<std::string, std::size_t> columns_;
+  UserTable table_;
+};
+
+class ReportReader {
+ public:
+  ReportReader(const std::string& file, std::string_view text, const std::string& table, std::string grouping,
+               Result& result)
+      : file_(file),
+        lines_(lines_of(text)),
+        grouping_(std::move(grouping)),
+        cells_(file, table, grouping_),
+        result_(result) {}
+
+  void read() {
+    choose_weight();
+    result_.has_cpu_use = cells_.has("spin time") && cells_.has("overhead time");
+    const std::string first = grouping_.substr(0, grouping_.find(" / "));
+    if (first.ends_with("function stack")) {
+      read_top_down();
+    } else if (first == "index") {
+      read_gprof();
+    } else if (!first.ends_with("function")) {
+      read_groups();
+    } else if (cells_.has("function stack")) {
+      read_call_stacks();
+    } else {
+      read_functions();
+    }
+    result_.is_empty = result_.samples.empty();
+  }
+
+ private:
+  std::size_t rows() const { return cells_.table().size(); }
+  double weight(std::size_t row) const { return cells_.amount(weight_, row); }
+
+  /// A tree is indented by a blank for each level, before the quote or, once saved again, after it.
+  std::size_t indent(std::size_t row) const {
+    const std::string_view line = lines_[cells_.table().line(row) - 1];
+    return static_cast<std::size_t>(std::ranges::count(line.substr(0, line.find_first_not_of(" \"")), ' '));
+  }
+
+  void choose_weight() {
+    for (const auto& [heading, column] : cells_.columns()) {
+      if (!heading.starts_with(event_prefix) || heading.ends_with(":total")) continue;
+      EventTotal& event = result_.events.emplace_back(EventTotal{heading.substr(event_prefix.size())});
+      std::ranges::transform(event.name, event.name.begin(),
+                             [](unsigned char letter) { return std::toupper(letter); });
+      for (std::size_t row = 0; row < rows(); ++row)
+        event.weight.period += static_cast<std::uint64_t>(cells_.amount(heading, row));
+    }
+    if (cells_.has(weight_)) return;
+    for (const char* heading : {"hardware event count:cpu_clk_unhalted.ref_tsc",
+                                "hardware event count:cpu_clk_unhalted.thread", "clockticks"}) {
+      if (!cells_.has(heading)) continue;
+      weight_ = heading;
+      result_.counted_event = "clock cycles";
+      return;
+    }
+    throw InputError(
+        "{} is a report by {} without one column 'CPU Time', 'CPU Time:Self' or 'Clockticks'; export "
+        "it with 'vtune -report hotspots -group-by function -format csv'",
+        file_, grouping_);
+  }
+
+  Frame frame_in(std::size_t row, const std::string& name) const {
+    const std::string module = cells_.text("module", row);
+    const std::string file = cells_.text("source file", row);
+    return {{.module = module.empty() || module == "N/A" ? unknown_module : module,
+             .name = name.empty() ? unknown_module : name,
+             .source = {.file = file == unknown_module ? "" : file}}};
+  }
+
+  std::uint32_t new_frame(Frame frame) {
+    result_.frames.push_back(std::move(frame));
+    return static_cast<std::uint32_t>(result_.frames.size() - 1);
+  }
+
+  std::uint32_t shared_frame(const Frame& frame) {
+    const auto [entry, is_new] = shared_frames_.try_emplace({frame.place.module, frame.place.name});
+    return is_new ? entry->second = new_frame(frame) : entry->second;
+  }
+
+  /// Splits the row's time by use. Parts are rounded, so none may take more than is left.
+  void add_time(std::size_t row, const std::vector<std::uint32_t>& frames, double left) {
+    const auto take = [&](CpuUse use, double time, double& from) {
+      time = std::min(time, from);
+      if (time <= 0) return;
+      from -= time;
+      result_.samples.push_back({.site = static_cast<std::uint32_t>(result_.sites.size()), .time = time});
+      result_.sites.push_back({frames, frames.back(), use});
+    };
+    double spin = std::min(cells_.amount("spin time", row), left);
+    double overhead = std::min(cells_.amount("overhead time", row), left - spin);
+    left -= spin + overhead;
+    for (const auto& [heading, use] : use_of_heading)
+      take(use, cells_.amount(std::string(heading), row), is_spin(use) ? spin : overhead);
+    take(CpuUse::spin_other, spin, spin);
+    take(CpuUse::overhead_other, overhead, overhead);
+    take(CpuUse::effective, left, left);
+    for (int usage = 0; const std::string_view name : usage_class_names) {
+      if (cells_.has(std::string(name)))
+        result_.effective_by_usage[static_cast<UsageClass>(usage)] += cells_.amount(std::string(name), row);
+      ++usage;
+    }
+  }
+
+  /// Without the rows that the GUI unfolds under a row, and without a sum that a spreadsheet's user added.
+  std::vector<std::size_t> top_rows() const {
+    const bool can_unfold = grouping_.find(" / ") != std::string::npos;
+    std::vector<std::size_t> top;
+    for (std::size_t row = 0; row < rows(); ++row) {
+      const std::string name = lower_case(cells_.text(grouping_, row));
+      const bool is_sum =
+          (name == "total" || name == "sum" || name.empty()) && cells_.text("module", row).empty();
+      if (!is_sum && !(can_unfold && indent(row) > indent(0))) top.push_back(row);
+    }
+    return top;
+  }
+
+  void read_functions() {
+    for (const std::size_t row : top_rows()) {
+      if (!cells_.text(weight_, row).empty())
+        add_time(row, {new_frame(frame_in(row, cells_.text(grouping_, row)))}, weight(row));
+    }
+  }
+
+  void read_groups() {
+    result_.grouping = grouping_;
+    const std::uint32_t unknown = new_frame({{.module = unknown_module, .name = unknown_module}});
+    for (const std::size_t row : top_rows()) {
+      result_.groups.push_back({cells_.text(grouping_, row), weight(row)});
+      add_time(row, {unknown}, weight(row));
+    }
+  }
+
+  void read_top_down() {
+    result_.has_stacks = true;
+    std::vector<std::uint32_t> stack;
+    std::vector<std::size_t> indents;
+    for (std::size_t row = 0; row < rows(); ++row) {
+      const std::string name = cells_.text(grouping_, row);
+      if (lower_case(name) == "total" && (row == 0 ? weight(row) == 0 : indent(row) <= indent(0))) continue;
+      while (!indents.empty() && indents.back() >= indent(row)) indents.pop_back();
+      stack.resize(indents.size());
+      indents.push_back(indent(row));
+      stack.push_back(shared_frame(frame_in(row, name)));
+      add_time(row, stack, weight(row));
+    }
+  }
+
+  /// Under a function's row come its callers, the innermost first. The first row of a stack has its time.
+  void read_call_stacks() {
+    result_.has_stacks = true;
+    const auto is_caller = [&](std::size_t row) {
+      return row < rows() && cells_.text(grouping_, row).empty();
+    };
+    for (std::size_t row = 0; row < rows();) {
+      const std::size_t function_row = row++;
+      const std::uint32_t function =
+          shared_frame(frame_in(function_row, cells_.text(grouping_, function_row)));
+      if (!is_caller(row)) add_time(function_row, {function}, weight(function_row));
+      while (is_caller(row)) {
+        const std::size_t first = row;
+        std::vector<std::uint32_t> stack{function};
+        for (; is_caller(row) && (row == first || weight(row) == 0); ++row)
+          stack.insert(stack.begin(), shared_frame(frame_in(row, cells_.text("function stack", row))));
+        add_time(first, stack, weight(first));
+      }
+    }
+  }
+
+  /// A function's own line is the one with a percentage; its callers are above, and its callees below.
+  void read_gprof() {
+    for (std::size_t row = 0; row < rows(); ++row) {
+      const std::string name = cells_.text("name", row);
+      if (cells_.text("% total", row).empty() || name.ends_with(" as a whole>")) continue;
+      Frame frame = frame_in(row, name.substr(0, name.find(" <cycle ")));
+      frame.total = weight(row) + cells_.amount("children", row);
+      add_time(row, {new_frame(std::move(frame))}, weight(row));
+    }
+  }
+
+  const std::string& file_;
+  std::vector<std::string_view> lines_;
+  std::string grouping_;
+  ReportCells cells_;
+  Result& result_;
+  std::string weight_ = "cpu time";
+  std::map<std::pair<std::string, std::string>, std::uint32_t> shared_frames_;
+};
+
+}  // namespace
+
+void read_report_table(const std::string& file, std::string_view text, Result& result) {
+  std::string grouping;
+  for (const std::string_view line : lines_of(text)) {
+    if (grouping.empty()) grouping = grouping_in(line);
+  }
+  if (grouping.empty()) throw InputError("{}: expected a header line with 'Function' and 'CPU Time'", file);
+  result.is_report = true;
+  ReportReader(file, text, delimited_table(file, text), grouping, result).read();
+}
+
+}  // namespace headroom::vtune
