@@ -140,7 +140,8 @@ class RunAdvisor {
     for (const auto& [category, action] : actions) {
       const auto hottest =
           std::ranges::find(functions, category, [](const Row& row) { return row.text("category"); });
-      if (hottest == functions.end()) continue;
+      // Time in poll is waiting, mostly by the helper threads of MPI libraries.
+      if (hottest == functions.end() || hottest->text("function").ends_with("poll")) continue;
       add(share_of_category_[category] / whole_pct_,
           {.kind = category,
            .action = action,

@@ -139,7 +139,7 @@ class ProfileFormulas {
   }
 
   void add_coverage() {
-    const std::string_view gap = first_gap({active_.sum() > 0 ? "" : gaps_.time, gaps_.loops});
+    const std::string_view gap = first_gap({active_.sum() > 0 ? "" : gaps_.time.c_str(), gaps_.loops});
     metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
     metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
     metrics_.add("user_code_pct",
@@ -154,7 +154,9 @@ class ProfileFormulas {
     const ArrayXd unit_times = array_of(profile_.units, &UnitProfile::self);
     const bool knows_most_flags = 2 * scores.isNaN().select(0, unit_times).sum() > unit_times.sum();
     metrics_.add("compile_options_pct", weighted_mean(scores, unit_times),
-                 knows_most_flags ? "" : "The binaries do not record the flags of most of the user code.");
+                 knows_most_flags         ? ""
+                 : profile_.units.empty() ? "The source gives no compiler flags."
+                                          : "The binaries do not record the flags of most of the user code.");
 
     const double access_pct = weighted_mean(
         array_of(profile_.loops, [](const LoopProfile& row) { return row.cost.array_access_pct; }),

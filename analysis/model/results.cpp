@@ -74,13 +74,14 @@ Table runs_table(const std::string& run, const RunEntry& entry) {
   Table table("runs", "The runs, in the order given",
               {run_column(), text_column("name", "given as NAME=PATH, or taken from the path"),
                text_column("source", "the input's format"), integer_column("ranks", "", "processes launched"),
-               real_column("threads", "", "working threads of all ranks that were read"),
+               (entry.threads < 0 ? real_column : integer_column)(
+                   "threads", "", "working threads of all ranks that were read"),
                real_column("resources", "", "what scaling is measured against: `threads`, if all were read"),
                text_column("doubt", "the code of the diagnostic that puts wall time and waiting in doubt"),
                text_column("path", "the input, as it was given")});
   const double resources = entry.has_all_threads && entry.threads > 0 ? entry.threads : absent;
-  table.add_row({run, entry.name, entry.source, entry.ranks, entry.threads < 0 ? absent : entry.threads,
-                 resources, entry.doubt, entry.path});
+  table.add_row({run, entry.name, entry.source, entry.ranks,
+                 entry.threads < 0 ? Cell(absent) : Cell(entry.threads), resources, entry.doubt, entry.path});
   return table;
 }
 

@@ -46,7 +46,7 @@ class ReportCells {
   /// Ticks, or the count of an event; 0 where VTune has no data.
   double amount(const std::string& heading, std::size_t row) const {
     std::string cell = text(heading, row);
-    if (cell.empty() || cell == "-" || lower_case(cell) == "n/a") return 0;
+    if (cell.empty()) return 0;
     const bool is_count = heading.starts_with(event_prefix) || heading == "clockticks";
     if (is_count && cell.find_first_of("eE") == std::string::npos && !cell.ends_with(".0"))
       std::erase_if(cell, [](char letter) { return letter == ',' || letter == '.' || letter == ' '; });
@@ -268,7 +268,8 @@ class ReportReader {
 
 }  // namespace
 
-void read_report_table(const std::string& file, std::string_view text, Result& result) {
+void read_report_table(const std::string& file, std::string_view written, Result& result) {
+  const std::string text = with_plain_blanks(written);
   std::string grouping;
   for (const std::string_view line : lines_of(text)) {
     if (grouping.empty()) grouping = grouping_in(line);

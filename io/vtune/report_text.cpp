@@ -43,6 +43,15 @@ std::optional<std::string> cut_at_rule(std::string_view line, std::string_view r
 
 }  // namespace
 
+std::string with_plain_blanks(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(no_break_space)) != text.npos;
+       text.remove_prefix(at + no_break_space.size()))
+    plain.append(text.substr(0, at)) += ' ';
+  return plain.append(text);
+}
+
 std::string delimited_table(const std::string& file, std::string_view text) {
   const std::vector<std::string_view> lines = lines_of(text);
   const auto header =
@@ -112,7 +121,7 @@ ReportKind report_kind(const std::filesystem::path& file) {
   if (!is_regular_file(file)) return ReportKind::none;
   constexpr std::size_t head_bytes = 256 << 10;
   constexpr std::size_t most_title_lines = 100;
-  std::string head = InputFile(file).read(0, head_bytes);
+  std::string head = with_plain_blanks(InputFile(file).read(0, head_bytes));
   // UTF-16 is recognised, so that it is refused for what it is.
   const bool is_utf16 = head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
   if (!is_utf16 && head.find('\0') != std::string::npos) return ReportKind::none;

@@ -107,8 +107,8 @@ enum class ReportKind { none, table, summary };
 /// Judged by the start of the file.
 ReportKind report_kind(const std::filesystem::path& file);
 /// The reports hotspots, top-down, callstacks, gprof-cc and hw-events, and grids from the GUI; CSV or text.
-void read_report_table(const std::string& file, std::string_view text, Result& result);
+void read_report_table(const std::string& file, std::string_view written, Result& result);
 /// Takes the summary's top hotspots too, unless `result` has samples.
-void read_summary(const std::string& file, std::string_view text, Result& result);
+void read_summary(const std::string& file, std::string_view written, Result& result);
 
 }  // namespace headroom::vtune

@@ -53,9 +53,10 @@ class SummaryLines {
   static bool starts_with_digit(const std::string& text) {
     return std::isdigit(static_cast<unsigned char>(text[0])) != 0;
   }
+  /// Whether the text starts with a separator, two blanks or the end of the line.
   static bool ends_cell(std::string_view text) {
-    return text.find_first_not_of(' ') != 1 &&
-           (text.empty() || std::string_view(":,;\t|\" ").find(text[0]) != text.npos);
+    const std::size_t blanks = text.find_first_not_of(' ');
+    return blanks > 1 || std::string_view(":,;\t|\"").find(text[blanks]) != text.npos;
   }
 
   std::size_t line_of(std::string_view key) const {
@@ -104,8 +105,12 @@ constexpr std::pair<const char*, const char*> summary_key_of_row[] = {
 
 }  // namespace
 
-void read_summary(const std::string& file, std::string_view text, Result& result) {
+void read_summary(const std::string& file, std::string_view written, Result& result) {
+  const std::string text = with_plain_blanks(written);
   const SummaryLines lines(text);
+  if (lines.has("metric name") && !lower_case(lines.value("metric name")).starts_with("metric value"))
+    throw InputError("{}: expected the column 'Metric Value' right after 'Metric Name', as VTune writes them",
+                     file);
   result.is_report = true;
   for (const auto& [metric, key] : summary_key_of_metric) {
     if (const double value = lines.number(key); !is_absent(value)) result.reported.try_emplace(metric, value);
