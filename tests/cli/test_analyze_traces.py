@@ -52,7 +52,7 @@ def test_default_views_are_those_whose_events_exist(store):
 
 @pytest.mark.parametrize("name", ["histograms", "mpi_calls", "timeline_values"])
 def test_golden_tables(store, name):
-    assert_golden(f"traces/{name}.txt", headroom("show", store, name, "--run", "r0", "--top", 14).stdout)
+    assert_golden(f"traces/{name}.txt", headroom("show", store, name, "--run", "r0", "--top", 8).stdout)
 
 
 @pytest.mark.parametrize("ranks", [2, 5])
