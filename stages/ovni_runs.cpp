@@ -26,7 +26,8 @@ std::vector<RunInput> find_ovni_runs(const std::filesystem::path& path) {
     return runs;
   }
   std::uint64_t bytes = 0;
-  for (const ovni::Loom& loom : ovni::read_folder(path).looms) bytes += loom.bytes();
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path))
+    bytes += entry.is_regular_file() && entry.path().extension() != ".prv" ? entry.file_size() : 0;
   return {{.name = ovni_run_name(path), .path = path.string(), .parts = {{path.string(), bytes}}}};
 }
 

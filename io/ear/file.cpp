@@ -1,125 +1,58 @@
 #include "io/ear/file.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/ear/columns.hpp"
+#include "io/ear/named_columns.hpp"
 #include "io/file/input_file.hpp"
 
 namespace headroom::ear {
 namespace {
 
+constexpr std::size_t searched_bytes = 32 << 10;
 constexpr int most_gpus = 32;
 constexpr std::string_view node_headings = "nodename,node_id";
 constexpr std::string_view job_headings = "jobid,job_id,jid,id";
 constexpr std::string_view step_headings = "stepid,step_id";
 
-/// The pieces of `text` between any of `separators`, without blanks or quotes around them.
-Texts pieces_of(std::string_view text, std::string_view separators) {
-  Texts pieces;
-  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
-    end = std::min(text.find_first_of(separators, begin), text.size());
-    std::string_view piece = text.substr(begin, end - begin);
-    piece.remove_prefix(std::min(piece.find_first_not_of(" \""), piece.size()));
-    pieces.emplace_back(piece.substr(0, piece.find_last_not_of(" \"") + 1));
-  }
-  return pieces;
+/// Only EAR has a column TPI, so a file that lacks others is still known, and can be refused for them.
+std::optional<FileKind> kind_of(const HeaderLine& header) {
+  if (header.has("job-step")) return FileKind::summary;
+  if (header.has("id") && header.has("step_id") && header.has("app_id") && header.has("start_time"))
+    return FileKind::jobs;
+  const bool has_power = header.has("dc_node_power_w,dc-node-power") && header.has(node_headings);
+  if (!has_power && !(header.has("cpi") && header.has("tpi"))) return std::nullopt;
+  return header.has("timestamp,iter_time_sec,iterations,first_event") ? FileKind::loops : FileKind::apps;
 }
 
-struct HeaderLine {
-  Texts headings;  ///< in lower case
-  bool has_rows_below = false;
-
-  /// The first of `choices`, which are separated by commas, that is here after `prefix`; or empty.
-  std::string find(std::string_view choices, const std::string& prefix = "") const {
-    for (const std::string& choice : pieces_of(choices, ",")) {
-      if (std::ranges::find(headings, prefix + choice) != headings.end()) return prefix + choice;
-    }
-    return "";
-  }
-  bool has(std::string_view choices) const { return !find(choices).empty(); }
-
-  std::optional<FileKind> kind() const {
-    if (!has(node_metrics[Signature::node_w].headings)) {
-      const bool lists_jobs = has("id") && has("step_id") && has("app_id") && has("start_time");
-      return lists_jobs ? std::optional(FileKind::jobs) : std::nullopt;
-    }
-    if (has("job-step")) return FileKind::summary;
-    if (!has(node_headings)) return std::nullopt;
-    return has("timestamp,iter_time_sec,iterations,first_event") ? FileKind::loops : FileKind::apps;
-  }
+struct Header {
+  HeaderLine line;
+  FileKind kind;
+  std::size_t end = 0;  ///< in the text
 };
 
-std::optional<HeaderLine> find_header_line(std::string_view text) {
-  constexpr std::size_t searched_bytes = 32 << 10;
-  const std::string start = lower_case(text.substr(0, searched_bytes));
-  for (const std::string_view line : lines_of(start)) {
-    HeaderLine header{pieces_of(line, ",;\t|")};
-    if (!header.kind()) continue;
-    const auto end = static_cast<std::size_t>(line.data() + line.size() - start.data());
-    header.has_rows_below = text.find_first_of("0123456789", end) != std::string_view::npos;
-    return header;
+std::optional<Header> find_header(std::string_view text) {
+  for (const std::string_view line : lines_of(text.substr(0, searched_bytes))) {
+    const HeaderLine headings(line);
+    if (const auto kind = kind_of(headings))
+      return Header{headings, *kind, static_cast<std::size_t>(line.data() + line.size() - text.data())};
   }
   return std::nullopt;
 }
 
-/// The columns of a file by their headings. One that is missing reads as absent or empty.
-class NamedColumns {
- public:
-  NamedColumns(const std::string& file, std::string_view text, const HeaderLine& header)
-      : header_(header), names_(distinct_headings(header)), table_(file, text, wanted(names_)) {}
-
-  std::size_t size() const { return table_.size(); }
-  Reals numbers(std::string_view choices, const std::string& prefix = "") const {
-    const auto column = index_of(choices, prefix);
-    return column ? table_.numbers(*column) : Reals(size(), absent);
-  }
-  Texts texts(std::string_view choices) const {
-    const auto column = index_of(choices);
-    return column ? table_.texts(*column) : Texts(size());
-  }
-
-  /// Fails unless every cell of the column, if there is one, passes the test.
-  void require(std::string_view choices, std::string_view expected, auto test) const {
-    const auto column = index_of(choices);
-    for (std::size_t row = 0; column && row < size(); ++row) {
-      if (!test(row)) throw InputError("{}; expected {}", table_.describe(row, *column), expected);
-    }
-  }
-  /// `otherwise` in every row if there is no such column.
-  Integers whole_numbers(std::string_view choices, std::int64_t otherwise) const {
-    const Reals reals = numbers(choices);
-    require(choices, "a whole number", [&](std::size_t row) {
-      return std::abs(reals[row]) < 1e15 && reals[row] == std::floor(reals[row]);
-    });
-    Integers integers;
-    for (const double real : reals) integers.push_back(is_absent(real) ? otherwise : std::llround(real));
-    return integers;
-  }
-
- private:
-  static Texts distinct_headings(const HeaderLine& header) {
-    const std::set<std::string> names(header.headings.begin(), header.headings.end());
-    return {names.upper_bound(""), names.end()};
-  }
-  static std::vector<WantedColumn> wanted(const Texts& names) {
-    const HeaderLine keys{pieces_of("dc_node_power_w,dc-node-power,job-step,step_id", ",")};
-    std::vector<WantedColumn> columns;
-    for (const std::string& name : names) columns.push_back({{name}, keys.has(name)});
-    return columns;
-  }
-  std::optional<std::size_t> index_of(std::string_view choices, const std::string& prefix = "") const {
-    const std::string name = header_.find(choices, prefix);
-    if (name.empty()) return std::nullopt;
-    return std::ranges::lower_bound(names_, name) - names_.begin();
-  }
-
-  const HeaderLine& header_;
-  Texts names_;
-  UserTable table_;
-};
+void check_columns(const std::filesystem::path& path, const Header& header) {
+  const auto require = [&](std::string_view choices, std::string_view name) {
+    if (header.line.has(choices)) return;
+    throw InputError("{} looks like a file of EAR, but has no column {}; keep the headings as EAR wrote them",
+                     path.string(), name);
+  };
+  if (header.kind == FileKind::jobs) return;
+  require(node_metrics[Signature::node_w].headings, "DC_NODE_POWER_W");
+  if (header.kind != FileKind::loops) require(node_metrics[Signature::seconds].headings, "TIME_SEC");
+  require(header.kind == FileKind::summary ? "nodes#,nodes" : node_headings,
+          header.kind == FileKind::summary ? "NODES#" : "NODENAME");
+}
 
 template <class Value>
 void fill(std::vector<FileRow>& rows, Value FileRow::* member, std::vector<Value> values) {
@@ -134,12 +67,15 @@ void read_identities(const NamedColumns& columns, std::vector<FileRow>& rows) {
   for (std::size_t row = 0; row < rows.size(); ++row)
     rows[row].id = {jobs[row], static_cast<std::uint32_t>(steps[row]), apps[row]};
   fill(rows, &FileRow::node, columns.texts(node_headings));
-  columns.require(node_headings, "a node's name", [&](std::size_t row) { return !rows[row].node.empty(); });
+  columns.require(node_headings, "a node's name; remove any row of totals", [&](std::size_t row) {
+    constexpr std::array<std::string_view, 5> no_names{"", "total", "sum", "average", "mean"};
+    return std::ranges::find(no_names, lower_case(rows[row].node)) == no_names.end();
+  });
   fill(rows, &FileRow::name, columns.texts("jobname,app_id,application"));
   fill(rows, &FileRow::policy, columns.texts("policy"));
 }
 
-void read_signatures(const NamedColumns& columns, std::vector<FileRow>& rows) {
+void read_signatures(const NamedColumns& columns, FileKind kind, std::vector<FileRow>& rows) {
   for (std::size_t metric = 0; metric < node_metrics.size(); ++metric) {
     const Reals values = columns.numbers(node_metrics[metric].headings);
     for (std::size_t row = 0; row < rows.size(); ++row) rows[row].signature.node[metric] = values[row];
@@ -152,6 +88,7 @@ void read_signatures(const NamedColumns& columns, std::vector<FileRow>& rows) {
       double& value = rows[row].signature.node[metric];
       if (!(value > 0) && values[row] > 0) value = values[row];
     }
+    if (kind == FileKind::loops && metric == Signature::seconds) continue;
     columns.require(node_metrics[metric].headings, "a number from 0 to 1e9",
                     [&, metric = metric](std::size_t row) {
                       return rows[row].signature.node[metric] >= 0 && rows[row].signature.node[metric] <= 1e9;
@@ -164,7 +101,7 @@ bool read_gpus(const NamedColumns& columns, const HeaderLine& header, std::vecto
   int index = 0;
   for (int number = 0; number <= most_gpus; ++number) {
     const std::string prefix = fmt::format("gpu{}_", number);
-    if (header.find(gpu_metrics[Signature::gpu_w].headings, prefix).empty()) continue;
+    if (!header.has(gpu_metrics[Signature::gpu_w].headings, prefix)) continue;
     const Reals watts = columns.numbers(gpu_metrics[Signature::gpu_w].headings, prefix);
     const bool is_present = std::ranges::any_of(watts, [](double power) { return power > 0; });
     for (std::size_t metric = 0; is_present && metric < gpu_metrics.size(); ++metric) {
@@ -247,41 +184,52 @@ void blank_out_dashes(std::string& text) {
   for (std::size_t at = 0; (at = text.find("---", at)) != std::string::npos;) text.replace(at, 3, "   ");
 }
 
+void add_rows(const NamedColumns& columns, const HeaderLine& header, File& file) {
+  std::vector<FileRow> rows(columns.size());
+  read_identities(columns, rows);
+  read_times(columns, rows);
+  if (file.kind != FileKind::jobs) read_signatures(columns, file.kind, rows);
+  file.has_gpu_columns = read_gpus(columns, header, rows);
+  if (file.kind == FileKind::summary) read_summaries(columns, rows);
+  std::ranges::move(rows, std::back_inserter(file.rows));
+}
+
 }  // namespace
 
 std::optional<FileKind> file_kind(const std::filesystem::path& path) {
-  constexpr std::uint64_t sniffed_bytes = 32 << 10;
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
-  std::string start = InputFile(path).read(0, sniffed_bytes);
+  std::string start = InputFile(path).read(0, searched_bytes);
   // So a file in UTF-16 is known too, and is refused by name.
   std::erase_if(start, [](char byte) { return byte == 0 || (byte & 0x80) != 0; });
-  const auto header = find_header_line(start);
-  return header ? header->kind() : std::nullopt;
+  const auto header = find_header(start);
+  return header ? std::optional(header->kind) : std::nullopt;
 }
 
 File read_file(const std::filesystem::path& path) {
-  std::string text = read_user_text(path);
-  Diagnostics diagnostics;
+  constexpr std::uint64_t most_bytes = 1 << 30;
+  // A table of texts takes ten times its bytes, so the rows are read in pieces.
+  constexpr std::size_t piece_bytes = 8 << 20;
+  std::string text = read_user_text(path, most_bytes);
+  const auto header = find_header(text);
+  if (!header) throw InputError("{}: expected the header line of one of EAR's files", path.string());
+  check_columns(path, *header);
+  File file{.kind = header->kind, .may_hold_means = header->line.has("job_earl_start_time")};
   if (remove_cut_line(text)) {
-    diagnostics.add(Severity::warning, "cut_row",
-                    fmt::format("{} stops within its last row, which is left out", path.string()));
+    file.diagnostics.add(Severity::warning, "cut_row",
+                         fmt::format("{} stops within its last row, which is left out", path.string()));
   }
-  const auto header = find_header_line(text);
-  const auto kind = header ? header->kind() : std::nullopt;
-  if (!kind) throw InputError("{}: expected the header line of one of EAR's files", path.string());
-  File file{.kind = *kind, .may_hold_means = header->has("job_earl_start_time"), .diagnostics = diagnostics};
-  if (!header->has_rows_below) return file;
   if (file.kind == FileKind::summary) blank_out_dashes(text);
 
-  const NamedColumns columns(path.string(), text, *header);
-  file.rows.resize(columns.size());
-  read_identities(columns, file.rows);
-  read_times(columns, file.rows);
-  if (file.kind == FileKind::jobs) return file;
-  read_signatures(columns, file.rows);
-  file.has_gpu_columns = read_gpus(columns, *header, file.rows);
-  if (file.kind == FileKind::summary) read_summaries(columns, file.rows);
+  // Empty lines stand for the earlier pieces, so that a message has the right line.
+  std::string lead = text.substr(0, header->end);
+  for (std::size_t begin = header->end; text.find_first_of("0123456789", begin) != std::string::npos;) {
+    const std::string piece =
+        text.substr(begin, std::min(text.find('\n', begin + piece_bytes), text.size()) - begin);
+    add_rows(NamedColumns(path.string(), lead + piece, header->line), header->line, file);
+    lead.append(static_cast<std::size_t>(std::ranges::count(piece, '\n')), '\n');
+    begin += piece.size();
+  }
   return file;
 }
 

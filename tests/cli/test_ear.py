@@ -39,7 +39,7 @@ def energies(store):
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    return write_files(tmp_path_factory.mktemp("job"), apps=APPS, loops=LOOPS)
+    return write_files(tmp_path_factory.mktemp("job"), apps=APPS, loops=LOOPS, notes=["0;9;DC_NODE_POWER_W"])
 
 
 @pytest.fixture(scope="module")
@@ -165,8 +165,11 @@ def test_a_last_row_that_was_cut_short_is_left_out(store, tmp_path):
 @pytest.mark.parametrize("lines, message", [
     ([*APPS[:3], APPS[3].replace("400.5", "400 W")], "line 4: dc_node_power_w is '400 W'"),
     ([*APPS[:3], APPS[3].replace(";7;", ";seven;")], "line 4: jobid is 'seven'"),
+    ([*APPS, APPS[3].replace("a;", "Total;", 1)], "line 8: nodename is 'Total'"),
+    ([APPS[0].replace("NODENAME", "Node name") + ";TPI", *APPS[1:]], "has no column NODENAME"),
+    ([LOOPS[0], *[LOOPS[1] + " " * 4000] * 2500, "7;x"], "line 2502: stepid is 'x'"),
     (APPS[:1], "has no measurements"),
-])
+], ids=["unit", "word", "totals", "heading", "in a later piece", "no rows"])
 def test_bad_files_are_refused_with_the_place(lines, message, tmp_path):
     folder = write_files(tmp_path / "job", apps=lines)
 
