@@ -4,6 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - binutils
   - gcc=12
   - gxx=12
   - sysroot_linux-64=2.28  # the C library of RHEL 8, so that the program also runs on older compute nodes
@@ -20,6 +21,7 @@ dependencies:
   - elfutils
   - fmt=9
   - isa-l
+  - liblzma-devel  # libdw.pc asks for it
   - libpng
   - libsqlite
   - nlohmann_json
