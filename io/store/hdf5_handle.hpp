@@ -40,11 +40,12 @@ class Handle {
   hid_t id_;
 };
 
-/// Variable-length UTF-8 text.
+/// UTF-8 text of variable length, or padded with zeros to a fixed one.
 struct TextType : Handle {
-  TextType() : Handle(H5Tcopy(H5T_C_S1)) {
-    checked(H5Tset_size(*this, H5T_VARIABLE));
+  explicit TextType(std::size_t bytes = H5T_VARIABLE) : Handle(H5Tcopy(H5T_C_S1)) {
+    checked(H5Tset_size(*this, bytes));
     checked(H5Tset_cset(*this, H5T_CSET_UTF8));
+    if (bytes != H5T_VARIABLE) checked(H5Tset_strpad(*this, H5T_STR_NULLPAD));
   }
 };
 

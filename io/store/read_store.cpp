@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
@@ -44,29 +45,50 @@ Texts member_names(hid_t group, H5_index_t order) {
   return names;
 }
 
+/// `per_row` values make one element of `type`.
 template <class Value>
-std::vector<Value> read_values(hid_t dataset, hid_t type) {
+std::vector<Value> read_values(hid_t dataset, hid_t type, std::size_t per_row = 1) {
+  // Deflate shrinks nothing by more than about 1,030 times, so a larger size is damage.
+  constexpr double best_compression = 1100;
   const Handle space(H5Dget_space(dataset));
-  std::vector<Value> values(static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(space))));
+  const auto rows = static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(space)));
+  hsize_t file_bytes = 0;
+  checked(H5Fget_filesize(Handle(H5Iget_file_id(dataset)), &file_bytes));
+  if (static_cast<double>(rows) * static_cast<double>(per_row * sizeof(Value)) >
+      best_compression * static_cast<double>(file_bytes))
+    throw hdf5::Failure("a column is larger than the file could hold");
+  std::vector<Value> values(rows * per_row);
   if (!values.empty()) {
     checked(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<void*>(values.data())));
   }
   return values;
 }
 
+Texts read_texts(hid_t dataset, hid_t stored_type) {
+  Texts texts;
+  if (checked(H5Tis_variable_str(stored_type)) > 0) {
+    for (char* characters : read_values<char*>(dataset, hdf5::TextType()))
+      texts.push_back(take_text(characters));
+    return texts;
+  }
+  const std::size_t width = H5Tget_size(stored_type);
+  const std::vector<char> padded = read_values<char>(dataset, hdf5::TextType(width), width);
+  for (std::size_t start = 0; start < padded.size(); start += width)
+    texts.emplace_back(&padded[start], strnlen(&padded[start], width));
+  return texts;
+}
+
 Column read_column(hid_t group, const std::string& name) {
   const Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
   Column column{name, read_text_attribute(dataset, "unit"), read_text_attribute(dataset, "description"), {}};
-  const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(dataset)));
+  const Handle type(H5Dget_type(dataset));
+  const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_INTEGER) {
     column.values = read_values<std::int64_t>(dataset, H5T_NATIVE_INT64);
   } else if (kind == H5T_FLOAT) {
     column.values = read_values<double>(dataset, H5T_NATIVE_DOUBLE);
   } else {
-    Texts texts;
-    for (char* characters : read_values<char*>(dataset, hdf5::TextType()))
-      texts.push_back(take_text(characters));
-    column.values = std::move(texts);
+    column.values = read_texts(dataset, type);
   }
   return column;
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
 
@@ -26,11 +28,11 @@ void write_text_attribute(hid_t object, const char* name, const std::string& tex
 }
 
 void write_dataset(hid_t group, const Column& column, hsize_t size, hid_t type, const void* values) {
-  constexpr hsize_t chunk_rows = 1 << 16;
-  constexpr hsize_t fewest_rows_to_compress = 1024;
+  constexpr hsize_t chunk_bytes = 1 << 19;
+  constexpr hsize_t fewest_bytes_to_compress = 8192;
   const TimelessProperties properties(H5P_DATASET_CREATE);
-  if (size >= fewest_rows_to_compress) {
-    const hsize_t chunk = size < chunk_rows ? size : chunk_rows;
+  if (size * H5Tget_size(type) >= fewest_bytes_to_compress) {
+    const hsize_t chunk = std::clamp<hsize_t>(chunk_bytes / H5Tget_size(type), 1, size);
     checked(H5Pset_chunk(properties, 1, &chunk));
     checked(H5Pset_deflate(properties, 1));
   }
@@ -40,6 +42,26 @@ void write_dataset(hid_t group, const Column& column, hsize_t size, hid_t type, 
   if (size > 0) checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
   write_text_attribute(dataset, "unit", column.unit);
   write_text_attribute(dataset, "description", column.description);
+}
+
+/// HDF5 does not compress texts of variable length, and spends 32 bytes on each; padding compresses away. So
+/// texts get a fixed length, unless a few long ones would make the padding much larger than the texts.
+void write_texts(hid_t group, const Column& column, const Texts& texts) {
+  std::size_t longest = 1;
+  std::size_t total = 0;
+  for (const std::string& text : texts) {
+    longest = std::max(longest, text.size());
+    total += text.size();
+  }
+  if (longest * texts.size() > 4 * total + 128 * texts.size()) {
+    std::vector<const char*> pointers(texts.size());
+    std::ranges::transform(texts, pointers.begin(), [](const std::string& text) { return text.c_str(); });
+    return write_dataset(group, column, texts.size(), hdf5::TextType(),
+                         static_cast<const void*>(pointers.data()));
+  }
+  std::string padded(longest * texts.size(), '\0');
+  for (std::size_t row = 0; row < texts.size(); ++row) texts[row].copy(&padded[row * longest], longest);
+  write_dataset(group, column, texts.size(), hdf5::TextType(longest), padded.data());
 }
 
 void write_table(hid_t file, const Table& table) {
@@ -53,9 +75,7 @@ void write_table(hid_t file, const Table& table) {
     } else if (const auto* reals = std::get_if<Reals>(&column.values)) {
       write_dataset(group, column, table.size(), H5T_NATIVE_DOUBLE, reals->data());
     } else {
-      std::vector<const char*> texts;
-      for (const std::string& text : std::get<Texts>(column.values)) texts.push_back(text.c_str());
-      write_dataset(group, column, table.size(), hdf5::TextType(), static_cast<const void*>(texts.data()));
+      write_texts(group, column, std::get<Texts>(column.values));
     }
   }
 }

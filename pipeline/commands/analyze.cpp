@@ -10,6 +10,7 @@
 #include "io/report/results_document.hpp"
 #include "io/store/store.hpp"
 #include "pipeline/any_trace.hpp"
+#include "pipeline/collectives.hpp"
 #include "pipeline/readers.hpp"
 #include "pipeline/terminal.hpp"
 #include "stages/compare_runs.hpp"
@@ -26,9 +27,9 @@ class AnalysisOutput {
         store_(store_path_),
         report_(report_path_) {}
 
-  void write(const Tables& tables) {
-    store_.append(store_bytes(tables));
-    report_.append(report::to_html(report::results_document(tables)));
+  void write(const std::string& store, const std::string& page) {
+    store_.append(store);
+    report_.append(page);
     store_.commit();
     report_.commit();
     print_message(fmt::format("the results are in {}, and the report is {}", store_path_.string(),
@@ -66,6 +67,23 @@ void add_failed_runs(const Arguments& arguments, Tables& tables) {
   }
 }
 
+/// Collective. Gives the root the bytes of the store and of the report. They take about equally long, so a
+/// second rank renders the report meanwhile.
+std::pair<std::string, std::string> render_outputs(const Ranks& ranks, Tables& tables) {
+  const int renderer = std::min(1, ranks.size() - 1);
+  if (ranks.is_root() && renderer != 0) ranks.send(renderer, pack(tables));
+  if (ranks.rank() == 1) tables = unpack<Tables>(ranks.receive(0));
+  std::string store;
+  std::string page;
+  ranks.together([&] {
+    if (ranks.is_root()) store = store_bytes(tables);
+    if (ranks.rank() == renderer) page = report::to_html(report::results_document(tables));
+  });
+  if (ranks.rank() == 1) ranks.send(0, page);
+  if (ranks.is_root() && renderer != 0) page = ranks.receive(renderer);
+  return {std::move(store), std::move(page)};
+}
+
 int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   std::optional<AnalysisOutput> output;
   ComparisonOptions options;
@@ -80,7 +98,10 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
     add_failed_runs(arguments, tables);
     compare_runs(tables, options);
     print_diagnostics(tables.at("diagnostics"));
-    output->write(tables);
+  });
+  const std::pair<std::string, std::string> outputs = render_outputs(ranks, tables);
+  ranks.on_root([&] {
+    output->write(outputs.first, outputs.second);
     print_result(format_table(headline_table(tables), format));
     if (arguments.has("predict") && format == TableFormat::text) {
       const Table& predictions = tables.at("scaling_predictions");
