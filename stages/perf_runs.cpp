@@ -65,7 +65,8 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
   for (const fs::path& entry : entries) {
     const std::string pattern = RankName(entry).pattern();
     const bool is_ours = pattern == "/.data";
-    if (pattern != "/.json" && !patterns.contains(pattern) && (is_ours || perf::is_perf_data(entry)))
+    if (pattern != "/.json" && pattern != "/.probe" && !patterns.contains(pattern) &&
+        (is_ours || perf::is_perf_data(entry)))
       patterns.insert(pattern);
   }
   std::erase_if(entries,

@@ -30,6 +30,10 @@ std::filesystem::path side_file_path(const std::filesystem::path& folder, int ra
   return folder / fmt::format("rank{}.json", rank);
 }
 
+std::filesystem::path probe_file_path(const std::filesystem::path& folder, int rank) {
+  return folder / fmt::format("rank{}.probe", rank);
+}
+
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id) {
   return folder / "binaries" / build_id;
 }

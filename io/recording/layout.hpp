@@ -10,8 +10,9 @@
 
 // The folder that `record` writes for one launch:
 //   .launch                 which launch the folder belongs to
-//   rank<R>.data            perf's output
+//   rank<R>.data            the samples, in perf's format
 //   rank<R>.json            the side file
+//   rank<R>.probe           what the probe and the kernel's counters tell (io/probe)
 //   binaries/<build-id>     one copy of each sampled binary
 //   binaries/<build-id>.debug   its separate debug file, if it has one
 //   binaries/path-<hash>    the copy of a binary for which perf's mapping has no build-id
@@ -19,6 +20,8 @@
 namespace headroom::recording {
 
 inline constexpr int format_version = 1;
+/// In the summary of a rank that the probe's timers sampled.
+inline constexpr const char* why_no_perf_key = "why_no_perf";
 
 /// What perf.data does not say about one rank.
 struct SideFile {
@@ -37,6 +40,7 @@ struct SideFile {
 std::filesystem::path claim_path(const std::filesystem::path& folder);
 std::filesystem::path data_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank);
+std::filesystem::path probe_file_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id);
 std::filesystem::path debug_file_path(const std::filesystem::path& folder, const std::string& build_id);
 /// The copy of a binary that perf mapped from `mapped_path` without a build-id. It is what ran, so it counts

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <set>
+
 #include "analysis/model/error.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
@@ -39,17 +41,6 @@ class CopyTurn {
   bool is_ours_ = false;
 };
 
-/// None for a file that is missing or is not ELF; empty for one without a build-id.
-std::optional<std::string> build_id_of(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
-  try {
-    return ElfFile(path).build_id();
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 /// False if `source` is not the right file. That is asked again after copying, as it may change at any
 /// moment.
 bool copy_once(const fs::path& source, const fs::path& target, const std::function<bool()>& is_right) {
@@ -74,6 +65,16 @@ bool copy_build(const fs::path& source, const fs::path& target, const std::strin
 }
 
 }  // namespace
+
+std::optional<std::string> build_id_of(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  try {
+    return ElfFile(path).build_id();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
 
 Archive::Archive(fs::path folder, Notify notify)
     : folder_(std::move(folder)), notify_(std::move(notify)), start_(fs::file_time_type::clock::now()) {}
@@ -105,11 +106,14 @@ void Archive::hold(const std::string& path) {
   }
 }
 
-void Archive::add_sampled_binaries(const fs::path& perf_data) const {
-  for (const SampledBinary& binary : sampled_binaries(perf_data)) {
-    const bool is_file =
-        !binary.build_id.empty() || held_by_path_.contains(binary.path) || build_id_of(binary.path);
-    if (binary.path.starts_with('/') && is_file) add(binary.path, binary.build_id);
+void Archive::add_sampled_binaries(const fs::path& perf_data, const std::vector<MappedFile>& more) const {
+  std::set<std::pair<std::string, std::string>> binaries;
+  for (const SampledBinary& binary : sampled_binaries(perf_data))
+    binaries.emplace(binary.path, binary.build_id);
+  for (const MappedFile& binary : more) binaries.emplace(binary.path, binary.build_id);
+  for (const auto& [path, build_id] : binaries) {
+    const bool is_file = !build_id.empty() || held_by_path_.contains(path) || build_id_of(path);
+    if (path.starts_with('/') && is_file) add(path, build_id);
   }
 }
 

@@ -2,11 +2,16 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
+#include "analysis/model/samples.hpp"
 #include "jobs/system/process.hpp"
 
 namespace headroom::jobs {
+
+/// None for a file that is missing or is not ELF; empty for one without a build-id.
+std::optional<std::string> build_id_of(const std::filesystem::path& path);
 
 /// The copies of binaries in a recording's folder. Any number of ranks may add to it at once. It is created
 /// before the program starts, and keeps what ran even if that is rebuilt meanwhile.
@@ -19,8 +24,9 @@ class Archive {
   /// Opens the code that a process and its descendants have mapped. A linker makes a new file, so the open
   /// one stays what ran.
   void hold_mapped_files(pid_t process);
-  /// Copies every binary that a sample or a stack needs, and warns of those that it cannot.
-  void add_sampled_binaries(const std::filesystem::path& perf_data) const;
+  /// Copies every binary that a sample or a stack needs, and `more`, and warns of those that it cannot.
+  void add_sampled_binaries(const std::filesystem::path& perf_data,
+                            const std::vector<MappedFile>& more = {}) const;
 
  private:
   void hold(const std::string& path);

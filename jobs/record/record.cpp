@@ -11,12 +11,11 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/version.hpp"
-#include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/record/archive.hpp"
 #include "jobs/record/calibrate.hpp"
+#include "jobs/record/collection.hpp"
 #include "jobs/record/launch.hpp"
-#include "jobs/record/sampler.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "jobs/system/text.hpp"
@@ -32,9 +31,11 @@ constexpr double least_calibrated_cpu_s = 0.05;
 /// The program's process, held before its exec until perf has attached. It does not outlive us.
 class HeldProgram {
  public:
-  HeldProgram(const Texts& command, const SignalRelay& relay)
+  HeldProgram(const Texts& command, const std::map<std::string, std::string>& environment,
+              const SignalRelay& relay)
       : gate_(make_channel()), process_(command, [&, parent = ::getpid()] {
           ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+          for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
           char word = 0;
           if (::getppid() != parent || TEMP_FAILURE_RETRY(::read(gate_.second.number(), &word, 1)) != 1)
             ::_exit(1);
@@ -89,7 +90,6 @@ recording::SideFile describe(const RecordRequest& request, const Launch& launch)
   summary.insert(request.labels.begin(), request.labels.end());
   summary.insert({{"timestamp", utc_now()},
                   {"headroom_version", std::string(program_version())},
-                  {"perf_version", perf_version()},
                   {"sampling_frequency", fmt::format("{} Hz", request.frequency_hz)},
                   {"environment", threading_environment()}});
   std::erase_if(summary, [](const auto& row) { return row.second.empty(); });
@@ -101,18 +101,6 @@ recording::SideFile describe(const RecordRequest& request, const Launch& launch)
           .cpu_id = cpu_id(),
           .vector_bits = vector_bits(),
           .summary = summary};
-}
-
-/// The folder is claimed only once perf works, so a failed start leaves it free for the next try.
-std::unique_ptr<Sampler> start_sampling(const RecordRequest& request, const Launch& launch, pid_t process) {
-  PendingFile data(recording::data_path(request.folder, launch.rank));
-  // Stack samples are copies of the program's memory.
-  fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
-  auto sampler = std::make_unique<Sampler>(SamplerSettings{process, fs::absolute(data.temporary_path()),
-                                                           request.frequency_hz, launch.ranks_on_node});
-  claim_folder(request.folder, launch);
-  if (!data.commit_if_new()) throw_folder_in_use(request.folder);
-  return sampler;
 }
 
 void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
@@ -129,38 +117,36 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   const Launch launch = current_launch();
   check_program_exists(request.command.front());
   refuse_used_folder(request.folder, launch);
-  check_sampling_is_possible(request.frequency_hz);
+  Collection collection(request, launch, notify);
   recording::SideFile side_file = describe(request, launch);
   const fs::path side_path = recording::side_file_path(request.folder, launch.rank);
 
   SignalRelay relay;
-  HeldProgram program(request.command, relay);
-  const auto sampler = start_sampling(request, launch, program.process().pid());
-  if (!sampler->records_stacks() && launch.rank == 0) {
-    notify(
-        "warning: too little locked memory for call stacks, so callers will be unknown. Raise 'ulimit -l'");
-  }
+  HeldProgram program(request.command, collection.environment(), relay);
+  collection.attach(program.process().pid());
+  collection.describe(side_file);
   recording::write_side_file(side_path, side_file);
   Archive archive(request.folder, notify);
   archive.add_programs(request.command);
 
   NodeRoster roster(launch);
   const auto start = std::chrono::steady_clock::now();
+  collection.start();
   program.start();
   const Ending ending =
       relay.wait_for(program.process(), [&] { archive.hold_mapped_files(program.process().pid()); });
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
+  std::vector<MappedFile> probed_binaries;
   warn_on_failure(notify, [&] {
     // Without an exit status in the side file, the analysis knows that the samples stop early.
-    if (const std::string failure = sampler->stop(); !failure.empty()) {
-      throw InputError("perf failed on rank {} with {}", launch.rank, failure);
-    }
+    probed_binaries = collection.stop();
     side_file.exit_status = ending.status;
     recording::write_side_file(side_path, side_file);
   });
-  warn_on_failure(notify,
-                  [&] { archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank)); });
+  warn_on_failure(notify, [&] {
+    archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank), probed_binaries);
+  });
   warn_on_failure(notify, [&] {
     const std::optional<NodeLoad> load = roster.leave(elapsed.count());
     if (!request.calibrates || ending.signal != 0 || !load || load->cpu_s < least_calibrated_cpu_s) return;

@@ -54,7 +54,8 @@ Texts perf_command(const SamplerSettings& settings, std::int64_t pages, bool has
   Texts command{"perf", "record"};
   const Texts events = event_options(settings.frequency_hz, pages * ::sysconf(_SC_PAGESIZE));
   command.insert(command.end(), events.begin(), events.end());
-  if (has_build_id_mappings) command.insert(command.end(), {"--buildid-mmap", "-z"});
+  if (settings.records_switches) command.emplace_back("--switch-events");
+  if (has_build_id_mappings) command.insert(command.end(), {"--buildid-mmap", "--compression-level=6"});
   command.insert(command.end(), {"-N", "--no-bpf-event", "-m", std::to_string(pages), "--control", "fd:0,0",
                                  "-o", settings.output.string(), "-p", std::to_string(settings.process)});
   return command;
@@ -106,6 +107,15 @@ class Sampler::Perf {
   Child process_;
 };
 
+void check_frequency(std::int64_t frequency_hz) {
+  const auto highest_hz = leading_number(text_of("/proc/sys/kernel/perf_event_max_sample_rate"));
+  if (highest_hz && frequency_hz > *highest_hz) {
+    throw InputError(
+        "{} samples at up to {} Hz (kernel.perf_event_max_sample_rate), not {}. Lower the frequency",
+        host_name(), *highest_hz, frequency_hz);
+  }
+}
+
 void check_sampling_is_possible(std::int64_t frequency_hz) {
   if (find_program("perf").empty()) {
     throw InputError(
@@ -118,12 +128,7 @@ void check_sampling_is_possible(std::int64_t frequency_hz) {
     throw InputError("perf may not record on {} (perf_event_open: {}). {}", host_name(), std::strerror(cause),
                      remedy_for_refusal());
   }
-  const auto highest_hz = leading_number(text_of("/proc/sys/kernel/perf_event_max_sample_rate"));
-  if (highest_hz && frequency_hz > *highest_hz) {
-    throw InputError(
-        "{} samples at up to {} Hz (kernel.perf_event_max_sample_rate), not {}. Lower the frequency",
-        host_name(), *highest_hz, frequency_hz);
-  }
+  check_frequency(frequency_hz);
 }
 
 std::string perf_version() {
@@ -137,6 +142,11 @@ Sampler::Sampler(const SamplerSettings& settings) {
   std::int64_t pages = ring_buffer_pages(memory, settings.ranks_on_node);
   bool has_build_id_mappings = true;
   for (;;) {
+    if (settings.needs_stacks && stack_bytes(pages * memory.page_bytes) < full_stack_bytes) {
+      throw InputError(
+          "there is too little locked memory on {} for the call stacks of {} ranks. Raise 'ulimit -l'",
+          host_name(), settings.ranks_on_node);
+    }
     perf_ = std::make_unique<Perf>(perf_command(settings, pages, has_build_id_mappings));
     if (perf_->answers()) break;
     perf_->stop();

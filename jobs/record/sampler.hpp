@@ -9,7 +9,9 @@
 
 namespace headroom::jobs {
 
-/// Throws an InputError that says what to change, if this process cannot sample at that frequency.
+/// These throw an InputError that says what to change: if the kernel does not allow that frequency, and if
+/// perf cannot sample at it.
+void check_frequency(std::int64_t frequency_hz);
 void check_sampling_is_possible(std::int64_t frequency_hz);
 
 /// Such as "6.1.187"; empty if perf does not tell.
@@ -20,6 +22,8 @@ struct SamplerSettings {
   std::filesystem::path output;
   std::int64_t frequency_hz = 0;
   int ranks_on_node = 1;
+  bool records_switches = true;
+  bool needs_stacks = false;  ///< rather fail than copy less of each stack
 };
 
 /// A `perf record` attached to a process and to all that it starts. Attaching, where perf could start the

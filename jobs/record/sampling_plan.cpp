@@ -56,24 +56,26 @@ std::int64_t ring_buffer_pages(const LockedMemory& memory, int ranks_on_node) {
 
 // perf is woken when a buffer is half full; one more stack must fit while it waits for a CPU.
 std::int64_t stack_bytes(std::int64_t ring_buffer_bytes) {
-  const std::int64_t bytes = std::min(8 * kibibyte, ring_buffer_bytes / 4);
+  const std::int64_t bytes = std::min(full_stack_bytes, ring_buffer_bytes / 4);
   return bytes >= 2 * kibibyte ? bytes : 0;
 }
 
+std::int64_t stack_frequency_hz(std::int64_t frequency_hz) {
+  return std::clamp<std::int64_t>(frequency_hz / 20, 1, 49);
+}
+
 Texts event_options(std::int64_t frequency_hz, std::int64_t ring_buffer_bytes) {
-  Texts options;
-  // The stacks come first, or `perf report` does not unwind them.
-  if (const std::int64_t bytes = stack_bytes(ring_buffer_bytes); bytes > 0) {
-    const auto stack_hz = std::clamp<std::int64_t>(frequency_hz / 20, 1, 49);
-    options = {
-        "-e", fmt::format("cpu-clock/freq={},call-graph=dwarf,stack-size={},name=stacks/u", stack_hz, bytes)};
-  }
   // Without --user-callchains, the kernel refuses stacks to ordinary users.
-  options.insert(options.end(), {"-e", "cpu-clock:u", "-F", std::to_string(frequency_hz), "--user-callchains",
-                                 "--switch-events", "--sample-cpu", "-k", "monotonic"});
+  Texts options{"-e",           "cpu-clock:u", "-F",       std::to_string(frequency_hz), "--user-callchains",
+                "--sample-cpu", "-k",          "monotonic"};
+  const std::int64_t bytes = stack_bytes(ring_buffer_bytes);
+  if (bytes == 0) return options;
+  // The stacks come second. As the first event, they would make perf record every mapping of data too, which
+  // are thousands a second in a program that allocates large arrays.
+  append(options, {"-e", fmt::format("cpu-clock/freq={},call-graph=dwarf,stack-size={},name=stacks/u",
+                                     stack_frequency_hz(frequency_hz), bytes)});
   // Registers make a sample four times as large, which a buffer too small for stacks could not hold either.
-  if (stack_bytes(ring_buffer_bytes) > 0 && !general_registers.empty())
-    options.push_back(fmt::format("--user-regs={}", general_registers));
+  if (!general_registers.empty()) options.push_back(fmt::format("--user-regs={}", general_registers));
   return options;
 }
 

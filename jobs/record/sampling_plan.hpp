@@ -6,7 +6,8 @@
 
 namespace headroom::jobs {
 
-inline constexpr std::int64_t default_frequency_hz = 999;
+inline constexpr std::int64_t default_frequency_hz = 499;
+inline constexpr std::int64_t full_stack_bytes = 8 << 10;
 
 /// What decides how large perf's ring buffers may be. Each perf maps one on every CPU of the node.
 struct LockedMemory {
@@ -23,6 +24,9 @@ std::int64_t ring_buffer_pages(const LockedMemory& memory, int ranks_on_node);
 
 /// How much of the stack a sample copies; 0 if no useful amount fits the ring buffer.
 std::int64_t stack_bytes(std::int64_t ring_buffer_bytes);
+
+/// How many samples a second have a stack.
+std::int64_t stack_frequency_hz(std::int64_t frequency_hz);
 
 /// The options of `perf record` that say what is sampled.
 Texts event_options(std::int64_t frequency_hz, std::int64_t ring_buffer_bytes);

@@ -10,7 +10,7 @@
 #include "analysis/model/error.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
-#include "jobs/record/sampler.hpp"
+#include "jobs/record/collection.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/study/progress.hpp"
 #include "jobs/study/slurm.hpp"
@@ -91,7 +91,7 @@ void record_trials(const Study& study, const std::vector<const Trial*>& trials, 
     steps.push_back(launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher)));
   }
   if (launcher.is_local())
-    check_sampling_is_possible(study.experiment.frequency_hz.value_or(default_frequency_hz));
+    check_recording_is_possible(study.experiment.frequency_hz.value_or(default_frequency_hz));
   for (std::size_t index = 0; index < trials.size(); ++index) {
     notify(fmt::format("recording {} ({} of {})", trials[index]->name, index + 1, trials.size()));
     record_trial(study, *trials[index], steps[index], notify);

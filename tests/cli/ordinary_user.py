@@ -21,6 +21,7 @@ class Home:
         self.path = path
         self.headroom = Path(shutil.copy(harness.HEADROOM, path))
         self.demo = Path(shutil.copy(harness.HEADROOM.with_name("headroom-demo"), path))
+        shutil.copy(harness.HEADROOM.with_name("libheadroom-probe.so"), path)
         self.environment = {**harness.MPI_ENVIRONMENT, "HOME": str(path), "OMP_NUM_THREADS": "1"}
 
     def new_folder(self):

@@ -99,10 +99,11 @@ def two_ranks(home):
 
 def test_each_rank_has_samples_and_stacks(two_ranks):
     assert sorted(path.name for path in two_ranks.iterdir()) == [
-        ".launch", "binaries", "rank0.data", "rank0.json", "rank1.data", "rank1.json"]
+        ".launch", "binaries", "rank0.data", "rank0.json", "rank0.probe", "rank1.data", "rank1.json",
+        "rank1.probe"]
     for rank in (0, 1):
         events = harness.run(["perf", "evlist", "-f", "-i", two_ranks / f"rank{rank}.data"]).stdout.split()
-        assert events[:2] == ["stacks", "cpu-clock:u"]
+        assert events[:2] == ["cpu-clock:u", "stacks"]
         assert sum("add_repulsion" in words[-1] for words in samples(two_ranks, rank)) > 10
         assert (two_ranks / f"rank{rank}.data").stat().st_mode & 0o077 == 0
 
@@ -235,14 +236,17 @@ def assert_refused(here, result, *phrases):
 
 def test_missing_perf_is_named(home, here):
     touch = shutil.which("touch")
-    result = record(home, here, "--", touch, "ran", before=["env", "PATH=/nowhere"], status=None)
+    result = record(home, here, "--no-probe", "--", touch, "ran", before=["env", "PATH=/nowhere"],
+                    status=None)
     assert_refused(here, result, "perf is not on the PATH", "linux-perf")
 
 
 def test_a_seccomp_filter_is_named(home, here):
     compile_c(here, "confine", WITHOUT_PERF_EVENTS)
-    result = record(home, here, "--", "touch", "ran", before=["./confine"], status=None)
+    result = record(home, here, "--sampler", "perf", "--", "touch", "ran", before=["./confine"], status=None)
     assert_refused(here, result, "perf may not record", "seccomp", "--cap-add PERFMON")
+    result = record(home, here, "--", "true", before=["./confine"])
+    assert "sampling with CPU timers" in result.stderr and "seccomp" in result.stderr
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="needs a user whose allowance no other test shares")
@@ -251,13 +255,17 @@ def test_spent_locked_memory_is_named(home, here):
     with subprocess.Popen([*command, "first", "--", "sh", "-c", ":>started; cat"], cwd=here,
                           stdin=subprocess.PIPE):
         wait_until((here / "started").exists)
-        result = harness.run([*command, "run", "--", "touch", "ran"], cwd=here, status=None)
+        result = harness.run([*command, "run", "--sampler", "perf", "--", "touch", "ran"], cwd=here,
+                             status=None)
+        fallen_back = harness.run([*command, "second", "--", "true"], cwd=here)
+    assert "sampling with CPU timers" in fallen_back.stderr and "ulimit -l" in fallen_back.stderr
     assert_refused(here, result, "cannot lock its buffers", "ulimit -l")
 
 
 @pytest.mark.parametrize("words, phrase", [
     (["--frequency", 10**9, "--", "touch", "ran"], "perf_event_max_sample_rate"),
     (["--frequency", 0, "--", "touch", "ran"], "at least 1"),
+    (["--sampler", "gprof", "--", "touch", "ran"], "auto, perf or timers"),
     (["--", "./absent"], "there is no such file"),
     (["--", "absent"], "not on the PATH"),
 ])

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 namespace headroom::jobs {
 namespace {
 
@@ -30,10 +32,15 @@ TEST(SamplingPlan, AFullNodePinsAtMostTwoGibibytes) {
 }
 
 TEST(SamplingPlan, StacksShrinkWithTheBufferAndThenGo) {
-  EXPECT_EQ(event_options(999, 1 << 19)[1],
-            "cpu-clock/freq=49,call-graph=dwarf,stack-size=8192,name=stacks/u");
-  EXPECT_EQ(event_options(10, 1 << 14)[1], "cpu-clock/freq=1,call-graph=dwarf,stack-size=4096,name=stacks/u");
-  EXPECT_EQ(event_options(999, 1 << 12)[1], "cpu-clock:u");
+  const auto stack_event = [](std::int64_t frequency_hz, std::int64_t buffer_bytes) {
+    const Texts options = event_options(frequency_hz, buffer_bytes);
+    const auto found =
+        std::ranges::find_if(options, [](const auto& word) { return word.ends_with("stacks/u"); });
+    return found == options.end() ? "" : *found;
+  };
+  EXPECT_EQ(stack_event(999, 1 << 19), "cpu-clock/freq=49,call-graph=dwarf,stack-size=8192,name=stacks/u");
+  EXPECT_EQ(stack_event(10, 1 << 14), "cpu-clock/freq=1,call-graph=dwarf,stack-size=4096,name=stacks/u");
+  EXPECT_EQ(stack_event(999, 1 << 12), "");
 }
 
 }  // namespace

@@ -1,0 +1,228 @@
+#include "jobs/record/watcher.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "jobs/system/text.hpp"
+
+namespace headroom::jobs {
+namespace {
+
+using probe::MessageKind;
+
+constexpr std::uint64_t millisecond_ns = 1'000'000;
+
+std::string maps_of(std::uint32_t pid) { return text_of("/proc/" + std::to_string(pid) + "/maps"); }
+
+bool begins_image(const ProbeMessage& message) { return message.header.kind <= MessageKind::fork; }
+
+probe::Origin origin_of(const ProbeMessage& message) {
+  return {message.header.pid, message.header.tid, message.header.time_ns};
+}
+
+}  // namespace
+
+Watcher::Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples)
+    : program_(program), memory_(memory), samples_(samples), counters_(program), thread_([this] {
+        try {
+          watch();
+        } catch (const std::exception&) {
+          failure_ = std::current_exception();
+        }
+        if (memory_) memory_->control().is_unattended = true;
+      }) {}
+
+Watcher::~Watcher() { stop(); }
+
+void Watcher::stop() {
+  is_stopping_ = true;
+  doorbell().ring();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Watcher::watch() {
+  for (std::uint64_t next_look_ns = start_ns_ + 5 * millisecond_ns;;) {
+    const std::uint32_t rings = doorbell().value;
+    const bool is_last = is_stopping_;
+    if (memory_) serve_probe();
+    if (is_last) return;
+    // A thread that ends unnoticed has then been seen for nine tenths of the run, or all but a second.
+    const std::uint64_t time_ns = probe::now_ns();
+    const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, 5 * millisecond_ns);
+    if (time_ns >= next_look_ns) {
+      counters_.look_at(program_);
+      if (samples_) samples_->flush();
+      next_look_ns = time_ns + std::min(tenth_ns, 1000 * millisecond_ns);
+    }
+    doorbell().wait_while(rings, static_cast<long>(std::min(tenth_ns, 250 * millisecond_ns)));
+  }
+}
+
+void Watcher::serve_probe() {
+  round_start_ns_ = probe::now_ns();
+  const std::map<std::uint32_t, std::string> maps_of_image = answer_requests();
+  const std::vector<ProbeMessage> messages = memory_->take_messages();
+  // An image that an exec has replaced stays until its last messages are handled.
+  for (const ProbeMessage& message : messages) {
+    if (begins_image(message)) begin_image(message);
+  }
+  for (const auto& [image, maps] : maps_of_image) note_mappings(image, maps);
+  for (const ProbeMessage& message : messages) handle(message);
+  memory_->control().shortest_interval_ns = sums_.shortest_interval_ns();
+  free_ended_images();
+}
+
+/// Only reads, since threads of the program are waiting.
+std::map<std::uint32_t, std::string> Watcher::answer_requests() {
+  std::map<std::uint32_t, std::string> maps_of_image;
+  for (probe::Channel& channel : memory_->used_channels()) {
+    const std::uint32_t requests = channel.look_requests;
+    if (requests == channel.served_looks.value) continue;
+    const std::uint32_t looks = channel.wanted_looks.exchange(0);
+    if ((looks & probe::look_at_code) != 0) maps_of_image[channel.image] = maps_of(channel.pid);
+    if ((looks & probe::look_at_threads) != 0) counters_.look_at(static_cast<pid_t>(channel.pid));
+    channel.served_looks.ring(requests);
+  }
+  return maps_of_image;
+}
+
+void Watcher::begin_image(const ProbeMessage& message) {
+  probe::Origin origin = origin_of(message);
+  auto start = message.front<probe::ProcessStart>();
+  start.name.back() = '\0';
+  const bool is_program = std::cmp_equal(origin.pid, program_);
+  // The probe starts only when the loader has done its work.
+  if (is_program && !std::exchange(has_seen_program_, true)) origin.time_ns = start_ns_;
+  const bool is_known = is_program || std::ranges::any_of(live_images_, [&](const auto& entry) {
+                          return entry.second.pid == origin.pid;
+                        });
+  live_images_[message.header.image] = {origin.pid, origin.time_ns, {origin.tid}};
+  sums_.add_image(message.header.image, origin.pid);
+  if (!samples_) return;
+  if (!is_known) samples_->add_start(origin, start.parent_pid);
+  if (message.header.kind == MessageKind::exec) samples_->add_exec(origin, start.name.data());
+}
+
+void Watcher::end_image(std::uint32_t image, std::uint64_t time_ns) {
+  Image& ended = live_images_.at(image);
+  for (const std::uint32_t tid : std::exchange(ended.threads, {})) {
+    if (samples_) samples_->add_exit({ended.pid, tid, time_ns});
+  }
+}
+
+void Watcher::free_ended_images() {
+  std::set<std::uint32_t> newer_pids;
+  for (auto next = live_images_.end(); next != live_images_.begin();) {
+    auto& [number, image] = *--next;
+    const bool is_replaced = !newer_pids.insert(image.pid).second;
+    if (!is_replaced && (::kill(static_cast<pid_t>(image.pid), 0) == 0 || errno != ESRCH)) continue;
+    if (is_replaced) image.threads.erase(image.pid);
+    end_image(number, probe::now_ns());
+    for (probe::Channel& channel : memory_->used_channels()) {
+      std::uint32_t owner = number;
+      channel.image.compare_exchange_strong(owner, 0);
+    }
+    next = live_images_.erase(next);
+  }
+}
+
+// A new mapping is dated back to the last look, since samples in between may lie in it.
+void Watcher::note_mappings(std::uint32_t image, std::string_view maps) {
+  const auto found = live_images_.find(image);
+  if (found == live_images_.end()) return;
+  Image& looked_at = found->second;
+  const probe::Origin origin{looked_at.pid, looked_at.pid, looked_at.looked_ns + 1};
+  for (const CodeMapping& mapping : code_.update(image, maps)) {
+    if (samples_)
+      samples_->add_mapping(origin, mapping.begin, mapping.end, mapping.file_offset,
+                            code_.files()[mapping.file]);
+  }
+  looked_at.looked_ns = round_start_ns_;
+}
+
+void Watcher::look_at_code(std::uint32_t image, std::uint64_t unless_within_ns) {
+  const auto found = live_images_.find(image);
+  if (found != live_images_.end() && found->second.looked_ns + unless_within_ns < round_start_ns_)
+    note_mappings(image, maps_of(found->second.pid));
+}
+
+void Watcher::handle(const ProbeMessage& message) {
+  const probe::MessageHeader& header = message.header;
+  const auto image = live_images_.find(header.image);
+  const bool is_live = image != live_images_.end();
+  switch (header.kind) {
+    case MessageKind::thread_start:
+      if (is_live) image->second.threads.insert(header.tid);
+      if (samples_) samples_->add_start(origin_of(message), header.pid);
+      return;
+    case MessageKind::thread_end:
+      counters_.note({.pid = header.pid,
+                      .tid = header.tid,
+                      .until_ns = header.time_ns,
+                      .waits = message.front<std::uint64_t>()},
+                     message.after<std::uint64_t>());
+      if (is_live && image->second.threads.erase(header.tid) > 0 && samples_)
+        samples_->add_exit(origin_of(message));
+      return;
+    case MessageKind::exit:
+      if (is_live) end_image(header.image, header.time_ns);
+      return;
+    case MessageKind::sample:
+      return add_sample(message);
+    case MessageKind::call:
+      return add_calls(message);
+    case MessageKind::eviction:
+      return sums_.add_tally(message.front<probe::Tally>());
+    default:
+      return sums_.add_mark(message);
+  }
+}
+
+void Watcher::add_sample(const ProbeMessage& message) {
+  if (!samples_) return;
+  const auto sample = message.front<probe::SampleBody>();
+  const std::uint64_t pc = sample.registers[probe::pc_register];
+  const std::string_view registers(reinterpret_cast<const char*>(&sample.registers), sizeof sample.registers);
+  // The probe asks for a look when a sample lies in new code, but it knows nothing of the callers.
+  look_at_code(message.header.image, 2000 * millisecond_ns);
+  samples_->add_sample(origin_of(message), pc, sample.period_ns, registers);
+  if (sample.stack_period_ns > 0)
+    samples_->add_stack(origin_of(message), pc, sample.stack_period_ns, registers,
+                        message.after<probe::SampleBody>().substr(0, probe::most_stack_bytes));
+}
+
+void Watcher::add_calls(const ProbeMessage& message) {
+  const auto calls = message.front<probe::CallBody>();
+  const auto unwind = [&] {
+    return code_.unwind(message.header.image, calls.registers, message.after<probe::CallBody>());
+  };
+  MappedCode::Unwinding stack = unwind();
+  if (stack.met_unknown_code) {
+    look_at_code(message.header.image, 0);
+    stack = unwind();
+  }
+  sums_.add_calls(calls, stack.callers);
+}
+
+probe::ProbeFile Watcher::finish() {
+  const std::uint64_t end_ns = probe::now_ns();
+  stop();
+  if (failure_) std::rethrow_exception(failure_);
+  if (!memory_) return {.threads = counters_.latest()};
+  for (const auto& [number, image] : live_images_) end_image(number, end_ns);
+  for (const probe::Channel& channel : memory_->used_channels()) {
+    for (const probe::Tally& tally : channel.tallies) sums_.add_tally(tally);
+  }
+  const probe::Control& control = memory_->control();
+  if (samples_) {
+    samples_->add_lost(control.lost_samples);
+    samples_->finish();
+  }
+  probe::ProbeFile file = sums_.finish(end_ns);
+  file.threads = counters_.latest();
+  file.unseen_threads = control.unseen_threads;
+  file.lost_sums = control.lost_sums;
+  return file;
+}
+
+}  // namespace headroom::jobs
