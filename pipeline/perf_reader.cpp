@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/hotspots/probe_tables.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/hotspots/run_profile.hpp"
 #include "io/rules/class_rules.hpp"
@@ -113,6 +114,7 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
       describe_cpus(cpus[run], *sampled[run].facts, profile);
       Tables& of_input = tables.emplace_back(
           profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile), options));
+      of_input.add(probe_tables(runs.ids[run], sampled[run], code[run], options));
       const Table sources = source_excerpts(arguments.has("no-source") ? Tables() : of_input, search,
                                             sampled[run].facts->started_unix_s);
       of_input.add(of_run(runs.ids[run], sources));

@@ -130,6 +130,17 @@ void add_stacks(const Samples& samples, LocationNamer& namer, ContextFinder& con
 
 }  // namespace
 
+std::vector<CallSite> name_locations(const Samples& samples, const BinaryOf& binary_of,
+                                     const ClassRules& rules, SampledRun& run) {
+  LocationNamer namer(samples, binary_of, rules, run);
+  std::vector<CallSite> sites;
+  for (std::uint32_t location = 0; location < samples.locations.size(); ++location) {
+    const NamedLocations::Place place = namer.name(location);
+    sites.push_back({namer.named().functions[place.function].key, place.address});
+  }
+  return sites;
+}
+
 void attribute_samples(const FileSamples& file, const ClassRules& rules, SampledRun& run) {
   const Samples& samples = file.samples;
   LocationNamer namer(samples, file.binary_of, rules, run);

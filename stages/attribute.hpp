@@ -21,6 +21,10 @@ struct FileSamples {
   std::function<void(ActivityTracker&)> replay;
 };
 
+/// Parallel to the locations of `samples`. Enters their functions into the run.
+std::vector<CallSite> name_locations(const Samples& samples, const BinaryOf& binary_of,
+                                     const ClassRules& rules, SampledRun& run);
+
 /// Names the functions of one file's samples, and adds them to a run that does not hold these ranks yet.
 void attribute_samples(const FileSamples& file, const ClassRules& rules, SampledRun& run);
 

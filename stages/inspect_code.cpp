@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "analysis/hotspots/probed_places.hpp"
 #include "analysis/hotspots/weighted_stacks.hpp"
 #include "io/binary/elf_file.hpp"
 #include "stages/code_analyzer.hpp"
@@ -85,12 +86,13 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
     const SampledRun& run = runs[index];
     const std::uint64_t run_period = run.total().period;
     std::map<CodeAddress, double> in_callees = callee_periods(weighted_stacks(run));
-    std::map<CodeAddress, std::set<std::uint64_t>> call_sites;
+    const std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
+    std::map<CodeAddress, std::set<std::uint64_t>> call_sites = probed;
     for (const auto& [callers, leaves] : run.stacks) {
       for (const CallSite& site : callers) call_sites[site.function].insert(site.address);
     }
     for (const auto& [key, function] : run.functions) {
-      const bool matters = !function.self_by_address.empty() ||
+      const bool matters = !function.self_by_address.empty() || probed.contains(key) ||
                            in_callees[key] >= inspected_caller_share * static_cast<double>(run_period);
       if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
       const SampledModule& module = run.modules.at(key.module);

@@ -7,6 +7,7 @@
 #include "io/perf/read_samples.hpp"
 #include "io/text/number_ranges.hpp"
 #include "stages/attribute.hpp"
+#include "stages/probed_files.hpp"
 #include "stages/recording_facts.hpp"
 
 namespace headroom {
@@ -75,10 +76,12 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   const std::string host = side_file ? side_file->host : features.host;
   const std::string clock = features.wall_clock_offset_ns ? "" : "host " + host;
   const std::uint64_t offset_ns = features.wall_clock_offset_ns.value_or(0);
+  const ProbedFile probed(folder, side_file, diagnostics);
 
   Samples samples = perf::read_samples(
       survey, [&](const MappedFile& file) { return binary_of(file).call_frames(); },
-      windows_on(selection, clock, offset_ns));
+      probed.unpaused(windows_on(selection, clock, offset_ns)));
+  probed.amend(samples);
   samples.diagnostics.merge(diagnostics);
   const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, samples);
   filter_counts(selection.filter, rank_of_pid, samples);
@@ -90,11 +93,13 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   if (samples.unit == PeriodUnit::nanoseconds && survey.has_times && selection.filter.description.empty()) {
     file.replay = [&](ActivityTracker& tracker) {
       perf::replay_samples(survey, samples, [&](const perf::Sample& sample, std::uint32_t leaf) {
+        if (probed.is_paused_at(sample.time_ns)) return;
         tracker.add(sample.pid, sample.tid, leaf, sample.time_ns + offset_ns, sample.period);
       });
     };
   }
   attribute_samples(file, rules, run);
+  probed.add_to(run, file, rules, offset_ns);
 
   // The samples are in; the rest of the file joins by the same rules as the files of other ranks.
   SampledRun rest{.facts = recording_facts(features, side_file, samples),

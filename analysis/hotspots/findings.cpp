@@ -154,7 +154,18 @@ class RunAdvisor {
   void advise_on_openmp() {
     const double elapsed_s = metric("elapsed_s");
     for (const Row& region : rows("regions")) {
-      add(region.real("gain_s") / elapsed_s,
+      const double imbalance_s = std::fmin(region.real("imbalance_s"), region.real("gain_s"));
+      const double runtime_s = region.real("gain_s") - imbalance_s;
+      add(runtime_s / elapsed_s,
+          {.kind = "region_overhead",
+           .subject = region.text("region"),
+           .action = "Fork and synchronise this OpenMP region less often",
+           .place = place_text(region.text("region"), region.text("source"), region.text("module")),
+           .evidence =
+               fmt::format("Forks, barriers and waking threads take {:.3g} s of its {:.3g} s, in {:.0f} "
+                           "instances. Merge it with its neighbours, or try OMP_WAIT_POLICY=active.",
+                           runtime_s, region.real("elapsed_s"), region.real("instances"))});
+      add(imbalance_s / elapsed_s,
           {.kind = "balance_region",
            .subject = region.text("region"),
            .action = "Balance this OpenMP region",
@@ -162,7 +173,7 @@ class RunAdvisor {
            .evidence =
                fmt::format("Its busiest thread works for {:.3g} s, where an even split needs {:.3g} s. Try "
                            "schedule(dynamic), or smaller static chunks.",
-                           region.real("elapsed_s"), region.real("ideal_s"))});
+                           region.real("ideal_s") + imbalance_s, region.real("ideal_s"))});
     }
     const double serial_s = metric("serial_work_s");
     add(serial_s * (1 - 1 / threads_per_rank_) / elapsed_s,

@@ -81,14 +81,21 @@ class ProfileFormulas {
     metrics_.add("profiled_s", largest(active_) * to_seconds, first_gap({gaps_.seconds, gaps_.threads}));
     metrics_.add("cpu_s", active_.sum() * to_seconds, gaps_.seconds);
     add_cpu_use();
-    const double system_s = array_of(profile_.threads, &ThreadProfile::system_s).sum();
+    // A helper thread or process may be gone before anything is known of it.
+    const ArrayXd system_times = array_of(profile_.threads, &ThreadProfile::system_s);
+    const Eigen::ArrayX<bool> is_unseen =
+        system_times.isNaN() && array_of(profile_.threads, &ThreadProfile::is_working) == 0;
+    const double system_s = system_times.isNaN().all() ? absent : is_unseen.select(0, system_times).sum();
+    if (profile_.paused_s > 0) metrics_.add("paused_s", profile_.paused_s);
     metrics_.add(
         "system_s", system_s,
         first_gap({gaps_.seconds,
-                   is_absent(system_s) ? "It needs switch records, and samples of user mode only." : ""}));
+                   is_absent(system_s)
+                       ? "It needs the threads' time on a CPU, and all their samples, of user mode only."
+                       : ""}));
     const std::string_view gap = first_gap({gaps_.seconds, gaps_.regions});
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
-    metrics_.add("serial_s", std::fdim(profile_.elapsed_s, region_s),
+    metrics_.add("serial_s", std::fdim(profile_.elapsed_s - profile_.paused_s, region_s),
                  first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
     metrics_.add("serial_work_s", profile_.serial_work * to_seconds, gap);
     metrics_.add("region_s", region_s, gap);
@@ -173,10 +180,10 @@ class ProfileFormulas {
     const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
     metrics_.add("speedup_no_runtime", largest(active_) / largest(useful), gap);
     metrics_.add("speedup_balanced", largest(active_) / weighted_mean(useful, working), gap);
-    add_curve(
-        "omp_balanced",
-        array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit / profile_.elapsed_s,
-        first_gap({gap, gaps_.regions, gaps_.seconds, gaps_.elapsed}));
+    add_curve("omp_balanced",
+              array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit /
+                  (profile_.elapsed_s - profile_.paused_s),
+              first_gap({gap, gaps_.regions, gaps_.seconds, gaps_.elapsed}));
   }
 
   void add_loop_speedups() {

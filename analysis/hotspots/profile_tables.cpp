@@ -13,6 +13,7 @@
 #include "analysis/hotspots/loop_profiles.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/hotspots/profile_metrics.hpp"
+#include "analysis/hotspots/region_tables.hpp"
 #include "analysis/hotspots/timeline.hpp"
 
 namespace headroom {
@@ -110,23 +111,6 @@ Table functions_table(const Profile& profile, const ProfileScale& scale) {
   return table;
 }
 
-Table regions_table(const Profile& profile, const ProfileScale& scale) {
-  Table table("regions", "OpenMP parallel regions, from samples; means over ranks",
-              {text_column("region", "the function that holds its body"),
-               text_column("module", "base name of the binary"), text_column("source", "file and lines"),
-               real_column("instances", "", "how often it ran"),
-               real_column("elapsed_s", "s", "the work of its busiest thread"),
-               real_column("ideal_s", "s", "if all threads had equal work"),
-               real_column("gain_s", "s", "elapsed_s - ideal_s")});
-  if (!profile.gaps.regions.empty()) return table;
-  for (const RegionProfile& row : profile.regions) {
-    const double gain = profile.gaps.all_threads.empty() ? row.gain : absent;
-    table.add_row({row.function.name, row.function.module, source_text(row.function.source), absent,
-                   scale.seconds(row.elapsed), scale.seconds(row.elapsed - gain), scale.seconds(gain)});
-  }
-  return table;
-}
-
 Table compile_options_table(const Profile& profile, const ProfileScale& scale) {
   Table table(
       "compile_options", "How the sampled user code was compiled",
@@ -177,13 +161,14 @@ Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
   tables.add(runs_table(run, entry));
   tables.add(loop_profiles(run, profile));
   const ProfileScale scale(profile);
-  for (const Table& table : {summary_table(profile), events_table(profile), threads_table(profile, scale),
-                             functions_table(profile, scale), loops_table(profile), listings_table(profile),
-                             regions_table(profile, scale), compile_options_table(profile, scale),
-                             lines_table(profile), instructions_table(profile),
-                             cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
-                             timeline_usage_table(profile.timeline), profile.diagnostics.table()})
+  for (const Table& table :
+       {summary_table(profile), events_table(profile), threads_table(profile, scale),
+        functions_table(profile, scale), loops_table(profile), listings_table(profile),
+        compile_options_table(profile, scale), lines_table(profile), instructions_table(profile),
+        cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
+        timeline_usage_table(profile.timeline), profile.diagnostics.table()})
     tables.add(of_run(run, table));
+  for (const Table& table : region_tables(profile, options)) tables.add(of_run(run, table));
   for (const Table& table : call_tree_tables(profile, attribute_stacks(profile, options)))
     tables.add(of_run(run, table));
   return tables;

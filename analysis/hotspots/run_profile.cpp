@@ -9,7 +9,7 @@
 #include "analysis/hotspots/cpu_usage.hpp"
 #include "analysis/hotspots/function_bodies.hpp"
 #include "analysis/hotspots/loop_coverage.hpp"
-#include "analysis/hotspots/region_balance.hpp"
+#include "analysis/hotspots/regions.hpp"
 #include "analysis/hotspots/run_clock.hpp"
 #include "analysis/hotspots/soundness.hpp"
 #include "analysis/hotspots/timeline.hpp"
@@ -21,6 +21,7 @@ namespace {
 
 void add_threads(const SampledRun& run, Profile& profile) {
   const RecordingFacts& facts = *run.facts;
+  const bool has_pauses = run.probed.has_pauses();
   for (const auto& [rank, summary] : run.ranks) {
     const std::vector<const ThreadSummary*> working = working_threads(summary);
     profile.working_threads += most_at_once(working);
@@ -34,6 +35,7 @@ void add_threads(const SampledRun& run, Profile& profile) {
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
       if (facts.unit != PeriodUnit::nanoseconds || facts.includes_kernel || !run.filter.empty()) continue;
+      if (has_pauses) continue;
       const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
       row.system_s = 1e-9 * static_cast<double>(on_cpu_ns - std::min(on_cpu_ns, thread.self.period));
     }
@@ -67,27 +69,16 @@ void add_units(const SampledRun& run, const InspectedCode& code, Profile& profil
   for (auto& [key, unit] : units) profile.units.push_back(std::move(unit));
 }
 
-void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile) {
-  std::map<CodeAddress, RegionProfile> regions;
-  const auto rank_count = static_cast<double>(run.ranks.size());
-  profile.serial_work = 0;
-  for (const auto& [rank, summary] : run.ranks) {
-    const std::vector<const ThreadSummary*> team = working_threads(summary);
-    if (!team.empty()) profile.serial_work += std::max(work_outside_regions(*team.front()), 0.0) / rank_count;
-    std::map<CodeAddress, std::vector<Estimate>> times_of_region;
-    for (const ThreadSummary* thread : team) {
-      for (const auto& [region, time] : thread->regions) times_of_region[region].push_back(time);
-    }
-    for (auto& [region, times] : times_of_region) {
-      times.resize(team.size());  // threads without a sample in the region had no work there
-      regions[region].elapsed += std::ranges::max(times, {}, &Estimate::value).value / rank_count;
-      regions[region].gain += imbalance_gain(times) / rank_count;
-    }
-  }
-  for (auto& [key, region] : regions) {
-    region.function = place_of(run, code, key);
-    profile.regions.push_back(std::move(region));
-  }
+void add_pauses(const SampledRun& run, Profile& profile) {
+  if (!run.probed.has_pauses()) return;
+  for (const auto& [rank, probed] : run.probed.ranks)
+    profile.paused_s += 1e-9 * static_cast<double>(probed.paused_ns) / static_cast<double>(run.ranks.size());
+  profile.paused_s = std::min(profile.paused_s, profile.elapsed_s);
+  profile.diagnostics.add(
+      Severity::note, "paused",
+      fmt::format("the program paused the collection for {:.3g} s, which only the total time, "
+                  "CPU usage, and wait and preempted times include",
+                  profile.paused_s));
 }
 
 double truncated_stacks_pct(const SampledRun& run) {
@@ -181,6 +172,7 @@ Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const Ins
   profile.usage = cpu_usage(whole_run);
   profile.timeline = timeline_of(whole_run);
   add_units(run, code, profile);
+  add_pauses(run, profile);
   add_regions(run, code, profile);
   add_summary(run, profile);
   judge_soundness(run, profile);

@@ -119,7 +119,7 @@ void judge_threads(const SampledRun& run, Profile& profile) {
                     preempted_threads, working, 100 * worst),
         preempted_threads);
   }
-  if (working > 0 && is_absent(profile.threads.front().preempted_s)) {
+  if (working > 0 && std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
     profile.diagnostics.add(Severity::note, "no_switch_records",
                             "without --switch-events, perf does not show whether threads were preempted");
   }
@@ -192,25 +192,6 @@ void judge_filter(const SampledRun& run, Profile& profile) {
                   run.filter));
 }
 
-/// Worker threads run nothing but regions, so their time outside known regions shows how much is missed.
-void judge_regions(const SampledRun& run, Profile& profile) {
-  double work = 0;
-  double unplaced = 0;
-  for (const auto& [rank, summary] : run.ranks) {
-    const std::vector<const ThreadSummary*> team = working_threads(summary);
-    for (std::size_t worker = 1; worker < team.size(); ++worker) {
-      work += work_time(team[worker]->category_periods);
-      unplaced += work_outside_regions(*team[worker]);
-    }
-  }
-  constexpr double tolerated_unplaced = 0.2;
-  if (profile.regions.empty()) {
-    profile.gaps.regions = "No OpenMP region was seen.";
-  } else if (unplaced > tolerated_unplaced * work) {
-    profile.gaps.regions = "The call stacks do not tell which OpenMP region the threads' work belongs to.";
-  }
-}
-
 }  // namespace
 
 void judge_soundness(const SampledRun& run, Profile& profile) {
@@ -220,7 +201,6 @@ void judge_soundness(const SampledRun& run, Profile& profile) {
   judge_threads(run, profile);
   judge_binaries(run, profile);
   judge_stacks(run, profile);
-  judge_regions(run, profile);
   judge_filter(run, profile);
 }
 

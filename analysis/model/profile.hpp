@@ -10,6 +10,7 @@
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/loop.hpp"
+#include "analysis/model/region_sums.hpp"
 #include "analysis/model/samples.hpp"
 
 // Where one run's time went, whichever tool measured it: the input of every metric's formula.
@@ -144,8 +145,28 @@ struct LoopProfile {
 /// An OpenMP parallel region; means over ranks.
 struct RegionProfile {
   FunctionPlace function;
-  double elapsed = 0;  ///< the work of the busiest thread
+  double elapsed = 0;  ///< from fork to join; from samples, the work of the busiest thread
   double gain = 0;     ///< if all threads had equal work
+  RegionSums sums;     ///< over `ranks`; empty unless the probe timed it
+  int ranks = 1;
+};
+
+/// A barrier inside a region; means over ranks.
+struct BarrierProfile {
+  std::string region;
+  std::string function;
+  std::string source;
+  double instances = 0;
+  double wait_s = 0;  ///< of the mean thread
+};
+
+struct RankRegions {
+  int rank = 0;
+  int threads = 0;
+  double unpaused_s = absent;
+  double elapsed = 0;  ///< of all its regions
+  double gain = 0;
+  std::vector<RegionProfile> top;
 };
 
 struct UnitProfile {
@@ -171,6 +192,7 @@ struct Profile {
   int ranks = 1;
   int working_threads = 0;
   double elapsed_s = absent;
+  double paused_s = 0;  ///< part of elapsed_s; the mean over ranks
   double seconds_per_unit = absent;
   /// The code of the diagnostic that puts wall time and waiting in doubt; empty if none does.
   std::string doubt;
@@ -180,6 +202,8 @@ struct Profile {
   std::vector<FunctionProfile> functions;
   std::vector<LoopProfile> loops;
   std::vector<RegionProfile> regions;
+  std::vector<BarrierProfile> barriers;
+  std::vector<RankRegions> rank_regions;
   double serial_work = absent;     ///< of the main thread outside regions and runtimes; the mean over ranks
   std::vector<UnitProfile> units;  ///< of user code
   std::vector<StackFrame> frames;

@@ -49,6 +49,7 @@ void SampledRun::merge(SampledRun&& other) {
   merge_maps(effective_by_clock, other.effective_by_clock,
              [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
   add_weights(events, other.events);
+  probed.merge(std::move(other.probed));
   filter = std::max(filter, other.filter);
   throttlings += other.throttlings;
   lost_records += other.lost_records;

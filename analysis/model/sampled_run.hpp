@@ -10,6 +10,7 @@
 
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
+#include "analysis/model/probed_run.hpp"
 #include "analysis/model/samples.hpp"
 #include "analysis/model/time_series.hpp"
 
@@ -153,6 +154,7 @@ struct SampledRun {
   std::map<std::vector<CallSite>, std::map<CodeAddress, StackWeight>> stacks;
   std::map<std::string, TimeSeries> effective_by_clock;          ///< of all threads
   std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
+  ProbedRun probed;
 
   std::string filter;  ///< the options that selected its samples; empty if it has all
   std::uint64_t throttlings = 0;
@@ -167,8 +169,8 @@ struct SampledRun {
   Weight total() const;
 
   void serialize(auto& archive) {
-    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, filter,
-            throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, probed,
+            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

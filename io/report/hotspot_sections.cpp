@@ -58,32 +58,6 @@ Chart thread_chart(const Tables& tables, const Row& run) {
   return chart;
 }
 
-Grid regions_grid(const Tables& tables) {
-  constexpr std::size_t most_of_a_run = 8;
-  Grid grid{.header = {{"OpenMP region"},
-                       {"Source"},
-                       {"Run"},
-                       heading("Time (s)", "The work of its busiest thread."),
-                       heading("If balanced (s)", "If all threads had equal work."),
-                       heading("Gain (s)", "0 where the imbalance is within the sampling error.")},
-            .is_sortable = true};
-  for (const Row& run : shown_runs(tables, "regions", most_runs_in_charts)) {
-    if (run.real("threads") <= run.real("ranks")) continue;
-    const std::vector<Row> regions = tables.rows_of_run("regions", run.text("run"));
-    for (const Row& region : regions | std::views::take(most_of_a_run)) {
-      Text gain = quantity(region.real("gain_s"), "s", Basis::bound);
-      gain.is_doubted = !run.text("doubt").empty();
-      grid.rows.push_back({code_name(region.text("region")),
-                           {region.text("source")},
-                           {run_label(run)},
-                           seconds_cell(region.real("elapsed_s")),
-                           seconds_cell(region.real("ideal_s")),
-                           gain});
-    }
-  }
-  return grid;
-}
-
 }  // namespace
 
 Section categories_section(const Tables& tables) {
@@ -124,7 +98,7 @@ Section functions_section(const Tables& tables) {
 }
 
 Section threads_section(const Tables& tables) {
-  Section section{"threads", "Threads and regions"};
+  Section section{"threads", "Threads"};
   Charts row;
   for (const Row& run : shown_runs(tables, "threads", most_runs_in_charts)) {
     if (Chart chart = thread_chart(tables, run); chart.labels.size() > 1)
@@ -132,8 +106,6 @@ Section threads_section(const Tables& tables) {
   }
   if (!row.charts.empty())
     section.blocks = {remark("The life of each working thread, in the runs that have several."), row};
-  if (Grid regions = regions_grid(tables); !regions.rows.empty())
-    section.blocks.emplace_back(std::move(regions));
   return section;
 }
 

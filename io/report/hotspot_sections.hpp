@@ -8,7 +8,7 @@ namespace headroom::report {
 Section categories_section(const Tables& tables);
 /// The hottest functions, side by side.
 Section functions_section(const Tables& tables);
-/// Work and waiting by thread, and the OpenMP regions.
+/// Work and waiting by thread.
 Section threads_section(const Tables& tables);
 
 }  // namespace headroom::report

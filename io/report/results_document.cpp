@@ -12,8 +12,10 @@
 #include "io/report/hotspot_sections.hpp"
 #include "io/report/loop_chart_sections.hpp"
 #include "io/report/loop_sections.hpp"
+#include "io/report/openmp_section.hpp"
 #include "io/report/overview_sections.hpp"
 #include "io/report/prediction_section.hpp"
+#include "io/report/probe_sections.hpp"
 #include "io/report/scaling_section.hpp"
 #include "io/report/stack_section.hpp"
 #include "io/report/task_section.hpp"
@@ -45,7 +47,7 @@ constexpr Section (*sections[])(const Tables&) = {
     differences_section,
     usage_section,
     timeline_section,
-    threads_section,
+    threads_section, openmp_section, waits_section, marks_section,
     gpu_section,
     speedup_curves_section,
     loop_profiles_section,

@@ -1,0 +1,192 @@
+#include "analysis/hotspots/probe_tables.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/hotspots/probed_places.hpp"
+#include "analysis/hotspots/run_clock.hpp"
+#include "analysis/model/results.hpp"
+
+namespace headroom {
+namespace {
+
+constexpr std::size_t most_probe_rows = 500;
+constexpr double good_frames_per_s = 40;
+constexpr double fast_frames_per_s = 100;
+
+double in_seconds(std::uint64_t ns) { return static_cast<double>(ns) / 1e9; }
+
+struct NamedCall {
+  CallKind kind = CallKind::wait;
+  std::string function;
+  std::string caller;
+  std::string source;
+  std::string stack;
+
+  auto operator<=>(const NamedCall&) const = default;
+};
+
+/// Innermost first, with the frames that the call trees would show.
+std::string stack_text(const SampledRun& run, const ProbedCall& call, StackMode mode) {
+  std::vector<std::string_view> names;
+  bool is_called_by_user_code = false;
+  for (const ProbedPlace& caller : std::views::reverse(call.callers)) {
+    const SampledFunction& function = run.functions.at(function_of(caller));
+    const bool is_user = is_user_code(function.category);
+    if (is_user || mode == StackMode::all || function.name == truncated_stack_name ||
+        (mode == StackMode::user_plus_one && is_called_by_user_code))
+      names.emplace_back(function.name);
+    is_called_by_user_code = is_user;
+  }
+  return fmt::format("{}", fmt::join(names.rbegin(), names.rend(), " <- "));
+}
+
+template <class Key>
+std::vector<std::pair<Key, Durations>> longest_first(const std::map<Key, Durations>& by_key) {
+  std::vector<std::pair<Key, Durations>> rows(by_key.begin(), by_key.end());
+  std::ranges::stable_sort(rows, std::greater{},
+                           [](const auto& row) { return std::pair(row.second.sum_ns, row.second.count); });
+  return rows;
+}
+
+/// Stacks without user code are those of the runtimes' helper threads, which wait for as long as they live.
+std::vector<std::pair<NamedCall, Durations>> named_calls(const SampledRun& run, const InspectedCode& code,
+                                                         StackMode mode) {
+  std::map<NamedCall, Durations> by_name;
+  for (const auto& [call, durations] : run.probed.calls) {
+    const ProbedPlace* caller = user_caller(run, call);
+    if (!caller && mode != StackMode::all) continue;
+    by_name[{call.kind, call.function, caller ? run.functions.at(function_of(*caller)).name : "",
+             caller ? source_line_of(code, *caller) : "", stack_text(run, call, mode)}] += durations;
+  }
+  return longest_first(by_name);
+}
+
+std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& code, StackMode mode) {
+  const Column function = text_column("function", "that was called");
+  const Column caller = text_column("caller", "the innermost function of user code");
+  const Column source = text_column("source", "file and line of its call");
+  const Column stack = text_column("callers", "innermost first");
+  Table waits(
+      "waits", "Calls that waited, by their stack; sums over threads and ranks",
+      {function, caller, source,
+       integer_column("count", "", "of calls; for a lock, those that found it taken"),
+       real_column("wait_s", "s", "in the calls"), real_column("longest_s", "s", "of one call"), stack});
+  Table creations("creations", "Where threads and locks were created; sums over ranks",
+                  {text_column("kind", "thread or lock"), function, caller, source,
+                   integer_column("count", "", "how many"), stack});
+  std::map<CallKind, std::size_t> rows_of_kind;
+  for (const auto& [call, durations] : named_calls(run, code, mode)) {
+    if (++rows_of_kind[call.kind] > most_probe_rows) continue;
+    if (call.kind == CallKind::wait) {
+      waits.add_row({call.function, call.caller, call.source, durations.count, in_seconds(durations.sum_ns),
+                     in_seconds(durations.longest_ns), call.stack});
+    } else {
+      creations.add_row({call.kind == CallKind::thread_creation ? "thread" : "lock", call.function,
+                         call.caller, call.source, durations.count, call.stack});
+    }
+  }
+  return {waits, creations};
+}
+
+Table itt_tasks_table(const ProbedRun& probed) {
+  Table table(
+      "itt_tasks", "The tasks that the program marks through the ITT API; sums over threads and ranks",
+      {text_column("domain", "as the program names it"), text_column("task", "as the program names it"),
+       integer_column("count", "", "of those that ended"),
+       real_column("time_s", "s", "from begin to end, with nested tasks"),
+       real_column("shortest_s", "s", "of one"), real_column("longest_s", "s", "of one")});
+  const auto tasks = longest_first(probed.tasks);
+  for (const auto& [name, durations] : tasks | std::views::take(most_probe_rows)) {
+    table.add_row({name.first, name.second, durations.count, in_seconds(durations.sum_ns),
+                   in_seconds(durations.shortest_ns), in_seconds(durations.longest_ns)});
+  }
+  return table;
+}
+
+std::array<Table, 2> frame_tables(const ProbedRun& probed) {
+  constexpr std::array<std::string_view, 3> speeds{"slow", "good", "fast"};
+  const Column domain_column = text_column("domain", "as the program names it");
+  Table frames("itt_frames", "The frames that the program marks through the ITT API; sums over ranks",
+               {domain_column, integer_column("frames", "", "their number"),
+                real_column("time_s", "s", "their sum"), real_column("frames_per_s", "", "frames / time_s"),
+                integer_column("slow", "", "frames below 40 a second"),
+                integer_column("good", "", "frames from 40 a second"),
+                integer_column("fast", "", "frames from 100 a second")});
+  Table rates("frame_rates", "Frames by their rate, which is 1 / their duration",
+              {domain_column, real_column("from_per_s", "", "inclusive"),
+               real_column("to_per_s", "", "exclusive; absent for the last bin"),
+               integer_column("frames", "", "in the bin"), text_column("class", "slow, good or fast")});
+  std::map<std::string, Durations> totals;
+  for (const auto& [domain, by_bin] : probed.frames) {
+    for (const auto& [bin, durations] : by_bin) totals[domain] += durations;
+  }
+  const auto domains = longest_first(totals);
+  for (const auto& [domain, all] : domains | std::views::take(most_probe_rows)) {
+    std::array<std::uint64_t, speeds.size()> counts{};
+    for (const auto& [bin, durations] : std::views::reverse(probed.frames.at(domain))) {
+      const auto rate_at = [](unsigned edge) { return 1e9 / static_cast<double>(duration_edges_ns[edge]); };
+      const std::size_t speed = rate_at(bin) >= fast_frames_per_s   ? 2
+                                : rate_at(bin) >= good_frames_per_s ? 1
+                                                                    : 0;
+      counts[speed] += durations.count;
+      rates.add_row(
+          {domain, rate_at(bin), bin == 0 ? absent : rate_at(bin - 1), durations.count, speeds[speed]});
+    }
+    const double time_s = in_seconds(all.sum_ns);
+    frames.add_row({domain, all.count, time_s, time_s > 0 ? static_cast<double>(all.count) / time_s : absent,
+                    counts[0], counts[1], counts[2]});
+  }
+  return {frames, rates};
+}
+
+std::string track_of(const ProbedInterval& interval) {
+  return interval.kind == MarkKind::task ? fmt::format("rank {} thread {}", interval.rank, interval.tid)
+         : interval.kind == MarkKind::frame
+             ? fmt::format("rank {} frames of {}", interval.rank, interval.name)
+             : fmt::format("rank {} pauses", interval.rank);
+}
+
+Table marked_intervals_table(const SampledRun& run) {
+  Table table("intervals", "The longest single tasks, kernels and copies",
+              {text_column("track", "a thread or a GPU"), real_column("rank", "", "absent for a GPU"),
+               real_column("tid", "", "absent for a GPU"), text_column("name", "what ran"),
+               real_column("begin_s", "s", "from the start of the run"),
+               real_column("end_s", "s", "from the start of the run")});
+  std::vector<ProbedInterval> intervals = run.probed.intervals;
+  // They are the longest first, so a task comes before those that begin with it and lie inside it.
+  std::ranges::stable_sort(intervals, {}, [](const ProbedInterval& each) {
+    return std::tuple(each.rank, each.kind, each.kind == MarkKind::task ? each.tid : 0, each.begin_ns);
+  });
+  const RunClock clock(run, most_activity_bins, 0);
+  for (const ProbedInterval& interval : intervals) {
+    if (!run.ranks.contains(interval.rank)) continue;
+    const std::uint64_t start_ns = clock.spans().at(run.ranks.at(interval.rank).clock).begin_ns;
+    const auto from_start = [&](std::uint64_t ns) { return in_seconds(ns - std::min(ns, start_ns)); };
+    table.add_row({track_of(interval), interval.rank,
+                   interval.kind == MarkKind::task ? static_cast<double>(interval.tid) : absent,
+                   interval.name, from_start(interval.begin_ns),
+                   from_start(interval.begin_ns + interval.duration_ns)});
+  }
+  return table;
+}
+
+}  // namespace
+
+Tables probe_tables(const std::string& run_id, const SampledRun& run, const InspectedCode& code,
+                    const HotspotOptions& options) {
+  Tables tables;
+  const auto add = [&](const Table& table) {
+    if (table.size() > 0) tables.add(of_run(run_id, table));
+  };
+  if (!run.probed.intervals.empty()) add(marked_intervals_table(run));
+  if (!run.filter.empty()) return tables;
+  std::ranges::for_each(call_tables(run, code, options.stack_mode), add);
+  add(itt_tasks_table(run.probed));
+  std::ranges::for_each(frame_tables(run.probed), add);
+  return tables;
+}
+
+}  // namespace headroom

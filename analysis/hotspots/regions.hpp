@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/model/profile.hpp"
+#include "analysis/model/sampled_code.hpp"
+
+namespace headroom {
+
+/// The time of all instances if each team had shared its work evenly, and never waited: work / team size.
+double ideal_ns(const RegionSums& sums);
+/// What that would save.
+double gain_ns(const RegionSums& sums);
+
+/// Leaves the five with the most to gain.
+void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions);
+
+/// Fills in the profile's OpenMP regions, of the run and of each rank, or their gap. They are the probe's if
+/// it timed all of them in all ranks, and else estimates from the samples.
+void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile);
+
+}  // namespace headroom

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/report/chart.hpp"
+
+namespace headroom::report {
+
+struct ClassifiedBar {
+  std::string label;
+  double height = 0;
+  std::string class_name;  ///< of usage or of speed, as in the store; empty for an empty bin
+};
+
+/// Fills the labels and series of a histogram whose bars are coloured by their class.
+Chart class_histogram(Chart chart, const std::vector<ClassifiedBar>& bars);
+
+/// A bar for each bin of durations from the first to the last that `rows` has, which are in either order.
+/// `duration_s` gives the upper edge of a row's bin, and `label` the text for such an edge.
+std::vector<ClassifiedBar> duration_bars(const std::vector<Row>& rows, std::string_view height_column,
+                                         double (*duration_s)(const Row&), std::string (*label)(double));
+
+/// Such as "250 µs".
+std::string duration_text(double seconds);
+
+}  // namespace headroom::report

@@ -1,0 +1,213 @@
+#include "io/report/probe_sections.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "io/report/class_histogram.hpp"
+#include "io/report/escape.hpp"
+#include "io/report/shown_runs.hpp"
+#include "io/report/side_by_side.hpp"
+
+namespace headroom::report {
+namespace {
+
+constexpr std::size_t most_calls_shown = 10;
+constexpr std::size_t most_marks_shown = 15;
+
+Text duration_cell(double seconds) {
+  return {.text = duration_text(seconds), .is_number = true, .value = seconds};
+}
+
+Text callers_cell(const std::string& callers) {
+  return {shortened(callers, 90), Style::code, shortened(callers, 1000)};
+}
+
+/// The first rows of each run, after a column that names the run.
+Grid grid_by_run(const Tables& tables, std::string_view table, std::size_t most_rows, Line header,
+                 const std::function<Line(const Row&)>& cells_of, std::string_view kind = {}) {
+  header.insert(header.begin(), {"Run"});
+  Grid grid{.header = std::move(header), .is_sortable = true};
+  for (const Row& run : shown_runs(tables, table, most_runs_in_charts)) {
+    const std::vector<Row> rows = where(tables.rows_of_run(table, run.text("run")), "kind", kind);
+    for (const Row& row : rows | std::views::take(most_rows)) {
+      Line& line = grid.rows.emplace_back(cells_of(row));
+      line.insert(line.begin(), {.text = run.text("run"), .hint = run.text("name")});
+    }
+  }
+  return grid;
+}
+
+Grid creations_grid(const Tables& tables, std::string_view kind) {
+  const auto cells_of = [](const Row& row) -> Line {
+    return {code_name(row.text("function")),
+            number(row.real("count"), 0),
+            {row.text("source")},
+            callers_cell(row.text("callers"))};
+  };
+  return grid_by_run(tables, "creations", most_calls_shown,
+                     {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, cells_of, kind);
+}
+
+/// Each cell shows what covers its middle; of nested tasks, the innermost.
+Picture task_picture(const std::vector<Row>& intervals, double end_s, const Texts& names) {
+  constexpr std::size_t most_tracks = 64;
+  constexpr double width = 600;
+  Picture picture{.end_s = end_s};
+  std::map<std::string, std::size_t> row_of_track;
+  for (const Row& interval : intervals) {
+    const std::string& track = interval.text("track");
+    if (!row_of_track.contains(track)) {
+      if (picture.rows.size() == most_tracks) continue;
+      row_of_track[track] = picture.rows.size();
+      picture.row_labels.push_back(shortened(track, 40));
+      picture.rows.emplace_back(static_cast<std::size_t>(width), absent);
+    }
+    const auto cell_at = [&](std::string_view column) {
+      return std::lround(std::fmin(std::fmax(interval.real(column) / end_s, 0), 1) * width);
+    };
+    const auto name = std::find(names.begin(), names.end() - 1, interval.text("name")) - names.begin();
+    Reals& cells = picture.rows[row_of_track[track]];
+    if (cell_at("begin_s") < cell_at("end_s"))
+      std::fill(cells.begin() + cell_at("begin_s"), cells.begin() + cell_at("end_s"),
+                static_cast<double>(name));
+  }
+  return picture;
+}
+
+/// Those of GPUs have no rank.
+std::vector<Row> marked_intervals(std::vector<Row> intervals) {
+  std::erase_if(intervals, [](const Row& row) { return is_absent(row.real("rank")); });
+  return intervals;
+}
+
+/// The last stands for all others.
+Texts longest_names(const std::vector<Row>& intervals) {
+  constexpr std::size_t most_names = 11;
+  std::map<std::string, double> seconds_of_name;
+  for (const Row& row : intervals)
+    seconds_of_name[row.text("name")] += std::fmax(row.real("end_s") - row.real("begin_s"), 0);
+  Texts names;
+  for (const auto& [name, seconds] : seconds_of_name) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater{},
+                           [&](const std::string& name) { return seconds_of_name[name]; });
+  names.resize(std::min(names.size(), most_names));
+  names.emplace_back("others");
+  return names;
+}
+
+Pictures task_timelines(const Tables& tables) {
+  Pictures block{.names = longest_names(marked_intervals(tables.rows("intervals"))),
+                 .blank_name = "none, or too short to be kept"};
+  bool has_others = false;
+  for (const Row& run : shown_runs(tables, "intervals", most_runs_in_charts)) {
+    const std::vector<Row> intervals = marked_intervals(tables.rows_of_run("intervals", run.text("run")));
+    double end_s = metric_value(tables, run.text("run"), "elapsed_s");
+    for (const Row& interval : intervals) {
+      end_s = std::fmax(end_s, interval.real("end_s"));
+      has_others = has_others || std::ranges::count(block.names, interval.text("name")) == 0;
+    }
+    if (intervals.empty()) continue;
+    block.pictures.emplace_back(task_picture(intervals, end_s, block.names)).title = run_label(run);
+  }
+  if (!has_others && block.names.size() > 1 && std::ranges::count(block.names, "others") == 1)
+    block.names.pop_back();
+  return block;
+}
+
+Charts frame_rate_charts(const Tables& tables) {
+  constexpr std::size_t most_domains = 3;
+  Charts block;
+  for (const Row& run : shown_runs(tables, "itt_frames", most_runs_in_charts)) {
+    const std::vector<Row> domains = tables.rows_of_run("itt_frames", run.text("run"));
+    for (const Row& domain : domains | std::views::take(most_domains)) {
+      std::vector<ClassifiedBar> bars = duration_bars(
+          where(tables.rows_of_run("frame_rates", run.text("run")), "domain", domain.text("domain")),
+          "frames", [](const Row& bin) { return 1 / bin.real("from_per_s"); },
+          [](double seconds) { return brief_number(1 / seconds); });
+      std::ranges::reverse(bars);
+      block.charts.push_back(class_histogram(
+          {.title = fmt::format("{}: {}", run_label(run), shortened(domain.text("domain"), 40)),
+           .x_title = "frames a second, from",
+           .y_title = "frames"},
+          bars));
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+Section waits_section(const Tables& tables) {
+  Section section{"waits", "Waits, threads and locks"};
+  Grid waits = grid_by_run(tables, "waits", most_calls_shown,
+                           {{"Waited in"},
+                            heading("Time (s)", "Summed over threads and ranks."),
+                            heading("Count", "For a lock, the calls that found it taken."),
+                            heading("Longest"),
+                            {"Source"},
+                            {"Callers"}},
+                           [](const Row& row) -> Line {
+                             return {code_name(row.text("function")),
+                                     seconds_cell(row.real("wait_s")),
+                                     number(row.real("count"), 0),
+                                     duration_cell(row.real("longest_s")),
+                                     {row.text("source")},
+                                     callers_cell(row.text("callers"))};
+                           });
+  if (!waits.rows.empty()) {
+    section.blocks.emplace_back(std::move(waits));
+    section.blocks.emplace_back(remark(
+        "Waits in the C library's locks, conditions, sleeps and polls. Waiting at OpenMP barriers is under "
+        "OpenMP, and busy waiting is spin time."));
+  }
+  for (const std::string kind : {"thread", "lock"}) {
+    if (Grid grid = creations_grid(tables, kind); !grid.rows.empty())
+      section.blocks.emplace_back(
+          Fold{kind + "-creation", {{"Where " + kind + "s were created"}}, {std::move(grid)}});
+  }
+  return section;
+}
+
+Section marks_section(const Tables& tables) {
+  Section section{"marks", "Marked tasks and frames"};
+  Grid tasks = grid_by_run(tables, "itt_tasks", most_marks_shown,
+                           {{"Task"},
+                            {"Domain"},
+                            heading("Time (s)", "With nested tasks; summed over threads and ranks."),
+                            heading("Count"),
+                            heading("Mean"),
+                            heading("Longest")},
+                           [](const Row& row) -> Line {
+                             return {code_name(row.text("task")),
+                                     code_name(row.text("domain")),
+                                     seconds_cell(row.real("time_s")),
+                                     number(row.real("count"), 0),
+                                     duration_cell(row.real("time_s") / row.real("count")),
+                                     duration_cell(row.real("longest_s"))};
+                           });
+  if (!tasks.rows.empty()) section.blocks.emplace_back(std::move(tasks));
+  if (Pictures timelines = task_timelines(tables); !timelines.pictures.empty())
+    section.blocks.emplace_back(std::move(timelines));
+  Grid frames = grid_by_run(tables, "itt_frames", most_marks_shown,
+                            {{"Frames of"},
+                             heading("Count"),
+                             heading("Time (s)"),
+                             heading("A second"),
+                             heading("Slow", "Below 40 a second."),
+                             heading("Good", "From 40 a second."),
+                             heading("Fast", "From 100 a second.")},
+                            [](const Row& row) -> Line {
+                              return {code_name(row.text("domain")),    number(row.real("frames"), 0),
+                                      seconds_cell(row.real("time_s")), number(row.real("frames_per_s"), 1),
+                                      number(row.real("slow"), 0),      number(row.real("good"), 0),
+                                      number(row.real("fast"), 0)};
+                            });
+  if (frames.rows.empty()) return section;
+  section.blocks.emplace_back(std::move(frames));
+  section.blocks.emplace_back(frame_rate_charts(tables));
+  return section;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,165 @@
+#include "stages/probed_files.hpp"
+
+#include <algorithm>
+
+#include "analysis/hotspots/regions.hpp"
+#include "analysis/model/error.hpp"
+
+namespace headroom {
+namespace {
+
+/// A thread that was last looked at before its end is taken to have gone on as it began, if that was most of
+/// its life. The rest of its time, neither on a CPU nor ready for one, it was blocked.
+std::optional<SchedulingTimes> scheduling_of(const probe::ThreadCounts& counts, const TimeSpan& life) {
+  if (life.is_empty() || counts.until_ns <= life.begin_ns) return std::nullopt;
+  const std::uint64_t seen_ns = counts.until_ns - life.begin_ns;
+  const double scale =
+      std::max(static_cast<double>(life.end_ns - life.begin_ns) / static_cast<double>(seen_ns), 1.0);
+  if (scale > 2) return std::nullopt;
+  const auto scaled = [&](std::uint64_t ns) {
+    return static_cast<std::uint64_t>(scale * static_cast<double>(ns));
+  };
+  const std::uint64_t rest_ns = seen_ns - std::min(seen_ns, counts.on_cpu_ns + counts.preempted_ns);
+  return SchedulingTimes{scaled(counts.on_cpu_ns), scaled(counts.preempted_ns),
+                         counts.waits > 0 ? scaled(rest_ns) : 0, counts.waits};
+}
+
+void add_marks(const probe::ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
+               std::uint64_t offset_ns, ProbedRun& probed) {
+  for (const probe::Marked& marked : file.marked) {
+    if (!rank_of_pid.contains(marked.pid)) continue;
+    (marked.is_frame ? probed.frames[marked.domain][duration_bin(marked.durations.longest_ns)]
+                     : probed.tasks[{marked.domain, marked.name}]) += marked.durations;
+  }
+  const auto add = [&](const TimeSpan& span, int rank, std::uint32_t tid, MarkKind kind,
+                       const std::string& name) {
+    probed.intervals.push_back(
+        {span.end_ns - span.begin_ns, span.begin_ns + offset_ns, rank, tid, kind, name});
+  };
+  for (const probe::MarkedInterval& interval : file.intervals) {
+    if (!rank_of_pid.contains(interval.pid)) continue;
+    add(interval.span, rank_of_pid.at(interval.pid), interval.tid,
+        interval.is_frame ? MarkKind::frame : MarkKind::task,
+        interval.is_frame ? interval.domain : interval.name);
+  }
+  for (auto& [rank, summary] : probed.ranks) {
+    for (const TimeSpan& pause : file.pauses) {
+      summary.paused_ns += pause.end_ns - pause.begin_ns;
+      add(pause, rank, 0, MarkKind::pause, "paused");
+    }
+  }
+}
+
+void add_probed_regions(const probe::ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
+                        const std::vector<ProbedPlace>& places, ProbedRun& probed) {
+  for (const probe::Region& region : file.regions) {
+    // Of an instance that never ended, as in a program that exits from within, only work is known.
+    if (!rank_of_pid.contains(region.pid) || region.sums.instances_by_bin.empty()) continue;
+    ProbedRank& rank = probed.ranks.at(rank_of_pid.at(region.pid));
+    probed.regions[places[region.location]] += region.sums;
+    rank.top_regions[places[region.location]] += region.sums;
+    rank.all_regions += region.sums;
+  }
+  for (auto& [number, rank] : probed.ranks) {
+    keep_top_regions(rank.top_regions);
+    rank.all_regions.ns_by_working_threads.clear();
+  }
+  for (const probe::Barrier& barrier : file.barriers) {
+    if (rank_of_pid.contains(barrier.pid))
+      probed.barriers[{places[barrier.region], places[barrier.location], barrier.team_size}] += barrier.waits;
+  }
+}
+
+}  // namespace
+
+ProbedFile::ProbedFile(const std::filesystem::path& folder,
+                       const std::optional<recording::SideFile>& side_file, Diagnostics& diagnostics) {
+  if (!side_file) return;
+  if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
+      reason != side_file->summary.end()) {
+    diagnostics.add(
+        Severity::note, "timer_sampling",
+        fmt::format("the samples come from CPU timers, not from perf ({}). They are no denser than the "
+                    "kernel's tick, usually 100 to 1,000 a second, and miss what ran before the probe was "
+                    "loaded or without it, such as static programs",
+                    reason->second));
+  }
+  const std::filesystem::path path = recording::probe_file_path(folder, side_file->rank);
+  try {
+    if (std::filesystem::exists(path)) file_ = probe::read_probe_file(path);
+  } catch (const InputError& error) {
+    diagnostics.add(Severity::warning, "damaged_probe_file",
+                    fmt::format("{}; its waits, tasks and pauses are left out", error.what()));
+  }
+  if (file_.unseen_threads > 0) {
+    diagnostics.add(Severity::warning, "unseen_threads",
+                    "there were more threads at once than the probe had room for. Their waits and tasks are "
+                    "missing, and without perf their samples too",
+                    file_.unseen_threads);
+  }
+  if (file_.lost_sums > 0) {
+    diagnostics.add(Severity::warning, "lost_probe_sums",
+                    "the probe had no room for all that it timed, so some waits or tasks are missing, and "
+                    "OpenMP regions are estimated from samples",
+                    file_.lost_sums);
+  }
+}
+
+std::optional<std::vector<TimeSpan>> ProbedFile::unpaused(
+    std::optional<std::vector<TimeSpan>> windows) const {
+  if (file_.pauses.empty()) return windows;
+  std::vector<TimeSpan> parts;
+  for (TimeSpan rest : windows.value_or(std::vector{TimeSpan{0, UINT64_MAX}})) {
+    for (auto pause = std::ranges::lower_bound(file_.pauses, rest.begin_ns, {}, &TimeSpan::end_ns);
+         pause != file_.pauses.end() && pause->begin_ns <= rest.end_ns; ++pause) {
+      if (pause->begin_ns > rest.begin_ns) parts.push_back({rest.begin_ns, pause->begin_ns - 1});
+      rest.begin_ns = pause->end_ns + 1;
+    }
+    if (!rest.is_empty()) parts.push_back(rest);
+  }
+  return parts;
+}
+
+bool ProbedFile::is_paused_at(std::uint64_t time_ns) const {
+  const auto pause = std::ranges::lower_bound(file_.pauses, time_ns, {}, &TimeSpan::end_ns);
+  return pause != file_.pauses.end() && pause->begin_ns <= time_ns;
+}
+
+void ProbedFile::amend(Samples& samples) const {
+  std::vector<bool> is_probe;
+  is_probe.reserve(samples.files.size());
+  for (const MappedFile& file : samples.files) is_probe.push_back(file.base_name() == probe::library_name);
+  for (std::vector<std::uint32_t>& path : samples.call_paths)
+    std::erase_if(path, [&](std::uint32_t caller) { return is_probe[samples.locations[caller].file]; });
+
+  for (const probe::ThreadCounts& counts : file_.threads) {
+    const auto ids_of = [](const auto& thread) { return std::pair(thread.pid, thread.tid); };
+    const auto thread = std::ranges::lower_bound(samples.threads, ids_of(counts), {}, ids_of);
+    if (thread != samples.threads.end() && ids_of(*thread) == ids_of(counts) && !thread->scheduling)
+      thread->scheduling = scheduling_of(counts, thread->seen);
+  }
+}
+
+void ProbedFile::add_to(SampledRun& run, const FileSamples& samples, const ClassRules& rules,
+                        std::uint64_t offset_ns) const {
+  if (file_.probed_processes == 0) return;
+  std::vector<ProbedPlace> places;
+  for (const CallSite& site :
+       name_locations({.files = file_.files, .locations = file_.locations}, samples.binary_of, rules, run))
+    places.push_back({site.function.module, site.function.address, site.address});
+
+  ProbedRun probed;
+  for (const auto& [pid, rank] : samples.rank_of_pid)
+    probed.ranks[rank].has_all_sums = file_.unseen_threads == 0 && file_.lost_sums == 0;
+  add_probed_regions(file_, samples.rank_of_pid, places, probed);
+  add_marks(file_, samples.rank_of_pid, offset_ns, probed);
+  for (const probe::Calls& calls : file_.calls) {
+    if (!samples.rank_of_pid.contains(calls.pid)) continue;
+    ProbedCall call{calls.kind, calls.function};
+    for (const probe::LocationIndex caller : calls.callers) call.callers.push_back(places[caller]);
+    probed.calls[std::move(call)] += calls.durations;
+  }
+  run.probed.merge(std::move(probed));
+}
+
+}  // namespace headroom
