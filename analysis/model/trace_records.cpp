@@ -8,22 +8,12 @@ namespace {
 std::int64_t as_signed(std::uint64_t field) { return static_cast<std::int64_t>(field); }
 std::uint32_t as_32_bits(std::uint64_t field) { return static_cast<std::uint32_t>(field); }
 
-EventRecord event_from(const PackedRows<3>::Fields& fields) {
-  return {as_signed(fields[0]), as_signed(fields[1]), as_32_bits(fields[2]), as_32_bits(fields[2] >> 32)};
-}
-
 template <class Record>
 void order_by_time(std::vector<Record>& records, TraceTime Record::* time) {
   if (!std::ranges::is_sorted(records, {}, time)) std::ranges::stable_sort(records, {}, time);
 }
 
 }  // namespace
-
-bool RecordSelection::has_event_type(EventType type) const {
-  bool is_in_one = false;
-  for (const auto& [first, last] : event_types) is_in_one |= type - first <= last - first;
-  return is_in_one;
-}
 
 void RecordSelection::merge(const RecordSelection& other) {
   states |= other.states;
@@ -41,6 +31,7 @@ void ThreadRecords::add(const MessageRecord& message) {
 
 void ThreadRecords::append(ThreadRecords&& later) {
   states_.append(std::move(later.states_));
+  event_times_.add(later.event_times_);
   events_.append(std::move(later.events_));
   messages_.append(std::move(later.messages_));
 }
@@ -60,9 +51,7 @@ std::vector<EventRecord> ThreadRecords::events() const { return events(RecordSel
 std::vector<EventRecord> ThreadRecords::events(const RecordSelection& selection) const {
   std::vector<EventRecord> events;
   events.reserve(events_.size());
-  events_.for_each([&](const auto& fields) {
-    if (selection.has_event_type(as_32_bits(fields[2]))) events.emplace_back() = event_from(fields);
-  });
+  for_each_event_as_added(selection, [&](const EventRecord& event) { events.emplace_back() = event; });
   order_by_time(events, &EventRecord::time);
   return events;
 }

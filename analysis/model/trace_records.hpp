@@ -56,7 +56,11 @@ struct RecordSelection {
   std::vector<std::pair<EventType, EventType>> event_types;  ///< ranges, with both ends
 
   static RecordSelection everything() { return {true, true, {{0, UINT32_MAX}}}; }
-  bool has_event_type(EventType type) const;
+  bool has_event_type(EventType type) const {
+    bool is_in_one = false;
+    for (const auto& [first, last] : event_types) is_in_one |= type - first <= last - first;
+    return is_in_one;
+  }
   void merge(const RecordSelection& other);
 };
 
@@ -67,6 +71,7 @@ class ThreadRecords {
     states_.push_back({bits(state.begin), bits(state.end), joined(state.state, state.cpu)});
   }
   void add(const EventRecord& event) {
+    event_times_.add({event.time, event.time});
     events_.push_back({bits(event.time), bits(event.value), joined(event.type, event.cpu)});
   }
   void add(const MessageRecord& message);
@@ -76,12 +81,42 @@ class ThreadRecords {
   std::vector<StateRecord> states() const;
   std::vector<EventRecord> events() const;
   std::vector<EventRecord> events(const RecordSelection& selection) const;
+  /// As events(), but takes no memory if they were added in the order of time.
+  void for_each_event(const RecordSelection& selection, auto visit) const {
+    if (event_times_.is_rising) return for_each_event_as_added(selection, visit);
+    for (const EventRecord& event : events(selection)) visit(event);
+  }
+  std::size_t event_count() const { return events_.size(); }
   /// All that the thread sends or receives, in the order added; a message to itself is there once.
   std::vector<MessageRecord> messages() const;
 
-  void serialize(auto& archive) { archive(states_, events_, messages_); }
+  void serialize(auto& archive) { archive(states_, events_, messages_, event_times_); }
 
  private:
+  /// Of a series of times.
+  struct TimeOrder {
+    TraceTime first = INT64_MAX;  ///< the lowest
+    TraceTime last = 0;           ///< the highest
+    bool is_rising = true;
+
+    void add(const TimeOrder& later) {
+      is_rising &= later.is_rising && later.first >= last;
+      first = std::min(first, later.first);
+      last = std::max(last, later.last);
+    }
+    void serialize(auto& archive) { archive(first, last, is_rising); }
+  };
+
+  void for_each_event_as_added(const RecordSelection& selection, auto visit) const {
+    events_.for_each([&](const auto& fields) {
+      const auto [time, value, type_and_cpu] = fields;
+      const auto type = static_cast<EventType>(type_and_cpu);
+      if (!selection.has_event_type(type)) return;
+      visit(EventRecord{static_cast<TraceTime>(time), static_cast<std::int64_t>(value), type,
+                        static_cast<CpuNumber>(type_and_cpu >> 32)});
+    });
+  }
+
   static std::uint64_t bits(std::int64_t number) { return static_cast<std::uint64_t>(number); }
   /// The CPU seldom changes, so it mostly takes no room.
   static std::uint64_t joined(std::uint32_t number, CpuNumber cpu) {
@@ -91,6 +126,7 @@ class ThreadRecords {
   PackedRows<3> states_;
   PackedRows<3> events_;
   PackedRows<10> messages_;
+  TimeOrder event_times_;
 };
 
 /// Records by thread. A thread without any takes only a pointer.

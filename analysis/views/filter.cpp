@@ -136,7 +136,7 @@ RecordFilter::RecordFilter(const ViewWindow& window, const TraceHeader& trace)
   }
 }
 
-inline double RecordFilter::value_of(const EventRecord& event) const {
+double RecordFilter::value_of(const EventRecord& event) const {
   const auto factor = value_factors_.find(event.type);
   return static_cast<double>(event.value) * (factor == value_factors_.end() ? 1 : factor->second);
 }
@@ -145,19 +145,6 @@ bool RecordFilter::passes(const EventRecord& event) const {
   const bool type_passes = type_.passes(event.type);
   if (value_.operands().empty() || type_passes != choices_.needs_type_and_value) return type_passes;
   return value_.passes(value_of(event));
-}
-
-std::vector<SeenEvent> RecordFilter::passing_events(const ThreadRecords& records) const {
-  const bool selection_decides = value_.operands().empty() && type_.kind() != FilterTest::Kind::unequal;
-  const std::vector<EventRecord> events = records.events(event_selection_);
-  std::vector<SeenEvent> seen;
-  seen.reserve(events.size());
-  for (const EventRecord& event : events) {
-    if (!selection_decides && !passes(event)) continue;
-    SeenEvent& next = seen.emplace_back();
-    next = {static_cast<double>(event.time), value_of(event), event.type, event.cpu};
-  }
-  return seen;
 }
 
 MessagePoints RecordFilter::passing_points(const MessageRecord& message, const TraceLayout& layout) const {

@@ -65,7 +65,14 @@ class RecordFilter {
   const RecordSelection& event_selection() const { return event_selection_; }
   const FilterTest& type_test() const { return type_; }
   bool passes(const EventRecord& event) const;
-  std::vector<SeenEvent> passing_events(const ThreadRecords& records) const;
+  void for_each_passing_event(const ThreadRecords& records, auto visit) const {
+    const bool selection_decides = value_.operands().empty() && type_.kind() != FilterTest::Kind::unequal;
+    records.for_each_event(event_selection_, [&](const EventRecord& event) {
+      if (!selection_decides && !passes(event)) return;
+      const double value = value_factors_.empty() ? static_cast<double>(event.value) : value_of(event);
+      visit(SeenEvent{static_cast<double>(event.time), value, event.type, event.cpu});
+    });
+  }
 
   bool keeps_logical() const { return choices_.keeps_logical; }
   bool keeps_physical() const { return choices_.keeps_physical; }

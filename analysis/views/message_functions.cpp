@@ -145,11 +145,12 @@ void write_event_bytes(const ThreadInput& input, StepWriter& steps, MessagePoint
   const auto bytes_between = [&](double begin, double end) {
     return at_begin.at(begin) + (begin < end ? inside.strictly_between(begin, end) + at_end.at(end) : 0);
   };
-  const std::vector<SeenEvent> events = input.filter.passing_events(input.records());
-  for (auto event = events.begin(); event != events.end(); ++event) {
-    steps.open({event->time, event->cpu, RecordOrder::event},
-               event + 1 == events.end() ? 0 : bytes_between(event->time, event[1].time));
-  }
+  for_each_event_pair(
+      input, [](const SeenEvent&) {},
+      [&](const SeenEvent& last, const SeenEvent* next) {
+        steps.open({last.time, last.cpu, RecordOrder::event},
+                   next ? bytes_between(last.time, next->time) : 0);
+      });
 }
 
 template <MessagePoints Points>

@@ -40,25 +40,28 @@ struct EventStep {
 
 enum class FirstStep { is_zero, looks_ahead };
 
+template <FirstStep First, class Value>
+void write_event_steps(const ThreadInput& input, StepWriter& steps) {
+  static constexpr SeenEvent none{};
+  const auto value_from = [&](const SeenEvent& last, const SeenEvent* next) -> double {
+    const double length = next ? input.scale(next->time - last.time) : 0;
+    return Value{}(EventStep{last, next ? *next : none, length, steps.value()}, input.parameters);
+  };
+  steps.reserve(input.records().event_count());
+  for_each_event_pair(
+      input,
+      [&](const SeenEvent& first) {
+        if (First == FirstStep::looks_ahead) steps.set_first_value(value_from(none, &first));
+      },
+      [&](const SeenEvent& last, const SeenEvent* next) {
+        steps.open({last.time, last.cpu, RecordOrder::event}, value_from(last, next));
+      });
+}
+
 /// Triggers: events.
 template <FirstStep First = FirstStep::is_zero, class Value>
 constexpr ThreadFunction::Code of_events(Value) {
-  return {ThreadFunction::events, [](const ThreadInput& input, StepWriter& steps) {
-            static constexpr SeenEvent none{};
-            const std::vector<SeenEvent> events = input.filter.passing_events(input.records());
-            steps.reserve(events.size());
-            const auto value_from = [&](const SeenEvent& last, std::size_t next) {
-              if (next == events.size())
-                return double(Value{}(EventStep{last, none, 0, steps.value()}, input.parameters));
-              const double length = input.scale(events[next].time - last.time);
-              return double(Value{}(EventStep{last, events[next], length, steps.value()}, input.parameters));
-            };
-            if (First == FirstStep::looks_ahead) steps.set_first_value(value_from(none, 0));
-            for (std::size_t index = 0; index < events.size(); ++index) {
-              const SeenEvent& event = events[index];
-              steps.open({event.time, event.cpu, RecordOrder::event}, value_from(event, index + 1));
-            }
-          }};
+  return {ThreadFunction::events, write_event_steps<First, Value>};
 }
 
 double rate_of(double value, const EventStep& step, const Parameters& parameters) {

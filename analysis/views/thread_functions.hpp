@@ -28,7 +28,8 @@ class StepWriter {
   StepWriter(const Trace& trace, std::vector<RecordMark>* triggers)
       : end_(static_cast<double>(trace.end())), triggers_(triggers) {}
 
-  [[gnu::noinline]] void reserve(std::size_t triggers) { steps_.resize(triggers + 2); }
+  /// For at most so many triggers. Memory that is not used is not touched.
+  void reserve(std::size_t triggers) { steps_.reserve(triggers + 2); }
   /// Values are 0 before the first trigger and at the end of the trace, unless these are called.
   void set_first_value(double value) { steps_[0].value = value; }
   void set_last_value(double value) { last_value_ = value; }
@@ -38,7 +39,7 @@ class StepWriter {
     if (trigger.time > end_) return;
     if (trigger.time == 0) count_ = 0;
     if (count_ == steps_.size()) [[unlikely]] {
-      reserve(2 * count_);
+      make_room();
     }
     steps_[count_++] = {trigger.time, value};
     if (triggers_) triggers_->push_back(trigger);
@@ -47,16 +48,38 @@ class StepWriter {
   Steps finish() && {
     steps_.resize(count_);
     steps_.push_back({end_, last_value_});
+    if (steps_.size() < steps_.capacity() / 2) steps_.shrink_to_fit();
     return std::move(steps_);
   }
 
  private:
+  /// Apart from open(), whose step would otherwise pass through the stack.
+  [[gnu::noinline]] void make_room() {
+    steps_.resize(count_ + std::clamp<std::size_t>(steps_.capacity() - count_, 1, 1024));
+  }
+
   Steps steps_{{0, 0}};  ///< with room behind the first `count_`
   std::size_t count_ = 1;
   double end_;
   double last_value_ = 0;
   std::vector<RecordMark>* triggers_;
 };
+
+/// Calls `visit(last, next)` for each passing event and the one after it, which is null for the last.
+/// `visit_first(event)` comes before these.
+void for_each_event_pair(const ThreadInput& input, auto visit_first, auto visit) {
+  bool has_last = false;
+  SeenEvent last{};
+  input.filter.for_each_passing_event(input.records(), [&](const SeenEvent& next) {
+    if (std::exchange(has_last, true)) {
+      visit(last, &next);
+    } else {
+      visit_first(next);
+    }
+    last = next;
+  });
+  if (has_last) visit(last, nullptr);
+}
 
 struct ThreadFunction {
   enum Reads : unsigned { states = 1, events = 2, messages = 4 };

@@ -269,7 +269,7 @@ ViewConfig parse_cfg(std::string_view text, const std::string& source) {
       read_cfg_line(line, config, announced);
     } catch (const InputError& error) {
       throw InputError("{}: line {}: {}: {}", source, number,
-                       printable(TextCursor(line).word().substr(0, 40)), error.what());
+                       printable(TextCursor(line).until(" \t:").substr(0, 40)), error.what());
     }
   }
   if (config.windows.empty()) {

@@ -154,10 +154,11 @@ void parse_side_file(const std::filesystem::path& path, auto parser, Diagnostics
     }
   }
   const std::string code = "unread_" + path.extension().string().substr(1);
-  if (!parser.found_a_section() && !trimmed(bytes).empty()) {
+  if (!parser.found_a_section()) {
     diagnostics.add(
         Severity::warning, code,
-        fmt::format("{} gives no labels; expected plain text with keywords in capitals", path.string()));
+        fmt::format("{} gives no labels; it is empty, or not plain text with keywords in capitals",
+                    path.string()));
   } else if (skipped > 0) {
     diagnostics.add(Severity::warning, code,
                     fmt::format("{}: skipped {} lines that give no label; the first is {}", path.string(),

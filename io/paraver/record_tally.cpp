@@ -58,7 +58,8 @@ void RecordTally::apply_to(Trace& trace) const {
     all_skipped += "; " + text;
   }
   if (records == 0)
-    throw InputError("{}: expected records after the header, found none{}", trace.source, all_skipped);
+    throw InputError("{}: expected records after the header, on lines that end with LF or CRLF, found none{}",
+                     trace.source, all_skipped);
   if (trace.end() == 0) throw InputError("{}: the trace begins and ends at time 0", trace.source);
   if (reversed_states > 0) {
     trace.diagnostics.add(Severity::note, "reversed_states",

@@ -47,6 +47,17 @@ def test_gzip_in_several_members_and_rounds(ranks, text, tmp_path):
     assert views_of(b"".join(members), tmp_path, "t.prv.gz", ranks=ranks)[0] == views_of(text, tmp_path)[0]
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_records_need_not_be_in_the_order_of_time(ranks, text, tmp_path):
+    header, *lines = text.splitlines(keepends=True)
+    late_events = [line for line in lines if line.startswith(b"2:") and int(line.split(b":")[5]) >= 2000]
+    others = [line for line in lines if line not in late_events]
+
+    views = views_of(b"".join([header, *late_events, *others]), tmp_path, ranks=ranks)[0]
+
+    assert views == views_of(text, tmp_path)[0]
+
+
 @pytest.mark.parametrize("ranks, lost_bytes", [(1, 1), (1, 3), (3, 8)])
 def test_a_trace_cut_mid_line_is_used_up_to_there(ranks, lost_bytes, text, tmp_path):
     line_start = text.index(b"\n2:", len(text) // 2) + 1
