@@ -145,6 +145,7 @@ class TableBuilder {
         plan_.title(), columns, most_shown_columns, most_histogram_fields);
   }
 
+  /// Of equal columns, the later comes first.
   void sort_falling(std::vector<HistogramIndex>& columns, const TotalsByKey& totals) const {
     const auto* const criterion = std::ranges::find_if(histogram_total_names, [&](std::string_view name) {
       return is_same_name(name, histogram_.sort_criterion);
@@ -152,11 +153,12 @@ class TableBuilder {
     if (criterion == histogram_total_names.end()) {
       throw InputError("{}: unknown sort criterion '{}'", plan_.title(), histogram_.sort_criterion);
     }
-    std::ranges::stable_sort(columns, std::greater{}, [&](HistogramIndex bin) {
+    std::ranges::stable_sort(columns, {}, [&](HistogramIndex bin) {
       const auto found = totals.find(bin);
       const double key = found == totals.end() ? 0 : found->second[criterion - histogram_total_names.begin()];
       return is_absent(key) ? 0 : key;
     });
+    std::ranges::reverse(columns);
   }
 
   void place_cells(std::span<const HistogramCell> cells, const TotalsByKey& totals,

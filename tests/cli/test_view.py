@@ -106,6 +106,13 @@ def test_each_plane_is_sorted_by_its_own_totals(trace):
                                                                            ["", "Idle", "Running"]]
 
 
+def test_equal_columns_are_sorted_as_in_paraver(trace):
+    bins = {**FIXED_BINS, "Maximum": 4}
+    lines = view(trace, window(), histogram(SortCols=True, SortCriteria="Total", **bins))
+
+    assert lines[0] == ["", "Running", "Waiting", "Idle", "Unknown state 4", "Unknown state 2"]
+
+
 def test_messages_fall_in_the_plane_of_their_time(trace):
     lines = view(trace, window(), event_window(10),
                  histogram(Statistic="Bytes sent", **{"3D_ControlWindow": 2}))
