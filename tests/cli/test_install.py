@@ -47,6 +47,7 @@ def test_the_demo_runs_from_a_moved_prefix(prefix):
         (configs / "short.toml").unlink()
     store = prefix.parent / "demo/results.h5"
     assert [(row["name"], row["threads"]) for row in harness.table(store, "runs")] == [("1x2", 2)]
+    assert any(row["instances"] for row in harness.table(store, "regions")), "only the probe counts these"
     assert "add_repulsion" in store.with_suffix(".html").read_text()
 
 
