@@ -166,7 +166,8 @@ std::vector<Finding> energy_findings(const Tables& tables) {
     const std::string& run = row.text("run");
     const double mpi_pct = row.real("mpi_pct");
     const bool has_profile = !is_absent(metric_value(tables, run, "cpu_s"));
-    if (row.text("role") != "run" || has_profile || !(mpi_pct >= 1 && mpi_pct < 100)) continue;
+    const bool is_worth_naming = mpi_pct >= 1 && mpi_pct < 100;
+    if (row.text("role") != "run" || has_profile || !is_worth_naming) continue;
     findings.push_back(
         {.run = run,
          .kind = "mpi",

@@ -165,7 +165,8 @@ RecordSelection needed_records(const TraceHeader& trace) {
 
 void measure_cpu(const Trace& trace, ObjectIndex row, CpuTimes& times) {
   CpuMeter meter(trace, row, times);
-  for (const EventRecord& event : trace.records.of(row).events(needed_records(trace))) meter.add(event);
+  trace.records.of(row).for_each_event(needed_records(trace),
+                                       [&](const EventRecord& event) { meter.add(event); });
   meter.finish(trace.end());
 }
 

@@ -147,7 +147,7 @@ std::vector<Finding> task_findings(const Tables& tables) {
     const double unpinned_pct = 100 * metric_value(tables, run, "unpinned_s") /
                                 (metric_value(tables, run, "elapsed_s") * row.real("threads"));
     const double spare_pct = idle_pct - unpinned_pct;
-    if (!(spare_pct >= 1 && spare_pct < 100)) continue;
+    if (is_absent(spare_pct) || spare_pct < 1 || spare_pct >= 100) continue;
     findings.push_back(
         {.run = run,
          .kind = "idle_cpus",

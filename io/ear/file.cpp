@@ -144,7 +144,7 @@ std::optional<StepId> parse_job_step(const std::string& text) {
   if (parts.size() != 2) return std::nullopt;
   const double job = parse_number(parts[0]);
   const double step = parts[1].starts_with("sb") ? StepId::batch_step : parse_number(parts[1]);
-  if (!(job < 1e15 && step < 1e15)) return std::nullopt;
+  if (is_absent(job + step) || job + step > 1e15) return std::nullopt;
   return StepId{std::llround(job), std::llround(step)};
 }
 

@@ -142,6 +142,10 @@ void settle_means(StepRows& rows) {
         Severity::warning, "one_row_for_a_step",
         "the step has one row and is taken to have run on one node; eacct without -l writes "
         "such a row for any number of nodes, so use eacct -l -c if it had more");
+  } else if (nodes.size() > 1) {
+    rows.step.diagnostics.add(
+        Severity::note, "mean_over_nodes",
+        "the step has loop rows of several nodes and one row of totals, which is taken as their mean");
   }
   const auto means = std::ranges::find_if(nodes, is_measured_whole)->second.whole_step;
   for (auto& [name, node] : nodes) node.whole_step = means;

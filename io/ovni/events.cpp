@@ -49,7 +49,7 @@ SortedEvents::SortedEvents(const Stream& stream, const StreamOrder& order, std::
 }
 
 void SortedEvents::next_late() {
-  late_ = later_.empty() ? Event() : Event(later_.substr(0, Event::length_at(later_.data())));
+  late_ = later_.empty() ? Event() : Event(later_.substr(0, Event::length_at(&later_.front())));
   later_.remove_prefix(late_.bytes().size());
 }
 

@@ -120,7 +120,7 @@ Rules::Rules(Release release) : rules_((known_models.size() + 1) * letters * let
     // These two letters then stood for models that were dropped.
     const bool had_other_meaning =
         release == before_first_release && (model.letter == 'M' || model.letter == 'T');
-    if (!had_other_meaning) page_of_model_[static_cast<std::size_t>(model.letter)] = ++page;
+    if (!had_other_meaning) page_of_model_[static_cast<unsigned char>(model.letter)] = ++page;
   }
   for (const auto& [codes, rule] : event_rules) {
     for (std::size_t at = 0; at < codes.size(); at += 4) rules_[index_of(codes.substr(at))] = rule;

@@ -23,7 +23,7 @@ class StreamSurveyor {
       note_meaning(event);
     }
     for (const Model& model : known_models) {
-      if (models_[static_cast<std::size_t>(model.letter)]) findings_.models.insert(model.letter);
+      if (models_[static_cast<unsigned char>(model.letter)]) findings_.models.insert(model.letter);
     }
     extent_.last_clock = std::max(extent_.last_clock, latest_);
     const bool is_unfinished = is_alive_ || stream.was_left_open || end < stream.bytes || latest_ < 0;
@@ -52,7 +52,7 @@ class StreamSurveyor {
 
   void note_meaning(Event event) {
     const Rule rule = rules_.of(event.code());
-    if (rule.action != Action::unknown) models_[static_cast<std::size_t>(event.code()[0])] = true;
+    if (rule.action != Action::unknown) models_[static_cast<unsigned char>(event.code()[0])] = true;
     switch (rule.action) {
       case Action::unknown:
         if (unknown_events_++ == 0) first_unknown_ = event.code();

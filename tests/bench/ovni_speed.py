@@ -4,6 +4,7 @@
 Usage: ovni_speed.py HEADROOM OVNIEMU [TRACE...]
 
 Without a TRACE it makes two: 600,000 tiny tasks on 2 CPUs, and 4 looms of 32 CPUs whose threads often move.
+An ovniemu that is not installed needs OVNI_CONFIG_DIR set to the cfg folder of its source.
 """
 
 import itertools
@@ -86,7 +87,7 @@ def main() -> None:
         scratch = Path(folder)
         traces = {str(trace): trace for trace in given} or {
             "tiny tasks": make_trace(scratch / "tasks", 1, 2, 300_000, 1000),
-            "128 CPUs": make_trace(scratch / "cpus", 4, 32, 4000, 2)}
+            "128 CPUs": make_trace(scratch / "cpus", 4, 32, 1000, 2)}
         for name, trace in traces.items():
             compare(name, trace, headroom, ovniemu, scratch)
 

@@ -46,6 +46,25 @@ def test_thread_rows_show_states_and_cpus(tmp_path):
     assert views[13]["1.1.2"] == [(0, 0), (60, 32), (100, 6), (400, 32), (460, 0), (750, 32), (850, 0)]
 
 
+@pytest.mark.parametrize("generation, label, value", [
+    (3, "solver outer iteration", 1973223006), (1, "", 249678660), (3, "", 887262191)])
+def test_a_task_type_is_ovnis_hash_of_its_label(generation, label, value, tmp_path):
+    events = [start(0, 0), task_type(0, 3, label), ints(0, "VTc", 1, 3), ints(0, "VTx", 1), ints(9, "VTe", 1),
+              event(9, "OHe")]
+    views, _ = view(write_trace(tmp_path / "ovni", [Thread(1, events)], generation), 11)
+
+    assert views[11][CPU0] == [(0, value)]
+
+
+def test_a_task_may_be_paused_with_a_stale_body_number(tmp_path):
+    threads = two_workers()
+    threads[0].events[6] = ints(5200, "VTp", 7, 1)
+    views, messages = view(write_trace(tmp_path / "ovni", threads), 10)
+
+    assert views[10][CPU0] == [(0, 0), (100, 7), (200, 8), (500, 7), (800, 0)]
+    assert "warning" not in messages
+
+
 def test_a_cfg_from_before_the_renumbering_finds_its_type_by_label(tmp_path):
     trace = write_trace(tmp_path / "ovni", two_workers())
     views, _ = view(trace, 70, label="CPU: nOS-V TaskID of the RUNNING thread")
