@@ -115,9 +115,11 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
       Tables& of_input = tables.emplace_back(
           profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile), options));
       of_input.add(probe_tables(runs.ids[run], sampled[run], code[run], options));
+      Diagnostics about_sources;
       const Table sources = source_excerpts(arguments.has("no-source") ? Tables() : of_input, search,
-                                            sampled[run].facts->started_unix_s);
+                                            sampled[run].facts->started_unix_s, about_sources);
       of_input.add(of_run(runs.ids[run], sources));
+      of_input.add(of_run(runs.ids[run], about_sources.table()));
     }
   });
   return tables;

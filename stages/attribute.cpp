@@ -156,9 +156,11 @@ void attribute_samples(const FileSamples& file, const ClassRules& rules, Sampled
       run.effective_by_clock[file.clock].merge(tracker.effective(), most_usage_bins);
   }
   for (std::size_t index = 0; index < threads.size(); ++index) {
-    for (const auto& [function, split] : threads[index].functions) {
-      namer.function(function).spin_period += split.spin_period;
-      namer.function(function).overhead_period += split.overhead_period;
+    for (const auto& [number, split] : threads[index].functions) {
+      SampledFunction& function = namer.function(number);
+      function.spin_period += split.spin_period;
+      function.overhead_period += split.overhead_period;
+      function.longest_period = std::max(function.longest_period, split.period);
     }
     const SampledThread& thread = samples.threads[index];
     RankSummary& rank = run.ranks[file.rank_of_pid.at(thread.pid)];

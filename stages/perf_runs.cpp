@@ -7,6 +7,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/perf/header.hpp"
+#include "io/recording/layout.hpp"
 #include "stages/discover.hpp"
 
 namespace headroom {
@@ -74,6 +75,20 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
   return entries;
 }
 
+/// For a folder without rank files: leaving out a run would make another one the reference.
+void refuse_hidden_runs(const fs::path& folder, const std::vector<fs::path>& files) {
+  if (fs::exists(recording::side_file_path(folder, 0))) {
+    throw InputError("{} is a recording without its samples: {} is missing. Record it again, or leave it out",
+                     folder.string(), recording::data_path(folder, 0).filename().string());
+  }
+  if (files.empty()) return;
+  for (const fs::path& entry : entries_by_name(folder)) {
+    if (!fs::is_directory(entry) || !fs::exists(recording::data_path(entry, 0))) continue;
+    throw InputError("{} holds both {} and folders of runs, such as {}; name the ones that you mean",
+                     folder.string(), files.front().filename().string(), entry.filename().string());
+  }
+}
+
 void add_part(RunInput& run, InputPart part) {
   const auto twin = std::ranges::find(run.parts, part.rank, &InputPart::rank);
   if (twin != run.parts.end())
@@ -86,11 +101,14 @@ void add_part(RunInput& run, InputPart part) {
 std::vector<RunInput> find_perf_runs(const fs::path& path) {
   if (perf::is_perf_data(path)) {
     const fs::path file = path.has_filename() ? path : path.parent_path();
-    return {{.name = run_name(file), .path = path.string(), .parts = {part_of(file)}}};
+    RunInput run{.name = run_name(file), .path = path.string(), .parts = {part_of(file)}};
+    run.parts.front().is_only_part = true;
+    return {run};
   }
   if (!fs::is_directory(path)) return {};
   const std::vector<fs::path> files = perf_files_in(path);
   const auto has_rank = [](const fs::path& file) { return RankName(file).rank != unknown_rank; };
+  if (std::ranges::none_of(files, has_rank)) refuse_hidden_runs(path, files);
   if (files.size() > 1 && std::ranges::none_of(files, has_rank)) {
     RunInput run{.name = folder_name(path), .path = path.string(), .has_guessed_ranks = true};
     for (int rank = 0; const fs::path& file : files) run.parts.emplace_back(part_of(file)).rank = rank++;
@@ -103,6 +121,7 @@ std::vector<RunInput> find_perf_runs(const fs::path& path) {
     if (is_new) runs.push_back({.name = run_name(file), .path = (has_rank(file) ? path : file).string()});
     add_part(runs[entry->second], part_of(file));
   }
+  for (RunInput& run : runs) run.parts.front().is_only_part = run.parts.size() == 1;
   return runs;
 }
 

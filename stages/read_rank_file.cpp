@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/hotspots/launch_layout.hpp"
+#include "analysis/hotspots/run_clock.hpp"
 #include "analysis/model/error.hpp"
 #include "io/perf/read_samples.hpp"
 #include "io/text/number_ranges.hpp"
@@ -31,8 +32,11 @@ std::optional<recording::SideFile> side_file_of(const InputPart& part, const fs:
 
 /// Drops the threads of processes that belong to no rank, and returns the ranks of the others.
 std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples) {
-  auto rank_of_pid =
-      ranks_of_processes(samples, part.rank == unknown_rank ? std::nullopt : std::optional(part.rank));
+  auto rank_of_pid = ranks_of_processes(samples, std::nullopt);
+  const bool holds_launch =
+      std::ranges::any_of(rank_of_pid, [](const auto& entry) { return entry.second > 0; });
+  if (part.rank != unknown_rank && !(holds_launch && part.is_only_part && part.rank == 0))
+    rank_of_pid = ranks_of_processes(samples, part.rank);
   std::uint64_t dropped = 0;
   std::erase_if(samples.threads, [&](const SampledThread& thread) {
     if (rank_of_pid.contains(thread.pid)) return false;
@@ -60,6 +64,21 @@ std::optional<std::vector<TimeSpan>> windows_on(const SampleSelection& selection
       windows.push_back({std::max(window.begin_ns, offset_ns) - offset_ns, window.end_ns - offset_ns});
   }
   return windows;
+}
+
+/// With the core of each, which goes by its first CPU. Without a side file, all CPUs of the node.
+std::map<int, int> allowed_cpus(const perf::Features& features,
+                                const std::optional<recording::SideFile>& side_file) {
+  std::map<int, int> core_of_cpu;
+  for (const int cpu : cpus_of_list(side_file ? side_file->affinity : fmt::format("0-{}", features.cpus - 1)))
+    core_of_cpu[cpu] = cpu;
+  for (const std::string& list : features.core_cpus) {
+    const std::vector<int> siblings = cpus_of_list(list);
+    for (const int cpu : siblings) {
+      if (core_of_cpu.contains(cpu)) core_of_cpu[cpu] = siblings.front();
+    }
+  }
+  return core_of_cpu;
 }
 
 void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFinder& binaries,
@@ -121,7 +140,7 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
     RankSummary& summary = run.ranks[rank];
     summary.host = host;
     summary.clock = clock;
-    summary.cpus = cpus_of_list(side_file ? side_file->affinity : fmt::format("0-{}", features.cpus - 1));
+    summary.core_of_cpu = allowed_cpus(features, side_file);
     if (side_file) summary.exit_status = side_file->exit_status;
   }
   run.merge(std::move(rest));
@@ -149,18 +168,11 @@ void check_run_is_usable(const RunInput& input, const SampledRun& run) {
         "own",
         input.path);
   }
-  if (!input.has_guessed_ranks) return;
-  std::map<std::string, TimeSpan> shared_of_host;
-  for (const auto& [rank, summary] : run.ranks) {
-    if (summary.span.is_empty()) continue;
-    TimeSpan& shared = shared_of_host.try_emplace(summary.host, summary.span).first->second;
-    shared = {std::max(shared.begin_ns, summary.span.begin_ns), std::min(shared.end_ns, summary.span.end_ns)};
-    if (shared.is_empty()) {
-      throw InputError(
-          "the recordings in {} did not run at the same time, so they are not the ranks of one run; "
-          "give each as a RUN of its own, or put rank<R> in the names of those that belong together",
-          input.path);
-    }
+  if (input.has_guessed_ranks && !ranks_overlap_in_time(run)) {
+    throw InputError(
+        "the recordings in {} did not run at the same time, so they are not the ranks of one run; "
+        "give each as a RUN of its own, or put rank<R> in the names of those that belong together",
+        input.path);
   }
 }
 

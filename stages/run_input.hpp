@@ -12,9 +12,10 @@ inline constexpr int unknown_rank = -1;
 struct InputPart {
   std::string path;
   std::uint64_t bytes = 0;
-  int rank = unknown_rank;  ///< of the measured program, if the file holds one rank only
+  int rank = unknown_rank;    ///< of the measured program, if the file holds one rank only
+  bool is_only_part = false;  ///< if it is rank 0, that may have been a launcher with all the ranks
 
-  void serialize(auto& archive) { archive(path, bytes, rank); }
+  void serialize(auto& archive) { archive(path, bytes, rank, is_only_part); }
 };
 
 /// One run that was found, before anything of it is read.

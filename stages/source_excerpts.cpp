@@ -60,7 +60,8 @@ std::string source_file_text(const fs::path& path) {
 
 }  // namespace
 
-Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s) {
+Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s,
+                      Diagnostics& diagnostics) {
   std::map<std::string, std::set<std::int64_t>> lines_of_file;
   const auto add = [&](const std::string& file, double first_line, double last_line) {
     if (is_absent(first_line)) return;
@@ -81,7 +82,14 @@ Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t rec
               {text_column("file", "as in `loops`"), integer_column("line", "", "from 1"),
                text_column("text", "cut at 240 bytes")});
   for (const auto& [file, lines] : lines_of_file) {
-    std::istringstream source(source_file_text(locate_source(file, search, recorded_unix_s)));
+    const fs::path found = locate_source(file, search, recorded_unix_s);
+    if (!found.empty() && found != file) {
+      diagnostics.add(Severity::note, "unverified_source",
+                      fmt::format("{} is shown in place of {}, by its name alone; if it was edited since, "
+                                  "its lines do not fit the times",
+                                  found.string(), file));
+    }
+    std::istringstream source(source_file_text(found));
     std::string text;
     for (std::int64_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
       text.erase(text.find_last_not_of(" \t\r") + 1);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "analysis/model/diagnostics.hpp"
 #include "analysis/model/table.hpp"
 #include "stages/search_folders.hpp"
 
@@ -12,6 +13,7 @@ namespace headroom {
 ///
 /// A file is taken from where it was compiled unless it has changed since the recording, when its lines would
 /// mislead. Otherwise it is the one under the --search folders that shares the longest end of that path.
-Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s);
+Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s,
+                      Diagnostics& diagnostics);
 
 }  // namespace headroom

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/hotspots/run_clock.hpp"
+#include "analysis/hotspots/working_threads.hpp"
 
 namespace headroom {
 namespace {
@@ -34,13 +35,20 @@ std::vector<int> usage_levels(const SampledRun& run, const RunClock& clock) {
   return levels;
 }
 
+/// A job with one thread on each core uses its allocation fully, though the cores' other CPUs are idle.
 int allocated_cpus(const SampledRun& run) {
   std::set<std::pair<std::string_view, int>> cpus;
+  std::set<std::pair<std::string_view, int>> cores;
+  std::size_t threads = 0;
   for (const auto& [rank, summary] : run.ranks) {
-    if (summary.cpus.empty()) return 0;
-    for (const int cpu : summary.cpus) cpus.emplace(summary.host, cpu);
+    if (summary.core_of_cpu.empty()) return 0;
+    threads += working_threads(summary).size();
+    for (const auto& [cpu, core] : summary.core_of_cpu) {
+      cpus.emplace(summary.host, cpu);
+      cores.emplace(summary.host, core);
+    }
   }
-  return static_cast<int>(cpus.size());
+  return static_cast<int>(threads <= cores.size() ? cores.size() : cpus.size());
 }
 
 }  // namespace

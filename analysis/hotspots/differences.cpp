@@ -113,12 +113,22 @@ Table differences_table(const Tables& runs) {
        text_column("change", "more or less if it is beyond the margin, else noise"),
        text_column("callers", "of a path, innermost first, separated by ' <- '")});
   const std::vector<Row> rows = runs.rows("runs");
+  // Samples that are missing would pass for time that was saved.
+  const auto is_whole = [&](const std::string& run) {
+    return std::ranges::none_of(runs.rows_of_run("diagnostics", run),
+                                [](const Row& row) {
+                                  return row.text("code") == "missing_ranks" ||
+                                         row.text("code") == "cut_short" || row.text("code") == "throttled";
+                                }) &&
+           summary_value(runs, run, "filter") == summary_value(runs, rows.front().text("run"), "filter");
+  };
   const auto stack_setting = [&](const std::string& run) {
     const std::string source = summary_value(runs, run, "call_stacks");
     return source.substr(0, source.find(',')) + summary_value(runs, run, "attribution");
   };
   for (const Row& row : rows | std::views::drop(1)) {
     const RunPair pair{rows.front().text("run"), row.text("run")};
+    if (!is_whole(pair[0]) || !is_whole(pair[1])) continue;
     add_differences(pair[1], "function", function_pairs(runs, pair), table);
     // Stacks that were found or trimmed in different ways differ although the program does not.
     if (stack_setting(pair[0]) == stack_setting(pair[1]))

@@ -50,6 +50,7 @@ class RunAdvisor {
     if (is_doubted_) return;
     advise_on_openmp();
     advise_on_mpi();
+    advise_on_locks();
   }
 
  private:
@@ -184,6 +185,19 @@ class RunAdvisor {
                          serial_s, elapsed_s, threads_per_rank_)});
   }
 
+  void advise_on_locks() {
+    for (const Row& use : rows("cpu_use")) {
+      if (use.text("use") != "spin_lock") continue;
+      add(use.real("cpu_s") / (ranks_ * threads_per_rank_) / metric("elapsed_s"),
+          {.kind = "locks",
+           .action = "Hold locks for less time, or use fewer",
+           .evidence = fmt::format(
+               "Threads spin for locks and critical sections for {:.3g} s of their {:.3g} s of CPU time. "
+               "The bottom-up tree shows where.",
+               use.real("cpu_s"), metric("cpu_s"))});
+    }
+  }
+
   void advise_on_mpi() {
     if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
     std::map<std::int64_t, double> mpi_s_of_rank;
@@ -218,6 +232,16 @@ class RunAdvisor {
   std::vector<Finding>& findings_;
 };
 
+/// The build-id of the program, under the empty name, and of each library of user code.
+std::map<std::string, std::string> builds_of(const Tables& tables, const Row& run) {
+  std::map<std::string, std::string> builds{{"", summary_value(tables, run.text("run"), "build_id")}};
+  for (const Row& function : tables.rows_of_run("functions", run.text("run"))) {
+    if (function.text("category") == "libraries")
+      builds.try_emplace(function.text("module"), function.text("build_id"));
+  }
+  return builds;
+}
+
 }  // namespace
 
 std::vector<Finding> profile_findings(const Tables& tables) {
@@ -225,9 +249,12 @@ std::vector<Finding> profile_findings(const Tables& tables) {
   std::erase_if(runs,
                 [&](const Row& run) { return tables.rows_of_run("categories", run.text("run")).empty(); });
   if (runs.empty()) return {};
-  const auto build_of = [&](const Row& run) { return summary_value(tables, run.text("run"), "build_id"); };
-  const std::string newest_build = build_of(runs.back());
-  std::erase_if(runs, [&](const Row& run) { return build_of(run) != newest_build; });
+  const auto newest = builds_of(tables, runs.back());
+  std::erase_if(runs, [&](const Row& run) {
+    return std::ranges::any_of(builds_of(tables, run), [&](const auto& module) {
+      return newest.contains(module.first) && newest.at(module.first) != module.second;
+    });
+  });
   const auto is_doubted = [](const Row& run) { return !run.text("doubt").empty(); };
   if (!std::ranges::all_of(runs, is_doubted)) std::erase_if(runs, is_doubted);
 

@@ -94,6 +94,11 @@ class LoopTallies {
         .loop = code.loops[tally.index],
         .samples = tally.self.samples,
         .self = static_cast<double>(tally.self.period)};
+    // Threads are told apart by function, and a function's loops are taken to be shared among them alike.
+    const SampledFunction& sampled = run_.functions.at(tally.part);
+    profile.longest = profile.self == 0 ? 0
+                                        : profile.self * static_cast<double>(sampled.longest_period) /
+                                              static_cast<double>(sampled.self().period);
     if (profile.loop.parent >= 0)
       profile.parent_header = code.loops[static_cast<std::size_t>(profile.loop.parent)].header;
     number_among_siblings(code, profile);

@@ -11,14 +11,18 @@ class ProfileScale {
  public:
   explicit ProfileScale(const Profile& profile)
       : total_(profile.total()),
-        seconds_per_unit_(profile.gaps.seconds.empty() ? profile.seconds_per_unit : absent) {}
+        seconds_per_unit_(profile.gaps.seconds.empty() ? profile.seconds_per_unit : absent),
+        elapsed_s_(profile.gaps.elapsed.empty() && profile.doubt.empty() ? profile.elapsed_s : absent) {}
 
   double seconds(double time) const { return time * seconds_per_unit_; }
   double percent(double time) const { return 100 * time / total_; }
+  /// Absent where the elapsed time is in doubt.
+  double elapsed_percent(double time) const { return std::min(100 * seconds(time) / elapsed_s_, 100.0); }
 
  private:
   double total_;
   double seconds_per_unit_;
+  double elapsed_s_;
 };
 
 /// "file.c:10-14", with the file's base name; empty if unknown.

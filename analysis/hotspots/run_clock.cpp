@@ -24,4 +24,19 @@ double RunClock::edge_s(std::size_t bin) const {
          static_cast<double>(std::clamp(edge_ns, longest_.begin_ns, longest_.end_ns) - longest_.begin_ns);
 }
 
+bool ranks_overlap_in_time(const SampledRun& run) {
+  std::map<std::string, TimeSpan> shared_of_clock;
+  bool has_several_hosts = false;
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.span.is_empty()) continue;
+    has_several_hosts = has_several_hosts || summary.host != run.ranks.begin()->second.host;
+    TimeSpan& shared = shared_of_clock.try_emplace(summary.clock, summary.span).first->second;
+    shared = {std::max(shared.begin_ns, summary.span.begin_ns), std::min(shared.end_ns, summary.span.end_ns)};
+  }
+  return std::ranges::all_of(shared_of_clock, [&](const auto& entry) {
+    const std::uint64_t slack_ns = has_several_hosts && entry.first.empty() ? 2'000'000'000 : 0;
+    return entry.second.begin_ns <= entry.second.end_ns + slack_ns;
+  });
+}
+
 }  // namespace headroom

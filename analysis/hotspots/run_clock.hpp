@@ -30,4 +30,7 @@ class RunClock {
   std::size_t bins_ = 0;
 };
 
+/// Whether the ranks on each clock share a moment, allowing two seconds between the wall clocks of nodes.
+bool ranks_overlap_in_time(const SampledRun& run);
+
 }  // namespace headroom

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/hotspots/run_clock.hpp"
 #include "analysis/hotspots/working_threads.hpp"
 
 namespace headroom {
@@ -54,6 +55,7 @@ void judge_losses(const SampledRun& run, Profile& profile) {
     if (is_serious) profile.gaps.seconds = profile.gaps.all_threads = "Too many samples were lost.";
   }
   if (run.throttlings > 0) {
+    profile.doubt = "throttled";
     profile.diagnostics.add(
         Severity::warning, "throttled",
         "the kernel paused sampling because it took too long, so sampled times are too low; "
@@ -72,11 +74,12 @@ void judge_ranks(const SampledRun& run, Profile& profile) {
   if (missing > 0) {
     int first = 0;
     while (run.ranks.contains(first)) ++first;
-    profile.diagnostics.add(Severity::warning, "missing_ranks",
-                            fmt::format("{} of {} ranks have no usable file, the first being rank {}: times "
-                                        "are those of the others, and balance and scaling are unknown",
-                                        missing, profile.ranks, first),
-                            missing);
+    profile.diagnostics.add(
+        Severity::warning, "missing_ranks",
+        fmt::format("{} of {} ranks have no usable file, the first being rank {}: times "
+                    "are those of the others, and their balance and the scalability gap are unknown",
+                    missing, profile.ranks, first),
+        missing);
     profile.gaps.all_threads = "Some ranks are missing.";
   }
   for (const auto& [rank, summary] : run.ranks) {
@@ -86,6 +89,13 @@ void judge_ranks(const SampledRun& run, Profile& profile) {
         Severity::warning, profile.doubt,
         fmt::format("rank {} ended with status {}, so the run may not have done all its work", rank,
                     *summary.exit_status));
+  }
+  if (!ranks_overlap_in_time(run)) {
+    profile.gaps.all_threads = "The ranks' files are not of one launch.";
+    profile.doubt = "separate_launches";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        "the ranks' files were not recorded at the same time, so some may be left over from another launch");
   }
   if (run.cpu_ids.size() > 1) {
     profile.diagnostics.add(
@@ -130,6 +140,20 @@ void judge_threads(const SampledRun& run, Profile& profile) {
         fmt::format("{} threads did work, but at most {} at a time, so their balance says nothing", working,
                     profile.working_threads));
   }
+}
+
+void judge_kernel_time(Profile& profile) {
+  double system_s = 0;
+  for (const ThreadProfile& thread : profile.threads) system_s += thread.system_s;
+  const double share = system_s / (system_s + profile.total() * profile.seconds_per_unit);
+  if (!(share > 0.15) || system_s < 0.2 || !profile.gaps.seconds.empty()) return;
+  profile.diagnostics.add(
+      Severity::note, "kernel_time",
+      fmt::format(
+          "{:.0f}% of the CPU time is spent in the kernel, often on page faults of memory that is freed "
+          "and allocated again. It has no samples, so it is in no function, loop or share, and counts "
+          "as idle in the CPU usage",
+          100 * share));
 }
 
 void judge_binaries(const SampledRun& run, Profile& profile) {
@@ -199,6 +223,7 @@ void judge_soundness(const SampledRun& run, Profile& profile) {
   judge_losses(run, profile);
   judge_ranks(run, profile);
   judge_threads(run, profile);
+  judge_kernel_time(profile);
   judge_binaries(run, profile);
   judge_stacks(run, profile);
   judge_filter(run, profile);

@@ -22,6 +22,7 @@ struct ContextShares {
 void add_split(const Weight& self, const ContextShares& shares, bool is_split_noisy,
                const NamedLocations& named, ThreadSummary& thread, FunctionSplit& split) {
   const auto time = static_cast<double>(self.period);
+  split.period = self.period;
   for (const auto& [context, period] : shares.periods) {
     const double share = static_cast<double>(period) / static_cast<double>(shares.all.period);
     thread.category_periods[index_of(context.category)] += time * share;

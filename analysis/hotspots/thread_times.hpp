@@ -14,6 +14,7 @@ const std::vector<SampleCount>& stacks_of(const SampledThread& thread, const Sam
 /// One function's self time in one thread.
 struct FunctionSplit {
   std::array<double, 3> activity_shares{};  ///< by Activity; they add up to 1
+  std::uint64_t period = 0;
   std::uint64_t spin_period = 0;
   std::uint64_t overhead_period = 0;
 };

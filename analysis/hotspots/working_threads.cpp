@@ -17,6 +17,13 @@ std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
   }
   // Thread ids wrap around, so the oldest thread is not always the one with the lowest.
   std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
+  // An MPI library's progress thread may be busy, but does none of the program's work.
+  std::erase_if(working, [main = working.empty() ? nullptr : working.front()](const ThreadSummary* thread) {
+    return thread != main &&
+           thread->category_periods[index_of(Category::mpi)] >
+               0.9 * static_cast<double>(thread->self.period) &&
+           thread->regions.empty();
+  });
   return working;
 }
 

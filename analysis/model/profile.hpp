@@ -132,9 +132,10 @@ struct LoopProfile {
   unsigned ordinal = 0;
   unsigned siblings = 0;  ///< 0 if unknown
   std::uint64_t samples = 0;
-  double self = 0;         ///< without child loops and callees
-  double callee = absent;  ///< in functions that its own instructions call
-  double total = absent;   ///< with child loops and callees
+  double self = 0;          ///< without child loops and callees
+  double longest = absent;  ///< of `self`, on the thread that runs it longest
+  double callee = absent;   ///< in functions that its own instructions call
+  double total = absent;    ///< with child loops and callees
   std::string hottest_callee;
   Category hottest_callee_category = Category::others;
   double trips = absent;  ///< iterations of the machine loop in one instance

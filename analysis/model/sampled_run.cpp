@@ -35,6 +35,7 @@ void SampledRun::merge(SampledRun&& other) {
   merge_maps(functions, other.functions, [](SampledFunction& kept, SampledFunction& twin) {
     kept.category = std::min(kept.category, twin.category);
     add_weights(kept.self_by_address, twin.self_by_address);
+    kept.longest_period = std::max(kept.longest_period, twin.longest_period);
     kept.spin_period += twin.spin_period;
     kept.overhead_period += twin.overhead_period;
   });

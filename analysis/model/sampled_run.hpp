@@ -54,10 +54,12 @@ struct SampledFunction {
 
   std::uint64_t spin_period = 0;
   std::uint64_t overhead_period = 0;
+  std::uint64_t longest_period = 0;  ///< of self time, on the thread that has most
 
   Weight self() const;
   void serialize(auto& archive) {
-    archive(symbol, name, category, has_loops_analysed, self_by_address, spin_period, overhead_period);
+    archive(symbol, name, category, has_loops_analysed, self_by_address, spin_period, overhead_period,
+            longest_period);
   }
 };
 
@@ -113,14 +115,14 @@ struct ThreadSummary {
 
 struct RankSummary {
   std::string host;
-  std::vector<int> cpus;  ///< those that it may use; empty if unknown
+  std::map<int, int> core_of_cpu;  ///< for the CPUs that it may use; empty if unknown
   /// Whose clock its times are on: empty for the wall clock, which all nodes share, else its host.
   std::string clock;
   TimeSpan span;
   std::optional<int> exit_status;
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
 
-  void serialize(auto& archive) { archive(host, cpus, clock, span, exit_status, threads); }
+  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, exit_status, threads); }
 };
 
 /// How and where a rank was recorded.

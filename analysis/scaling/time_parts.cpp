@@ -250,10 +250,15 @@ std::vector<TimePart> largest_changes(std::vector<TimePart> parts, double factor
 }
 
 std::vector<Row> busiest_threads(const Tables& tables, const std::string& run) {
+  // A worker that spins while the main thread is in the kernel has more samples, but decides nothing.
+  const auto busy_s = [](const Row& thread) {
+    const double work_s = thread.real("work_s") + thread.real("mpi_s");
+    return (is_absent(work_s) ? thread.real("cpu_s") : work_s) + or_zero(thread.real("system_s"));
+  };
   std::map<std::int64_t, Row> by_rank;
   for (const Row& thread : tables.rows_of_run("threads", run)) {
     Row& busiest = by_rank.try_emplace(thread.integer("rank"), thread).first->second;
-    if (thread.real("cpu_s") > busiest.real("cpu_s")) busiest = thread;
+    if (busy_s(thread) > busy_s(busiest)) busiest = thread;
   }
   std::vector<Row> rows;
   rows.reserve(by_rank.size());

@@ -14,6 +14,7 @@ constexpr std::uint32_t kernel_location = 1;
 constexpr std::uint32_t truncation_location = 2;
 constexpr unsigned cache_bits = 14;
 constexpr std::size_t deepest_stack = 1024;
+constexpr std::size_t most_recursive_paths = 2000;
 /// 2^64 / golden ratio: the upper bits of a product with it are well mixed.
 constexpr std::uint64_t hash_factor = 0x9e37'79b9'7f4a'7c15;
 
@@ -55,6 +56,17 @@ std::uint32_t StackResolver::locate(std::uint32_t pid, std::uint64_t address, st
 }
 
 std::uint32_t StackResolver::index_of_path() {
+  if (const auto known = path_indices_.find(path_); known != path_indices_.end()) return known->second;
+  is_in_path_.resize(samples_.locations.size());
+  folded_path_.clear();
+  for (const std::uint32_t location : path_) {
+    if (!is_in_path_[location]) folded_path_.push_back(location);
+    is_in_path_[location] = true;
+  }
+  for (const std::uint32_t location : path_) is_in_path_[location] = false;
+  if (folded_path_.size() < path_.size() && ++recursive_paths_ > most_recursive_paths)
+    path_.swap(folded_path_);
+
   const auto [entry, is_new] =
       path_indices_.try_emplace(path_, static_cast<std::uint32_t>(samples_.call_paths.size()));
   if (is_new) samples_.call_paths.push_back(path_);

@@ -43,6 +43,8 @@ class StackResolver {
 
   std::uint32_t locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   Unwound step(const Location& location, FrameState& frame);
+  /// Of `path_`. Recursion through several call sites makes nearly every stack a new one, so after some
+  /// thousands of them, a call site that recurs is kept only where it is innermost. No total changes by that.
   std::uint32_t index_of_path();
 
   const Survey& survey_;
@@ -53,6 +55,9 @@ class StackResolver {
   std::vector<std::optional<CallFrames*>> call_frames_by_file_;
   std::unordered_map<std::vector<std::uint32_t>, std::uint32_t, PathHash> path_indices_;
   std::vector<std::uint32_t> path_;
+  std::vector<std::uint32_t> folded_path_;
+  std::vector<bool> is_in_path_;
+  std::size_t recursive_paths_ = 0;
 };
 
 }  // namespace headroom::perf

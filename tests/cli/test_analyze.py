@@ -195,3 +195,31 @@ def test_the_users_category_rules_come_first(study, tmp_path):
     rules.write_text('[[category]]\nname = "math"\nfunction = ["tri*"]\n')
     error = headroom("analyze", study[0], "--rules", rules, "-o", tmp_path / "x.h5", status=2).stderr
     assert "rules.toml, line 3" in error
+
+
+def test_a_busy_progress_thread_is_no_worker(program, tmp_path):
+    region = ("in_triad", "region_after_triad")
+    team = Recording(program).sample(1000, *region).sample(1000, *region, tid=102)
+    store = analyze(tmp_path, team.sample(30, "libmpi.so.40", tid=101).end(1000).write(tmp_path / "a.data"))
+    assert table(store, "runs")[0]["threads"] == 2
+    assert (metrics(store)["speedup_balanced"], metrics(store)["speedup_omp_balanced"]) == (1, 1)
+
+
+def test_a_recording_of_rank_0_may_hold_a_whole_launch(program, tmp_path):
+    launch = Recording(program, pid=50)
+    launch.start(50, "mpirun")
+    for pid in (60, 61):
+        launch.start(pid, "solver", parent=50, time_ms=11)
+        launch.sample(50, "in_triad", time_ms=12).end(110)
+    launch.write(tmp_path / "run" / "rank0.data")
+    assert table(analyze(tmp_path, tmp_path / "run"), "runs")[0]["ranks"] == 2
+
+
+@pytest.mark.parametrize("spinning_threads, elapsed_ms", [(0, 10_000), (7, 1000)])
+def test_a_loops_gain_is_a_share_of_the_wall_time(program, tmp_path, spinning_threads, elapsed_ms):
+    recording = Recording(program).sample(1000, "in_triad")
+    for tid in range(spinning_threads):
+        recording.sample(1000, "libgomp.so.1", tid=200 + tid)
+    store = analyze(tmp_path, recording.end(elapsed_ms).write(tmp_path / "a.data"))
+    [loop] = table(store, "loops")
+    assert loop["elapsed_pct"] == approx(100_000 / elapsed_ms)

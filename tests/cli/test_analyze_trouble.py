@@ -139,3 +139,26 @@ def test_damage_anywhere_ends_in_a_result_or_a_message(program, tmp_path):
         (tmp_path / "a.data").write_bytes(damaged)
         result = headroom("analyze", tmp_path / "a.data", "-o", tmp_path / "a.h5", status=None, timeout=30)
         assert result.returncode in (0, 2) and "internal error" not in result.stderr, result.stderr
+
+
+def test_missing_ranks_are_no_improvement(study, four_ranks, tmp_path):
+    os.unlink(four_ranks / "rank1.data")
+    assert table(analyze(tmp_path, study[2], four_ranks), "differences") == []
+
+
+def test_a_rank_left_over_from_another_launch(program, four_ranks, tmp_path):
+    later = Recording(program)
+    later.records.clear()
+    later.start(9, "solver", time_ms=9000)
+    later.sample(9, "in_triad", time_ms=9001).write(four_ranks / "rank3.data")
+    store = analyze(tmp_path, four_ranks)
+    assert "separate_launches" in diagnostics(store) and metrics(store)["speedup_balanced"] is None
+
+
+def test_no_run_of_a_folder_is_passed_over(study, tmp_path):
+    runs = shutil.copytree(study[0].parent, tmp_path / "runs")
+    shutil.copy(runs / "1x1" / "rank0.data", runs / "perf.data")
+    assert "name the ones that you mean" in refusal(tmp_path, runs)
+    os.unlink(runs / "perf.data")
+    (runs / "1x1" / "rank0.data").rename(runs / "1x1" / "rank0.json")
+    assert "without its samples" in refusal(tmp_path, runs)

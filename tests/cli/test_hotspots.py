@@ -95,13 +95,23 @@ def test_recursion_counts_once(program, tmp_path):
     assert [row["callee_pct"] for row in table(store, "loops") if row["function"] == "main"] == [75]
 
 
+def test_deep_recursion_is_folded_without_changing_totals(program, tmp_path):
+    chance = random.Random(7)
+    recording = Recording(program)
+    for _ in range(20_000):
+        recording.sample(1, "in_triad", *chance.choices(["after_triad", "region_after_triad"], k=24))
+    store = analyze(tmp_path, recording.end(20_000).write(tmp_path / "a.data"))
+    assert [row["total_pct"] for row in table(store, "hotspots")] == approx([100] * 3)
+    assert sum(row["self_pct"] for row in table(store, "stacks")[:2]) == approx(90, abs=0.1)
+
+
 def test_childrens_time_adds_up_to_the_parents(program, tmp_path):
     chance = random.Random(5)
     callers = ["after_triad", "after_nest", "region_after_triad", "libgomp.so.1", "libmpi.so.40"]
     recording = Recording(program)
-    for _ in range(7000):
+    for _ in range(2000):
         recording.sample(chance.randint(1, 4), chance.choice(["in_triad", "in_inner", "libc.so.6"]),
-                         *chance.choices(callers, k=chance.randrange(16)))
+                         *chance.choices(callers, k=chance.randrange(8, 30)))
     store = analyze(tmp_path, recording.end(9000).write(tmp_path / "a.data"),
                     "--call-stack-mode", "all", "--loop-mode", "loop-and-function")
     nodes = table(store, "top_down")
