@@ -42,7 +42,7 @@ class TraceAdvisor {
   /// The speedup is that of a run in which the factor is 100%.
   void add(const std::string& factor, std::string_view action, std::string_view evidence) {
     const double pct = metric(factor + "_pct");
-    if (!(pct > 0 && pct < 99.95)) return;
+    if (is_absent(pct) || pct <= 0 || pct >= 99.95) return;
     findings_.push_back({.run = run_,
                          .kind = factor,
                          .speedup = 100 / pct,

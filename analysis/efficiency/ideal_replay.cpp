@@ -90,7 +90,8 @@ void IdealReplay::receive(const Signal& signal) {
     meeting.root_entry = signal.time;
   } else {
     meeting.latest_entry = std::max(meeting.latest_entry, signal.time);
-    if ((meeting.missing -= signal.from) > 0) return;
+    meeting.missing -= signal.from;
+    if (meeting.missing > 0) return;
   }
   ready_players_.insert(ready_players_.end(), meetings.waiting_players.begin(),
                         meetings.waiting_players.end());

@@ -119,6 +119,7 @@ Section mpi_calls_section(const Tables& tables) {
     }
   }
   std::vector<Call> calls;
+  calls.reserve(by_name.size());
   for (auto& [name, call] : by_name) calls.push_back(std::move(call));
   std::ranges::stable_sort(calls, std::greater{}, &Call::largest_pct);
 
