@@ -57,6 +57,7 @@ class MaqaoProfiler {
     add_functions();
     add_loops();
     add_gaps();
+    add_loop_gaps();
     profile_.summary["build_id"] = build_;
     return std::move(profile_);
   }
@@ -201,10 +202,21 @@ class MaqaoProfiler {
       gaps.elapsed = "The run's global metrics are missing.";
       warn("no_global_metrics", "the run has no global_metrics file with its total time");
     }
+    if (total_s_ > 0 &&
+        static_cast<double>(run_.threads.size()) < number_in(run_.global_metrics, "nb_threads")) {
+      gaps.all_threads = gaps.seconds = "Some threads are missing.";
+      warn("missing_ranks", "lprof_categorization.csv has fewer threads than MAQAO observed");
+    }
     if (!run_.functions) warn("no_functions", "the run has no lprof_functions.csv");
-    if (!run_.loops) {
-      gaps.loops = "The run's table of loops is missing.";
-      warn("no_loops", "the run has no lprof_loops.csv");
+  }
+
+  void add_loop_gaps() {
+    ProfileGaps& gaps = profile_.gaps;
+    double listed_pct = 0;
+    for (const LoopProfile& loop : profile_.loops) listed_pct += 100 * loop.self / total_s_;
+    if (!run_.loops || listed_pct + 0.5 < number_in(run_.global_metrics, "loops_time")) {
+      gaps.loops = "The run's table of loops is missing, or lacks rows.";
+      warn("no_loops", "lprof_loops.csv is missing, or lacks rows");
       return;
     }
     // ONE View leaves out the models of loops with next to no time.
@@ -217,6 +229,7 @@ class MaqaoProfiler {
     }
     if (unmodelled_pct >= 1) {
       gaps.cycle_model = "The static analysis of a hot loop is missing.";
+      for (LoopProfile& loop : profile_.loops) loop.cost.array_access_pct = absent;
       warn("no_loop_model", "static_data/cqa lacks the file of a hot loop");
     }
   }

@@ -30,7 +30,7 @@ def write_run(folder, index, seconds, is_new):
         [2, "app", "solve", "solve.c:11-15", "Outermost", 0.5]])
     figures = {"__name": f'"R{index}"', "application_time": seconds, "experiment_type": '"MPI; "',
                "compilation_flags": f'"+ app: {FLAGS} "' if is_new else f'"app: {FLAGS} \\n"',
-               "speedup_if_perfect_openmp": '"Not Available"',
+               "speedup_if_perfect_openmp": '"Not Available"', "loops_time": 40.63, "nb_threads": 3,
                "speedup_if_perfect_MPI_OMP_PTHREAD_LOAD_DISTRIBUTION": 1.5789}
     if is_new:
         write_rows(run / "global_metrics.csv", [["metric", "help", "value"],
@@ -139,5 +139,18 @@ def test_a_missing_file_takes_its_figures_with_it(tmp_path, missing, code, lost)
     folder = one_view(tmp_path / "study")
     (folder / missing).unlink()
     store = analyze(tmp_path, folder)
+    assert diagnostics(store)[code]["severity"] == "warning"
+    assert metrics(store)[lost] is None
+
+
+@pytest.mark.parametrize("cut, code, lost", [
+    ("shared/lprof_npsu_run_0/lprof_loops.csv", "no_loops", "loops_pct"),
+    ("shared/run_0/lprof_categorization.csv", "missing_ranks", "speedup_balanced"),
+])
+def test_a_table_that_lacks_rows_is_noticed(tmp_path, cut, code, lost):
+    path = one_view(tmp_path / "study") / cut
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[:-2]))
+    store = analyze(tmp_path, tmp_path / "study")
     assert diagnostics(store)[code]["severity"] == "warning"
     assert metrics(store)[lost] is None
