@@ -60,6 +60,10 @@ HotspotOptions hotspot_options(const Arguments& arguments) {
                                      "three rising shares of the CPUs, such as 0.5,0.85,1.15"),
                       options.thresholds.begin());
   }
+  if (const auto list = arguments.value("frame-thresholds")) {
+    std::ranges::copy(rising_numbers("frame-thresholds", *list, 2, "two rising frame rates, such as 40,100"),
+                      options.frame_thresholds.begin());
+  }
   options.cpus = static_cast<int>(std::min<std::int64_t>(arguments.count("cpus").value_or(0), INT32_MAX));
   return options;
 }

@@ -15,7 +15,7 @@ namespace headroom {
 namespace {
 
 using vtune::Sample;
-using vtune::seconds_per_tick;
+using vtune::seconds_per_ns;
 using vtune::Site;
 using vtune::Span;
 
@@ -49,8 +49,9 @@ class VtuneProfiler {
   }
 
   Profile profile() {
-    profile_.seconds_per_unit = result_.counted_event.empty() ? seconds_per_tick : absent;
+    profile_.seconds_per_unit = result_.counted_event.empty() ? seconds_per_ns : absent;
     profile_.elapsed_s = result_.elapsed_s;
+    if (result_.paused_s > 0) profile_.paused_s = result_.paused_s;
     add_samples();
     if (result_.groups.empty()) add_functions();
     if (!result_.groups.empty()) profile_.stacks.clear();
@@ -64,7 +65,7 @@ class VtuneProfiler {
                       [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
     profile_.usage.cpus = result_.cpus;
     for (const auto& [span, level] : result_.usage)
-      profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_tick;
+      profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_ns;
     return std::move(profile_);
   }
 
@@ -142,7 +143,7 @@ class VtuneProfiler {
                         ? static_cast<int>(std::distance(pids.begin(), pids.find(source.pid)))
                         : 0;
       thread.tid = source.tid;
-      thread.wait_s = source.wait * seconds_per_tick;
+      thread.wait_s = source.wait * seconds_per_ns;
       thread.waits = source.waits;
       profile_.working_threads += thread.is_working ? 1 : 0;
     }
@@ -172,12 +173,20 @@ class VtuneProfiler {
   void add_regions() {
     for (const vtune::Region& region : result_.regions) {
       double elapsed = 0;
-      for (const Span& span : region.instances) elapsed += span.end - span.begin;
+      RegionSums sums;
+      for (const Span& span : region.instances) {
+        const auto ns = static_cast<std::uint64_t>(std::fdim(span.end, span.begin));
+        sums.instances_by_bin[duration_bin(ns)] += Durations::of_one(ns);
+        elapsed += span.end - span.begin;
+      }
       const Reals effective = effective_time_in(result_, region.instances);
       const int team = region.team > 0 ? region.team : profile_.working_threads / profile_.ranks;
-      const double ideal = std::accumulate(effective.begin(), effective.end(), 0.0) / team;
-      profile_.regions.push_back(
-          {.function = region.place, .elapsed = elapsed, .gain = std::fdim(elapsed, ideal)});
+      const double work = std::accumulate(effective.begin(), effective.end(), 0.0);
+      sums.work_ns_by_team_size[static_cast<unsigned>(team)] = static_cast<std::uint64_t>(work);
+      profile_.regions.push_back({.function = region.place,
+                                  .elapsed = elapsed,
+                                  .gain = std::fdim(elapsed, work / team),
+                                  .sums = sums});
     }
   }
 
@@ -186,13 +195,13 @@ class VtuneProfiler {
     constexpr double narrowest_bin_s = 0.01;  // VTune's usual sampling period
     const auto count = static_cast<std::size_t>(
         std::clamp(result_.elapsed_s / narrowest_bin_s, 1.0, static_cast<double>(most_activity_bins)));
-    const double bin = result_.elapsed_s / seconds_per_tick / static_cast<double>(count);
+    const double bin = result_.elapsed_s / seconds_per_ns / static_cast<double>(count);
     Timeline& timeline = profile_.timeline;
     std::vector<Span> bins;
     timeline.edges_s.push_back(0);
     for (double begin = 0; bins.size() < count; begin += bin) {
       bins.push_back({begin, begin + bin});
-      timeline.edges_s.push_back((begin + bin) * seconds_per_tick);
+      timeline.edges_s.push_back((begin + bin) * seconds_per_ns);
     }
     const Reals none(count);
     for (const ThreadProfile& thread : profile_.threads) {
@@ -208,9 +217,9 @@ class VtuneProfiler {
                                 : result_.sites[sample.site].use == CpuUse::effective ? Activity::work
                                                                                       : Activity::runtime;
       TimelineRow& row = timeline.rows[sample.thread];
-      sample.time *= seconds_per_tick;
+      sample.time *= seconds_per_ns;
       spread_over(sample, bins, row.by_activity[static_cast<std::size_t>(activity)]);
-      sample.time = (sample.span.end - sample.span.begin) * seconds_per_tick;
+      sample.time = (sample.span.end - sample.span.begin) * seconds_per_ns;
       spread_over(sample, bins, row.alive);
     }
     std::ranges::sort(timeline.rows, {}, [](const TimelineRow& row) { return std::pair(row.rank, row.tid); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/hotspots/cpu_usage.hpp"
+#include "analysis/hotspots/probe_tables.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/version.hpp"
@@ -68,7 +69,7 @@ vtune::Result read_exports(const RunInput& input) {
   if (input.parts.size() == 1 || !result.reported.contains("cpu_s") || !result.counted_event.empty())
     return result;
   double table_s = 0;
-  for (const vtune::Sample& sample : result.samples) table_s += sample.time * vtune::seconds_per_tick;
+  for (const vtune::Sample& sample : result.samples) table_s += sample.time * vtune::seconds_per_ns;
   if (const double summary_s = result.reported.at("cpu_s");
       std::abs(table_s - summary_s) > 0.02 * summary_s + 0.01) {
     throw InputError(
@@ -133,7 +134,7 @@ void add_vtune_summary(const vtune::Result& result, Profile& profile) {
   summary.try_emplace("measured_by", "Intel VTune");
   summary["analysed_by"] = program_version();
   if (result.cpus > 0) summary["logical_cpus"] = std::to_string(result.cpus);
-  if (result.paused_s > 0) summary["paused_time"] = fmt::format("{:.3f} s", result.paused_s);
+
   if (profile.working_threads > 0) summary["threads"] = std::to_string(profile.working_threads);
   if (result.is_report || result.is_empty) return;
   summary["processes"] = std::to_string(profile.ranks);
@@ -165,9 +166,18 @@ Table effective_usage_table(const vtune::Result& result, const HotspotOptions& o
       times[usage_class(result.usage[index++].level, cpus, options.thresholds)] += time;
   }
   for (std::size_t usage = 0; usage < usage_class_names.size() && !times.empty(); ++usage)
-    table.add_row(
-        {usage_class_names[usage], times[static_cast<UsageClass>(usage)] * vtune::seconds_per_tick});
+    table.add_row({usage_class_names[usage], times[static_cast<UsageClass>(usage)] * vtune::seconds_per_ns});
   return table;
+}
+
+Tables marked_tables(const std::string& run, const vtune::Result& result, const HotspotOptions& options) {
+  SampledRun marked;
+  for (const auto& [domain, task, time] : result.marks) {
+    const auto ns = static_cast<std::uint64_t>(time);
+    (task.empty() ? marked.probed.frames[domain][duration_bin(ns)] : marked.probed.tasks[{domain, task}]) +=
+        Durations::of_one(ns);
+  }
+  return probe_tables(run, marked, {}, options);
 }
 
 Table exported_rows_table(const vtune::Result& result) {
@@ -176,7 +186,7 @@ Table exported_rows_table(const vtune::Result& result) {
                real_column("cpu_s", "s", "over all threads")});
   for (const auto& [name, time] : result.groups)
     table.add_row(
-        {result.grouping, name, result.counted_event.empty() ? time * vtune::seconds_per_tick : absent});
+        {result.grouping, name, result.counted_event.empty() ? time * vtune::seconds_per_ns : absent});
   return table;
 }
 
@@ -208,6 +218,7 @@ Tables vtune_tables(const RunInput& input, const std::string& run, const VtuneSe
   if (result.is_report) options.stack_mode = StackMode::all;  // VTune has applied its own
   Tables tables = profile_tables(run, {input.name, input.format, input.path}, std::move(profile), options);
   tables.replace(with_printed_values(tables.at("metrics")));
+  tables.add(marked_tables(run, result, options));
   for (const Table& table : {effective_usage_table(result, options), exported_rows_table(result)}) {
     if (table.size() > 0) tables.add(of_run(run, table));
   }

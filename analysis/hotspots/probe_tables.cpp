@@ -13,8 +13,6 @@ namespace headroom {
 namespace {
 
 constexpr std::size_t most_probe_rows = 500;
-constexpr double good_frames_per_s = 40;
-constexpr double fast_frames_per_s = 100;
 
 double in_seconds(std::uint64_t ns) { return static_cast<double>(ns) / 1e9; }
 
@@ -106,15 +104,17 @@ Table itt_tasks_table(const ProbedRun& probed) {
   return table;
 }
 
-std::array<Table, 2> frame_tables(const ProbedRun& probed) {
+std::array<Table, 2> frame_tables(const ProbedRun& probed, const HotspotOptions& options) {
+  const double good_frames_per_s = options.frame_thresholds[0];
+  const double fast_frames_per_s = options.frame_thresholds[1];
   constexpr std::array<std::string_view, 3> speeds{"slow", "good", "fast"};
   const Column domain_column = text_column("domain", "as the program names it");
   Table frames("itt_frames", "The frames that the program marks through the ITT API; sums over ranks",
                {domain_column, integer_column("frames", "", "their number"),
                 real_column("time_s", "s", "their sum"), real_column("frames_per_s", "", "frames / time_s"),
-                integer_column("slow", "", "frames below 40 a second"),
-                integer_column("good", "", "frames from 40 a second"),
-                integer_column("fast", "", "frames from 100 a second")});
+                integer_column("slow", "", fmt::format("frames below {} a second", good_frames_per_s)),
+                integer_column("good", "", fmt::format("frames from {} a second", good_frames_per_s)),
+                integer_column("fast", "", fmt::format("frames from {} a second", fast_frames_per_s))});
   Table rates("frame_rates", "Frames by their rate, which is 1 / their duration",
               {domain_column, real_column("from_per_s", "", "inclusive"),
                real_column("to_per_s", "", "exclusive; absent for the last bin"),
@@ -185,7 +185,7 @@ Tables probe_tables(const std::string& run_id, const SampledRun& run, const Insp
   if (!run.filter.empty()) return tables;
   std::ranges::for_each(call_tables(run, code, options.stack_mode), add);
   add(itt_tasks_table(run.probed));
-  std::ranges::for_each(frame_tables(run.probed), add);
+  std::ranges::for_each(frame_tables(run.probed, options), add);
   return tables;
 }
 

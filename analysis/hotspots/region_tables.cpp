@@ -29,7 +29,7 @@ std::vector<Column> region_columns() {
           real_column("threads", "", "of its largest team"),
           real_column("shortest_s", "s", "of one instance"),
           real_column("longest_s", "s", "of one instance"),
-          text_column("timed_by", "probe or samples")};
+          text_column("timed_by", "probe, samples or the source tool")};
 }
 
 std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile) {
@@ -55,7 +55,9 @@ std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile)
           if_timed(row.sums.largest_team()),
           if_timed(seconds_of(instances.shortest_ns)),
           if_timed(seconds_of(instances.longest_ns)),
-          is_timed ? "probe" : "samples"};
+          !is_timed                                 ? "samples"
+          : profile.summary.contains("measured_by") ? "the source tool"
+                                                    : "probe"};
 }
 
 Table barriers_table(const Profile& profile) {

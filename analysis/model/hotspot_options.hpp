@@ -26,7 +26,8 @@ struct HotspotOptions {
   bool shows_inlined = true;
   LoopMode loop_mode = LoopMode::function_only;
   UsageThresholds thresholds = default_usage_thresholds;
-  int cpus = 0;  ///< in place of the job's allocation; 0 for that
+  std::array<double, 2> frame_thresholds{40, 100};  ///< frames a second from which a frame is good, and fast
+  int cpus = 0;                                     ///< in place of the job's allocation; 0 for that
 };
 
 }  // namespace headroom

@@ -235,7 +235,6 @@ constexpr SummaryKey summary_rows[] = {
     {"filter", "Filter"},
     {"perf_version", "perf version"},
     {"headroom_version", "Recorded by headroom"},
-    {"paused_time", "Collection paused for"},
     {"spin_and_overhead", "Spin and overhead time"},
     {"gpu_time_pct", "GPU time, of the total time"},
     {"data_limit", "Data limit"},

@@ -195,9 +195,9 @@ Section marks_section(const Tables& tables) {
                              heading("Count"),
                              heading("Time (s)"),
                              heading("A second"),
-                             heading("Slow", "Below 40 a second."),
-                             heading("Good", "From 40 a second."),
-                             heading("Fast", "From 100 a second.")},
+                             heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
+                             heading("Good", "From 40 a second, or as --frame-thresholds says."),
+                             heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
                             [](const Row& row) -> Line {
                               return {code_name(row.text("domain")),    number(row.real("frames"), 0),
                                       seconds_cell(row.real("time_s")), number(row.real("frames_per_s"), 1),

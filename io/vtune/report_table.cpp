@@ -43,7 +43,7 @@ class ReportCells {
     return has(heading) ? table_.texts(columns_.at(heading))[row] : "";
   }
 
-  /// Ticks, or the count of an event; 0 where VTune has no data.
+  /// Nanoseconds, or the count of an event; 0 where VTune has no data.
   double amount(const std::string& heading, std::size_t row) const {
     std::string cell = text(heading, row);
     if (cell.empty()) return 0;
@@ -55,7 +55,7 @@ class ReportCells {
       throw InputError("{}; expected {}", table_.describe(row, columns_.at(heading)),
                        is_count ? "a count" : "seconds (for percentages, export with '-show-as values')");
     }
-    return is_count ? number : std::round(number / seconds_per_tick);
+    return is_count ? number : std::round(number / seconds_per_ns);
   }
 
  private:

@@ -11,11 +11,11 @@
 #include "analysis/model/profile.hpp"
 
 // What a VTune result folder or one of VTune's reports says. Times without a unit in their name are in
-// VTune's ticks, and instants count from the start of the collection.
+// nanoseconds, and instants count from the start of the collection.
 
 namespace headroom::vtune {
 
-inline constexpr double seconds_per_tick = 1e-10;
+inline constexpr double seconds_per_ns = 1e-9;
 inline constexpr const char* unknown_module = "[Unknown]";
 
 /// A function, one inlined copy of it, or a loop.
@@ -65,6 +65,13 @@ struct Region {
   std::vector<Span> instances;
 };
 
+/// A task or a frame that the program marked through the ITT API.
+struct Mark {
+  std::string domain;
+  std::string task;  ///< empty for a frame
+  double time = 0;
+};
+
 /// A row of a report that is not grouped by function.
 struct GroupRow {
   std::string name;
@@ -91,6 +98,7 @@ struct Result {
   std::optional<UsageThresholds> thresholds;
   std::map<UsageClass, double> effective_by_usage;  ///< as a report gives it
   std::vector<Region> regions;
+  std::vector<Mark> marks;
 
   std::string grouping;  ///< of `groups`
   std::vector<GroupRow> groups;

@@ -10,13 +10,15 @@
 #include "io/vtune/event_samples.hpp"
 
 // The schema of sqlite-db/dicer.db is not documented and grows with each version, so tables and columns are
-// probed. References are row ids, and columns ending in _tsc are in ticks.
+// probed. References are row ids, and columns ending in _tsc are in ticks of 0.1 ns.
 
 namespace headroom::vtune {
 namespace {
 
 namespace fs = std::filesystem;
 using sqlite::ResultRow;
+
+constexpr double ticks_per_ns = 10;
 
 bool is_marker(const fs::path& file) {
   return (file.extension() == ".amplxe" || file.extension() == ".vtune") && fs::is_regular_file(file);
@@ -59,6 +61,7 @@ class DatabaseReader {
     read_usage();
     read_regions("region_data", "dd_region");
     read_regions("frame_data", "dd_frame");  // where 2013 keeps them
+    read_marks();
   }
 
  private:
@@ -67,7 +70,7 @@ class DatabaseReader {
     if (database_.has_table(table)) database_.for_each_row(query, take);
   }
 
-  double instant(std::int64_t tick) const { return static_cast<double>(tick - first_tick_); }
+  double instant(std::int64_t tick) const { return static_cast<double>(tick - first_tick_) / ticks_per_ns; }
   /// From the first two columns.
   Span span_in(const ResultRow& row) const { return {instant(row.integer(0)), instant(row.integer(1))}; }
 
@@ -77,7 +80,7 @@ class DatabaseReader {
                [&](const ResultRow& row) {
                  if (row.integer(1) <= row.integer(0)) return;
                  first_tick_ = row.integer(0);
-                 result_.elapsed_s = instant(row.integer(1)) * seconds_per_tick;
+                 result_.elapsed_s = instant(row.integer(1)) * seconds_per_ns;
                });
     }
   }
@@ -90,7 +93,7 @@ class DatabaseReader {
                pauses_.back().end = std::max(pauses_.back().end, pause.end);
              });
     result_.paused_s = 0;
-    for (const Span& pause : pauses_) result_.paused_s += (pause.end - pause.begin) * seconds_per_tick;
+    for (const Span& pause : pauses_) result_.paused_s += (pause.end - pause.begin) * seconds_per_ns;
   }
 
   bool is_mostly_paused(const Span& span) const {
@@ -126,7 +129,9 @@ class DatabaseReader {
         "data "
         "LEFT JOIN dd_sample sample ON sample.rowid = data.attr "
         "LEFT JOIN dd_band band ON band.rowid = data.__bucket_idx",
-        [&](const ResultRow& row) { add_sample(row.integer(3), row.integer(4), row.real(2), span_in(row)); });
+        [&](const ResultRow& row) {
+          add_sample(row.integer(3), row.integer(4), row.real(2) / ticks_per_ns, span_in(row));
+        });
   }
 
   std::map<std::int64_t, std::string> event_names() const {
@@ -152,16 +157,16 @@ class DatabaseReader {
     std::string event = totals.begin()->first;
     for (const char* better : {"CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.REF", "CPU_CLK_UNHALTED.REF_TSC"})
       event = totals.contains(better) ? better : event;
-    double ticks_per_count = absent;
+    double ns_per_count = absent;
     if_table("dd_marker_info", "SELECT MAX(cpu_frequency) FROM dd_marker_info",
-             [&](const ResultRow& row) { ticks_per_count = 1 / (row.real(0) * seconds_per_tick); });
-    const bool is_time = event.starts_with("CPU_CLK_UNHALTED.REF") && std::isfinite(ticks_per_count);
+             [&](const ResultRow& row) { ns_per_count = 1 / (row.real(0) * seconds_per_ns); });
+    const bool is_time = event.starts_with("CPU_CLK_UNHALTED.REF") && std::isfinite(ns_per_count);
     if (!is_time) result_.counted_event = event;
     result_.summary["sampled_event"] = event;
 
     for_each_event_sample(database_, [&](const EventSample& sample) {
       if (names[sample.event] != event) return;
-      const double time = static_cast<double>(sample.count) * (is_time ? ticks_per_count : 1);
+      const double time = static_cast<double>(sample.count) * (is_time ? ns_per_count : 1);
       const double end = instant(sample.tick);
       add_sample(sample.callsite, sample.thread, time, {end - (is_time ? time : 1), end});
     });
@@ -213,6 +218,24 @@ class DatabaseReader {
                  result_.regions.push_back(region_named(current));
                result_.regions.back().instances.push_back(span_in(row));
              });
+  }
+
+  void read_marks() {
+    const auto add = [&](const ResultRow& row) {
+      const Span span = span_in(row);
+      if (span.begin <= span.end && !is_mostly_paused(span))
+        result_.marks.push_back({row.text(2), row.text(3), span.end - span.begin});
+    };
+    if_table("task_data",
+             "SELECT data.start_tsc, data.end_tsc, domain.name, type.name FROM task_data data "
+             "JOIN dd_task task ON task.rowid = data.attr JOIN dd_task_type type ON type.rowid = task.type "
+             "LEFT JOIN dd_domain domain ON domain.rowid = type.domain WHERE type.name != ''",
+             add);
+    if_table("frame_data",
+             "SELECT data.start_tsc, data.end_tsc, domain.name, '' FROM frame_data data "
+             "JOIN dd_frame frame ON frame.rowid = data.attr LEFT JOIN dd_domain domain ON domain.rowid = "
+             "frame.domain",
+             add);
   }
 
   sqlite::Database database_;

@@ -142,6 +142,8 @@ const CommandRegistration analyze_registration({
              "loops in call trees: function-only (the default), loop-and-function or loop-only"},
             {"usage-thresholds", "A,B,C",
              "shares of the CPUs from which usage is Ok, Ideal and Over (0.5001,0.85,1.15)"},
+            {"frame-thresholds", "A,B",
+             "frames a second from which a bin of frames is good, and fast (40,100)"},
             {"cpus", "N", "judge CPU usage against this many CPUs, not the job's allocation"},
             {"rank", "LIST", "count only the samples of these ranks, such as 0-3,8", true},
             {"thread", "LIST", "count only the samples of these thread ids", true},

@@ -92,6 +92,15 @@ def test_a_result_folder(tmp_path):
         ("/src/app.c", 12, 6)]
 
 
+def test_frames_are_judged_by_the_thresholds(tmp_path):
+    folder = result_folder(tmp_path / "r000hs", {
+        **TIMER_SAMPLES, "dd_domain(name)": [("steps",)], "dd_frame(domain)": [(1,)],
+        "frame_data(start_tsc, end_tsc, attr)": [(START, START + SECOND // rate, 1) for rate in (5, 20, 50)]})
+    for options, counts in [([], (2, 1, 0)), (["--frame-thresholds", "10,25"], (1, 1, 1))]:
+        frames, = table(analyze(tmp_path, folder, *options), "itt_frames")
+        assert (frames["slow"], frames["good"], frames["fast"]) == counts
+
+
 def test_samples_in_overlapping_pauses_count_nowhere(tmp_path):
     pauses = [(START, START + SECOND), (START + SECOND // 2, START + 2 * SECOND)]
     store = analyze(tmp_path, result_folder(
