@@ -121,6 +121,11 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   probed.add_to(run, file, rules, offset_ns);
 
   // The samples are in; the rest of the file joins by the same rules as the files of other ranks.
+  if (side_file && side_file->summary.contains("data_limit")) {
+    samples.is_cut_short = true;
+    samples.diagnostics.add(Severity::warning, "data_limit",
+                            "the recording stopped at its data limit, so it shows only the start of the run");
+  }
   SampledRun rest{.facts = recording_facts(features, side_file, samples),
                   .units = {samples.unit},
                   .filter = selection.filter.description,

@@ -47,18 +47,22 @@ std::string Collection::try_perf(const fs::path& output) {
   const bool has_alternative = memory_ && request_.sampler == SamplerChoice::any;
   const std::string refusal = refusal_of([&] {
     check_sampling_is_possible(request_.frequency_hz);
-    perf_.emplace(SamplerSettings{.process = program_,
-                                  .output = output,
-                                  .frequency_hz = request_.frequency_hz,
-                                  .ranks_on_node = launch_.ranks_on_node,
-                                  .records_switches = !ThreadCounters::are_offered(),
-                                  .needs_stacks = has_alternative});
+    perf_.emplace(
+        SamplerSettings{.process = program_,
+                        .output = output,
+                        .frequency_hz = request_.frequency_hz,
+                        .ranks_on_node = launch_.ranks_on_node,
+                        .records_switches = request_.command_is_running || !ThreadCounters::are_offered(),
+                        .needs_stacks = has_alternative,
+                        .data_limit_mb = request_.data_limit_mb});
   });
   if (!refusal.empty() && !has_alternative) throw InputError("{}", refusal);
   return refusal;
 }
 
 void Collection::use_timers(const fs::path& output) {
+  if (request_.data_limit_mb > 0)
+    warn_once("warning: the data limit holds only for perf, not for CPU timers");
   constexpr std::int64_t second_ns = 1'000'000'000;
   probe::Control& control = memory_->control();
   control.sample_period_ns = static_cast<std::uint64_t>(second_ns / request_.frequency_hz);
@@ -103,8 +107,8 @@ void Collection::start() {
 
 std::vector<MappedFile> Collection::stop() {
   const std::string failure = perf_ ? perf_->stop() : "";
-  const probe::ProbeFile file = watcher_->finish();
-  probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
+  const probe::ProbeFile file = watcher_ ? watcher_->finish() : probe::ProbeFile();
+  if (watcher_) probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
   if (!failure.empty()) throw InputError("perf failed on rank {} with {}", launch_.rank, failure);
   if (!perf_ && file.probed_processes == 0) {
     warn_once(

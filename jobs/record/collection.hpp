@@ -25,9 +25,11 @@ class Collection {
   /// Claims the folder only once sampling works, so a failed start leaves it free for the next try.
   void attach(pid_t held_program);
   void describe(recording::SideFile& side_file) const;
+  /// Not for a process that runs already.
   void start();
   /// Finishes the samples and the probe's file. Returns the binaries that the latter names.
   std::vector<MappedFile> stop();
+  bool reached_data_limit() const { return perf_ && perf_->reached_data_limit(); }
 
  private:
   /// Empty if perf has started.

@@ -13,6 +13,7 @@
 #include "analysis/model/version.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/record/archive.hpp"
+#include "jobs/record/attach.hpp"
 #include "jobs/record/calibrate.hpp"
 #include "jobs/record/collection.hpp"
 #include "jobs/record/launch.hpp"
@@ -103,6 +104,11 @@ recording::SideFile describe(const RecordRequest& request, const Launch& launch)
           .summary = summary};
 }
 
+void note_data_limit(const RecordRequest& request, recording::SideFile& side_file, const Notify& notify) {
+  side_file.summary["data_limit"] = fmt::format("{} MB, reached", request.data_limit_mb);
+  notify(fmt::format("warning: the recording stopped early, at its limit of {} MB", request.data_limit_mb));
+}
+
 void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
   try {
     work();
@@ -112,6 +118,37 @@ void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
 }
 
 }  // namespace
+
+void record_running(RecordRequest request, pid_t process, std::optional<std::int64_t> duration_s,
+                    const Notify& notify) {
+  const Launch launch = current_launch();
+  refuse_used_folder(request.folder, launch);
+  check_sampling_is_possible(request.frequency_hz);
+  check_may_sample(process);
+  request.command = process == all_processes ? Texts{"[system-wide]"} : command_line_of(process);
+  recording::SideFile side_file = describe(request, launch);
+  side_file.summary.erase("environment");  // ours, and not the process's
+  side_file.affinity =
+      process == all_processes ? text_of("/sys/devices/system/cpu/online") : affinity_of(process);
+  request.command_is_running = true;
+  request.uses_probe = false;
+  request.sampler = SamplerChoice::perf;
+  Collection collection(request, launch, notify);
+  collection.attach(process);
+  collection.describe(side_file);
+  Archive archive(request.folder, notify);
+  archive.hold_mapped_files(process);
+  const fs::path side_path = recording::side_file_path(request.folder, launch.rank);
+  recording::write_side_file(side_path, side_file);
+
+  wait_for_end(process, duration_s, notify);
+  collection.stop();
+  side_file.exit_status = 0;
+  if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
+  recording::write_side_file(side_path, side_file);
+  warn_on_failure(notify,
+                  [&] { archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank)); });
+}
 
 Ending record(const RecordRequest& request, const Notify& notify) {
   const Launch launch = current_launch();
@@ -142,6 +179,7 @@ Ending record(const RecordRequest& request, const Notify& notify) {
     // Without an exit status in the side file, the analysis knows that the samples stop early.
     probed_binaries = collection.stop();
     side_file.exit_status = ending.status;
+    if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
     recording::write_side_file(side_path, side_file);
   });
   warn_on_failure(notify, [&] {

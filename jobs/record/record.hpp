@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "jobs/system/process.hpp"
@@ -20,10 +21,16 @@ struct RecordRequest {
   bool calibrates = true;
   bool uses_probe = true;
   SamplerChoice sampler = SamplerChoice::any;
+  std::int64_t data_limit_mb = 0;  ///< of perf's file; 0 for none
+  bool command_is_running = false;
 };
 
 /// Runs the command as one rank of a launch, and adds this rank's files to the folder. An InputError means
 /// that the program has not started; trouble after its start is only a warning.
 Ending record(const RecordRequest& request, const Notify& notify);
+
+/// In place of a command, records a running process or all_processes, until wait_for_end() returns.
+void record_running(RecordRequest request, pid_t process, std::optional<std::int64_t> duration_s,
+                    const Notify& notify);
 
 }  // namespace headroom::jobs

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,19 +18,6 @@
 
 namespace headroom::jobs {
 namespace {
-
-/// The errno of opening the most modest event there is; 0 if that works.
-int refusal_to_sample() {
-  perf_event_attr event{};
-  event.size = PERF_ATTR_SIZE_VER0;
-  event.type = PERF_TYPE_SOFTWARE;
-  event.config = PERF_COUNT_SW_CPU_CLOCK;
-  event.disabled = event.exclude_kernel = event.exclude_hv = 1;
-  const long descriptor = ::syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-  if (descriptor < 0) return errno;
-  ::close(static_cast<int>(descriptor));
-  return 0;
-}
 
 std::string remedy_for_refusal() {
   const auto paranoid = leading_number(text_of("/proc/sys/kernel/perf_event_paranoid"));
@@ -52,12 +40,17 @@ std::string remedy_for_refusal() {
 /// Before Linux 5.12, mappings carry no build-id. perf then lists the ids at the end, unless it compresses.
 Texts perf_command(const SamplerSettings& settings, std::int64_t pages, bool has_build_id_mappings) {
   Texts command{"perf", "record"};
-  const Texts events = event_options(settings.frequency_hz, pages * ::sysconf(_SC_PAGESIZE));
+  // Other users' stacks and registers are not ours to copy, and a buffer of no size gets neither.
+  const bool is_system_wide = settings.process < 0;
+  const Texts events =
+      event_options(settings.frequency_hz, is_system_wide ? 0 : pages * ::sysconf(_SC_PAGESIZE));
   command.insert(command.end(), events.begin(), events.end());
   if (settings.records_switches) command.emplace_back("--switch-events");
   if (has_build_id_mappings) command.insert(command.end(), {"--buildid-mmap", "--compression-level=6"});
   command.insert(command.end(), {"-N", "--no-bpf-event", "-m", std::to_string(pages), "--control", "fd:0,0",
-                                 "-o", settings.output.string(), "-p", std::to_string(settings.process)});
+                                 "-o", settings.output.string()});
+  if (settings.data_limit_mb > 0) command.push_back(fmt::format("--max-size={}M", settings.data_limit_mb));
+  append(command, is_system_wide ? Texts{"-a"} : Texts{"-p", std::to_string(settings.process)});
   return command;
 }
 
@@ -77,6 +70,19 @@ void isolate_perf(const Descriptor& our_end, const Descriptor& control, const Tr
 }
 
 }  // namespace
+
+int refusal_to_sample(pid_t process) {
+  perf_event_attr event{};
+  event.size = PERF_ATTR_SIZE_VER0;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = PERF_COUNT_SW_CPU_CLOCK;
+  event.disabled = event.exclude_kernel = event.exclude_hv = 1;
+  const long descriptor = ::syscall(SYS_perf_event_open, &event, process, process < 0 ? ::sched_getcpu() : -1,
+                                    -1, PERF_FLAG_FD_CLOEXEC);
+  if (descriptor < 0) return errno;
+  ::close(static_cast<int>(descriptor));
+  return 0;
+}
 
 class Sampler::Perf {
  public:
@@ -173,6 +179,8 @@ Sampler::Sampler(const SamplerSettings& settings) {
 }
 
 Sampler::~Sampler() = default;
+
+bool Sampler::reached_data_limit() const { return contains(perf_->messages(), "size limit reached"); }
 
 std::string Sampler::stop() {
   const Ending ending = perf_->stop();

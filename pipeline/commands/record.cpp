@@ -1,6 +1,7 @@
 #include "jobs/record/record.hpp"
 
 #include "analysis/model/error.hpp"
+#include "jobs/record/attach.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "pipeline/command.hpp"
@@ -27,7 +28,20 @@ int record(const Arguments& arguments) {
                  {"configuration", arguments.value("configuration").value_or("")}},
       .calibrates = !arguments.has("no-calibration"),
       .uses_probe = !arguments.has("no-probe"),
-      .sampler = sampler_choice(arguments)};
+      .sampler = sampler_choice(arguments),
+      .data_limit_mb = arguments.count("data-limit").value_or(0)};
+  if (arguments.has("attach") + arguments.has("system-wide") + !request.command.empty() != 1)
+    throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
+  const std::optional<std::int64_t> duration_s = arguments.count("duration");
+  if (const auto process = arguments.value("attach")) {
+    jobs::record_running(request, jobs::find_process(*process), duration_s, print_message);
+  } else if (arguments.has("system-wide")) {
+    jobs::record_running(request, jobs::all_processes, duration_s.value_or(jobs::default_system_wide_s),
+                         print_message);
+  } else if (duration_s) {
+    throw InputError("--duration goes with --attach or --system-wide; a PROGRAM is recorded to its end");
+  }
+  if (request.command.empty()) return exit_status::success;
   const jobs::Ending ending = jobs::record(request, print_message);
   if (ending.signal != 0) jobs::die_of(ending.signal);
   return ending.status;
@@ -38,12 +52,17 @@ const CommandRegistration record_registration({
     .usage = "-o DIR [OPTIONS] -- PROGRAM [ARGUMENT...]",
     .summary = "Profile a program; after mpirun or srun, each rank adds its files to DIR",
     .example = "mpirun -n 4 headroom record -o runs/4x1 -- ./solver input.dat",
-    .fewest_positional = 1,
+
     .most_positional = any_number,
     .options = {{"output,o", "DIR", "the folder of the recording; a new one for each launch"},
                 {"frequency", "HZ", "samples per second and thread (default 499)"},
                 {"sampler", "NAME", "perf, timers, or auto: perf where it may record (default)"},
                 {"no-probe", nullptr, "preload nothing: no exact OpenMP regions, wait stacks or ITT tasks"},
+                {"attach", "PID|NAME", "record this running process, in place of a PROGRAM"},
+                {"system-wide", nullptr,
+                 "record all processes of this node, without stacks, in place of a PROGRAM"},
+                {"duration", "SECONDS", "of those two (default: until the process ends; system-wide, 10)"},
+                {"data-limit", "MB", "stop sampling when a rank's file is this large"},
                 {"no-calibration", nullptr, "do not measure the node's caches and memory after the program"},
                 {"experiment-name", "TEXT", "shown in the report's experiment summary"},
                 {"comments", "TEXT", "shown in the report's experiment summary"},
