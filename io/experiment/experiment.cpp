@@ -7,9 +7,11 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "io/experiment/vtune_project.hpp"
 #include "io/experiment/words.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/table_text.hpp"
+#include "io/vtune/project.hpp"
 
 namespace headroom::experiment {
 namespace {
@@ -271,6 +273,10 @@ toml::table parse_toml(const std::string& text, const fs::path& file) {
 Experiment read_experiment(const fs::path& file, const fs::path& base) {
   Experiment result{.file = file, .text = read_file(file, file_limit_bytes)};
   result.base = fs::canonical(base.empty() ? fs::absolute(file).parent_path() : base);
+  if (vtune::is_project_text(result.text)) {
+    read_vtune_project(result);
+    return result;
+  }
   const toml::table document = parse_toml(result.text, file);
   const Section top(document, top_schema);
   const Section slurm = top.section("slurm", slurm_schema);

@@ -22,12 +22,13 @@ struct Configuration {
   std::int64_t ranks = 1;
   std::int64_t threads = 1;
   std::int64_t repetitions = 1;
-  Texts command;            ///< with the run's arguments
+  Texts command;            ///< with the run's arguments; empty to record what runs already
   Environment environment;  ///< with the experiment's
   std::filesystem::path directory;
   std::filesystem::path input;  ///< standard input; empty for none
   std::optional<std::int64_t> nodes;
   std::string time_limit;
+  bool is_earlier_result = false;  ///< of a VTune project: analysed as it is, and never recorded again
 };
 
 struct Analysis {
@@ -59,9 +60,17 @@ struct Experiment {
   std::vector<Configuration> configurations;
   Analysis analysis;
   Slurm slurm;
+
+  // Only a VTune project has these. It has one configuration, and each launch of that is a new result.
+  std::string result_pattern;  ///< names the results; a run of @ stands for their number
+  Texts record_options;        ///< of `headroom record`
+  Texts notes;                 ///< on what is not done as the project says
+
+  bool is_project() const { return !result_pattern.empty(); }
 };
 
-/// An empty `base` means the file's folder. An InputError names the line of the first fault.
+/// From TOML or a VTune project. An empty `base` means the file's folder. An InputError names the line of the
+/// first fault.
 Experiment read_experiment(const std::filesystem::path& file, const std::filesystem::path& base = {});
 
 }  // namespace headroom::experiment

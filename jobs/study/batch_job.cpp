@@ -76,8 +76,9 @@ BatchJob recording_job(const Study& study, const Trial& trial, const Launcher& l
   if (run.nodes) resources.push_back(fmt::format("--nodes={}", *run.nodes));
   // A neighbour on the node would take memory bandwidth, cache and clock speed.
   if (study.experiment.slurm.is_exclusive) resources.emplace_back("--exclusive");
-  return batch_job(study, trial.files, resources, run.time_limit,
-                   launcher.launch(recording_step(study, trial), {run.ranks, run.threads}));
+  return batch_job(
+      study, trial.files, resources, run.time_limit,
+      launcher.launch(recording_step(study, trial), {run.ranks, run.threads, study.experiment.is_project()}));
 }
 
 BatchJob analysis_job(const Study& study, const std::filesystem::path& experiment_copy) {

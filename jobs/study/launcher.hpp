@@ -18,7 +18,7 @@ struct Step {
 struct Shape {
   std::int64_t ranks = 1;
   std::int64_t threads = 1;
-  bool shares_cores = false;  ///< there are fewer cores than threads, so none can be bound
+  bool shares_cores = false;  ///< no thread can be bound: there are too few cores, or its number is unknown
 };
 
 /// Starts ranks, and gives each thread a core of its own, in the dialect of the user's launcher.

@@ -75,8 +75,8 @@ std::string fault_in_recording(const Trial& trial) {
 }
 
 bool has_other_settings(const Trial& trial) {
-  return text_of(trial.files.status) == "0" && text_of(trial.files.settings) != settings_of(trial) &&
-         stop_by_slurm(trial.files).empty();
+  return !trial.configuration.is_earlier_result && text_of(trial.files.status) == "0" &&
+         text_of(trial.files.settings) != settings_of(trial) && stop_by_slurm(trial.files).empty();
 }
 
 bool is_of_another_build(const Trial& trial) {
@@ -120,6 +120,7 @@ std::vector<const Trial*> missing_trials(const Study& study, const Notify& notif
   std::vector<const Trial*> missing;
   Texts outdated;
   for (const Trial* trial : in_recording_order(study)) {
+    if (trial->configuration.is_earlier_result) continue;
     if (has_other_settings(*trial)) {
       throw InputError(
           "{} holds a run '{}' with other settings (see {}), and a recording is never overwritten. Rename "

@@ -29,8 +29,9 @@ Descriptor open_for_step(const fs::path& path, int flags) {
   return Descriptor(number);
 }
 
-/// Returns the exit status. Without a `log`, the output is ours.
-int execute(const Step& step, const fs::path& log = {}) {
+/// Returns the exit status. Without a `log`, the output is ours. Ctrl-C is the usual end of an open-ended
+/// step.
+int execute(const Step& step, const fs::path& log = {}, bool is_open_ended = false) {
   const Descriptor directory = open_for_step(step.directory, O_PATH);
   const Descriptor input = open_for_step(step.input.empty() ? "/dev/null" : step.input, O_RDONLY);
   const Descriptor output = open_for_step(log.empty() ? "/dev/null" : log, O_WRONLY | O_CREAT | O_APPEND);
@@ -46,7 +47,8 @@ int execute(const Step& step, const fs::path& log = {}) {
     ::dup2(output.number(), STDERR_FILENO);
   });
   const Ending ending = relay.wait_for(child);
-  if (relay.stop_signal() != 0) throw Interrupted{relay.stop_signal()};
+  const bool has_ended_as_usual = is_open_ended && relay.stop_signal() == SIGINT && ending.status == 0;
+  if (relay.stop_signal() != 0 && !has_ended_as_usual) throw Interrupted{relay.stop_signal()};
   return ending.status;
 }
 
@@ -62,13 +64,15 @@ Shape shape_here(const Study& study, const Trial& trial, const Launcher& launche
         study.experiment.file.string(), run.name, run.ranks * run.threads, run.ranks, run.threads,
         usable_cores(), host_name());
   }
-  return {run.ranks, run.threads, shares_cores};
+  return {run.ranks, run.threads, shares_cores || study.experiment.is_project()};
 }
 
 void record_trial(const Study& study, const Trial& trial, const Step& step, const Notify& notify) {
   begin_trial(study, trial);
   write_file(trial.files.log, fmt::format("+ {}\n", shell_words(step.command)));
-  write_file(trial.files.status, fmt::format("{}\n", execute(step, trial.files.log)));
+  const bool is_open_ended = trial.configuration.command.empty();
+  if (is_open_ended) notify("Ctrl-C ends the recording, and starts the analysis");
+  write_file(trial.files.status, fmt::format("{}\n", execute(step, trial.files.log, is_open_ended)));
   const std::string failure = failure_of(trial);
   if (!failure.empty())
     notify(fmt::format("warning: {} {}. The end of {}:", trial.name, failure, trial.files.log.string()));
@@ -146,6 +150,28 @@ void run_study(const Study& study, const Notify& notify) {
   }
   if (!missing.empty()) record_trials(study, missing, notify);
   analyze_study(study, study.experiment.analysis.ranks.value_or(1), notify);
+}
+
+std::string describe_study(const Study& study, const Notify& notify) {
+  const Launcher launcher = Launcher::identify(study.experiment.launcher);
+  Texts lines;
+  for (const Trial* trial : missing_trials(study, notify)) {
+    warn_if_cannot_start(study, *trial, notify);
+    const Step step = launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher));
+    std::string settings;
+    for (const auto& [name, value] : step.environment)
+      settings += fmt::format("{}={} ", name, shell_word(value));
+    append(lines, {"# " + trial->name, "cd " + shell_word(step.directory.string()),
+                   settings + shell_words(step.command) +
+                       (step.input.empty() ? "" : " <" + shell_word(step.input.string()))});
+  }
+  Texts analysis{own_program(), "analyze", "-o", study.store()};
+  append(analysis, study.experiment.analysis.options);
+  for (const Trial& trial : study.trials)
+    analysis.push_back(fmt::format("{}={}", trial.name, trial.files.recording.string()));
+  append(lines, {"# the analysis", shell_words(analysis)});
+  for (std::string& line : lines) line = printable(line) + "\n";
+  return joined(lines, "");
 }
 
 void analyze_study(const Study& study, std::int64_t ranks, const Notify& notify) {

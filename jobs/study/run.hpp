@@ -15,6 +15,9 @@ struct Interrupted {
 /// the others. Throws an InputError if no report comes of it.
 void run_study(const Study& study, const Notify& notify);
 
+/// The commands that run_study() would run, for a shell. Changes nothing.
+std::string describe_study(const Study& study, const Notify& notify);
+
 /// Analyses the whole recordings, and names the other trials in the report. Throws an InputError if that
 /// fails.
 void analyze_study(const Study& study, std::int64_t ranks, const Notify& notify);

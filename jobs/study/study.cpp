@@ -12,15 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string stem_for(std::string name) {
-  const auto is_awkward = [](unsigned char letter) {
-    return letter < 0x80 && !std::isalnum(letter) && letter != '.' && letter != '-' && letter != '+';
-  };
-  std::ranges::replace_if(name, is_awkward, '_');
-  if (name[0] == '.') name[0] = '_';
-  return name;
-}
-
 fs::path program_beside_headroom(const std::string& name) {
   return contains(name, "/") ? "" : find_program((own_program().parent_path() / name).string());
 }
@@ -32,6 +23,15 @@ fs::path program_on_path(const experiment::Configuration& run) {
 }
 
 }  // namespace
+
+std::string stem_for(std::string name) {
+  const auto is_awkward = [](unsigned char letter) {
+    return letter < 0x80 && !std::isalnum(letter) && letter != '.' && letter != '-' && letter != '+';
+  };
+  std::ranges::replace_if(name, is_awkward, '_');
+  if (name[0] == '.') name[0] = '_';
+  return name;
+}
 
 TaskFiles::TaskFiles(const fs::path& folder, const std::string& stem)
     : stem(stem),
@@ -74,6 +74,7 @@ fs::path own_program() {
 }
 
 fs::path program_of(const Trial& trial) {
+  if (trial.configuration.command.empty()) return {};
   const fs::path found = program_on_path(trial.configuration);
   return found.empty() ? program_beside_headroom(trial.configuration.command[0]) : found;
 }
@@ -86,7 +87,7 @@ void check_can_start(const Study& study, const Trial& trial) {
   if (!fs::is_directory(run.directory)) fail(fmt::format("there is no folder {}", run.directory.string()));
   if (!run.input.empty() && !fs::exists(run.input))
     fail(fmt::format("there is no input {}", run.input.string()));
-  if (!program_of(trial).empty()) return;
+  if (run.command.empty() || !program_of(trial).empty()) return;
   const std::string& program = run.command[0];
   if (contains(program, "/")) {
     fail(fmt::format(
@@ -95,6 +96,14 @@ void check_can_start(const Study& study, const Trial& trial) {
   }
   fail(fmt::format("{0} is not on the PATH. For a program in {1}, write ./{0}", program,
                    run.directory.string()));
+}
+
+void warn_if_cannot_start(const Study& study, const Trial& trial, const Notify& notify) {
+  try {
+    check_can_start(study, trial);
+  } catch (const InputError& problem) {
+    notify(fmt::format("warning: {}", problem.what()));
+  }
 }
 
 void check_launcher_exists(const Study& study, const Texts& words) {
@@ -111,6 +120,8 @@ Step recording_step(const Study& study, const Trial& trial) {
   if (experiment.frequency_hz) command.push_back(fmt::format("--frequency={}", *experiment.frequency_hz));
   if (!experiment.name.empty()) command.push_back("--experiment-name=" + experiment.name);
   if (!experiment.comments.empty()) command.push_back("--comments=" + experiment.comments);
+  append(command, experiment.record_options);
+  if (run.command.empty()) return {command, run.environment, run.directory, run.input};
   const fs::path ours = program_on_path(run).empty() ? program_beside_headroom(run.command[0]) : "";
   append(command, {"--", ours.empty() ? run.command[0] : ours.string()});
   command.insert(command.end(), run.command.begin() + 1, run.command.end());

@@ -20,6 +20,9 @@
 
 namespace headroom::jobs {
 
+/// A name as it can stand in a file name.
+std::string stem_for(std::string name);
+
 /// The files of one launch.
 struct TaskFiles {
   TaskFiles(const std::filesystem::path& folder, const std::string& stem);
@@ -60,6 +63,8 @@ std::filesystem::path program_of(const Trial& trial);
 
 /// Throws an InputError if the program, its folder or its input is missing.
 void check_can_start(const Study& study, const Trial& trial);
+/// For a dry run, which may be made on another machine.
+void warn_if_cannot_start(const Study& study, const Trial& trial, const Notify& notify);
 void check_launcher_exists(const Study& study, const Texts& words);
 
 /// What each rank runs.

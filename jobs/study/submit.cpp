@@ -25,7 +25,7 @@ struct PlannedJob {
 
 /// Finds every fault that it can before anything is submitted.
 std::vector<PlannedJob> plan_jobs(const Study& study, const std::vector<const Trial*>& trials,
-                                  const Notify& notify) {
+                                  const Notify& notify, bool may_be_elsewhere = false) {
   if (study.folder.string() != printable(study.folder.string())) {
     throw InputError("sbatch cannot write to a folder with control characters in its name");
   }
@@ -40,7 +40,8 @@ std::vector<PlannedJob> plan_jobs(const Study& study, const std::vector<const Tr
   for (const Trial* trial : trials) {
     const bool may_come_with_module =
         !study.experiment.slurm.modules.empty() && !contains(trial->configuration.command[0], "/");
-    if (!may_come_with_module) check_can_start(study, *trial);
+    if (may_be_elsewhere) warn_if_cannot_start(study, *trial, notify);
+    if (!may_be_elsewhere && !may_come_with_module) check_can_start(study, *trial);
     planned.push_back({trial, recording_job(study, *trial, launcher)});
   }
   return planned;
@@ -102,7 +103,8 @@ std::map<std::string, QueuedJob> queued_jobs_patiently(const Study& study) {
 
 void write_scripts(const Study& study, const Notify& notify) {
   const StudyLock lock(study);
-  for (const auto& [trial, job] : plan_jobs(study, missing_trials(study, notify), notify)) {
+  for (const auto& [trial, job] :
+       plan_jobs(study, missing_trials(study, notify), notify, study.experiment.is_project())) {
     write_file(trial->files.script, job.script);
     notify(fmt::format("wrote {}", trial->files.script.string()));
   }

@@ -1,6 +1,7 @@
 #include "jobs/study/submit.hpp"
 
 #include "analysis/model/error.hpp"
+#include "jobs/study/project_results.hpp"
 #include "jobs/study/run.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "pipeline/command.hpp"
@@ -15,9 +16,16 @@ int submit_experiment(const Arguments& arguments) {
   }
   auto described = experiment::read_experiment(arguments.positional[0], arguments.value("base").value_or(""));
   described.launcher = described.slurm.launcher.value_or(described.launcher);
+  if (arguments.has("analyze-now")) {
+    jobs::list_results(described, arguments.required("output"));
+  } else {
+    jobs::add_next_result(described, arguments.required("output"), arguments.count("duration"),
+                          print_message);
+  }
   const jobs::Study study(std::move(described), arguments.required("output"));
   if (arguments.has("dry-run")) {
     jobs::write_scripts(study, print_message);
+    if (study.experiment.is_project()) print_result(jobs::describe_study(study, [](std::string_view) {}));
   } else if (const auto ranks = arguments.count("analyze-now")) {
     try {
       jobs::analyze_study(study, *ranks, print_message);
@@ -44,6 +52,7 @@ const CommandRegistration submit_registration({
                 {"dry-run", nullptr, "only write the scripts"},
                 {"wait", nullptr, "return when the jobs have ended"},
                 {"analyze-now", "RANKS", "analyse the finished runs here, as the analysis job does"},
+                {"duration", "SECONDS", "of a VTune project's attach or system-wide workload"},
                 {"base", "DIR", "where the experiment's relative paths start (default: its folder)"}},
     .run = submit_experiment,
 });

@@ -51,13 +51,18 @@ def figures_of(store, keys):
         threads = table(store, "threads")
         found.update(wait_rows=sum(row["waits"] for row in threads),
                      wait_sum_s=sum(row["wait_s"] for row in threads))
-    if "region_sum_s" in keys:
-        found["region_sum_s"] = sum(row["elapsed_s"] for row in table(store, "regions"))
+    for kind, name, count, seconds in [("region", "regions", "instances", "elapsed_s"),
+                                       ("task", "itt_tasks", "count", "time_s"),
+                                       ("frame", "itt_frames", "frames", "time_s")]:
+        if f"{kind}_rows" in keys:
+            rows = table(store, name)
+            found[f"{kind}_rows"] = sum(row[count] for row in rows)
+            found[f"{kind}_sum_s"] = sum(row[seconds] for row in rows)
     if "max_depth" in keys:
         found["max_depth"] = 1 + max(row["depth"] for row in table(store, "top_down"))
     summary = {row["key"]: row["value"] for row in table(store, "summary")}
     found.update(product=summary["measured_by"], logical_cpus=summary.get("logical_cpus"),
-                 threads=summary.get("threads"), paused_s=summary.get("paused_time", "0").split()[0])
+                 threads=summary.get("threads"), paused_s=values.get("paused_s", 0))
     return found
 
 
@@ -114,5 +119,5 @@ def test_a_dry_run_shows_the_projects_settings(tmp_path):
     expected = {key: value for key, (value, _) in EXPECTED["seed.amplxeproj"].items()}
     shown = headroom("run", DATA / "seed.amplxeproj", "-o", tmp_path / "out", "--dry-run").stdout
     for part in (f"cd {expected['working_folder']}\n", f"-- {expected['app']} {expected['args']}\n", "r000hs",
-                 "--data-limit=500", "--usage-thresholds=0.5001,0.85,1.15"):
+                 "--data-limit=500", "--usage-thresholds=0.5001,0.85,1.15", "--frame-thresholds=40,100"):
         assert part in shown
