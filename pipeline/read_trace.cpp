@@ -20,7 +20,7 @@ namespace {
 using paraver::LineReader;
 using paraver::Lines;
 
-constexpr std::uint64_t plain_piece_bytes = 64 << 20;
+constexpr std::uint64_t plain_piece_bytes = 128 << 20;
 constexpr std::size_t inflated_piece_bytes = 4 << 20;
 
 /// What the root learns by opening the file.

@@ -115,9 +115,9 @@ class RowParser {
   explicit RowParser(TraceLabels& labels) : labels_(labels) {}
 
   bool read_line(std::string_view line) {
-    line = trimmed(line);
-    if (line.empty() || open_block(TextCursor(line))) return true;
-    if (names_) names_->push_back(label_from(line));
+    if (trimmed(line).empty() || open_block(TextCursor(line))) return true;
+    // Leading blanks are part of the name: ovni aligns its CPUs with them.
+    if (names_) names_->push_back(label_from(line.substr(0, line.find_last_not_of(" \t") + 1)));
     return names_ != nullptr;
   }
 

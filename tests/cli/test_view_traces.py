@@ -127,11 +127,11 @@ def test_labels_and_precision_come_from_side_files_with_crlf(tmp_path):
     cfg.write_bytes(cfg.read_bytes().replace(b"\n", b"\r\n"))
     (tmp_path / "t.pcf").write_bytes(
         b"STATES\r\n1\tRunning\r\n\r\nEVENT_TYPE\r\n0  7  Power (W)\r\nPRECISION 2\r\n")
-    (tmp_path / "t.row").write_bytes(b"LEVEL THREAD SIZE 1\r\nmain\r\n")
+    (tmp_path / "t.row").write_bytes(b"LEVEL THREAD SIZE 1\r\n main\r\n")
 
     headroom("view", trace, cfg, tmp_path / "out")
 
-    assert (tmp_path / "out").read_bytes().startswith(b"\tRunning\t\nmain\t2.50\t\n")
+    assert (tmp_path / "out").read_bytes().startswith(b"\tRunning\t\n main\t2.50\t\n")
 
 
 def test_slow_work_shows_progress(tmp_path):
