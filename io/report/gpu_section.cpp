@@ -1,9 +1,8 @@
 #include "io/report/gpu_section.hpp"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
+#include "io/report/class_histogram.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -11,14 +10,9 @@ namespace headroom::report {
 namespace {
 
 /// A kernel may take microseconds or minutes, so each figure has its own unit.
-Text duration_cell(double seconds) {
+Text gpu_time_cell(double seconds) {
   Text cell = number(seconds, 0);
-  if (is_absent(seconds) || seconds == 0) return cell;
-  const auto [size, unit] = seconds >= 1      ? std::pair(1.0, "s")
-                            : seconds >= 1e-3 ? std::pair(1e-3, "ms")
-                                              : std::pair(1e-6, "µs");
-  const double amount = seconds / size;
-  cell.text = fmt::format("{:.{}f} {}", amount, amount >= 100 ? 0 : amount >= 10 ? 1 : 2, unit);
+  if (seconds > 0) cell.text = duration_text(seconds);
   return cell;
 }
 
@@ -40,13 +34,13 @@ Grid gpus_grid(const Tables& tables, const std::vector<Row>& runs) {
       grid.rows.push_back({{shortened(gpu.text("track"), 80)},
                            {shortened(gpu.text("model"), 60)},
                            {run_label(run)},
-                           duration_cell(gpu.real("busy_s")),
+                           gpu_time_cell(gpu.real("busy_s")),
                            share(100 * gpu.real("busy_s") / gpu.real("span_s")),
                            number(gpu.real("kernels"), 0),
-                           duration_cell(gpu.real("kernel_s")),
+                           gpu_time_cell(gpu.real("kernel_s")),
                            number(gpu.real("copies"), 0),
-                           duration_cell(gpu.real("copy_s")),
-                           duration_cell(gpu.real("exposed_copy_s"))});
+                           gpu_time_cell(gpu.real("copy_s")),
+                           gpu_time_cell(gpu.real("exposed_copy_s"))});
     }
   }
   return grid;
@@ -63,8 +57,8 @@ Grid operations_grid(const Tables& tables, const std::vector<Row>& runs, std::st
     const std::vector<Row> rows = tables.rows_of_run(table, run.text("run"));
     for (const Row& row : rows | std::views::take(most_of_a_run)) {
       Line line{code_name(row.text(name_column)),  {run_label(run)},
-                number(row.real("count"), 0),      duration_cell(row.real("total_s")),
-                duration_cell(row.real("mean_s")), duration_cell(row.real("max_s"))};
+                number(row.real("count"), 0),      gpu_time_cell(row.real("total_s")),
+                gpu_time_cell(row.real("mean_s")), gpu_time_cell(row.real("max_s"))};
       for (Text& cell : own_cells(row)) line.push_back(std::move(cell));
       grid.rows.push_back(std::move(line));
     }
