@@ -17,6 +17,7 @@ void merge_on_all(const Ranks& ranks, Value& value) {
 
 std::vector<std::size_t> own_looms(const Ranks& ranks, const ovni::Folder& folder) {
   std::vector<std::uint64_t> sizes;
+  sizes.reserve(folder.looms.size());
   for (const ovni::Loom& loom : folder.looms) sizes.push_back(loom.bytes());
   return share_of_rank(sizes, ranks.rank(), ranks.size());
 }
