@@ -78,7 +78,8 @@ void add_differences(const std::string& run, std::string_view kind, std::vector<
       all[side] = {all[side].seconds + pair.times[side].seconds,
                    all[side].samples + pair.times[side].samples};
   }
-  if (!(all[0].seconds > 0 && all[1].seconds > 0)) return;
+  const bool both_have_seconds = all[0].seconds > 0 && all[1].seconds > 0;
+  if (!both_have_seconds) return;
   std::erase_if(
       pairs, [](const TimePair& pair) { return pair.times[0].seconds == 0 && pair.times[1].seconds == 0; });
   std::ranges::stable_sort(pairs, std::greater{},

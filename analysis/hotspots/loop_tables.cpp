@@ -100,7 +100,7 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
 }  // namespace
 
 std::string source_text(const SourceSpan& source) {
-  const std::string name = source.file.substr(source.file.rfind('/') + 1);
+  std::string name = source.file.substr(source.file.rfind('/') + 1);
   if (source.first_line == 0) return name;
   if (source.last_line <= source.first_line) return fmt::format("{}:{}", name, source.first_line);
   return fmt::format("{}:{}-{}", name, source.first_line, source.last_line);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
 #include <stdexcept>
 
@@ -138,8 +139,8 @@ std::string by_line_in_build(const Row& loop) {
 }  // namespace
 
 const Row& Match::representative() const {
-  for (auto rows = rows_of_run.rbegin(); rows != rows_of_run.rend(); ++rows) {
-    if (!rows->empty()) return rows->front();
+  for (const std::vector<Row>& rows : std::views::reverse(rows_of_run)) {
+    if (!rows.empty()) return rows.front();
   }
   throw std::logic_error("a match without rows");
 }
