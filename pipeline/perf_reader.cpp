@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "analysis/estimates/estimate_tables.hpp"
 #include "analysis/hotspots/probe_tables.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/hotspots/run_profile.hpp"
 #include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/hotspot_arguments.hpp"
+#include "pipeline/model_loops.hpp"
 #include "stages/deal.hpp"
 #include "stages/inspect_code.hpp"
 #include "stages/modelled_cpus.hpp"
@@ -104,6 +106,8 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
     tasks = inspection_tasks(sampled, cpus);
   });
   const std::vector<InspectedCode> code = share_inspection(ranks, std::move(tasks), runs.inputs.size());
+  const std::vector<estimates::ModelledRun> modelled =
+      model_hot_loops(ranks, runs.inputs, sampled, code, cpus, arguments);
 
   std::vector<Tables> tables;
   ranks.on_root([&] {
@@ -112,10 +116,12 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
       const RunInput& input = runs.inputs[run];
       Profile profile = profile_of(sampled[run], whole[run], code[run]);
       describe_cpus(cpus[run], *sampled[run].facts, profile);
+      const Tables estimates = estimates::estimate_run(runs.ids[run], modelled[run], profile);
       Tables& of_input = tables.emplace_back(
           profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile), options));
       of_input.add(probe_tables(runs.ids[run], sampled[run], code[run], options));
       Diagnostics about_sources;
+      of_input.add(estimates);
       const Table sources = source_excerpts(arguments.has("no-source") ? Tables() : of_input, search,
                                             sampled[run].facts->started_unix_s, about_sources);
       of_input.add(of_run(runs.ids[run], sources));

@@ -6,6 +6,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "analysis/estimates/loop_model.hpp"
 #include "analysis/loops/jump_tables.hpp"
 #include "analysis/loops/loop_cost.hpp"
 #include "analysis/loops/paths.hpp"
@@ -141,6 +142,14 @@ LoopCost CodeAnalyzer::cost(std::uint64_t entry, std::size_t loop_index, const C
   const DecodedFunction& function = state_->function_with_loop(entry, loop_index);
   return cost_loop(function.graph, function.nest, loop_index,
                    {recorded.vector_bits, state_->model_of(recorded), state_->model_of(target)});
+}
+
+estimates::LoopModel CodeAnalyzer::model(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded,
+                                         const Cpu& target, const estimates::LoopObservations& observed) {
+  const DecodedFunction& function = state_->function_with_loop(entry, loop_index);
+  return estimates::model_loop(function.graph, function.nest, loop_index, observed,
+                               {recorded.vector_bits, state_->model_of(recorded), state_->model_of(target)},
+                               [&](const Instruction& call) { return state_->code.callee_of(call); });
 }
 
 std::vector<ListingLine> CodeAnalyzer::listing(std::uint64_t entry, std::size_t loop_index) {

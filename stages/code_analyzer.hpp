@@ -13,6 +13,11 @@
 
 namespace headroom {
 
+namespace estimates {
+struct LoopModel;
+struct LoopObservations;
+}  // namespace estimates
+
 /// Static analysis of the functions of one binary, which must outlive it. Results depend only on the binary
 /// and the arguments. It keeps the last few functions decoded, so it is quickest to finish one before the
 /// next.
@@ -30,6 +35,8 @@ class CodeAnalyzer {
   /// `loop_index` is into analyse(entry).loops. The vectorising what-ifs use the vectors of `target`, which
   /// is usually `recorded`.
   LoopCost cost(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded, const Cpu& target);
+  estimates::LoopModel model(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded,
+                             const Cpu& target, const estimates::LoopObservations& observed);
   /// The loop's own instructions, by address.
   std::vector<ListingLine> listing(std::uint64_t entry, std::size_t loop_index);
   /// The text of a function's instructions, with those of its cold parts, by address.

@@ -57,10 +57,10 @@ Table headline_table(const Tables& tables) {
   std::vector<Column> columns;
   for (const char* name : {"run", "name", "ranks", "threads"})
     columns.push_back(*tables.at("runs").find_column(name));
-  for (const char* name :
-       {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct", "load_balance_pct",
-        "communication_efficiency_pct", "computation_scalability_pct", "loops_pct", "speedup_full_vector",
-        "speedup_balanced", "cpu_idle_pct", "energy_j", "gflops_per_w", "gpu_busy_s"}) {
+  for (const char* name : {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct",
+                           "load_balance_pct", "communication_efficiency_pct", "computation_scalability_pct",
+                           "loops_pct", "speedup_expected", "speedup_full_vector", "speedup_balanced",
+                           "cpu_idle_pct", "energy_j", "gflops_per_w", "gpu_busy_s"}) {
     Reals values;
     for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
     if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});

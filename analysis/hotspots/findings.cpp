@@ -5,28 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/hotspots/loop_findings.hpp"
+
 namespace headroom {
 namespace {
 
 /// Amdahl's law: the speedup of a run that saves this share of its time.
 double speedup_by_saving(double share) { return share < 1 ? 1 / (1 - share) : absent; }
-
-std::string place_text(const std::string& function, const std::string& source, const std::string& module) {
-  return fmt::format("{}, {}", function, source.empty() ? module : source);
-}
-
-/// What stands in the way of vectorising a loop, as far as its instructions show.
-std::string obstacles_of(const Row& loop) {
-  Texts obstacles;
-  if (loop.text("level") == "outermost" || loop.text("level") == "inbetween")
-    obstacles.emplace_back("inner loops");
-  if (loop.real("calls") > 0) obstacles.emplace_back("calls");
-  if (loop.real("paths") > 1) obstacles.emplace_back("branches");
-  if (loop.real("streams_indirect") > 0) obstacles.emplace_back("indirect accesses");
-  if (loop.real("streams_constant") + loop.real("streams_unknown") > 0)
-    obstacles.emplace_back("strided accesses");
-  return obstacles.empty() ? "" : fmt::format(" It has {}.", fmt::join(obstacles, ", "));
-}
 
 class RunAdvisor {
  public:
@@ -57,10 +42,7 @@ class RunAdvisor {
   std::vector<Row> rows(std::string_view table) const { return tables_.rows_of_run(table, run_); }
   double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
 
-  std::string share_text(double pct) const {
-    return fmt::format("{:.1f}% of the time{}", 100 * pct / whole_pct_,
-                       is_doubted_ ? " outside the runtimes" : "");
-  }
+  std::string share_text(double pct) const { return AdvisedTime{whole_pct_, is_doubted_}.share_text(pct); }
 
   void add(double saved_share, Finding finding) {
     constexpr double smallest_saving = 0.01;
@@ -90,46 +72,8 @@ class RunAdvisor {
   }
 
   void advise_on_loops() {
-    if (is_absent(metric("speedup_full_vector"))) return;
-    std::map<std::pair<std::string, std::string>, Row> machine_loops;
-    for (const Row& loop : rows("loops"))
-      machine_loops.emplace(std::pair(loop.text("module"), loop.text("start")), loop);
-    for (const Row& matched : rows("matched_loops")) {
-      const Row& loop = machine_loops.at({matched.text("module"), matched.text("start")});
-      const Finding about{
-          .subject = std::to_string(matched.integer("match")),
-          .place = place_text(loop.text("function"), loop.text("source"), loop.text("module")),
-          .loop_match = matched.real("match")};
-      advise_on_vectors(matched, loop, about);
-      advise_on_math_calls(matched, loop, about);
-    }
-  }
-
-  void advise_on_vectors(const Row& matched, const Row& loop, Finding finding) {
-    const double coverage_pct = matched.real("coverage_pct");
-    const double speedup = matched.real("speedup_full_vector");
-    const bool is_vectorised = matched.real("vector_pct") >= 80;
-    finding.kind = "vectorise";
-    finding.action = is_vectorised ? "Use wider vectors in this loop" : "Vectorise this loop";
-    finding.evidence = fmt::format(
-        "It takes {}; {:.0f}% of its instructions are packed, and they fill {:.0f}% of the vector width. At "
-        "full "
-        "width and with its data in L1, it would run {:.1f} times as fast.{}",
-        share_text(coverage_pct), matched.real("vector_pct"), loop.real("vector_efficiency_pct"), speedup,
-        obstacles_of(loop));
-    if (!is_absent(loop.real("vector_efficiency_pct")))
-      add(coverage_pct / whole_pct_ * (1 - 1 / speedup), finding);
-  }
-
-  void advise_on_math_calls(const Row& matched, const Row& loop, Finding finding) {
-    const bool is_innermost = loop.text("level") == "single" || loop.text("level") == "innermost";
-    if (!is_innermost || loop.text("hottest_callee_category") != "math") return;
-    const double callee_pct = std::min(matched.real("callee_pct"), share_of_category_["math"]);
-    finding.kind = "math_calls";
-    finding.action = "Make this loop's calls to the math library fewer or cheaper";
-    finding.evidence = fmt::format("{} is in the functions that it calls, most of it in {}.",
-                                   share_text(callee_pct), loop.text("hottest_callee"));
-    add(callee_pct / whole_pct_, finding);
+    for (Finding& finding : loop_findings(tables_, run_, {whole_pct_, is_doubted_}))
+      findings_.push_back(std::move(finding));
   }
 
   void advise_on_services() {

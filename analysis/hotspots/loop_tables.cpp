@@ -80,7 +80,7 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
           row.samples, scale.seconds(row.self), scale.percent(row.self), cost.vector_pct,
           loop_speedup(cost, WhatIf::full_vector), loop_speedup(cost, WhatIf::fp_vector),
           loop_speedup(cost, WhatIf::no_scalar_int), loop_speedup(cost, WhatIf::fp_only),
-          absent, absent, absent, "", row.trips,
+          row.expected.speedup, row.expected.low, row.expected.high, row.expected.bound, row.trips,
           scale.elapsed_percent(row.longest),
           scale.seconds(row.callee), scale.percent(row.callee), row.hottest_callee,
           row.hottest_callee.empty() ? "" : category_names[index_of(row.hottest_callee_category)],

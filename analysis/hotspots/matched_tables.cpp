@@ -90,14 +90,16 @@ Table matched_loops(const Tables& runs) {
                real_column("self_s", "s", "as in `loops`"), real_column("coverage_pct", "%", "as in `loops`"),
                real_column("callee_pct", "%", "as in `loops`"),
                real_column("vector_pct", "%", "as in `loops`, weighted by samples"),
-               real_column("speedup_full_vector", "x", "upper bound for the source loop")});
+               real_column("speedup_full_vector", "x", "upper bound for the source loop"),
+               real_column("speedup_expected", "x", "estimate for the source loop")});
   const auto add = [&](std::size_t number, std::size_t run, const Match& match) {
     const std::vector<Row>& loops = match.rows_of_run[run];
     const Row& row = loops.front();
     table.add_row({number, run_id(run), row.text("module"), row.text("function"), row.text("source"),
                    row.text("start"), loops.size(), std::llround(match.sum(run, "samples")),
                    match.sum(run, "self_s"), match.sum(run, "coverage_pct"), match.sum(run, "callee_pct"),
-                   match.mean(run, "vector_pct"), combined_speedup(loops, "speedup_full_vector")});
+                   match.mean(run, "vector_pct"), combined_speedup(loops, "speedup_full_vector"),
+                   combined_speedup(loops, "speedup_expected")});
   };
   for_each_matched(match_loops(rows_by_run(runs, "loops")), "coverage_pct", add);
   return table;

@@ -74,7 +74,7 @@ std::optional<std::uint64_t> checked_entries(const FlowGraph& graph, std::size_t
   for (const std::size_t guard : graph.blocks()[graph.block_of(jump)].predecessors) {
     const std::size_t branch = graph.blocks()[guard].end - 1;
     const Condition condition = graph.instructions()[branch].condition;
-    if (condition == Condition::other) continue;
+    if (condition < Condition::unsigned_below) continue;
     for (const std::size_t comparison : reaching_definitions(graph, branch, registers::flags)) {
       const auto& difference = graph.instructions()[comparison].result;
       if (!difference || difference->value.terms[1].name != registers::none) continue;

@@ -102,7 +102,14 @@ enum class Flow : std::uint8_t {
 };
 
 /// What a branch tests, or the opposite of it.
-enum class Condition : std::uint8_t { other, unsigned_below, unsigned_at_most };
+enum class Condition : std::uint8_t {
+  other,
+  equal,
+  signed_below,
+  signed_at_most,
+  unsigned_below,
+  unsigned_at_most
+};
 
 enum class Domain : std::uint8_t {
   general,  ///< scalar integer work and control
@@ -167,6 +174,7 @@ struct Instruction : Work {
   RegisterList reads;    ///< what the result is computed from, without the registers of the address
   RegisterList writes;   ///< without the updated base of the address
   RegisterList severed;  ///< inputs whose producer a rewrite has removed, so that they are ready at once
+  Register addend = registers::none;  ///< of a multiply-add, if it is in a register
   std::optional<MemoryAccess> memory;
   std::optional<Assignment> result;  ///< where it is simple integer arithmetic
   MachineForm form;

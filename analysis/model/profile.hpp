@@ -123,6 +123,14 @@ struct SampledLine {
   std::uint64_t samples = 0;
 };
 
+/// What vectorising a loop is expected to gain, and what limits it now.
+struct ExpectedGain {
+  double speedup = absent;
+  double low = absent;
+  double high = absent;
+  std::string bound;
+};
+
 struct LoopProfile {
   FunctionPlace function;
   Loop loop;
@@ -140,6 +148,7 @@ struct LoopProfile {
   Category hottest_callee_category = Category::others;
   double trips = absent;  ///< iterations of the machine loop in one instance
   LoopCost cost;
+  ExpectedGain expected;
   std::vector<SampledLine> listing;  ///< only for hot loops
 };
 

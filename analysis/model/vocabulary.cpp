@@ -147,6 +147,14 @@ constexpr MetricDefinition metrics[] = {
      "The fewest parallel regions that give 80% of the speedup above (of its excess over 1).", Basis::bound,
      true},
 
+    {"speedup_expected", loop_group, "Expected from vectorising", "x",
+     "If the loops that allow it were vectorised and all were built with fast math, given their trip counts, "
+     "their dependences and where their data is.",
+     Basis::predicted},
+    {"speedup_expected_low", loop_group, "… at least", "x",
+     "The same, with every loop at the low end of its range.", Basis::predicted},
+    {"speedup_expected_high", loop_group, "… at most", "x",
+     "The same, with every loop at the high end of its range.", Basis::predicted},
     {"speedup_flow", loop_group, "Perfect flow complexity", "x",
      "If innermost loops with more than two paths were fully vectorised; one without a model counts as 2x.",
      Basis::bound},

@@ -243,9 +243,16 @@ Describer arm_describer(Printer print) {
     const ArmText text(line);
     static_cast<Work&>(instruction) = arm_work(text);
     instruction.condition = llvm::StringSwitch<Condition>(text.mnemonic)
+                                .Cases("b.eq", "b.ne", "cbz", "cbnz", Condition::equal)
+                                .Cases("b.lt", "b.ge", "b.mi", "b.pl", Condition::signed_below)
+                                .Cases("b.le", "b.gt", Condition::signed_at_most)
                                 .Cases("b.lo", "b.hs", Condition::unsigned_below)
                                 .Cases("b.ls", "b.hi", Condition::unsigned_at_most)
                                 .Default(Condition::other);
+    if (instruction.operation == Operation::multiply_add && !text.operands.empty()) {
+      const bool accumulates = is_among(text.mnemonic, "fmla fmls fnmla fnmls fcmla mla mls");
+      instruction.addend = ArmRegister(accumulates ? text.operands.front() : text.operands.back()).name;
+    }
     if (!text.address.empty() && is_among(text.mnemonic, "ld* st* swp* cas*")) {
       add_arm_access(text, instruction);
     } else if (instruction.domain == Domain::general) {

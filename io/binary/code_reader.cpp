@@ -191,12 +191,16 @@ void CodeReader::add_cold_part(const FunctionSymbol& part, std::vector<Instructi
   instructions.insert(place, cold.begin(), cold.end());
 }
 
-void CodeReader::classify_call(Instruction& call) {
-  std::string symbol;
+std::string CodeReader::callee_of(const Instruction& call) const {
   if (const auto callee = file_.function_at(call.target); callee && callee->begin == call.target)
-    symbol = callee->symbol;
-  else if (call.memory && call.memory->address_registers().empty())
-    symbol = file_.functions().imported_through(static_cast<std::uint64_t>(call.memory->address.constant));
+    return callee->symbol;
+  if (!call.memory || !call.memory->address_registers().empty()) return {};
+  return std::string(
+      file_.functions().imported_through(static_cast<std::uint64_t>(call.memory->address.constant)));
+}
+
+void CodeReader::classify_call(Instruction& call) {
+  const std::string symbol = callee_of(call);
   call.is_rare |= is_rarely_called(without_version(symbol));
   constexpr int most_tail_calls = 3;
   if (is_known_not_to_return(without_version(symbol)) || !can_return(call.target, most_tail_calls))

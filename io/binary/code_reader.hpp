@@ -27,6 +27,8 @@ class CodeReader {
   /// that cannot return have Flow::stop.
   std::vector<Instruction> function_at(std::uint64_t entry);
 
+  /// Its symbol; empty if unknown.
+  std::string callee_of(const Instruction& call) const;
   std::string text_at(std::uint64_t address);
   /// The unsigned number that the loaded program holds at `address`.
   std::optional<std::uint64_t> number_at(std::uint64_t address, unsigned bytes);

@@ -32,6 +32,7 @@ void classify_x86_integer(llvm::StringRef name, X86Opcode& opcode) {
   traits.operation = operation_of(mnemonic, {{Operation::move, "MOV MOVSX MOVZX"},
                                              {Operation::add, "ADD SUB INC DEC NEG"},
                                              {Operation::multiply, "IMUL"},
+                                             {Operation::divide, "DIV IDIV"},
                                              {Operation::compare, "CMP TEST"},
                                              {Operation::select, "CMOV"},
                                              {Operation::logic, "AND ANDN OR XOR NOT"},
@@ -115,6 +116,7 @@ void classify_x86_vector(llvm::StringRef name, unsigned register_bits, X86Opcode
                           (is_integer && register_bits == 256 && !is_among(mnemonic, "PERM2F128 PTEST"));
   if (is_avx)
     traits.extension = is_avx512 ? Extension::avx512 : needs_avx2 ? Extension::avx2 : Extension::avx;
+  opcode.addend = mnemonic.contains("213") ? 2 : mnemonic.contains("132") ? 1 : 0;
   opcode.merges_result =
       is_scalar && is_among(mnemonic, "MOVSD MOVSS SQRT* RSQRT* RCP* CVT* ROUND* RNDSCALE*");
   opcode.cancels_equal_sources = is_among(mnemonic, "XOR* PXOR* PSUB*");

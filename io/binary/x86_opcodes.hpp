@@ -28,6 +28,7 @@ struct X86Opcode {
   Instruction traits;  ///< its Work, and its memory access without the address
   X86Formula formula = X86Formula::none;
   int first_address_operand = -1;  ///< of five: base, scale, index, displacement, segment
+  unsigned addend = 0;             ///< which of the three sources of a multiply-add
   bool has_implicit_accumulator = false;
   bool merges_result = false;  ///< its first source only supplies the upper lanes
   bool cancels_equal_sources = false;

@@ -29,7 +29,12 @@ class X86Describer {
     if (instruction.memory) instruction.memory->address = address;
     if (opcode.formula == X86Formula::address)
       instruction.reads = {address.terms[0].name, address.terms[1].name};
-    add_result(opcode, sources_of(decoded, opcode, address), instruction);
+    const Sources sources = sources_of(decoded, opcode, address);
+    add_result(opcode, sources, instruction);
+    if (instruction.operation == Operation::multiply_add && sources.size() >= 3) {
+      // A mask stands between the first source and the other two.
+      instruction.addend = sources[opcode.addend == 0 ? 0 : sources.size() - 3 + opcode.addend].terms[0].name;
+    }
 
     if (opcode.first_address_operand >= 0) {
       llvm::MCOperand& displacement =
@@ -43,10 +48,12 @@ class X86Describer {
   using Sources = llvm::SmallVector<Expression, 4>;
 
   static Condition condition_of(std::int64_t code) {
-    const std::int64_t without_negation = code / 2;
-    return without_negation == 1   ? Condition::unsigned_below
-           : without_negation == 3 ? Condition::unsigned_at_most
-                                   : Condition::other;
+    using enum Condition;
+    // Overflow, below, equal, below or equal, sign, parity, less, less or equal; each is followed by its
+    // opposite.
+    constexpr std::array by_code{other,        unsigned_below, equal,        unsigned_at_most,
+                                 signed_below, other,          signed_below, signed_at_most};
+    return by_code[static_cast<std::size_t>(code / 2) % by_code.size()];
   }
 
   Expression address_of(const llvm::MCInst& decoded, const X86Opcode& opcode,

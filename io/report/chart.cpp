@@ -137,7 +137,9 @@ class ChartDrawing {
     for (std::size_t index = 0; index < chart_.labels.size(); ++index) {
       const std::string label = shortened(chart_.labels[index], 22);
       const double half_width = letter_width * static_cast<double>(label.size()) / 2;
-      if (x_at(index) - half_width < free_from) continue;
+      const bool is_tick =
+          chart_.ticks.empty() || std::ranges::count(chart_.ticks, chart_.positions[index]) > 0;
+      if (!is_tick || x_at(index) - half_width < free_from) continue;
       put(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x_at(index), plot_bottom + 16,
           html_text(label));
       free_from = x_at(index) + half_width + (chart_.labels.size() > 12 ? 18 : 4);
@@ -177,11 +179,12 @@ class ChartDrawing {
         put(R"(<path class="range" d="M{:.1f} {:.1f}V{:.1f}"/>)", x, axis_.pixel(series.low[index]),
             axis_.pixel(series.high[index]));
       }
+      if (series.mark == Mark::guide) continue;
       put(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}">{}</circle>)", x, y,
           series.mark == Mark::points ? 3.5 : 2.5, tooltip(series, index));
     }
     if (series.mark != Mark::points)
-      put(R"(<path class="{}" d="{}"/>)", series.mark == Mark::line ? "line" : "line dashed", path);
+      put(R"(<path class="{}" d="{}"/>)", series.mark == Mark::dashed_line ? "line dashed" : "line", path);
   }
 
   const Chart& chart_;

@@ -7,7 +7,8 @@
 
 namespace headroom::report {
 
-enum class Mark { bars, line, dashed_line, points };
+/// A guide is a line without marks on its values.
+enum class Mark { bars, line, dashed_line, points, guide };
 
 struct ChartSeries {
   std::string name;
@@ -32,6 +33,7 @@ struct Chart {
   bool is_stacked = false;      ///< bars stand on each other, not side by side
   bool is_logarithmic = false;  ///< the y axis, and a numeric x axis
   std::string caption;
+  Reals ticks;  ///< the positions whose labels are written on the axis; if empty, all that fit
 };
 
 /// Inline SVG in which every mark shows its number on hover.

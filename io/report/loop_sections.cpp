@@ -62,6 +62,9 @@ Grid machine_loops_grid(const std::vector<Row>& loops) {
       {"Cycles an iteration, data in L1", "cycles", "cycles", Basis::predicted},
       {"Vectorisation ratio (%)", "vector_pct", "%"},
       {"Vector efficiency (%)", "vector_efficiency_pct", "%"},
+      {"Loop speedup: expected", "speedup_expected", "x", Basis::predicted},
+      {"Loop speedup: low end of its range", "speedup_low", "x", Basis::predicted},
+      {"Loop speedup: high end of its range", "speedup_high", "x", Basis::predicted},
       {"Loop speedup: no scalar integer", "speedup_no_scalar_int", "x", Basis::bound},
       {"Loop speedup: FP vectorised", "speedup_fp_vector", "x", Basis::bound},
       {"Loop speedup: fully vectorised", "speedup_full_vector", "x", Basis::bound},
@@ -72,6 +75,11 @@ Grid machine_loops_grid(const std::vector<Row>& loops) {
     grid.header.push_back(heading(loop.text("run")));
     grid.rows.front().push_back({.text = loop.text("start") + ", " + loop.text("level"), .is_number = true});
   }
+  Line bounds{{"Limited by"}};
+  for (const Row& loop : loops)
+    bounds.push_back({.text = loop.text("bound").empty() ? "–" : loop.text("bound"), .is_number = true});
+  if (std::ranges::any_of(loops, [](const Row& loop) { return !loop.text("bound").empty(); }))
+    grid.rows.push_back(std::move(bounds));
   for (const Figure& figure : figures) {
     Line line{{figure.label}};
     for (const Row& loop : loops)
@@ -127,6 +135,25 @@ std::vector<Row> rows_of_loop(const Tables& tables, std::string_view table, cons
   return where(where(std::move(rows), "run", loop.text("run")), "module", loop.text("module"));
 }
 
+std::vector<Block> advice_blocks(const Row& loop, const Row& estimate) {
+  const double speedup = loop.real("speedup_expected");
+  const double of_run = 1 / (1 - estimate.real("affected_elapsed_pct") / 100 * (1 - 1 / speedup));
+  const bool can_vectorise = estimate.text("obstacle").empty();
+  const char* const lead = speedup < 1.15  ? "Not worth vectorising: "
+                           : can_vectorise ? "If vectorised: "
+                                           : "If rebuilt: ";
+  std::vector<Block> blocks{Paragraph{{{lead, Style::strong},
+                                       quantity(speedup, "x", Basis::predicted),
+                                       {fmt::format(" for the loop ({:.2f} to {:.2f}), and ",
+                                                    loop.real("speedup_low"), loop.real("speedup_high"))},
+                                       quantity(of_run, "x", Basis::predicted),
+                                       {" for the whole run. " + estimate.text("explanation")}}}};
+  if (!estimate.text("suggestion").empty())
+    blocks.emplace_back(Paragraph{{{"What to try: ", Style::strong}, {estimate.text("suggestion")}}});
+  if (!estimate.text("caveats").empty()) blocks.emplace_back(remark(estimate.text("caveats")));
+  return blocks;
+}
+
 Fold loop_fold(const Tables& tables, const MatchedItem& item) {
   std::vector<Row> loops;
   for (const Row& run : tables.rows("runs")) {
@@ -145,7 +172,10 @@ Fold loop_fold(const Tables& tables, const MatchedItem& item) {
   if (!loop.text("hottest_callee").empty())
     about += fmt::format(" Its hottest callee is {}.", loop.text("hottest_callee"));
   if (!loop.text("note").empty()) about += fmt::format(" The model notes: {}.", loop.text("note"));
-  fold.blocks = {remark(about), machine_loops_grid(evenly_spaced(loops, most_runs_in_charts))};
+  for (const Row& estimate : rows_of_loop(tables, "loop_estimates", loop))
+    fold.blocks = advice_blocks(loop, estimate);
+  fold.blocks.emplace_back(remark(about));
+  fold.blocks.emplace_back(machine_loops_grid(evenly_spaced(loops, most_runs_in_charts)));
 
   const std::vector<Row> listing = rows_of_loop(tables, "listings", loop);
   if (Grid source = source_grid(tables, loop, listing); !source.rows.empty())
@@ -170,14 +200,19 @@ Section loops_section(const Tables& tables) {
     return Line{
         {.text = loop_name(loop), .link = detailed.contains(item.match) ? loop_anchor(item.match) : ""},
         code_name(loop.text("function")),
+        {rows_of_loop(tables, "loops", loop).at(0).text("bound")},
         number(loop.real("vector_pct"), 0),
+        quantity(loop.real("speedup_expected"), "x", Basis::predicted),
         quantity(loop.real("speedup_full_vector"), "x", Basis::bound)};
   };
   const Line header{
       {"Loop"},
       {"Function"},
+      heading("Limited by", "In the last run that has the loop.", false),
       heading("Packed (%)",
               "Vector instructions, of those that could be; in the last run that has the loop."),
+      heading("Expected",
+              "Speedup of the loop itself from vectorising it, given its dependences, trips and data."),
       heading("If fully vectorised",
               "Speedup of the loop itself, with its data in L1; in the last run that has it.")};
   section.blocks = folded_after(items, "loops", [&](const std::vector<MatchedItem>& part) {

@@ -16,6 +16,7 @@
 #include "io/report/overview_sections.hpp"
 #include "io/report/prediction_section.hpp"
 #include "io/report/probe_sections.hpp"
+#include "io/report/roofline_section.hpp"
 #include "io/report/scaling_section.hpp"
 #include "io/report/stack_section.hpp"
 #include "io/report/task_section.hpp"
@@ -42,6 +43,7 @@ constexpr Section (*sections[])(const Tables&) = {
     functions_section,
     function_details_section,
     loops_section,
+    roofline_section,
     loop_details_section,
     stacks_section,
     differences_section,

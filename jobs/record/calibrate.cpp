@@ -4,12 +4,12 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <barrier>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <limits>
 #include <memory>
 #include <span>
 #include <thread>
@@ -27,7 +27,8 @@ namespace headroom::jobs {
 namespace {
 
 constexpr std::size_t smallest_set_bytes = 16 << 10;
-constexpr double slice_ns = 300e3;
+constexpr int slices = 6;
+constexpr double slice_ns = 250e3;
 
 using HalfLine [[gnu::vector_size(32)]] = std::uint64_t;
 struct alignas(64) CacheLine {
@@ -107,21 +108,20 @@ class Gauge {
   }
 
  private:
-  /// Of one call: the median of three slices of CPU time, so that being preempted does not count.
+  /// Of one call: the least of a few slices of CPU time. The threads start them together.
   double time_ns(std::size_t warming_calls, const auto& work) {
-    together_.arrive_and_wait();
     for (std::size_t call = 0; call < warming_calls; ++call) work();
-    std::array<double, 3> slices{};
-    for (double& slice : slices) {
+    together_.arrive_and_wait();
+    double least_ns = std::numeric_limits<double>::infinity();
+    for (int slice = 0; slice < slices; ++slice) {
       const double start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
       double calls = 0;
       for (const double end_ns = clock_ns(CLOCK_MONOTONIC) + slice_ns;
            calls == 0 || clock_ns(CLOCK_MONOTONIC) < end_ns; ++calls)
         work();
-      slice = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / calls;
+      least_ns = std::min(least_ns, (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / calls);
     }
-    std::ranges::sort(slices);
-    return slices[1];
+    return least_ns;
   }
 
   AccessCosts costs_of(std::span<CacheLine> set) {
@@ -139,15 +139,16 @@ class Gauge {
       };
       return time_ns(2 * half / pairs_a_call + 1, call) / static_cast<double>(pieces_a_call * (piece - skew));
     };
-    std::uint64_t state = 1;
-    return {.working_set_bytes = static_cast<double>(set.size_bytes()),
-            .read_ns = sweep(read_lines) / 2,
-            .copy_ns = sweep(copy_lines),
-            .random_ns = time_ns(4, [&] { read_at_random(set, pairs_a_call, state); }) / pairs_a_call};
+    return {
+        .working_set_bytes = static_cast<double>(set.size_bytes()),
+        .read_ns = sweep(read_lines) / 2,
+        .copy_ns = sweep(copy_lines),
+        .random_ns = time_ns(4, [&] { read_at_random(set, pairs_a_call, random_state_); }) / pairs_a_call};
   }
 
   std::span<CacheLine> lines_;
   std::barrier<>& together_;
+  std::uint64_t random_state_ = 1;
 };
 
 /// Each data cache's size, divided by the number of the threads that use it.

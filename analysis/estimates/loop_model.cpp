@@ -1,0 +1,202 @@
+#include "analysis/estimates/loop_model.hpp"
+
+#include <algorithm>
+
+#include "analysis/estimates/core_costs.hpp"
+#include "analysis/estimates/obstacles.hpp"
+#include "analysis/estimates/recompile.hpp"
+#include "analysis/loops/definitions.hpp"
+
+namespace headroom::estimates {
+namespace {
+
+constexpr std::size_t most_modelled_instructions = 5000;
+/// Loops on whole vectors stay further from the pipeline model than scalar ones: it has no bank conflicts, no
+/// false matches of loads with stores, and no ramp at the start.
+constexpr double packed_shortfall = 1.15;
+
+bool is_real_arithmetic(const Instruction& instruction) {
+  return instruction.domain == Domain::floating_point && instruction.is_arithmetic();
+}
+
+/// At -O3, a value that the next iterations load again stays in a register.
+std::vector<MemoryDependence> in_registers(std::vector<MemoryDependence> dependences) {
+  for (MemoryDependence& dependence : dependences) dependence.is_forwarded = false;
+  return dependences;
+}
+
+class LoopModeller {
+ public:
+  LoopModeller(const Routes& routes, const KnownConstant& known_constant, const CalleeName& callee_name)
+      : routes_(routes), known_constant_(known_constant) {
+    for (const Path& path : routes.covering) covering_.push_back(body_of(path, known_constant));
+    for (const PathStep& step : routes.all) {
+      if (step.instruction->flow == Flow::call)
+        callees_[step.instruction] = callee_named(callee_name(*step.instruction));
+    }
+    model_.branches = routes.branches;
+  }
+
+  void observe(std::span<const Sighting> sightings, unsigned target_bits) {
+    model_.trips = count_trips(sightings);
+    data_ = find_streams(covering_, routes_, sightings, model_.trips, std::max(target_bits, 128U) / 8);
+    model_.streams = data_.streams;
+    model_.thread = data_.thread;
+    const auto written = std::ranges::count_if(data_.streams, &DataStream::is_written);
+    model_.traits.overlap_pairs =
+        static_cast<unsigned>(written * (std::ssize(data_.streams) - written) + written * (written - 1) / 2);
+  }
+
+  void cost_as_recorded(const CoreCosts& costs, unsigned vector_bits) {
+    count_work(costs, vector_bits);
+    model_.recorded = mean_cycles(costs, [](Body body) { return body; }, true);
+    if (!is_absent(model_.recorded.throughput)) model_.limit = costs.limit(covering_.front());
+  }
+
+  void add_counts(const LoopEvidence& evidence) {
+    if (const auto thread = evidence.threads.find(model_.thread);
+        thread != evidence.threads.end() && evidence.period_ns > 0) {
+      const TimeSpan& span = thread->second.span;
+      const auto period_ns = static_cast<double>(evidence.period_ns);
+      const double share = static_cast<double>(thread->second.samples - 1) * period_ns /
+                           static_cast<double>(span.end_ns - span.begin_ns);
+      model_.activity = {span, std::min(share, 1.0), period_ns};
+    }
+    constexpr std::uint64_t fewest_samples = 30;
+    const auto total = [&](Counted what) {
+      const Weight& count = evidence.count_of(what);
+      return count.samples >= fewest_samples ? static_cast<double>(count.period) : absent;
+    };
+    const double iterations = total(Counted::instructions) / model_.instructions;
+    model_.counted = {total(Counted::nanoseconds) / iterations, total(Counted::cycles) / iterations,
+                      total(Counted::branch_misses) / iterations};
+  }
+
+  /// `costs` may be of the target; `scale` then turns its cycles into those of the recorded processor.
+  void cost_for_target(const CoreCosts& costs, double scale, const CycleModel& target, bool has_inner_loops) {
+    model_.recompiled =
+        mean_cycles(costs, [&](Body body) { return with_fast_math(std::move(body), target); }, false);
+    model_.obstacle = has_inner_loops ? Obstacle::inner_loops : find_obstacle(covering_, callees_, data_);
+    double reduction_cycles = 0;
+    for (const Body& body : covering_) {
+      const Dependences dependences = costs.dependences(body, data_.dependences);
+      model_.traits.has_reduction |= dependences.has_reduction;
+      model_.traits.has_real_reduction |= dependences.has_real_reduction;
+      model_.traits.chases_pointers |= dependences.chases_pointers;
+      if (dependences.has_recurrence && (model_.obstacle == Obstacle::none || dependences.chases_pointers) &&
+          !has_inner_loops)
+        model_.obstacle = Obstacle::recurrence;
+      if (dependences.has_reduction)
+        reduction_cycles =
+            std::max(reduction_cycles,
+                     costs.dependences(with_fast_math(body, target), data_.dependences).reduction_cycles);
+    }
+    if (model_.obstacle == Obstacle::none) vectorise(costs, target, reduction_cycles);
+    model_.recompiled.throughput *= scale;
+    model_.vectorised.throughput *= scale;
+  }
+
+  double recorded_throughput(const CoreCosts& costs) const {
+    return mean_cycles(costs, [](Body body) { return body; }, true).throughput;
+  }
+  const LoopModel& model() const { return model_; }
+
+ private:
+  void count_work(const CoreCosts& costs, unsigned vector_bits) {
+    double packed_flops = 0;
+    double single_flops = 0;
+    for (const auto& [instruction, frequency] : routes_.frequency) {
+      model_.instructions += frequency;
+      if (data_.patterns.contains(instruction))
+        model_.accessed_bytes += frequency * instruction->memory->bytes;
+      if (!is_real_arithmetic(*instruction) || instruction->element_bits == 0) continue;
+      const double lanes = static_cast<double>(instruction->bits_on(vector_bits)) / instruction->element_bits;
+      const double flops = frequency * lanes * (instruction->operation == Operation::multiply_add ? 2 : 1);
+      model_.flops += flops;
+      packed_flops += instruction->is_packed ? flops : 0;
+      single_flops += instruction->element_bits == 32 ? flops : 0;
+    }
+    model_.traits.is_packed = packed_flops > 0.75 * model_.flops;
+    model_.peak_flops_per_cycle = costs.peak_flops_per_cycle(2 * single_flops > model_.flops ? 32 : 64);
+  }
+
+  CoreCycles mean_cycles(const CoreCosts& costs, const auto& rewrite, bool is_as_recorded) const {
+    CoreCycles mean{.throughput = 0};
+    for (const auto& [path, share] : routes_.typical) {
+      const Body body = rewrite(body_of(path, known_constant_));
+      mean.throughput += share * costs.throughput(body);
+      mean.chain +=
+          share *
+          costs.dependences(body, is_as_recorded ? data_.dependences : in_registers(data_.dependences))
+              .chain_cycles;
+    }
+    for (const auto& [call, callee] : callees_) {
+      if (is_as_recorded || callee.inlined_as == Operation::other)
+        mean.calls += routes_.frequency.at(call) * callee.scalar_cycles;
+    }
+    return mean;
+  }
+
+  void vectorise(const CoreCosts& costs, const CycleModel& target, double reduction_cycles) {
+    const auto body =
+        vector_body(with_fast_math(if_converted(routes_, covering_, callees_), target), data_, target);
+    if (!body) {
+      const auto is_packed = [](const PathStep& step) { return step.instruction->is_packed; };
+      model_.obstacle =
+          std::ranges::any_of(routes_.all, is_packed) ? Obstacle::full_width : Obstacle::no_packed_work;
+      return;
+    }
+    model_.lanes = body->code.iterations * body->narrowing;
+    const double shortfall =
+        model_.limit == CoreLimit::divider || body->has_gathers || body->has_strides ? 1 : packed_shortfall;
+    model_.vectorised = {shortfall * costs.throughput(*body) / model_.lanes, reduction_cycles / model_.lanes};
+    for (const auto& [call, callee] : callees_) {
+      model_.vectorised.calls += callee.vector_cycles * callee.element_bits / target.cpu().vector_bits;
+      model_.traits.has_math_calls = true;
+    }
+    model_.traits.has_gathers = body->has_gathers;
+    model_.traits.has_strides = body->has_strides;
+    model_.traits.has_masks = body->has_masks;
+  }
+
+  const Routes& routes_;
+  const KnownConstant& known_constant_;
+  std::vector<Body> covering_;
+  Callees callees_;
+  LoopData data_;
+  LoopModel model_;
+};
+
+}  // namespace
+
+LoopModel model_loop(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
+                     const LoopObservations& observed, const Processors& processors,
+                     const CalleeName& callee_name) {
+  const Routes routes = find_routes(graph, nest, loop, observed.samples_by_address);
+  if (routes.typical.empty() || routes.all.size() > most_modelled_instructions) return {};
+  const NestedLoop& nested = nest.loops[loop];
+  const KnownConstant known_constant = [&](Register name) {
+    return constant_before(graph, graph.blocks()[nested.header].begin, name, processors.vector_bits);
+  };
+  LoopModeller modeller(routes, known_constant, callee_name);
+  const unsigned target_bits = processors.target ? processors.target->cpu().vector_bits : 0;
+  modeller.observe(sight_loop(graph, nested, routes, observed.evidence, processors.vector_bits), target_bits);
+  if (!processors.recorded || !processors.target) return modeller.model();
+
+  const CoreCosts recorded(*processors.recorded, observed.add_cycles);
+  modeller.cost_as_recorded(recorded, processors.vector_bits);
+  modeller.add_counts(observed.evidence);
+  const double throughput = modeller.model().recorded.throughput;
+  if (is_absent(throughput)) return modeller.model();
+  const bool has_inner_loops = nested.level > LoopLevel::innermost;
+  if (target_bits <= processors.vector_bits) {
+    modeller.cost_for_target(recorded, 1, *processors.target, has_inner_loops);
+  } else {
+    const CoreCosts target(*processors.target, observed.add_cycles);
+    modeller.cost_for_target(target, throughput / modeller.recorded_throughput(target), *processors.target,
+                             has_inner_loops);
+  }
+  return modeller.model();
+}
+
+}  // namespace headroom::estimates

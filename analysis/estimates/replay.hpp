@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "analysis/loops/paths.hpp"
+#include "analysis/model/register_sample.hpp"
+
+namespace headroom::estimates {
+
+/// A value, if the sample determines it.
+using Word = std::optional<std::uint64_t>;
+
+/// Runs the integer instructions of a loop from a sampled state. What comes from memory is unknown, unless
+/// the sample's copy of the stack holds it.
+class Replay {
+ public:
+  /// The sample must outlive it. `vector_bits` is 0 if unknown.
+  Replay(const RegisterSample& sample, unsigned vector_bits);
+
+  /// Returns the address that the step accesses.
+  Word run(const PathStep& step);
+  void forget(Register name) { values_[name].reset(); }
+
+  Word value_of(Register name) const { return values_[name]; }
+  Word evaluate(const Expression& expression) const;
+  /// What the instruction would assign, were it run now.
+  Word result_of(const Instruction& instruction) const;
+  /// The signed number that a conditional branch compares with 0.
+  std::optional<std::int64_t> tested_by(const Instruction& branch) const;
+
+ private:
+  Word evaluate(const Expression& expression, Word loaded) const;
+  Word load(const MemoryAccess& access) const;
+
+  const RegisterSample* sample_;
+  std::array<Word, registers::count> values_;
+  std::map<std::uint64_t, Word> stored_;
+};
+
+/// Takes the low `bits` as a signed number.
+std::int64_t sign_extended(std::uint64_t value, unsigned bits);
+
+}  // namespace headroom::estimates

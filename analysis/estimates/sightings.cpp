@@ -1,0 +1,255 @@
+#include "analysis/estimates/sightings.hpp"
+
+#include <algorithm>
+#include <bitset>
+
+#include "analysis/estimates/replay.hpp"
+#include "analysis/loops/definitions.hpp"
+
+namespace headroom::estimates {
+namespace {
+
+constexpr std::size_t most_replayed_instructions = 1500;
+constexpr std::int64_t most_trips = std::int64_t{1} << 40;
+
+std::int64_t signed_difference(std::uint64_t later, std::uint64_t earlier) {
+  return static_cast<std::int64_t>(later - earlier);
+}
+
+/// How often a branch is still to be run, if it tests `first` next and then goes on by `step`. A loop ends
+/// where the test's outcome changes, so it does not matter which way the branch goes.
+std::optional<std::int64_t> tests_to_exit(Condition condition, std::int64_t first, std::int64_t step) {
+  if (step == 0 || condition == Condition::other || first > most_trips << 8 || first < -(most_trips << 8) ||
+      step == INT64_MIN)
+    return std::nullopt;
+  const bool includes_zero =
+      condition == Condition::unsigned_at_most || condition == Condition::signed_at_most;
+  const std::int64_t goal = condition == Condition::equal ? 0 : (includes_zero ? 1 : 0) - (step < 0 ? 1 : 0);
+  const std::int64_t distance = step > 0 ? goal - first : first - goal;
+  const std::int64_t size = std::abs(step);
+  if (condition == Condition::equal && distance % size != 0) return std::nullopt;
+  const std::int64_t tests = distance / size + (distance % size > 0 ? 1 : 0) + 1;
+  return tests >= 0 && tests < most_trips ? std::optional(tests) : std::nullopt;
+}
+
+/// Finds the values with which a loop's registers enter it.
+class LoopEntry {
+ public:
+  LoopEntry(const FlowGraph& graph, const NestedLoop& loop) : graph_(graph), loop_(loop) {
+    for (const std::size_t block : loop.blocks) {
+      for (const Instruction& instruction : graph.instructions_of(block)) {
+        for (const Register name : instruction.outputs()) is_written_.set(name);
+        if (instruction.memory && instruction.memory->is_store)
+          stores_.push_back(instruction.memory->address);
+      }
+    }
+    for (Register name = registers::first_general; name < registers::first_vector; ++name) {
+      if (is_written_[name]) find_definitions(name);
+    }
+  }
+
+  /// `next` is at the header, `after` one iteration along `path` later.
+  std::optional<std::int64_t> iterations_before(const Replay& next, const Path& path,
+                                                const Replay& after) const {
+    for (const auto& [name, definitions] : definitions_) {
+      const Word initial = next.result_of(*definitions.front());
+      const auto agrees = [&](const Instruction* definition) {
+        return next.result_of(*definition) == initial;
+      };
+      const Word now = next.value_of(name);
+      const Word then = after.value_of(name);
+      if (!initial || !now || !then || now == then || !std::ranges::all_of(definitions, agrees)) continue;
+      if (!is_counter(name, next, path)) continue;
+      const unsigned bits = (*initial | *now | *then) >> 32 == 0 ? 32 : 64;
+      const std::int64_t step = sign_extended(*then - *now, bits);
+      const std::int64_t distance = sign_extended(*now - *initial, bits);
+      if (distance != INT64_MIN && distance % step == 0 && distance / step > 0 &&
+          distance / step < most_trips)
+        return distance / step;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// Whether its next value follows from its own. A scratch register can step too, from any first value.
+  static bool is_counter(Register name, Replay replay, const Path& path) {
+    replay.forget(name);
+    for (const PathStep& step : path) replay.run(step);
+    return !replay.value_of(name);
+  }
+
+  /// Whether an instance can go on from the value that the one before left.
+  bool survives_between_instances(Register name) const {
+    return std::ranges::any_of(graph_.blocks()[loop_.header].predecessors, [&](std::size_t block) {
+      const std::size_t last = graph_.blocks()[block].end - 1;
+      if (loop_.contains(block) || graph_.instructions()[last].outputs().contains(name)) return false;
+      return std::ranges::any_of(reaching_definitions(graph_, last, name),
+                                 [&](std::size_t index) { return loop_.contains(graph_.block_of(index)); });
+    });
+  }
+
+  void find_definitions(Register name) {
+    std::vector<const Instruction*> found;
+    for (const std::size_t index : reaching_definitions(graph_, graph_.blocks()[loop_.header].begin, name)) {
+      if (loop_.contains(graph_.block_of(index))) continue;
+      const Instruction& definition = graph_.instructions()[index];
+      if (!definition.result || definition.result->destination != name || !has_lasting_inputs(index)) return;
+      found.push_back(&definition);
+    }
+    if (!found.empty() && !survives_between_instances(name)) definitions_[name] = std::move(found);
+  }
+
+  /// Whether the instruction would still give the same result anywhere in the loop.
+  bool has_lasting_inputs(std::size_t index) const {
+    const Instruction& definition = graph_.instructions()[index];
+    const auto is_its_slot = [&](const Expression& address) {
+      return address.constant == definition.memory->address.constant &&
+             address.terms[0].name == definition.memory->address.terms[0].name;
+    };
+    if (definition.memory && std::ranges::any_of(stores_, is_its_slot)) return false;
+    const Block& block = graph_.blocks()[graph_.block_of(index)];
+    const bool leads_to_header = std::ranges::count(block.successors, loop_.header) > 0;
+    return std::ranges::all_of(definition.inputs(), [&](Register name) {
+      for (std::size_t later = index; later < block.end; ++later) {
+        if (graph_.instructions()[later].outputs().contains(name)) return false;
+      }
+      return leads_to_header && !is_written_[name];
+    });
+  }
+
+  const FlowGraph& graph_;
+  const NestedLoop& loop_;
+  std::bitset<registers::count> is_written_;
+  std::vector<Expression> stores_;
+  std::map<Register, std::vector<const Instruction*>> definitions_;
+};
+
+/// One run along a path from the header; a value for each step.
+struct Lap {
+  std::vector<Word> addresses;
+  std::vector<std::optional<std::int64_t>> tested;
+
+  Lap(Replay& replay, const Path& path) : addresses(path.size()), tested(path.size()) {
+    for (std::size_t step = 0; step < path.size(); ++step) {
+      if (path[step].decides_exit) tested[step] = replay.tested_by(*path[step].instruction);
+      addresses[step] = replay.run(path[step]);
+    }
+  }
+};
+
+class Sighter {
+ public:
+  Sighter(const FlowGraph& graph, const NestedLoop& loop, const Routes& routes, unsigned vector_bits)
+      : paths_(routes.covering), entry_(graph, loop), vector_bits_(vector_bits) {
+    for (const Path& path : paths_) {
+      for (std::size_t step = 0; step < path.size(); ++step)
+        places_.try_emplace(path[step].instruction->address, &path, step);
+    }
+  }
+
+  std::optional<Sighting> sight(const KeptSample& kept) const {
+    Sighting sighting;
+    const std::optional<Replay> at_header = finish_iteration(kept.sample, sighting);
+    if (!at_header) return std::nullopt;
+    std::size_t replayed = 0;
+    for (const Path& path : paths_) {
+      if (replayed > most_replayed_instructions) break;
+      replayed += path.size();
+      look_ahead(*at_header, path, sighting);
+    }
+    if (kept.previous) add_previous(*kept.previous, kept.sample.time_ns, sighting);
+    return sighting;
+  }
+
+ private:
+  /// Only here can an indirect address be seen: between the load of its index and the register's next use.
+  std::optional<Replay> finish_iteration(const RegisterSample& sample, Sighting& sighting) const {
+    const auto place = places_.find(sample.address);
+    if (place == places_.end()) return std::nullopt;
+    const auto& [path, position] = place->second;
+    const auto note = [&](const Instruction* instruction, const Word& address) {
+      if (address) sighting.accesses[instruction].address = *address;
+    };
+    Replay backwards(sample, vector_bits_);
+    for (std::size_t step = position; step-- > 0;) {
+      const Instruction* instruction = (*path)[step].instruction;
+      for (const Register name : (*path)[step + 1].overwritten) backwards.forget(name);
+      for (const Register name : instruction->outputs()) backwards.forget(name);
+      if (instruction->memory) note(instruction, backwards.evaluate(instruction->memory->address));
+    }
+    Replay replay(sample, vector_bits_);
+    for (std::size_t step = position; step < path->size(); ++step) {
+      const PathStep& next = (*path)[step];
+      note(next.instruction, replay.run(step == position ? PathStep{next.instruction} : next));
+    }
+    return replay;
+  }
+
+  void look_ahead(const Replay& at_header, const Path& path, Sighting& sighting) const {
+    Replay replay = at_header;
+    const Lap first(replay, path);
+    const bool is_likeliest = &path == &paths_.front();
+    if (is_likeliest) sighting.begun = entry_.iterations_before(at_header, path, replay);
+    const Lap second(replay, path);
+    for (std::size_t step = 0; step < path.size(); ++step) {
+      const Instruction* instruction = path[step].instruction;
+      if (first.addresses[step] && second.addresses[step] && !sighting.accesses[instruction].stride)
+        sighting.accesses[instruction] = {*first.addresses[step],
+                                          signed_difference(*second.addresses[step], *first.addresses[step])};
+      if (!is_likeliest || !path[step].decides_exit) continue;
+      const auto& [now, then] = std::pair(first.tested[step], second.tested[step]);
+      const auto tests = now && then ? tests_to_exit(instruction->condition, *now,
+                                                     signed_difference(static_cast<std::uint64_t>(*then),
+                                                                       static_cast<std::uint64_t>(*now)))
+                                     : std::nullopt;
+      if (tests) sighting.remaining = std::min(*tests, sighting.remaining.value_or(most_trips));
+      sighting.can_leave_early |= !tests;
+    }
+  }
+
+  void add_previous(const RegisterSample& previous, std::uint64_t time_ns, Sighting& sighting) const {
+    Sighting ignored;
+    std::optional<Replay> replay = finish_iteration(previous, ignored);
+    if (!replay) return;
+    sighting.interval_ns = static_cast<double>(time_ns - previous.time_ns);
+    for (const PathStep& step : paths_.front()) {
+      const Word address = replay->run(step);
+      if (const auto seen = sighting.accesses.find(step.instruction); seen != sighting.accesses.end())
+        seen->second.previous_address = address;
+    }
+  }
+
+  const std::vector<Path>& paths_;
+  LoopEntry entry_;
+  unsigned vector_bits_;
+  std::map<std::uint64_t, std::pair<const Path*, std::size_t>> places_;  ///< by address: a path and a step
+};
+
+}  // namespace
+
+std::vector<Sighting> sight_loop(const FlowGraph& graph, const NestedLoop& loop, const Routes& routes,
+                                 const LoopEvidence& evidence, unsigned vector_bits) {
+  const Sighter sighter(graph, loop, routes, vector_bits);
+  std::vector<Sighting> sightings;
+  for (const auto& [thread, of_thread] : evidence.threads) {
+    const auto add = [&, key = thread](const KeptSample& kept) {
+      if (auto sighting = sighter.sight(kept)) sightings.emplace_back(std::move(*sighting)).thread = key;
+    };
+    for (const auto& [key, kept] : of_thread.kept_with_stack) add(kept);
+    for (const auto& [key, kept] : of_thread.kept) {
+      if (!of_thread.kept_with_stack.contains(key)) add(kept);
+    }
+  }
+  for (const auto& [thread, of_thread] : evidence.threads) {
+    for (const auto& [interval_ns, pair] : of_thread.close_pairs) {
+      auto sighting = sighter.sight(pair);
+      if (!sighting) continue;
+      sighting->thread = thread;
+      sighting->is_close_pair = true;
+      sightings.push_back(std::move(*sighting));
+    }
+  }
+  return sightings;
+}
+
+}  // namespace headroom::estimates

@@ -1,0 +1,150 @@
+#include "analysis/estimates/traffic.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/statistics/robust.hpp"
+
+namespace headroom::estimates {
+namespace {
+
+/// Prefetchers follow shorter strides, and fetch the lines between.
+constexpr double widest_prefetched_bytes = 256;
+/// A stream that moves on so much more slowly than the loop runs goes over the same data again and again.
+constexpr double reusing_slowness = 30;
+constexpr double page_bytes = 4096;
+
+bool skips_lines(const DataStream& stream) {
+  return !stream.is_indirect &&
+         !(stream.stride_bytes <= std::max(widest_prefetched_bytes, line_bytes * stream.touched_lines));
+}
+
+double new_bytes_of(const DataStream& stream) {
+  if (skips_lines(stream) || stream.jump_bytes > 0)
+    return stream.frequency * line_bytes * stream.touched_lines;
+  // Neighbouring iterations of an ordered indirect stream share most of their data.
+  if (stream.is_indirect) return stream.frequency * stream.touched_bytes / 2;
+  // A line is fetched if any of the iterations that share it touches it.
+  return stream.stride_bytes *
+         (1 - std::pow(1 - std::min(stream.frequency, 1.0), std::max(line_bytes / stream.stride_bytes, 1.0)));
+}
+
+/// A stride with a large power of two in it uses only some of a cache's sets.
+double set_conflicts(const DataStream& stream) {
+  if (!(stream.stride_bytes > line_bytes)) return 1;
+  const auto stride = static_cast<std::uint64_t>(stream.stride_bytes);
+  return std::clamp(static_cast<double>(stride & -stride), line_bytes, page_bytes) / line_bytes;
+}
+
+std::vector<AddressRange> ranges_of(const LoopModel& loop) {
+  std::vector<AddressRange> ranges;
+  for (const DataStream& stream : loop.streams)
+    ranges.insert(ranges.end(), stream.ranges.begin(), stream.ranges.end());
+  return merged(std::move(ranges));
+}
+
+/// Adds `more` to `covered`, and returns by how many bytes that grew.
+double cover(std::vector<AddressRange>& covered, const std::vector<AddressRange>& more) {
+  const double before = size_of(covered);
+  covered.insert(covered.end(), more.begin(), more.end());
+  covered = merged(std::move(covered));
+  return size_of(covered) - before;
+}
+
+}  // namespace
+
+DataSweep::DataSweep(const LoopModel& model, double core_ns) {
+  Reals laps;
+  for (const DataStream& stream : model.streams) {
+    double lap = stream.extent_bytes() / stream.stride_bytes;
+    if (stream.advance_ns > reusing_slowness * core_ns && stream.stride_bytes <= line_bytes &&
+        lap > 2 * model.trips.count)
+      lap = model.trips.count;
+    if (!is_absent(lap)) laps.push_back(lap);
+    flows_.push_back({&stream, new_bytes_of(stream), lap});
+  }
+  if (!laps.empty()) iterations_ = std::ranges::max(laps);
+  const double usual_lap = laps.empty() ? model.trips.count : median(laps);
+  iterations_ = std::fmax(iterations_, usual_lap);
+  std::vector<AddressRange> covered;
+  for (Flow& flow : flows_) {
+    if (is_absent(flow.iterations)) flow.iterations = flow.stream->is_indirect ? iterations_ : usual_lap;
+    flow.held_bytes = flow.bytes * flow.iterations;
+    if (!flow.stream->is_indirect || flow.stream->ranges.empty()) continue;
+    // Several indirect streams often go through one array.
+    flow.held_bytes = cover(covered, flow.stream->ranges);
+    if (!(flow.stream->jump_bytes > 0)) flow.bytes = std::fmin(flow.held_bytes / iterations_, line_bytes);
+  }
+}
+
+bool DataSweep::is_seen() const { return flows_.empty() || !is_absent(iterations_); }
+
+double DataSweep::footprint_bytes(double iterations) const {
+  double bytes = 0;
+  for (const Flow& flow : flows_) {
+    if (!(flow.stream->follows_by <= iterations))
+      bytes += std::fmin(flow.held_bytes, flow.bytes * iterations);
+  }
+  return bytes;
+}
+
+Traffic DataSweep::traffic(const NodeSpeeds& node, double other_bytes) const {
+  Traffic traffic;
+  std::pair<double, double> dearest{-1, 0};
+  const auto add = [&](const DataStream& stream, double bytes, double working_set, bool is_random) {
+    const double line_ns = stream.is_written ? node.write_ns(working_set) : node.read_ns(working_set);
+    const double ns =
+        bytes / line_bytes * (is_random ? std::max(node.random_ns(working_set), line_ns) : line_ns);
+    (is_random ? traffic.random_ns : traffic.streaming_ns) += ns;
+    if (ns > 0) traffic.moved_bytes += bytes * (stream.is_written ? 2 : 1);
+    dearest = std::max(dearest, {ns, working_set});
+  };
+  for (const auto& [stream, bytes, iterations, held_bytes] : flows_) {
+    const double others = iterations > iterations_ / 2 ? other_bytes : 0;
+    const double whole = is_seen() ? footprint_bytes(iterations) + others : other_bytes;
+    if (!is_absent(stream->follows_by)) {
+      add(*stream, bytes, is_seen() ? footprint_bytes(stream->follows_by) : 0, false);
+    } else if (stream->jump_bytes > 0) {
+      add(*stream, bytes,
+          2 * stream->jump_bytes > stream->extent_bytes() ? whole : std::min(2 * stream->jump_bytes, whole),
+          true);
+    } else if (skips_lines(*stream)) {
+      // A walk down the columns of an array comes back to its lines, but each is new once.
+      add(*stream, bytes, whole * set_conflicts(*stream), true);
+      add(*stream, stream->touched_bytes, std::fmax(stream->extent_bytes(), whole), true);
+    } else {
+      add(*stream, bytes, whole, false);
+    }
+  }
+  if (!flows_.empty()) traffic.working_set_bytes = dearest.second;
+  return traffic;
+}
+
+Reals bytes_between_sweeps(std::span<const LoopModel* const> loops, std::span<const double> sweep_ns) {
+  std::vector<std::vector<AddressRange>> ranges;
+  Reals revisit_ns;
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < loops.size(); ++index) {
+    ranges.push_back(ranges_of(*loops[index]));
+    revisit_ns.push_back(sweep_ns[index] / loops[index]->activity.share);
+    if (std::isfinite(revisit_ns.back())) order.push_back(index);
+  }
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return revisit_ns[index]; });
+
+  Reals bytes(loops.size());
+  for (const std::size_t index : order) {
+    const TimeSpan& span = loops[index]->activity.span;
+    std::vector<AddressRange> covered = ranges[index];
+    for (const std::size_t other : order) {
+      const TimeSpan& its = loops[other]->activity.span;
+      const bool takes_turns = loops[other]->thread == loops[index]->thread && its.begin_ns < span.end_ns &&
+                               span.begin_ns < its.end_ns;
+      // A loop that comes round less often gets through only a part of its data meanwhile.
+      if (takes_turns)
+        bytes[index] += cover(covered, ranges[other]) * std::min(revisit_ns[index] / revisit_ns[other], 1.0);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace headroom::estimates

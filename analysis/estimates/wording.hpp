@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/estimates/estimate.hpp"
+#include "analysis/model/cpu.hpp"
+
+// An estimate in words.
+
+namespace headroom::estimates {
+
+/// All that is known of one loop.
+struct LoopCase {
+  const LoopModel& model;
+  const Estimate& estimate;
+  const NodeSpeeds& node;
+  const CompileUnit& unit;
+  const Cpu& target;
+  bool is_x86 = true;
+  bool is_mostly_in_callees = false;
+};
+
+/// The value of the column `bound`.
+std::string bound_name(const LoopCase& loop);
+/// Empty for none.
+std::string_view obstacle_name(Obstacle obstacle);
+
+/// Sentences on what limits the loop, with the evidence.
+std::string explanation(const LoopCase& loop);
+/// Sentences on what to try; empty if nothing promises a gain.
+std::string suggestion(const LoopCase& loop);
+/// Sentences on why the range is wide, or the estimate unproven; empty if it is neither.
+std::string caveats(const LoopCase& loop);
+
+}  // namespace headroom::estimates

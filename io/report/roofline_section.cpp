@@ -1,0 +1,99 @@
+#include "io/report/roofline_section.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "io/report/shown_runs.hpp"
+#include "io/text/table_text.hpp"
+
+namespace headroom::report {
+namespace {
+
+constexpr std::size_t most_roofline_loops = 8;
+constexpr std::size_t most_rooflines = 4;
+
+/// The hottest ones that do arithmetic on data that was seen.
+std::vector<Row> roofline_loops(const Tables& tables, const std::string& run) {
+  std::vector<Row> loops = tables.rows_of_run("loop_estimates", run);
+  std::erase_if(loops, [](const Row& loop) {
+    return !std::isnormal(loop.real("flops_per_byte")) || !std::isnormal(loop.real("gflops")) ||
+           loop.real("affected_pct") < 1;
+  });
+  if (loops.size() > most_roofline_loops) loops.erase(loops.begin() + most_roofline_loops, loops.end());
+  return loops;
+}
+
+std::string point_name(const Tables& tables, const Row& estimate) {
+  const std::vector<Row> loops =
+      where(tables.at("loops").rows_where("start", estimate.text("start")), "run", estimate.text("run"));
+  const Row loop = where(loops, "module", estimate.text("module")).at(0);
+  return fmt::format("{} ({}{})", loop.text(loop.text("source").empty() ? "function" : "source"),
+                     loop.text("bound"), is_absent(estimate.real("measured_ns")) ? "; modelled" : "");
+}
+
+/// The powers of two around the loops, the loops themselves, and the corners of the roofs.
+void lay_out_intensities(const Reals& of_loops, const Reals& corners, Chart& chart) {
+  std::set<double> positions(of_loops.begin(), of_loops.end());
+  positions.insert(corners.begin(), corners.end());
+  const double last = 2 * *positions.rbegin();
+  for (int power = static_cast<int>(std::floor(std::log2(*positions.begin()))) - 1;
+       std::exp2(power - 1) < last; ++power)
+    chart.ticks.push_back(std::exp2(power));
+  positions.insert(chart.ticks.begin(), chart.ticks.end());
+  chart.positions.assign(positions.begin(), positions.end());
+  for (const double position : positions) chart.labels.push_back(readable_number(position));
+}
+
+Chart roofline_chart(const Tables& tables, const Row& run) {
+  const std::vector<Row> loops = roofline_loops(tables, run.text("run"));
+  std::vector<Row> roofs = tables.rows_of_run("roofs", run.text("run"));
+  const double peak_gflops = roofs.back().real("gflops");
+  roofs.pop_back();
+  if (loops.empty() || !(peak_gflops > 0)) return {};
+
+  Chart chart{.title = run_label(run),
+              .x_title = "Flop / byte",
+              .y_title = "GFlop/s of one thread",
+              .is_logarithmic = true};
+  Reals corners;
+  for (const Row& roof : roofs) corners.push_back(peak_gflops / roof.real("gigabytes_per_s"));
+  lay_out_intensities(reals_of(loops, "flops_per_byte"), corners, chart);
+  Texts bandwidths;
+  for (const Row& roof : roofs) {
+    bandwidths.push_back(fmt::format("{} {:.0f} GB/s", roof.text("roof"), roof.real("gigabytes_per_s")));
+    ChartSeries& series = chart.series.emplace_back(
+        ChartSeries{.name = bandwidths.back(), .mark = Mark::guide, .colour = grey, .is_in_legend = false});
+    for (const double intensity : chart.positions)
+      series.values.push_back(std::min(peak_gflops, intensity * roof.real("gigabytes_per_s")));
+  }
+  for (std::size_t colour = 0; const Row& loop : loops) {
+    ChartSeries& series = chart.series.emplace_back(point_name(tables, loop), Mark::points, colour++);
+    for (const double intensity : chart.positions)
+      series.values.push_back(intensity == loop.real("flops_per_byte") ? loop.real("gflops") : absent);
+  }
+  chart.caption = fmt::format("Roofs from the left: {}; on top, {:.0f} GFlop/s.", fmt::join(bandwidths, ", "),
+                              peak_gflops);
+  return chart;
+}
+
+}  // namespace
+
+Section roofline_section(const Tables& tables) {
+  Section section{"roofline", "Roofline"};
+  Charts row;
+  for (const Row& run : shown_runs(tables, "roofs", most_rooflines)) {
+    if (Chart chart = roofline_chart(tables, run); !chart.series.empty())
+      row.charts.push_back(std::move(chart));
+  }
+  if (row.charts.empty()) return section;
+  section.blocks = {remark("The hottest loops under the roofs that were measured on the node after the run, "
+                           "with as many threads as "
+                           "the program used. A loop's rate comes from its progress between samples, or from "
+                           "the model where it says so."),
+                    row};
+  return section;
+}
+
+}  // namespace headroom::report
