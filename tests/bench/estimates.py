@@ -17,7 +17,7 @@ from typing import Any
 SOURCES = Path(__file__).resolve().parent / "kernels"
 BUILDS = {"scalar": "-O2 -fno-tree-vectorize", "vector": "-O3 -march=x86-64-v3 -ffast-math"}
 SIZES = {"L1": 16 << 10, "L2": 400 << 10, "L3": 6 << 20, "memory": 256 << 20}
-TIMED_S, RECORDED_S, ROUNDS = 0.006, 0.12, 8
+TIMED_S, RECORDED_S, ROUNDS = 0.006, 0.15, 6
 
 Row = dict[str, Any]
 
