@@ -32,6 +32,5 @@ dependencies:
   # For the tests
   - gfortran=12
   - gtest
-  - rapidcheck
   - pytest
   - h5py

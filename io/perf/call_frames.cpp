@@ -14,9 +14,17 @@
 #include "io/perf/byte_cursor.hpp"
 
 namespace headroom::perf {
-namespace {
 
 using Expression = std::vector<Dwarf_Op>;
+
+struct FrameRules {
+  Expression cfa;  ///< empty if the address has no rules
+  std::vector<std::pair<std::size_t, Expression>> saved_registers;
+  Expression return_address;  ///< empty in the outermost frame
+};
+
+namespace {
+
 using Word = std::optional<std::uint64_t>;
 
 std::size_t stack_pointer_of(const FrameState& frame) { return frame.is_aarch64 ? 31 : 7; }
@@ -92,12 +100,6 @@ Word recover(const Expression& rule, const FrameState& frame, std::uint64_t cfa)
   const bool is_value = rule.back().atom == DW_OP_stack_value || rule.back().atom == DW_OP_regx;
   return !result || is_value ? result : read_stack(frame, *result);
 }
-
-struct FrameRules {
-  Expression cfa;  ///< empty if the address has no rules
-  std::vector<std::pair<std::size_t, Expression>> saved_registers;
-  Expression return_address;  ///< empty in the outermost frame
-};
 
 FrameRules rules_of(Dwarf_Frame* frame) {
   Dwarf_Op* ops = nullptr;
