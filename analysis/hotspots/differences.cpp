@@ -91,7 +91,8 @@ void add_differences(const std::string& run, std::string_view kind, std::vector<
       const double period_s = all[side].seconds / all[side].samples;
       return std::max(time.samples > 0 ? time.seconds * time.seconds / time.samples : 0, period_s * period_s);
     };
-    const double margin_s = 3 * std::sqrt(variance(0) + variance(1));
+    const bool has_counts = all[0].samples > 0 && all[1].samples > 0;  // exported reports have none
+    const double margin_s = has_counts ? 3 * std::sqrt(variance(0) + variance(1)) : absent;
     const char* verdict = is_absent(margin_s)           ? ""
                           : pair.change_s() > margin_s  ? "more"
                           : pair.change_s() < -margin_s ? "less"

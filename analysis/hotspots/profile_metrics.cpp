@@ -97,7 +97,8 @@ class ProfileFormulas {
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
     metrics_.add("serial_s", std::fdim(profile_.elapsed_s - profile_.paused_s, region_s),
                  first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
-    metrics_.add("serial_work_s", profile_.serial_work * to_seconds, gap);
+    metrics_.add("serial_work_s", profile_.serial_work * to_seconds,
+                 first_gap({gap, is_absent(profile_.serial_work) ? "The source does not give it." : ""}));
     metrics_.add("region_s", region_s, gap);
     metrics_.add("region_gain_s", array_of(profile_.regions, &RegionProfile::gain).sum() * to_seconds,
                  first_gap({gap, gaps_.all_threads}));

@@ -26,7 +26,7 @@ UserTable tool_table(const fs::path& file, const std::vector<WantedColumn>& want
 Reals amounts(const UserTable& table, std::size_t column, double most = 1e15) {
   Reals values = table.numbers(column);
   for (std::size_t row = 0; row < values.size(); ++row) {
-    if (!(values[row] >= 0 && values[row] <= most))
+    if (is_absent(values[row]) || values[row] < 0 || values[row] > most)
       throw InputError("{}; expected a number from 0 to {:g}", table.describe(row, column), std::floor(most));
   }
   return values;

@@ -189,7 +189,7 @@ class ReportReader {
       const std::string name = lower_case(cells_.text(grouping_, row));
       const bool is_sum =
           (name == "total" || name == "sum" || name.empty()) && cells_.text("module", row).empty();
-      if (!is_sum && !(can_unfold && indent(row) > indent(0))) top.push_back(row);
+      if (!is_sum && (!can_unfold || indent(row) <= indent(0))) top.push_back(row);
     }
     return top;
   }

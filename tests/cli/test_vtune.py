@@ -209,6 +209,12 @@ Collection and Platform Info
 """
 
 
+def test_a_difference_without_sample_counts_is_not_called_noise(tmp_path):
+    after = export(tmp_path, HOTSPOTS.replace("1200.5", "600.5"), "after.csv")
+    store = analyze(tmp_path, export(tmp_path, HOTSPOTS), after)
+    assert {row["change"] for row in table(store, "differences")} == {None}
+
+
 def test_a_summary_alone(tmp_path):
     store = analyze(tmp_path, export(tmp_path, SUMMARY, "summary.txt"))
     assert (metrics(store)["elapsed_s"], metrics(store)["average_cpu_usage"]) == (301.5, 3.982)
