@@ -33,6 +33,7 @@ std::string stack_text(const SampledRun& run, const ProbedCall& call, StackMode 
   for (const ProbedPlace& caller : std::views::reverse(call.callers)) {
     const SampledFunction& function = run.functions.at(function_of(caller));
     const bool is_user = is_user_code(function.category);
+    if (function.name == "main" && mode != StackMode::all) names.clear();
     if (is_user || mode == StackMode::all || function.name == truncated_stack_name ||
         (mode == StackMode::user_plus_one && is_called_by_user_code))
       names.emplace_back(function.name);

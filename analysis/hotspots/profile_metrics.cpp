@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analysis/hotspots/compile_options.hpp"
+#include "analysis/hotspots/regions.hpp"
 #include "analysis/hotspots/speedup_curve.hpp"
 #include "analysis/model/results.hpp"
 
@@ -93,15 +94,16 @@ class ProfileFormulas {
                    is_absent(system_s)
                        ? "It needs the threads' time on a CPU, and all their samples, of user mode only."
                        : ""}));
-    const std::string_view gap = first_gap({gaps_.seconds, gaps_.regions});
+    const std::string_view gap = region_time_gap(profile_);
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
     metrics_.add("serial_s", std::fdim(profile_.elapsed_s - profile_.paused_s, region_s),
-                 first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
+                 first_gap({region_gain_gap(profile_), gaps_.elapsed}));
     metrics_.add("serial_work_s", profile_.serial_work * to_seconds,
-                 first_gap({gap, is_absent(profile_.serial_work) ? "The source does not give it." : ""}));
+                 first_gap({gaps_.seconds, gap,
+                            is_absent(profile_.serial_work) ? "The source does not give it." : ""}));
     metrics_.add("region_s", region_s, gap);
     metrics_.add("region_gain_s", array_of(profile_.regions, &RegionProfile::gain).sum() * to_seconds,
-                 first_gap({gap, gaps_.all_threads}));
+                 region_gain_gap(profile_));
   }
 
   /// Over all threads; absent unless each has its time split by use.
@@ -184,7 +186,7 @@ class ProfileFormulas {
     add_curve("omp_balanced",
               array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit /
                   (profile_.elapsed_s - profile_.paused_s),
-              first_gap({gap, gaps_.regions, gaps_.seconds, gaps_.elapsed}));
+              first_gap({region_gain_gap(profile_), gaps_.elapsed}));
   }
 
   void add_loop_speedups() {

@@ -5,6 +5,7 @@
 
 #include "analysis/hotspots/cpu_usage.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/hotspots/regions.hpp"
 
 namespace headroom {
 namespace {
@@ -14,6 +15,10 @@ constexpr std::size_t most_ranks_with_histograms = 256;
 constexpr std::size_t most_barriers = 500;
 
 double seconds_of(std::uint64_t ns) { return 1e-9 * static_cast<double>(ns); }
+
+double region_seconds(double time, std::string_view gap, const Profile& profile) {
+  return gap.empty() ? time * profile.seconds_per_unit : absent;
+}
 
 Column region_column() { return text_column("region", "the function that holds its body"); }
 
@@ -33,14 +38,11 @@ std::vector<Column> region_columns() {
 }
 
 std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile) {
-  const ProfileScale scale(profile);
   const Durations instances = row.sums.instances();
   const bool is_timed = instances.count > 0;
   const auto if_timed = [&](double value) { return is_timed ? value : absent; };
-  const double elapsed_s = is_timed ? 1e-9 * row.elapsed : scale.seconds(row.elapsed);
-  const double gain_s = is_timed                           ? 1e-9 * row.gain
-                        : profile.gaps.all_threads.empty() ? scale.seconds(row.gain)
-                                                           : absent;
+  const double elapsed_s = region_seconds(row.elapsed, region_time_gap(profile), profile);
+  const double gain_s = region_seconds(row.gain, region_gain_gap(profile), profile);
   const bool knows_imbalance = !row.sums.ns_by_working_threads.empty();
   return {row.function.name,
           row.function.module,
@@ -49,9 +51,9 @@ std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile)
           elapsed_s,
           elapsed_s - gain_s,
           gain_s,
-          !is_timed         ? gain_s
-          : knows_imbalance ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
-                            : absent,
+          !is_timed || is_absent(gain_s) ? gain_s
+          : knows_imbalance              ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
+                                         : absent,
           if_timed(row.sums.largest_team()),
           if_timed(seconds_of(instances.shortest_ns)),
           if_timed(seconds_of(instances.longest_ns)),
@@ -79,10 +81,9 @@ Table openmp_ranks_table(const Profile& profile) {
        real_column("region_s", "s", "in regions"),
        real_column("ideal_s", "s", "if all threads had equal work, and the runtime took no time"),
        real_column("gain_s", "s", "region_s - ideal_s")});
-  const ProfileScale scale(profile);
   for (const RankRegions& row : profile.rank_regions) {
-    const double region_s = scale.seconds(row.elapsed);
-    const double gain_s = profile.gaps.all_threads.empty() ? scale.seconds(row.gain) : absent;
+    const double region_s = region_seconds(row.elapsed, region_time_gap(profile), profile);
+    const double gain_s = region_seconds(row.gain, region_gain_gap(profile), profile);
     const bool knows_serial = profile.gaps.elapsed.empty() && !profile.summary.contains("filter");
     table.add_row({row.rank, row.threads, knows_serial ? std::fdim(row.unpaused_s, region_s) : absent,
                    region_s, region_s - gain_s, gain_s});

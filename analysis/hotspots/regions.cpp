@@ -168,7 +168,21 @@ void add_timed_regions(const SampledRun& run, const InspectedCode& code, Profile
   }
 }
 
+bool are_timed(const Profile& profile) {
+  return !profile.regions.empty() && profile.regions.front().sums.instances().count > 0;
+}
+
 }  // namespace
+
+std::string_view region_time_gap(const Profile& profile) {
+  if (are_timed(profile)) return {};
+  return profile.gaps.seconds.empty() ? profile.gaps.regions : profile.gaps.seconds;
+}
+
+std::string_view region_gain_gap(const Profile& profile) {
+  if (are_timed(profile) && !profile.diagnostics.contains("missing_ranks")) return {};
+  return region_time_gap(profile).empty() ? profile.gaps.all_threads : region_time_gap(profile);
+}
 
 double ideal_ns(const RegionSums& sums) {
   double ideal = 0;

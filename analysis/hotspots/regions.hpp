@@ -10,6 +10,11 @@ double ideal_ns(const RegionSums& sums);
 /// What that would save.
 double gain_ns(const RegionSums& sums);
 
+/// Why the profile's regions have no time in seconds, and why they have no gain; empty if they do. Those that
+/// the probe timed need no samples.
+std::string_view region_time_gap(const Profile& profile);
+std::string_view region_gain_gap(const Profile& profile);
+
 /// Leaves the five with the most to gain.
 void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions);
 

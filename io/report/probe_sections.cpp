@@ -54,14 +54,14 @@ Grid creations_grid(const Tables& tables, std::string_view kind) {
 Picture task_picture(const std::vector<Row>& intervals, double end_s, const Texts& names) {
   constexpr std::size_t most_tracks = 64;
   constexpr double width = 600;
-  Picture picture{.end_s = end_s};
+  Picture picture{.end_s = end_s, .caption = "Each label starts with the rank."};
   std::map<std::string, std::size_t> row_of_track;
   for (const Row& interval : intervals) {
     const std::string& track = interval.text("track");
     if (!row_of_track.contains(track)) {
       if (picture.rows.size() == most_tracks) continue;
       row_of_track[track] = picture.rows.size();
-      picture.row_labels.push_back(shortened(track, 40));
+      picture.row_labels.push_back(shortened(track.starts_with("rank ") ? track.substr(5) : track, 40));
       picture.rows.emplace_back(static_cast<std::size_t>(width), absent);
     }
     const auto cell_at = [&](std::string_view column) {
@@ -69,9 +69,11 @@ Picture task_picture(const std::vector<Row>& intervals, double end_s, const Text
     };
     const auto name = std::find(names.begin(), names.end() - 1, interval.text("name")) - names.begin();
     Reals& cells = picture.rows[row_of_track[track]];
-    if (cell_at("begin_s") < cell_at("end_s"))
-      std::fill(cells.begin() + cell_at("begin_s"), cells.begin() + cell_at("end_s"),
-                static_cast<double>(name));
+    const long first = cell_at("begin_s");
+    // A gap tells a frame from the next.
+    const long end =
+        cell_at("end_s") - (is_absent(interval.real("tid")) && cell_at("end_s") - first > 3 ? 1 : 0);
+    if (first < end) std::fill(cells.begin() + first, cells.begin() + end, static_cast<double>(name));
   }
   return picture;
 }

@@ -74,8 +74,7 @@ Word wait_for_team(std::size_t index, std::uint64_t return_address) {
 
 void wait_for_tasks(std::size_t index, std::uint64_t return_address) {
   const Entries& entries = *runtime_of(return_address, index).entries;
-  const bool is_timed =
-      is_in_team(Runtime::gomp) && membership.is_working && membership.team_size > 1 && is_task_wait_timed();
+  const bool is_timed = is_in_team(Runtime::gomp) && membership.is_working && is_task_wait_timed();
   if (is_timed) set_working(false);
   call_entry(entries, index);
   if (is_timed) set_working(true);

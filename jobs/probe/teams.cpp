@@ -23,6 +23,19 @@ void begin_phase(std::uint64_t time_ns) {
   membership.is_working = true;
 }
 
+/// From working to waiting, or back.
+void change_state(std::uint64_t time_ns) {
+  const std::uint64_t duration_ns = time_ns - membership.since_ns;
+  membership.since_ns = time_ns;
+  membership.is_working = !membership.is_working;
+  if (membership.is_working) {
+    membership.waited_ns += duration_ns;
+  } else {
+    phase_in(*this_thread.channel).work_ns += duration_ns;
+    add_to_region(TallyKind::work, membership.team_size, 0, duration_ns);
+  }
+}
+
 /// Reading the other threads' times costs the leader a cache miss each. So a short phase is read only if it
 /// holds a point of a regular grid, and stands for all the time between two points. 0 if it is not read.
 double phase_weight(std::uint64_t begin_ns, std::uint64_t end_ns) {
@@ -94,8 +107,8 @@ Instance begin_region(std::uint64_t region) {
 
 void end_region() {
   if (membership.instance.region != 0) {
-    set_working(false);
     const std::uint64_t end_ns = now_ns();
+    if (membership.is_working) change_state(end_ns);
     const std::uint64_t duration_ns = end_ns - membership.instance.begin_ns;
     add_to_region(TallyKind::instances, membership.team_size, duration_bin(duration_ns), duration_ns);
     review_phase(end_ns);
@@ -119,23 +132,13 @@ void join_team(const Instance& instance, Runtime runtime, unsigned thread_number
                 .is_leader = channel == instance.leader,
                 .phase = instance.begin_ns,
                 .phase_begin_ns = instance.begin_ns};
-  begin_phase(now_ns());
+  begin_phase(team_size == 1 ? instance.begin_ns : now_ns());
 }
 
 void leave_team() { membership = {.nested_regions = membership.nested_regions}; }
 
 void set_working(bool is_working) {
-  if (is_working == membership.is_working) return;
-  const std::uint64_t time_ns = now_ns();
-  const std::uint64_t duration_ns = time_ns - membership.since_ns;
-  membership.since_ns = time_ns;
-  membership.is_working = is_working;
-  if (is_working) {
-    membership.waited_ns += duration_ns;
-  } else {
-    phase_in(*this_thread.channel).work_ns += duration_ns;
-    add_to_region(TallyKind::work, membership.team_size, 0, duration_ns);
-  }
+  if (is_working != membership.is_working) change_state(now_ns());
 }
 
 void enter_barrier() {

@@ -32,9 +32,10 @@ inline constinit thread_local Membership membership;
 /// Set while a wrapper of libgomp has a region open, which OMPT must then leave alone.
 inline constinit thread_local bool is_forking_through_gomp = false;
 
-/// Whether the thread is directly in a measured region that `runtime` reports.
+/// Whether the thread is directly in a measured region that `runtime` reports, and not alone there: one that
+/// is alone works from the fork to the join.
 inline bool is_in_team(Runtime runtime) {
-  return membership.instance.region != 0 && membership.nested_regions == 0 && membership.runtime == runtime;
+  return membership.team_size > 1 && membership.nested_regions == 0 && membership.runtime == runtime;
 }
 
 /// The thread that forks the team calls these two.

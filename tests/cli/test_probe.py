@@ -83,6 +83,7 @@ def test_regions_are_timed_as_the_program_times_them(home, here, compiler):
     figures = metrics(store)
     assert figures["region_s"] == approx(sum(row["elapsed_s"] for row in regions))
     assert figures["serial_s"] == approx(figures["elapsed_s"] - figures["region_s"])
+    assert figures["speedup_omp_balanced"] == approx(1 / (1 - figures["region_gain_s"] / figures["elapsed_s"]))
     assert "probe" not in "".join(row["function"] + row["module"] for row in table(store, "top_down")
                                   if row["total_s"] > row["self_s"] + 0.02)
 
@@ -105,6 +106,13 @@ def test_each_rank_has_its_regions_at_any_rank_count(home, here):
 
     (here / "run" / "rank1.probe").write_text('{"format_version": 1, "files": [')
     assert {"damaged_probe_file", "regions_from_samples"} <= diagnostics(analysed(here)).keys()
+
+
+def test_a_thread_alone_has_nothing_to_gain(home, here):
+    record(home, here, "--", build(here, "constructs", "-fopenmp"), env={"OMP_NUM_THREADS": "1"})
+    store = analysed(here)
+    assert {(row["threads"], row["gain_s"]) for row in table(store, "regions")} == {(1, 0)}
+    assert metrics(store)["speedup_omp_balanced"] == 1
 
 
 def test_a_crash_loses_no_region(home, here):

@@ -1,0 +1,74 @@
+"""What `analyze` makes of a probe file whose figures are known."""
+
+import json
+
+import pytest
+from pytest import approx
+
+from harness import analyze, diagnostics, metrics, table
+from perf_data import MS, Recording
+
+BINS = {10: 50, 100: 60}  # of durations, by their upper edge in ms
+
+
+def durations(count, each_ms):
+    return {"count": count, "sum_ns": count * each_ms * MS, "shortest_ns": each_ms * MS, "longest_ns": each_ms * MS}
+
+
+def write_run(program, folder, **changes):
+    """1,000 ms with a pause of 200, and a region that takes 600 with two threads, of which 400 are ideal."""
+    recording = Recording(program).thread(103, 2, 1001)
+    recording.sample(300, "in_triad", "region_after_triad", "libgomp.so.1", "after_triad", time_ms=500)
+    recording.sample(500, "in_triad", "region_after_triad", "libgomp.so.1", tid=103, time_ms=500)
+    recording.sample(150, "in_setup", time_ms=100).sample(100, "in_inner", "after_nest", time_ms=900)
+    recording.end(1000).write(folder / "rank0.data")
+    (folder / "rank0.json").write_text(json.dumps({
+        "format_version": 1, "rank": 0, "ranks": 1, "host": "node1", "command": ["solver"], "affinity": "0-1",
+        "cpu_id": "", "vector_bits": 0, "summary": {}, "exit_status": 0}))
+    sums = {"instances_by_bin": [[BINS[10], durations(10, 10)], [BINS[100], durations(5, 100)]],
+            "work_ns_by_team_size": [[2, 800 * MS]], "ns_by_working_threads": [[1, 200 * MS], [2, 100 * MS]],
+            "imbalance_ns": 150 * MS}
+    (folder / "rank0.probe").write_text(json.dumps({
+        "format_version": 1, "probed_processes": 1, "unseen_threads": 0, "lost_sums": 0,
+        "files": [{"path": str(program.path), "build_id": program.build_id, "end_offset": 0, "is_program": True}],
+        "locations": [{"file": 0, "offset": program.places["in_region"]}],
+        "threads": [{"pid": 100, "tid": 100, "until_ns": 801 * MS, "on_cpu_ns": 560 * MS, "preempted_ns": 40 * MS,
+                     "waits": 7}],
+        "regions": [{"pid": 100, "location": 0, "sums": sums}],
+        "barriers": [{"pid": 100, "region": 0, "location": 0, "team_size": 2, "waits": durations(30, 4)}],
+        "calls": [], "marked": [], "intervals": [], "pauses": [{"begin_ns": 2 * MS, "end_ns": 202 * MS}],
+        **changes}))
+    return folder
+
+
+def test_the_figures_follow_from_the_sums(program, tmp_path):
+    store = analyze(tmp_path, write_run(program, tmp_path / "run"))
+    expected = {"elapsed_s": 1, "paused_s": 0.2, "cpu_s": 0.9, "region_s": 0.6, "serial_s": 0.2,
+                "region_gain_s": 0.2, "speedup_omp_balanced": 0.8 / 0.6}
+    assert {name: metrics(store)[name] for name in expected} == approx(expected)
+    assert [(row["threads"], row["elapsed_s"], row["class"]) for row in table(store, "region_usage")] == [
+        (1, approx(0.4), "poor"), (2, approx(0.2), "ideal")]
+    assert [(row["to_s"], row["instances"], row["class"]) for row in table(store, "region_durations")] == [
+        (approx(0.01), 10, "fast"), (approx(0.1), 5, "slow")]
+    assert [(row["instances"], row["wait_s"]) for row in table(store, "barriers")] == [(15, approx(0.06))]
+    gains = {row["kind"]: row["speedup"] for row in table(store, "findings")}
+    assert (gains["balance_region"], gains["region_overhead"]) == approx((1 / 0.85, 1 / 0.95))
+
+    main, worker = table(store, "threads")  # the first was last looked at after four fifths of its life
+    assert (main["wait_s"], main["preempted_s"], main["waits"]) == approx((0.25, 0.05, 7))
+    assert worker["wait_s"] is None
+
+
+@pytest.mark.parametrize("changes, code", [
+    ({"unseen_threads": 3}, "unseen_threads"),
+    ({"lost_sums": 1}, "regions_from_samples"),
+    ({"format_version": 2}, "damaged_probe_file"),
+    ({"locations": []}, "damaged_probe_file"),
+    ({"files": []}, "damaged_probe_file"),
+    ({"pauses": [{"begin_ns": 5, "end_ns": 1}]}, "damaged_probe_file"),
+    ({"regions": 7}, "damaged_probe_file"),
+])
+def test_samples_stand_in_for_unsound_sums(program, tmp_path, changes, code):
+    store = analyze(tmp_path, write_run(program, tmp_path / "run", **changes))
+    assert code in diagnostics(store)
+    assert [(row["timed_by"], row["elapsed_s"]) for row in table(store, "regions")] == [("samples", approx(0.5))]
