@@ -2,6 +2,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/pending_file.hpp"
+#include "jobs/record/passive_waiting.hpp"
 #include "jobs/record/sampling_plan.hpp"
 
 namespace headroom::jobs {
@@ -45,6 +46,9 @@ void Collection::warn_once(std::string_view message) const {
 std::string Collection::try_perf(const fs::path& output) {
   if (request_.sampler == SamplerChoice::timers) return "--sampler timers was given";
   const bool has_alternative = memory_ && request_.sampler == SamplerChoice::any;
+  if (has_alternative && request_.data_limit_mb == 0 && will_wait_passively(request_.command))
+    return "the OpenMP threads wait passively, and perf would slow each of their switches. '--sampler perf' "
+           "uses it all the same";
   const std::string refusal = refusal_of([&] {
     check_sampling_is_possible(request_.frequency_hz);
     perf_.emplace(
@@ -82,7 +86,7 @@ void Collection::attach(pid_t held_program) {
   if (!data.commit_if_new()) throw_folder_in_use(request_.folder);
 
   if (!perf_ && request_.sampler == SamplerChoice::any)
-    warn_once(fmt::format("note: sampling with CPU timers, as perf cannot be used: {}", why_no_perf_));
+    warn_once(fmt::format("note: sampling with CPU timers, not perf: {}", why_no_perf_));
   if (perf_ && !perf_->records_stacks())
     warn_once(
         "warning: too little locked memory for call stacks, so callers will be unknown. Raise 'ulimit -l'");
@@ -114,6 +118,11 @@ std::vector<MappedFile> Collection::stop() {
     warn_once(
         "warning: there are no samples: the timers need a program that is linked dynamically, is not "
         "setuid, and keeps LD_PRELOAD");
+  }
+  if (perf_ && request_.sampler == SamplerChoice::any && has_switched_often(file.threads)) {
+    warn_once(
+        "note: the threads blocked so often that perf may have slowed them by over 3%; '--sampler timers' "
+        "would not");
   }
   return file.files;
 }

@@ -10,7 +10,7 @@
 
 namespace headroom::jobs {
 
-/// `any` is perf where it may record with call stacks, and else the probe's CPU timers.
+/// `any` is perf where it may record with call stacks and costs little, and else the probe's CPU timers.
 enum class SamplerChoice { any, perf, timers };
 
 struct RecordRequest {

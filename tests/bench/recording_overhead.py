@@ -51,7 +51,7 @@ def main() -> None:
     recorders: dict[str, list[str]] = {
         "none": [],
         "the probe alone": [*record, "--sampler", "timers", "--frequency", "1", "--"],
-        "headroom record": [*record, "--"],
+        "headroom record --sampler perf": [*record, "--sampler", "perf", "--"],
         "headroom record --sampler timers": [*record, "--sampler", "timers", "--"],
         "perf record --call-graph dwarf": ["perf", "record", "-e", "cpu-clock:u", "-F", "499", "-N",
                                            "--call-graph", "dwarf", "--user-callchains", "--switch-events",

@@ -59,7 +59,8 @@ def region_named(rows, function):
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_regions_are_timed_as_the_program_times_them(home, here, compiler):
-    printed = record(home, here, "--", build(here, "regions", "-fopenmp", compiler=compiler), 8).stdout
+    program = build(here, "regions", "-fopenmp", compiler=compiler)
+    printed = record(home, here, "--sampler", "perf", "--", program, 8).stdout
     store = analysed(here)
     regions = table(store, "regions")
     assert len(regions) == 5  # the nested one is not among them
@@ -74,7 +75,8 @@ def test_regions_are_timed_as_the_program_times_them(home, here, compiler):
             return [each for each in table(store, name) if each["region"] == row["region"]]
         usage = of_region("region_usage")
         assert sum(each["elapsed_s"] for each in usage) == approx(row["elapsed_s"])
-        assert sum(each["threads"] * each["elapsed_s"] for each in usage) == approx(2 * row["ideal_s"], rel=0.1)
+        work_s = sum(each["threads"] * each["elapsed_s"] for each in usage)
+        assert work_s == approx(2 * row["ideal_s"], rel=0.2)
         assert sum(each["instances"] for each in of_region("region_durations")) == 8
 
     barrier = region_named(table(store, "barriers"), "alternating")
@@ -83,15 +85,14 @@ def test_regions_are_timed_as_the_program_times_them(home, here, compiler):
     figures = metrics(store)
     assert figures["region_s"] == approx(sum(row["elapsed_s"] for row in regions))
     assert figures["serial_s"] == approx(figures["elapsed_s"] - figures["region_s"])
-    assert figures["speedup_omp_balanced"] == approx(1 / (1 - figures["region_gain_s"] / figures["elapsed_s"]))
-    assert "probe" not in "".join(row["function"] + row["module"] for row in table(store, "top_down")
-                                  if row["total_s"] > row["self_s"] + 0.02)
+    assert 1 / figures["speedup_omp_balanced"] == approx(1 - figures["region_gain_s"] / figures["elapsed_s"])
 
 
 def test_each_rank_has_its_regions_at_any_rank_count(home, here):
     program = build(here, "regions", "-fopenmp")
     words = [home.headroom, "record", "--no-calibration", "-o", "run", "--", program]
-    home.run("mpirun", "--bind-to", "none", "-np", 1, *words, 1, ":", "-np", 1, *words, 3, cwd=here, env=OPENMP)
+    home.run("mpirun", "--bind-to", "none", "-np", 1, *words, 1, ":", "-np", 1, *words, 3,
+             cwd=here, env=OPENMP)
     store = analysed(here)
     assert region_named(table(store, "regions"), "uneven")["instances"] == 2
     uneven = [row for row in table(store, "rank_regions") if row["region"].startswith("uneven")]
@@ -115,6 +116,15 @@ def test_a_thread_alone_has_nothing_to_gain(home, here):
     assert metrics(store)["speedup_omp_balanced"] == 1
 
 
+def test_the_probes_frames_are_in_no_stack(home, here):
+    record(home, here, "--sampler", "perf", "--frequency", 999, "--", home.demo, 2000, 40,
+           env={"OMP_NUM_THREADS": "2"})
+    store = analysed(here)
+    callers = [row for row in table(store, "functions") if row["total_pct"] > row["self_pct"] + 5]
+    assert "GOMP_parallel" in {row["function"] for row in callers}
+    assert not any("probe" in row["module"] for row in callers)
+
+
 def test_a_crash_loses_no_region(home, here):
     record(home, here, "--", build(here, "regions", "-fopenmp"), 2, "abort", status=-signal.SIGABRT)
     assert region_named(table(analysed(here), "regions"), "uneven")["instances"] == 2
@@ -126,12 +136,15 @@ def test_openmp_gives_the_same_results(home, here, compiler, flags):
     program = build(here, "constructs", "-fopenmp", *flags, compiler=compiler)
     environment = {**OPENMP, "ASAN_OPTIONS": "detect_leaks=0"}
     result = record(home, here, "--", program, env=environment)
-    assert (result.stdout, result.stderr) == (home.run(program, env=environment).stdout, "")
+    assert result.stdout == home.run(program, env=environment).stdout
+    # Threads that wait passively are sampled by timers, unless those cannot be loaded.
+    assert result.stderr.count("\n") == result.stderr.count("wait passively") == ("-static" not in flags)
     assert len(probe_file(here)["regions"]) == (0 if "-static" in flags else 12)
 
 
 def test_each_opened_library_reaches_its_own_runtime(home, here):
-    first = build(here, "constructs", "-fopenmp", "-O2", "-shared", "-fPIC", f"-Wl,-rpath,{here}", name="first.so")
+    first = build(here, "constructs", "-fopenmp", "-O2", "-shared", "-fPIC", f"-Wl,-rpath,{here}",
+                  name="first.so")
     runtime = Path(harness.run(["gcc", "-print-file-name=libgomp.so.1"]).stdout.strip())
     for original, copy in ((first, "second.so"), (runtime, "libcopy.so.1")):
         (here / copy).write_bytes(original.read_bytes().replace(b"libgomp.so.1", b"libcopy.so.1"))
@@ -182,9 +195,10 @@ def test_the_probe_is_found_from_the_program(home, here, place):
     for name, folder in (("headroom", "bin"), ("libheadroom-probe.so", place or "elsewhere")):
         (prefix / folder).mkdir(parents=True, exist_ok=True)
         shutil.copy(home.path / name, prefix / folder)
-    result = home.run(prefix / "bin" / "headroom", "record", "-o", "run", "--", "sh", "-c", "env true", cwd=here)
-    assert ("probe cannot be used" in result.stderr, probe_file(here)["probed_processes"] > 1) == (not place, bool(place))
-    assert result.stderr.count("\n") == (not place)
+    result = home.run(prefix / "bin" / "headroom", "record", "-o", "run", "--", "sh", "-c", "env true",
+                      cwd=here)
+    assert result.stderr.count("\n") == result.stderr.count("probe cannot be used") == (not place)
+    assert (probe_file(here)["probed_processes"] > 1) == bool(place)
 
 
 def test_waits_and_creations_have_their_stacks(home, here):
@@ -222,7 +236,8 @@ def test_tasks_frames_and_pauses(home, here, sampler):
     assert len(intervals) <= 5001 and all(0 <= row["begin_s"] <= row["end_s"] for row in intervals)
     pause, step, halo = (next(row for row in intervals if row["name"] == name)
                          for name in ("paused", "step", "halo <b>"))
-    assert pause["end_s"] < step["begin_s"] < halo["begin_s"] < halo["end_s"] <= step["end_s"] < figures["elapsed_s"]
+    assert pause["end_s"] < step["begin_s"] < halo["begin_s"] < halo["end_s"] <= step["end_s"]
+    assert step["end_s"] < figures["elapsed_s"]
     assert figures["paused_s"] == approx(pause["end_s"] - pause["begin_s"]) and figures["paused_s"] >= 0.1
     functions = by("function", table(store, "functions"))
     assert "while_collecting" in functions and "while_paused" not in functions

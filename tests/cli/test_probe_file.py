@@ -12,7 +12,8 @@ BINS = {10: 50, 100: 60}  # of durations, by their upper edge in ms
 
 
 def durations(count, each_ms):
-    return {"count": count, "sum_ns": count * each_ms * MS, "shortest_ns": each_ms * MS, "longest_ns": each_ms * MS}
+    return {"count": count, "sum_ns": count * each_ms * MS, "shortest_ns": each_ms * MS,
+            "longest_ns": each_ms * MS}
 
 
 def write_run(program, folder, **changes):
@@ -30,10 +31,11 @@ def write_run(program, folder, **changes):
             "imbalance_ns": 150 * MS}
     (folder / "rank0.probe").write_text(json.dumps({
         "format_version": 1, "probed_processes": 1, "unseen_threads": 0, "lost_sums": 0,
-        "files": [{"path": str(program.path), "build_id": program.build_id, "end_offset": 0, "is_program": True}],
+        "files": [{"path": str(program.path), "build_id": program.build_id, "end_offset": 0,
+                   "is_program": True}],
         "locations": [{"file": 0, "offset": program.places["in_region"]}],
-        "threads": [{"pid": 100, "tid": 100, "until_ns": 801 * MS, "on_cpu_ns": 560 * MS, "preempted_ns": 40 * MS,
-                     "waits": 7}],
+        "threads": [{"pid": 100, "tid": 100, "until_ns": 801 * MS, "on_cpu_ns": 560 * MS,
+                     "preempted_ns": 40 * MS, "waits": 7}],
         "regions": [{"pid": 100, "location": 0, "sums": sums}],
         "barriers": [{"pid": 100, "region": 0, "location": 0, "team_size": 2, "waits": durations(30, 4)}],
         "calls": [], "marked": [], "intervals": [], "pauses": [{"begin_ns": 2 * MS, "end_ns": 202 * MS}],
@@ -51,7 +53,7 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
     assert [(row["to_s"], row["instances"], row["class"]) for row in table(store, "region_durations")] == [
         (approx(0.01), 10, "fast"), (approx(0.1), 5, "slow")]
     assert [(row["instances"], row["wait_s"]) for row in table(store, "barriers")] == [(15, approx(0.06))]
-    gains = {row["kind"]: row["speedup"] for row in table(store, "findings")}
+    gains = {row["kind"]: row["speedup"] for row in table(store, "verdict")}
     assert (gains["balance_region"], gains["region_overhead"]) == approx((1 / 0.85, 1 / 0.95))
 
     main, worker = table(store, "threads")  # the first was last looked at after four fifths of its life
@@ -71,4 +73,5 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
 def test_samples_stand_in_for_unsound_sums(program, tmp_path, changes, code):
     store = analyze(tmp_path, write_run(program, tmp_path / "run", **changes))
     assert code in diagnostics(store)
-    assert [(row["timed_by"], row["elapsed_s"]) for row in table(store, "regions")] == [("samples", approx(0.5))]
+    [region] = table(store, "regions")
+    assert (region["timed_by"], region["elapsed_s"]) == ("samples", approx(0.5))
