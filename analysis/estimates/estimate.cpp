@@ -179,11 +179,10 @@ class LoopEstimator {
     }
     if (is_vectorised()) {
       const LoopTraits& traits = model_.traits;
-      if (traits.overlap_pairs > most_tested_overlaps) consider(Doubt::overlap, {std::sqrt(result.speedup)});
+      if (traits.overlap_pairs > most_tested_overlaps) consider(Doubt::overlap, {1.0});
       if (traits.has_gathers) consider(Doubt::gathers, {std::sqrt(result.speedup)});
       if (traits.has_math_calls) consider(Doubt::math_library, {result.speedup / 1.3, result.speedup * 1.3});
-      if (model_.instructions > large_body_instructions)
-        consider(Doubt::large_body, {std::sqrt(result.speedup)});
+      if (model_.instructions > large_body_instructions) consider(Doubt::large_body, {1.0});
     }
     // The model's own error, which grows with the change that it predicts.
     const double margin = is_vectorised() ? 1.4 : 1.3;

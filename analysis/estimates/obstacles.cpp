@@ -1,6 +1,7 @@
 #include "analysis/estimates/obstacles.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace headroom::estimates {
 namespace {
@@ -11,32 +12,35 @@ bool can_leave_early(const Body& body) {
   return std::ranges::count_if(body, &Step::decides_exit) > 1 || std::ranges::any_of(body, depends_on_data);
 }
 
-/// An index that only some iterations advance, as in `if (test) kept[count++] = value`.
-bool compresses(const std::vector<Body>& covering) {
-  const auto steps_of = [](const Body& body, Register name) {
-    return std::ranges::count_if(body,
-                                 [&](const Step& step) { return step.instruction.outputs().contains(name); });
-  };
-  for (const Body& body : covering) {
-    for (const Step& step : body) {
-      if (!step.stores() || step.evolution.address.change != Change::constant_step) continue;
-      const RegisterList names = step.instruction.memory->address_registers();
-      const auto stands_still = [&](const Body& other) {
-        const bool stores_too =
-            std::ranges::any_of(other, [&](const Step& its) { return its.stores() && its.accesses_array(); });
-        const auto is_carried_along = [&](const Step& counter) {
-          const Instruction& instruction = counter.instruction;
-          return counter.evolution.inputs.change == Change::constant_step && instruction.result &&
-                 instruction.reads.contains(instruction.writes[0]) &&
-                 steps_of(other, instruction.writes[0]) == 0 &&
-                 (names.contains(instruction.writes[0]) || !stores_too);
-        };
-        return std::ranges::any_of(body, is_carried_along);
-      };
-      if (std::ranges::any_of(covering, stands_still)) return true;
+/// The registers that an iteration takes over from the one before, and moves on by a constant.
+std::set<Register> counters_of(const Body& body) {
+  std::set<Register> written;
+  std::set<Register> taken_over;
+  std::set<Register> counters;
+  for (const Step& step : body) {
+    for (const Register name : step.instruction.inputs()) {
+      if (!written.contains(name)) taken_over.insert(name);
+    }
+    const auto& memory = step.instruction.memory;
+    for (const Register name : step.instruction.outputs()) {
+      const bool is_base = memory && memory->base_update && memory->base_update->destination == name;
+      const Evolution& evolution = is_base ? step.evolution.address : step.evolution.inputs;
+      written.insert(name);
+      if (taken_over.contains(name) && evolution.change == Change::constant_step) counters.insert(name);
     }
   }
-  return false;
+  return counters;
+}
+
+/// An index that only the iterations with a store advance, as in `if (test) kept[count++] = value`.
+bool compresses(const std::vector<Body>& covering) {
+  const auto stores_of = [](const Body& body) {
+    return std::ranges::count_if(body,
+                                 [](const Step& step) { return step.stores() && step.accesses_array(); });
+  };
+  const auto [fewest, most] = std::ranges::minmax_element(covering, {}, stores_of);
+  return stores_of(*fewest) < stores_of(*most) &&
+         !std::ranges::includes(counters_of(*fewest), counters_of(*most));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 namespace headroom::estimates {
 namespace {
@@ -40,14 +41,19 @@ class RouteFinder {
 
   Routes routes() const {
     Routes routes{.typical = typical_paths(), .all = paths_.steps_of(order_)};
-    NodeSet is_covered(nodes_.size());
+    std::set<std::pair<std::size_t, std::size_t>> covered_edges;
+    const auto cover = [&](const Route& route) {
+      for (std::size_t step = 0; step < route.size(); ++step)
+        covered_edges.emplace(route[step], route[(step + 1) % route.size()]);
+      routes.covering.push_back(paths_.steps_of(route));
+    };
+    cover(likeliest_through(nodes_.size(), 0));
     for (const std::size_t node : order_) {
       for (const Instruction& instruction : instructions_of(node))
         routes.frequency[&instruction] = frequency_[node];
-      if (is_covered[node]) continue;
-      const Route route = likeliest_through(node);
-      for (const std::size_t step : route) is_covered[step] = true;
-      routes.covering.push_back(paths_.steps_of(route));
+      for (const std::size_t next : nodes_[node].successors) {
+        if (!covered_edges.contains({node, next})) cover(likeliest_through(node, next));
+      }
     }
     routes.branches = branch_evidence();
     return routes;
@@ -128,10 +134,13 @@ class RouteFinder {
     return route;
   }
 
-  Route likeliest_through(std::size_t goal) const {
+  /// Through the edge from `from` to `to`; through any if `from` is no node.
+  Route likeliest_through(std::size_t from, std::size_t to) const {
     return route_by([&](std::size_t node) {
       const auto merit = [&](std::size_t side) {
-        return std::pair(leads_to(nodes_[node].successors[side], goal), chances_[node][side]);
+        const std::size_t next = nodes_[node].successors[side];
+        return std::pair(node == from ? next == to : from < nodes_.size() && leads_to(next, from),
+                         chances_[node][side]);
       };
       return std::ranges::max(std::views::iota(std::size_t{0}, chances_[node].size()), {}, merit);
     });

@@ -27,7 +27,7 @@ struct BranchEvidence {
 struct Routes {
   /// A few paths whose mean cost is the loop's, the most frequent first. Empty if the loop is too tangled.
   std::vector<WeightedPath> typical;
-  /// Together they hold every block; the first takes the likelier side of each branch.
+  /// Together they take every side of every branch; the first takes the likelier side of each branch.
   std::vector<Path> covering;
   /// Every block once, each after all that lead to it: what a vectorised loop runs.
   Path all;

@@ -63,15 +63,21 @@ def main() -> None:
     scalar, vector = ([tables_of(sys.argv[1], run) for run in runs]
                       for runs in (sys.argv[2:split], sys.argv[split + 1:]))
     loops, metrics = scalar[0]
-    cases = []
+    cases, vectorised = [], []
     for nest in nests_of(loops):
         before, after = (min(seconds(loops_in(nest, run)) for run, _ in build) for build in (scalar, vector))
         share = seconds(loops_in(nest, loops)) / metrics["cpu_s"]
         if share >= LEAST_SHARE and after > 0:
             name = f"{Path(nest[0]).stem[:14]}:{nest[1]} {100 * share:.0f}%"
             cases.append(Case(name, before / after, combined(loops_in(nest, loops))))
+            rebuilt = loops_in(nest, vector[0][0])
+            if 2 * seconds([loop for loop in rebuilt if (loop["vector_pct"] or 0) >= 50]) > seconds(rebuilt):
+                vectorised.append(cases[-1])
+            else:
+                cases[-1].name += " (scalar)"
     print_cases(cases)
     print_score("nests", cases)
+    print_score("vectorised", vectorised)
     before, after = (min(figures["cpu_s"] for _, figures in build) for build in (scalar, vector))
     print(f"program: measured {before / after:.2f}, expected {metrics['speedup_expected']:.2f} "
           f"({metrics['speedup_expected_low']:.2f} to {metrics['speedup_expected_high']:.2f}), "

@@ -122,14 +122,25 @@ in_search:
 1:  end search
 
     function compress
+2:  movsd (%rsi,%rax,8), %xmm1
+    comisd %xmm0, %xmm1
+    jbe 1f
 in_compress:
+    movsd %xmm1, (%rdi,%rdx,8)
+    add $1, %rdx
+1:  next 2b
+    end compress
+
+    function compress_by_copy
+in_compress_by_copy:
     movsd (%rsi,%rax,8), %xmm1
     comisd %xmm0, %xmm1
     jbe 1f
+    lea 1(%rdx), %r8
     movsd %xmm1, (%rdi,%rdx,8)
-    add $1, %rdx
-1:  next in_compress
-    end compress
+    mov %r8, %rdx
+1:  next in_compress_by_copy
+    end compress_by_copy
 
     function caller
 in_caller:

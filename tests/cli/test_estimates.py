@@ -158,7 +158,8 @@ def test_progress_gives_the_time_only_where_an_instance_spans_samples(new, estim
 def test_obstacles_and_bounds(new, estimated):
     expected = {"horner": "recurrence", "fused_horner": "recurrence", "prefix": "recurrence",
                 "chase": "recurrence", "scatter": "scatter", "search": "early exit",
-                "compress": "compression", "caller": "calls", "fused_dot": None, "quotient": None}
+                "compress": "compression", "compress_by_copy": "compression",
+                "caller": "calls", "fused_dot": None, "quotient": None}
     for name in expected:
         new.over(f"in_{name}", 500, dx=C if name in ("quotient", "fused_dot", "fused_horner") else 0)
     found = estimated(new)
