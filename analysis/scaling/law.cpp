@@ -11,11 +11,11 @@
 namespace headroom {
 namespace {
 
-double shape_at(const Term& term, double resources) {
+double shape_at(const LawTerm& term, double resources) {
   return term.is_logarithm ? std::log2(resources) : std::pow(resources, term.exponent);
 }
 
-std::string term_text(const Term& term) {
+std::string term_text(const LawTerm& term) {
   std::string coefficient = fmt::format("{:.4g}", term.coefficient);
   if (term.is_logarithm) return coefficient + "*log2(p)";
   if (term.exponent == 0) return coefficient;
@@ -57,19 +57,19 @@ Eigen::VectorXd non_negative_least_squares(const Eigen::MatrixXd& design, const 
 
 double Law::seconds_at(double resources) const {
   double seconds = 0;
-  for (const Term& term : terms) seconds += term.coefficient * shape_at(term, resources);
+  for (const LawTerm& term : terms) seconds += term.coefficient * shape_at(term, resources);
   return seconds;
 }
 
 double Law::coefficient_of(double exponent) const {
   const auto found = std::ranges::find_if(
-      terms, [&](const Term& term) { return !term.is_logarithm && term.exponent == exponent; });
+      terms, [&](const LawTerm& term) { return !term.is_logarithm && term.exponent == exponent; });
   return found == terms.end() ? 0 : found->coefficient;
 }
 
 std::string Law::text() const {
   Texts parts;
-  for (const Term& term : terms) {
+  for (const LawTerm& term : terms) {
     if (term.coefficient > 0) parts.push_back(term_text(term));
   }
   return fmt::format("{}: {}", name, fmt::join(parts, " + "));
@@ -83,14 +83,14 @@ Law linear_form() { return {"linear", {{.exponent = 0}, {.exponent = 1}}}; }
 Law fit_law(Law form, std::span<const Timing> points) {
   Eigen::MatrixXd design(std::ssize(points), std::ssize(form.terms));
   for (Eigen::Index row = 0; const Timing& point : points) {
-    for (Eigen::Index column = 0; const Term& term : form.terms) {
+    for (Eigen::Index column = 0; const LawTerm& term : form.terms) {
       design(row, column++) = shape_at(term, point.resources) / point.seconds;
     }
     ++row;
   }
   const Eigen::VectorXd coefficients =
       non_negative_least_squares(design, Eigen::VectorXd::Ones(design.rows()));
-  for (Eigen::Index column = 0; Term & term : form.terms) term.coefficient = coefficients(column++);
+  for (Eigen::Index column = 0; LawTerm & term : form.terms) term.coefficient = coefficients(column++);
   return form;
 }
 

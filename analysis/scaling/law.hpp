@@ -9,7 +9,7 @@
 namespace headroom {
 
 /// coefficient x p^exponent, or coefficient x log2(p), in seconds on p resources.
-struct Term {
+struct LawTerm {
   double exponent = 0;
   bool is_logarithm = false;
   double coefficient = 0;
@@ -18,7 +18,7 @@ struct Term {
 /// Time as a function of resources: a sum of terms with no negative coefficient.
 struct Law {
   std::string name;
-  std::vector<Term> terms;
+  std::vector<LawTerm> terms;
 
   double seconds_at(double resources) const;
   /// The coefficient of p^exponent; 0 without such a term.
