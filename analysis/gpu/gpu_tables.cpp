@@ -185,7 +185,7 @@ std::vector<Finding> gpu_findings(const Tables& tables) {
     const Row gpu = std::ranges::max(tables.rows_of_run("gpus", id), {},
                                      [](const Row& row) { return std::fmax(row.real("exposed_copy_s"), 0); });
     const double exposed_s = gpu.real("exposed_copy_s");
-    if (!(exposed_s > 0 && exposed_s < elapsed_s)) continue;
+    if (is_absent(exposed_s) || exposed_s <= 0 || exposed_s >= elapsed_s) continue;
     findings.push_back(
         {.run = id,
          .kind = "gpu_copies",
