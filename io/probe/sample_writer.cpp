@@ -102,7 +102,7 @@ std::string SampleWriter::header(U64 feature_bits) const {
 }
 
 void SampleWriter::write(std::string_view bytes) {
-  if (!file_.write(bytes.data(), std::ssize(bytes)).flush())
+  if (!(file_ << bytes << std::flush))
     throw InputError("cannot write {}: {}", path_.string(), std::strerror(errno));
 }
 

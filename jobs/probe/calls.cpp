@@ -24,6 +24,7 @@ constexpr const char* version_of(std::string_view name) {
 
 /// The last of the watched calls is not libc's.
 constinit auto next_calls = []<std::size_t... Call>(std::index_sequence<Call...>) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
   return std::array{NextFunction(watched_calls[Call].data(), version_of(watched_calls[Call]))...};
 }(std::make_index_sequence<watched("omp_init_lock")>());
 

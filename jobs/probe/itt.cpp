@@ -74,7 +74,8 @@ const Name* name_for(const char* given) {
     for (const Name* name = known; name; name = name->next) {
       if (name->handle.text == text) return name;
     }
-    if (!made && !(made = new_name(text))) return nullptr;
+    if (!made) made = new_name(text);
+    if (!made) return nullptr;
     made->next = known;
     if (first.compare_exchange_strong(known, made)) return made;
   }

@@ -182,7 +182,9 @@ void start_process() {
   look_up_watched_calls();
   look_up_signal_functions();
   look_up_linked_runtime();
-  if (::pthread_key_create(&thread_end_key, end_thread) != 0 || !(control = map_memory())) return;
+  if (::pthread_key_create(&thread_end_key, end_thread) != 0) return;
+  control = map_memory();
+  if (!control) return;
   if (::getpid() == ::syscall(SYS_gettid)) describe_main_stack();
   ::pthread_atfork(nullptr, nullptr, begin_forked_image);
   install_sampling_handler();

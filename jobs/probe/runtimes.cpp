@@ -30,6 +30,7 @@ Entries entries_in(void* handle) {
   Entries entries{};
   if (::dlsym(handle, "omp_init_lock") || ::dlsym(handle, "GOMP_parallel")) {
     std::ranges::transform(runtime_entries, entries.begin(), [&](std::string_view name) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
       void* function = ::dlsym(handle, name.data());
       return is_ours(reinterpret_cast<std::uint64_t>(function)) ? nullptr : function;
     });

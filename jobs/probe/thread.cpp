@@ -31,8 +31,8 @@ void copy_unchecked(std::string_view bytes, char* to) {
 std::uint64_t append(Channel& channel, std::uint64_t position, std::string_view bytes) {
   const std::size_t offset = position % channel.queue.size();
   const std::size_t first = std::min(bytes.size(), channel.queue.size() - offset);
-  copy_unchecked({bytes.data(), first}, &channel.queue[offset]);
-  copy_unchecked({bytes.data() + first, bytes.size() - first}, channel.queue.data());
+  copy_unchecked({bytes.begin(), bytes.begin() + first}, &channel.queue[offset]);
+  copy_unchecked({bytes.begin() + first, bytes.end()}, channel.queue.data());
   return position + bytes.size();
 }
 

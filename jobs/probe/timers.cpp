@@ -81,7 +81,8 @@ void take_sample(const Writer& writer, const ucontext_t& context) {
       .period_ns = static_cast<std::uint64_t>(user_share * static_cast<double>(now.exact_ns - last.exact_ns)),
       .registers = registers_of(context)};
   std::string_view stack;
-  if ((sample_timer.since_stack_ns += sample.period_ns) >= control->stack_period_ns) {
+  sample_timer.since_stack_ns += sample.period_ns;
+  if (sample_timer.since_stack_ns >= control->stack_period_ns) {
     sample.stack_period_ns = std::exchange(sample_timer.since_stack_ns, 0);
     stack = stack_above(sample.registers[stack_register]);
   }
