@@ -16,16 +16,17 @@
 #include "io/binary/pipeline_model.hpp"
 
 namespace headroom {
-namespace {
-
-/// About 12 MB.
-constexpr std::size_t most_kept_instructions = 40'000;
 
 struct DecodedFunction {
   std::uint64_t entry = 0;
   FlowGraph graph;
   LoopNest nest;
 };
+
+namespace {
+
+/// About 12 MB.
+constexpr std::size_t most_kept_instructions = 40'000;
 
 /// `stack_of(index)` gives the InlineStack of an instruction of the graph.
 SourceScope scope_of_loop(const DecodedFunction& function, std::size_t loop, const auto& stack_of) {

@@ -35,8 +35,8 @@ std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples)
   auto rank_of_pid = ranks_of_processes(samples, std::nullopt);
   const bool holds_launch =
       std::ranges::any_of(rank_of_pid, [](const auto& entry) { return entry.second > 0; });
-  if (part.rank != unknown_rank && !(holds_launch && part.is_only_part && part.rank == 0))
-    rank_of_pid = ranks_of_processes(samples, part.rank);
+  const bool is_whole_run = holds_launch && part.is_only_part && part.rank == 0;
+  if (part.rank != unknown_rank && !is_whole_run) rank_of_pid = ranks_of_processes(samples, part.rank);
   std::uint64_t dropped = 0;
   std::erase_if(samples.threads, [&](const SampledThread& thread) {
     if (rank_of_pid.contains(thread.pid)) return false;

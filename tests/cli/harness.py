@@ -20,6 +20,7 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "HWLOC_COMPONENTS": "-gl",  # or MPI_Init looks for an X display
 }
 
 # ./bootstrap installs these from Debian, but not from conda-forge.
