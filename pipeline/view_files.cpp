@@ -1,11 +1,8 @@
 #include "pipeline/view_files.hpp"
 
-#include <cstring>
 #include <optional>
 
 #include "io/file/pending_file.hpp"
-#include "io/file/shared_file.hpp"
-#include "pipeline/collectives.hpp"
 #include "pipeline/progress.hpp"
 #include "pipeline/views.hpp"
 
@@ -20,8 +17,6 @@ class TimelineFile {
       : path_(std::move(path)), has_file_per_row_(has_file_per_row) {
     file_.emplace(path_of_row(0));
   }
-
-  const std::filesystem::path& temporary_path() const { return file_->temporary_path(); }
 
   void start_row(ObjectIndex object) {
     if (!has_file_per_row_ || object == 0) return;
@@ -59,8 +54,7 @@ class TimelineFile {
   std::exception_ptr failure_;
 };
 
-/// Every rank formats its own rows. Either the root writes them in order, while the others work one run of
-/// rows ahead, or each writes its own.
+/// Every rank formats its own rows. The root writes them in order, and the others work one run of rows ahead.
 class TimelineText {
  public:
   TimelineText(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
@@ -107,25 +101,6 @@ class TimelineText {
     send_run();
   }
 
-  /// The owner of each run of rows tells the owner of the next where that starts, and only then writes.
-  void write_in_place(SharedFile& file) {
-    const ObjectIndex count = trace_.layout.count(window_.level);
-    std::string text;
-    for (ObjectIndex first = 0, end = 0; first < count; first = std::max(end, first + 1)) {
-      text.clear();
-      for (end = first; end < count && rows_.owns(window_.level, end); ++end) {
-        format_row(end, [&](std::string_view more) { text += more; });
-      }
-      if (end == first) continue;
-      const auto offset =
-          first == 0 ? 0 : unpack<std::uint64_t>(ranks_.receive(rows_.owner(window_.level, first - 1)));
-      if (end < count)
-        ranks_.send(rows_.owner(window_.level, end), pack<std::uint64_t>(offset + text.size()));
-      file.write_at(offset, text);
-      progress_.report(static_cast<double>(end) / count);
-    }
-  }
-
  private:
   void format_row(ObjectIndex object, const paraver::TextSink& sink) {
     const std::string prefix =
@@ -142,38 +117,12 @@ class TimelineText {
   paraver::TimelineWriter writer_;
 };
 
-/// Collective.
-int highest_on_any_rank(const Ranks& ranks, int value) {
-  reduce(ranks, value, [](int& lower, int higher) { lower = std::max(lower, higher); });
-  broadcast(ranks, value);
-  return value;
-}
-
-/// Collective. The root's unfinished file, open on every rank; null unless all are on its machine and can
-/// open it.
-std::unique_ptr<SharedFile> open_on_all_ranks(const Ranks& ranks, const std::optional<TimelineFile>& file) {
-  std::pair<std::string, std::string> place{SharedFile::machine_name(),
-                                            file ? file->temporary_path().string() : ""};
-  broadcast(ranks, place);
-  auto shared =
-      place.first == SharedFile::machine_name() ? std::make_unique<SharedFile>(place.second) : nullptr;
-  if (highest_on_any_rank(ranks, shared ? shared->error() : 1) != 0) shared.reset();
-  return shared;
-}
-
 void write_timeline_file(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
                          const std::filesystem::path& path, const ViewFileOptions& options) {
   std::optional<TimelineFile> file;
   on_root_failing_alike(ranks, [&] { file.emplace(path, options.has_file_per_row); });
   TimelineText text(ranks, plan, trace, options);
-  const bool all_have_rows =
-      ranks.size() > 1 && std::cmp_greater_equal(trace.layout.count(plan.window().level), ranks.size());
-  if (const auto shared =
-          all_have_rows && !options.has_file_per_row ? open_on_all_ranks(ranks, file) : nullptr) {
-    text.write_in_place(*shared);
-    const int error = highest_on_any_rank(ranks, shared->error());
-    if (error != 0) throw InputError("cannot write {}: {}", path.string(), std::strerror(error));
-  } else if (file) {
+  if (file) {
     text.write_on_root(*file);
   } else {
     text.send_to_root();
