@@ -30,7 +30,8 @@ struct Bins {
 
   /// None outside [minimum, maximum].
   std::optional<HistogramIndex> of(double value) const {
-    if (!(minimum <= value && value <= maximum)) return std::nullopt;
+    const bool is_inside = minimum <= value && value <= maximum;  // NaN is not
+    if (!is_inside) return std::nullopt;
     const double place = delta > 0 ? (value - minimum) / delta : 0;
     return std::min<HistogramIndex>(count - 1, static_cast<std::int64_t>(place));
   }
