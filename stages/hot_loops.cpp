@@ -51,6 +51,7 @@ std::vector<HotLoop> hot_loops(std::size_t run, const SampledRun& sampled, const
     }
   }
   std::vector<std::pair<double, HotLoop>*> ranked;
+  ranked.reserve(by_place.size());
   for (auto& [place, entry] : by_place) ranked.push_back(&entry);
   std::ranges::stable_sort(ranked, std::greater{}, [](const auto* entry) { return entry->first; });
   const double always_period = always_estimated_share * static_cast<double>(sampled.total().period);

@@ -160,7 +160,8 @@ class CycleJudge {
             other.instruction.operation == Operation::move && !other.accesses_array() && users_[user].empty();
         const bool reads_flags = other.instruction.reads.contains(registers::flags) ||
                                  other.instruction.operation == Operation::compare;
-        return !cycle.contains(user) && !only_keeps_it && !(kind == Operation::min_max && reads_flags);
+        const bool only_selects = kind == Operation::min_max && reads_flags;
+        return !cycle.contains(user) && !only_keeps_it && !only_selects;
       });
     });
   }

@@ -64,6 +64,7 @@ class RunEstimator {
     }
     const std::vector<Estimate> estimates = estimate_loops(models, node_);
     std::vector<LoopProfile*> rows;
+    rows.reserve(profile_.loops.size());
     for (LoopProfile& row : profile_.loops) rows.push_back(&row);
     std::ranges::stable_sort(rows, std::greater{}, &LoopProfile::self);
     for (LoopProfile* row : rows) {

@@ -77,8 +77,7 @@ std::string obstacle_sentence(const LoopCase& loop) {
       "Its calls keep it from being vectorised.",
       "It can be left early, which keeps it from being vectorised.",
       "An iteration needs the result of an earlier one, so it cannot be vectorised.",
-      "It stores through an index, and two iterations may hit the same element, so compilers do not "
-      "vectorise it.",
+      "It stores through an index that two iterations may share, so compilers do not vectorise it.",
       "Where it stores depends on earlier tests, so compilers do not vectorise it.",
       "There is no vector instruction for its integer division.",
       "It already fills the target's vectors.",
@@ -230,6 +229,7 @@ std::string caveats(const LoopCase& loop) {
       "vector math libraries differ",
       "a compiler may give up on so large a body"};
   std::vector<std::string_view> given;
+  given.reserve(loop.estimate.doubts.size());
   for (const Doubt doubt : loop.estimate.doubts) given.push_back(word_for(doubt, reasons));
   return sentences(
       {given.empty() ? "" : fmt::format("The range is wider than usual: {}.", fmt::join(given, "; ")),

@@ -62,8 +62,8 @@ const Mapping* AddressSpaces::find(std::uint32_t pid, std::uint64_t address, std
   if (history.ended.empty() || address < history.ended.front().begin) return nullptr;
   const auto above = std::ranges::upper_bound(history.ended, address, {}, &Mapping::begin);
   for (auto index = static_cast<std::size_t>(above - history.ended.begin());
-       index-- > 0 && history.highest_end[index] > address;) {
-    const Mapping& mapping = history.ended[index];
+       index > 0 && history.highest_end[index - 1] > address; --index) {
+    const Mapping& mapping = history.ended[index - 1];
     if (address < mapping.end && mapping.from <= time && time < mapping.until) return &mapping;
   }
   return nullptr;

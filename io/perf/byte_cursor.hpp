@@ -22,7 +22,7 @@ class ByteCursor {
 
   std::string_view bytes(std::uint64_t count, std::size_t bytes_each = 1) {
     if (count > rest_.size() / bytes_each) throw Damage("a record is shorter than its fields");
-    const std::string_view taken(rest_.data(), count * bytes_each);
+    const std::string_view taken = rest_.substr(0, count * bytes_each);
     rest_.remove_prefix(taken.size());
     return taken;
   }
@@ -39,7 +39,8 @@ class ByteCursor {
   template <class Integer>
   Integer integer() {
     Integer value = 0;
-    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    const std::string_view field = bytes(sizeof value);
+    std::memcpy(&value, field.data(), field.size());
     return value;
   }
 

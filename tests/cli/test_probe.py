@@ -32,7 +32,7 @@ def here(home):
 
 def build(folder, source, *flags, compiler="gcc", name=None):
     output = folder / (name or source)
-    harness.run([compiler, "-O1", "-g", "-pthread", SOURCES / f"{source}.c", "-o", output, *flags])
+    harness.run([compiler, "-O1", "-g", "-pthread", SOURCES / f"{source}.c", "-o", output, *flags, "-ldl"])
     return output
 
 

@@ -137,7 +137,9 @@ def test_side_file_describes_the_rank(home, two_ranks):
 def test_sampled_binaries_are_kept_by_build_id(home, two_ranks):
     kept = {path.name for path in (two_ranks / "binaries").iterdir()}
     sampled = {Path(words[-1].strip("()")) for words in samples(two_ranks, fields="ip,dso")}
-    assert {build_id(path) for path in sampled if path.is_absolute()} <= kept
+    identified = [path for path in sampled
+                  if path.is_absolute() and "Build ID" in harness.run(["readelf", "-n", path]).stdout]
+    assert identified and {build_id(path) for path in identified} <= kept
     assert len(kept) < 40  # Open MPI maps over a hundred
     assert (two_ranks / "binaries" / build_id(home.demo)).read_bytes() == home.demo.read_bytes()
 

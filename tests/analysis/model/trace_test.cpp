@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <utility>
 
 namespace headroom {
 namespace {
@@ -14,9 +15,8 @@ TEST(PackedRows, GivesBackEveryRowAcrossBlocksAndJoins) {
   PackedRows<3> later;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     for (std::uint64_t& field : rows[index]) field = random() >> random() % 64 >> random() % 2;
-    if (index == 15'000) packed.append(std::move(later));
-    (index >= 5'000 && index < 15'000 ? later : packed)
-        .push_back(rows[index]);  // NOLINT(bugprone-use-after-move)
+    if (index == 15'000) packed.append(std::exchange(later, {}));
+    (index >= 5'000 && index < 15'000 ? later : packed).push_back(rows[index]);
   }
 
   std::vector<PackedRows<3>::Fields> read;
