@@ -125,7 +125,7 @@ std::size_t EventList::event_of_sample(std::string_view body) const {
   return found->second;
 }
 
-Sample EventList::parse_sample(std::string_view body) const {
+[[gnu::flatten]] Sample EventList::parse_sample(std::string_view body) const {
   Sample sample{.event = event_of_sample(body)};
   const Event& event = events_[sample.event];
   const auto has = [type = event.sample_type](std::uint64_t field) { return (type & field) != 0; };

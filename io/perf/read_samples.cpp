@@ -239,10 +239,19 @@ void replay_samples(const Survey& survey, Samples& samples,
   if (!survey.has_times) return;
   const std::vector<Role> roles = assign_roles(survey, samples);
   StackResolver resolver(survey, nullptr, samples);
+  // Time series have bins of a millisecond or more, so of faster samples, one stands for several.
+  constexpr double most_samples_per_second = 5000;
+  const std::vector<Event>& events = survey.header.events.all();
+  const double excess =
+      events.size() == 1 ? events.front().samples_per_second() / most_samples_per_second : 1;
+  const auto stride = static_cast<std::uint64_t>(std::clamp(excess, 1.0, 100.0));
+  std::uint64_t until_next = stride;
   for (const RecordSection& section : survey.header.sections) {
     for_each_record(section, [&](const Record& record) {
-      if (record.type != PERF_RECORD_SAMPLE) return;
-      const Sample sample = survey.header.events.parse_sample(record.body);
+      if (record.type != PERF_RECORD_SAMPLE || --until_next > 0) return;
+      until_next = stride;
+      Sample sample = survey.header.events.parse_sample(record.body);
+      sample.period *= stride;
       if (roles[sample.event] == Role::weighs)
         visit(sample, resolver.leaf(sample, was_in_kernel(record), sample.time_ns));
     });

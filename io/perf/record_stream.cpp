@@ -20,8 +20,9 @@ constexpr std::size_t record_header_bytes = 8;
 /// Larger than any record, and small enough to stay in the second-level cache.
 constexpr std::size_t buffer_bytes = 256 << 10;
 
-/// The record at the front of `bytes`, if all of it is there.
-std::optional<Record> first_record(std::string_view bytes) {
+/// The record at the front of `bytes`, if all of it is there. Inlined, since a call would cost as much as the
+/// rest of a pass over small samples.
+[[gnu::always_inline]] inline std::optional<Record> first_record(std::string_view bytes) {
   if (bytes.size() < record_header_bytes) return std::nullopt;
   ByteCursor cursor(bytes);
   Record record{.type = cursor.u32(), .misc = cursor.u16()};

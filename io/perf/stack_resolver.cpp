@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint32_t unknown_location = 0;
 constexpr std::uint32_t kernel_location = 1;
 constexpr std::uint32_t truncation_location = 2;
-constexpr unsigned cache_bits = 14;
+constexpr unsigned cache_bits = 16;
 constexpr std::size_t deepest_stack = 1024;
 constexpr std::size_t most_recursive_paths = 2000;
 /// 2^64 / golden ratio: the upper bits of a product with it are well mixed.
