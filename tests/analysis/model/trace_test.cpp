@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <utility>
 
 namespace headroom {
 namespace {
@@ -13,11 +12,13 @@ TEST(PackedRows, GivesBackEveryRowAcrossBlocksAndJoins) {
   std::vector<PackedRows<3>::Fields> rows(20'000);
   PackedRows<3> packed;
   PackedRows<3> later;
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    for (std::uint64_t& field : rows[index]) field = random() >> random() % 64 >> random() % 2;
-    if (index == 15'000) packed.append(std::exchange(later, {}));
-    (index >= 5'000 && index < 15'000 ? later : packed).push_back(rows[index]);
+  for (auto& row : rows) {
+    for (std::uint64_t& field : row) field = random() >> random() % 64 >> random() % 2;
   }
+  for (std::size_t index = 0; index < 15'000; ++index)
+    (index < 5'000 ? packed : later).push_back(rows[index]);
+  packed.append(std::move(later));
+  for (std::size_t index = 15'000; index < rows.size(); ++index) packed.push_back(rows[index]);
 
   std::vector<PackedRows<3>::Fields> read;
   packed.for_each([&](const auto& fields) { read.push_back(fields); });
