@@ -9,6 +9,7 @@
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
+#include <cstring>
 #include <sstream>
 
 #include "pipeline/ranks.hpp"
@@ -39,6 +40,16 @@ void broadcast(const Ranks& ranks, Value& value) {
   std::string bytes = ranks.is_root() ? pack(value) : "";
   ranks.broadcast(bytes);
   if (!ranks.is_root()) value = unpack<Value>(std::move(bytes));
+}
+
+/// Collective. Element r is the `value` of rank r.
+template <class Plain>
+  requires std::is_trivially_copyable_v<Plain>
+std::vector<Plain> gather_all(const Ranks& ranks, const Plain& value) {
+  const std::string bytes = ranks.gather_all({reinterpret_cast<const char*>(&value), sizeof value});
+  std::vector<Plain> values(static_cast<std::size_t>(ranks.size()));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
 }
 
 /// Collective. Merges all ranks' values into the root's in a binomial tree, by `merge(Value& lower_ranks,

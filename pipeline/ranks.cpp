@@ -47,6 +47,20 @@ bool can_join_mpi() {
 #endif
 }
 
+bool is_launched_on_one_node(long tasks) {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE")) return environment_number("OMPI_COMM_WORLD_LOCAL_SIZE") == tasks;
+  if (std::getenv("MPI_LOCALNRANKS")) return environment_number("MPI_LOCALNRANKS") == tasks;
+  return environment_number("SLURM_STEP_NUM_NODES") == 1;
+}
+
+/// Open MPI would look for every kind of fast network, which takes 0.2 s where there is none. The user's
+/// choice stands.
+void skip_fast_networks() {
+  if (std::getenv("OMPI_MCA_pml") || std::getenv("OMPI_MCA_btl") || std::getenv("OMPI_MCA_mtl")) return;
+  ::setenv("OMPI_MCA_pml", "ob1", 0);
+  ::setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
+}
+
 int refuse_separate_tasks(long tasks) {
   if (environment_number("SLURM_PROCID") == 0 && environment_number("PMI_RANK") == 0) {
     print_message(fmt::format(
@@ -89,6 +103,8 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   if (tasks == 1) return command(ranks);
   if (!can_join_mpi()) return refuse_separate_tasks(tasks);
 
+  ranks.is_on_one_node_ = is_launched_on_one_node(tasks);
+  if (ranks.is_on_one_node_) skip_fast_networks();
   MPI_Init(nullptr, nullptr);
   MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
@@ -133,6 +149,14 @@ void Ranks::broadcast(std::string& bytes, int from) const {
   in_pieces(size, [&](std::size_t offset, int count) {
     MPI_Bcast(&bytes[offset], count, MPI_BYTE, from, MPI_COMM_WORLD);
   });
+}
+
+std::string Ranks::gather_all(std::string_view bytes) const {
+  if (size_ == 1) return std::string(bytes);
+  std::string all(bytes.size() * static_cast<std::size_t>(size_), '\0');
+  const auto count = static_cast<int>(bytes.size());
+  MPI_Allgather(bytes.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, MPI_COMM_WORLD);
+  return all;
 }
 
 std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) const {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace headroom {
@@ -18,6 +19,8 @@ class Ranks {
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_root() const { return rank_ == 0; }
+  /// The same on every rank.
+  bool is_on_one_node() const { return is_on_one_node_; }
 
   /// Collective. Runs `work`, which must not communicate. If it throws on any rank, the command ends on all
   /// of them with status 2, and the failure of the lowest such rank is printed once.
@@ -27,6 +30,8 @@ class Ranks {
 
   /// Collective. Every rank gets the bytes of rank `from`.
   void broadcast(std::string& bytes, int from = 0) const;
+  /// Collective. Every rank gives equally many bytes, and gets those of all, in the order of the ranks.
+  std::string gather_all(std::string_view bytes) const;
   /// Collective. `outgoing[r]` goes to rank r; element r of the result came from rank r.
   std::vector<std::string> exchange(std::vector<std::string> outgoing) const;
   /// Blocking, between two ranks.
@@ -36,6 +41,7 @@ class Ranks {
  private:
   int rank_ = 0;
   int size_ = 1;
+  bool is_on_one_node_ = true;
 };
 
 /// Prints the failure as one message, and returns the exit status for it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cereal/types/memory.hpp>
+#include <chrono>
 #include <optional>
 
 #include "analysis/model/error.hpp"
@@ -9,10 +10,11 @@
 #include "io/paraver/record_parser.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/progress.hpp"
+#include "stages/reading_plan.hpp"
 
-// The file is read in rounds. In each, the ranks parse consecutive pieces of it and then hand the records to
-// their owners. So records arrive in file order, and no rank holds more than a piece's worth of others'
-// records.
+// The file is read in rounds. In each, the ranks parse pieces of it and then hand the records to their
+// owners, so no rank holds more than a piece's worth of others' records. The owners put the pieces in file
+// order.
 
 namespace headroom {
 namespace {
@@ -20,8 +22,30 @@ namespace {
 using paraver::LineReader;
 using paraver::Lines;
 
-constexpr std::uint64_t plain_piece_bytes = 128 << 20;
 constexpr std::size_t inflated_piece_bytes = 4 << 20;
+
+using Parcel = std::vector<std::pair<ObjectIndex, std::unique_ptr<ThreadRecords>>>;
+
+/// Collective. Empties `found`. Element r holds what rank r had found of this rank's threads.
+std::vector<Parcel> exchange_records(const Ranks& ranks, TraceRecords& found, const TraceLayout& layout) {
+  const ObjectOwners owners(layout, ranks.size());
+  std::vector<Parcel> parcels(ranks.size());
+  for (const ObjectIndex thread : layout.objects(TraceLevel::thread)) {
+    if (auto records = found.take(thread)) {
+      parcels[owners.owner(TraceLevel::thread, thread)].emplace_back(thread, std::move(records));
+    }
+  }
+  std::vector<std::string> packed(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank != ranks.rank() && !parcels[rank].empty())
+      packed[rank] = pack(std::exchange(parcels[rank], Parcel{}));
+  }
+  packed = ranks.exchange(std::move(packed));
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (!packed[rank].empty()) parcels[rank] = unpack<Parcel>(std::move(packed[rank]));
+  }
+  return parcels;
+}
 
 /// What the root learns by opening the file.
 struct TraceFileFacts {
@@ -78,18 +102,23 @@ class SharedReading {
   }
 
   void read_byte_ranges(LineReader& reader, const TraceFileFacts& file) {
-    const auto rank_count = static_cast<std::uint64_t>(ranks_.size());
-    const std::uint64_t bytes = file.size - file.first_record;
-    const std::uint64_t rounds = bytes / (rank_count * plain_piece_bytes) + 1;
-    const std::uint64_t piece = bytes / (rounds * rank_count) + 1;
-    for (std::uint64_t round = 0; round < rounds; ++round) {
-      const std::uint64_t begin = file.first_record + (round * rank_count + ranks_.rank()) * piece;
-      ranks_.together([&] {
-        reader.restrict_to(begin, std::min(begin + piece, file.size));
-        for (Lines lines; !(lines = reader.next()).text.empty();) parser_.parse(lines);
-      });
-      deliver_records(ranks_, found_, trace_);
-      progress_.report(static_cast<double>(round + 1) / static_cast<double>(rounds));
+    std::map<std::uint64_t, std::map<ObjectIndex, ThreadRecords>> records_by_stretch;
+    std::vector<Stretch> stretches = first_stretches(file.first_record, file.size, ranks_.size());
+    while (const std::optional<double> duration_s = plan_round(stretches)) {
+      Stretch mine = stretches[ranks_.rank()];
+      ranks_.together([&] { read_on(reader, mine, *duration_s); });
+      stretches = gather_all(ranks_, mine);
+      std::vector<Parcel> parcels = exchange_records(ranks_, found_, trace_.layout);
+      std::uint64_t bytes_left = 0;
+      for (int rank = 0; rank < ranks_.size(); ++rank) {
+        for (auto& [thread, records] : parcels[rank])
+          records_by_stretch[stretches[rank].begin][thread].append(std::move(*records));
+        bytes_left += stretches[rank].bytes_left();
+      }
+      progress_.report(1 - static_cast<double>(bytes_left) / static_cast<double>(file.size));
+    }
+    for (auto& [begin, by_thread] : records_by_stretch) {
+      for (auto& [thread, records] : by_thread) trace_.records.edit(thread).append(std::move(records));
     }
   }
 
@@ -118,6 +147,22 @@ class SharedReading {
   const paraver::RecordTally& tally() const { return parser_.tally(); }
 
  private:
+  void read_on(LineReader& reader, Stretch& stretch, double duration_s) {
+    if (stretch.bytes_left() == 0) return;
+    const std::uint64_t first = stretch.next;
+    const std::uint64_t end = std::min(stretch.end, first + 2 * round_bytes);
+    const auto start = std::chrono::steady_clock::now();
+    std::chrono::duration<double> spent{};
+    reader.restrict_to(first, end);
+    do {
+      const Lines lines = reader.next();
+      if (!lines.text.empty()) parser_.parse(lines);
+      stretch.next = lines.text.empty() ? end : std::min(reader.offset(), end);
+      spent = std::chrono::steady_clock::now() - start;
+    } while (stretch.next < end && spent.count() < duration_s);
+    stretch.bytes_per_s = static_cast<double>(stretch.next - first) / std::max(spent.count(), 1e-6);
+  }
+
   /// Every other rank gets a piece, if only an empty one. Returns whether the last had text.
   bool deal_round(LineReader& reader, std::exception_ptr& failure) {
     bool has_more = true;
@@ -144,23 +189,8 @@ class SharedReading {
 }  // namespace
 
 void deliver_records(const Ranks& ranks, TraceRecords& found, Trace& trace) {
-  using Parcel = std::vector<std::pair<ObjectIndex, std::unique_ptr<ThreadRecords>>>;
-  const ObjectOwners owners(trace.layout, ranks.size());
-  std::vector<Parcel> parcels(ranks.size());
-  for (const ObjectIndex thread : trace.layout.objects(TraceLevel::thread)) {
-    if (auto records = found.take(thread)) {
-      parcels[owners.owner(TraceLevel::thread, thread)].emplace_back(thread, std::move(records));
-    }
-  }
-  std::vector<std::string> packed(ranks.size());
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (rank != ranks.rank() && !parcels[rank].empty())
-      packed[rank] = pack(std::exchange(parcels[rank], Parcel{}));
-  }
-  packed = ranks.exchange(std::move(packed));
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (!packed[rank].empty()) parcels[rank] = unpack<Parcel>(std::move(packed[rank]));
-    for (auto& [thread, records] : parcels[rank]) trace.records.edit(thread).append(std::move(*records));
+  for (Parcel& parcel : exchange_records(ranks, found, trace.layout)) {
+    for (auto& [thread, records] : parcel) trace.records.edit(thread).append(std::move(*records));
   }
 }
 

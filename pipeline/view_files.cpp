@@ -3,14 +3,34 @@
 #include <optional>
 
 #include "io/file/pending_file.hpp"
+#include "io/file/shared_output.hpp"
+#include "pipeline/collectives.hpp"
 #include "pipeline/progress.hpp"
 #include "pipeline/views.hpp"
 
 namespace headroom {
 namespace {
 
-/// The root's end of a timeline. After a failure it goes on taking text, since other ranks wait to send
-/// theirs.
+/// Keeps the first failure for later and skips all work after it, since other ranks wait for this one's
+/// messages.
+class DeferredFailure {
+ public:
+  void attempt(auto work) {
+    try {
+      if (!failure_) work();
+    } catch (const InputError&) {
+      failure_ = std::current_exception();
+    }
+  }
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  std::exception_ptr failure_;
+};
+
+/// The root's end of a timeline.
 class TimelineFile {
  public:
   TimelineFile(std::filesystem::path path, bool has_file_per_row)
@@ -18,20 +38,22 @@ class TimelineFile {
     file_.emplace(path_of_row(0));
   }
 
+  const std::filesystem::path& temporary_path() const { return file_->temporary_path(); }
+
   void start_row(ObjectIndex object) {
     if (!has_file_per_row_ || object == 0) return;
-    unless_failed([&] {
+    failure_.attempt([&] {
       file_->commit();
       file_.emplace(path_of_row(object));
     });
   }
 
   void append(std::string_view text) {
-    unless_failed([&] { file_->append(text); });
+    failure_.attempt([&] { file_->append(text); });
   }
 
   void commit() {
-    if (failure_) std::rethrow_exception(failure_);
+    failure_.rethrow();
     file_->commit();
   }
 
@@ -40,21 +62,14 @@ class TimelineFile {
     return has_file_per_row_ ? fmt::format("{}_{:05}", path_.string(), object + 1) : path_.string();
   }
 
-  void unless_failed(auto work) {
-    try {
-      if (!failure_) work();
-    } catch (const InputError&) {
-      failure_ = std::current_exception();
-    }
-  }
-
   std::filesystem::path path_;
   bool has_file_per_row_;
   std::optional<PendingFile> file_;
-  std::exception_ptr failure_;
+  DeferredFailure failure_;
 };
 
-/// Every rank formats its own rows. The root writes them in order, and the others work one run of rows ahead.
+/// Every rank formats its own rows. On one node it also writes them. Between nodes, whose caches of a file
+/// need not agree, the root writes all in order, and the others work one run of rows ahead.
 class TimelineText {
  public:
   TimelineText(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
@@ -67,6 +82,31 @@ class TimelineText {
         rows_(shared_rows(ranks, plan, trace)),
         writer_(options.has_trace_units ? std::nullopt
                                         : std::optional(TimeScale(trace.unit, window_.definition.unit))) {}
+
+  /// The owner of a run of rows learns where it starts from the owner of the run before.
+  void write_own_rows(SharedOutput& output, DeferredFailure& failure) {
+    const ObjectIndex count = trace_.layout.count(window_.level);
+    const auto owner = [&](ObjectIndex object) { return rows_.owner(window_.level, object); };
+    for (ObjectIndex object = 0; object < count; ++object) {
+      if (owner(object) != ranks_.rank()) continue;
+      const ObjectIndex first = object;
+      std::uint64_t offset = 0;
+      const paraver::TextSink write = [&](std::string_view text) {
+        failure.attempt([&] { output.write_at(offset, text); });
+        offset += text.size();
+      };
+      std::vector<std::string> held;
+      std::uint64_t held_bytes = 0;
+      const paraver::TextSink hold = [&](std::string_view text) { held_bytes += held.emplace_back(text).size(); };
+      for (; object < count && owner(object) == ranks_.rank(); ++object) {
+        format_row(object, first == 0 ? write : hold);
+        progress_.report((object + 1.0) / count);
+      }
+      if (first > 0) offset = unpack<std::uint64_t>(ranks_.receive(owner(first - 1)));
+      if (object < count) ranks_.send(owner(object), pack(offset + held_bytes));
+      for (const std::string& text : held) write(text);
+    }
+  }
 
   void write_on_root(TimelineFile& file) {
     for (const ObjectIndex object : trace_.layout.objects(window_.level)) {
@@ -122,7 +162,15 @@ void write_timeline_file(const Ranks& ranks, const views::ViewPlan& plan, const 
   std::optional<TimelineFile> file;
   on_root_failing_alike(ranks, [&] { file.emplace(path, options.has_file_per_row); });
   TimelineText text(ranks, plan, trace, options);
-  if (file) {
+  if (ranks.is_on_one_node() && !options.has_file_per_row) {
+    std::string temporary = file ? file->temporary_path().string() : "";
+    ranks.broadcast(temporary);
+    std::optional<SharedOutput> output;
+    failing_alike(ranks, [&] { output.emplace(temporary, path); });
+    DeferredFailure failure;
+    text.write_own_rows(*output, failure);
+    failing_alike(ranks, [&] { failure.rethrow(); });
+  } else if (file) {
     text.write_on_root(*file);
   } else {
     text.send_to_root();

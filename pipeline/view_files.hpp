@@ -14,7 +14,7 @@ struct ViewFileOptions {
   paraver::HistogramStyle histogram;
 };
 
-/// Collective. Computes a view, and writes it from the root as paramedir would. Fails alike on every rank.
+/// Collective. Computes a view, and writes it as paramedir would. Fails alike on every rank.
 void write_view_file(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
                      const std::filesystem::path& path, const ViewFileOptions& options);
 

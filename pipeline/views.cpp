@@ -6,17 +6,26 @@
 
 namespace headroom {
 
-void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work) {
+void failing_alike(const Ranks& ranks, const std::function<void()>& work) {
   std::string failure;
-  ranks.on_root([&] {
+  ranks.together([&] {
     try {
       work();
     } catch (const InputError& error) {
       failure = error.what();
     }
   });
+  reduce(ranks, failure, [](std::string& lower, std::string&& higher) {
+    if (lower.empty()) lower = std::move(higher);
+  });
   ranks.broadcast(failure);
   if (!failure.empty()) throw InputError("{}", failure);
+}
+
+void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work) {
+  failing_alike(ranks, [&] {
+    if (ranks.is_root()) work();
+  });
 }
 
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {

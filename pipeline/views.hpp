@@ -11,6 +11,8 @@
 
 namespace headroom {
 
+/// Collective. Runs `work`, which must not communicate; an InputError of any rank is thrown on every rank.
+void failing_alike(const Ranks& ranks, const std::function<void()>& work);
 /// Collective. Runs `work` on the root; an InputError there is thrown on every rank.
 void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work);
 
