@@ -121,10 +121,12 @@ class Suggester {
       flags.emplace_back("-ffast-math");
     const bool forbids = has_flag("-fno-tree-vectorize") || has_flag("-fno-vectorize");
     if (flags.empty()) return forbids ? "Drop the flag that turns the vectoriser off." : "";
+    const bool names_a_cpu = !has_flag(target + ' ') && !loop_.target.name.starts_with("x86-64");
     return fmt::format(
-        "Build it with {}{}{}.", fmt::join(flags, " "),
+        "Build it with {}{}{}.{}", fmt::join(flags, " "),
         forbids ? ", without the flag that turns the vectoriser off" : "",
-        flags.back() == "-ffast-math" ? " (fast math changes rounding: check the results)" : "");
+        flags.back() == "-ffast-math" ? " (fast math changes rounding: check the results)" : "",
+        names_a_cpu ? " If the compiler does not know that CPU, name it 'native' and build on one." : "");
   }
 
   std::string directive() const {

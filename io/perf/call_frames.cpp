@@ -8,19 +8,33 @@
 
 #include <bit>
 #include <cstdlib>
-#include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "io/perf/byte_cursor.hpp"
+#include "io/perf/integer_map.hpp"
 
 namespace headroom::perf {
 
 using Expression = std::vector<Dwarf_Op>;
 
+/// Nearly every rule adds a constant to a register, or to the canonical frame address.
+struct Sum {
+  std::size_t number = 0;  ///< of the register that is read for the CFA, or else restored
+  std::uint64_t offset = 0;
+};
+
 struct FrameRules {
   Expression cfa;  ///< empty if the address has no rules
   std::vector<std::pair<std::size_t, Expression>> saved_registers;
   Expression return_address;  ///< empty in the outermost frame
+};
+
+/// The same rules, where all of them are sums.
+struct PlainRules {
+  Sum cfa;
+  std::uint64_t return_address_offset = 0;
+  std::vector<Sum> saved_registers;
 };
 
 namespace {
@@ -121,6 +135,27 @@ FrameRules rules_of(Dwarf_Frame* frame) {
   return rules;
 }
 
+/// Of the slot that a rule reads, from the canonical frame address.
+Word slot_offset(const Expression& rule) {
+  if (rule.empty() || rule.size() > 2 || rule[0].atom != DW_OP_call_frame_cfa) return std::nullopt;
+  if (rule.size() == 1) return 0;
+  return rule[1].atom == DW_OP_plus_uconst ? Word(rule[1].number) : std::nullopt;
+}
+
+std::optional<PlainRules> plain_form(const FrameRules& rules, const FrameState& frame) {
+  const Word return_offset = slot_offset(rules.return_address);
+  if (!return_offset || rules.cfa.size() != 1 || rules.cfa[0].atom != DW_OP_bregx) return std::nullopt;
+  PlainRules plain{{rules.cfa[0].number, rules.cfa[0].number2}, *return_offset};
+  if (plain.cfa.number >= (frame.is_aarch64 ? frame.registers.size() : x86_pc_register)) return std::nullopt;
+  for (const auto& [number, rule] : rules.saved_registers) {
+    if (number == stack_pointer_of(frame)) continue;
+    const Word offset = slot_offset(rule);
+    if (!offset) return std::nullopt;
+    plain.saved_registers.push_back({number, *offset});
+  }
+  return plain;
+}
+
 Unwound enter_caller(FrameState& frame, Word return_address, std::uint64_t stack_pointer) {
   std::uint64_t& current = frame.registers[stack_pointer_of(frame)];
   if (!return_address || stack_pointer < current) return Unwound::stuck;
@@ -130,6 +165,29 @@ Unwound enter_caller(FrameState& frame, Word return_address, std::uint64_t stack
   frame.pc = pc;
   current = stack_pointer;
   return pc == 0 ? Unwound::at_outermost_frame : Unwound::to_caller;
+}
+
+// In an epilogue, the slot of a register that is restored already lies below the dump.
+
+Unwound step_by(const PlainRules& rules, FrameState& frame) {
+  const std::uint64_t cfa = frame.registers[rules.cfa.number] + rules.cfa.offset;
+  for (const auto& [number, offset] : rules.saved_registers) {
+    if (const Word value = read_stack(frame, cfa + offset)) frame.registers[number] = *value;
+  }
+  return enter_caller(frame, read_stack(frame, cfa + rules.return_address_offset), cfa);
+}
+
+Unwound step_by(const FrameRules& rules, FrameState& frame) {
+  const Word cfa = evaluate(rules.cfa, frame, 0);
+  if (!cfa) return Unwound::stuck;
+  if (rules.return_address.empty()) return Unwound::at_outermost_frame;
+
+  const FrameState callee = frame;
+  for (const auto& [number, rule] : rules.saved_registers) {
+    const Word value = recover(rule, callee, *cfa);
+    if (value && number != stack_pointer_of(frame)) frame.registers[number] = *value;
+  }
+  return enter_caller(frame, recover(rules.return_address, callee, *cfa), *cfa);
 }
 
 }  // namespace
@@ -163,7 +221,9 @@ struct CallFrames::Tables {
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{nullptr, &dwarf_cfi_end};
   std::optional<std::unique_ptr<Dwarf, decltype(&dwarf_end)>> debug_info;
   std::vector<GElf_Phdr> segments;
-  std::unordered_map<std::uint64_t, FrameRules> rules_by_offset;
+  using Rules = std::variant<PlainRules, FrameRules>;
+  std::vector<Rules> rules;
+  IntegerMap<std::uint32_t> number_by_offset;  ///< in `rules`, from 1
 
   Dwarf_CFI* debug_frame() {
     if (!debug_info) debug_info.emplace(dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr), &dwarf_end);
@@ -226,20 +286,14 @@ CallFrames::CallFrames(const std::filesystem::path& binary) : tables_(std::make_
 CallFrames::~CallFrames() = default;
 
 Unwound CallFrames::step(std::uint64_t file_offset, FrameState& frame) {
-  const auto [entry, is_new] = tables_->rules_by_offset.try_emplace(file_offset);
-  if (is_new) entry->second = tables_->look_up(file_offset);
-  const FrameRules& rules = entry->second;
-  const Word cfa = evaluate(rules.cfa, frame, 0);
-  if (!cfa) return Unwound::stuck;
-  if (rules.return_address.empty()) return Unwound::at_outermost_frame;
-
-  const FrameState callee = frame;
-  for (const auto& [number, rule] : rules.saved_registers) {
-    // In an epilogue, the slot of a register that is restored already lies below the dump.
-    const Word value = recover(rule, callee, *cfa);
-    if (value && number != stack_pointer_of(frame)) frame.registers[number] = *value;
+  std::uint32_t& number = tables_->number_by_offset[file_offset];
+  if (number == 0) {
+    FrameRules rules = tables_->look_up(file_offset);
+    std::optional<PlainRules> plain = plain_form(rules, frame);
+    tables_->rules.push_back(plain ? Tables::Rules(std::move(*plain)) : Tables::Rules(std::move(rules)));
+    number = static_cast<std::uint32_t>(tables_->rules.size());
   }
-  return enter_caller(frame, recover(rules.return_address, callee, *cfa), *cfa);
+  return std::visit([&](const auto& rules) { return step_by(rules, frame); }, tables_->rules[number - 1]);
 }
 
 Unwound step_by_frame_pointer(FrameState& frame) {

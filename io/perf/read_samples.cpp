@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "io/perf/byte_cursor.hpp"
+#include "io/perf/integer_map.hpp"
 #include "io/perf/record_stream.hpp"
 #include "io/perf/switch_log.hpp"
 
@@ -71,17 +72,30 @@ bool was_in_kernel(const Record& sample) {
 }
 
 /// By call path in the upper half of the key, and leaf in the lower.
-using CountsByStack = std::unordered_map<std::uint64_t, Weight>;
+using CountsByStack = IntegerMap<Weight>;
 
 std::vector<SampleCount> sorted_counts(const CountsByStack& by_stack) {
   std::vector<SampleCount> counts;
   counts.reserve(by_stack.size());
-  for (const auto& [key, weight] : by_stack)
+  by_stack.for_each([&](std::uint64_t key, const Weight& weight) {
     counts.push_back({static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32), weight});
+  });
   std::ranges::sort(counts, {},
                     [](const SampleCount& count) { return std::pair(count.callers, count.leaf); });
   return counts;
 }
+
+/// An instruction is mostly sampled again in the same thread and under the same callers, which then needs no
+/// lookup.
+struct LatestCount {
+  CountsByStack* counts = nullptr;
+  std::uint64_t stack = 0;
+  Weight weight;
+
+  void settle() const {
+    if (counts) (*counts)[stack] += weight;
+  }
+};
 
 struct ThreadTally {
   TimeSpan seen;
@@ -107,6 +121,7 @@ class SampleCounter {
   }
 
   void finish() {
+    for (const LatestCount& latest : latest_by_leaf_) latest.settle();
     for (auto& [ids, tally] : threads_) {
       // The idle task of a system-wide recording, and tasks that were gone when the kernel wrote a record.
       if (ids.second == UINT32_MAX || (ids.first == 0 && threads_.size() > 1)) continue;
@@ -167,7 +182,12 @@ class SampleCounter {
       callers = resolver_.callers_from_chain(sample, is_in_kernel, time);
     }
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
-    counts[callers << 32 | resolver_.leaf(sample, is_in_kernel, time)] += {1, sample.period};
+    const std::uint32_t leaf = resolver_.leaf(sample, is_in_kernel, time);
+    if (leaf >= latest_by_leaf_.size()) latest_by_leaf_.resize(leaf + 1);
+    LatestCount& latest = latest_by_leaf_[leaf];
+    if (const std::uint64_t stack = callers << 32 | leaf; latest.counts != &counts || latest.stack != stack)
+      std::exchange(latest, {&counts, stack}).settle();
+    latest.weight += {1, sample.period};
   }
 
   void note_switch(const Record& record) {
@@ -205,6 +225,7 @@ class SampleCounter {
   Samples& samples_;
   std::vector<Role> roles_;
   StackResolver resolver_;
+  std::vector<LatestCount> latest_by_leaf_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, ThreadTally> threads_;
   std::pair<std::uint32_t, std::uint32_t> last_ids_;
   ThreadTally* last_thread_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include <tuple>
 #include <utility>
 
 #include "io/perf/byte_cursor.hpp"
@@ -12,11 +13,9 @@ namespace {
 constexpr std::uint32_t unknown_location = 0;
 constexpr std::uint32_t kernel_location = 1;
 constexpr std::uint32_t truncation_location = 2;
-constexpr unsigned cache_bits = 16;
+constexpr unsigned cache_bits = 10;
 constexpr std::size_t deepest_stack = 1024;
 constexpr std::size_t most_recursive_paths = 2000;
-/// 2^64 / golden ratio: the upper bits of a product with it are well mixed.
-constexpr std::uint64_t hash_factor = 0x9e37'79b9'7f4a'7c15;
 
 }  // namespace
 
@@ -24,7 +23,7 @@ StackResolver::StackResolver(const Survey& survey, CallFramesOf call_frames_of, 
     : survey_(survey),
       call_frames_of_(std::move(call_frames_of)),
       samples_(samples),
-      cache_(std::size_t{1} << cache_bits),
+      mappings_(std::size_t{1} << cache_bits),
       locations_by_file_(survey.files.size()),
       call_frames_by_file_(survey.files.size()) {
   if (samples_.locations.empty()) {
@@ -41,18 +40,26 @@ std::size_t StackResolver::PathHash::operator()(const std::vector<std::uint32_t>
   return hash;
 }
 
-std::uint32_t StackResolver::locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time) {
-  CachedLocation& cached = cache_[(address + pid) * hash_factor >> (64 - cache_bits)];
-  if (cached.address == address && cached.pid == pid && cached.from <= time && time < cached.until)
-    return cached.location;
+const Mapping* StackResolver::mapping_at(std::uint32_t pid, std::uint64_t address, std::uint64_t time) {
+  auto& [cached, cached_pid] = mappings_[((address >> 16) + pid) * hash_factor >> (64 - cache_bits)];
+  if (cached_pid == pid && cached.begin <= address && address < cached.end && cached.from <= time &&
+      time < cached.until)
+    return &cached;
   const Mapping* mapping = survey_.address_spaces.find(pid, address, time);
+  if (mapping) std::tie(cached, cached_pid) = std::tie(*mapping, pid);
+  return mapping;
+}
+
+std::uint32_t StackResolver::locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time) {
+  const Mapping* mapping = mapping_at(pid, address, time);
   if (!mapping) return unknown_location;
   const Location location{mapping->file, address - mapping->begin + mapping->file_offset};
-  const auto [entry, is_new] = locations_by_file_[location.file].try_emplace(
-      location.offset, static_cast<std::uint32_t>(samples_.locations.size()));
-  if (is_new) samples_.locations.push_back(location);
-  cached = {address, mapping->from, mapping->until, pid, entry->second};
-  return entry->second;
+  std::uint32_t& index = locations_by_file_[location.file][location.offset];
+  if (index == unknown_location) {
+    index = static_cast<std::uint32_t>(samples_.locations.size());
+    samples_.locations.push_back(location);
+  }
+  return index;
 }
 
 std::uint32_t StackResolver::index_of_path() {

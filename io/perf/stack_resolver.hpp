@@ -10,6 +10,7 @@
 
 #include "analysis/model/samples.hpp"
 #include "io/perf/call_frames.hpp"
+#include "io/perf/integer_map.hpp"
 #include "io/perf/survey.hpp"
 
 namespace headroom::perf {
@@ -30,17 +31,15 @@ class StackResolver {
   std::uint32_t callers_from_dump(const Sample& sample, bool is_in_kernel, std::uint64_t time);
 
  private:
-  struct CachedLocation {
-    std::uint64_t address = 0;
-    std::uint64_t from = 0;
-    std::uint64_t until = 0;
+  struct CachedMapping {
+    Mapping mapping;
     std::uint32_t pid = 0;
-    std::uint32_t location = 0;
   };
   struct PathHash {
     std::size_t operator()(const std::vector<std::uint32_t>& path) const;
   };
 
+  const Mapping* mapping_at(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   std::uint32_t locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   Unwound step(const Location& location, FrameState& frame);
   /// Of `path_`. Recursion through several call sites makes nearly every stack a new one, so after some
@@ -50,8 +49,8 @@ class StackResolver {
   const Survey& survey_;
   CallFramesOf call_frames_of_;
   Samples& samples_;
-  std::vector<CachedLocation> cache_;
-  std::vector<std::unordered_map<std::uint64_t, std::uint32_t>> locations_by_file_;
+  std::vector<CachedMapping> mappings_;
+  std::vector<IntegerMap<std::uint32_t>> locations_by_file_;
   std::vector<std::optional<CallFrames*>> call_frames_by_file_;
   std::unordered_map<std::vector<std::uint32_t>, std::uint32_t, PathHash> path_indices_;
   std::vector<std::uint32_t> path_;
