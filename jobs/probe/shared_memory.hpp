@@ -188,7 +188,10 @@ struct alignas(4096) Channel {
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
   alignas(64) std::array<std::byte, 24 << 10> scratch;
-  /// A hash table. A tally that must make room is sent.
+  /// A hash table of numbers in `tallies`, from 1. Those are filled in order, so that the busy ones share few
+  /// pages. A tally that must make room is sent.
+  alignas(64) std::array<std::uint16_t, 2048> tally_numbers;
+  std::uint16_t tally_count;
   alignas(64) std::array<Tally, 2048> tallies;
   std::array<char, 256 << 10> queue;
 };

@@ -65,13 +65,18 @@ Tally& Writer::tally(TallyKey key) const {
   const std::uint64_t small_parts =
       std::uint64_t{key.image} << 32 | std::uint64_t{key.detail} << 8 | static_cast<std::uint64_t>(key.kind);
   const std::uint64_t hash = ((key.subject * mixer + key.place) * mixer + small_parts) * mixer >> 40;
-  auto& tallies = channel_->tallies;
+  const auto number_at = [&](std::uint64_t step) -> std::uint16_t& {
+    return channel_->tally_numbers[(hash + step) % channel_->tally_numbers.size()];
+  };
+  const auto tally_of = [&](std::uint16_t number) -> Tally& {
+    return channel_->tallies[(number - 1U) % channel_->tallies.size()];
+  };
   for (std::size_t step = 0; step < most_probes; ++step) {
-    Tally& candidate = tallies[(hash + step) % tallies.size()];
-    if (candidate.key == key) return candidate;
-    if (candidate.key.kind == TallyKind::none) return candidate = {.key = key};
+    std::uint16_t& number = number_at(step);
+    if (number == 0) return tally_of(number = ++channel_->tally_count) = {.key = key};
+    if (Tally& candidate = tally_of(number); candidate.key == key) return candidate;
   }
-  Tally& victim = tallies[(hash + now_ns() % most_probes) % tallies.size()];
+  Tally& victim = tally_of(number_at(now_ns() % most_probes));
   if (victim.durations.count > 0 && !send(MessageKind::eviction, bytes_of(victim))) ++control->lost_sums;
   return victim = {.key = key};
 }

@@ -3,53 +3,83 @@
 
 Usage: recording_overhead.py HEADROOM [ROUNDS [PROGRAM ARGUMENT...]]
 
-The program is the demo solver unless one is given. Its threads, OMP_NUM_THREADS of them, wait passively.
-A shared machine's speed drifts by more than recording costs, so the program runs under all recorders at
-once, on one core, and their CPU times are compared. "In all" adds the recorder's own time, less what it
-takes to record `true`.
+The program is the demo solver unless one is given. It gets OMP_NUM_THREADS cores, which its recorder shares.
+A shared machine's speed drifts by more than recording costs. So the program is started under every recorder,
+and the copies take turns on those cores, 50 ms at a time; the wall times of their turns are compared.
+"Around it" is the wall time before the program starts and after it ends, without the calibration.
 """
 
+import contextlib
 import os
-import re
+import select
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
-
-@dataclass
-class Cost:
-    program_s: float
-    all_s: float
-    sample_bytes: int
+TURN_S = 0.05
 
 
-def timed(command: list[str]) -> list[str]:
-    return ["bash", "-c", 'TIMEFORMAT="CPU time: %U %S"; time "$@"', "--", *command]
+class Copy:
+    """The program under one recorder, stopped except in its turns."""
+
+    def __init__(self, recorder: list[str], program: list[str], folder: Path) -> None:
+        folder.mkdir()
+        start = time.monotonic()
+        held = ["sh", "-c", 'echo $$; kill -STOP $$; exec "$@" >/dev/null', "sh", *program]
+        self.process = subprocess.Popen([*recorder, *held], cwd=folder, stdout=subprocess.PIPE,
+                                        stderr=subprocess.DEVNULL)
+        assert self.process.stdout
+        pid = int(self.process.stdout.readline())
+        while Path(f"/proc/{pid}/stat").read_text().split()[2] != "T":
+            time.sleep(0.001)
+        self.around_s = time.monotonic() - start
+        self.program = os.pidfd_open(pid)
+        self.folder = folder
+        self.wall_s = 0.0
+        self.sample_bytes = 0
+
+    def send(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError):  # it may end just as its turn does
+            signal.pidfd_send_signal(self.program, number)
+
+    def take_turn(self) -> None:
+        start = time.monotonic()
+        self.send(signal.SIGCONT)
+        has_ended = select.select([self.program], [], [], TURN_S)[0]
+        end = time.monotonic()
+        self.wall_s += end - start
+        if not has_ended:
+            return self.send(signal.SIGSTOP)
+        if self.process.wait() != 0:
+            sys.exit(f"failed: {self.process.args!r}")
+        self.around_s += time.monotonic() - end
+        self.sample_bytes = sum(path.stat().st_size for path in self.folder.rglob("*.data"))
+        os.close(self.program)
 
 
-def measure(recorder: list[str], program: list[str]) -> Cost:
+def run_round(recorders: list[list[str]], program: list[str]) -> list[Copy]:
     with tempfile.TemporaryDirectory() as folder:
-        errors = subprocess.run(timed(recorder + timed(program)), cwd=folder, check=True, capture_output=True,
-                                text=True).stderr
-        inner, outer = (float(user) + float(system)
-                        for user, system in re.findall(r"CPU time: (\S+) (\S+)", errors))
-        return Cost(inner, outer, sum(path.stat().st_size for path in Path(folder).rglob("*.data")))
+        copies = [Copy(words, program, Path(folder) / str(index)) for index, words in enumerate(recorders)]
+        while running := [copy for copy in copies if copy.process.returncode is None]:
+            for copy in running:
+                copy.take_turn()
+    return copies
 
 
 def main() -> None:
     headroom = Path(sys.argv[1]).resolve()
     round_count = int(sys.argv[2]) if len(sys.argv) > 2 else 3
     program = sys.argv[3:] or [str(headroom.with_name("headroom-demo")), "3072", "200"]
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    os.environ["OMP_WAIT_POLICY"] = "passive"
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    threads = int(os.environ.setdefault("OMP_NUM_THREADS", "1"))
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
     record = [str(headroom), "record", "--no-calibration", "-o", "run"]
     recorders: dict[str, list[str]] = {
         "none": [],
+        "none, again": [],
         "the probe alone": [*record, "--sampler", "timers", "--frequency", "1", "--"],
         "headroom record --sampler perf": [*record, "--sampler", "perf", "--"],
         "headroom record --sampler timers": [*record, "--sampler", "timers", "--"],
@@ -57,20 +87,15 @@ def main() -> None:
                                            "--call-graph", "dwarf", "--user-callchains", "--switch-events",
                                            "-o", "perf.data", "--"],
     }
-    fixed = [measure(words, ["true"]) for words in recorders.values()]
-    with ThreadPoolExecutor(len(recorders)) as pool:
-        rounds = [list(pool.map(lambda words: measure(words, program), recorders.values()))
-                  for _ in range(round_count)]
-    print(f"unrecorded: {statistics.median(costs[0].program_s for costs in rounds):.2f} s of CPU time")
-    print(f"{'recorder':34}{'program':>9}{'its range':>16}{'in all':>9}{'fixed s':>9}{'MB a CPU-hour':>15}")
+    rounds = [run_round(list(recorders.values()), program) for _ in range(round_count)]
+    print(f"unrecorded: {statistics.median(copies[0].wall_s for copies in rounds):.2f} s")
+    print(f"{'recorder':34}{'wall time':>10}{'its range':>15}{'around it':>11}{'MB a thread-hour':>18}")
     for index, name in enumerate(recorders):
-        ratios = [costs[index].program_s / costs[0].program_s for costs in rounds]
-        in_all = statistics.median((costs[index].all_s - fixed[index].all_s) / costs[0].program_s
-                                   for costs in rounds)
-        bytes_per_s = statistics.median((costs[index].sample_bytes - fixed[index].sample_bytes)
-                                        / costs[index].program_s for costs in rounds)
-        print(f"{name:34}{statistics.median(ratios):8.3f}x{min(ratios):10.3f}-{max(ratios):.3f}{in_all:8.3f}x"
-              f"{fixed[index].all_s:9.2f}{3600 * bytes_per_s / 1e6:15.0f}")
+        ratios = [2 * copies[index].wall_s / (copies[0].wall_s + copies[1].wall_s) for copies in rounds]
+        around_s = statistics.median(copies[index].around_s for copies in rounds)
+        bytes_per_s = statistics.median(copies[index].sample_bytes / copies[index].wall_s for copies in rounds)
+        print(f"{name:34}{statistics.median(ratios):9.3f}x{min(ratios):9.3f}-{max(ratios):.3f}{around_s:9.2f} s"
+              f"{3600 * bytes_per_s / threads / 1e6:18.0f}")
 
 
 if __name__ == "__main__":
