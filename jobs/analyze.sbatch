@@ -6,4 +6,4 @@
 #SBATCH --time=00:20:00
 set -eu
 
-srun --mpi=pmix headroom analyze "$@"
+srun --mpi=pmix --kill-on-bad-exit headroom analyze "$@"

@@ -19,6 +19,6 @@ for repetition in 1 2 3; do
   srun --mpi=pmix --cpus-per-task="$OMP_NUM_THREADS" --cpu-bind=threads --kill-on-bad-exit \
     headroom record -o "$tonight/run$repetition" --configuration "${SLURM_NTASKS}x$OMP_NUM_THREADS" -- "$@" || exit 2
 done
-srun --mpi=pmix headroom analyze "$tonight"/run[123] -o "$tonight/tonight.h5" || exit 2
+srun --mpi=pmix --kill-on-bad-exit headroom analyze "$tonight"/run[123] -o "$tonight/tonight.h5" || exit 2
 headroom check "$tonight/tonight.h5" --history "$nights/history" \
   --junit "$tonight/junit.xml" --markdown "$tonight/summary.md"

@@ -27,4 +27,5 @@ for ((doubled = 1; doubled < 2 * SLURM_NTASKS; doubled *= 2)); do
     runs+=(--failed "$name=failed with status $?")
   fi
 done
-srun --mpi=pmix headroom analyze "${runs[@]}" --predict $((2 * SLURM_NTASKS * OMP_NUM_THREADS)) -o "$study/results.h5"
+srun --mpi=pmix --kill-on-bad-exit headroom analyze "${runs[@]}" \
+  --predict $((2 * SLURM_NTASKS * OMP_NUM_THREADS)) -o "$study/results.h5"

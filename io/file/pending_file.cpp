@@ -12,16 +12,20 @@
 
 namespace headroom {
 
-PendingFile::PendingFile(std::filesystem::path target) : target_(std::move(target)) {
+PendingFile::PendingFile(std::filesystem::path target)
+    : target_(std::move(target)),
+      temporary_(target_.parent_path() /
+                 fmt::format(".{}.{:08x}.partial", target_.filename().string(), std::random_device{}())),
+      removal_(temporary_) {
   std::error_code ignored;  // open() below reports the cause
   std::filesystem::create_directories(target_.parent_path(), ignored);
   const auto status = std::filesystem::status(target_, ignored);
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
     throw InputError("cannot write {}: it exists and is not a plain file", target_.string());
   }
-  temporary_ = target_.parent_path() /
-               fmt::format(".{}.{:08x}.partial", target_.filename().string(), std::random_device{}());
-  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  // The permissions of a file that does not exist are all bits.
+  const mode_t mode = (static_cast<mode_t>(status.permissions()) & 0666) | 0600;
+  descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail();
 }
 
@@ -38,9 +42,14 @@ void PendingFile::append(std::string_view bytes) {
   }
 }
 
-void PendingFile::commit() {
-  close_durably();
-  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+void PendingFile::commit() { commit_together({this}); }
+
+void PendingFile::commit_together(const std::vector<PendingFile*>& files) {
+  for (PendingFile* file : files) file->close_durably();
+  const StopDeferred deferred;
+  for (const PendingFile* file : files) {
+    if (::rename(file->temporary_.c_str(), file->target_.c_str()) != 0) file->fail();
+  }
 }
 
 bool PendingFile::commit_if_new() {

@@ -21,17 +21,18 @@ namespace {
 /// The store and its report, which replace earlier ones only once both are complete.
 class AnalysisOutput {
  public:
+  /// Tries both files before the work, but keeps neither: a rank that is killed could not remove them.
   explicit AnalysisOutput(const std::filesystem::path& store)
-      : store_path_(checked(store)),
-        report_path_(std::filesystem::path(store).replace_extension(".html")),
-        store_(store_path_),
-        report_(report_path_) {}
+      : store_path_(checked(store)), report_path_(std::filesystem::path(store).replace_extension(".html")) {
+    for (const std::filesystem::path& path : {store_path_, report_path_}) PendingFile(path).append("\n");
+  }
 
-  void write(const std::string& store, const std::string& page) {
-    store_.append(store);
-    report_.append(page);
-    store_.commit();
-    report_.commit();
+  void write(const std::string& store, const std::string& page) const {
+    PendingFile store_file(store_path_);
+    PendingFile report_file(report_path_);
+    store_file.append(store);
+    report_file.append(page);
+    PendingFile::commit_together({&store_file, &report_file});
     print_message(fmt::format("the results are in {}, and the report is {}", store_path_.string(),
                               report_path_.string()));
   }
@@ -50,8 +51,6 @@ class AnalysisOutput {
 
   std::filesystem::path store_path_;
   std::filesystem::path report_path_;
-  PendingFile store_;
-  PendingFile report_;
 };
 
 /// Runs that left nothing to analyse have diagnostics, but no id.

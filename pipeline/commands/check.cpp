@@ -56,14 +56,13 @@ int check(const Arguments& arguments) {
   const auto [worst, tables] = run_check(arguments);
   if (const Table* diagnostics = tables.find("diagnostics")) print_diagnostics(*diagnostics);
   const Table& verdicts = tables.at("check");
-  if (junit) {
-    junit->append(junit_xml(verdicts));
-    junit->commit();
-  }
+  std::vector<PendingFile*> summaries;
+  if (junit) summaries.emplace_back(&*junit)->append(junit_xml(verdicts));
   if (markdown) {
-    markdown->append(report::to_markdown(report::check_document(tables, verdict_name(worst))));
-    markdown->commit();
+    summaries.emplace_back(&*markdown)
+        ->append(report::to_markdown(report::check_document(tables, verdict_name(worst))));
   }
+  PendingFile::commit_together(summaries);
   if (arguments.has("causes")) {
     print_result(format_table(tables.at("causes"), format));
   } else {

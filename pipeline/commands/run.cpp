@@ -22,7 +22,9 @@ int run_experiment(const Arguments& arguments) {
   try {
     jobs::run_study(study, print_message);
   } catch (const jobs::Interrupted& interruption) {
-    print_message("interrupted; the same command goes on from here");
+    print_message(interruption.signal == SIGTERM
+                      ? "interrupted by SIGTERM; the same command goes on from here"
+                      : "interrupted; the same command goes on from here");
     jobs::die_of(interruption.signal);
   }
   return jobs::announce_report(study, print_message) ? exit_status::success : exit_status::bad_input;
