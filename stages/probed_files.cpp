@@ -75,6 +75,7 @@ void add_probed_regions(const probe::ProbeFile& file, const std::map<std::uint32
 ProbedFile::ProbedFile(const std::filesystem::path& folder,
                        const std::optional<recording::SideFile>& side_file, Diagnostics& diagnostics) {
   if (!side_file) return;
+  if (!side_file->exit_status) unfinished_rank_ = side_file->rank;
   if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
       reason != side_file->summary.end()) {
     diagnostics.add(
@@ -126,6 +127,14 @@ bool ProbedFile::is_paused_at(std::uint64_t time_ns) const {
 }
 
 void ProbedFile::amend(Samples& samples) const {
+  // perf outlives a recorder that is killed, and leaves a file that looks whole.
+  if (unfinished_rank_ && !std::exchange(samples.is_cut_short, true)) {
+    samples.diagnostics.add(
+        Severity::warning, "cut_short",
+        fmt::format("rank {} was not recorded to its end, as when its job is killed or the disk is full: the "
+                    "profile covers only its start, and the run has no elapsed time",
+                    *unfinished_rank_));
+  }
   std::vector<bool> is_probe;
   is_probe.reserve(samples.files.size());
   for (const MappedFile& file : samples.files) is_probe.push_back(file.base_name() == probe::library_name);

@@ -20,7 +20,8 @@ class ProbedFile {
   std::optional<std::vector<TimeSpan>> unpaused(std::optional<std::vector<TimeSpan>> windows) const;
   bool is_paused_at(std::uint64_t time_ns) const;
 
-  /// Takes the probe's frames out of the stacks, and gives the threads the kernel's counts.
+  /// Takes the probe's frames out of the stacks, and gives the threads the kernel's counts. Marks the samples
+  /// as cut short if the recorder did not see the program's end.
   void amend(Samples& samples) const;
   /// `offset_ns` is what the run's clock is ahead of the recording's.
   void add_to(SampledRun& run, const FileSamples& samples, const ClassRules& rules,
@@ -28,6 +29,7 @@ class ProbedFile {
 
  private:
   probe::ProbeFile file_;
+  std::optional<int> unfinished_rank_;
 };
 
 }  // namespace headroom

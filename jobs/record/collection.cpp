@@ -80,6 +80,9 @@ void Collection::attach(pid_t held_program) {
   PendingFile data(recording::data_path(request_.folder, launch_.rank));
   // Stack samples are copies of the program's memory.
   fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
+  // perf does not say why it cannot write.
+  data.append("\n");
+  fs::resize_file(data.temporary_path(), 0);
   why_no_perf_ = try_perf(fs::absolute(data.temporary_path()));
   if (!perf_) use_timers(data.temporary_path());
   claim_folder(request_.folder, launch_);

@@ -110,6 +110,15 @@ void claim_folder(const fs::path& folder, const Launch& launch) {
   }
 }
 
+void leave_folder(const fs::path& folder, const Launch& launch) {
+  std::error_code ignored;  // the failure that brought us here matters more
+  fs::remove(recording::data_path(folder, launch.rank), ignored);
+  fs::remove(recording::side_file_path(folder, launch.rank), ignored);
+  const auto is_of_a_rank = [](const fs::path& path) { return path.filename().string().starts_with("rank"); };
+  if (std::ranges::none_of(fs::directory_iterator(folder, ignored), is_of_a_rank))
+    fs::remove(recording::claim_path(folder), ignored);
+}
+
 void throw_folder_in_use(const fs::path& folder) {
   throw InputError(
       "{} already holds the recording of another launch, and a recording is never overwritten. Give -o a new "

@@ -21,6 +21,9 @@ void refuse_used_folder(const std::filesystem::path& folder, const Launch& launc
 /// Makes `folder` belong to this launch, or throws. Of racing launches, one wins on all of its ranks.
 void claim_folder(const std::filesystem::path& folder, const Launch& launch);
 
+/// Takes back the files of a rank whose program did not start. The last such rank frees the folder.
+void leave_folder(const std::filesystem::path& folder, const Launch& launch);
+
 [[noreturn]] void throw_folder_in_use(const std::filesystem::path& folder);
 
 }  // namespace headroom::jobs

@@ -109,6 +109,11 @@ void note_data_limit(const RecordRequest& request, recording::SideFile& side_fil
   notify(fmt::format("warning: the recording stopped early, at its limit of {} MB", request.data_limit_mb));
 }
 
+/// Slurm signals every process of a job, so the program can end before the relay has seen its own signal.
+bool has_got_sigterm(const SignalRelay& relay) {
+  return relay.stop_signal() == SIGTERM || is_signal_pending(::getpid(), SIGTERM);
+}
+
 void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
   try {
     work();
@@ -161,24 +166,34 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   SignalRelay relay;
   HeldProgram program(request.command, collection.environment(), relay);
   collection.attach(program.process().pid());
-  collection.describe(side_file);
-  recording::write_side_file(side_path, side_file);
   Archive archive(request.folder, notify);
-  archive.add_programs(request.command);
+  try {
+    collection.describe(side_file);
+    recording::write_side_file(side_path, side_file);
+    archive.add_programs(request.command);
+  } catch (const std::runtime_error&) {
+    leave_folder(request.folder, launch);
+    throw;
+  }
 
-  NodeRoster roster(launch);
+  std::optional<NodeRoster> roster(std::in_place, launch);
   const auto start = std::chrono::steady_clock::now();
   collection.start();
   program.start();
   const Ending ending =
       relay.wait_for(program.process(), [&] { archive.hold_mapped_files(program.process().pid()); });
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const bool is_stopped = has_got_sigterm(relay);
+  if (is_stopped || ending.signal != 0) roster.reset();  // now, because SIGKILL may follow
+  if (is_stopped && launch.rank == 0)
+    notify("warning: the program was stopped by SIGTERM, as at a job's time limit; the recording ends there");
 
   std::vector<MappedFile> probed_binaries;
   warn_on_failure(notify, [&] {
     // Without an exit status in the side file, the analysis knows that the samples stop early.
     probed_binaries = collection.stop();
-    side_file.exit_status = ending.status;
+    // A program that writes a checkpoint may exit with 0, but must not pass for one that has become faster.
+    side_file.exit_status = is_stopped && ending.status == 0 ? signal_status_base + SIGTERM : ending.status;
     if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
     recording::write_side_file(side_path, side_file);
   });
@@ -186,8 +201,8 @@ Ending record(const RecordRequest& request, const Notify& notify) {
     archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank), probed_binaries);
   });
   warn_on_failure(notify, [&] {
-    const std::optional<NodeLoad> load = roster.leave(elapsed.count());
-    if (!request.calibrates || ending.signal != 0 || !load || load->cpu_s < least_calibrated_cpu_s) return;
+    const std::optional<NodeLoad> load = roster ? roster->leave(elapsed.count()) : std::nullopt;
+    if (!request.calibrates || !load || load->cpu_s < least_calibrated_cpu_s) return;
     side_file.calibration = calibrate(*load);
     recording::write_side_file(side_path, side_file);
   });
