@@ -19,7 +19,7 @@ struct InputFormat {
 
 /// The runs that the arguments PATH or NAME=PATH stand for, in order. A folder that is no run itself stands
 /// for the runs in its subfolders, or else in its files, in the order of their names. Throws an InputError
-/// for an argument that gives no run.
+/// for an argument that gives no run, and for a file among those that has only the name of a trace or store.
 std::vector<RunInput> discover_runs(const std::vector<std::string>& arguments,
                                     std::span<const InputFormat> formats);
 

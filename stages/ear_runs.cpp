@@ -19,12 +19,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// EAR's files must not hide the runs beside them.
-bool holds_other_runs(const fs::path& folder) {
+/// EAR's files must not hide the runs beside them, or those of an experiment, which are one folder further
+/// down.
+bool holds_other_runs(const fs::path& folder, bool looks_deeper = true) {
   const auto is_of_another_tool = [](const TraceLabels& labels) { return !ear::has_ear_labels(labels); };
   return std::ranges::any_of(fs::directory_iterator(folder), [&](const fs::path& entry) {
     return ovni::is_trace_folder(entry) || !find_perf_runs(entry).empty() ||
-           !find_paraver_runs_labelled(entry, is_of_another_tool).empty();
+           !find_paraver_runs_labelled(entry, is_of_another_tool).empty() ||
+           (looks_deeper && fs::is_directory(entry) && holds_other_runs(entry, false));
   });
 }
 
@@ -75,6 +77,26 @@ Tables joined_tables(const std::vector<fs::path>& files, const std::string& run,
                   files.front().string()));
   tables.add(of_run(run, diagnostics.table()));
   return tables;
+}
+
+std::vector<fs::path> own_ear_files(const RunInput& input) {
+  if (!fs::is_directory(input.path)) return {};
+  std::vector<fs::path> files = ear::files_at(input.path);
+  // libovni makes this folder in the job's own.
+  const fs::path folder = fs::canonical(input.path);
+  return files.empty() && folder.filename() == "ovni" ? ear::files_at(folder.parent_path()) : files;
+}
+
+void warn_of_outer_ear_files(const RunInput& input, Diagnostics& diagnostics) {
+  for (const std::string& folder : input.outer_folders) {
+    const std::vector<fs::path> files = ear::files_at(folder);
+    if (files.empty()) continue;
+    diagnostics.add(
+        Severity::warning, "unmatched_energy",
+        fmt::format("{} lies outside this run's folder, so the run has no energy; put each run's EAR "
+                    "files into its own folder",
+                    files.front().string()));
+  }
 }
 
 }  // namespace
@@ -154,19 +176,20 @@ void tidy_timeline_rows(Tables& views) {
 }
 
 void join_ear_files(const RunInput& input, const std::string& run, Tables& tables) {
-  if (input.format == "ear" || !fs::is_directory(input.path)) return;
+  if (input.format == "ear") return;
+  Diagnostics diagnostics;
   try {
-    std::vector<fs::path> files = ear::files_at(input.path);
-    // libovni makes this folder in the job's own.
-    const fs::path folder = fs::canonical(input.path);
-    if (files.empty() && folder.filename() == "ovni") files = ear::files_at(folder.parent_path());
-    if (!files.empty()) tables.add(joined_tables(files, run, summary_value(tables, run, "timestamp")));
+    const std::vector<fs::path> files = own_ear_files(input);
+    if (files.empty()) {
+      warn_of_outer_ear_files(input, diagnostics);
+    } else {
+      tables.add(joined_tables(files, run, summary_value(tables, run, "timestamp")));
+    }
   } catch (const InputError& error) {
-    Diagnostics diagnostics;
     diagnostics.add(Severity::warning, "unread_energy",
                     fmt::format("{}; the run has no energy", error.what()));
-    tables.add(of_run(run, diagnostics.table()));
   }
+  tables.add(of_run(run, diagnostics.table()));
 }
 
 }  // namespace headroom

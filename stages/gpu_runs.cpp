@@ -126,8 +126,9 @@ std::vector<RunInput> find_gpu_runs(const fs::path& path) {
 
 Tables gpu_run_tables(const RunInput& input, const std::string& id) {
   const auto sessions = static_cast<int>(sessions_of_run(input).sessions.size());
+  constexpr int unknown_threads = -1;
   Tables tables;
-  tables.add(runs_table(id, {input.name, input.format, input.path, sessions}));
+  tables.add(runs_table(id, {input.name, input.format, input.path, sessions, unknown_threads}));
   return tables;
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/perf/header.hpp"
+#include "io/recording/format_version.hpp"
 #include "io/recording/layout.hpp"
 #include "stages/discover.hpp"
 
@@ -56,6 +57,15 @@ InputPart part_of(const fs::path& path) {
   return part;
 }
 
+/// What the names of a launch's files have in common. Without a rank they differ in a number: perf.data.PID.
+std::string family_of(const fs::path& entry) {
+  const RankName name(entry);
+  std::string family = name.pattern();
+  if (name.rank == unknown_rank && fs::is_regular_file(entry))
+    std::erase_if(family, [](unsigned char letter) { return std::isdigit(letter); });
+  return family;
+}
+
 /// Files of a rank count by their name once one of them is perf data, so that the damaged ones are noticed,
 /// and so that a folder of thousands is not opened file by file.
 std::vector<fs::path> perf_files_in(const fs::path& folder) {
@@ -64,14 +74,13 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
   std::erase_if(entries, [](const fs::path& entry) { return entry.extension() == ".old"; });
   std::set<std::string> patterns;
   for (const fs::path& entry : entries) {
-    const std::string pattern = RankName(entry).pattern();
+    const std::string pattern = family_of(entry);
     const bool is_ours = pattern == "/.data";
     if (pattern != "/.json" && pattern != "/.probe" && !patterns.contains(pattern) &&
         (is_ours || perf::is_perf_data(entry)))
       patterns.insert(pattern);
   }
-  std::erase_if(entries,
-                [&](const fs::path& entry) { return !patterns.contains(RankName(entry).pattern()); });
+  std::erase_if(entries, [&](const fs::path& entry) { return !patterns.contains(family_of(entry)); });
   return entries;
 }
 
@@ -102,10 +111,12 @@ std::vector<RunInput> find_perf_runs(const fs::path& path) {
   if (perf::is_perf_data(path)) {
     const fs::path file = path.has_filename() ? path : path.parent_path();
     RunInput run{.name = run_name(file), .path = path.string(), .parts = {part_of(file)}};
+    recording::refuse_newer_format(fs::absolute(file).parent_path(), run.parts.front().rank);
     run.parts.front().is_only_part = true;
     return {run};
   }
   if (!fs::is_directory(path)) return {};
+  recording::refuse_newer_format(path, 0);
   const std::vector<fs::path> files = perf_files_in(path);
   const auto has_rank = [](const fs::path& file) { return RankName(file).rank != unknown_rank; };
   if (std::ranges::none_of(files, has_rank)) refuse_hidden_runs(path, files);

@@ -24,10 +24,13 @@ struct RunInput {
   std::string name;
   std::string path;
   std::vector<InputPart> parts;
-  std::string member;              ///< which run, if `path` is one file that holds several
-  bool has_guessed_ranks = false;  ///< its files are numbered in name order
+  std::string member;                      ///< which run, if `path` is one file that holds several
+  bool has_guessed_ranks = false;          ///< its files are numbered in name order
+  std::vector<std::string> outer_folders;  ///< those that were given for the runs in their subfolders
 
-  void serialize(auto& archive) { archive(format, name, path, parts, member, has_guessed_ranks); }
+  void serialize(auto& archive) {
+    archive(format, name, path, parts, member, has_guessed_ranks, outer_folders);
+  }
 };
 
 }  // namespace headroom

@@ -201,3 +201,12 @@ def test_of_several_steps_a_recording_gets_the_one_that_it_ran_in(tmp_path):
              f"a;7;0;{now - 900};{now - 600};300;100", f"a;7;1;{now - 599};{now + 101};700;100"]
 
     assert metrics(analyze(tmp_path, write_files(tmp_path / "run", apps=lines)))["energy_j"] == 70000
+
+
+@pytest.mark.parametrize("runs", ["job", "job/runs"])
+def test_files_beside_several_runs_neither_hide_them_nor_go_unmentioned(study, tmp_path, runs):
+    shutil.copytree(study[0].parent, tmp_path / runs)
+    store = analyze(tmp_path, write_files(tmp_path / "job", apps=APPS))
+
+    assert [row["name"] for row in table(store, "runs")] == ["1x1", "1x2", "4x1"]
+    assert "apps.csv lies outside this run's folder" in diagnostics(store)["unmatched_energy"]["message"]

@@ -74,6 +74,7 @@ def test_what_the_input_lacks_is_absent(tmp_path):
                     rocprof_kernels(tmp_path / "d.csv", KERNELS))
     assert [row["bytes"] for row in table(store, "gpu_copies")] == [3e8, 8, 3e8, None, None, None]
     assert table(store, "gpu_copies")[0]["gb_per_s"] == 2
+    assert [row["threads"] for row in table(store, "runs")] == [None] * 4
     assert metrics(store, "r0")["gpu_kernel_s"] == 0
     assert metrics(store, "r3")["gpu_copy_s"] is None
     assert table(store, "gpus")[3]["exposed_copy_s"] is None
