@@ -1,5 +1,6 @@
 #include "pipeline/terminal.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -16,7 +17,10 @@ void print_result(std::string_view text) {
 }
 
 void print_message(std::string_view message) {
-  std::fputs(fmt::format("headroom: {}\n", message).c_str(), stderr);
+  std::string text = fmt::format("headroom: {}\n", message);
+  // Messages quote names from users' files, which must not drive the terminal.
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' && byte != '\n'; }, ' ');
+  std::fputs(text.c_str(), stderr);
 }
 
 void print_diagnostics(const Table& diagnostics) {

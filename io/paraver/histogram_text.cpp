@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
 #include "io/paraver/view_text.hpp"
+#include "io/text/table_text.hpp"
 
 namespace headroom::paraver {
 namespace {
 
-/// Whether a spreadsheet would run the label. Negative numbers, with or without a unit, are safe.
+/// Whether a spreadsheet would run the label, or unquote it first. Negative numbers, with or without a unit,
+/// are safe.
 bool looks_like_formula(std::string_view label) {
+  if (label.starts_with('"')) return true;
   if (label.find_first_of("=+-@") != 0) return false;
   return label[0] != '-' || label.find_first_of("0123456789") != 1 ||
          label.find_first_of("=+-@(|!", 1) != std::string_view::npos;
@@ -70,9 +73,15 @@ class HistogramWriter {
     end_line();
   }
 
+  /// A spreadsheet splits a *.csv at commas or semicolons, so a cell can also begin after those.
   void label(std::string_view name) {
-    if (looks_like_formula(name)) text_ += '\'';
-    (text_ += name) += '\t';
+    while (!name.empty()) {
+      const std::string_view cell = name.substr(0, std::min(name.find_first_of(",;"), name.size() - 1) + 1);
+      if (looks_like_formula(cell)) text_ += '\'';
+      text_ += printable(cell);
+      name.remove_prefix(cell.size());
+    }
+    text_ += '\t';
   }
 
   void number(double value) {

@@ -1,12 +1,13 @@
 #include "io/report/escape.hpp"
 
 #include "io/text/table_text.hpp"
+#include "io/text/utf8.hpp"
 
 namespace headroom::report {
 
 std::string html_text(std::string_view text) {
   std::string escaped;
-  for (const char letter : text) {
+  for (const char letter : valid_utf8(std::string(text))) {
     switch (letter) {
       case '&':
         escaped += "&amp;";
@@ -20,8 +21,12 @@ std::string html_text(std::string_view text) {
       case '"':
         escaped += "&quot;";
         break;
-      default:
+      case '\t':
+      case '\n':
         escaped += letter;
+        break;
+      default:
+        escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
     }
   }
   return escaped;
@@ -30,8 +35,11 @@ std::string html_text(std::string_view text) {
 std::string markdown_text(std::string_view text) {
   constexpr std::string_view special = "\\`*_[]<>|#&~$@!";
   std::string escaped;
-  for (const char letter : printable(text)) {
-    if (special.find(letter) != std::string_view::npos) escaped += '\\';
+  for (const char letter : valid_utf8(printable(text))) {
+    // Forges make links of "www." and "://".
+    const bool starts_link =
+        (letter == '.' && escaped.ends_with("www")) || (letter == '/' && escaped.ends_with(':'));
+    if (starts_link || special.find(letter) != std::string_view::npos) escaped += '\\';
     escaped += letter;
   }
   return escaped;

@@ -5,6 +5,7 @@
 #include "io/file/input_file.hpp"
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
+#include "io/text/utf8.hpp"
 
 namespace headroom {
 namespace {
@@ -16,7 +17,7 @@ using hdf5::Handle;
 std::string take_text(char* characters) {
   std::string text = characters ? characters : "";
   H5free_memory(characters);
-  return text;
+  return valid_utf8(std::move(text));
 }
 
 void read_scalar_attribute(hid_t object, const char* name, hid_t type, void* value) {
@@ -74,7 +75,7 @@ Texts read_texts(hid_t dataset, hid_t stored_type) {
   const std::size_t width = H5Tget_size(stored_type);
   const std::vector<char> padded = read_values<char>(dataset, hdf5::TextType(width), width);
   for (std::size_t start = 0; start < padded.size(); start += width)
-    texts.emplace_back(&padded[start], strnlen(&padded[start], width));
+    texts.push_back(valid_utf8({&padded[start], strnlen(&padded[start], width)}));
   return texts;
 }
 
@@ -123,7 +124,8 @@ bool is_hdf5_file(const std::filesystem::path& path) {
 
 Tables read_store(const std::filesystem::path& path, const Texts& only) {
   if (!is_hdf5_file(path)) {
-    throw InputError("{} is not a store: expected an HDF5 file written by 'headroom analyze'", path.string());
+    throw InputError("{} is {}: expected an HDF5 file written by 'headroom analyze'", path.string(),
+                     std::filesystem::is_empty(path) ? "empty" : "not a store");
   }
   hdf5::silence_error_printing();
   try {

@@ -2,6 +2,7 @@
 
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
+#include "io/text/utf8.hpp"
 
 namespace headroom {
 namespace {
@@ -46,10 +47,11 @@ void write_dataset(hid_t group, const Column& column, hsize_t size, hid_t type, 
 
 /// HDF5 does not compress texts of variable length, and spends 32 bytes on each; padding compresses away. So
 /// texts get a fixed length, unless a few long ones would make the padding much larger than the texts.
-void write_texts(hid_t group, const Column& column, const Texts& texts) {
+void write_texts(hid_t group, const Column& column, Texts texts) {
   std::size_t longest = 1;
   std::size_t total = 0;
-  for (const std::string& text : texts) {
+  for (std::string& text : texts) {
+    text = valid_utf8(std::move(text));
     longest = std::max(longest, text.size());
     total += text.size();
   }

@@ -105,7 +105,7 @@ class Program:
 
 
 def padded(text):
-    data = str(text).encode() + b"\0"
+    data = str(text).encode(errors="surrogateescape") + b"\0"
     return data + bytes(-len(data) % 8)
 
 
