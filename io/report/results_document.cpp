@@ -64,7 +64,12 @@ std::string title_of(const Tables& tables) {
   if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
   const std::string command = summary_value(tables, "r0", "application");
   const std::string program = command.substr(0, command.find(' '));
-  return program.empty() ? "Performance report" : program.substr(program.rfind('/') + 1);
+  if (!program.empty()) return program.substr(program.rfind('/') + 1);
+  const std::vector<Row> runs = tables.rows("runs");
+  if (runs.empty()) return "Performance report";
+  const std::string& first = runs.front().text("name");
+  const std::string& last = runs.back().text("name");
+  return first == last ? first : fmt::format("{} {} {}", first, runs.size() == 2 ? "and" : "to", last);
 }
 
 }  // namespace

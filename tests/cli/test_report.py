@@ -7,6 +7,7 @@ import pytest
 
 from browser import evaluate
 from harness import analyze, headroom, table
+from mpi_traces import MpiTrace
 from perf_data import SOURCE, Program, Recording
 
 
@@ -105,3 +106,25 @@ def test_the_size_is_bounded(program, tmp_path):
     assert table(wide, "timeline")[0]["track"] == "ranks 0-1"
     many = analyze(tmp_path, *[wide] * 30)
     assert many.with_suffix(".html").stat().st_size < 2_000_000
+
+
+def test_traces_give_the_title_and_their_tick_labels_stay_in_the_picture(tmp_path):
+    """Each has a tick at 1,000 µs: at its very end, just before it, and with room to spare."""
+    traces = [MpiTrace(1).call(0, "Barrier", 500, end).write(tmp_path / f"{name}.prv")
+              for name, end in (("small", 1000), ("medium", 1020), ("large", 1190))]
+    assert "<h1>small</h1>" in analyze(tmp_path, traces[0]).with_suffix(".html").read_text()
+    title, *axes = evaluate(analyze(tmp_path, *traces).with_suffix(".html"), """
+        for (const fold of document.querySelectorAll("details")) fold.open = true;
+        const overhang = (tick) => {
+            const letters = new Range();
+            letters.selectNodeContents(tick);
+            const box = letters.getBoundingClientRect();
+            const is_hidden = box.top >= tick.getBoundingClientRect().bottom - 1;
+            return is_hidden ? null : box.right - tick.parentElement.getBoundingClientRect().right;
+        };
+        return [document.querySelector("h1").textContent,
+                ...[...document.querySelectorAll(".ticks")].map((axis) => [...axis.children].map(overhang))];
+        """, tmp_path)
+    assert title == "small to large"
+    assert all(None not in axis[:-1] and (axis[-1] or 0) <= 0 for axis in axes)
+    assert {axis[-1] is None for axis in axes} == {True, False}
