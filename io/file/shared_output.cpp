@@ -11,7 +11,9 @@
 namespace headroom {
 
 SharedOutput::SharedOutput(const std::filesystem::path& temporary, std::filesystem::path target)
-    : target_(std::move(target)), descriptor_(::open(temporary.c_str(), O_WRONLY | O_CLOEXEC)) {
+    : target_(std::move(target)),
+      removal_(temporary),
+      descriptor_(::open(temporary.c_str(), O_WRONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) fail();
 }
 

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "io/file/stop_signals.hpp"
+
 namespace headroom {
 
 /// One process's access to a large PendingFile that several of one node fill, each at offsets of its own.
@@ -23,6 +25,7 @@ class SharedOutput {
   [[noreturn]] void fail() const;
 
   std::filesystem::path target_;
+  RemovedOnStop removal_;
   int descriptor_;
   std::uint64_t unflushed_bytes_ = 0;
 };

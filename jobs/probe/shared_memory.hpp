@@ -115,6 +115,12 @@ struct Tally {
   std::uint64_t reported = 0;  ///< how many were sent, and are no longer in `durations`
 };
 
+/// One more duration for a tally.
+struct Addend {
+  TallyKey key;
+  std::uint64_t duration_ns = 0;
+};
+
 #if defined(__x86_64__)
 inline constexpr std::uint64_t register_mask = 0xff01ff;  // in perf's numbering: ax to ip, r8 to r15
 inline constexpr std::size_t register_count = 17, stack_register = 7, pc_register = 8;
@@ -188,6 +194,9 @@ struct alignas(4096) Channel {
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
   alignas(64) std::array<std::byte, 24 << 10> scratch;
+  /// Not in `tallies` yet. Between two regions, those have left the caches, so they are updated in batches.
+  alignas(64) std::uint64_t addend_count;
+  std::array<Addend, 256> addends;
   /// A hash table of numbers in `tallies`, from 1. Those are filled in order, so that the busy ones share few
   /// pages. A tally that must make room is sent.
   alignas(64) std::array<std::uint16_t, 2048> tally_numbers;

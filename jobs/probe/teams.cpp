@@ -41,7 +41,7 @@ void change_state(std::uint64_t time_ns) {
 double phase_weight(std::uint64_t begin_ns, std::uint64_t end_ns) {
   constexpr unsigned phases_always_read = 1000;
   static constinit thread_local unsigned phases_read = 0;
-  const std::uint64_t grid_ns = std::uint64_t{50'021} * membership.team_size;
+  const std::uint64_t grid_ns = std::uint64_t{200'003} * membership.team_size;
   if (end_ns - begin_ns >= grid_ns) return 1;
   if (phases_read < phases_always_read) {
     ++phases_read;

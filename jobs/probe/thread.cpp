@@ -59,9 +59,24 @@ bool Writer::send(MessageKind kind, std::string_view body, std::string_view rest
 }
 
 Tally& Writer::tally(TallyKey key) const {
+  key.image = this_image;
+  return find_or_make(key);
+}
+
+void Writer::add(TallyKey key, std::uint64_t duration_ns) const {
+  key.image = this_image;
+  auto& addends = channel_->addends;
+  addends[channel_->addend_count % addends.size()] = {key, duration_ns};
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (++channel_->addend_count < addends.size()) return;
+  channel_->addend_count = 0;
+  for (const Addend& addend : addends)
+    find_or_make(addend.key).durations += Durations::of_one(addend.duration_ns);
+}
+
+Tally& Writer::find_or_make(const TallyKey& key) const {
   constexpr std::uint64_t mixer = 0x9e37'79b9'7f4a'7c15;
   constexpr std::size_t most_probes = 16;
-  key.image = this_image;
   const std::uint64_t small_parts =
       std::uint64_t{key.image} << 32 | std::uint64_t{key.detail} << 8 | static_cast<std::uint64_t>(key.kind);
   const std::uint64_t hash = ((key.subject * mixer + key.place) * mixer + small_parts) * mixer >> 40;
@@ -82,7 +97,7 @@ Tally& Writer::tally(TallyKey key) const {
 }
 
 void add_to_tally(const TallyKey& key, std::uint64_t duration_ns) {
-  if (const Writer writer{}) writer.tally(key).durations += Durations::of_one(duration_ns);
+  if (const Writer writer{}) writer.add(key, duration_ns);
 }
 
 void request_look(std::uint32_t looks, bool waits_for_it) {

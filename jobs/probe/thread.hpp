@@ -56,8 +56,11 @@ class Writer {
   bool send(MessageKind kind, std::string_view body = {}, std::string_view rest = {}) const;
   /// Finds or makes it. The key's image is filled in.
   Tally& tally(TallyKey key) const;
+  void add(TallyKey key, std::uint64_t duration_ns) const;
 
  private:
+  Tally& find_or_make(const TallyKey& key) const;
+
   Channel* channel_;
 };
 

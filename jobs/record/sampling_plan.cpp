@@ -61,7 +61,7 @@ std::int64_t stack_bytes(std::int64_t ring_buffer_bytes) {
 }
 
 std::int64_t stack_frequency_hz(std::int64_t frequency_hz) {
-  return std::clamp<std::int64_t>(frequency_hz / 20, 1, 49);
+  return std::clamp<std::int64_t>(frequency_hz / 10, 1, 49);
 }
 
 Texts event_options(std::int64_t frequency_hz, std::int64_t ring_buffer_bytes) {

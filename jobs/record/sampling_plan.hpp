@@ -6,7 +6,7 @@
 
 namespace headroom::jobs {
 
-inline constexpr std::int64_t default_frequency_hz = 499;
+inline constexpr std::int64_t default_frequency_hz = 249;
 inline constexpr std::int64_t full_stack_bytes = 8 << 10;
 
 /// What decides how large perf's ring buffers may be. Each perf maps one on every CPU of the node.

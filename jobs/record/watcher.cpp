@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <ranges>
 
 #include "jobs/system/text.hpp"
 
@@ -212,6 +213,8 @@ probe::ProbeFile Watcher::finish() {
   for (const auto& [number, image] : live_images_) end_image(number, end_ns);
   for (const probe::Channel& channel : memory_->used_channels()) {
     for (const probe::Tally& tally : channel.tallies) sums_.add_tally(tally);
+    for (const probe::Addend& addend : channel.addends | std::views::take(channel.addend_count))
+      sums_.add_tally({addend.key, Durations::of_one(addend.duration_ns)});
   }
   const probe::Control& control = memory_->control();
   if (samples_) {

@@ -55,7 +55,7 @@ const CommandRegistration record_registration({
 
     .most_positional = any_number,
     .options = {{"output,o", "DIR", "the folder of the recording; a new one for each launch"},
-                {"frequency", "HZ", "samples per second and thread (default 499)"},
+                {"frequency", "HZ", "samples per second and thread (default 249)"},
                 {"sampler", "NAME", "perf, timers, or auto: perf where it may record (default)"},
                 {"no-probe", nullptr, "preload nothing: no exact OpenMP regions, wait stacks or ITT tasks"},
                 {"attach", "PID|NAME", "record this running process, in place of a PROGRAM"},
