@@ -5,6 +5,7 @@
 #include "jobs/probe/calls.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/runtimes.hpp"
+#include "jobs/probe/scratch.hpp"
 #include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
 
@@ -24,19 +25,23 @@ unsigned ask(const Entries& entries, std::size_t index) {
   return static_cast<unsigned>(call_entry(entries, index));
 }
 
-/// Takes the place of the data of a region's body.
-struct Fork {
-  Word reductions = 0;  ///< GOMP_parallel_reductions reads the data's first word
-  Body body = nullptr;
-  void* data = nullptr;
-  RuntimeScope runtime;
-  Instance instance;
-};
+/// Of the leader, which alone needs it.
+constinit thread_local std::uint64_t forked_ns = 0;
+
+/// An equal copy that is written only if it changed.
+Fork* lasting(Fork& fork) {
+  if (!fork.leader) return &fork;
+  auto& forks = scratch_of(*fork.leader).forks;
+  Fork& kept = forks[fork.region / 16 % forks.size()];
+  if (kept != fork) kept = fork;
+  return &kept;
+}
 
 void run_body(void* argument) {
   const Fork& fork = *static_cast<const Fork*>(argument);
   const RuntimeScope outer = std::exchange(team_runtime, fork.runtime);
-  join_team(fork.instance, Runtime::gomp, ask(*fork.runtime.entries, entry("omp_get_thread_num")),
+  join_team({fork.region, forked_ns, fork.leader}, Runtime::gomp,
+            ask(*fork.runtime.entries, entry("omp_get_thread_num")),
             ask(*fork.runtime.entries, entry("omp_get_num_threads")));
   fork.body(fork.data);
   if (is_in_team(Runtime::gomp)) set_working(false);
@@ -55,9 +60,11 @@ Word fork_team(std::size_t index, Body body, void* data, auto... rest) {
     return result;
   }
   const Word reductions = index == entry("GOMP_parallel_reductions") ? *static_cast<Word*>(data) : 0;
-  Fork fork{reductions, body, data, runtime, begin_region(region)};
+  const Instance instance = begin_region(region);
+  forked_ns = instance.begin_ns;
+  Fork fork{reductions, body, data, runtime, instance.region, instance.leader};
   is_forking_through_gomp = true;
-  const Word result = call_entry(entries, index, &run_body, &fork, rest...);
+  const Word result = call_entry(entries, index, &run_body, lasting(fork), rest...);
   is_forking_through_gomp = false;
   end_region();
   return result;

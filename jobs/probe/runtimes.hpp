@@ -56,6 +56,7 @@ struct RuntimeScope {
   const Entries* entries = nullptr;
 
   bool holds(std::uint64_t address) const { return address >= begin && address < end; }
+  bool operator==(const RuntimeScope&) const = default;
 };
 
 void look_up_linked_runtime();

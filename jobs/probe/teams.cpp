@@ -81,7 +81,8 @@ bool review_phase(std::uint64_t end_ns) {
   for (const std::uint16_t channel : std::span(scratch.team).first(membership.team_size)) {
     if (channel >= channels.size()) continue;
     const Phase phase = phase_in(channels[channel]);
-    if (phase.number != membership.phase) continue;  // the region was cancelled
+    // After a cancellation, it can be that of an earlier phase or instance.
+    if (phase.number != membership.phase || phase.begin_ns < membership.instance.begin_ns) continue;
     const std::uint64_t begin_ns = std::clamp(phase.begin_ns, membership.phase_begin_ns, end_ns);
     scratch.work_begins_ns[count] = begin_ns;
     scratch.work_ends_ns[count++] = std::min(begin_ns + phase.work_ns, end_ns);
@@ -130,7 +131,7 @@ void join_team(const Instance& instance, Runtime runtime, unsigned thread_number
                 .runtime = runtime,
                 .team_size = static_cast<std::uint16_t>(team_size),
                 .is_leader = channel == instance.leader,
-                .phase = instance.begin_ns,
+
                 .phase_begin_ns = instance.begin_ns};
   begin_phase(team_size == 1 ? instance.begin_ns : now_ns());
 }

@@ -23,8 +23,13 @@ from pathlib import Path
 TURN_S = 0.05
 
 
+def descendants(pid: int) -> list[int]:
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [pid, *(member for child in children.split() for member in descendants(int(child)))]
+
+
 class Copy:
-    """The program under one recorder, stopped except in its turns."""
+    """The program and its recorder, stopped except in their turns."""
 
     def __init__(self, recorder: list[str], program: list[str], folder: Path) -> None:
         folder.mkdir()
@@ -38,13 +43,16 @@ class Copy:
             time.sleep(0.001)
         self.around_s = time.monotonic() - start
         self.program = os.pidfd_open(pid)
+        self.tree = [os.pidfd_open(member) for member in descendants(self.process.pid)]
+        self.send(signal.SIGSTOP)
         self.folder = folder
         self.wall_s = 0.0
         self.sample_bytes = 0
 
     def send(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError):  # it may end just as its turn does
-            signal.pidfd_send_signal(self.program, number)
+        for member in self.tree:
+            with contextlib.suppress(ProcessLookupError):  # the program may end just as its turn does
+                signal.pidfd_send_signal(member, number)
 
     def take_turn(self) -> None:
         start = time.monotonic()
@@ -58,7 +66,8 @@ class Copy:
             sys.exit(f"failed: {self.process.args!r}")
         self.around_s += time.monotonic() - end
         self.sample_bytes = sum(path.stat().st_size for path in self.folder.rglob("*.data"))
-        os.close(self.program)
+        for descriptor in (self.program, *self.tree):
+            os.close(descriptor)
 
 
 def run_round(recorders: list[list[str]], program: list[str]) -> list[Copy]:
@@ -83,7 +92,7 @@ def main() -> None:
         "the probe alone": [*record, "--sampler", "timers", "--frequency", "1", "--"],
         "headroom record --sampler perf": [*record, "--sampler", "perf", "--"],
         "headroom record --sampler timers": [*record, "--sampler", "timers", "--"],
-        "perf record --call-graph dwarf": ["perf", "record", "-e", "cpu-clock:u", "-F", "499", "-N",
+        "perf record --call-graph dwarf": ["perf", "record", "-e", "cpu-clock:u", "-F", "249", "-N",
                                            "--call-graph", "dwarf", "--user-callchains", "--switch-events",
                                            "-o", "perf.data", "--"],
     }
