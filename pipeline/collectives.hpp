@@ -52,6 +52,21 @@ std::vector<Plain> gather_all(const Ranks& ranks, const Plain& value) {
   return values;
 }
 
+/// Collective. `values[r]` goes to rank r; element r of the result came from rank r. Empty ones are not sent.
+template <class Container>
+std::vector<Container> all_to_all(const Ranks& ranks, std::vector<Container> values) {
+  std::vector<std::string> packed(values.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank != ranks.rank() && !values[rank].empty())
+      packed[rank] = pack(std::exchange(values[rank], Container{}));
+  }
+  packed = ranks.exchange(std::move(packed));
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (!packed[rank].empty()) values[rank] = unpack<Container>(std::move(packed[rank]));
+  }
+  return values;
+}
+
 /// Collective. Merges all ranks' values into the root's in a binomial tree, by `merge(Value& lower_ranks,
 /// Value&& higher_ranks)`. The other ranks are left with an empty value.
 template <class Value, class Merge>

@@ -35,10 +35,14 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
   ranks.together([&] {
     const ClassRules rules = read_class_rules(arguments.value("rules").value_or(""));
     SearchFolders search(arguments.values("search"));
-    BinaryFinder binaries(search);
+    // Each run has its own copies of the binaries, which are closed before the next.
+    std::map<std::size_t, std::vector<const InputPart*>> share_by_run;
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size()))
-      read_rank_file(*parts[index].second, binaries, rules, selections[parts[index].first],
-                     runs[parts[index].first]);
+      share_by_run[parts[index].first].push_back(parts[index].second);
+    for (const auto& [run, share] : share_by_run) {
+      BinaryFinder binaries(search);
+      for (const InputPart* part : share) read_rank_file(*part, binaries, rules, selections[run], runs[run]);
+    }
   });
   reduce(ranks, runs, [](std::vector<SampledRun>& kept, std::vector<SampledRun>&& others) {
     for (std::size_t run = 0; run < kept.size(); ++run) kept[run].merge(std::move(others[run]));

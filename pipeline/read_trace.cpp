@@ -35,16 +35,7 @@ std::vector<Parcel> exchange_records(const Ranks& ranks, TraceRecords& found, co
       parcels[owners.owner(TraceLevel::thread, thread)].emplace_back(thread, std::move(records));
     }
   }
-  std::vector<std::string> packed(ranks.size());
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (rank != ranks.rank() && !parcels[rank].empty())
-      packed[rank] = pack(std::exchange(parcels[rank], Parcel{}));
-  }
-  packed = ranks.exchange(std::move(packed));
-  for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (!packed[rank].empty()) parcels[rank] = unpack<Parcel>(std::move(packed[rank]));
-  }
-  return parcels;
+  return all_to_all(ranks, std::move(parcels));
 }
 
 /// What the root learns by opening the file.

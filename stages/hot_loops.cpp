@@ -83,14 +83,24 @@ std::optional<Calibration> calibration_of(const RunInput& input) {
   return std::nullopt;
 }
 
-void model_loops(const std::vector<HotLoop>& loops, const std::vector<std::size_t>& share,
-                 std::map<std::size_t, estimates::LoopModel>& models) {
-  std::map<std::pair<std::string, std::string>, std::vector<std::size_t>> by_binary;
+struct HotLoopModeller::OpenBinary {
+  explicit OpenBinary(const Files& files) : elf(files.first, files.second), analyzer(elf) {}
+
+  ElfFile elf;
+  CodeAnalyzer analyzer;
+};
+
+std::map<std::size_t, estimates::LoopModel> HotLoopModeller::model(const std::vector<HotLoop>& loops,
+                                                                   const std::vector<std::size_t>& share) {
+  std::map<Files, std::vector<std::size_t>> by_binary;
   for (const std::size_t index : share)
     by_binary[{loops[index].binary.binary, loops[index].binary.debug_file}].push_back(index);
+  std::erase_if(binaries_, [&](const auto& open) { return !by_binary.contains(open.first); });
+  std::map<std::size_t, estimates::LoopModel> models;
   for (const auto& [files, indices] : by_binary) {
-    const ElfFile elf(files.first, files.second);
-    CodeAnalyzer analyzer(elf);
+    std::shared_ptr<OpenBinary>& binary = binaries_[files];
+    if (!binary) binary = std::make_shared<OpenBinary>(files);
+    CodeAnalyzer& analyzer = binary->analyzer;
     for (const std::size_t index : indices) {
       const HotLoop& loop = loops[index];
       models[index] =
@@ -99,6 +109,7 @@ void model_loops(const std::vector<HotLoop>& loops, const std::vector<std::size_
       if (loop.unit.compiler.find("Fortran") != std::string::npos) models[index].traits.overlap_pairs = 0;
     }
   }
+  return models;
 }
 
 }  // namespace headroom

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -33,8 +34,19 @@ std::vector<HotLoop> hot_loops(std::size_t run, const SampledRun& sampled, const
 /// That of the lowest rank with one.
 std::optional<Calibration> calibration_of(const RunInput& input);
 
-/// Models the loops with the given indices, and puts each result at its loop's index.
-void model_loops(const std::vector<HotLoop>& loops, const std::vector<std::size_t>& share,
-                 std::map<std::size_t, estimates::LoopModel>& models);
+/// Keeps the binaries of its last call open, with their simulations: the next runs are mostly of the same
+/// ones.
+class HotLoopModeller {
+ public:
+  /// Models the loops with the given indices, and puts each result at its loop's index.
+  std::map<std::size_t, estimates::LoopModel> model(const std::vector<HotLoop>& loops,
+                                                    const std::vector<std::size_t>& share);
+
+ private:
+  struct OpenBinary;
+  using Files = std::pair<std::string, std::string>;
+
+  std::map<Files, std::shared_ptr<OpenBinary>> binaries_;
+};
 
 }  // namespace headroom
