@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace headroom {
+namespace {
+
+/// That of an MPI library may be busy, also in the C library, but does none of the program's work.
+bool is_progress_thread(const ThreadSummary& thread) {
+  const auto period_in = [&](Category category) { return thread.category_periods[index_of(category)]; };
+  const double work = period_in(Category::binary) + period_in(Category::libraries) + period_in(Category::math) + period_in(Category::openmp);
+  return period_in(Category::mpi) > 9 * work && thread.regions.empty();
+}
+
+}  // namespace
 
 std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
   std::uint64_t busiest = 0;
@@ -17,12 +27,8 @@ std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
   }
   // Thread ids wrap around, so the oldest thread is not always the one with the lowest.
   std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
-  // An MPI library's progress thread may be busy, but does none of the program's work.
   std::erase_if(working, [main = working.empty() ? nullptr : working.front()](const ThreadSummary* thread) {
-    return thread != main &&
-           thread->category_periods[index_of(Category::mpi)] >
-               0.9 * static_cast<double>(thread->self.period) &&
-           thread->regions.empty();
+    return thread != main && is_progress_thread(*thread);
   });
   return working;
 }

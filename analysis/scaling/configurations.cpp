@@ -14,7 +14,7 @@ namespace {
 std::string layout_of(const Row& run) {
   const double ranks = run.real("ranks");
   if (is_absent(ranks + run.real("threads"))) return "";
-  return fmt::format("{}x{:.6g}", ranks,
+  return fmt::format("{}x{:.4g}", ranks,
                      std::max(run.real("threads") / ranks, 1.0));  // a sleeper has no samples
 }
 

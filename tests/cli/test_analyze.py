@@ -200,7 +200,8 @@ def test_the_users_category_rules_come_first(study, tmp_path):
 def test_a_busy_progress_thread_is_no_worker(program, tmp_path):
     region = ("in_triad", "region_after_triad")
     team = Recording(program).sample(1000, *region).sample(1000, *region, tid=102)
-    store = analyze(tmp_path, team.sample(30, "libmpi.so.40", tid=101).end(1000).write(tmp_path / "a.data"))
+    team.sample(30, "libmpi.so.40", tid=101).sample(40, "libc.so.6", tid=101)
+    store = analyze(tmp_path, team.end(1000).write(tmp_path / "a.data"))
     assert table(store, "runs")[0]["threads"] == 2
     assert (metrics(store)["speedup_balanced"], metrics(store)["speedup_omp_balanced"]) == (1, 1)
 
