@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "analysis/model/table.hpp"
+#include "io/binary/core_simulation.hpp"
 #include "io/binary/llvm_errors.hpp"
 #include "io/binary/llvm_target.hpp"
 #include "io/binary/opcode_choice.hpp"
@@ -132,7 +133,10 @@ class PipelineModel final : public CycleModel {
         lowered.push_back(split_off_update(*lowered.back(), memory->base_update->destination));
     }
     const auto [known, is_new] = cycles_of_.try_emplace(simulation_key(target_, lowered), absent);
-    if (is_new) known->second = simulate(lowered);
+    if (!is_new) return known->second;
+    known->second = processor_->getSchedModel().isOutOfOrder()
+                        ? simulate_out_of_order(*processor_, *target_.register_info, lowered)
+                        : simulate_in_order(lowered);
     return known->second;
   }
 
@@ -205,7 +209,7 @@ class PipelineModel final : public CycleModel {
     return lower(select({Domain::general, Operation::add, 64, 64, base, {base}}).value());
   }
 
-  double simulate(llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) const {
+  double simulate_in_order(llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) const {
     SteadyState state(body.size());
     RepeatingSource source(body, state.most_instructions());
     mca::CustomBehaviour behaviour(*processor_, source, *target_.instruction_info);
