@@ -14,6 +14,7 @@
 #include <span>
 #include <thread>
 
+#include "io/text/number_ranges.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
 
@@ -160,7 +161,7 @@ std::vector<double> cache_shares(const NodeLoad& load, int threads) {
     const auto kibibytes = leading_number(text_of(cache + "size"));
     if (!kibibytes) return shares;
     if (text_of(cache + "type") == "Instruction") continue;
-    const auto allowed = std::ranges::count_if(cpus_in(text_of(cache + "shared_cpu_list")),
+    const auto allowed = std::ranges::count_if(cpus_of_list(text_of(cache + "shared_cpu_list")),
                                                [&](std::int64_t cpu) { return load.cpus.contains(cpu); });
     const double users = static_cast<double>(allowed * threads) / static_cast<double>(load.cpus.size());
     shares.push_back(1024 * static_cast<double>(*kibibytes) / std::max(users, 1.0));

@@ -9,6 +9,7 @@
 
 #include <sstream>
 
+#include "io/text/number_ranges.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
 
@@ -31,7 +32,7 @@ NodeLoad summed_load(const std::string& lines) {
     sum.cpu_s += rank.cpu_s;
     sum.busy_cpus += rank.busy_cpus;
     sum.memory_bytes += rank.memory_bytes;
-    for (const std::int64_t cpu : cpus_in(cpus)) sum.cpus.insert(cpu);
+    for (const std::int64_t cpu : cpus_of_list(cpus)) sum.cpus.insert(cpu);
   }
   return sum;
 }

@@ -9,6 +9,7 @@
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"
+#include "io/text/number_ranges.hpp"
 #include "jobs/record/archive.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
@@ -160,11 +161,11 @@ void begin_trial(const Study& study, const Trial& trial) {
 
 void check_binding(const Trial& trial, const Notify& notify) {
   const auto threads = static_cast<std::size_t>(trial.configuration.threads);
-  std::map<std::string, std::set<std::int64_t>> cpus_by_host;
+  std::map<std::string, std::set<int>> cpus_by_host;
   std::map<std::string, std::size_t> threads_by_host;
   bool is_crowded = false;
   for (const recording::SideFile& side : side_files_of(trial)) {
-    const std::vector<std::int64_t> cpus = cpus_in(side.affinity);
+    const std::vector<int> cpus = cpus_of_list(side.affinity);
     cpus_by_host[side.host].insert(cpus.begin(), cpus.end());
     threads_by_host[side.host] += threads;
     is_crowded = is_crowded || cpus.size() < threads;

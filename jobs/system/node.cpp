@@ -9,6 +9,7 @@
 #include <fstream>
 #include <set>
 
+#include "io/text/number_ranges.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
@@ -34,19 +35,19 @@ std::string cpu_property(std::int64_t cpu, const char* name) {
   return text_of(fmt::format("{}/cpu{}/{}", cpu_folder, cpu, name));
 }
 
-std::size_t distinct_values(const std::vector<std::int64_t>& cpus, const char* property) {
+std::size_t distinct_values(const std::vector<int>& cpus, const char* property) {
   std::set<std::string> values;
-  for (const std::int64_t cpu : cpus) values.insert(cpu_property(cpu, property));
+  for (const int cpu : cpus) values.insert(cpu_property(cpu, property));
   values.erase("");
   return values.size();
 }
 
-std::size_t cores_among(const std::vector<std::int64_t>& cpus) {
+std::size_t cores_among(const std::vector<int>& cpus) {
   return distinct_values(cpus, "topology/thread_siblings_list");
 }
 
 Fields topology_summary() {
-  const auto cpus = cpus_in(text_of(fs::path(cpu_folder) / "online"));
+  const auto cpus = cpus_of_list(text_of(fs::path(cpu_folder) / "online"));
   const std::size_t cores = cores_among(cpus);
   const std::size_t sockets = distinct_values(cpus, "topology/physical_package_id");
   if (cores == 0 || sockets == 0) return {};
@@ -70,22 +71,12 @@ utsname system_names() {
 
 }  // namespace
 
-std::vector<std::int64_t> cpus_in(const std::string& list) {
-  std::vector<std::int64_t> cpus;
-  for (const std::string& range : split(list, ',')) {
-    const Texts ends = split(range, '-');
-    const std::int64_t last = leading_number(ends.back()).value_or(-1);
-    for (std::int64_t cpu = leading_number(ends.front()).value_or(0); cpu <= last; ++cpu) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 std::string host_name() { return system_names().nodename; }
 
 std::string affinity() { return first_fields("/proc/self/status")["Cpus_allowed_list"]; }
 
 int usable_cores() {
-  const auto cpus = cpus_in(affinity());
+  const auto cpus = cpus_of_list(affinity());
   const std::size_t cores = cores_among(cpus);
   return cores > 0 ? static_cast<int>(cores) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
 }

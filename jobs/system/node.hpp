@@ -16,9 +16,6 @@ std::string host_name();
 /// The CPUs that this process may use, such as "0-3,8".
 std::string affinity();
 
-/// "0-2,8" gives 0, 1, 2, 8.
-std::vector<std::int64_t> cpus_in(const std::string& list);
-
 /// How many cores this process may use; the hardware threads of a core count once.
 int usable_cores();
 

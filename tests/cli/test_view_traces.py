@@ -38,6 +38,15 @@ def test_harmless_differences_change_nothing(change, text, tmp_path):
     assert "warning" not in messages
 
 
+def test_ranks_that_take_over_each_others_bytes_keep_the_files_order(text, tmp_path):
+    """The first rank's lines are slow to read and the last one's are comments, so work must change hands."""
+    header, *records = text.splitlines(keepends=True)
+    slow = b"".join(record + b"#\r\n" * (3_000_000 // len(records)) for record in records)
+    data = header + slow + (b"#" * 9_999 + b"\n") * 1800
+
+    assert views_of(data, tmp_path, ranks=3)[0] == views_of(text, tmp_path)[0]
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_gzip_in_several_members_and_rounds(ranks, text, tmp_path):
     lines = text.splitlines(keepends=True)
