@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 namespace headroom {
 namespace {
@@ -142,14 +143,27 @@ class Vectoriser {
     for (const Replacement& replacement : replacements)
       size += replacement.instructions.size() * replacement.repeats;
     body.instructions.reserve(size);
-    for (unsigned pass = 0; pass < iterations_; ++pass)
-      for (const Replacement& replacement : replacements)
-        if (pass < replacement.repeats)
-          std::ranges::copy(replacement.instructions, std::back_inserter(body.instructions));
+    for (unsigned pass = 0; pass < iterations_; ++pass) add_pass(pass, original, replacements, body);
     return body;
   }
 
  private:
+  /// What a step that is not repeated would have written is there from the first pass. Its register may hold
+  /// a later result by now, and waiting for that would make up a chain.
+  static void add_pass(unsigned pass, const std::vector<Instruction>& original,
+                       const std::vector<Replacement>& replacements, LoopBody& body) {
+    std::bitset<registers::count> is_stale;
+    for (std::size_t step = 0; step < original.size(); ++step) {
+      const bool is_repeated = pass < replacements[step].repeats;
+      for (std::size_t part = 0; is_repeated && part < replacements[step].instructions.size(); ++part) {
+        Instruction& added = body.instructions.emplace_back(replacements[step].instructions[part]);
+        for (const Register name : original[step].inputs())
+          if (is_stale[name]) added.severed.add(name);
+      }
+      for (const Register name : original[step].outputs()) is_stale[name] = !is_repeated;
+    }
+  }
+
   bool is_to_be_packed(std::size_t step) const {
     return path_.roles[step].is_packable &&
            (rules_.packs_scalar_integers || path_.steps[step].instruction->domain != Domain::general);

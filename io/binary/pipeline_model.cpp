@@ -127,8 +127,12 @@ class PipelineModel final : public CycleModel {
     const auto can_run = [&](const Instruction& one) { return one.has_fixed_cost && has(one.extension); };
     if (body.empty() || !std::ranges::all_of(body, can_run)) return absent;
     std::vector<std::unique_ptr<mca::Instruction>> lowered;
+    const bool has_vex = target_.is_x86 && std::ranges::any_of(body, [](const Instruction& one) {
+                           return one.extension != Extension::base;
+                         });
     for (const Instruction& instruction : body) {
       if (!lowered.emplace_back(lower(instruction))) return absent;
+      if (has_vex && instruction.domain != Domain::general) write_whole_vectors(*lowered.back());
       if (const auto& memory = instruction.memory; memory && memory->is_store && memory->base_update)
         lowered.push_back(split_off_update(*lowered.back(), memory->base_update->destination));
     }
@@ -199,6 +203,18 @@ class PipelineModel final : public CycleModel {
       if (instruction.severed.contains(target_.registers_in(read.getRegisterID())[0]))
         read.setIndependentFromDef();
     return lowered;
+  }
+
+  /// An SSE instruction that a rewrite has left among AVX ones would keep the upper part of its register, and
+  /// so make up a chain from the value before. A compiler would give it its AVX form.
+  void write_whole_vectors(mca::Instruction& instruction) const {
+    for (mca::WriteState& write : instruction.getDefs()) {
+      if (!registers::is_vector(target_.registers_in(write.getRegisterID())[0])) continue;
+      const auto* description =
+          std::ranges::find(instruction.getDesc().Writes, write.getLatency(), &mca::WriteDescriptor::Latency);
+      write =
+          mca::WriteState(*description, write.getRegisterID(), /*clearsSuperRegs=*/true, write.isWriteZero());
+    }
   }
 
   /// The simulation would let the updated base of a store wait for the stored data, which processors do not.

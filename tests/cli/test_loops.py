@@ -242,6 +242,13 @@ def test_what_ifs_cost_real_instructions(build):
     assert loop_in(binary, "scale_sse")["cycles_fp_only"] <= 1
 
 
+def test_widening_sse_code_makes_up_no_chain(build):
+    binary = build(GCC, "x86_64.s", LIBRARY)
+    loop, divider = (loop_in(binary, name, "--cpu", "znver4")
+                     for name in ("ordered_sum_of_quotients", "divide_avx512"))
+    assert loop["cycles_full_vector"] == pytest.approx(divider["cycles"] / 4, rel=0.05)
+
+
 def test_target_sets_the_vectors_and_the_cpu_the_cycles(build):
     binary = build(GCC, "x86_64.s", LIBRARY)
 

@@ -33,6 +33,20 @@ function divide_avx512
   vmovupd %zmm0, (%rdx,%rax,8)
   next_iteration 8
 
+# As GCC vectorises a sum that it may not reorder. The copy of the constant starts each division afresh.
+function ordered_sum_of_quotients
+1:movupd (%rsi,%rax,8), %xmm1
+  movapd %xmm4, %xmm0
+  addpd %xmm1, %xmm0
+  movapd %xmm3, %xmm1
+  divpd %xmm0, %xmm1
+  movapd %xmm1, %xmm0
+  unpckhpd %xmm1, %xmm1
+  addsd %xmm2, %xmm0
+  movapd %xmm1, %xmm2
+  addsd %xmm0, %xmm2
+  next_iteration 2
+
 # Without its load, xmm0 must not become a chain of multiplications.
 function scale_sse
 1:movsd (%rsi,%rax,8), %xmm0
