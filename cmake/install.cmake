@@ -13,7 +13,6 @@ file(GLOB top_pages CONFIGURE_DEPENDS *.md)
 
 install(TARGETS headroom headroom-demo RUNTIME DESTINATION bin)
 install(TARGETS headroom-probe LIBRARY DESTINATION lib/headroom)
-install(TARGETS headroom-probe LIBRARY DESTINATION lib/headroom)
 install(DIRECTORY configs DESTINATION share/headroom)
 install(PROGRAMS ${sbatch_files} DESTINATION share/headroom/jobs)
 install(DIRECTORY jobs/demo DESTINATION share/headroom/configs)

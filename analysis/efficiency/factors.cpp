@@ -159,7 +159,7 @@ class RunFactors {
                 {run_column(), text_column("call", "its name"), integer_column("calls", "", "of all ranks"),
                  real_column("mean_s", "s", "time in it; the mean over the threads that call MPI"),
                  real_column("time_pct", "%", "that, as a share of the trace"),
-                 real_column("ideal_wait_s", "s", "the same on an ideal network: waiting for others"),
+                 real_column("ideal_wait_s", "s", "in the call on an ideal network: waiting for others"),
                  real_column("longest_s", "s", "of the thread that is in it longest"),
                  integer_column("longest_rank", "", "that thread's task, from 0"),
                  text_column("caller", "the place that most of its time is called from"),

@@ -136,7 +136,7 @@ class TreeTables {
     Table table("calls", "Callers and callees; a call counts once in a stack",
                 {text_column("caller", "as in `hotspots`"), text_column("callee", "as in `hotspots`"),
                  real_column("total_s", "s", "in the callee and below it, when called from there"),
-                 real_column("total_pct", "%", "the same, of all sampled time"),
+                 real_column("total_pct", "%", "total_s, as a share of all sampled time"),
                  text_column("caller_module", "its module"), text_column("callee_module", "its module")});
     for (const auto& [call, time] : calls | std::views::take(20'000)) {
       const StackFrame& caller = frames_[call.first];
@@ -154,7 +154,7 @@ class TreeTables {
     Table table("stacks", "The 200 heaviest call stacks",
                 {text_column("function", "the innermost frame"), text_column("module", "its module"),
                  real_column("self_s", "s", "with exactly this stack"),
-                 real_column("self_pct", "%", "the same, of all sampled time"),
+                 real_column("self_pct", "%", "self_s, as a share of all sampled time"),
                  text_column("callers", "the other frames, innermost first, separated by ' <- '")});
     for (const CallStack* stack : heaviest | std::views::take(200)) {
       std::vector<std::string_view> callers;
@@ -189,9 +189,9 @@ class TreeTables {
 
   static std::vector<Column> time_columns(const std::string& self) {
     return {real_column("self_s", "s", self),
-            real_column("self_pct", "%", "the same, of all sampled time"),
+            real_column("self_pct", "%", "self_s, as a share of all sampled time"),
             real_column("total_s", "s", "with all below it"),
-            real_column("total_pct", "%", "the same, of all sampled time"),
+            real_column("total_pct", "%", "total_s, as a share of all sampled time"),
             real_column("spin_s", "s", "the part of total_s that is busy waiting"),
             real_column("overhead_s", "s", "the part that is a runtime's own work"),
             real_column("stack_samples", "", "the stack samples that self_s rests on")};

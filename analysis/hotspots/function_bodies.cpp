@@ -55,8 +55,8 @@ Table lines_table(const Profile& profile) {
       {text_column("module", "as in `functions`"), text_column("function", "that holds the machine code"),
        text_column("file", "the source file's path as compiled"), real_column("line", "", "in that file"),
        integer_column("samples", "", "on its instructions"),
-       real_column("self_s", "s", "the same, over all threads"),
-       real_column("self_pct", "%", "the same, of all sampled time"),
+       real_column("self_s", "s", "in its instructions, over all threads"),
+       real_column("self_pct", "%", "self_s, as a share of all sampled time"),
        text_column("inlined_function", "the function that the line is in, if that was inlined"),
        real_column("outer_line", "", "the line of `function` itself: for inlined code, that of the call"),
        text_column("outer_file", "the file of that line"), text_column("symbol", "`function`, mangled")});
@@ -93,7 +93,7 @@ Table instructions_table(const Profile& profile) {
       {text_column("module", "as in `functions`"), text_column("function", "as in `functions`"),
        text_column("address", "ELF address, in hex"), text_column("instruction", "disassembled"),
        integer_column("samples", "", "they tend to land on the instruction after a slow one"),
-       real_column("self_s", "s", "the same, over all threads"), text_column("source", "file and line"),
+       real_column("self_s", "s", "of its samples, over all threads"), text_column("source", "file and line"),
        text_column("inlined_function", "the function that the line is in, if that was inlined"),
        text_column("symbol", "`function`, mangled")});
   const ProfileScale scale(profile);

@@ -17,6 +17,16 @@ double share_of(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
+/// At least 1.
+std::uint64_t samples_without_spin(const SampledRun& run) {
+  const Weight total = run.total();
+  double spin_period = 0;
+  for (const auto& [key, function] : run.functions) spin_period += static_cast<double>(function.spin_period);
+  const double spin_share = spin_period / std::max(static_cast<double>(total.period), 1.0);
+  return static_cast<std::uint64_t>(
+      std::max(std::round((1 - spin_share) * static_cast<double>(total.samples)), 1.0));
+}
+
 void judge_event(const SampledRun& run, Profile& profile) {
   const std::string& event = run.facts->weighing_event;
   const std::uint64_t samples = run.total().samples;
@@ -27,12 +37,13 @@ void judge_event(const SampledRun& run, Profile& profile) {
         Severity::warning, "no_samples",
         run.filter.empty() ? "the run has no samples: the program used less CPU time than one sampling period"
                            : "no sample passes the filter");
-  } else if (samples < few_samples) {
+  } else if (const std::uint64_t working = samples_without_spin(run); working < few_samples) {
     profile.diagnostics.add(
         Severity::note, "few_samples",
-        fmt::format("with only {} samples, a share of the time may be off by {:.0f} points; "
+        fmt::format("with only {} samples{}, a share of the time may be off by {:.0f} points; "
                     "run longer, or raise the sampling frequency",
-                    samples, 100 / std::sqrt(static_cast<double>(samples))));
+                    working, working < samples ? " outside spinning" : "",
+                    100 / std::sqrt(static_cast<double>(working))));
   }
   if (run.facts->unit == PeriodUnit::nanoseconds) return;
   profile.gaps.seconds = fmt::format("The recording counts {}, which are not seconds.", event);

@@ -89,7 +89,8 @@ Table empty_causes_table() {
       "causes", "The parts of the time that changed; they add up to the whole change",
       {text_column("series", "what was measured"), text_column("kind", "as in `lost_time`"),
        text_column("part", "the function, or the kind in words"), text_column("source", "file and lines"),
-       real_column("before_s", "s", "of the average working thread"), real_column("after_s", "s", "the same"),
+       real_column("before_s", "s", "of the average working thread"),
+       real_column("after_s", "s", "of the average working thread"),
        real_column("change_s", "s", "after_s - before_s"),
        real_column("share_pct", "%", "of the whole change"), text_column("evidence", "what changed in it")});
 }
@@ -110,7 +111,7 @@ Explanation explain_change(const std::string& series, const RunGroup& before, co
   Table changes("changes", "What differs around the code",
                 {text_column("series", "what was measured"), text_column("what", "such as flags or machine"),
                  text_column("before", "of flags and settings, only those that differ"),
-                 text_column("after", "the same")});
+                 text_column("after", "of flags and settings, only those that differ")});
   for (const Difference& difference : differences_around(before, after)) {
     changes.add_row({series, difference.what, difference.before, difference.after});
     if (changes.size() <= most_differences_told) sentences.push_back(sentence_on(difference));

@@ -74,7 +74,9 @@ Text heading(std::string text, std::string hint, bool is_number) {
   return {.text = std::move(text), .hint = std::move(hint), .is_number = is_number};
 }
 
-Paragraph remark(std::string text) { return {{{std::move(text), Style::muted}}}; }
+Paragraph remark(std::string text, std::string tip) {
+  return {{{std::move(text), Style::muted}}, std::move(tip)};
+}
 
 Grid grid_of(const Chart& chart) {
   Grid grid{.header = {{chart.x_title}}};

@@ -44,6 +44,7 @@ Text heading(std::string text, std::string hint = {}, bool is_number = true);
 
 struct Paragraph {
   Line line;
+  std::string tip;  ///< on using the page; left out where nothing can be clicked
 };
 
 struct Notice {
@@ -108,7 +109,7 @@ struct Document {
   std::vector<Section> sections;
 };
 
-Paragraph remark(std::string text);
+Paragraph remark(std::string text, std::string tip = {});
 /// The numbers of a chart.
 Grid grid_of(const Chart& chart);
 /// The numbers of a picture, or of its first rows and columns. A timeline is summed up over time.

@@ -93,7 +93,8 @@ Section efficiency_section(const Tables& tables) {
   }
   section.blocks = {
       remark("The POP model: each factor is the product of those indented below it, and 100 loses "
-             "nothing. Hover over a factor for its definition."),
+             "nothing.",
+             "Hover over a factor for its definition."),
       grid, Charts{{losses_chart(tables, runs)}}};
   return section;
 }

@@ -93,7 +93,7 @@ Section functions_section(const Tables& tables) {
   });
   section.blocks.insert(
       section.blocks.begin(),
-      remark("Click a heading to sort. A function without a name in its binary goes by its address."));
+      remark("A function without a name in its binary goes by its address.", "Click a heading to sort."));
   return section;
 }
 

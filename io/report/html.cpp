@@ -51,7 +51,11 @@ struct HtmlWriter {
     }
   }
 
-  void operator()(const Paragraph& paragraph) { html += fmt::format("<p>{}</p>", html_line(paragraph.line)); }
+  void operator()(const Paragraph& paragraph) {
+    Line line = paragraph.line;
+    if (!paragraph.tip.empty()) line.push_back({' ' + paragraph.tip, Style::muted});
+    html += fmt::format("<p>{}</p>", html_line(line));
+  }
 
   void operator()(const Notice& notice) {
     html += fmt::format(R"(<p class="notice {}">{}</p>)", notice.is_warning ? "warning" : "note",

@@ -29,7 +29,8 @@ struct MarkdownWriter {
   }
 
   void operator()(const Paragraph& paragraph) {
-    markdown += fmt::format("\n{}\n", markdown_line(paragraph.line));
+    if (const std::string text = markdown_line(paragraph.line); !text.empty())
+      markdown += fmt::format("\n{}\n", text);
   }
 
   void operator()(const Notice& notice) { markdown += fmt::format("\n> {}\n", markdown_line(notice.line)); }

@@ -165,7 +165,7 @@ Section metrics_section(const Tables& tables) {
     grid.rows.push_back(std::move(line));
     if (has_reported) grid.rows.push_back(std::move(reported));
   }
-  Section section{"metrics", "Global metrics", {remark("Hover over a metric for its definition."), grid}};
+  Section section{"metrics", "Global metrics", {remark("", "Hover over a metric for its definition."), grid}};
   std::ranges::move(notices(tables, "note", "reported_"), std::back_inserter(section.blocks));
   for (const auto& [reason, labels] : labels_of_reason)
     section.blocks.emplace_back(

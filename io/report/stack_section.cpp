@@ -124,13 +124,13 @@ Section stacks_section(const Tables& tables) {
     const std::string& run = row.text("run");
     const std::vector<Row> top_down = tables.rows_of_run("top_down", run);
     const std::string stacks = summary_value(tables, run, "call_stacks");
-    const std::string about = fmt::format(
-        "Call stacks: {}. Attribution: {}. Click a box to zoom in, and again to zoom out.",
-        stacks.empty() ? "as the source gives them" : stacks, summary_value(tables, run, "attribution"));
+    const std::string about =
+        fmt::format("Call stacks: {}. Attribution: {}.", stacks.empty() ? "as the source gives them" : stacks,
+                    summary_value(tables, run, "attribution"));
     section.blocks.emplace_back(Fold{
         "stacks-" + run,
         {{run_label(row), Style::strong}},
-        {remark(about), flame_graph(top_down),
+        {remark(about, "Click a box to zoom in, and again to zoom out."), flame_graph(top_down),
          Fold{"top-down-" + run, {{"Top-down tree"}}, {tree_grid(top_down, true)}},
          Fold{"bottom-up-" + run,
               {{"Bottom-up tree"}},

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <set>
 
 #include "analysis/model/error.hpp"
 #include "io/file/pending_file.hpp"
@@ -52,10 +53,14 @@ int execute(const Step& step, const fs::path& log = {}, bool is_open_ended = fal
   return ending.status;
 }
 
-Shape shape_here(const Study& study, const Trial& trial, const Launcher& launcher) {
+bool shares_cores(const experiment::Configuration& run, const Launcher& launcher) {
+  return launcher.is_local() && run.ranks * run.threads > usable_cores();
+}
+
+void check_fits_here(const Study& study, const Trial& trial, const Launcher& launcher) {
   const experiment::Configuration& run = trial.configuration;
-  const bool shares_cores = launcher.is_local() && run.ranks * run.threads > usable_cores();
-  if (shares_cores && !study.experiment.may_oversubscribe && !launcher.asks_to_oversubscribe()) {
+  if (shares_cores(run, launcher) && !study.experiment.may_oversubscribe &&
+      !launcher.asks_to_oversubscribe()) {
     throw InputError(
         "{}: run '{}' needs {} cores ({} ranks x {} threads), but only {} can be used on {}; hardware "
         "threads do "
@@ -64,7 +69,11 @@ Shape shape_here(const Study& study, const Trial& trial, const Launcher& launche
         study.experiment.file.string(), run.name, run.ranks * run.threads, run.ranks, run.threads,
         usable_cores(), host_name());
   }
-  return {run.ranks, run.threads, shares_cores || study.experiment.is_project()};
+}
+
+Shape shape_here(const Study& study, const Trial& trial, const Launcher& launcher) {
+  const experiment::Configuration& run = trial.configuration;
+  return {run.ranks, run.threads, shares_cores(run, launcher) || study.experiment.is_project()};
 }
 
 void record_trial(const Study& study, const Trial& trial, const Step& step, const Notify& notify) {
@@ -92,6 +101,7 @@ void record_trials(const Study& study, const std::vector<const Trial*>& trials, 
   std::vector<Step> steps;
   for (const Trial* trial : trials) {
     check_can_start(study, *trial);
+    check_fits_here(study, *trial, launcher);
     steps.push_back(launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher)));
   }
   if (launcher.is_local())
@@ -155,8 +165,17 @@ void run_study(const Study& study, const Notify& notify) {
 std::string describe_study(const Study& study, const Notify& notify) {
   const Launcher launcher = Launcher::identify(study.experiment.launcher);
   Texts lines;
+  std::set<std::string> warnings;
+  const Notify warn_once = [&](std::string_view text) {
+    if (warnings.emplace(text).second) notify(text);
+  };
   for (const Trial* trial : missing_trials(study, notify)) {
-    warn_if_cannot_start(study, *trial, notify);
+    warn_if_cannot_start(study, *trial, warn_once);
+    try {
+      check_fits_here(study, *trial, launcher);
+    } catch (const InputError& problem) {
+      warn_once(fmt::format("warning: {}", problem.what()));
+    }
     const Step step = launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher));
     std::string settings;
     for (const auto& [name, value] : step.environment)

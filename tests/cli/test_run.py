@@ -151,3 +151,11 @@ def test_an_interrupted_study_keeps_others_out_and_then_goes_on(home, here):
     assert first.wait(60) == -signal.SIGTERM
     run(home, here, text)
     assert run_names(here) == ["1x1"]
+
+
+def test_a_dry_run_warns_once_of_what_would_stop_it(tmp_path):
+    (tmp_path / "e.toml").write_text('command = ["./absent"]\nrepetitions = 3\n[[run]]\nranks = 9999\n')
+    result = harness.headroom("run", tmp_path / "e.toml", "--dry-run")
+
+    assert result.stdout.count("9999 ") == 3
+    assert result.stderr.count("is not an executable file") == result.stderr.count("needs 9999 cores") == 1
