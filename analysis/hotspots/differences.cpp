@@ -116,12 +116,14 @@ Table differences_table(const Tables& runs) {
        text_column("callers", "of a path, innermost first, separated by ' <- '")});
   const std::vector<Row> rows = runs.rows("runs");
   // Samples that are missing would pass for time that was saved.
+  const auto has = [&](const std::string& run, const char* code) {
+    return std::ranges::any_of(runs.rows_of_run("diagnostics", run),
+                               [&](const Row& row) { return row.text("code") == code; });
+  };
   const auto is_whole = [&](const std::string& run) {
-    return std::ranges::none_of(runs.rows_of_run("diagnostics", run),
-                                [](const Row& row) {
-                                  return row.text("code") == "missing_ranks" ||
-                                         row.text("code") == "cut_short" || row.text("code") == "throttled";
-                                }) &&
+    return std::ranges::none_of(std::array{"missing_ranks", "cut_short", "data_limit", "throttled"},
+                                [&](const char* code) { return has(run, code); }) &&
+           has(run, "exit_status") == has(rows.front().text("run"), "exit_status") &&
            summary_value(runs, run, "filter") == summary_value(runs, rows.front().text("run"), "filter");
   };
   const auto stack_setting = [&](const std::string& run) {

@@ -8,8 +8,10 @@ namespace {
 /// That of an MPI library may be busy, also in the C library, but does none of the program's work.
 bool is_progress_thread(const ThreadSummary& thread) {
   const auto period_in = [&](Category category) { return thread.category_periods[index_of(category)]; };
-  const double work = period_in(Category::binary) + period_in(Category::libraries) + period_in(Category::math) + period_in(Category::openmp);
-  return period_in(Category::mpi) > 9 * work && thread.regions.empty();
+  const double work = period_in(Category::binary) + period_in(Category::libraries) +
+                      period_in(Category::math) + period_in(Category::openmp);
+  return period_in(Category::mpi) > std::max(9 * work, static_cast<double>(thread.self.period) / 4) &&
+         thread.regions.empty();
 }
 
 }  // namespace

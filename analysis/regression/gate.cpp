@@ -96,14 +96,14 @@ void Gate::pin() {
 }
 
 /// A mean in which later nights weigh more, because a machine's state lasts for days. A night counts as no
-/// farther from the median than two limits, so that a wild one cannot move it much.
+/// farther from the median than the limit, so that a wild one cannot move it.
 double Gate::level() const {
   constexpr double weight_of_latest = 0.1;
   const double middle = median(baseline_);
-  const double reach = 2 * limit();
+  const double allowed = limit();
   double mean = middle;
   for (const double night : baseline_) {
-    mean += weight_of_latest * (std::clamp(night, middle - reach, middle + reach) - mean);
+    mean += weight_of_latest * (std::clamp(night, middle - allowed, middle + allowed) - mean);
   }
   return mean;
 }
@@ -116,9 +116,7 @@ bool Gate::is_confirmed(double reference) const {
   Reals shifts = sorted(std::span(streak_).last(nights_to_confirm));
   for (double& shift : shifts) shift -= reference;
   const double step = median(shifts);
-  const double closest_pair = std::min(step - shifts.front(), shifts.back() - step);
-  return step > std::log(1.07) && closest_pair < 1.25 * limit() && shifts.front() > step / 2 &&
-         shifts.front() > shifts.back() / 10;
+  return step > std::log(1.07) && shifts.front() > step / 2 && shifts.front() > shifts.back() / 8;
 }
 
 double Gate::limit() const {
@@ -129,9 +127,8 @@ double Gate::limit() const {
 }
 
 /// Nights that came to nothing were noise, and leaving them out would make the series look calmer than it is.
-/// That holds also for a regression that passed before it had settled.
 void Gate::end_streak() {
-  if (!is_regression_ || streak_.size() < nights_to_settle) {
+  if (!is_regression_) {
     for (const double night : streak_) extend_baseline(night);
   }
   streak_.clear();

@@ -5,7 +5,6 @@
 #include "jobs/probe/calls.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/runtimes.hpp"
-#include "jobs/probe/scratch.hpp"
 #include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
 
@@ -25,14 +24,30 @@ unsigned ask(const Entries& entries, std::size_t index) {
   return static_cast<unsigned>(call_entry(entries, index));
 }
 
+/// Takes the place of the data of a region's body.
+struct alignas(64) Fork {
+  Word reductions = 0;  ///< GOMP_parallel_reductions reads the data's first word
+  Body body = nullptr;
+  void* data = nullptr;
+  RuntimeScope runtime;
+  std::uint64_t region = 0;  ///< as in Instance
+  Channel* leader = nullptr;
+
+  bool operator==(const Fork&) const = default;
+};
+
+/// By region. They seldom change, so a team finds them in its own caches, and not in the leader's. They serve
+/// one open region at a time; any other keeps its Fork on the stack.
+constinit std::array<Fork, 128> lasting_forks;
+struct alignas(64) OwnLine {
+  std::atomic<bool> is_taken = false;
+};
+constinit OwnLine lasting_forks_lock;
 /// Of the leader, which alone needs it.
 constinit thread_local std::uint64_t forked_ns = 0;
 
-/// An equal copy that is written only if it changed.
-Fork* lasting(Fork& fork) {
-  if (!fork.leader) return &fork;
-  auto& forks = scratch_of(*fork.leader).forks;
-  Fork& kept = forks[fork.region / 16 % forks.size()];
+Fork* lasting(const Fork& fork) {
+  Fork& kept = lasting_forks[fork.region / 16 % lasting_forks.size()];
   if (kept != fork) kept = fork;
   return &kept;
 }
@@ -64,7 +79,9 @@ Word fork_team(std::size_t index, Body body, void* data, auto... rest) {
   forked_ns = instance.begin_ns;
   Fork fork{reductions, body, data, runtime, instance.region, instance.leader};
   is_forking_through_gomp = true;
-  const Word result = call_entry(entries, index, &run_body, lasting(fork), rest...);
+  const bool has_taken_them = !lasting_forks_lock.is_taken.exchange(true, std::memory_order_acquire);
+  const Word result = call_entry(entries, index, &run_body, has_taken_them ? lasting(fork) : &fork, rest...);
+  if (has_taken_them) lasting_forks_lock.is_taken.store(false, std::memory_order_release);
   is_forking_through_gomp = false;
   end_region();
   return result;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "jobs/probe/runtimes.hpp"
 #include "jobs/probe/shared_memory.hpp"
 
 namespace headroom::probe {
@@ -10,18 +9,6 @@ struct Phase {
   std::uint64_t number = 0;  ///< of the barriers passed
   std::uint64_t begin_ns = 0;
   std::uint64_t work_ns = 0;
-};
-
-/// Takes the place of the data of a region's body in libgomp.
-struct alignas(64) Fork {
-  std::uintptr_t reductions = 0;  ///< GOMP_parallel_reductions reads the data's first word
-  void (*body)(void*) = nullptr;
-  void* data = nullptr;
-  RuntimeScope runtime;
-  std::uint64_t region = 0;  ///< as in Instance
-  Channel* leader = nullptr;
-
-  bool operator==(const Fork&) const = default;
 };
 
 struct OpenTask {
@@ -45,9 +32,6 @@ struct Scratch {
   alignas(64) std::array<std::uint16_t, largest_team> team;
   std::array<std::uint64_t, largest_team> work_begins_ns;
   std::array<std::uint64_t, largest_team> work_ends_ns;
-
-  /// By region. They seldom change, so the team finds them in its caches, and not in the leader's.
-  std::array<Fork, 128> forks;
 
   std::array<OpenTask, 128> open_tasks;
 };

@@ -193,7 +193,7 @@ struct alignas(4096) Channel {
   std::atomic<std::uint64_t> read;
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
-  alignas(64) std::array<std::byte, 32 << 10> scratch;
+  alignas(64) std::array<std::byte, 24 << 10> scratch;
   /// Not in `tallies` yet. Between two regions, those have left the caches, so they are updated in batches.
   alignas(64) std::uint64_t addend_count;
   std::array<Addend, 256> addends;

@@ -61,6 +61,8 @@ class SmallDisk:
         self.seen = Path(f"/proc/{holder}/root{path}")
         as_owner = [] if IS_ROOT else ["--user", "--preserve-credentials"]
         self.enter = ["nsenter", "--target", holder, "--mount", *as_owner, f"--wd={self.seen}"]
+        if not IS_ROOT:  # Open MPI would take the real root's folder in /tmp for its own
+            self.enter += ["env", f"TMPDIR={path.parent}"]
 
     def fill(self, spare_bytes=0):
         status = os.statvfs(self.seen)

@@ -206,6 +206,12 @@ def test_a_busy_progress_thread_is_no_worker(program, tmp_path):
     assert (metrics(store)["speedup_balanced"], metrics(store)["speedup_omp_balanced"]) == (1, 1)
 
 
+def test_a_thread_that_copies_for_an_occasional_message_is_a_worker(program, tmp_path):
+    pair = Recording(program).sample(1000, "in_triad").sample(1000, "libc.so.6", tid=101)
+    store = analyze(tmp_path, pair.sample(1, "libmpi.so.40", tid=101).end(1001).write(tmp_path / "a.data"))
+    assert table(store, "runs")[0]["threads"] == 2
+
+
 def test_a_recording_of_rank_0_may_hold_a_whole_launch(program, tmp_path):
     launch = Recording(program, pid=50)
     launch.start(50, "mpirun")

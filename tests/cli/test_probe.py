@@ -142,6 +142,12 @@ def test_openmp_gives_the_same_results(home, here, compiler, flags):
     assert len(probe_file(here)["regions"]) == (0 if "-static" in flags else 12)
 
 
+@pytest.mark.parametrize("mode", ["target", "fork"])
+def test_regions_that_are_open_at_once_keep_their_own_data(home, here, mode):
+    program = build(here, "overlaps", "-fopenmp", "-falign-functions=2048")
+    assert record(home, here, "--", program, mode).stdout == "0 wrong\n"
+
+
 def test_each_opened_library_reaches_its_own_runtime(home, here):
     first = build(here, "constructs", "-fopenmp", "-O2", "-shared", "-fPIC", f"-Wl,-rpath,{here}",
                   name="first.so")

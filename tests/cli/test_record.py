@@ -92,7 +92,7 @@ def build_id(path):
 @pytest.fixture(scope="module")
 def two_ranks(home):
     here = home.new_folder()
-    record(home, here, "--comments", "it's $HOME", "--", home.demo, 2000, 20, before=["mpirun", "-np", 2],
+    record(home, here, "--comments", "it's $HOME", "--", home.demo, 2000, 60, before=["mpirun", "-np", 2],
            env={"OMP_SCHEDULE": "static", "API_TOKEN": "hunter2"})
     return here / "run"
 

@@ -37,22 +37,14 @@ TEST(Gate, SmallOrScatteredSlowdownsTakeFiveNights) {
   EXPECT_EQ(after_calm_nights({150, 108, 160, 140, 108}), "ssssr");
 }
 
-TEST(Gate, TwoOfThreeNightsMustAgree) {
-  EXPECT_EQ(after_calm_nights({148, 194, 138}), "sss");
-  EXPECT_EQ(after_calm_nights({140, 194, 138}), "ssr");
-}
-
-TEST(Gate, ASpellThatPassesCountsAsNoise) {
-  Gate gate = settled_gate();
-  EXPECT_EQ(verdicts_of(gate, {108, 108, 108, 100, 108, 108, 108}), "ssrpsss");
-  gate = settled_gate();
-  EXPECT_EQ(verdicts_of(gate, {108, 108, 108, 108, 108, 100, 108, 108, 108}), "ssrrrpssr");
-}
-
 TEST(Gate, ARegressionStandsUntilItRecovers) {
   Gate gate = settled_gate();
   EXPECT_EQ(verdicts_of(gate, Reals(50, 108)), "ss" + std::string(48, 'r'));
   EXPECT_EQ(verdicts_of(gate, {104.5, 101, 108}), "rps");
+}
+
+TEST(Gate, ARevertedRegressionHidesNoLaterOne) {
+  EXPECT_EQ(after_calm_nights({200, 200, 200, 200, 100, 108, 108, 108}), "ssrrpssr");
 }
 
 TEST(Gate, AnAcceptedLevelIsTheReference) {
