@@ -7,15 +7,15 @@
 #include <sstream>
 
 #include "analysis/model/error.hpp"
+#include "io/text/letter_case.hpp"
 #include "io/text/number_ranges.hpp"
 
 namespace headroom {
 namespace {
 
 template <class Enum>
-Enum named_choice(std::string_view option, std::string value, std::span<const std::string_view> names) {
-  std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  const auto found = std::ranges::find(names, value);
+Enum named_choice(std::string_view option, std::string_view value, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower_case(value));
   if (found == names.end())
     throw InputError("--{} takes one of {}, not '{}'", option, fmt::join(names, ", "), value);
   return static_cast<Enum>(found - names.begin());

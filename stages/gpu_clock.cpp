@@ -5,8 +5,8 @@
 #include "analysis/gpu/gpu_usage.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/perf/header.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom {
 namespace {

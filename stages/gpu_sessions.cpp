@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "io/csv/user_table.hpp"
+#include "io/text/letter_case.hpp"
 #include "stages/discover.hpp"
 
 namespace headroom {

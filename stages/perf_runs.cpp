@@ -8,6 +8,7 @@
 #include "analysis/model/error.hpp"
 #include "io/perf/header.hpp"
 #include "io/recording/layout.hpp"
+#include "io/text/letter_case.hpp"
 #include "stages/discover.hpp"
 
 namespace headroom {
@@ -22,8 +23,7 @@ struct RankName {
   std::string after;
 
   explicit RankName(const fs::path& path) : before(path.filename().string()) {
-    std::string lower = before;
-    std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const std::string lower = lower_case(before);
     const std::size_t word = lower.rfind("rank");
     if (word == std::string::npos) return;
     const std::size_t digits = std::min(lower.find_first_not_of("-_.", word + 4), lower.size());

@@ -8,6 +8,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom {
 namespace {
@@ -25,10 +26,7 @@ bool is_source_code(const fs::path& path) {
   constexpr std::array<std::string_view, 24> extensions{
       ".c",   ".cc",  ".cpp", ".cxx", ".cu",  ".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl", ".ipp",
       ".tcc", ".tpp", ".f",   ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".fpp", ".s",   ".rs"};
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return std::ranges::find(extensions, extension) != extensions.end();
+  return std::ranges::find(extensions, lower_case(path.extension().string())) != extensions.end();
 }
 
 fs::path locate_source(const fs::path& compiled, SearchFolders& search, std::int64_t recorded_unix_s) {

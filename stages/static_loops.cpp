@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/model/error.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/binary/pipeline_model.hpp"
+#include "io/text/letter_case.hpp"
 #include "stages/code_analyzer.hpp"
 
 namespace headroom {
@@ -43,17 +43,12 @@ std::string shown_function_name(const FunctionSymbol& function) {
   return function.symbol.empty() ? fmt::format("0x{:x}", function.begin) : demangle(function.symbol);
 }
 
-std::string folded_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 /// 2 for the name itself, with or without scopes, suffixes and Fortran's underscore; 1 for a part of it; else
 /// 0.
 int name_match(const FunctionSymbol& function, const std::string& wanted) {
-  const std::string name = folded_case(shown_function_name(function));
+  const std::string name = lower_case(shown_function_name(function));
   const std::string plain = "::" + name.substr(0, name.find('.'));
-  const std::string folded = folded_case(wanted);
+  const std::string folded = lower_case(wanted);
   if (function.symbol == wanted || name == folded || plain.ends_with("::" + folded) ||
       plain == "::" + folded + "_")
     return 2;

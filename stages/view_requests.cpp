@@ -3,13 +3,13 @@
 #include <cctype>
 
 #include "analysis/model/error.hpp"
-#include "io/paraver/cfg_value.hpp"
 #include "io/paraver/labels.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom {
 namespace {
 
-bool is_cfg_name(const std::string& word) { return paraver::lower_case(word).ends_with(".cfg"); }
+bool is_cfg_name(const std::string& word) { return lower_case(word).ends_with(".cfg"); }
 bool is_prv_name(const std::string& word) { return word.ends_with(".prv") || word.ends_with(".prv.gz"); }
 
 }  // namespace

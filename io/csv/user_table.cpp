@@ -9,6 +9,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom {
@@ -131,12 +132,6 @@ std::vector<std::string_view> lines_of(std::string_view text) {
     text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }
   return lines;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
 }
 
 double parse_number(std::string_view text) {

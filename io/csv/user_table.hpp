@@ -15,8 +15,6 @@ std::string read_user_text(const std::filesystem::path& path, std::uint64_t most
 /// Splits at LF, CRLF or CR.
 std::vector<std::string_view> lines_of(std::string_view text);
 
-std::string lower_case(std::string_view text);
-
 /// The finite number that is all of `text`, or absent.
 double parse_number(std::string_view text);
 

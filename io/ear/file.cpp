@@ -6,6 +6,7 @@
 #include "io/ear/columns.hpp"
 #include "io/ear/named_columns.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::ear {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "io/text/letter_case.hpp"
+
 namespace headroom::ear {
 namespace {
 

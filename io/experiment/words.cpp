@@ -1,12 +1,12 @@
 #include "io/experiment/words.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 #include <optional>
 #include <utility>
 
 #include "analysis/model/error.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::experiment {
 namespace {
@@ -19,10 +19,10 @@ bool is_one_of(char letter, std::string_view letters) {
 std::size_t edits_between(std::string_view typed, std::string_view known) {
   std::vector<std::size_t> row(known.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : typed) {
+  for (const char letter : lower_case(typed)) {
     std::size_t diagonal = row[0]++;
     for (std::size_t column = 1; column < row.size(); ++column) {
-      const bool differs = std::tolower(static_cast<unsigned char>(letter)) != known[column - 1];
+      const bool differs = letter != known[column - 1];
       diagonal =
           std::exchange(row[column], std::min({diagonal + differs, row[column] + 1, row[column - 1] + 1}));
     }

@@ -9,6 +9,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
+#include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom {

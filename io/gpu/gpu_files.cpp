@@ -6,6 +6,7 @@
 #include "io/gpu/nsys_sqlite.hpp"
 #include "io/gpu/trace_csv.hpp"
 #include "io/sqlite/database.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::gpu {
 namespace {

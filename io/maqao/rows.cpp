@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "analysis/model/error.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::maqao {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::ovni {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "io/file/input_file.hpp"
 #include "io/paraver/cfg_value.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::paraver {
 namespace {

@@ -9,15 +9,10 @@
 
 #include "analysis/model/error.hpp"
 #include "io/paraver/text_cursor.hpp"
+#include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom::paraver {
-
-inline std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 /// What follows the key on a line of a .cfg. Failures are InputErrors, to which the caller adds the place.
 class CfgValue : public TextCursor {

@@ -9,6 +9,7 @@
 #include "analysis/model/error.hpp"
 #include "io/file/embedded.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom {
 namespace {
@@ -30,9 +31,7 @@ class RuleFields {
 
   template <class Enum>
   Enum choice(std::string_view key, std::span<const std::string_view> names) const {
-    std::string name = table_[key].value_or("");
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    const auto found = std::ranges::find(names, name);
+    const auto found = std::ranges::find(names, lower_case(table_[key].value_or("")));
     if (found == names.end())
       refuse(table_.source(), fmt::format("'{}' must be one of {}", key, fmt::join(names, ", ")));
     return static_cast<Enum>(found - names.begin());
