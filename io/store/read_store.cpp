@@ -3,6 +3,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/store/checksum.hpp"
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
 #include "io/text/utf8.hpp"
@@ -129,6 +130,7 @@ Tables read_store(const std::filesystem::path& path, const Texts& only) {
   }
   hdf5::silence_error_printing();
   try {
+    if (fails_checksum(path)) throw hdf5::Failure("its checksum does not match");
     const Handle access(H5Pcreate(H5P_FILE_ACCESS));
     checked(H5Pset_file_locking(access, false, true));
     const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));

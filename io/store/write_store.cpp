@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "io/store/checksum.hpp"
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
 #include "io/text/utf8.hpp"
@@ -96,6 +97,7 @@ std::string store_bytes(const Tables& tables) {
   checked(H5Fflush(file, H5F_SCOPE_GLOBAL));
   std::string bytes(static_cast<std::size_t>(checked(H5Fget_file_image(file, nullptr, 0))), '\0');
   checked(H5Fget_file_image(file, bytes.data(), bytes.size()));
+  append_checksum(bytes);
   return bytes;
 }
 

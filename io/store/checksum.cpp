@@ -1,0 +1,38 @@
+#include "io/store/checksum.hpp"
+
+#include <isa-l/crc64.h>
+
+#include <algorithm>
+
+#include "io/file/input_file.hpp"
+
+namespace headroom {
+namespace {
+
+constexpr std::string_view checksum_mark = "hr-crc64";
+
+std::uint64_t continued_crc(std::uint64_t crc, std::string_view bytes) {
+  return crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::string store_ending(std::uint64_t crc) {
+  return std::string(checksum_mark).append(reinterpret_cast<const char*>(&crc), sizeof crc);
+}
+
+}  // namespace
+
+void append_checksum(std::string& store) { store += store_ending(continued_crc(0, store)); }
+
+bool fails_checksum(const std::filesystem::path& store) {
+  constexpr std::uint64_t piece_bytes = 1 << 20;
+  const InputFile file(store);
+  const std::uint64_t end = file.size() - std::min<std::uint64_t>(file.size(), store_ending(0).size());
+  const std::string ending = file.read(end, file.size());
+  if (!ending.starts_with(checksum_mark)) return false;
+  std::uint64_t crc = 0;
+  for (std::uint64_t offset = 0; offset < end; offset += piece_bytes)
+    crc = continued_crc(crc, file.read(offset, std::min(piece_bytes, end - offset)));
+  return ending != store_ending(crc);
+}
+
+}  // namespace headroom

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+// HDF5 keeps no checksum of values or long texts, and can crash on damage to them. So a store ends in a mark
+// and the CRC-64 of all before. HDF5 ignores those 16 bytes, and cuts them off when it changes the file.
+
+namespace headroom {
+
+void append_checksum(std::string& store);
+
+/// False for a file without a checksum, too.
+bool fails_checksum(const std::filesystem::path& store);
+
+}  // namespace headroom
