@@ -10,6 +10,7 @@
 #include <set>
 
 #include "io/binary/compile_unit.hpp"
+#include "io/binary/dwarf_checks.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/llvm_errors.hpp"
 
@@ -20,9 +21,10 @@ class DebugInfo::Dwarf {
   explicit Dwarf(const ElfImage& image) {
     if (image.section(".debug_info").bytes.empty() && image.section(".zdebug_info").bytes.empty()) return;
     object_ = value_or_empty(llvm::object::ObjectFile::createELFObjectFile({image.contents(), ""}));
-    if (object_) {
+    if (object_ && claims_plausible_sizes(*object_)) {
       context_ = llvm::DWARFContext::create(*object_, llvm::DWARFContext::ProcessDebugRelocations::Ignore,
                                             nullptr, "", llvm::consumeError, llvm::consumeError);
+      if (!has_only_known_forms(*context_)) context_.reset();
     }
   }
 

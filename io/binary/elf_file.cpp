@@ -56,6 +56,9 @@ bool is_debug_file_of(const fs::path& candidate, const ElfImage& image) {
 }
 
 std::string demangle_cpp(const std::string& name) {
+  // The demangler takes a stack frame for each level of a type, and has no limit of its own.
+  constexpr std::size_t longest_symbol = 16 << 10;
+  if (name.size() > longest_symbol) return name;
   llvm::ItaniumPartialDemangler demangler;
   const bool has_failed = demangler.partialDemangle(name.c_str());
   if (has_failed) return name;

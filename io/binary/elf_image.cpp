@@ -42,9 +42,16 @@ std::vector<ElfSection> read_sections(const auto& file) {
   return sections;
 }
 
+/// LLVM's own checks miss an end that overflows, and it makes none for the dynamic segment.
+bool lies_within(const auto& file, std::uint64_t offset, std::uint64_t size) {
+  return offset <= file.getBufSize() && size <= file.getBufSize() - offset && offset % 4 == 0;
+}
+
 std::string read_build_id(const auto& file) {
   std::string build_id;
-  const auto search = [&](const auto& header, std::size_t alignment) {
+  const auto search = [&](const auto& header, std::uint64_t offset, std::uint64_t size,
+                          std::size_t alignment) {
+    if (!lies_within(file, offset, size)) return;
     llvm::Error damage = llvm::Error::success();
     for (const auto& note : file.notes(header, damage)) {
       if (note.getType() == elf::NT_GNU_BUILD_ID && note.getName() == elf::ELF_NOTE_GNU)
@@ -53,15 +60,22 @@ std::string read_build_id(const auto& file) {
     llvm::consumeError(std::move(damage));
   };
   for (const auto& header : value_or_empty(file.sections()))
-    if (header.sh_type == elf::SHT_NOTE) search(header, header.sh_addralign);
+    if (header.sh_type == elf::SHT_NOTE)
+      search(header, header.sh_offset, header.sh_size, header.sh_addralign);
   for (const auto& header : value_or_empty(file.program_headers()))
-    if (header.p_type == elf::PT_NOTE && build_id.empty()) search(header, header.p_align);
+    if (header.p_type == elf::PT_NOTE && build_id.empty())
+      search(header, header.p_offset, header.p_filesz, header.p_align);
   return build_id;
 }
 
 /// Old linkers do not mark a position-independent program; it has an interpreter and no library name.
 bool is_program(const auto& file) {
   if (file.getHeader().e_type != elf::ET_DYN) return file.getHeader().e_type == elf::ET_EXEC;
+  for (const auto& header : value_or_empty(file.program_headers())) {
+    if (header.p_type == elf::PT_DYNAMIC && (!lies_within(file, header.p_offset, header.p_filesz) ||
+                                             header.p_offset % sizeof header.p_offset != 0))
+      return false;
+  }
   bool has_library_name = false;
   for (const auto& entry : value_or_empty(file.dynamicEntries())) {
     if (entry.getTag() == elf::DT_FLAGS_1 && (entry.getVal() & elf::DF_1_PIE)) return true;
