@@ -1,5 +1,6 @@
 #include "analysis/efficiency/trace_work.hpp"
 
+#include "analysis/model/error.hpp"
 #include "analysis/views/view_rows.hpp"
 
 namespace headroom::efficiency {
@@ -65,6 +66,14 @@ ThreadWork useful_work(const std::vector<Burst>& bursts, const std::vector<Event
     work.uncounted += burst.end - std::clamp(counted_until, burst.begin, burst.end);
   }
   return work;
+}
+
+void check_sums_fit(const Trace& trace) {
+  const ObjectIndex threads = trace.layout.count(TraceLevel::thread);
+  if (trace.end() <= (TraceTime{1} << 62) / threads) return;
+  throw InputError(
+      "{}: its length of {} times its {} threads passes the limit of 2^62; is a time in it damaged?",
+      trace.source, trace.end(), threads);
 }
 
 void add_calls(const MpiThread& thread, const CallTypes& types, ThreadWork& of_thread, TraceWork& work) {
@@ -137,6 +146,7 @@ TraceTime latest_record_begin(const Trace& trace, const std::vector<ObjectIndex>
 std::vector<MpiThread> measure_threads(const Trace& trace, const std::vector<ObjectIndex>& threads,
                                        CallTypes& types, TraceWork& work,
                                        const std::function<void(double)>& progress) {
+  check_sums_fit(trace);
   // Through a view, overlapping and empty states mean what they mean in Paraver.
   const views::ViewPlan plan({.windows = {ViewWindow{}}}, {}, trace);
   views::ViewRows states(plan, trace, {});

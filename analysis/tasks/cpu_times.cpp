@@ -77,6 +77,8 @@ class CpuMeter {
  public:
   CpuMeter(const Trace& trace, ObjectIndex row, CpuTimes& times)
       : tracks_(tracks_of(trace.labels)), times_(times), cpu_(times.rows[row]), loom_(row) {
+    // One damaged event can name thousands of CPUs, and searching for each would take minutes.
+    if (trace.records.of(row).event_count() == 0) return;
     while (loom_ + 1 < trace.layout.count(TraceLevel::thread) && !is_virtual_cpu(trace, loom_)) ++loom_;
   }
 

@@ -58,10 +58,36 @@ class RowCells {
   std::array<Recent, 512> recent_;  ///< spares most bursts the search
 };
 
+/// Takes the place of RowCells where only their number is wanted.
+class RowCellCounter {
+ public:
+  BurstSums& at(HistogramIndex plane, HistogramIndex column) {
+    keys_.emplace_back(plane, column);
+    return unused_;
+  }
+
+  /// Then starts anew.
+  std::size_t take_count() {
+    if (!std::ranges::is_sorted(keys_)) std::ranges::sort(keys_);
+    const auto count = static_cast<std::size_t>(std::ranges::unique(keys_).begin() - keys_.begin());
+    keys_.clear();
+    return count;
+  }
+
+ private:
+  std::vector<std::pair<HistogramIndex, HistogramIndex>> keys_;
+  BurstSums unused_;
+};
+
+/// Whether the first `done` of `rows` rows have filled so many cells that all would pass the limit.
+bool heads_for_limit(std::size_t cells, std::size_t done, std::size_t rows) {
+  return cells > most_histogram_cells / 50 && cells / done * rows > most_histogram_cells / 2;
+}
+
 /// Cuts time wherever one of the three rows changes. `bins` is a copy, which the sums cannot alias.
 [[gnu::noinline]] void add_bursts(const Steps& control, const Steps& data, const Steps& planes,
                                   HistogramBins bins, TimeRange range, TimeScale scale, bool needs_values,
-                                  RowCells& cells) {
+                                  auto& cells) {
   const Step* c = control.data();
   const Step* d = data.data();
   const Step* p = planes.data();
@@ -113,16 +139,32 @@ HistogramCounts count_bursts(const ViewPlan& plan, const Trace& trace, const His
   const RowSums constants{.window_time = range.end - range.begin,
                           .to_control_unit = {trace.unit, control.definition.unit}};
   const RowsAround row_around(plan, trace, rows);
-  HistogramCounts counts;
-  for_own_objects(histogram_rows(plan, trace.layout), control.level, rows, progress, [&](ObjectIndex row) {
-    if (counts.has_too_many_cells) return;
-    RowCells cells;
+  const auto add_row = [&](ObjectIndex row, auto& cells) {
     add_bursts(*rows.row(control, row), *row_around(plan.data_window(), row),
                *row_around(plan.plane_window(), row), bins, range, scale,
                plan.statistic()->input == Statistic::values, cells);
-    cells.finish(row, *plan.statistic(), constants, counts.cells);
-    counts.has_too_many_cells = counts.cells.size() > most_histogram_cells;
-  });
+  };
+  std::vector<ObjectIndex> own = histogram_rows(plan, trace.layout);
+  std::erase_if(own, [&](ObjectIndex row) { return !rows.owns(control.level, row); });
+
+  HistogramCounts counts;
+  bool has_counted_ahead = false;
+  for (std::size_t done = 1; done <= own.size(); ++done) {
+    RowCells cells;
+    add_row(own[done - 1], cells);
+    cells.finish(own[done - 1], *plan.statistic(), constants, counts.cells);
+    // Filling the cells up to the limit would take gigabytes, so the rest are first only counted.
+    std::size_t total = counts.cells.size();
+    if (heads_for_limit(total, done, own.size()) && !std::exchange(has_counted_ahead, true)) {
+      RowCellCounter counter;
+      for (std::size_t later = done; later < own.size() && total <= most_histogram_cells; ++later) {
+        add_row(own[later], counter);
+        total += counter.take_count();
+      }
+    }
+    if (total > most_histogram_cells) return {.has_too_many_cells = true};
+    progress(static_cast<double>(done) / static_cast<double>(own.size()));
+  }
   return counts;
 }
 

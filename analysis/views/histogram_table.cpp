@@ -68,12 +68,13 @@ std::string bin_label(const Bins& bins, HistogramIndex bin, const ValueLabels& l
 
 class TableBuilder {
  public:
-  TableBuilder(const ViewPlan& plan, const Trace& trace, const HistogramBins& bins)
+  TableBuilder(const ViewPlan& plan, const Trace& trace, const HistogramBins& bins, std::size_t planes)
       : plan_(plan),
         histogram_(*plan.histogram()),
         trace_(trace),
         bins_(bins),
         rows_(histogram_rows(plan, trace.layout)) {
+    if (!histogram_.hides_empty_columns && planes > 0) check_size(bins.columns.count, planes);
     table_.is_vertical = histogram_.is_vertical;
     for (const ObjectIndex row : rows_)
       table_.row_labels.push_back(trace.object_label(plan.window().level, row));
@@ -123,7 +124,6 @@ class TableBuilder {
       }
       check_size(columns.size());
     } else {
-      check_size(bins_.columns.count);
       columns.resize(bins_.columns.count);
       std::iota(columns.begin(), columns.end(), 0);
     }
@@ -134,14 +134,13 @@ class TableBuilder {
     return columns;
   }
 
-  void check_size(std::size_t columns) {
-    fields_ +=
-        static_cast<double>(columns) * static_cast<double>(rows_.size() + histogram_total_names.size());
+  void check_size(std::size_t columns, std::size_t planes = 1) {
+    fields_ += static_cast<double>(columns) * static_cast<double>(planes) *
+               static_cast<double>(rows_.size() + histogram_total_names.size());
     if (columns <= most_shown_columns && fields_ <= most_histogram_fields) return;
     throw InputError(
         "{}: with {} columns, the table passes the limit of {} columns or {:.0f} fields; give wider bins, "
-        "fewer "
-        "rows, or hide the empty columns (HideCols, or -e)",
+        "fewer rows, or hide the empty columns (HideCols, or -e)",
         plan_.title(), columns, most_shown_columns, most_histogram_fields);
   }
 
@@ -205,13 +204,15 @@ HistogramTable histogram_table(const ViewPlan& plan, const Trace& trace, const H
     cells.push_back({place[0], place[1], place[2], plan.statistic()->of_traffic(traffic)});
   }
   sort_cells(cells);
-  TableBuilder table(plan, trace, bins);
-  if (cells.empty() && !plan.plane_window()) table.add_plane(0, {});
+  std::vector<std::span<const HistogramCell>> planes;
   for (auto first = cells.begin(); first != cells.end();) {
     const auto end = std::ranges::upper_bound(first, cells.end(), first->plane, {}, &HistogramCell::plane);
-    table.add_plane(first->plane, {first, end});
+    planes.emplace_back(first, end);
     first = end;
   }
+  if (planes.empty() && !plan.plane_window()) planes.emplace_back();
+  TableBuilder table(plan, trace, bins, planes.size());
+  for (const auto& plane : planes) table.add_plane(plane.empty() ? 0 : plane.front().plane, plane);
   return std::move(table).finish();
 }
 

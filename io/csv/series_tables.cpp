@@ -58,6 +58,15 @@ std::optional<ScalingKind> stated_kind(const UserTable& table, std::size_t colum
   return stated;
 }
 
+/// A sum under the values would look like the worst regression of all.
+void refuse_totals(const UserTable& table, std::size_t column, const SeriesRows& series) {
+  const Texts words{"total", "sum", "average", "mean"};
+  for (const std::size_t row : series.rows) {
+    if (std::ranges::count(words, lower_case(table.texts(column)[row])) > 0)
+      throw InputError("{}; remove the row of totals", table.describe(row, column));
+  }
+}
+
 /// A table exported newest first would turn every slowdown into a gain. Only ISO dates sort as text.
 void refuse_newest_first(const UserTable& table, std::size_t column, const SeriesRows& series) {
   Texts dates;
@@ -108,6 +117,7 @@ std::vector<ValueSeries> parse_values_table(const std::string& file, std::string
   std::vector<ValueSeries> all_series;
   Texts refusals;
   for (const SeriesRows& series : rows_by_series(table, warnings)) {
+    refuse_totals(table, date_column, series);
     refuse_newest_first(table, date_column, series);
     const auto bad = std::ranges::find_if(series.rows, [&](std::size_t row) { return values[row] <= 0; });
     const bool is_usable = bad == series.rows.end();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/spirit/home/x3.hpp>
 #include <charconv>
+#include <map>
 #include <optional>
 
 #include "analysis/model/error.hpp"
@@ -67,10 +68,18 @@ struct Header {
   std::vector<std::optional<std::size_t>> positions;
 };
 
-std::optional<std::size_t> position_of(const WantedColumn& column, const Texts& fields) {
+/// Equal headings are in the order of their columns.
+using PositionsByHeading = std::multimap<std::string, std::size_t>;
+
+PositionsByHeading positions_by_heading(const Texts& fields) {
+  PositionsByHeading positions;
+  for (const std::string& field : fields) positions.emplace(lower_case(field), positions.size());
+  return positions;
+}
+
+std::optional<std::size_t> position_of(const WantedColumn& column, const PositionsByHeading& positions) {
   for (const std::string& heading : column.headings) {
-    const auto found = std::ranges::find(fields, heading, lower_case);
-    if (found != fields.end()) return found - fields.begin();
+    if (positions.contains(heading)) return positions.lower_bound(heading)->second;
   }
   return std::nullopt;
 }
@@ -83,9 +92,10 @@ Header find_header(const std::string& file, const std::vector<std::string_view>&
   for (std::size_t line = 0; line < std::min(lines.size(), most_title_lines); ++line) {
     for (const char separator : {',', ';', '\t', '|'}) {
       Header header{line, separator, RowParser(separator).feed(lines[line]), {}};
+      const PositionsByHeading positions = positions_by_heading(header.fields);
       Texts missing;
       for (const WantedColumn& column : wanted) {
-        header.positions.push_back(position_of(column, header.fields));
+        header.positions.push_back(position_of(column, positions));
         if (column.is_required && !header.positions.back()) missing.push_back(column.headings.front());
       }
       if (missing.empty()) return header;
@@ -104,6 +114,16 @@ bool holds_no_data(const Texts& row, const Header& header) {
   return is_comment || row == header.fields || std::ranges::all_of(row, &std::string::empty);
 }
 
+/// Short rows are filled up with empty cells, which take memory but no room in the file.
+void check_cell_count(const std::string& file, std::size_t cells, std::size_t bytes) {
+  constexpr std::size_t free_cells = 1'000'000;
+  constexpr std::size_t cells_per_byte = 4;
+  if (cells <= free_cells + cells_per_byte * bytes) return;
+  throw InputError(
+      "{}: its rows are so much shorter than its header that it passes the limit of {} cells for each byte",
+      file, cells_per_byte);
+}
+
 /// 1,234 and 12.345 could; 0,125 and 1234,567 could not.
 bool could_group_thousands(std::string_view number) {
   const std::size_t mark = number.find_first_of(",.");
@@ -113,6 +133,18 @@ bool could_group_thousands(std::string_view number) {
 
 }  // namespace
 
+std::string with_plain_blanks(std::string written) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  if (written.find(no_break_space) == std::string::npos) return written;
+  std::string_view text = written;
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(no_break_space)) != text.npos;
+       text.remove_prefix(at + no_break_space.size()))
+    plain.append(text.substr(0, at)) += ' ';
+  plain += text;
+  return plain;
+}
+
 std::string read_user_text(const std::filesystem::path& path, std::uint64_t most_bytes) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string text = read_file(path, most_bytes);
@@ -121,7 +153,7 @@ std::string read_user_text(const std::filesystem::path& path, std::uint64_t most
                      path.string());
   }
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  return text;
+  return with_plain_blanks(std::move(text));
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
@@ -148,9 +180,10 @@ UserTable::UserTable(std::string file, std::string_view text, const std::vector<
   const Header header = find_header(file_, lines, wanted);
   separator_ = header.separator;
   header_ = header.fields;
+  const PositionsByHeading positions = positions_by_heading(header_);
   for (const auto& position : header.positions) {
     const std::string& heading = headings_.emplace_back(position ? lower_case(header.fields[*position]) : "");
-    if (position && std::ranges::count(header.fields, heading, lower_case) > 1) {
+    if (position && positions.count(heading) > 1) {
       throw InputError("{}, line {}: two columns are headed '{}'; rename one", file_, header.line + 1,
                        heading);
     }
@@ -171,10 +204,10 @@ UserTable::UserTable(std::string file, std::string_view text, const std::vector<
           "decimal comma, needs quotes",
           file_, line + 1, row.size(), header.fields.size(), separator_);
     }
-    row.resize(header.fields.size());
     for (std::size_t column = 0; const auto& position : header.positions) {
-      cells_[column++].push_back(position ? row[*position] : "");
+      cells_[column++].push_back(position && *position < row.size() ? row[*position] : "");
     }
+    check_cell_count(file_, size() * wanted.size(), text.size());
     lines_.push_back(line + 1);
   }
   if (!parser.ends_outside_quotes()) {

@@ -9,7 +9,10 @@
 
 namespace headroom {
 
-/// The text of a file that a person or a spreadsheet wrote, without its byte-order mark.
+/// Text copied from a web page has no-break spaces.
+std::string with_plain_blanks(std::string written);
+
+/// The text of a file that a person or a spreadsheet wrote, with plain blanks and no byte-order mark.
 std::string read_user_text(const std::filesystem::path& path, std::uint64_t most_bytes = 64 << 20);
 
 /// Splits at LF, CRLF or CR.

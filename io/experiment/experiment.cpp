@@ -10,6 +10,7 @@
 #include "io/experiment/vtune_project.hpp"
 #include "io/experiment/words.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/nesting.hpp"
 #include "io/text/table_text.hpp"
 #include "io/vtune/project.hpp"
 
@@ -260,6 +261,7 @@ Slurm read_slurm(const Section& section) {
 }
 
 toml::table parse_toml(const std::string& text, const fs::path& file) {
+  check_nesting(file.string(), text);
   try {
     return toml::parse(text, file.string());
   } catch (const toml::parse_error& error) {

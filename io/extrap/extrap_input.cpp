@@ -10,12 +10,15 @@
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/nesting.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom {
 namespace {
 
 using Point = std::map<std::string, double>;
+
+constexpr std::size_t most_parameters = 100;
 
 /// The repetitions of one metric in one region at one point.
 struct Measurement {
@@ -73,6 +76,8 @@ class TextReader {
     if (keyword == "parameter") {
       if (!points_.empty()) fail("expected every PARAMETER before the POINTS");
       parameters_.insert(parameters_.end(), words.begin(), words.end());
+      if (parameters_.size() > most_parameters)
+        fail(fmt::format("expected {} parameters at most", most_parameters));
     } else if (keyword == "points") {
       add_points(numbers(words));
     } else if (keyword == "region" || keyword == "metric") {
@@ -131,6 +136,7 @@ class TextReader {
 };
 
 std::vector<Measurement> read_json_lines(const std::string& file, std::string_view text) {
+  check_nesting(file, text);
   std::vector<Measurement> measurements;
   Measurement defaults;
   for (const std::string_view line : lines_of(text)) {

@@ -88,12 +88,11 @@ bool replace_first(std::string& text, std::string_view from, std::string_view to
   return at != std::string::npos;
 }
 
-/// With plain spaces for no-break ones.
 std::string filled_cell(const UserTable& table, std::size_t row, std::size_t column) {
-  std::string text = table.texts(column)[row];
+  const std::string& text = table.texts(column)[row];
   if (text.empty())
     throw InputError("{}; expected a value there. Is the file cut off?", table.describe(row, column));
-  while (replace_first(text, "\u00a0", " ")) continue;
+
   return text;
 }
 

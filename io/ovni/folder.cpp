@@ -9,6 +9,8 @@
 #include "io/file/input_file.hpp"
 #include "io/ovni/clock_offsets.hpp"
 #include "io/ovni/models.hpp"
+#include "io/text/json_numbers.hpp"
+#include "io/text/nesting.hpp"
 
 namespace headroom::ovni {
 namespace {
@@ -42,6 +44,23 @@ bool is_old_stream(const fs::directory_entry& entry) {
          entry.is_regular_file();
 }
 
+/// Follows links, since the looms of a trace may lie on several disks.
+std::vector<fs::directory_entry> sorted_entries_under(const fs::path& folder) {
+  constexpr int deepest_folder = 16;
+  std::vector<fs::directory_entry> entries;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+       entry != end(entry); ++entry) {
+    if (entry.depth() > deepest_folder) {
+      throw InputError(
+          "{}: a trace's folders may be nested {} deep at most; remove any link that leads in a circle",
+          entry->path().string(), deepest_folder);
+    }
+    entries.push_back(*entry);
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
 /// An empty object if the key is missing.
 const Json& member(const Json& object, const char* key) {
   static const Json none = Json::object();
@@ -66,10 +85,7 @@ class FolderReader {
   explicit FolderReader(const fs::path& path) : path_(path), folder_{.source = path.string()} {}
 
   Folder read() && {
-    std::vector<fs::directory_entry> entries(
-        fs::recursive_directory_iterator(path_, fs::directory_options::follow_directory_symlink), {});
-    std::ranges::sort(entries);
-    for (const fs::directory_entry& entry : entries) {
+    for (const fs::directory_entry& entry : sorted_entries_under(path_)) {
       try {
         if (entry.is_directory() && holds_stream(entry.path())) add_stream(entry.path());
         if (is_old_stream(entry)) add_old_stream(entry.path());
@@ -94,7 +110,9 @@ class FolderReader {
   /// An empty object if the file is missing or damaged.
   Json read_metadata(const fs::path& path) {
     constexpr std::uint64_t most_bytes = 16 << 20;
-    Json json = fs::exists(path) ? Json::parse(read_file(path, most_bytes), nullptr, false) : Json();
+    const std::string text = fs::exists(path) ? read_file(path, most_bytes) : "";
+    check_nesting(path.string(), text);
+    Json json = Json::parse(text, nullptr, false);
     if (!json.is_object()) {
       folder_.diagnostics.add(
           Severity::warning, "missing_metadata",
@@ -102,6 +120,11 @@ class FolderReader {
                       "missing; the events are used",
                       path.string()));
       return Json::object();
+    }
+    for (const char* key : {"version", "app_id", "rank", "pid", "tid", "finished", "cpus", "loom_cpus"}) {
+      if (!fits_integers(member(json, key)) || !fits_integers(member(member(json, "ovni"), key)))
+        throw InputError("{}: a number in '{}' is out of range; expected it as ovni wrote it", path.string(),
+                         key);
     }
     if (json.value("version", 0) > newest_metadata_version) {
       throw InputError(

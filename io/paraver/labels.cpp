@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 
+#include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/paraver/text_cursor.hpp"
 #include "io/text/table_text.hpp"
@@ -25,7 +26,7 @@ std::string label_from(std::string_view text) {
 /// A .pcf is a list of sections, each opened by a keyword on a line of its own.
 class PcfParser {
  public:
-  explicit PcfParser(TraceLabels& labels) : labels_(labels) {}
+  PcfParser(std::filesystem::path path, TraceLabels& labels) : path_(std::move(path)), labels_(labels) {}
 
   /// False for a line that its section cannot hold.
   bool read_line(std::string_view line) {
@@ -72,7 +73,17 @@ class PcfParser {
       const auto [list, is_new] = open_lists_.try_emplace(type->values, labels_.value_lists.size());
       if (is_new) labels_.value_lists.push_back(TraceLabels::ByValue(labels_.value_lists[type->values]));
       type->values = list->second;
+      count_copies(is_new ? 1 + labels_.value_lists.back().size() : 1);
     }
+  }
+
+  void count_copies(std::size_t count) {
+    constexpr std::size_t most_copies = 5'000'000;
+    if ((copies_ += count) <= most_copies) return;
+    throw InputError(
+        "{}: its types have so many VALUES sections each that more than {} labels are repeated, the limit; "
+        "give each type one section",
+        path_.string(), most_copies);
   }
 
   static bool read_label(TextCursor text, TraceLabels::ByValue& labels) {
@@ -92,6 +103,7 @@ class PcfParser {
   }
 
   bool read_value(TextCursor text) {
+    if (open_lists_.size() > 1) count_copies(open_lists_.size() - 1);
     return std::ranges::all_of(
         open_lists_, [&](const auto& list) { return read_label(text, labels_.value_lists[list.second]); });
   }
@@ -103,7 +115,9 @@ class PcfParser {
     return true;
   }
 
+  std::filesystem::path path_;
   TraceLabels& labels_;
+  std::size_t copies_ = 0;
   Section section_ = Section::none;
   std::vector<TraceLabels::Type*> types_;
   std::map<std::size_t, std::size_t> open_lists_;  ///< a type's earlier list, and the one that replaces it
@@ -179,7 +193,7 @@ TraceLabels read_labels(const std::filesystem::path& trace, Diagnostics& diagnos
   TraceLabels labels;
   std::error_code ignored;
   if (const auto pcf = side_file(trace, ".pcf"); std::filesystem::exists(pcf, ignored)) {
-    parse_side_file(pcf, PcfParser(labels), diagnostics);
+    parse_side_file(pcf, PcfParser(pcf, labels), diagnostics);
   } else {
     diagnostics.add(Severity::note, "no_pcf",
                     fmt::format("there is no {}, so states and events have numbers for names", pcf.string()));

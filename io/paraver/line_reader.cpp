@@ -39,6 +39,7 @@ class LineReader::Inflater {
         throw InputError("{}: the gzip data is damaged before byte {}; copy or compress the trace again",
                          file_.path().string(), read_);
       }
+      check_ratio(output.size() - state_.avail_out);
       if (state_.avail_out < output.size()) return output.size() - state_.avail_out;
       is_cut_off_ = !had_input && state_.block_state != ISAL_BLOCK_FINISH;
       if (is_cut_off_) break;
@@ -47,6 +48,16 @@ class LineReader::Inflater {
   }
 
  private:
+  /// Real traces shrink by 5 to 20 times, and gzip can reach 1,000.
+  void check_ratio(std::size_t more_bytes) {
+    constexpr std::uint64_t free_bytes = 256 << 20;
+    constexpr std::uint64_t highest_ratio = 200;
+    if ((inflated_ += more_bytes) <= free_bytes + highest_ratio * offset()) return;
+    throw InputError(
+        "{} inflates to more than {} times its size, the limit; if it is a real trace, gunzip it first",
+        file_.path().string(), highest_ratio);
+  }
+
   void start_member(std::uint64_t offset) {
     isal_inflate_init(&state_);
     state_.crc_flag = ISAL_GZIP;
@@ -64,6 +75,7 @@ class LineReader::Inflater {
   std::string input_;
   inflate_state state_{};
   std::uint64_t read_ = 0;
+  std::uint64_t inflated_ = 0;
   bool is_cut_off_ = false;
 };
 

@@ -19,6 +19,13 @@ bool has_trace_signature(std::string_view text) {
   return text.starts_with(trace_signature) && !text.starts_with("#ParaverCFG");
 }
 
+void refuse_lone_carriage_returns(const std::string& source, std::string_view start) {
+  start = trimmed(start);
+  if (start.find('\n') != start.npos || start.find('\r') == start.npos) return;
+  throw InputError(
+      R"({}: its lines end in CR alone, and a trace needs LF or CRLF; convert it with tr '\r' '\n')", source);
+}
+
 /// `#Paraver (DATE):END[_UNIT]:NODES[(CPUS,...)]:APPLICATIONS:TASKS(THREADS:NODE,...)...[,COMMUNICATORS]`
 class FirstLineParser {
  public:
@@ -160,8 +167,11 @@ TraceHeader read_header(const std::filesystem::path& path, LineReader& reader, D
         "{}: expected a Paraver trace (.prv or .prv.gz), whose first line starts with '#Paraver ('",
         header.source);
   }
+  // The first block is enough for most files, but the header of many tasks is longer.
+  refuse_lone_carriage_returns(header.source, reader.peek());
   std::string_view text;
   while (text.empty()) text = from_signature(reader.next().text);
+  refuse_lone_carriage_returns(header.source, text);
   FirstLineParser(take_line(text), header).parse();
   while (!text.empty() || !(text = reader.next().text).empty()) {
     const std::size_t unread = text.size();

@@ -25,6 +25,7 @@ void AddressSpaces::map(std::uint32_t pid, const Mapping& mapping) {
     }
   }
   history.current[mapping.end] = mapping;
+  ++size_;
 }
 
 void AddressSpaces::clear(std::uint32_t pid, std::uint64_t time) {
@@ -37,6 +38,7 @@ void AddressSpaces::copy(std::uint32_t parent_pid, std::uint32_t pid, std::uint6
   clear(pid, time);
   auto& inherited = by_pid_[pid].current = by_pid_[parent_pid].current;
   for (auto& [end, mapping] : inherited) mapping.from = time;
+  size_ += inherited.size();
 }
 
 bool AddressSpaces::is_empty(std::uint32_t pid) const {

@@ -27,6 +27,8 @@ class AddressSpaces {
   /// As fork does.
   void copy(std::uint32_t parent_pid, std::uint32_t pid, std::uint64_t time);
   bool is_empty(std::uint32_t pid) const;
+  /// The mappings made or inherited so far.
+  std::size_t size() const { return size_; }
 
   void finish();
   const Mapping* find(std::uint32_t pid, std::uint64_t address, std::uint64_t time) const;
@@ -41,6 +43,7 @@ class AddressSpaces {
   };
 
   std::map<std::uint32_t, History> by_pid_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace headroom::perf

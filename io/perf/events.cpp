@@ -19,6 +19,9 @@ constexpr std::uint64_t read_format_lost = 1U << 4;
 constexpr std::uint64_t branch_hardware_index = 1U << 17;
 constexpr std::uint64_t branch_counters = 1U << 19;
 
+/// More than a day of nanoseconds or cycles.
+constexpr int period_bits = 50;
+
 std::uint64_t fields_in(std::uint64_t bits) { return static_cast<std::uint64_t>(std::popcount(bits)); }
 
 /// On hybrid CPUs the upper half of a hardware event's config names the kind of core.
@@ -141,6 +144,9 @@ std::size_t EventList::event_of_sample(std::string_view body) const {
     if (has(unused)) cursor.u64();
   }
   sample.period = has(PERF_SAMPLE_PERIOD) ? cursor.u64() : event.period_or_frequency;
+  if ((sample.time_ns >> time_bits | sample.period >> period_bits) != 0) [[unlikely]] {
+    throw Damage("a sample's time or period is out of range");
+  }
   if (has(PERF_SAMPLE_READ)) skip_counter_values(cursor, event.read_format);
   if (has(PERF_SAMPLE_CALLCHAIN)) sample.call_chain = cursor.bytes(cursor.u64(), 8);
   if (has(PERF_SAMPLE_REGS_USER)) parse_user_state(cursor, event, sample);
@@ -167,6 +173,7 @@ RecordOrigin EventList::parse_origin(std::string_view body) const {
     origin.tid = cursor.u32();
   }
   if ((event->sample_type & PERF_SAMPLE_TIME) != 0) origin.time_ns = cursor.u64();
+  if (origin.time_ns >> time_bits != 0) throw Damage("a record's time is out of range");
   return origin;
 }
 

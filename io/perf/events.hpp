@@ -12,6 +12,9 @@
 
 namespace headroom::perf {
 
+/// Times fit so many bits, which last until the year 2116, so that sums of them cannot overflow.
+inline constexpr int time_bits = 62;
+
 struct Event {
   std::string name;
   std::uint32_t type = 0;

@@ -195,8 +195,11 @@ void Header::add_feature(std::uint64_t bit, std::string_view content) {
     case clock_bit: {
       cursor.bytes(8);  // version and clock
       const std::uint64_t wall_ns = cursor.u64();
+      const std::uint64_t clock_ns = cursor.u64();
+      // A clock that counts from 1970 itself can be a little ahead.
+      if (wall_ns >> time_bits != 0 || clock_ns / 2 > wall_ns) break;
       features.started_unix_s = static_cast<std::int64_t>(wall_ns / 1'000'000'000);
-      features.wall_clock_offset_ns = wall_ns - cursor.u64();
+      features.wall_clock_offset_ns = wall_ns - clock_ns;
       break;
     }
     default:

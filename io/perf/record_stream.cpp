@@ -49,26 +49,41 @@ class Unpacker {
     const std::string_view packed =
         record.type == compressed2_record ? cursor.bytes(cursor.u64()) : record.body;
     ZSTD_inBuffer input{packed.data(), packed.size(), 0};
+    packed_bytes_ += packed.size();
     for (bool was_full = false; was_full || input.pos < input.size;) {
       ZSTD_outBuffer output{buffer_.data(), buffer_.size(), filled_};
       if (const std::size_t result = ZSTD_decompressStream(stream_.get(), &output, &input);
           ZSTD_isError(result))
         throw Damage(fmt::format("zstd reports '{}'", ZSTD_getErrorName(result)));
       was_full = output.pos == output.size;
+
       std::string_view rest(buffer_.data(), output.pos);
       while (const std::optional<Record> inner = first_record(rest)) {
         visit(*inner);
+        ++records_;
         rest.remove_prefix(record_header_bytes + inner->body.size());
       }
       std::memmove(buffer_.data(), rest.data(), rest.size());
       filled_ = rest.size();
+      check_ratio();
     }
   }
 
  private:
+  /// Time goes by records, not bytes. A real one takes a byte or more, for its time stamp.
+  void check_ratio() const {
+    constexpr std::uint64_t free_records = 10'000'000;
+    constexpr std::uint64_t records_per_byte = 100;
+    if (records_ > free_records + records_per_byte * packed_bytes_)
+      throw Damage(
+          fmt::format("it unpacks to more than {} records for each byte, the limit", records_per_byte));
+  }
+
   std::unique_ptr<ZSTD_DStream, decltype(&ZSTD_freeDStream)> stream_{ZSTD_createDStream(), &ZSTD_freeDStream};
   std::vector<char> buffer_ = std::vector<char>(buffer_bytes);
   std::size_t filled_ = 0;
+  std::uint64_t packed_bytes_ = 0;
+  std::uint64_t records_ = 0;
 };
 
 }  // namespace

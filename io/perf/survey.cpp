@@ -12,6 +12,10 @@
 namespace headroom::perf {
 namespace {
 
+constexpr std::size_t most_change_bytes = 512 << 20;
+/// A forked process has all those of its parent.
+constexpr std::size_t most_mappings = 10'000'000;
+
 /// A record that changes a process, kept until all of them can be put in time order.
 struct Change {
   std::uint64_t time = 0;
@@ -38,7 +42,11 @@ class Surveyor {
     // perf repeats the kernel's count of lost records as lost samples when it ends.
     survey_.lost_records = std::max(survey_.lost_records, lost_samples_);
     std::ranges::stable_sort(changes_, {}, &Change::time);
-    for (const Change& change : changes_) apply(change);
+    for (const Change& change : changes_) {
+      apply(change);
+      if (survey_.address_spaces.size() > most_mappings)
+        refuse_processes(fmt::format("{} mappings", most_mappings));
+    }
     survey_.address_spaces.finish();
     survey_.has_started_process = first_pid_ != 0;
     for (auto& [pid, process] : processes_) {
@@ -52,6 +60,11 @@ class Surveyor {
   bool has_times() const {
     const std::vector<Event>& events = survey_.header.events.all();
     return !events.empty() && events.front().has_times();
+  }
+
+  [[noreturn]] void refuse_processes(std::string_view limit) const {
+    throw InputError("{} has more than {} of processes and their files, the limit; record fewer processes",
+                     survey_.header.sections.front().file.string(), limit);
   }
 
   void note(const Record& record) {
@@ -117,6 +130,9 @@ class Surveyor {
     ByteCursor(record.body).bytes(fixed_bytes);
     const std::uint64_t time =
         has_times() ? survey_.header.events.parse_origin(record.body).time_ns : survey_.records;
+    kept_bytes_ += sizeof(Change) + record.body.size();
+    if (kept_bytes_ > most_change_bytes)
+      refuse_processes(fmt::format("{} MiB of records", most_change_bytes >> 20));
     changes_.push_back({time, record.type, record.misc, std::string(record.body)});
   }
 
@@ -185,6 +201,7 @@ class Surveyor {
 
   Survey survey_;
   std::vector<Change> changes_;
+  std::size_t kept_bytes_ = 0;
   std::map<std::uint32_t, SampledProcess> processes_;
   std::map<std::pair<std::string, std::string>, std::uint32_t> file_indices_;
   std::uint64_t lost_samples_ = 0;

@@ -5,6 +5,9 @@
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
+#include "io/perf/events.hpp"
+#include "io/text/json_numbers.hpp"
+#include "io/text/nesting.hpp"
 
 namespace headroom {
 
@@ -45,6 +48,10 @@ std::string_view fault_of(const ProbeFile& file) {
                           [&](const Location& each) { return each.file >= file.files.size(); }))
     return "a location is in no listed file";
   if (!std::ranges::all_of(file.regions, is_sound)) return "a region has no location, team or duration bin";
+  for (const ThreadCounts& thread : file.threads) {
+    if (std::max({thread.until_ns, thread.on_cpu_ns, thread.preempted_ns}) >> perf::time_bits != 0)
+      return "a thread's time is out of range";
+  }
   for (const Barrier& barrier : file.barriers) {
     if (!is_location(barrier.region) || !is_location(barrier.location) || barrier.team_size == 0)
       return "a barrier has no location or team";
@@ -65,9 +72,13 @@ std::string_view fault_of(const ProbeFile& file) {
 
 ProbeFile read_probe_file(const std::filesystem::path& path) {
   constexpr std::uint64_t limit_bytes = 256 << 20;
+  const std::string text = read_file(path, limit_bytes);
+  check_nesting(path.string(), text);
   std::string fault;
   try {
-    const auto json = nlohmann::json::parse(read_file(path, limit_bytes));
+    const auto json = nlohmann::json::parse(text);
+    if (!fits_integers(json))
+      throw InputError("{} is damaged: a number in it is out of range", path.string());
     if (const int version = json.at("format_version"); version > format_version) {
       throw InputError(
           "{} is of probe format version {}; this headroom reads up to version {}. Use a newer one",

@@ -5,6 +5,8 @@
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
+#include "io/text/json_numbers.hpp"
+#include "io/text/nesting.hpp"
 
 namespace headroom {
 
@@ -52,8 +54,15 @@ std::filesystem::path unidentified_binary_path(const std::filesystem::path& fold
 
 SideFile read_side_file(const std::filesystem::path& path) {
   constexpr std::uint64_t limit_bytes = 16 << 20;
+  const std::string text = read_file(path, limit_bytes);
+  check_nesting(path.string(), text);
   try {
-    const Json json = Json::parse(read_file(path, limit_bytes));
+    const Json json = Json::parse(text);
+    for (const char* key :
+         {"/format_version", "/rank", "/ranks", "/vector_bits", "/exit_status", "/calibration/threads"}) {
+      if (const Json::json_pointer place(key); json.contains(place) && !fits_integers(json[place]))
+        throw InputError("{} is damaged: {} is out of range", path.string(), key + 1);
+    }
     if (const int version = json.at("format_version"); version > format_version) {
       throw InputError(
           "{} is of recording format version {}; this headroom reads up to version {}. Use a newer one",

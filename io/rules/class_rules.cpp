@@ -10,6 +10,7 @@
 #include "io/file/embedded.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/nesting.hpp"
 
 namespace headroom {
 namespace {
@@ -79,6 +80,7 @@ UseRule use_rule(const toml::table& table) {
 }
 
 void append_rules(std::string_view text, const std::string& path, ClassRules& rules) {
+  check_nesting(path, text);
   try {
     const toml::table document = toml::parse(text, path);
     for (const auto& [key, value] : document) {

@@ -9,6 +9,16 @@
 namespace headroom::sqlite {
 namespace {
 
+// Steps of SQLite's virtual machine, for all queries together. Real results take about 2 for each byte.
+constexpr std::int64_t free_steps = 20'000'000;
+constexpr std::int64_t steps_per_byte = 1000;
+constexpr int steps_between_checks = 10'000;
+constexpr int longest_value_bytes = 64 << 20;
+
+int is_out_of_steps(void* steps_left) {
+  return (*static_cast<std::int64_t*>(steps_left) -= steps_between_checks) < 0 ? 1 : 0;
+}
+
 std::string immutable_uri(const std::filesystem::path& path) {
   std::string uri = "file://";
   for (const char letter : std::filesystem::absolute(path).string()) {
@@ -46,6 +56,10 @@ Database::Database(std::filesystem::path path) : path_(std::move(path)), connect
                                      SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   if (status != SQLITE_OK) fail();
+  // A view can be endless, or join a table with itself.
+  steps_left_ = free_steps + steps_per_byte * static_cast<std::int64_t>(InputFile(path_).size());
+  sqlite3_progress_handler(connection, steps_between_checks, is_out_of_steps, &steps_left_);
+  sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, longest_value_bytes);
   for_each_row("PRAGMA temp_store = MEMORY", {});
   for_each_row("PRAGMA trusted_schema = OFF", {});
 }
@@ -76,7 +90,9 @@ void Database::for_each_row(const std::string& query,
 
 void Database::fail() const {
   throw InputError("{}: {}; expected an intact database as its tool wrote it, so copy or make it again",
-                   path_.string(), sqlite3_errmsg(connection_.get()));
+                   path_.string(),
+                   steps_left_ < 0 ? "reading it takes more work than the limit for a file of its size"
+                                   : sqlite3_errmsg(connection_.get()));
 }
 
 }  // namespace headroom::sqlite

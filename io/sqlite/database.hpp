@@ -33,6 +33,7 @@ class ResultRow {
 class Database {
  public:
   explicit Database(std::filesystem::path path);
+  Database(Database&&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
   /// Views count as tables.
@@ -44,6 +45,7 @@ class Database {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
+  mutable std::int64_t steps_left_ = 0;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
 };
 

@@ -1,5 +1,6 @@
 #include "io/text/number_ranges.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 namespace headroom {
@@ -23,7 +24,7 @@ std::vector<int> cpus_of_list(const std::string& list) {
   constexpr std::int64_t most_cpus = 1 << 16;
   std::vector<int> cpus;
   for (const auto& [first, last] : number_ranges(list)) {
-    for (std::int64_t cpu = first; cpu <= last && cpu < most_cpus; ++cpu)
+    for (std::int64_t cpu = first; cpu <= last && std::max(cpu, std::ssize(cpus)) < most_cpus; ++cpu)
       cpus.push_back(static_cast<int>(cpu));
   }
   return cpus;

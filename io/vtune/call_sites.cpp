@@ -103,6 +103,11 @@ std::uint32_t CallSites::site_of(std::int64_t callsite) {
   for (std::int64_t at = callsite; at >= 0; at = node(at).parent) {
     if (++depth > nodes_.size() + 1)
       throw InputError("{}: a call stack runs in a circle; finalise the result again", path_.string());
+    if (depth > deepest_stack)
+      throw InputError(
+          "{}: a call stack may have {} frames at most; export the result with 'vtune -report hotspots "
+          "-format csv'",
+          path_.string(), deepest_stack);
     if (!instances_[node(at).instance].is_tool_frame) site.frames.push_back(frame_of(node(at)));
   }
   std::ranges::reverse(site.frames);

@@ -52,7 +52,7 @@ class ReportCells {
     if (is_count && cell.find_first_of("eE") == std::string::npos && !cell.ends_with(".0"))
       std::erase_if(cell, [](char letter) { return letter == ',' || letter == '.' || letter == ' '; });
     const double number = parse_seconds(cell);
-    if (!(number >= 0)) {
+    if (!(number >= 0 && number < 1e19)) {
       throw InputError("{}; expected {}", table_.describe(row, columns_.at(heading)),
                        is_count ? "a count" : "seconds (for percentages, export with '-show-as values')");
     }
@@ -66,9 +66,11 @@ class ReportCells {
     // gprof-cc has two columns Index.
     const Texts header =
         UserTable(file, text, {{{grouping == "index" ? "name" : grouping}}}, WrittenBy::tool).header();
+    std::map<std::string, int> uses;
+    for (const std::string& heading : header) ++uses[lower_case(heading)];
     std::vector<WantedColumn> wanted;
     for (const std::string& heading : header) {
-      if (heading.empty() || std::ranges::count(header, lower_case(heading), lower_case) > 1) continue;
+      if (heading.empty() || uses[lower_case(heading)] > 1) continue;
       columns_.try_emplace(plain_heading(heading), wanted.size());
       wanted.push_back({{lower_case(heading)}});
     }
@@ -160,6 +162,11 @@ class ReportReader {
 
   /// Splits the row's time by use. Parts are rounded, so none may take more than is left.
   void add_time(std::size_t row, const std::vector<std::uint32_t>& frames, double left) {
+    if (frames.size() > deepest_stack) {
+      throw InputError(
+          "{}, line {}: a call stack may have {} frames at most; export the report 'hotspots' instead", file_,
+          cells_.table().line(row), deepest_stack);
+    }
     const auto take = [&](CpuUse use, double time, double& from) {
       time = std::min(time, from);
       if (time <= 0) return;
@@ -241,7 +248,8 @@ class ReportReader {
         const std::size_t first = row;
         std::vector<std::uint32_t> stack{function};
         for (; is_caller(row) && (row == first || weight(row) == 0); ++row)
-          stack.insert(stack.begin(), shared_frame(frame_in(row, cells_.text("function stack", row))));
+          stack.push_back(shared_frame(frame_in(row, cells_.text("function stack", row))));
+        std::ranges::reverse(stack);
         add_time(first, stack, weight(first));
       }
     }
@@ -269,8 +277,7 @@ class ReportReader {
 
 }  // namespace
 
-void read_report_table(const std::string& file, std::string_view written, Result& result) {
-  const std::string text = with_plain_blanks(written);
+void read_report_table(const std::string& file, std::string_view text, Result& result) {
   std::string grouping;
   for (const std::string_view line : lines_of(text)) {
     if (grouping.empty()) grouping = grouping_in(line);

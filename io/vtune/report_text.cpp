@@ -44,15 +44,6 @@ std::optional<std::string> cut_at_rule(std::string_view line, std::string_view r
 
 }  // namespace
 
-std::string with_plain_blanks(std::string_view text) {
-  constexpr std::string_view no_break_space = "\xC2\xA0";
-  std::string plain;
-  for (std::size_t at = 0; (at = text.find(no_break_space)) != text.npos;
-       text.remove_prefix(at + no_break_space.size()))
-    plain.append(text.substr(0, at)) += ' ';
-  return plain.append(text);
-}
-
 std::string delimited_table(const std::string& file, std::string_view text) {
   const std::vector<std::string_view> lines = lines_of(text);
   const auto header =

@@ -5,9 +5,6 @@
 
 namespace headroom::vtune {
 
-/// A report copied from a web page has no-break spaces.
-std::string with_plain_blanks(std::string_view text);
-
 /// A report's table as delimited text, with every row on its old line. A table in columns, which has a line
 /// of dashes under its header, is cut at those. VTune's own messages become empty lines.
 std::string delimited_table(const std::string& file, std::string_view text);

@@ -17,6 +17,7 @@ namespace headroom::vtune {
 
 inline constexpr double seconds_per_ns = 1e-9;
 inline constexpr const char* unknown_module = "[Unknown]";
+inline constexpr std::size_t deepest_stack = 10'000;
 
 /// A function, one inlined copy of it, or a loop.
 struct Frame {
@@ -115,8 +116,8 @@ enum class ReportKind { none, table, summary };
 /// Judged by the start of the file.
 ReportKind report_kind(const std::filesystem::path& file);
 /// The reports hotspots, top-down, callstacks, gprof-cc and hw-events, and grids from the GUI; CSV or text.
-void read_report_table(const std::string& file, std::string_view written, Result& result);
+void read_report_table(const std::string& file, std::string_view text, Result& result);
 /// Takes the summary's top hotspots too, unless `result` has samples.
-void read_summary(const std::string& file, std::string_view written, Result& result);
+void read_summary(const std::string& file, std::string_view text, Result& result);
 
 }  // namespace headroom::vtune

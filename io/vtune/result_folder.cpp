@@ -70,7 +70,11 @@ class DatabaseReader {
     if (database_.has_table(table)) database_.for_each_row(query, take);
   }
 
-  double instant(std::int64_t tick) const { return static_cast<double>(tick - first_tick_) / ticks_per_ns; }
+  /// Ticks have more digits than a double, and the difference of damaged ones more than an integer.
+  double instant(std::int64_t tick) const {
+    return static_cast<double>(static_cast<long double>(tick) - static_cast<long double>(first_tick_)) /
+           ticks_per_ns;
+  }
   /// From the first two columns.
   Span span_in(const ResultRow& row) const { return {instant(row.integer(0)), instant(row.integer(1))}; }
 

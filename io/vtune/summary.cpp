@@ -106,8 +106,7 @@ constexpr std::pair<const char*, const char*> summary_key_of_row[] = {
 
 }  // namespace
 
-void read_summary(const std::string& file, std::string_view written, Result& result) {
-  const std::string text = with_plain_blanks(written);
+void read_summary(const std::string& file, std::string_view text, Result& result) {
   const SummaryLines lines(text);
   if (lines.has("metric name") && !lower_case(lines.value("metric name")).starts_with("metric value"))
     throw InputError("{}: expected the column 'Metric Value' right after 'Metric Name', as VTune writes them",
