@@ -4,6 +4,7 @@ project(headroom VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEADROOM_WERROR "Treat compiler warnings as errors" OFF)
 option(HEADROOM_TESTS "Build the tests" ON)
+option(HEADROOM_FUZZ "Build headroom_fuzz with libFuzzer, and all with ASan and UBSan; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,6 +17,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+if(HEADROOM_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined")
+endif()
 
 headroom_layer(analysis PUBLIC fmt::fmt PRIVATE Eigen3::Eigen)
 headroom_layer(io PUBLIC headroom_analysis
@@ -26,16 +30,22 @@ headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*
 
 add_subdirectory(jobs)
 
-file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.cpp)
-add_executable(headroom ${pipeline_sources})
-target_link_libraries(headroom PRIVATE headroom_stages headroom_jobs MPI::MPI_C Boost::program_options
-                                       cereal::cereal)
-target_compile_definitions(headroom PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+file(GLOB pipeline_sources CONFIGURE_DEPENDS pipeline/*.cpp)
+list(FILTER pipeline_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(headroom_pipeline STATIC ${pipeline_sources})
+target_link_libraries(headroom_pipeline PUBLIC headroom_stages cereal::cereal
+                                        PRIVATE headroom_jobs MPI::MPI_C Boost::program_options)
+target_compile_definitions(headroom_pipeline PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+# Commands register themselves, so the linker would leave them out of a library.
+file(GLOB command_sources CONFIGURE_DEPENDS pipeline/commands/*.cpp)
+add_executable(headroom pipeline/main.cpp ${command_sources})
+target_link_libraries(headroom PRIVATE headroom_pipeline headroom_jobs)
 target_link_options(headroom PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 set_property(SOURCE analysis/model/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
 
 include(cmake/install.cmake)
-foreach(target IN ITEMS headroom_analysis headroom_io headroom_stages headroom_jobs headroom)
+foreach(target IN ITEMS headroom_analysis headroom_io headroom_stages headroom_jobs headroom_pipeline headroom)
   headroom_unite_by_folder(${target})
 endforeach()
 
