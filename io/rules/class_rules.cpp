@@ -9,6 +9,8 @@
 #include "analysis/model/error.hpp"
 #include "io/file/embedded.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/letter_case.hpp"
+#include "io/text/nesting.hpp"
 
 namespace headroom {
 namespace {
@@ -30,9 +32,7 @@ class RuleFields {
 
   template <class Enum>
   Enum choice(std::string_view key, std::span<const std::string_view> names) const {
-    std::string name = table_[key].value_or("");
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    const auto found = std::ranges::find(names, name);
+    const auto found = std::ranges::find(names, lower_case(table_[key].value_or("")));
     if (found == names.end())
       refuse(table_.source(), fmt::format("'{}' must be one of {}", key, fmt::join(names, ", ")));
     return static_cast<Enum>(found - names.begin());
@@ -80,6 +80,7 @@ UseRule use_rule(const toml::table& table) {
 }
 
 void append_rules(std::string_view text, const std::string& path, ClassRules& rules) {
+  check_nesting(path, text);
   try {
     const toml::table document = toml::parse(text, path);
     for (const auto& [key, value] : document) {
