@@ -125,7 +125,7 @@ def test_calibration_can_be_turned_off(home, here):
 def test_side_file_describes_the_rank(home, two_ranks):
     side = side_file(two_ranks, 1)
     assert (side["rank"], side["ranks"], side["exit_status"], side["host"]) == (1, 2, 0, os.uname().nodename)
-    assert side["command"] == [str(home.demo), "2000", "20"]
+    assert side["command"] == [str(home.demo), "2000", "60"]
     summary = side["summary"]
     assert summary["comments"] == "it's $HOME"
     assert summary["environment"] == "OMP_NUM_THREADS=1 OMP_SCHEDULE=static"

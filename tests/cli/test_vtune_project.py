@@ -103,6 +103,7 @@ def test_the_data_limit_stops_the_samples_and_not_the_program(home):
     assert (here / "ended").exists()
     store = harness.analyze(here, here / "run")
     assert "data_limit" in harness.diagnostics(store)
+    assert not harness.table(harness.analyze(here, here / "run", here / "run"), "differences")
     assert harness.metrics(store)["elapsed_s"] is None
 
 
