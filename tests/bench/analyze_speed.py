@@ -58,12 +58,13 @@ class Bench:
                                 capture_output=True, text=True).stdout
         return max(int(line.split(",")[-2]) for line in events.splitlines()[1:])
 
-    def beside_perf(self, path: Path, *perf_options: str) -> None:
+    def beside_perf(self, path: Path, *perf_options: str) -> tuple[float, float]:
         ours = cost_of(self.analyze(path))
         theirs = cost_of(["perf", "report", "-i", str(path), "--stdio", *perf_options])
         print(f"{path.name}, {self.samples():,} samples: analyze {ours.cpu_s:.2f} s, "
               f"{ours.megabytes:.0f} MB; perf report {' '.join(perf_options)} {theirs.cpu_s:.2f} s, "
               f"{theirs.megabytes:.0f} MB; {theirs.cpu_s / ours.cpu_s:.1f}x", flush=True)
+        return ours.cpu_s, theirs.cpu_s
 
     def flat(self) -> None:
         for times in (8, 16):
@@ -71,8 +72,13 @@ class Bench:
             self.beside_perf(path, "--no-children", "-g", "none")
 
     def dwarf(self) -> None:
-        path = self.recorded("dwarf.data", [*PERF_RECORD, "--call-graph", "dwarf", "-F", "20000"])
-        self.beside_perf(path, "--no-inline")
+        """The difference between two sizes leaves out what depends on the program alone."""
+        small, large = (
+            self.beside_perf(self.recorded(f"dwarf-{times}.data", [*PERF_RECORD, "--call-graph", "dwarf",
+                                                                   "-F", "20000"], times), "--no-inline")
+            for times in (1, 3))
+        ours_s, theirs_s = (more - less for less, more in zip(small, large))
+        print(f"the added dumps: {ours_s:.2f} s against {theirs_s:.2f} s; {theirs_s / ours_s:.1f}x")
 
     def ranks(self) -> None:
         launcher = ["mpirun", "-np", "2"]
