@@ -71,7 +71,7 @@ Table power_table(const std::string& run, const JobStep& step) {
   for (const auto& [name, node] : step.nodes)
     last_s = std::max(last_s, node.periods.empty() ? 0 : node.periods.back().end_s);
   if (last_s == 0) return table;
-  const double slot_s = std::ceil(last_s / most_slots);
+  const double slot_s = std::max(std::ceil(last_s / most_slots), 1.0);
   struct Slot {
     double covered_s = 0;
     std::array<double, 4> joules{};

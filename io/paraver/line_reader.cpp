@@ -48,7 +48,7 @@ class LineReader::Inflater {
   }
 
  private:
-  /// Real traces shrink by 5 to 20 times, and gzip can reach 1,000.
+  /// Real traces shrink by about 10 times, and gzip can reach 1,000.
   void check_ratio(std::size_t more_bytes) {
     constexpr std::uint64_t free_bytes = 256 << 20;
     constexpr std::uint64_t highest_ratio = 200;

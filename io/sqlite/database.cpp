@@ -9,7 +9,7 @@
 namespace headroom::sqlite {
 namespace {
 
-// Steps of SQLite's virtual machine, for all queries together. Real results take about 2 for each byte.
+// Steps of SQLite's virtual machine, for all queries together.
 constexpr std::int64_t free_steps = 20'000'000;
 constexpr std::int64_t steps_per_byte = 1000;
 constexpr int steps_between_checks = 10'000;

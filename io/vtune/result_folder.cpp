@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 using sqlite::ResultRow;
 
 constexpr double ticks_per_ns = 10;
+constexpr std::int64_t most_busy_cpus = 1 << 16;
 
 bool is_marker(const fs::path& file) {
   return (file.extension() == ".amplxe" || file.extension() == ".vtune") && fs::is_regular_file(file);
@@ -199,7 +200,11 @@ class DatabaseReader {
              "SELECT data.start_tsc, data.end_tsc, level.value FROM cpu_usage_data data "
              "JOIN dd_cpu_usage level ON level.rowid = data.attr ORDER BY data.start_tsc",
              [&](const ResultRow& row) {
-               result_.usage.push_back({span_in(row), static_cast<int>(row.integer(2, 0))});
+               const std::int64_t level = row.integer(2, 0);
+               if (level < 0 || level > most_busy_cpus)
+                 throw InputError("{}: a CPU usage of {} is out of range; finalise the result again",
+                                  database_.path().string(), level);
+               result_.usage.push_back({span_in(row), static_cast<int>(level)});
              });
     Reals bounds;
     if_table("dd_utilization",

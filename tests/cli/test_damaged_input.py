@@ -8,6 +8,7 @@ import h5py
 import pytest
 
 import ovni_files
+import test_ear
 import test_vtune
 from harness import ROOT, analyze, diagnostics, headroom, metrics, printed_table, run, table
 from paraver_files import write_trace
@@ -94,6 +95,16 @@ def test_vtune_ticks_whose_difference_passes_64_bits(tmp_path):
               "global_elapsed_time_data(start_tsc, end_tsc)": [(-9 * 10**18, 10**18)]}
     store = analyze(tmp_path, test_vtune.result_folder(tmp_path / "r000hs", tables))
     assert metrics(store)["elapsed_s"] == pytest.approx(1e9)
+
+
+def test_a_negative_cpu_usage_in_a_vtune_result(tmp_path):
+    tables = {**test_vtune.TIMER_SAMPLES, "dd_cpu_usage(value)": [(1,), (-1,)]}
+    assert "usage of -1 is out of" in refusal(tmp_path, test_vtune.result_folder(tmp_path / "r000hs", tables))
+
+
+def test_an_ear_period_too_short_to_divide(tmp_path):
+    job = test_ear.write_files(tmp_path / "job", loops=["NODENAME;DC_NODE_POWER_W;TIMESTAMP", "a;100;5e-324"])
+    assert [row["node_w"] for row in table(analyze(tmp_path, job, timeout=30), "power")] == [100]
 
 
 @pytest.fixture
