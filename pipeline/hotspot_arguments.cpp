@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/number_ranges.hpp"
 
@@ -15,10 +16,9 @@ namespace {
 
 template <class Enum>
 Enum named_choice(std::string_view option, std::string_view value, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, lower_case(value));
-  if (found == names.end())
-    throw InputError("--{} takes one of {}, not '{}'", option, fmt::join(names, ", "), value);
-  return static_cast<Enum>(found - names.begin());
+  const auto found = enum_named<Enum>(names, lower_case(value));
+  if (!found) throw InputError("--{} takes one of {}, not '{}'", option, fmt::join(names, ", "), value);
+  return *found;
 }
 
 /// Exactly `count` rising numbers from 0 up, separated by commas.

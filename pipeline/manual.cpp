@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/model/text.hpp"
 #include "analysis/model/version.hpp"
 #include "jobs/system/text.hpp"
 
@@ -16,7 +17,7 @@ std::vector<Option> options_and_help(const Command& command) {
 
 /// "--output" and "-o"
 Texts spellings_of(const Option& option) {
-  Texts spellings = jobs::split(option.name, ',');
+  Texts spellings = split(option.name, ',');
   for (std::string& name : spellings) name.insert(0, &name == &spellings.front() ? "--" : "-");
   return spellings;
 }
@@ -24,7 +25,7 @@ Texts spellings_of(const Option& option) {
 /// Plain text as a line of roff, with dashes and quotes that can be pasted into a shell.
 std::string roff(std::string text) {
   for (const auto& [plain, escaped] : {std::pair{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"\n", "\n\\&"}})
-    text = jobs::replaced(text, plain, escaped);
+    text = replaced(text, plain, escaped);
   return "\\&" + text;
 }
 
@@ -32,7 +33,7 @@ std::string man_section(const Command& command) {
   std::string text = fmt::format(".SS {0}\n\\fBheadroom {0}\\fR {1}\n.PP\n{2}.\n", command.name,
                                  roff(command.usage), roff(command.summary));
   for (const Option& option : command.options) {
-    text += fmt::format(".TP\n\\fB{}\\fR{}\n{}{}\n", roff(jobs::joined(spellings_of(option), ", ")),
+    text += fmt::format(".TP\n\\fB{}\\fR{}\n{}{}\n", roff(joined(spellings_of(option), ", ")),
                         option.value ? fmt::format(" \\fI{}\\fR", roff(option.value)) : "", roff(option.help),
                         option.is_repeatable ? "; may be repeated" : "");
   }
@@ -132,7 +133,7 @@ std::string bash_completion(const std::map<std::string, Command>& commands) {
     names.push_back(name);
     cases += completion_case(command);
   }
-  return fmt::format(completion_frame, fmt::arg("names", jobs::joined(names, " ")), fmt::arg("cases", cases));
+  return fmt::format(completion_frame, fmt::arg("names", joined(names, " ")), fmt::arg("cases", cases));
 }
 
 }  // namespace headroom

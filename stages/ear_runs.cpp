@@ -1,6 +1,6 @@
 #include "stages/ear_runs.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +8,7 @@
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/step_energy.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/ear/job_steps.hpp"
 #include "io/ear/trace.hpp"
 #include "io/ovni/folder.hpp"
@@ -30,8 +31,8 @@ bool holds_other_runs(const fs::path& folder, bool looks_deeper = true) {
   });
 }
 
-std::string utc_text(double unix_s) {
-  return is_absent(unix_s) ? "" : fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_s)));
+std::string timestamp_at(double unix_s) {
+  return is_absent(unix_s) ? "" : utc_text(static_cast<std::int64_t>(unix_s));
 }
 
 std::string nodes_text(const JobStep& step, std::int64_t count) {
@@ -54,7 +55,8 @@ const JobStep* recorded_step(std::span<const JobStep> steps, const std::string& 
   if (candidates.size() > 1) {
     std::erase_if(candidates, [&](const JobStep* step) {
       return timestamp.empty() || !(step->end_unix_s > step->start_unix_s) ||
-             timestamp < utc_text(step->start_unix_s - 1) || timestamp >= utc_text(step->end_unix_s - 1);
+             timestamp < timestamp_at(step->start_unix_s - 1) ||
+             timestamp >= timestamp_at(step->end_unix_s - 1);
     });
   }
   return candidates.size() == 1 ? candidates.front() : nullptr;
@@ -133,7 +135,7 @@ Tables ear_run_tables(const std::string& run, const RunInput& input, std::span<c
                        .summary = {{"job_name", step.name},
                                    {"job_step", step_label(step, steps)},
                                    {"energy_policy", step.policy},
-                                   {"timestamp", utc_text(step.start_unix_s)},
+                                   {"timestamp", timestamp_at(step.start_unix_s)},
                                    {"machine", nodes_text(step, sums.nodes)}}});
   tables.add(energy_tables(run, step));
   const auto of_job =

@@ -1,9 +1,10 @@
 #include "stages/recording_facts.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
@@ -31,8 +32,7 @@ std::map<std::string, std::string> header_summary(const perf::Features& features
       {"cache_size", features.last_level_cache},
       {"os_version", features.kernel.empty() ? "" : "Linux " + features.kernel},
       {"perf_version", features.perf_version}};
-  if (features.started_unix_s != 0)
-    summary["timestamp"] = fmt::format("{:%FT%TZ}", fmt::gmtime(features.started_unix_s));
+  if (features.started_unix_s != 0) summary["timestamp"] = utc_text(features.started_unix_s);
   if (!features.socket_cpus.empty() && !features.core_cpus.empty()) {
     const auto has_several = [](const std::string& cpus) {
       return cpus.find_first_of(",-") != std::string::npos;

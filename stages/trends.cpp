@@ -6,8 +6,8 @@
 #include "analysis/regression/nights.hpp"
 #include "analysis/regression/outcome.hpp"
 #include "io/csv/series_tables.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/history/history_folder.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom {
 namespace {

@@ -7,7 +7,7 @@
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/version.hpp"
-#include "io/csv/user_table.hpp"
+#include "io/text/user_text.hpp"
 #include "stages/discover.hpp"
 #include "stages/vtune_profile.hpp"
 

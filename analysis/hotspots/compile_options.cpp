@@ -1,6 +1,6 @@
 #include "analysis/hotspots/compile_options.hpp"
 
-#include <sstream>
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 
@@ -15,8 +15,7 @@ OptionsReview review_options(const CompileUnit& unit) {
   bool is_optimised = is_intel;  // their default is -O2
   bool has_target = false;
   bool unrolls = !is_gcc;
-  std::istringstream flags(unit.flags);
-  for (std::string flag; flags >> flag;) {
+  for (const std::string& flag : words_of(unit.flags)) {
     if (flag.starts_with("-O"))
       is_optimised = flag == "-O2" || flag == "-O3" || flag == "-O4" || flag == "-Ofast";
     if (flag.starts_with("-march=")) has_target = flag != "-march=x86-64" && flag != "-march=armv8-a";

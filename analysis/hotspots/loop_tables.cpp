@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/hotspots/profile_metrics.hpp"
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
@@ -100,7 +101,7 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
 }  // namespace
 
 std::string source_text(const SourceSpan& source) {
-  std::string name = source.file.substr(source.file.rfind('/') + 1);
+  std::string name = base_name(source.file);
   if (source.first_line == 0) return name;
   if (source.last_line <= source.first_line) return fmt::format("{}:{}", name, source.first_line);
   return fmt::format("{}:{}-{}", name, source.first_line, source.last_line);

@@ -9,6 +9,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "analysis/model/text.hpp"
+
 namespace headroom {
 namespace {
 
@@ -29,7 +31,7 @@ std::string function_identity(const Row& row) {
 
 std::string file_identity(const Row& loop) {
   const std::string& file = loop.text("file");
-  return file.substr(file.rfind('/') + 1) + '\n' + loop.text("source_function");
+  return base_name(file) + '\n' + loop.text("source_function");
 }
 
 bool has_source(const Row& loop) { return !is_absent(loop.real("first_line")); }

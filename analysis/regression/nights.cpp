@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 #include "analysis/scaling/configurations.hpp"
 
 namespace headroom {
@@ -28,7 +29,7 @@ Setup setup_of(const Tables& store, const Configuration& configuration) {
   const std::string command = summary("application");
   const std::size_t blank = command.find(' ');
   const std::string path = command.substr(0, blank);
-  return {summary("configuration"), path.substr(path.rfind('/') + 1),
+  return {summary("configuration"), base_name(path),
           blank == std::string::npos ? "" : command.substr(blank + 1), intended_layout(store, configuration),
           summary("model_name")};
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
@@ -24,10 +25,9 @@ std::string name_from(const SeriesKey& key, bool is_short) {
 Aspects parse_aspects(const Texts& names) {
   Aspects aspects;
   for (const std::string& name : names) {
-    const auto* const found = std::ranges::find(aspect_names, name);
-    if (found == aspect_names.end())
-      throw InputError("--ignore takes one of {}, not '{}'", fmt::join(aspect_names, ", "), name);
-    aspects.insert(static_cast<Aspect>(found - aspect_names.begin()));
+    const auto found = enum_named<Aspect>(aspect_names, name);
+    if (!found) throw InputError("--ignore takes one of {}, not '{}'", fmt::join(aspect_names, ", "), name);
+    aspects.insert(*found);
   }
   return aspects;
 }

@@ -3,11 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
-#include <sstream>
 
 #include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
@@ -21,12 +20,11 @@ std::vector<Row> first_run_rows(const RunGroup& group, std::string_view table) {
 
 /// The blank-separated words of `text` that `other` lacks.
 std::string words_only_in(const std::string& text, const std::string& other) {
-  std::istringstream stream(text);
-  Texts words(std::istream_iterator<std::string>{stream}, {});
+  Texts words = words_of(text);
   std::erase_if(words, [padded = ' ' + other + ' '](const std::string& word) {
     return padded.find(' ' + word + ' ') != std::string::npos;
   });
-  return fmt::to_string(fmt::join(words, " "));
+  return joined(words, " ");
 }
 
 /// An imported run may have words in place of an ELF build-id.
@@ -43,9 +41,7 @@ void add_once(std::vector<Difference>& differences, Difference added) {
 
 void add_build_differences(const RunGroup& before, const RunGroup& after,
                            std::vector<Difference>& differences) {
-  const auto file_name = [](const Row& unit) {
-    return unit.text("file").substr(unit.text("file").rfind('/') + 1);
-  };
+  const auto file_name = [](const Row& unit) { return base_name(unit.text("file")); };
   const std::vector<Row> old_units = first_run_rows(before, "compile_options");
   for (const Row& unit : first_run_rows(after, "compile_options")) {
     const auto old = std::ranges::find(old_units, file_name(unit), file_name);

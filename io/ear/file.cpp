@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/ear/columns.hpp"
 #include "io/ear/named_columns.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::ear {
 namespace {
@@ -180,11 +182,6 @@ bool remove_cut_line(std::string& text) {
   return true;
 }
 
-/// eacct's summary marks a missing value with dashes.
-void blank_out_dashes(std::string& text) {
-  for (std::size_t at = 0; (at = text.find("---", at)) != std::string::npos;) text.replace(at, 3, "   ");
-}
-
 void add_rows(const NamedColumns& columns, const HeaderLine& header, File& file) {
   std::vector<FileRow> rows(columns.size());
   read_identities(columns, rows);
@@ -220,7 +217,8 @@ File read_file(const std::filesystem::path& path) {
     file.diagnostics.add(Severity::warning, "cut_row",
                          fmt::format("{} stops within its last row, which is left out", path.string()));
   }
-  if (file.kind == FileKind::summary) blank_out_dashes(text);
+  // eacct's summary marks a missing value with dashes.
+  if (file.kind == FileKind::summary) text = replaced(std::move(text), "---", "   ");
 
   // Empty lines stand for the earlier pieces, so that a message has the right line.
   std::string lead = text.substr(0, header->end);

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/experiment/words.hpp"
+#include "io/text/user_text.hpp"
 #include "io/vtune/project.hpp"
 
 namespace headroom::experiment {

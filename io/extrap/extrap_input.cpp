@@ -8,10 +8,11 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
+#include "analysis/model/text.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/nesting.hpp"
 #include "io/text/table_text.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom {
 namespace {
@@ -28,16 +29,6 @@ struct Measurement {
   std::string metric = "time";
   Reals values;
 };
-
-Texts words_of(std::string_view text, std::string_view separators = " \t") {
-  Texts words;
-  for (std::size_t begin = 0; (begin = text.find_first_not_of(separators, begin)) != text.npos;) {
-    const std::size_t end = std::min(text.find_first_of(separators, begin), text.size());
-    words.emplace_back(text.substr(begin, end - begin));
-    begin = end;
-  }
-  return words;
-}
 
 /// The first word of a line in lower case; empty for a blank line or a comment.
 std::string keyword_of(std::string_view line) {

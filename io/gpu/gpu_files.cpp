@@ -1,12 +1,12 @@
 #include "io/gpu/gpu_files.hpp"
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/file/input_file.hpp"
 #include "io/gpu/nsys_sqlite.hpp"
 #include "io/gpu/trace_csv.hpp"
 #include "io/sqlite/database.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::gpu {
 namespace {

@@ -7,6 +7,7 @@
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::gpu {
 namespace {

@@ -1,11 +1,11 @@
 #include "io/history/history_folder.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/store/store.hpp"
 
@@ -22,8 +22,7 @@ std::set<std::int64_t> entry_numbers_in(const fs::path& folder) {
   std::error_code error;
   for (const fs::directory_entry& file : fs::directory_iterator(folder, error)) {
     const std::string name = file.path().filename();
-    std::int64_t number = 0;
-    std::from_chars(name.data(), name.data() + name.size(), number);
+    const std::int64_t number = leading_number(name).value_or(0);
     if (number > 0 && name == entry_file_name(number)) numbers.insert(number);
   }
   if (error && error != std::errc::no_such_file_or_directory)
@@ -94,13 +93,13 @@ HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
   if (rows.size() != 1)
     throw InputError("{} was not written by 'headroom check'; move it out of the history", path.string());
   const Row& row = rows.front();
-  const auto* const kind = std::ranges::find(entry_kind_names, row.text("kind"));
-  if (row.integer("history_version") > history_format_version || kind == entry_kind_names.end()) {
+  const auto kind = enum_named<EntryKind>(entry_kind_names, row.text("kind"));
+  if (row.integer("history_version") > history_format_version || !kind) {
     throw InputError("{} has history format {}; this headroom reads up to {}. Use a newer one", path.string(),
                      row.integer("history_version"), history_format_version);
   }
   return {.number = number,
-          .kind = static_cast<EntryKind>(kind - entry_kind_names.begin()),
+          .kind = *kind,
           .digest = row.text("digest"),
           .store = row.text("store"),
           .date = row.text("date"),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::maqao {
 namespace {

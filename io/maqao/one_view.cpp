@@ -4,6 +4,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/maqao/rows.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::maqao {
 namespace {

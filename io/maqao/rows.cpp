@@ -5,7 +5,10 @@
 #include <sstream>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
+#include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::maqao {
 namespace {
@@ -35,17 +38,10 @@ Reals amounts(const UserTable& table, std::size_t column, double most = 1e15) {
 
 Reals percentages(const UserTable& table, std::size_t column) { return amounts(table, column, 100.5); }
 
-Texts comma_separated(const std::string& text) {
-  Texts parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, ',');) parts.push_back(part);
-  return parts;
-}
-
 /// From "a.h:3-4,b.c:10-12".
 std::vector<SourceSpan> spans_in(const std::string& source_info) {
   std::vector<SourceSpan> spans;
-  for (const std::string& part : comma_separated(source_info)) {
+  for (const std::string& part : split(source_info, ',')) {
     const std::size_t colon = part.rfind(':');
     SourceSpan span{.file = part.substr(0, colon)};
     char dash = 0;
@@ -77,9 +73,9 @@ SourceSpan own_span(const std::vector<SourceSpan>& spans) {
 
 Category largest_category(const std::string& shares) {
   Reals values;
-  for (const std::string& share : comma_separated(shares)) values.push_back(parse_number(share));
+  for (const std::string& share : split(shares, ',')) values.push_back(parse_number(share));
   const auto largest = static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
-  if (values.empty() || !(values[largest] > 0)) return Category::others;
+  if (!(values[largest] > 0)) return Category::others;
   return largest < std::size(standard_categories) ? standard_categories[largest].second : Category::libraries;
 }
 
@@ -155,12 +151,11 @@ std::vector<LoopRow> read_loops(const fs::path& file) {
   const Reals self_pct = percentages(table, self);
   std::vector<LoopRow> loops;
   for (std::size_t row = 0; row < table.size(); ++row) {
-    const auto* const known = std::ranges::find(loop_level_names, lower_case(table.texts(level)[row]));
-    if (known == loop_level_names.end())
+    const auto known = enum_named<LoopLevel>(loop_level_names, lower_case(table.texts(level)[row]));
+    if (!known)
       throw InputError("{}; expected Single, Innermost, InBetween or Outermost", table.describe(row, level));
     loops.push_back({fmt::format("{:.0f}", ids[row]), table.texts(module)[row], table.texts(function)[row],
-                     own_span(spans_in(table.texts(source)[row])),
-                     static_cast<LoopLevel>(known - loop_level_names.begin()), self_pct[row]});
+                     own_span(spans_in(table.texts(source)[row])), *known, self_pct[row]});
   }
   return loops;
 }

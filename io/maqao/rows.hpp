@@ -1,6 +1,5 @@
 #pragma once
 
-#include "io/csv/user_table.hpp"
 #include "io/maqao/one_view.hpp"
 
 // A reader for each of ONE View's tables. Columns are found by name, since their order and set vary.

@@ -1,22 +1,11 @@
 #include "io/ovni/clock_offsets.hpp"
 
-#include <iterator>
-#include <sstream>
-
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
+#include "analysis/model/text.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 
 namespace headroom::ovni {
-namespace {
-
-/// ovnisync pads its columns with blanks.
-Texts words_of(std::string_view line) {
-  std::istringstream stream{std::string(line)};
-  return {std::istream_iterator<std::string>(stream), {}};
-}
-
-}  // namespace
 
 void read_clock_offsets(const std::filesystem::path& path, std::vector<Loom>& looms) {
   constexpr double largest_offset_ns = 2e18;

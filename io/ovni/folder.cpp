@@ -1,11 +1,11 @@
 #include "io/ovni/folder.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <optional>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/ovni/clock_offsets.hpp"
 #include "io/ovni/models.hpp"
@@ -19,13 +19,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 constexpr int newest_metadata_version = 3;
-
-/// The number that `text` starts with.
-std::optional<std::int64_t> leading_number(std::string_view text) {
-  std::int64_t number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) return std::nullopt;
-  return number;
-}
 
 /// 7 for "proc.7" or "thread.7.obs".
 std::optional<std::int64_t> number_in_name(const fs::path& path, std::string_view prefix) {

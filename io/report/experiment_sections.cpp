@@ -7,6 +7,7 @@
 #include <map>
 #include <ranges>
 
+#include "analysis/model/text.hpp"
 #include "io/report/shown_runs.hpp"
 
 namespace headroom::report {
@@ -46,7 +47,7 @@ Section compile_options_section(const Tables& tables) {
     const std::string& file = unit.row.text("file");
     const std::string& issues = unit.row.text("issues");
     grid.rows.push_back({{unit.row.text("module")},
-                         {file.empty() ? "unknown" : file.substr(file.rfind('/') + 1), Style::plain, file},
+                         {file.empty() ? "unknown" : base_name(file), Style::plain, file},
                          {fmt::format("{}", fmt::join(unit.runs, " "))},
                          share(unit.coverage_pct),
                          number(unit.row.real("score_pct"), 0),

@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "analysis/model/text.hpp"
 #include "io/report/shown_runs.hpp"
 #include "io/report/side_by_side.hpp"
 
@@ -68,7 +69,7 @@ Grid lines_grid(const std::vector<Row>& lines, const Row& function, const Source
     for (const Row& row : rows | std::views::take(5)) {
       const std::string& file = row.text("file");
       if (!row.text("inlined_function").empty())
-        add(1, fmt::format("{}:{}", file.substr(file.rfind('/') + 1), number_in(row, "line")), {row}, file,
+        add(1, fmt::format("{}:{}", base_name(file), number_in(row, "line")), {row}, file,
             number_in(row, "line"));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/model/text.hpp"
 #include "io/report/difference_section.hpp"
 #include "io/report/efficiency_sections.hpp"
 #include "io/report/energy_section.hpp"
@@ -64,7 +65,7 @@ std::string title_of(const Tables& tables) {
   if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
   const std::string command = summary_value(tables, "r0", "application");
   const std::string program = command.substr(0, command.find(' '));
-  if (!program.empty()) return program.substr(program.rfind('/') + 1);
+  if (!program.empty()) return base_name(program);
   const std::vector<Row> runs = tables.rows("runs");
   if (runs.empty()) return "Performance report";
   const std::string& first = runs.front().text("name");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/model/text.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -37,13 +38,11 @@ FlameGraph flame_graph(const std::vector<Row>& top_down) {
     next_begin_pct.resize(depth + 1);
     next_begin_pct[depth] += node.real("total_pct");
     next_begin_pct.push_back(begin_pct);
-    const auto* const category = std::ranges::find(category_names, node.text("category"));
+    const auto category = enum_named<Category>(category_names, node.text("category"));
     graph.boxes.push_back({depth, begin_pct, node.real("total_pct"), brief_name(node.text("function")),
                            fmt::format("{:.1f}%, own {:.1f}%: {} ({})", node.real("total_pct"),
                                        node.real("self_pct"), node.text("function"), node.text("module")),
-                           category == category_names.end()
-                               ? Category::others
-                               : static_cast<Category>(category - category_names.begin())});
+                           category.value_or(Category::others)});
   }
   return graph;
 }

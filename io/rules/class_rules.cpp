@@ -7,6 +7,7 @@
 #include <span>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/embedded.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
@@ -32,10 +33,9 @@ class RuleFields {
 
   template <class Enum>
   Enum choice(std::string_view key, std::span<const std::string_view> names) const {
-    const auto found = std::ranges::find(names, lower_case(table_[key].value_or("")));
-    if (found == names.end())
-      refuse(table_.source(), fmt::format("'{}' must be one of {}", key, fmt::join(names, ", ")));
-    return static_cast<Enum>(found - names.begin());
+    const auto found = enum_named<Enum>(names, lower_case(table_[key].value_or("")));
+    if (!found) refuse(table_.source(), fmt::format("'{}' must be one of {}", key, fmt::join(names, ", ")));
+    return *found;
   }
 
   std::vector<std::string> patterns(std::string_view key) const {

@@ -3,6 +3,7 @@
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 #include "io/vtune/report_text.hpp"
 #include "io/vtune/result.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 #include "io/vtune/result.hpp"
 
 namespace headroom::vtune {

@@ -1,10 +1,11 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
+#include "analysis/model/text.hpp"
+#include "io/text/user_text.hpp"
 #include "io/vtune/bag.hpp"
 #include "io/vtune/call_sites.hpp"
 #include "io/vtune/event_samples.hpp"
@@ -272,7 +273,7 @@ void read_description(const fs::path& folder, Result& result) {
         summary[key] = value;
     }
     if (const double unix_s = parse_number(bag_value(machine, "timestamp")); unix_s > 0 && unix_s < 1e11)
-      summary["timestamp"] = fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_s)));
+      summary["timestamp"] = utc_text(static_cast<std::int64_t>(unix_s));
     if (!(cpus > 0)) cpus = parse_number(bag_value(machine, "logicalCPUCount"));
   }
   if (cpus > 0 && cpus < 1e9) result.cpus = static_cast<int>(cpus);

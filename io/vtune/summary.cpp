@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/user_text.hpp"
 #include "io/vtune/report_text.hpp"
 #include "io/vtune/result.hpp"
 

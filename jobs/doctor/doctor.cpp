@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/record/probe_memory.hpp"
 #include "jobs/record/sampler.hpp"
 #include "jobs/record/sampling_plan.hpp"
@@ -20,7 +21,7 @@ namespace fs = std::filesystem;
 Checkup refused(std::string subject, Health health, const std::string& message) {
   const std::size_t stop = std::min(message.find(". "), message.size());
   return {std::move(subject), health, message.substr(0, stop),
-          replaced(trimmed(message.substr(std::min(stop + 1, message.size()))), "\n", " ")};
+          replaced(std::string(trimmed(message.substr(std::min(stop + 1, message.size())))), "\n", " ")};
 }
 
 Answer ask_briefly(const Texts& command) {
@@ -71,7 +72,8 @@ std::vector<Checkup> examine_perf(Health without_perf) {
   const std::string paranoid = text_of("/proc/sys/kernel/perf_event_paranoid");
   const std::string setting = "kernel.perf_event_paranoid is " + (paranoid.empty() ? "missing" : paranoid);
   const fs::path program = find_program("perf");
-  Checkup perf{"perf", Health::ok, program.empty() ? "" : trimmed(program.string() + " " + perf_version())};
+  Checkup perf{"perf", Health::ok,
+               program.empty() ? "" : std::string(trimmed(program.string() + " " + perf_version()))};
   Checkup permissions{"permissions", Health::ok, setting + ", and this user may sample"};
   Checkup* at_fault = program.empty() ? &perf : &permissions;
   try {

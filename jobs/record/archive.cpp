@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/record/sampler.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
@@ -51,7 +52,7 @@ Texts command_line_of(pid_t process) {
 std::string affinity_of(pid_t process) {
   constexpr std::string_view key = "Cpus_allowed_list:";
   for (const std::string& line : split(text_of(fmt::format("/proc/{}/status", process)), '\n')) {
-    if (line.starts_with(key)) return trimmed(line.substr(key.size()));
+    if (line.starts_with(key)) return std::string(trimmed(line.substr(key.size())));
   }
   return {};
 }

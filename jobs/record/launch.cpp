@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/system/node.hpp"

@@ -2,9 +2,9 @@
 
 #include <sstream>
 
+#include "analysis/model/text.hpp"
 #include "io/probe/probe_file.hpp"
 #include "jobs/record/archive.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {

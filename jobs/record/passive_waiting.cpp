@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "analysis/model/text.hpp"
 #include "io/probe/needed_libraries.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 
 bool will_wait_passively(const Texts& command) {
   const auto is_set_to = [](const char* name, const char* value) {
-    return ::strcasecmp(trimmed(environment_value(name)).c_str(), value) == 0;
+    return ::strcasecmp(std::string(trimmed(environment_value(name))).c_str(), value) == 0;
   };
   if (command.empty() || is_set_to("OMP_NUM_THREADS", "1")) return false;
   // A runtime's own variable overrides the standard's.

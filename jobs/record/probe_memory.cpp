@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/probe/probe_file.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {

@@ -4,12 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <ctime>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "analysis/model/version.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/record/archive.hpp"
@@ -65,13 +65,6 @@ void check_program_exists(const std::string& program) {
                                                   : "there is no such file");
 }
 
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::array<char, sizeof "2000-01-01T00:00:00Z"> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", std::gmtime(&now));
-  return text.data();
-}
-
 /// Only these are kept: the rest of an environment may hold secrets, and reports get mailed.
 std::string threading_environment() {
   Texts settings;
@@ -89,7 +82,7 @@ std::string threading_environment() {
 recording::SideFile describe(const RecordRequest& request, const Launch& launch) {
   auto summary = node_summary();
   summary.insert(request.labels.begin(), request.labels.end());
-  summary.insert({{"timestamp", utc_now()},
+  summary.insert({{"timestamp", utc_text(std::time(nullptr))},
                   {"headroom_version", std::string(program_version())},
                   {"sampling_frequency", fmt::format("{} Hz", request.frequency_hz)},
                   {"environment", threading_environment()}});

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
@@ -185,7 +186,7 @@ bool Sampler::reached_data_limit() const { return contains(perf_->messages(), "s
 std::string Sampler::stop() {
   const Ending ending = perf_->stop();
   if (ending.status == 0 || ending.signal == SIGTERM || ending.signal == SIGINT) return {};
-  return trimmed(fmt::format("status {}. {}", ending.status, perf_->messages()));
+  return std::string(trimmed(fmt::format("status {}. {}", ending.status, perf_->messages())));
 }
 
 }  // namespace headroom::jobs

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/text.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/system/process.hpp"
 #include "jobs/system/text.hpp"
 

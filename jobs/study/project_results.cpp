@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/study/progress.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {

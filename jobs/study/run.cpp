@@ -9,6 +9,7 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/record/collection.hpp"

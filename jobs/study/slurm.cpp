@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/system/text.hpp"

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {

@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/study/batch_job.hpp"
 #include "jobs/study/progress.hpp"
 #include "jobs/study/run.hpp"
 #include "jobs/study/slurm.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <set>
 
+#include "analysis/model/text.hpp"
 #include "io/text/number_ranges.hpp"
 #include "jobs/system/text.hpp"
 
@@ -26,7 +27,8 @@ Fields first_fields(const fs::path& path) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line) && !line.empty();) {
     const std::size_t colon = line.find(':');
-    if (colon != std::string::npos) fields[trimmed(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
+    if (colon != std::string::npos)
+      fields[std::string(trimmed(line.substr(0, colon)))] = trimmed(line.substr(colon + 1));
   }
   return fields;
 }

@@ -12,8 +12,8 @@
 #include <cstring>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
-#include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {
@@ -72,7 +72,7 @@ Transcript::Transcript() : file_(::memfd_create("transcript", MFD_CLOEXEC)) {}
 
 std::string Transcript::text() const {
   constexpr std::uint64_t limit_bytes = 64 << 20;
-  return trimmed(InputFile(file_.path()).read(0, limit_bytes));
+  return std::string(trimmed(InputFile(file_.path()).read(0, limit_bytes)));
 }
 
 Child::Child(const Texts& command, const std::function<void()>& prepare) {

@@ -1,8 +1,8 @@
 #include "analysis/model/error.hpp"
 #include "analysis/scaling/model_tables.hpp"
 #include "io/csv/series_tables.hpp"
-#include "io/csv/user_table.hpp"
 #include "io/extrap/extrap_input.hpp"
+#include "io/text/user_text.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
 
