@@ -7,14 +7,10 @@
 namespace headroom {
 
 Tables bare_run_tables(const std::string& run, const RunInput& input, const BareRun& bare) {
-  const Table runs = runs_table(run, {input.name, input.format, input.path, bare.ranks, bare.threads});
-  std::vector<Column> columns = runs.columns();
-  for (Column& column : columns) {
-    if ((column.name == "ranks" && bare.ranks == 0) || (column.name == "threads" && bare.threads == 0))
-      column.values = Reals{absent};
-  }
-  Table summary("summary", "The experiment summary",
-                {run_column(), text_column("key", "what is described"), text_column("value", "its value")});
+  Table runs = runs_table(run, {input.name, input.format, input.path, bare.ranks, bare.threads});
+  if (bare.ranks == 0) runs = runs.with_values("ranks", Reals{absent});
+  if (bare.threads == 0) runs = runs.with_values("threads", Reals{absent});
+  Table summary = empty_summary_table();
   for (const auto& [key, value] : bare.summary) {
     if (!value.empty()) summary.add_row({run, key, value});
   }
@@ -23,7 +19,7 @@ Tables bare_run_tables(const std::string& run, const RunInput& input, const Bare
   metrics.add("elapsed_s", bare.elapsed_s, bare.elapsed_gap);
 
   Tables tables;
-  tables.add({runs.name(), runs.description(), std::move(columns)});
+  tables.add(std::move(runs));
   tables.add(std::move(summary));
   tables.add(metrics.table());
   tables.add(of_run(run, bare.diagnostics.table()));

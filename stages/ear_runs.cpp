@@ -8,6 +8,7 @@
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/step_energy.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
 #include "io/ear/job_steps.hpp"
 #include "io/ear/trace.hpp"
@@ -38,7 +39,7 @@ std::string timestamp_at(double unix_s) {
 std::string nodes_text(const JobStep& step, std::int64_t count) {
   const std::string& first = step.nodes.begin()->first;
   if (first.empty()) return fmt::format("{} nodes", count);
-  return count == 1 ? first : fmt::format("{} nodes, {} to {}", count, first, step.nodes.rbegin()->first);
+  return node_range_text(count, first, step.nodes.rbegin()->first);
 }
 
 void drop_shared_step(Texts& labels) {
@@ -171,10 +172,9 @@ void tidy_timeline_rows(Tables& views) {
   std::erase_if(rows, [&](const Row& row) {
     return row.text("row").find(") GPU ") != std::string::npos && !rows_in_use.contains(row.text("row"));
   });
-  const Table kept = views.at("timelines").select(rows);
-  std::vector<Column> columns = kept.columns();
-  drop_shared_step(std::get<Texts>(std::ranges::find(columns, "row", &Column::name)->values));
-  views.replace({kept.name(), kept.description(), std::move(columns)});
+  Texts labels = texts_of(rows, "row");
+  drop_shared_step(labels);
+  views.replace(views.at("timelines").select(rows).with_values("row", std::move(labels)));
 }
 
 void join_ear_files(const RunInput& input, const std::string& run, Tables& tables) {

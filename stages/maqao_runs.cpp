@@ -7,6 +7,7 @@
 
 #include "analysis/hotspots/profile_metrics.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
+#include "analysis/model/results.hpp"
 #include "analysis/model/version.hpp"
 #include "stages/discover.hpp"
 #include "stages/maqao_profile.hpp"
@@ -109,9 +110,7 @@ void add_maqao_machine(const maqao::OneViewRun& run, std::map<std::string, std::
     summary["hyperthreading"] = threads > 1 ? "on" : "off";
   std::set<std::string> nodes;
   for (const maqao::ThreadRow& thread : run.threads) nodes.insert(thread.node);
-  summary["machine"] = nodes.size() > 4
-                           ? fmt::format("{} nodes, {} to {}", nodes.size(), *nodes.begin(), *nodes.rbegin())
-                           : fmt::format("{}", fmt::join(nodes, ", "));
+  summary["machine"] = node_list_text(nodes);
 }
 
 void add_maqao_summary(const maqao::OneViewRun& run, Profile& profile) {

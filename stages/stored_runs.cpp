@@ -23,11 +23,9 @@ Tables take_over_run(const Tables& store, const RunInput& input, const std::stri
       const MetricDefinition* metric = is_metrics ? find_metric(row.text("metric")) : nullptr;
       return metric && metric->compares_runs;
     });
-    std::vector<Column> columns = of_run(run, table.select(rows)).columns();
-    for (Column& column : columns) {
-      if (name == "runs" && column.name == "name") column.values = Texts(rows.size(), input.name);
-    }
-    tables.add({name, table.description(), std::move(columns)});
+    Table taken = of_run(run, table.select(rows));
+    if (name == "runs") taken = taken.with_values("name", Texts(rows.size(), input.name));
+    tables.add(std::move(taken));
   }
   return tables;
 }

@@ -35,15 +35,10 @@ std::vector<bool> traces_to_split(const std::vector<RunInput>& inputs, int rank_
 }
 
 Tables trace_run_tables(const std::string& run, const RunEntry& entry, const Trace& trace) {
-  Table summary("summary", "The experiment summary",
-                {run_column(), text_column("key", "what is described"), text_column("value", "its value")});
+  Table summary = empty_summary_table();
   const Texts& nodes = trace.labels.objects[TraceLevel::node];
-  if (!nodes.empty()) {
-    summary.add_row({run, "machine",
-                     nodes.size() == 1 ? nodes.front()
-                                       : std::to_string(nodes.size()) + " nodes, " + nodes.front() + " to " +
-                                             nodes.back()});
-  }
+  if (!nodes.empty())
+    summary.add_row({run, "machine", node_range_text(std::ssize(nodes), nodes.front(), nodes.back())});
   summary.add_row({run, "processes", std::to_string(entry.ranks)});
   summary.add_row({run, "threads", std::to_string(entry.threads)});
   summary.add_row({run, "analysed_by", program_version()});

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/hotspots/timeline.hpp"
+#include "analysis/model/results.hpp"
 
 namespace headroom {
 namespace {
@@ -129,11 +130,7 @@ Table gpu_timeline(const std::vector<GpuTrack>& tracks, const Texts& labels, dou
 
 Table gpu_intervals(const GpuUsage& usage, const Texts& labels) {
   constexpr std::size_t longest_name = 256;  // templates can fill many kilobytes
-  Table table("intervals", "The longest single tasks, kernels and copies",
-              {text_column("track", "a thread or a GPU"), real_column("rank", "", "absent for a GPU"),
-               real_column("tid", "", "absent for a GPU"), text_column("name", "what ran"),
-               real_column("begin_s", "s", "from the start of the run"),
-               real_column("end_s", "s", "from the start of the run")});
+  Table table = empty_intervals_table();
   for (const GpuOperation& operation : usage.longest()) {
     const std::string& name = usage.names().values()[operation.name].text;
     table.add_row({labels[operation.device], absent, absent, name.substr(0, longest_name),

@@ -87,17 +87,12 @@ class TreeTables {
         tree_table("bottom_up", "Each function's own time, split by its callers, their callers, and so on",
                    "of the function at the root, when called through this node", tree,
                    std::max(tree.smallest_kept(5'000), 1e-4 * total_));
-    std::vector<Column> columns = table.columns();
-    const auto column = [&](std::string_view name) -> Column& {
-      return *std::ranges::find(columns, name, &Column::name);
-    };
-    column("self_s").values = column("total_s").values;
-    column("self_pct").values = column("total_pct").values;
-    column("spin_s").description = "the part of self_s that is busy waiting";
-    std::erase_if(columns, [](const Column& other) {
-      return other.name.starts_with("total_") || other.name == "stack_samples";
-    });
-    return {table.name(), table.description(), std::move(columns)};
+    Column spin = *table.find_column("spin_s");
+    spin.description = "the part of self_s that is busy waiting";
+    return table.with_values("self_s", table.find_column("total_s")->values)
+        .with_values("self_pct", table.find_column("total_pct")->values)
+        .with_column(std::move(spin))
+        .without_columns({"total_s", "total_pct", "stack_samples"});
   }
 
   Table hotspots() const {

@@ -7,11 +7,10 @@
 
 #include "analysis/hotspots/loop_coverage.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/model/source_place.hpp"
 
 namespace headroom {
 namespace {
-
-double known_line(unsigned line) { return line == 0 ? absent : line; }
 
 std::uint64_t period_of(const FunctionBody& body) {
   std::uint64_t period = 0;
@@ -80,9 +79,9 @@ Table lines_table(const Profile& profile) {
   for (const auto& [body, first, self] : lines) {
     const auto time = static_cast<double>(self.period);
     if (scale.percent(time) < 0.01) break;
-    table.add_row({body->function.module, body->function.name, first->file, known_line(first->line),
+    table.add_row({body->function.module, body->function.name, first->file, line_or_absent(first->line),
                    self.samples, scale.seconds(time), scale.percent(time), first->source_function,
-                   known_line(first->outer_line), body->function.source.file, body->function.symbol});
+                   line_or_absent(first->outer_line), body->function.source.file, body->function.symbol});
   }
   return table;
 }

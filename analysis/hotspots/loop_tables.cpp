@@ -5,14 +5,13 @@
 #include <algorithm>
 
 #include "analysis/hotspots/profile_metrics.hpp"
+#include "analysis/model/source_place.hpp"
 #include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
 
 std::string address_text(std::uint64_t address) { return fmt::format("{:x}", address); }
-
-double line_or_absent(unsigned line) { return line == 0 ? absent : line; }
 
 std::vector<Column> loop_columns() {
   return {

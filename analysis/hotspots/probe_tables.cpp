@@ -151,11 +151,7 @@ std::string track_of(const ProbedInterval& interval) {
 }
 
 Table marked_intervals_table(const SampledRun& run) {
-  Table table("intervals", "The longest single tasks, kernels and copies",
-              {text_column("track", "a thread or a GPU"), real_column("rank", "", "absent for a GPU"),
-               real_column("tid", "", "absent for a GPU"), text_column("name", "what ran"),
-               real_column("begin_s", "s", "from the start of the run"),
-               real_column("end_s", "s", "from the start of the run")});
+  Table table = empty_intervals_table();
   std::vector<ProbedInterval> intervals = run.probed.intervals;
   // They are the longest first, so a task comes before those that begin with it and lie inside it.
   std::ranges::stable_sort(intervals, {}, [](const ProbedInterval& each) {

@@ -20,7 +20,6 @@ namespace headroom {
 namespace {
 
 void sort_hottest_first(Profile& profile) {
-  const auto or_zero = [](double time) { return is_absent(time) ? 0 : time; };
   std::ranges::sort(profile.functions, {}, [&](const FunctionProfile& row) {
     return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.place.module),
                       std::string_view(row.place.symbol), std::string_view(row.place.name));
@@ -134,9 +133,7 @@ Table with_reported(const Table& metrics, const Profile& profile) {
     const auto found = profile.reported.find(row.text("metric"));
     reported.push_back(found == profile.reported.end() ? absent : found->second);
   }
-  std::vector<Column> columns = metrics.columns();
-  std::ranges::find(columns, "reported", &Column::name)->values = reported;
-  return {metrics.name(), metrics.description(), std::move(columns)};
+  return metrics.with_values("reported", std::move(reported));
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "analysis/hotspots/soundness.hpp"
 #include "analysis/hotspots/timeline.hpp"
 #include "analysis/hotspots/working_threads.hpp"
+#include "analysis/model/results.hpp"
 #include "analysis/model/version.hpp"
 
 namespace headroom {
@@ -99,9 +100,7 @@ double truncated_stacks_pct(const SampledRun& run) {
 std::string machines_of(const SampledRun& run) {
   std::set<std::string> hosts;
   for (const auto& [rank, summary] : run.ranks) hosts.insert(summary.host);
-  constexpr std::size_t most_listed = 4;
-  if (hosts.size() <= most_listed) return fmt::format("{}", fmt::join(hosts, ", "));
-  return fmt::format("{} nodes, {} to {}", hosts.size(), *hosts.begin(), *hosts.rbegin());
+  return node_list_text(hosts);
 }
 
 std::string experiment_type(const Profile& profile) {

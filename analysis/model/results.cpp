@@ -1,5 +1,7 @@
 #include "analysis/model/results.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -83,6 +85,31 @@ Table runs_table(const std::string& run, const RunEntry& entry) {
   table.add_row({run, entry.name, entry.source, entry.ranks,
                  entry.threads < 0 ? Cell(absent) : Cell(entry.threads), resources, entry.doubt, entry.path});
   return table;
+}
+
+Table empty_summary_table() {
+  return {"summary",
+          "The experiment summary",
+          {run_column(), text_column("key", "what is described"), text_column("value", "its value")}};
+}
+
+Table empty_intervals_table() {
+  return {"intervals",
+          "The longest single tasks, kernels and copies",
+          {text_column("track", "a thread or a GPU"), real_column("rank", "", "absent for a GPU"),
+           real_column("tid", "", "absent for a GPU"), text_column("name", "what ran"),
+           real_column("begin_s", "s", "from the start of the run"),
+           real_column("end_s", "s", "from the start of the run")}};
+}
+
+std::string node_range_text(std::int64_t count, const std::string& first, const std::string& last) {
+  return count == 1 ? first : fmt::format("{} nodes, {} to {}", count, first, last);
+}
+
+std::string node_list_text(const std::set<std::string>& nodes) {
+  constexpr std::size_t most_listed = 4;
+  if (nodes.size() <= most_listed) return fmt::to_string(fmt::join(nodes, ", "));
+  return node_range_text(std::ssize(nodes), *nodes.begin(), *nodes.rbegin());
 }
 
 }  // namespace headroom

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -78,5 +79,16 @@ struct RunEntry {
   std::string doubt;
 };
 Table runs_table(const std::string& run, const RunEntry& entry);
+
+Table empty_summary_table();
+/// It has no `run` column yet.
+Table empty_intervals_table();
+
+// Forms of the summary's `machine`. A history compares them with those of earlier nights, so they must stay.
+
+/// "9 nodes, a to i", or the name of the only one.
+std::string node_range_text(std::int64_t count, const std::string& first, const std::string& last);
+/// The names of up to four nodes; else their range.
+std::string node_list_text(const std::set<std::string>& nodes);
 
 }  // namespace headroom

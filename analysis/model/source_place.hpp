@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/model/table.hpp"
+
 namespace headroom {
 
 /// A line in a function, or in one inlined copy of a function.
@@ -17,5 +19,8 @@ struct SourcePlace {
 /// Where an instruction comes from: the call sites through which it was inlined, outermost first, then its
 /// own line. Empty without debug information.
 using InlineStack = std::vector<SourcePlace>;
+
+/// For a table, in which an unknown line is not 0.
+inline double line_or_absent(unsigned line) { return line == 0 ? absent : line; }
 
 }  // namespace headroom

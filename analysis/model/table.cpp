@@ -91,6 +91,23 @@ std::int64_t Row::integer(std::string_view column) const {
   return std::get<Integers>(found->values)[index_];
 }
 
+Reals reals_of(const std::vector<Row>& rows, std::string_view column) {
+  Reals values(rows.size());
+  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.real(column); });
+  return values;
+}
+
+Texts texts_of(const std::vector<Row>& rows, std::string_view column) {
+  Texts values(rows.size());
+  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.text(column); });
+  return values;
+}
+
+std::vector<Row> where(std::vector<Row> rows, std::string_view column, std::string_view value) {
+  std::erase_if(rows, [&](const Row& row) { return row.text(column) != value; });
+  return rows;
+}
+
 Table::Table(std::string name, std::string description, std::vector<Column> columns)
     : name_(std::move(name)), description_(std::move(description)), columns_(std::move(columns)) {
   for (const Column& column : columns_) {
@@ -161,6 +178,25 @@ Table Table::select(const std::vector<Row>& rows) const {
         selected.emplace_back(without_values(column)).values);
   }
   return {name_, description_, std::move(selected)};
+}
+
+Table Table::with_column(Column column) const {
+  std::vector<Column> columns = columns_;
+  const auto old = std::ranges::find(columns, column.name, &Column::name);
+  (old == columns.end() ? columns.emplace_back() : *old) = std::move(column);
+  return {name_, description_, std::move(columns)};
+}
+
+Table Table::with_values(std::string_view column, ColumnValues values) const {
+  const Column* old = find_column(column);
+  return old ? with_column({old->name, old->unit, old->description, std::move(values)}) : *this;
+}
+
+Table Table::without_columns(const Texts& names) const {
+  Table rest = *this;
+  std::erase_if(rest.columns_,
+                [&](const Column& column) { return std::ranges::count(names, column.name) > 0; });
+  return rest;
 }
 
 void Tables::add(Table table) {

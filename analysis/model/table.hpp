@@ -16,16 +16,18 @@ namespace headroom {
 /// A real that cannot be known. Absent text is empty; an integer column has no absent value.
 inline constexpr double absent = std::numeric_limits<double>::quiet_NaN();
 inline bool is_absent(double value) { return std::isnan(value); }
+inline double or_zero(double value) { return is_absent(value) ? 0 : value; }
 
 using Integers = std::vector<std::int64_t>;
 using Reals = std::vector<double>;
 using Texts = std::vector<std::string>;
+using ColumnValues = std::variant<Integers, Reals, Texts>;
 
 struct Column {
   std::string name;
   std::string unit;
   std::string description;
-  std::variant<Integers, Reals, Texts> values;
+  ColumnValues values;
 
   void serialize(auto& archive) { archive(name, unit, description, values); }
 };
@@ -65,6 +67,12 @@ class Row {
   std::size_t index_;
 };
 
+/// One column of some rows.
+Reals reals_of(const std::vector<Row>& rows, std::string_view column);
+Texts texts_of(const std::vector<Row>& rows, std::string_view column);
+/// The rows whose text in `column` is `value`.
+std::vector<Row> where(std::vector<Row> rows, std::string_view column, std::string_view value);
+
 /// Named, equally long columns: the form of everything that a user sees.
 class Table {
  public:
@@ -86,6 +94,12 @@ class Table {
   std::vector<Row> rows_where(std::string_view text_column, std::string_view value) const;
   /// A table of the given rows of this one, in the given order.
   Table select(const std::vector<Row>& rows) const;
+
+  /// A copy with `column` in place of the one of its name, or else as the last.
+  Table with_column(Column column) const;
+  /// A copy with other values in that column, if it has one.
+  Table with_values(std::string_view column, ColumnValues values) const;
+  Table without_columns(const Texts& names) const;
 
   void serialize(auto& archive) { archive(name_, description_, columns_); }
 

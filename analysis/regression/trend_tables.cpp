@@ -11,10 +11,8 @@ Column trend_column() { return text_column("series", "What was measured"); }
 
 Table with_texts(const Table& table, Column column, const Texts& texts) {
   if (texts.empty()) return table;
-  std::vector<Column> columns = table.columns();
   column.values = texts;
-  columns.push_back(std::move(column));
-  return {table.name(), table.description(), std::move(columns)};
+  return table.with_column(std::move(column));
 }
 
 Table level_changes_table(const std::vector<Trend>& trends) {

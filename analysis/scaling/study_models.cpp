@@ -87,8 +87,7 @@ Table points_table(const std::vector<TimingSeries>& all_series, const StudyPoint
 /// A part that grows can hide in a whole that still falls, so the whole's interval covers the sum of its
 /// parts.
 Table covering_parts(const Table& predictions) {
-  std::vector<Column> columns = predictions.columns();
-  auto& high_s = std::get<Reals>(std::ranges::find(columns, "high_s", &Column::name)->values);
+  Reals high_s = reals_of(predictions.rows(), "high_s");
   for (const Row& whole : predictions.rows_where("series", whole_program)) {
     std::map<std::string, double> part_s;  // a count may be asked for twice
     for (const Row& row : predictions.rows()) {
@@ -96,17 +95,15 @@ Table covering_parts(const Table& predictions) {
         part_s[row.text("series")] = row.real("predicted_s");
     }
     double sum_s = 0;
-    for (const auto& [name, seconds] : part_s) sum_s += is_absent(seconds) ? 0 : seconds;
+    for (const auto& [name, seconds] : part_s) sum_s += or_zero(seconds);
     if (sum_s > high_s[whole.index()]) high_s[whole.index()] = sum_s;
   }
-  return {predictions.name(), predictions.description(), std::move(columns)};
+  return predictions.with_values("high_s", std::move(high_s));
 }
 
 Table with_doubt(const Table& table, const std::string& doubt) {
-  std::vector<Column> columns = table.columns();
-  columns.push_back(text_column("doubt", "the code of the diagnostic that puts the measured times in doubt"));
-  columns.back().values = Texts(table.size(), doubt);
-  return {table.name(), table.description(), std::move(columns)};
+  return table.with_column({"doubt", "", "the code of the diagnostic that puts the measured times in doubt",
+                            Texts(table.size(), doubt)});
 }
 
 }  // namespace

@@ -11,8 +11,6 @@
 namespace headroom {
 namespace {
 
-double or_zero(double value) { return is_absent(value) ? 0 : value; }
-
 bool is_runtime_category(std::string_view category) {
   return category == "mpi" || category == "openmp" || category == "pthread";
 }

@@ -28,21 +28,4 @@ std::string run_label(const Row& run) { return run.text("run") + " " + shortened
 
 Text run_heading(const Row& run) { return heading(run.text("run"), run.text("name")); }
 
-Reals reals_of(const std::vector<Row>& rows, std::string_view column) {
-  Reals values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.real(column); });
-  return values;
-}
-
-Texts texts_of(const std::vector<Row>& rows, std::string_view column) {
-  Texts values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.text(column); });
-  return values;
-}
-
-std::vector<Row> where(std::vector<Row> rows, std::string_view column, std::string_view value) {
-  std::erase_if(rows, [&](const Row& row) { return row.text(column) != value; });
-  return rows;
-}
-
 }  // namespace headroom::report

@@ -21,10 +21,4 @@ std::string run_label(const Row& run);
 /// A column heading "r1", with the name on hover.
 Text run_heading(const Row& run);
 
-/// One column of some rows.
-Reals reals_of(const std::vector<Row>& rows, std::string_view column);
-Texts texts_of(const std::vector<Row>& rows, std::string_view column);
-/// The rows whose text in `column` is `value`.
-std::vector<Row> where(std::vector<Row> rows, std::string_view column, std::string_view value);
-
 }  // namespace headroom::report

@@ -38,10 +38,7 @@ CheckResult run_check(const Arguments& arguments) {
 
 /// The figures as a table, and the sentences, which would not fit into it, below.
 std::string check_text(const Table& check) {
-  std::vector<Column> figures = check.columns();
-  std::erase_if(figures,
-                [](const Column& column) { return column.name == "note" || column.name == "cause"; });
-  std::string text = format_table({check.name(), "", std::move(figures)}, TableFormat::text);
+  std::string text = format_table(check.without_columns({"note", "cause"}), TableFormat::text);
   for (const Row& row : check.rows()) {
     text += fmt::format("\n{}: {}\n", printable(row.text("series")), printable(row.text("note")));
     if (!row.text("cause").empty()) text += fmt::format("  Cause: {}\n", printable(row.text("cause")));

@@ -22,5 +22,15 @@ TEST(Table, AppendPairsColumnsByNameAndLeavesTheRestAbsent) {
   EXPECT_EQ(rows[1].real("trips"), 7.5);
 }
 
+TEST(Table, AChangedColumnKeepsItsPlaceAndANewOneIsLast) {
+  const Table table("t", "", {{"a", "s", "", Integers{1}}, {"b", "", "", Texts{"x"}}});
+  const Table changed = table.with_values("a", Reals{0.5}).with_column({"c", "", "", Integers{3}});
+  EXPECT_EQ(changed.columns().front().unit, "s");
+  EXPECT_EQ(reals_of(changed.rows(), "a"), Reals{0.5});
+  EXPECT_EQ(changed.columns().back().name, "c");
+  EXPECT_EQ(changed.without_columns({"a", "c"}).columns().size(), 1U);
+  EXPECT_EQ(table.with_values("lacking", Reals{1}).columns().size(), 2U);
+}
+
 }  // namespace
 }  // namespace headroom
