@@ -81,4 +81,28 @@ void reduce(const Ranks& ranks, Value& value, Merge merge) {
   }
 }
 
+/// Collective. The same for a value with a member `merge`.
+template <class Value>
+void reduce(const Ranks& ranks, Value& value) {
+  reduce(ranks, value, [](Value& lower, Value&& higher) { lower.merge(std::move(higher)); });
+}
+
+/// Collective. Every rank gets the merged values of all.
+template <class Value>
+Value merged_everywhere(const Ranks& ranks, Value value) {
+  reduce(ranks, value);
+  broadcast(ranks, value);
+  return value;
+}
+
+/// Collective. The root gets the values of all ranks in the order of their indices, which must all differ.
+template <class Value>
+std::vector<Value> gather_in_order(const Ranks& ranks, std::map<std::size_t, Value> by_index) {
+  reduce(ranks, by_index);
+  std::vector<Value> values;
+  values.reserve(by_index.size());
+  for (auto& [index, value] : by_index) values.push_back(std::move(value));
+  return values;
+}
+
 }  // namespace headroom

@@ -49,7 +49,7 @@ void add_models(const Ranks& ranks, const std::vector<RunInput>& inputs, std::ve
   add_evidence(ranks, inputs, deal(sizes, ranks.size()), search, loops);
   std::map<std::size_t, estimates::LoopModel> models;
   ranks.together([&] { models = modeller.model(loops, share_of_rank(sizes, ranks.rank(), ranks.size())); });
-  reduce(ranks, models, [](auto& kept, auto&& others) { kept.merge(others); });
+  reduce(ranks, models);
   for (auto& [index, model] : models) {
     const HotLoop& loop = loops[index];
     runs[loop.run].loops.push_back(

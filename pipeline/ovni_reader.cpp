@@ -19,7 +19,7 @@ tasks::CpuTimes measure_cpus(const Ranks& ranks, const Trace& trace) {
   for (const ObjectIndex row : trace.layout.objects(TraceLevel::thread)) {
     if (owners.owner(TraceLevel::thread, row) == ranks.rank()) tasks::measure_cpu(trace, row, times);
   }
-  reduce(ranks, times, [](tasks::CpuTimes& lower, const tasks::CpuTimes& higher) { lower.merge(higher); });
+  reduce(ranks, times);
   return times;
 }
 

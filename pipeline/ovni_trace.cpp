@@ -8,13 +8,6 @@
 namespace headroom {
 namespace {
 
-/// Collective. Every rank's value becomes the merger of all.
-template <class Value>
-void merge_on_all(const Ranks& ranks, Value& value) {
-  reduce(ranks, value, [](Value& lower, const Value& higher) { lower.merge(higher); });
-  broadcast(ranks, value);
-}
-
 std::vector<std::size_t> own_looms(const Ranks& ranks, const ovni::Folder& folder) {
   std::vector<std::uint64_t> sizes;
   sizes.reserve(folder.looms.size());
@@ -37,7 +30,7 @@ Trace read_ovni_trace(const Ranks& ranks, const std::filesystem::path& path, con
   ranks.together([&] {
     for (const std::size_t loom : looms) surveys.push_back(ovni::survey_loom(folder, loom, rules, findings));
   });
-  merge_on_all(ranks, findings);
+  findings = merged_everywhere(ranks, std::move(findings));
 
   Trace trace;
   TraceRecords found;
@@ -55,7 +48,7 @@ Trace read_ovni_trace(const Ranks& ranks, const std::filesystem::path& path, con
     }
   });
   deliver_records(ranks, found, trace);
-  merge_on_all(ranks, replayed);
+  replayed = merged_everywhere(ranks, std::move(replayed));
   trace.diagnostics.merge(replayed);
   return trace;
 }

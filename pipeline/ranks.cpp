@@ -9,6 +9,7 @@
 #include <new>
 
 #include "analysis/model/error.hpp"
+#include "jobs/record/launch.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
 
@@ -20,18 +21,12 @@ namespace {
 /// Unwinds every rank after together() has printed the failure.
 struct AgreedFailure {};
 
-long environment_number(const char* name) {
-  const char* text = std::getenv(name);
-  return text ? std::strtol(text, nullptr, 10) : 0;
-}
+using jobs::environment_number;
 
 /// How many tasks the launcher started. mpirun's word comes first: inside sbatch, Slurm's variables
 /// describe its daemons. A batch script's own process has SLURM_NTASKS, but no step.
 long launched_tasks() {
-  // What is typed into the shell of `srun --pty` inherits a task's variables, but is no task.
-  if (std::getenv("SLURM_PTY_PORT") && environment_number("SLURM_TASK_PID") != ::getpid() &&
-      environment_number("SLURM_PROCID") == 0 && !std::getenv("OMPI_COMM_WORLD_SIZE"))
-    return 1;
+  if (jobs::is_in_srun_shell() && !std::getenv("OMPI_COMM_WORLD_SIZE")) return 1;
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const long tasks = environment_number(name); tasks > 0) return tasks;
   }

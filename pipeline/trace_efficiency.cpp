@@ -9,14 +9,6 @@ namespace {
 
 using efficiency::Signal;
 
-/// Collective. Every rank gets the merged values of all.
-template <class Value>
-Value merged_everywhere(const Ranks& ranks, Value value) {
-  reduce(ranks, value, [](Value& lower, const Value& higher) { lower.merge(higher); });
-  broadcast(ranks, value);
-  return value;
-}
-
 /// Collective. The end of the time in which all threads' records are there.
 TraceTime complete_until(const Ranks& ranks, const Trace& trace,
                          const std::vector<ObjectIndex>& own_threads) {
@@ -68,7 +60,7 @@ efficiency::TraceWork measure_work(const Ranks& ranks, const Trace& trace) {
   replay.add_outcome(types, work);
 
   const TraceTime end = work.end;
-  reduce(ranks, work, [](TraceWork& lower, TraceWork&& higher) { lower.merge(std::move(higher)); });
+  reduce(ranks, work);
   work.end = end;
   return work;
 }

@@ -60,12 +60,7 @@ std::vector<Tables> share_traces(const Ranks& ranks, const RunsToRead& runs, con
       tables_of_run[dealt[share[done]]] = analyse(Ranks{}, dealt[share[done]]);
     }
   });
-  reduce(ranks, tables_of_run, [](auto& lower, auto&& higher) { lower.merge(higher); });
-
-  std::vector<Tables> in_order;
-  in_order.reserve(tables_of_run.size());
-  for (auto& [index, tables] : tables_of_run) in_order.push_back(std::move(tables));
-  return in_order;
+  return gather_in_order(ranks, std::move(tables_of_run));
 }
 
 std::vector<Tables> read_paraver_runs(const Ranks& ranks, const RunsToRead& runs,

@@ -21,7 +21,7 @@ StoredView evaluate_view(const Ranks& ranks, const std::string& view, const view
   Progress progress(ranks, plan.title());
   views::ViewRows rows = shared_rows(ranks, plan, trace);
   BinnedRows binned = bin_timeline(plan, trace, rows, [&](double done) { progress.report(done); });
-  reduce(ranks, binned, [](BinnedRows& lower, BinnedRows&& higher) { lower.merge(higher); });
+  reduce(ranks, binned);
   StoredView stored = stored_timeline(view, plan, trace, binned);
   broadcast(ranks, stored.is_blank);
   return stored;

@@ -50,14 +50,13 @@ void for_own_timeline_rows(const Ranks& ranks, const views::ViewPlan& plan, cons
 HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
   Progress measuring(ranks, plan.title() + ": finding its bins");
   views::ViewRows rows = shared_rows(ranks, plan, trace);
-  auto extremes = views::measure_rows(plan, trace, rows, [&](double done) { measuring.report(done); });
-  reduce(ranks, extremes, [](auto& lower, const auto& higher) { lower.merge(higher); });
-  broadcast(ranks, extremes);
+  const auto extremes = merged_everywhere(
+      ranks, views::measure_rows(plan, trace, rows, [&](double done) { measuring.report(done); }));
   const views::HistogramBins bins = views::choose_bins(plan, trace, extremes);
 
   Progress counting(ranks, plan.title());
   auto counts = views::count_rows(plan, trace, bins, rows, [&](double done) { counting.report(done); });
-  reduce(ranks, counts, [](auto& lower, views::HistogramCounts&& higher) { lower.merge(std::move(higher)); });
+  reduce(ranks, counts);
   HistogramTable table;
   on_root_failing_alike(ranks, [&] { table = views::histogram_table(plan, trace, bins, std::move(counts)); });
   return table;

@@ -25,20 +25,14 @@ std::vector<Tables> read_whole_runs(
     const Ranks& ranks, const RunsToRead& runs,
     const std::function<Tables(const RunInput&, const std::string& run)>& read) {
   std::vector<std::uint64_t> sizes;
-  for (const RunInput& input : runs.inputs) {
-    std::uint64_t& bytes = sizes.emplace_back(1);
-    for (const InputPart& part : input.parts) bytes += part.bytes;
-  }
+  sizes.reserve(runs.inputs.size());
+  for (const RunInput& input : runs.inputs) sizes.push_back(1 + input_bytes(input));
   std::map<std::size_t, Tables> tables_of_input;
   ranks.together([&] {
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size()))
       tables_of_input[index] = read(runs.inputs[index], runs.ids[index]);
   });
-  reduce(ranks, tables_of_input, [](auto& ours, auto theirs) { ours.merge(theirs); });
-  std::vector<Tables> all;
-  all.reserve(tables_of_input.size());
-  for (auto& [index, tables] : tables_of_input) all.push_back(std::move(tables));
-  return all;
+  return gather_in_order(ranks, std::move(tables_of_input));
 }
 
 std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {

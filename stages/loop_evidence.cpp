@@ -113,8 +113,7 @@ void gather_evidence(std::size_t run, std::size_t part_index, const InputPart& p
     return;  // reading its samples has reported it
   }
   const std::filesystem::path folder = std::filesystem::absolute(part.path).parent_path();
-  const std::int64_t started_unix_s = survey->header.features.started_unix_s;
-  const std::int64_t recorded_unix_s = started_unix_s != 0 ? started_unix_s : modified_unix_s(part.path);
+  const std::int64_t recorded_unix_s = recording_unix_s(survey->header.features.started_unix_s, part.path);
   EvidenceGatherer gatherer(*survey, part_index, [&](const MappedFile& file) -> FoundBinary& {
     return binaries.find(file, folder, recorded_unix_s);
   });

@@ -85,8 +85,7 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
                    const ClassRules& rules, const SampleSelection& selection, SampledRun& run) {
   const fs::path folder = fs::absolute(part.path).parent_path();
   const perf::Features& features = survey.header.features;
-  const std::int64_t recorded_unix_s =
-      features.started_unix_s != 0 ? features.started_unix_s : modified_unix_s(part.path);
+  const std::int64_t recorded_unix_s = recording_unix_s(features.started_unix_s, part.path);
   const BinaryOf binary_of = [&](const MappedFile& file) -> FoundBinary& {
     return binaries.find(file, folder, recorded_unix_s);
   };

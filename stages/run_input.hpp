@@ -33,4 +33,11 @@ struct RunInput {
   }
 };
 
+/// The size of all the parts of a run.
+inline std::uint64_t input_bytes(const RunInput& input) {
+  std::uint64_t bytes = 0;
+  for (const InputPart& part : input.parts) bytes += part.bytes;
+  return bytes;
+}
+
 }  // namespace headroom

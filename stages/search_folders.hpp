@@ -29,4 +29,9 @@ class SearchFolders {
 /// When a file's content last changed; the far future if that cannot be known.
 std::int64_t modified_unix_s(const std::filesystem::path& path);
 
+/// When a recording was made: the start that its header gives, or if that is 0, its file's last change.
+inline std::int64_t recording_unix_s(std::int64_t started_unix_s, const std::filesystem::path& path) {
+  return started_unix_s != 0 ? started_unix_s : modified_unix_s(path);
+}
+
 }  // namespace headroom

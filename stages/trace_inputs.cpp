@@ -16,12 +16,6 @@ std::vector<RunInput> find_paraver_runs(const std::filesystem::path& path) {
            .parts = {{path.string(), std::filesystem::file_size(path)}}}};
 }
 
-std::uint64_t input_bytes(const RunInput& input) {
-  std::uint64_t bytes = 0;
-  for (const InputPart& part : input.parts) bytes += part.bytes;
-  return bytes;
-}
-
 std::vector<bool> traces_to_split(const std::vector<RunInput>& inputs, int rank_count) {
   constexpr std::uint64_t most_bytes_for_one_rank = 256 << 20;
   std::uint64_t total = 0;

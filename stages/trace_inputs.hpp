@@ -13,9 +13,6 @@ namespace headroom {
 /// A Paraver trace, plain or in gzip, is one run.
 std::vector<RunInput> find_paraver_runs(const std::filesystem::path& path);
 
-/// The size of all the parts of a run.
-std::uint64_t input_bytes(const RunInput& input);
-
 /// Which of `inputs` all ranks should read together: those that are large, or more than one rank's share of
 /// the whole. The others are dealt out whole.
 std::vector<bool> traces_to_split(const std::vector<RunInput>& inputs, int rank_count);

@@ -39,10 +39,6 @@ const std::vector<LauncherVariables>& launcher_variables() {
   return variables;
 }
 
-int environment_number(const char* name) {
-  return static_cast<int>(leading_number(environment_value(name)).value_or(-1));
-}
-
 /// Reads a number, or the largest of Slurm's list such as "4(x2),3".
 int most_ranks_on_a_node(const std::string& list) {
   std::int64_t most = 0;
@@ -73,15 +69,21 @@ std::string identity_from(const LauncherVariables& variables) {
 
 }  // namespace
 
+int environment_number(const char* name, int if_unset) {
+  return static_cast<int>(leading_number(environment_value(name)).value_or(if_unset));
+}
+
+bool is_in_srun_shell() {
+  return !environment_value("SLURM_PTY_PORT").empty() && environment_number("SLURM_TASK_PID") != ::getpid() &&
+         environment_number("SLURM_PROCID") == 0;
+}
+
 Launch current_launch() {
-  // The shell of `srun --pty` is one task of a step, but what is typed into it is no parallel launch.
-  const bool is_in_srun_shell =
-      !environment_value("SLURM_PTY_PORT").empty() && environment_number("SLURM_TASK_PID") != ::getpid();
   for (const LauncherVariables& variables : launcher_variables()) {
-    const int rank = environment_number(variables.rank);
-    const int ranks = environment_number(variables.ranks);
+    const int rank = environment_number(variables.rank, -1);
+    const int ranks = environment_number(variables.ranks, -1);
     if (rank < 0 || rank >= ranks) continue;
-    if (is_in_srun_shell && std::string_view(variables.rank) == "SLURM_PROCID" && rank == 0) continue;
+    if (std::string_view(variables.rank) == "SLURM_PROCID" && is_in_srun_shell()) continue;
     int on_node = most_ranks_on_a_node(environment_value(variables.ranks_on_node));
     if (on_node == 0) on_node = std::min(ranks, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)));
     return {rank, ranks, on_node, identity_from(variables)};

@@ -26,4 +26,10 @@ void leave_folder(const std::filesystem::path& folder, const Launch& launch);
 
 [[noreturn]] void throw_folder_in_use(const std::filesystem::path& folder);
 
+/// The number with which a variable of the environment starts.
+int environment_number(const char* name, int if_unset = 0);
+
+/// What is typed into the shell of `srun --pty` inherits the variables of task 0, but is no task.
+bool is_in_srun_shell();
+
 }  // namespace headroom::jobs

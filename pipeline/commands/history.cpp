@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
-#include "io/file/pending_file.hpp"
-#include "io/report/html.hpp"
-#include "io/report/markdown.hpp"
+#include "io/report/report_file.hpp"
 #include "io/report/trend_document.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
@@ -35,14 +33,6 @@ void warn_of_short_series(const std::vector<Trend>& trends, Texts& warnings) {
                                  2 * shortest_level));
 }
 
-void write_trend_report(const std::filesystem::path& output, const Tables& tables) {
-  const bool is_markdown = output.extension() == ".md";
-  if (!is_markdown && output.extension() != ".html")
-    throw InputError("the name of the report, '{}', must end in .html or .md", output.string());
-  const report::Document document = report::trend_document(tables);
-  write_file(output, is_markdown ? report::to_markdown(document) : report::to_html(document));
-}
-
 int history(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
   Texts warnings;
@@ -50,7 +40,8 @@ int history(const Arguments& arguments) {
   if (!arguments.has("verdicts")) warn_of_short_series(trends, warnings);
   for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
   const Tables tables = trend_tables(trends);
-  if (arguments.has("output")) write_trend_report(arguments.required("output"), tables);
+  if (arguments.has("output"))
+    report::write_report(arguments.required("output"), report::trend_document(tables));
   print_result(format_table(tables.at(arguments.has("verdicts") ? "verdicts" : "level_changes"), format));
   return exit_status::success;
 }

@@ -1,5 +1,6 @@
 import pytest
 
+from ordinary_user import temporary_home
 from perf_data import Program, write_study
 
 
@@ -11,3 +12,14 @@ def program(tmp_path_factory):
 @pytest.fixture(scope="session")
 def study(program, tmp_path_factory):
     return write_study(program, tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def home():
+    with temporary_home() as made:
+        yield made
+
+
+@pytest.fixture
+def here(home):
+    return home.new_folder()

@@ -5,15 +5,8 @@ import shutil
 import pytest
 
 import harness
-from ordinary_user import temporary_home
 
 BASICS = ["bash", "env", "dirname", "cmp", "cp", "rm", "mkdir", "id", "nproc", "xargs", "echo"]
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 class Clone:

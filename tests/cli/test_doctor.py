@@ -5,13 +5,6 @@ import shutil
 
 import pytest
 
-from ordinary_user import temporary_home
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 def doctor(home, *options, real=(), scripts=None, before=(), program=None, status=0):

@@ -12,7 +12,7 @@ import pytest
 from harness import HEADROOM, ROOT, analyze, diagnostics, headroom, metrics, run, table
 from mishaps import build_library, id_in, processes_in, small_disk, started, with_mishap
 from mpi_traces import simulate
-from ordinary_user import contents, side_file, temporary_home, wait_until
+from ordinary_user import contents, side_file, wait_until
 from perf_data import Recording
 
 STATES = ROOT / "configs" / "views" / "states.cfg"
@@ -264,12 +264,6 @@ def test_a_private_output_stays_private(here, writer):
     (here / "out" / last).chmod(0o600)
     headroom(*arguments, cwd=here)
     assert (here / "out" / last).stat().st_mode & 0o777 == 0o600
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 @pytest.fixture

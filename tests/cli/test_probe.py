@@ -11,23 +11,12 @@ from pytest import approx
 
 import harness
 from harness import diagnostics, metrics, table
-from ordinary_user import side_file, temporary_home
+from ordinary_user import side_file
 
 SOURCES = Path(__file__).parent / "probe"
 COMPILERS = ["gcc", "clang-19"]
 # Waiting threads must leave the cores to those that work.
 OPENMP = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "OMP_CANCELLATION": "true"}
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
-
-
-@pytest.fixture
-def here(home):
-    return home.new_folder()
 
 
 def build(folder, source, *flags, compiler="gcc", name=None):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from ordinary_user import AS_USER, IS_ROOT, contents, samples, side_file, temporary_home, wait_until
+from ordinary_user import AS_USER, IS_ROOT, contents, samples, side_file, wait_until
 
 LIBRARY = "double work(void) { volatile double sum = 0; for (int i = 0; i < N; ++i) sum += i; return sum; }"
 # Works until the file `go` appears.
@@ -57,17 +57,6 @@ int main(int argc, char** argv) {
   return execvp(argv[1], argv + 1);
 }
 """
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
-
-
-@pytest.fixture
-def here(home):
-    return home.new_folder()
 
 
 def record(home, here, *command, before=(), **options):

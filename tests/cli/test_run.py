@@ -8,18 +8,12 @@ import subprocess
 import pytest
 
 import harness
-from ordinary_user import AS_USER, contents, samples, side_file, temporary_home, wait_until
+from ordinary_user import AS_USER, contents, samples, side_file, wait_until
 
 WORK = "i=0; while [ $((i += 1)) -lt 20000 ]; do :; done"
 ANALYSIS = "[analysis]\nweak = true\npredict = [8, 16]\nsearch = '.'\ntarget = 'x86-64-v3'"
 CORES = len(set(harness.run(["lscpu", "--parse=SOCKET,CORE"]).stdout.split("Socket,Core")[1].split()))
 HAS_TWO_CORES = CORES >= 2 and len(os.sched_getaffinity(0)) == os.cpu_count()
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 @pytest.fixture

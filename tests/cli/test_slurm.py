@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 import harness
-from ordinary_user import contents, side_file, temporary_home, wait_until
+from ordinary_user import contents, side_file, wait_until
 from slurm_cluster import started_cluster
 
 # Stands in for the site's environment modules, which are an exported shell function too.
@@ -44,12 +44,6 @@ partition = "short"
 time = "00:07:00"
 modules = ["gcc/12", "open mpi"]
 """
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 @pytest.fixture(scope="module")

@@ -10,19 +10,13 @@ from xml.sax.saxutils import escape
 import pytest
 
 import harness
-from ordinary_user import AS_USER, side_file, temporary_home, wait_until
+from ordinary_user import AS_USER, side_file, wait_until
 
 WORK = "i=0; while [ $((i += 1)) -lt 30000 ]; do :; done"
 THRESHOLDS = ('<bag><minValueThresholds boolean:scaled="true">'
               + "".join(f'<double:minValueThreshold name="%{name}">{value}</double:minValueThreshold>'
                         for name, value in [("Poor", 1e-7), ("Ok", 0.25), ("Ideal", 0.5), ("Over", 2)])
               + "</minValueThresholds></bag>")
-
-
-@pytest.fixture(scope="module")
-def home():
-    with temporary_home() as made:
-        yield made
 
 
 def project(folder, kind, values, context=None, connection="localhost"):
