@@ -35,18 +35,6 @@ views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, con
   return {plan, trace, {ranks.rank(), ranks.size(), exchange}};
 }
 
-void for_own_timeline_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
-                           const std::function<void(ObjectIndex, std::span<const Step>)>& visit) {
-  const views::PlannedWindow& window = plan.window();
-  Progress progress(ranks, plan.title());
-  views::ViewRows rows = shared_rows(ranks, plan, trace);
-  for (const ObjectIndex object : trace.layout.objects(window.level)) {
-    if (!rows.owns(window.level, object)) continue;
-    visit(object, steps_within(*rows.row(window, object), window.time_range(trace)));
-    progress.report((object + 1.0) / trace.layout.count(window.level));
-  }
-}
-
 HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
   Progress measuring(ranks, plan.title() + ": finding its bins");
   views::ViewRows rows = shared_rows(ranks, plan, trace);

@@ -19,11 +19,6 @@ void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work
 /// Collective. Makes ready to compute the rows that this rank owns.
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);
 
-/// Collective. Gives `visit` the rows of a timeline that this rank owns, in rising order, as steps_within()
-/// the window's time range.
-void for_own_timeline_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
-                           const std::function<void(ObjectIndex, std::span<const Step>)>& visit);
-
 /// Collective. The table is on the root, and empty elsewhere.
 HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);
 

@@ -11,6 +11,7 @@
 #include "analysis/hotspots/matched_tables.hpp"
 #include "analysis/scaling/lost_time.hpp"
 #include "analysis/tasks/task_tables.hpp"
+#include "analysis/verdict/verdict_table.hpp"
 #include "stages/scalability.hpp"
 
 namespace headroom {

@@ -22,8 +22,7 @@ Tables ear_run_tables(const std::string& run, const RunInput& input, std::span<c
 Tables converted_run_tables(const std::string& run, const RunInput& input, const Trace& trace);
 
 /// Drops the GPUs that are 0 in all timelines, since EAR lists eight for every node. In the timelines of one
-/// step,
-/// "(7.1.11) GPU 0 @ node" becomes "GPU 0 @ node", and "(7.1.11) @ node" just "node".
+/// step, "(7.1.11) GPU 0 @ node" becomes "GPU 0 @ node", and "(7.1.11) @ node" just "node".
 void tidy_timeline_rows(Tables& views);
 
 /// Adds the energy in EAR's files in the folder of a run of another format. Trouble with them is a

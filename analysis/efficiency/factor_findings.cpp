@@ -88,8 +88,7 @@ class TraceAdvisor {
     }
     add(prefix + "serialisation", "Shorten the chains in which ranks wait for each other",
         "On an ideal network, even the busiest rank would still wait: for a pipeline, or for a slowest rank "
-        "that "
-        "changes from step to step.");
+        "that changes from step to step.");
     add("transfer", "Transfer less data, in fewer messages, or overlap it with work",
         "That share of the run would remain on a network with no latency and unlimited bandwidth.");
   }

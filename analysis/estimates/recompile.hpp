@@ -6,9 +6,8 @@
 
 namespace headroom::estimates {
 
-/// Drops the copies that two-operand
-/// instructions need, multiplies in place of dividing by a constant, and fuses multiplications into
-/// additions.
+/// Drops the copies that two-operand instructions need, multiplies in place of dividing by a constant, and
+/// fuses multiplications into additions.
 Body with_fast_math(Body body, const CycleModel& target);
 
 }  // namespace headroom::estimates

@@ -33,8 +33,8 @@ class LoopTallies {
       nest[level]->nested += static_cast<double>(weight.period);
   }
 
-  /// A loop counts once however deep the recursion, and not at
-  /// all if the leaf is its own function, whose time may be in that loop already.
+  /// A loop counts once however deep the recursion, and not at all if the leaf is its own function, whose
+  /// time may be in that loop already.
   void add_stack(const WeightedStack& stack) {
     std::set<const LoopTally*> called_from;
     std::set<const LoopTally*> counted;

@@ -60,8 +60,10 @@ Table threads_table(const Profile& profile, const ProfileScale& scale) {
   Table table(
       "threads", "Every thread, working or not",
       {integer_column("rank", "", "its MPI rank"), integer_column("tid", "", "its thread id"),
-       integer_column("is_working", "",
-                      "1 if it has at least 1% of the CPU time of its rank's busiest thread"),
+       integer_column(
+           "is_working", "",
+           "1 if it has at least 1% of the CPU time of its rank's busiest thread; in a recording, it also "
+           "needs five samples or a quarter of that time, and must be no progress thread of MPI"),
        integer_column("samples", "", "of the event that weighs the profile"),
        real_column("cpu_s", "s", "sampled CPU time"),
        real_column("work_s", "s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),

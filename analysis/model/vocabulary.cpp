@@ -60,8 +60,7 @@ constexpr MetricDefinition metrics[] = {
 
     {"loops_pct", coverage_group, "Time in loops", "%",
      "Share of all sampled time in the loops' own instructions. Loops of the MPI, OpenMP and system "
-     "libraries "
-     "are left out."},
+     "libraries are left out."},
     {"innermost_loops_pct", coverage_group, "Time in innermost loops", "%",
      "The same, for loops that have no loop inside."},
     {"user_code_pct", coverage_group, "Time in user code", "%",
@@ -164,14 +163,12 @@ constexpr MetricDefinition metrics[] = {
     {"loops80_no_scalar_int", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
     {"speedup_fp_vector", loop_group, "FP vectorised", "x",
      "If floating-point arithmetic ran at full vector width, with loads and stores as they are and all data "
-     "in "
-     "L1.",
+     "in L1.",
      Basis::bound},
     {"loops80_fp_vector", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
     {"speedup_full_vector", loop_group, "Fully vectorised", "x",
      "If all that can be packed ran at full vector width, with all data in L1, whether or not the loop "
-     "allows "
-     "it.",
+     "allows it.",
      Basis::bound},
     {"loops80_full_vector", loop_group, "Loops to get 80%", "", loops80_definition, Basis::bound},
     {"speedup_fp_only", loop_group, "Only FP arithmetic", "x",

@@ -165,8 +165,7 @@ Cpu cpu_named(const std::string& name) {
   const std::vector<std::string> nearest = nearest_cpu_names(spelt);
   throw InputError(
       "there is no model of a CPU named '{}'{}; names are those of clang's -march and -mcpu, such as "
-      "x86-64-v3, "
-      "znver4, sapphirerapids, neoverse-v2 or a64fx",
+      "x86-64-v3, znver4, sapphirerapids, neoverse-v2 or a64fx",
       name, nearest.empty() ? "" : fmt::format(" (did you mean {}?)", fmt::join(nearest, ", ")));
 }
 

@@ -93,7 +93,6 @@ std::string filled_cell(const UserTable& table, std::size_t row, std::size_t col
   const std::string& text = table.texts(column)[row];
   if (text.empty())
     throw InputError("{}; expected a value there. Is the file cut off?", table.describe(row, column));
-
   return text;
 }
 

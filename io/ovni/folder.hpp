@@ -21,7 +21,6 @@ namespace headroom::ovni {
 /// The N of ovni 1.N.
 using Release = int;
 inline constexpr Release before_first_release = -1;
-inline constexpr Release newest_release = 14;
 
 inline constexpr int most_marks = 100;
 inline constexpr int most_counters = 100;

@@ -14,9 +14,9 @@ inline constexpr std::uint32_t unknown_file = 0;
 inline constexpr std::uint32_t kernel_file = 1;
 inline constexpr std::uint32_t truncation_file = 2;
 
-/// The first of two passes over a recording: all but where its samples fall. Records are not in time order,
-/// so a sample can be resolved only when all mappings are known; reading twice keeps memory independent of
-/// the number of samples, whatever the layout.
+/// The first pass over a recording: all but where its samples fall. Records are not in time order, so a
+/// sample can be resolved only when all mappings are known; reading again keeps memory independent of the
+/// number of samples, whatever the layout.
 struct Survey {
   Header header;
   /// False: the position of a record in the file stands in for its time in `address_spaces`.

@@ -49,8 +49,7 @@ Section differences_section(const Tables& tables) {
   if (runs.empty()) return section;
   section.blocks = {
       remark("Own CPU time of all threads, paired by name. A change within the sampling error is noise; one "
-             "beyond it "
-             "may still be the machine's, which only repetitions can tell.")};
+             "beyond it may still be the machine's, which only repetitions can tell.")};
   for (const Row& run : runs) {
     const std::vector<Row> rows = tables.rows_of_run("differences", run.text("run"));
     const std::vector<Row> functions = where(rows, "kind", "function");

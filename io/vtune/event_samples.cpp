@@ -110,8 +110,7 @@ void for_each_event_sample(const sqlite::Database& database,
   bool has_rows = false;
   database.for_each_row(
       "SELECT sample.event_type, sample.callsite, band.dd_thread, data.count, data.end_tsc FROM pmu_data "
-      "data "
-      "JOIN dd_sample sample ON sample.rowid = data.attr LEFT JOIN dd_band band ON band.rowid = "
+      "data JOIN dd_sample sample ON sample.rowid = data.attr LEFT JOIN dd_band band ON band.rowid = "
       "data.__bucket_idx",
       [&](const sqlite::ResultRow& row) {
         has_rows = true;

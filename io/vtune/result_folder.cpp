@@ -128,15 +128,13 @@ class DatabaseReader {
   }
 
   void read_timer_samples() {
-    if_table(
-        "cpu_data",
-        "SELECT data.start_tsc, data.end_tsc, data.duration, sample.callsite, band.dd_thread FROM cpu_data "
-        "data "
-        "LEFT JOIN dd_sample sample ON sample.rowid = data.attr "
-        "LEFT JOIN dd_band band ON band.rowid = data.__bucket_idx",
-        [&](const ResultRow& row) {
-          add_sample(row.integer(3), row.integer(4), row.real(2) / ticks_per_ns, span_in(row));
-        });
+    if_table("cpu_data",
+             "SELECT data.start_tsc, data.end_tsc, data.duration, sample.callsite, band.dd_thread FROM "
+             "cpu_data data LEFT JOIN dd_sample sample ON sample.rowid = data.attr LEFT JOIN dd_band band ON "
+             "band.rowid = data.__bucket_idx",
+             [&](const ResultRow& row) {
+               add_sample(row.integer(3), row.integer(4), row.real(2) / ticks_per_ns, span_in(row));
+             });
   }
 
   std::map<std::int64_t, std::string> event_names() const {

@@ -31,10 +31,8 @@ std::string remedy_for_refusal() {
   }
   return fmt::format(
       "kernel.perf_event_paranoid is {}, which allows it, so a seccomp filter or a security module forbids "
-      "the "
-      "call. Start a Docker or Podman container with '--cap-add PERFMON'; elsewhere, ask the administrator "
-      "to "
-      "allow perf_event_open",
+      "the call. Start a Docker or Podman container with '--cap-add PERFMON'; elsewhere, ask the "
+      "administrator to allow perf_event_open",
       *paranoid);
 }
 
@@ -127,8 +125,7 @@ void check_sampling_is_possible(std::int64_t frequency_hz) {
   if (find_program("perf").empty()) {
     throw InputError(
         "perf is not on the PATH of {}. Install it (Debian: linux-perf; Ubuntu: linux-tools-generic; RHEL "
-        "and "
-        "SUSE: perf), or load its module",
+        "and SUSE: perf), or load its module",
         host_name());
   }
   if (const int cause = refusal_to_sample(); cause != 0) {
@@ -164,8 +161,7 @@ Sampler::Sampler(const SamplerSettings& settings) {
     } else if (lacks_locked_memory) {
       throw InputError(
           "perf cannot lock its buffers on {}: {} ranks there need {} kB each, and 'ulimit -l' allows {} kB "
-          "once "
-          "kernel.perf_event_mlock_kb is spent. Raise either, or put fewer ranks on a node",
+          "once kernel.perf_event_mlock_kb is spent. Raise either, or put fewer ranks on a node",
           host_name(), settings.ranks_on_node, 2 * memory.page_bytes * memory.cpus / 1024,
           memory.process_bytes / 1024);
     } else if (has_build_id_mappings && contains(messages, "build id in mmap events")) {

@@ -1,7 +1,5 @@
 #include "jobs/study/progress.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
@@ -88,26 +86,6 @@ bool is_of_another_build(const Trial& trial) {
 
 }  // namespace
 
-StudyLock::StudyLock(const Study& study) : path_(study.folder / "jobs" / "lock") {
-  PendingFile lock(path_);
-  // The folder repeats the experiment's `env`, which may be why its file is private.
-  if ((fs::status(study.experiment.file).permissions() & fs::perms::others_read) == fs::perms::none) {
-    fs::permissions(path_.parent_path(), fs::perms::owner_all);
-  }
-  lock.append(fmt::format("{} {}\n", host_name(), ::getpid()));
-  const Texts holder = split(text_of(path_), ' ');
-  if (holder.front() == host_name() && !fs::exists("/proc/" + holder.back())) fs::remove(path_);
-  if (!lock.commit_if_new()) {
-    throw InputError("another headroom (host and process: {}) is at work in {}. If it is gone, remove {}",
-                     text_of(path_), study.folder.string(), path_.string());
-  }
-}
-
-StudyLock::~StudyLock() {
-  std::error_code ignored;
-  fs::remove(path_, ignored);
-}
-
 std::string failure_of(const Trial& trial) {
   if (!fs::exists(trial.files.settings)) return "was not started";
   if (std::string stop = stop_by_slurm(trial.files); !stop.empty()) return stop;
@@ -126,8 +104,7 @@ std::vector<const Trial*> missing_trials(const Study& study, const Notify& notif
     if (has_other_settings(*trial)) {
       throw InputError(
           "{} holds a run '{}' with other settings (see {}), and a recording is never overwritten. Rename "
-          "the run, "
-          "or give -o a new folder",
+          "the run, or give -o a new folder",
           study.folder.string(), trial->name, trial->files.settings.string());
     }
     if (!failure_of(*trial).empty()) {

@@ -10,18 +10,6 @@
 
 namespace headroom::jobs {
 
-/// Keeps a second `run` or `submit` out of the folder, without file locks. Creates the folder.
-class StudyLock {
- public:
-  explicit StudyLock(const Study& study);
-  ~StudyLock();
-  StudyLock(const StudyLock&) = delete;
-  StudyLock& operator=(const StudyLock&) = delete;
-
- private:
-  std::filesystem::path path_;
-};
-
 /// Why the trial has no whole recording of a successful launch, such as "timed out"; empty if it has one.
 std::string failure_of(const Trial& trial);
 

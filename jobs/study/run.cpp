@@ -16,6 +16,7 @@
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/study/progress.hpp"
 #include "jobs/study/slurm.hpp"
+#include "jobs/study/study_lock.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "jobs/system/text.hpp"
@@ -64,9 +65,8 @@ void check_fits_here(const Study& study, const Trial& trial, const Launcher& lau
       !launcher.asks_to_oversubscribe()) {
     throw InputError(
         "{}: run '{}' needs {} cores ({} ranks x {} threads), but only {} can be used on {}; hardware "
-        "threads do "
-        "not count. Use a larger machine or 'headroom submit', or accept distorted times with 'oversubscribe "
-        "= true'",
+        "threads do not count. Use a larger machine or 'headroom submit', or accept distorted times with "
+        "'oversubscribe = true'",
         study.experiment.file.string(), run.name, run.ranks * run.threads, run.ranks, run.threads,
         usable_cores(), host_name());
   }
@@ -152,8 +152,7 @@ void run_study(const Study& study, const Notify& notify) {
   if (missing.empty() && is_analysis_current(study)) {
     throw InputError(
         "{} already holds every run of this experiment, and a recording is never overwritten. To measure "
-        "again, "
-        "give -o a new folder",
+        "again, give -o a new folder",
         study.folder.string());
   }
   if (const std::size_t kept = study.trials.size() - missing.size(); kept > 0) {

@@ -12,6 +12,7 @@
 #include "jobs/study/progress.hpp"
 #include "jobs/study/run.hpp"
 #include "jobs/study/slurm.hpp"
+#include "jobs/study/study_lock.hpp"
 
 namespace headroom::jobs {
 namespace {

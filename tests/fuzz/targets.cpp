@@ -96,9 +96,11 @@ void write_nowhere(const views::ViewPlan& plan, const Trace& trace) {
   if (plan.histogram())
     return paraver::write_histogram(evaluate_histogram(Ranks{}, plan, trace), {}, nowhere);
   paraver::TimelineWriter writer(TimeScale(trace.unit, plan.window().definition.unit));
-  for_own_timeline_rows(Ranks{}, plan, trace, [&](ObjectIndex, std::span<const Step> steps) {
-    writer.write_row("", steps, nowhere);
-  });
+  const views::PlannedWindow& window = plan.window();
+  const Ranks ranks;
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  for (const ObjectIndex object : trace.layout.objects(window.level))
+    writer.write_row("", steps_within(*rows.row(window, object), window.time_range(trace)), nowhere);
 }
 
 /// The trace at `path`, through view.cfg: as `view` writes it, and as `analyze --view` stores it.
