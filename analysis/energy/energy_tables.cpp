@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/energy/step_energy.hpp"
+#include "analysis/model/speedup.hpp"
 
 namespace headroom {
 namespace {
@@ -172,7 +173,7 @@ std::vector<Finding> energy_findings(const Tables& tables) {
         {.run = run,
          .kind = "mpi",
          .subject = "EAR",
-         .speedup = 100 / (100 - mpi_pct),
+         .speedup = speedup_by_saving(mpi_pct, 100),
          .action = "Spend less time in MPI",
          .place = fmt::format("job {}, step {}", row.integer("job"), row.integer("step")),
          .evidence = fmt::format("EAR measured {:.1f}% of the ranks' time in MPI. Record a run with "

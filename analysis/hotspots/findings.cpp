@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "analysis/hotspots/loop_findings.hpp"
+#include "analysis/model/speedup.hpp"
 
 namespace headroom {
 namespace {
-
-/// Amdahl's law: the speedup of a run that saves this share of its time.
-double speedup_by_saving(double share) { return share < 1 ? 1 / (1 - share) : absent; }
 
 class RunAdvisor {
  public:

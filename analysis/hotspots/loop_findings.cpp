@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "analysis/model/speedup.hpp"
+
 namespace headroom {
 namespace {
 
 constexpr double smallest_loop_saving = 0.01;
-/// A loop that gains less is within the estimate's error of gaining nothing.
-constexpr double worthwhile_speedup = 1.15;
 constexpr double hot_loop_share = 0.1;
 
 using RowsByLoop = std::map<std::pair<std::string, std::string>, Row>;
@@ -69,7 +69,7 @@ class LoopAdvisor {
  private:
   void add(double saved_share, Finding finding, double smallest_saving = smallest_loop_saving) {
     if (!(saved_share >= smallest_saving)) return;
-    finding.speedup = saved_share < 1 ? 1 / (1 - saved_share) : absent;
+    finding.speedup = speedup_by_saving(saved_share);
     findings_.push_back(std::move(finding));
   }
 
@@ -99,7 +99,7 @@ class LoopAdvisor {
     for (const char* column : {"explanation", "suggestion", "caveats"}) {
       if (!estimate.text(column).empty()) finding.evidence += ' ' + estimate.text(column);
     }
-    add(run_share(pct, loop) * (1 - 1 / speedup), finding, is_worthwhile ? smallest_loop_saving : 0);
+    add(share_saved(run_share(pct, loop), speedup), finding, is_worthwhile ? smallest_loop_saving : 0);
   }
 
   void advise_by_bound(const Row& matched, const Row& loop, Finding finding) {
@@ -113,7 +113,7 @@ class LoopAdvisor {
         "full width and with its data in L1, it would run {:.1f} times as fast.{}",
         time_.share_text(coverage_pct), matched.real("vector_pct"), loop.real("vector_efficiency_pct"),
         speedup, obstacles_of(loop));
-    add(run_share(coverage_pct, loop) * (1 - 1 / speedup), finding);
+    add(share_saved(run_share(coverage_pct, loop), speedup), finding);
   }
 
   void advise_on_math_calls(const Row& matched, const Row& loop, Finding finding) {

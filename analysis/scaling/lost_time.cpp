@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/speedup.hpp"
 #include "analysis/scaling/time_parts.hpp"
 
 namespace headroom {
@@ -107,7 +108,7 @@ void add_part_findings(const Tables& tables, const Row& largest, std::vector<Fin
         {.run = largest.text("run"),
          .kind = "scaling",
          .subject = part.text("part") + file,
-         .speedup = 100 / (100 - part.real("lost_pct")),
+         .speedup = speedup_by_saving(part.real("lost_pct"), 100),
          .action = advice->action,
          .place = file.empty() ? "" : fmt::format("{}, {}", part.text("part"), file),
          .evidence = fmt::format(

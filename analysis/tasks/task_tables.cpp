@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/model/ovni_types.hpp"
+#include "analysis/model/speedup.hpp"
 
 namespace headroom::tasks {
 namespace {
@@ -151,7 +152,7 @@ std::vector<Finding> task_findings(const Tables& tables) {
     findings.push_back(
         {.run = run,
          .kind = "idle_cpus",
-         .speedup = 100 / (100 - spare_pct),
+         .speedup = speedup_by_saving(spare_pct, 100),
          .action = "Keep the CPUs busy: have more tasks ready at once, or use fewer CPUs",
          .place = fmt::format("{} CPUs", row.integer("threads")),
          .evidence = fmt::format(

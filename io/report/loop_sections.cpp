@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/model/speedup.hpp"
 #include "io/report/shown_runs.hpp"
 #include "io/report/side_by_side.hpp"
 
@@ -137,11 +138,11 @@ std::vector<Row> rows_of_loop(const Tables& tables, std::string_view table, cons
 
 std::vector<Block> advice_blocks(const Row& loop, const Row& estimate) {
   const double speedup = loop.real("speedup_expected");
-  const double of_run = 1 / (1 - estimate.real("affected_elapsed_pct") / 100 * (1 - 1 / speedup));
+  const double of_run = speedup_by_saving(share_saved(estimate.real("affected_elapsed_pct") / 100, speedup));
   const bool can_vectorise = estimate.text("obstacle").empty();
-  const char* const lead = speedup < 1.15  ? "Not worth vectorising: "
-                           : can_vectorise ? "If vectorised: "
-                                           : "If rebuilt: ";
+  const char* const lead = speedup < worthwhile_speedup ? "Not worth vectorising: "
+                           : can_vectorise              ? "If vectorised: "
+                                                        : "If rebuilt: ";
   std::vector<Block> blocks{Paragraph{{{lead, Style::strong},
                                        quantity(speedup, "x", Basis::predicted),
                                        {fmt::format(" for the loop ({:.2f} to {:.2f}), and ",
