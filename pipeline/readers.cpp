@@ -6,6 +6,7 @@
 #include "analysis/model/results.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/ear_reader.hpp"
+#include "pipeline/hotspot_arguments.hpp"
 #include "pipeline/ovni_reader.hpp"
 #include "pipeline/perf_reader.hpp"
 #include "pipeline/store_reader.hpp"
@@ -56,6 +57,18 @@ bool has_views(const RunInput& input) {
       ->has_views;
 }
 
+/// Only recordings can be filtered. A store may stand beside one, since it may have been filtered alike.
+void refuse_unusable_filter(const std::vector<RunInput>& inputs, const Arguments& arguments) {
+  const std::string filter = sample_filter(arguments).description;
+  if (filter.empty()) return;
+  const bool has_recording = std::ranges::count(inputs, "perf", &RunInput::format) > 0;
+  for (const RunInput& input : inputs) {
+    if (input.format == "perf" || (input.format == "store" && has_recording)) continue;
+    throw InputError("{} selects samples of perf recordings, and {} is {}; leave the option out", filter,
+                     input.path, input.format == "store" ? "a store" : "another tool's result");
+  }
+}
+
 }  // namespace
 
 Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
@@ -64,6 +77,7 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     std::vector<InputFormat> formats;
     for (const Reader& reader : readers) formats.push_back(reader.format);
     inputs = discover_runs(arguments.positional, formats);
+    refuse_unusable_filter(inputs, arguments);
     if (arguments.has("view") && std::ranges::none_of(inputs, has_views))
       throw InputError(
           "--view needs a trace among the runs; a store keeps only the views that it was made with");

@@ -1,6 +1,5 @@
 #include "pipeline/whole_run_reader.hpp"
 
-#include "analysis/model/error.hpp"
 #include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/hotspot_arguments.hpp"
@@ -9,17 +8,6 @@
 #include "stages/vtune_runs.hpp"
 
 namespace headroom {
-namespace {
-
-void refuse_sample_filter(const RunsToRead& runs, const Arguments& arguments) {
-  if (const std::string filter = sample_filter(arguments).description; !filter.empty()) {
-    throw InputError(
-        "{} selects samples of perf recordings, and {} is another tool's result; leave the option out",
-        filter, runs.inputs.front().path);
-  }
-}
-
-}  // namespace
 
 std::vector<Tables> read_whole_runs(
     const Ranks& ranks, const RunsToRead& runs,
@@ -35,15 +23,13 @@ std::vector<Tables> read_whole_runs(
   return gather_in_order(ranks, std::move(tables_of_input));
 }
 
-std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
-  ranks.on_root([&] { refuse_sample_filter(runs, arguments); });
+std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments&) {
   return read_whole_runs(ranks, runs, maqao_tables);
 }
 
 std::vector<Tables> read_vtune_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
   VtuneSettings settings;
   ranks.together([&] {
-    refuse_sample_filter(runs, arguments);
     settings = {read_class_rules(arguments.value("rules").value_or("")).categories,
                 hotspot_options(arguments), arguments.has("usage-thresholds")};
   });

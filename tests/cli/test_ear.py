@@ -57,6 +57,15 @@ def test_steps_become_runs_and_the_batch_step_is_added_to_none(store):
     assert first["gflops_per_w"] == pytest.approx((30 * 400 + 29 * 50) / FIRST_J)
 
 
+@pytest.mark.parametrize("option, value, ranks", [("--rank", 0, 1), ("--from", 1, 2)])
+def test_a_sample_filter_is_refused(job, study, tmp_path, option, value, ranks):
+    recording = next(study.rglob("*.data"))
+    for inputs in ([job], [recording, job]):
+        result = headroom("analyze", *inputs, option, value, "-o", tmp_path / "a.h5", ranks=ranks, status=2)
+        assert f"{option} {value} selects samples of perf recordings, and {job} is" in result.stderr
+    assert not (tmp_path / "a.h5").exists()
+
+
 def test_the_report_names_the_fastest_and_the_most_frugal_run(store):
     report = store.with_suffix(".html").read_text()
 

@@ -145,6 +145,13 @@ def test_bad_filters_are_refused(phases, tmp_path, options):
     assert options[0] in headroom("analyze", phases, *options, "-o", tmp_path / "a.h5", status=2).stderr
 
 
+def test_a_store_takes_a_filter_only_beside_a_recording(store, phases, tmp_path):
+    message = headroom("analyze", store, "--rank", 1, "-o", tmp_path / "a.h5", status=2).stderr
+    assert f"--rank 1 selects samples of perf recordings, and {store} is a store" in message
+    both = analyze(tmp_path, f"old={store}", f"new={phases}", "--rank", 1)
+    assert [row["run"] for row in table(both, "diagnostics") if row["code"] == "filtered"] == ["r1"]
+
+
 def test_differences_tell_noise_from_change(program, tmp_path):
     runs = [Recording(program).sample(triad, *REGION).sample(nest, "in_inner", "after_nest").end(3000)
             .write(tmp_path / f"{triad}.data") for triad, nest in ((1000, 400), (1100, 200))]
