@@ -158,7 +158,8 @@ std::vector<fs::path> files_at(const fs::path& path) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     // A recording has thousands of these.
-    const bool is_of_a_rank = entry.path().extension() == ".data" || entry.path().extension() == ".json";
+    const fs::path extension = entry.path().extension();
+    const bool is_of_a_rank = extension == ".data" || extension == ".json" || extension == ".probe";
     if (!is_of_a_rank && !entry.path().filename().string().starts_with('.') && file_kind(entry.path()))
       files.push_back(entry.path());
   }

@@ -66,6 +66,12 @@ def test_a_sample_filter_is_refused(job, study, tmp_path, option, value, ranks):
     assert not (tmp_path / "a.h5").exists()
 
 
+def test_the_probe_files_of_a_recording_are_not_searched(tmp_path):
+    folder = write_files(tmp_path / "job", apps=APPS[:5])
+    (folder / "rank0.probe").write_text("\n".join(APPS[:1] + APPS[5:]) + "\n")
+    assert [row["name"] for row in table(analyze(tmp_path, folder), "runs")] == ["7.1 solver"]
+
+
 def test_the_report_names_the_fastest_and_the_most_frugal_run(store):
     report = store.with_suffix(".html").read_text()
 
