@@ -5,6 +5,7 @@
 #include "analysis/gpu/gpu_usage.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 #include "io/perf/header.hpp"
 #include "io/text/letter_case.hpp"
 
@@ -39,7 +40,7 @@ std::map<std::string, std::int64_t> boot_times(const RunInput& input) {
 
 GpuClock::GpuClock(const RunInput& input, const std::string& id, const Tables& tables)
     : input_(input), elapsed_s_(metric_value(tables, id, "elapsed_s")) {
-  const std::int64_t start_ns = std::strtoll(summary_value(tables, id, "start_unix_ns").c_str(), nullptr, 10);
+  const std::int64_t start_ns = leading_number(summary_value(tables, id, "start_unix_ns")).value_or(0);
   if (start_ns > 0 && start_ns < GpuCapture::latest_ns) start_unix_ns_ = start_ns;
 }
 

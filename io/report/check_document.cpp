@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "io/report/shown_runs.hpp"
-
 namespace headroom::report {
 namespace {
 

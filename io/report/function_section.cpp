@@ -7,7 +7,6 @@
 #include <ranges>
 
 #include "analysis/model/text.hpp"
-#include "io/report/shown_runs.hpp"
 #include "io/report/side_by_side.hpp"
 
 namespace headroom::report {

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "io/report/escape.hpp"
-#include "io/report/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom::report {

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 
-
 def doctor(home, *options, real=(), scripts=None, before=(), program=None, status=0):
     """With a PATH of only the `real` programs, the `scripts`, and some basics."""
     folder = home.new_folder()
