@@ -1,6 +1,5 @@
 #include "pipeline/whole_run_reader.hpp"
 
-#include "analysis/model/error.hpp"
 #include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/hotspot_arguments.hpp"
@@ -9,47 +8,28 @@
 #include "stages/vtune_runs.hpp"
 
 namespace headroom {
-namespace {
-
-void refuse_sample_filter(const RunsToRead& runs, const Arguments& arguments) {
-  if (const std::string filter = sample_filter(arguments).description; !filter.empty()) {
-    throw InputError(
-        "{} selects samples of perf recordings, and {} is another tool's result; leave the option out",
-        filter, runs.inputs.front().path);
-  }
-}
-
-}  // namespace
 
 std::vector<Tables> read_whole_runs(
     const Ranks& ranks, const RunsToRead& runs,
     const std::function<Tables(const RunInput&, const std::string& run)>& read) {
   std::vector<std::uint64_t> sizes;
-  for (const RunInput& input : runs.inputs) {
-    std::uint64_t& bytes = sizes.emplace_back(1);
-    for (const InputPart& part : input.parts) bytes += part.bytes;
-  }
+  sizes.reserve(runs.inputs.size());
+  for (const RunInput& input : runs.inputs) sizes.push_back(1 + input_bytes(input));
   std::map<std::size_t, Tables> tables_of_input;
   ranks.together([&] {
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size()))
       tables_of_input[index] = read(runs.inputs[index], runs.ids[index]);
   });
-  reduce(ranks, tables_of_input, [](auto& ours, auto theirs) { ours.merge(theirs); });
-  std::vector<Tables> all;
-  all.reserve(tables_of_input.size());
-  for (auto& [index, tables] : tables_of_input) all.push_back(std::move(tables));
-  return all;
+  return gather_in_order(ranks, std::move(tables_of_input));
 }
 
-std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
-  ranks.on_root([&] { refuse_sample_filter(runs, arguments); });
+std::vector<Tables> read_maqao_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments&) {
   return read_whole_runs(ranks, runs, maqao_tables);
 }
 
 std::vector<Tables> read_vtune_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
   VtuneSettings settings;
   ranks.together([&] {
-    refuse_sample_filter(runs, arguments);
     settings = {read_class_rules(arguments.value("rules").value_or("")).categories,
                 hotspot_options(arguments), arguments.has("usage-thresholds")};
   });

@@ -1,6 +1,6 @@
 #include "stages/ear_runs.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +8,8 @@
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/step_energy.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 #include "io/ear/job_steps.hpp"
 #include "io/ear/trace.hpp"
 #include "io/ovni/folder.hpp"
@@ -30,14 +32,14 @@ bool holds_other_runs(const fs::path& folder, bool looks_deeper = true) {
   });
 }
 
-std::string utc_text(double unix_s) {
-  return is_absent(unix_s) ? "" : fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_s)));
+std::string timestamp_at(double unix_s) {
+  return is_absent(unix_s) ? "" : utc_text(static_cast<std::int64_t>(unix_s));
 }
 
 std::string nodes_text(const JobStep& step, std::int64_t count) {
   const std::string& first = step.nodes.begin()->first;
   if (first.empty()) return fmt::format("{} nodes", count);
-  return count == 1 ? first : fmt::format("{} nodes, {} to {}", count, first, step.nodes.rbegin()->first);
+  return node_range_text(count, first, step.nodes.rbegin()->first);
 }
 
 void drop_shared_step(Texts& labels) {
@@ -54,7 +56,8 @@ const JobStep* recorded_step(std::span<const JobStep> steps, const std::string& 
   if (candidates.size() > 1) {
     std::erase_if(candidates, [&](const JobStep* step) {
       return timestamp.empty() || !(step->end_unix_s > step->start_unix_s) ||
-             timestamp < utc_text(step->start_unix_s - 1) || timestamp >= utc_text(step->end_unix_s - 1);
+             timestamp < timestamp_at(step->start_unix_s - 1) ||
+             timestamp >= timestamp_at(step->end_unix_s - 1);
     });
   }
   return candidates.size() == 1 ? candidates.front() : nullptr;
@@ -133,7 +136,7 @@ Tables ear_run_tables(const std::string& run, const RunInput& input, std::span<c
                        .summary = {{"job_name", step.name},
                                    {"job_step", step_label(step, steps)},
                                    {"energy_policy", step.policy},
-                                   {"timestamp", utc_text(step.start_unix_s)},
+                                   {"timestamp", timestamp_at(step.start_unix_s)},
                                    {"machine", nodes_text(step, sums.nodes)}}});
   tables.add(energy_tables(run, step));
   const auto of_job =
@@ -169,10 +172,9 @@ void tidy_timeline_rows(Tables& views) {
   std::erase_if(rows, [&](const Row& row) {
     return row.text("row").find(") GPU ") != std::string::npos && !rows_in_use.contains(row.text("row"));
   });
-  const Table kept = views.at("timelines").select(rows);
-  std::vector<Column> columns = kept.columns();
-  drop_shared_step(std::get<Texts>(std::ranges::find(columns, "row", &Column::name)->values));
-  views.replace({kept.name(), kept.description(), std::move(columns)});
+  Texts labels = texts_of(rows, "row");
+  drop_shared_step(labels);
+  views.replace(views.at("timelines").select(rows).with_values("row", std::move(labels)));
 }
 
 void join_ear_files(const RunInput& input, const std::string& run, Tables& tables) {

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "analysis/hotspots/profile_metrics.hpp"
+#include "analysis/model/source_place.hpp"
+#include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
 
 std::string address_text(std::uint64_t address) { return fmt::format("{:x}", address); }
-
-double line_or_absent(unsigned line) { return line == 0 ? absent : line; }
 
 std::vector<Column> loop_columns() {
   return {
@@ -100,7 +100,7 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
 }  // namespace
 
 std::string source_text(const SourceSpan& source) {
-  std::string name = source.file.substr(source.file.rfind('/') + 1);
+  std::string name = base_name(source.file);
   if (source.first_line == 0) return name;
   if (source.last_line <= source.first_line) return fmt::format("{}:{}", name, source.first_line);
   return fmt::format("{}:{}-{}", name, source.first_line, source.last_line);

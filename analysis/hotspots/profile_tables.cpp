@@ -20,7 +20,6 @@ namespace headroom {
 namespace {
 
 void sort_hottest_first(Profile& profile) {
-  const auto or_zero = [](double time) { return is_absent(time) ? 0 : time; };
   std::ranges::sort(profile.functions, {}, [&](const FunctionProfile& row) {
     return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.place.module),
                       std::string_view(row.place.symbol), std::string_view(row.place.name));
@@ -61,8 +60,10 @@ Table threads_table(const Profile& profile, const ProfileScale& scale) {
   Table table(
       "threads", "Every thread, working or not",
       {integer_column("rank", "", "its MPI rank"), integer_column("tid", "", "its thread id"),
-       integer_column("is_working", "",
-                      "1 if it has at least 1% of the CPU time of its rank's busiest thread"),
+       integer_column(
+           "is_working", "",
+           "1 if it has at least 1% of the CPU time of its rank's busiest thread; in a recording, it also "
+           "needs five samples or a quarter of that time, and must be no progress thread of MPI"),
        integer_column("samples", "", "of the event that weighs the profile"),
        real_column("cpu_s", "s", "sampled CPU time"),
        real_column("work_s", "s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),
@@ -134,9 +135,7 @@ Table with_reported(const Table& metrics, const Profile& profile) {
     const auto found = profile.reported.find(row.text("metric"));
     reported.push_back(found == profile.reported.end() ? absent : found->second);
   }
-  std::vector<Column> columns = metrics.columns();
-  std::ranges::find(columns, "reported", &Column::name)->values = reported;
-  return {metrics.name(), metrics.description(), std::move(columns)};
+  return metrics.with_values("reported", std::move(reported));
 }
 
 }  // namespace
