@@ -1,6 +1,7 @@
 #include "pipeline/readers.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
@@ -10,6 +11,7 @@
 #include "pipeline/ovni_reader.hpp"
 #include "pipeline/perf_reader.hpp"
 #include "pipeline/store_reader.hpp"
+#include "pipeline/terminal.hpp"
 #include "pipeline/trace_reader.hpp"
 #include "pipeline/whole_run_reader.hpp"
 #include "stages/discover.hpp"
@@ -57,15 +59,22 @@ bool has_views(const RunInput& input) {
       ->has_views;
 }
 
-/// Only recordings can be filtered. A store may stand beside one, since it may have been filtered alike.
-void refuse_unusable_filter(const std::vector<RunInput>& inputs, const Arguments& arguments) {
+/// Only recordings can be filtered. Other tools' profiles would pass for filtered beside one. A store may
+/// have been filtered alike, and a trace has no samples to compare.
+void check_filter(const std::vector<RunInput>& inputs, const Arguments& arguments) {
   const std::string filter = sample_filter(arguments).description;
   if (filter.empty()) return;
   const bool has_recording = std::ranges::count(inputs, "perf", &RunInput::format) > 0;
+  std::set<std::string> unfiltered;
   for (const RunInput& input : inputs) {
-    if (input.format == "perf" || (input.format == "store" && has_recording)) continue;
-    throw InputError("{} selects samples of perf recordings, and {} is {}; leave the option out", filter,
-                     input.path, input.format == "store" ? "a store" : "another tool's result");
+    if (input.format == "perf") continue;
+    if (!has_recording || input.format == "maqao" || input.format == "vtune")
+      throw InputError("{} selects samples of perf recordings, and {} is {}; leave the option out", filter,
+                       input.path, input.format == "store" ? "a store" : "another tool's result");
+    unfiltered.insert(input.path);
+  }
+  for (const std::string& path : unfiltered) {
+    print_message(fmt::format("warning: {} does not apply to {}, which is no recording", filter, path));
   }
 }
 
@@ -77,7 +86,7 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     std::vector<InputFormat> formats;
     for (const Reader& reader : readers) formats.push_back(reader.format);
     inputs = discover_runs(arguments.positional, formats);
-    refuse_unusable_filter(inputs, arguments);
+    check_filter(inputs, arguments);
     if (arguments.has("view") && std::ranges::none_of(inputs, has_views))
       throw InputError(
           "--view needs a trace among the runs; a store keeps only the views that it was made with");

@@ -97,7 +97,9 @@ class TimelineText {
       };
       std::vector<std::string> held;
       std::uint64_t held_bytes = 0;
-      const paraver::TextSink hold = [&](std::string_view text) { held_bytes += held.emplace_back(text).size(); };
+      const paraver::TextSink hold = [&](std::string_view text) {
+        held_bytes += held.emplace_back(text).size();
+      };
       for (; object < count && owner(object) == ranks_.rank(); ++object) {
         format_row(object, first == 0 ? write : hold);
         progress_.report((object + 1.0) / count);

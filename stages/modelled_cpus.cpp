@@ -46,7 +46,8 @@ void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profil
           ? "the recording does not name its CPU; give it with --cpu"
           : fmt::format("the CPU '{}' has no model; give a similar one with --cpu", facts.cpu_id);
   profile.diagnostics.add(Severity::warning, "no_cycle_model",
-                          "the loops have no potential speedups: " + (cause.empty() ? "each has under 0.01% of the time" : cause));
+                          "the loops have no potential speedups: " +
+                              (cause.empty() ? "each has under 0.01% of the time" : cause));
 }
 
 }  // namespace headroom

@@ -121,6 +121,19 @@ class Surveyor {
     survey_.header.events.rename_by_id(id, cursor.text());
   }
 
+  /// A program may start millions of threads, or map as much data.
+  static bool changes_a_process(const Record& record) {
+    ByteCursor cursor(record.body);
+    const std::uint32_t pid = cursor.u32();
+    const std::uint32_t tid_or_parent = cursor.u32();
+    if (record.type == PERF_RECORD_COMM)
+      return pid == tid_or_parent || (record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+    if (record.type == PERF_RECORD_FORK) return pid != tid_or_parent;
+    if (record.type == PERF_RECORD_EXIT) return cursor.u32() == pid;
+    const bool is_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    return !is_kernel && (record.misc & PERF_RECORD_MISC_MMAP_DATA) == 0;
+  }
+
   void keep(const Record& record) {
     // Checked here, where damage has a place in the file.
     const std::size_t fixed_bytes = record.type == PERF_RECORD_MMAP2  ? 64
@@ -130,6 +143,7 @@ class Surveyor {
     ByteCursor(record.body).bytes(fixed_bytes);
     const std::uint64_t time =
         has_times() ? survey_.header.events.parse_origin(record.body).time_ns : survey_.records;
+    if (!changes_a_process(record)) return;
     kept_bytes_ += sizeof(Change) + record.body.size();
     if (kept_bytes_ > most_change_bytes)
       refuse_processes(fmt::format("{} MiB of records", most_change_bytes >> 20));
@@ -146,9 +160,9 @@ class Surveyor {
       survey_.address_spaces.clear(pid, change.time);
       if (first_pid_ == 0) first_pid_ = pid;
     } else if (change.type == PERF_RECORD_FORK) {
-      if (pid != tid_or_parent) fork(tid_or_parent, pid, change);
+      fork(tid_or_parent, pid, change);
     } else if (change.type == PERF_RECORD_EXIT) {
-      if (pid == first_pid_ && cursor.u32() == pid) survey_.saw_first_process_exit = true;
+      if (pid == first_pid_) survey_.saw_first_process_exit = true;
     } else {
       map(pid, cursor, change);
     }
@@ -164,8 +178,6 @@ class Surveyor {
   }
 
   void map(std::uint32_t pid, ByteCursor cursor, const Change& change) {
-    const bool is_kernel = (change.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    if (is_kernel || (change.misc & PERF_RECORD_MISC_MMAP_DATA) != 0) return;
     Mapping mapping{.begin = cursor.u64(), .from = change.time};
     const std::uint64_t length = cursor.u64();
     mapping.end = mapping.begin + length;

@@ -19,6 +19,12 @@ std::string store_ending(std::uint64_t crc) {
   return std::string(checksum_mark).append(reinterpret_cast<const char*>(&crc), sizeof crc);
 }
 
+/// HDF5 sets this flag of the superblock while a writer has the file open, and a killed one leaves it set.
+bool was_opened_for_writing(const InputFile& file) {
+  constexpr std::uint64_t consistency_flags_offset = 20;
+  return file.read(consistency_flags_offset, 1) == "\1";
+}
+
 }  // namespace
 
 void append_checksum(std::string& store) { store += store_ending(continued_crc(0, store)); }
@@ -28,7 +34,7 @@ bool fails_checksum(const std::filesystem::path& store) {
   const InputFile file(store);
   const std::uint64_t end = file.size() - std::min<std::uint64_t>(file.size(), store_ending(0).size());
   const std::string ending = file.read(end, file.size());
-  if (!ending.starts_with(checksum_mark)) return false;
+  if (!ending.starts_with(checksum_mark) || was_opened_for_writing(file)) return false;
   std::uint64_t crc = 0;
   for (std::uint64_t offset = 0; offset < end; offset += piece_bytes)
     crc = continued_crc(crc, file.read(offset, std::min(piece_bytes, end - offset)));

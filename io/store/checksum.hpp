@@ -10,7 +10,7 @@ namespace headroom {
 
 void append_checksum(std::string& store);
 
-/// False for a file without a checksum, too.
+/// False for a file without a checksum too, and for one that another program is changing.
 bool fails_checksum(const std::filesystem::path& store);
 
 }  // namespace headroom

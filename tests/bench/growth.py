@@ -4,7 +4,8 @@
 Usage: growth.py HEADROOM FOLDER [files|runs|binary|trace]... -- PROGRAM ARGUMENT...
 
 PROGRAM is recorded once, and should run for a second or two. Its files stand for every rank and run. For
-`binary`, the words after -- are C++ sources and flags for the compiler, and $ARGUMENTS holds those of the program.
+`binary`, the words after -- are C++ sources and flags for the compiler, and $ARGUMENTS holds those of the
+program.
 """
 
 import json
@@ -44,8 +45,8 @@ class Growth:
         """A binary of this size, from copies of one object file; eight of them run."""
         unit, binary = self.folder / "unit.o", self.folder / f"program-{megabytes}"
         if not unit.exists():
-            subprocess.run(["g++", "-g", "-O2", "-r", "-Wl,--force-group-allocation", *self.program, "-o", unit],
-                           check=True)
+            subprocess.run(["g++", "-g", "-O2", "-r", "-Wl,--force-group-allocation", *self.program,
+                            "-o", unit], check=True)
         subprocess.run(["g++", "-fopenmp", unit, "-o", binary], check=True)
         names = [f"main_{copy}" for copy in range(int(megabytes * 1.1e6) // binary.stat().st_size)]
         for name in names:
@@ -72,12 +73,13 @@ class Growth:
         self.compare("rank files", 410, lambda ranks: [self.run_of(ranks, f"ranks-{ranks}")], 4096)
 
     def runs(self) -> None:
-        self.compare("runs", 10, lambda count: [self.run_of(1 + run % 8, f"run-{run}") for run in range(count)])
+        self.compare("runs", 10,
+                     lambda count: [self.run_of(1 + run % 8, f"run-{run}") for run in range(count)])
 
     def binary(self) -> None:
         arguments = os.environ.get("ARGUMENTS", "").split()
-        self.compare("MB of binary", 20,
-                     lambda size: [self.recorded(f"binary-{size}", [str(self.with_copies(size)), *arguments])])
+        self.compare("MB of binary", 20, lambda size: [
+            self.recorded(f"binary-{size}", [str(self.with_copies(size)), *arguments])])
 
     def trace(self) -> None:
         self.compare("MB of trace", 500, lambda size: [write_mpi_trace(self.folder / "t.prv", size)])

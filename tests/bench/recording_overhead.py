@@ -101,10 +101,11 @@ def main() -> None:
     print(f"{'recorder':34}{'wall time':>10}{'its range':>15}{'around it':>11}{'MB a thread-hour':>18}")
     for index, name in enumerate(recorders):
         ratios = [2 * copies[index].wall_s / (copies[0].wall_s + copies[1].wall_s) for copies in rounds]
-        around_s = statistics.median(copies[index].around_s for copies in rounds)
-        bytes_per_s = statistics.median(copies[index].sample_bytes / copies[index].wall_s for copies in rounds)
-        print(f"{name:34}{statistics.median(ratios):9.3f}x{min(ratios):9.3f}-{max(ratios):.3f}{around_s:9.2f} s"
-              f"{3600 * bytes_per_s / threads / 1e6:18.0f}")
+        own = [copies[index] for copies in rounds]
+        around_s = statistics.median(copy.around_s for copy in own)
+        bytes_per_s = statistics.median(copy.sample_bytes / copy.wall_s for copy in own)
+        print(f"{name:34}{statistics.median(ratios):9.3f}x{min(ratios):9.3f}-{max(ratios):.3f}"
+              f"{around_s:9.2f} s{3600 * bytes_per_s / threads / 1e6:18.0f}")
 
 
 if __name__ == "__main__":

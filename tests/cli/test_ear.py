@@ -57,13 +57,14 @@ def test_steps_become_runs_and_the_batch_step_is_added_to_none(store):
     assert first["gflops_per_w"] == pytest.approx((30 * 400 + 29 * 50) / FIRST_J)
 
 
-@pytest.mark.parametrize("option, value, ranks", [("--rank", 0, 1), ("--from", 1, 2)])
-def test_a_sample_filter_is_refused(job, study, tmp_path, option, value, ranks):
-    recording = next(study.rglob("*.data"))
-    for inputs in ([job], [recording, job]):
-        result = headroom("analyze", *inputs, option, value, "-o", tmp_path / "a.h5", ranks=ranks, status=2)
-        assert f"{option} {value} selects samples of perf recordings, and {job} is" in result.stderr
+@pytest.mark.parametrize("option, value, ranks", [("--rank", 0, 1), ("--to", 1, 2)])
+def test_a_sample_filter_needs_a_recording(job, study, tmp_path, option, value, ranks):
+    options = (option, value, "-o", tmp_path / "a.h5")
+    refusal = headroom("analyze", job, *options, ranks=ranks, status=2).stderr
+    assert f"{option} {value} selects samples of perf recordings, and {job} is" in refusal
     assert not (tmp_path / "a.h5").exists()
+    warnings = headroom("analyze", study[0], job, *options, ranks=ranks).stderr
+    assert warnings.count(f"{option} {value} does not apply to {job}") == 1
 
 
 def test_the_probe_files_of_a_recording_are_not_searched(tmp_path):

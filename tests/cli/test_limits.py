@@ -183,6 +183,14 @@ def test_records_of_processes(program, tmp_path):
                                                     memory_mib=1024)
 
 
+def test_mappings_of_data_do_not_count(program, tmp_path):
+    recording = Recording(program).sample(10, "in_triad")
+    mapping = stored_block(struct.pack("<IHH", 1, 2 | 1 << 13, 65535)) + repeated_block(1, 65527)
+    recording.records += [record(81, ZSTD_FRAME)] + [record(81, mapping * 3000)] * 3
+    capped(*ANALYZE, recording.write(tmp_path / "perf.data"), status=0)
+    assert metrics("out.h5")["cpu_s"] == 0.01
+
+
 def test_mappings_that_forks_inherit(program, tmp_path):
     recording = Recording(program)
     for page in range(1, 10_000):
