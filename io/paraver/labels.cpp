@@ -79,7 +79,8 @@ class PcfParser {
 
   void count_copies(std::size_t count) {
     constexpr std::size_t most_copies = 5'000'000;
-    if ((copies_ += count) <= most_copies) return;
+    copies_ += count;
+    if (copies_ <= most_copies) return;
     throw InputError(
         "{}: its types have so many VALUES sections each that more than {} labels are repeated, the limit; "
         "give each type one section",

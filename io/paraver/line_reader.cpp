@@ -52,7 +52,8 @@ class LineReader::Inflater {
   void check_ratio(std::size_t more_bytes) {
     constexpr std::uint64_t free_bytes = 256 << 20;
     constexpr std::uint64_t highest_ratio = 200;
-    if ((inflated_ += more_bytes) <= free_bytes + highest_ratio * offset()) return;
+    inflated_ += more_bytes;
+    if (inflated_ <= free_bytes + highest_ratio * offset()) return;
     throw InputError(
         "{} inflates to more than {} times its size, the limit; if it is a real trace, gunzip it first",
         file_.path().string(), highest_ratio);

@@ -53,7 +53,7 @@ class ReportCells {
     if (is_count && cell.find_first_of("eE") == std::string::npos && !cell.ends_with(".0"))
       std::erase_if(cell, [](char letter) { return letter == ',' || letter == '.' || letter == ' '; });
     const double number = parse_seconds(cell);
-    if (!(number >= 0 && number < 1e19)) {
+    if (std::isnan(number) || number < 0 || number >= 1e19) {
       throw InputError("{}; expected {}", table_.describe(row, columns_.at(heading)),
                        is_count ? "a count" : "seconds (for percentages, export with '-show-as values')");
     }
