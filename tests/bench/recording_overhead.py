@@ -34,16 +34,18 @@ class Copy:
     def __init__(self, recorder: list[str], program: list[str], folder: Path) -> None:
         folder.mkdir()
         start = time.monotonic()
-        held = ["sh", "-c", 'echo $$; kill -STOP $$; exec "$@" >/dev/null', "sh", *program]
+        # A shell that is never stopped stands between, as perf takes any SIGCHLD for the program's end.
+        held = ["sh", "-c", '"$@"; exit', "sh",
+                "sh", "-c", 'echo $$ $PPID; kill -STOP $$; exec "$@" >/dev/null', "sh", *program]
         self.process = subprocess.Popen([*recorder, *held], cwd=folder, stdout=subprocess.PIPE,
                                         stderr=subprocess.DEVNULL)
         assert self.process.stdout
-        pid = int(self.process.stdout.readline())
+        pid, shell = map(int, self.process.stdout.readline().split())
         while Path(f"/proc/{pid}/stat").read_text().split()[2] != "T":
             time.sleep(0.001)
         self.around_s = time.monotonic() - start
         self.program = os.pidfd_open(pid)
-        self.tree = [os.pidfd_open(member) for member in descendants(self.process.pid)]
+        self.tree = [os.pidfd_open(member) for member in descendants(self.process.pid) if member != shell]
         self.send(signal.SIGSTOP)
         self.folder = folder
         self.wall_s = 0.0
