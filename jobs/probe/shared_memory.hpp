@@ -32,6 +32,22 @@ inline std::uint64_t clock_ns(clockid_t clock) {
 /// On the clock of the samples.
 inline std::uint64_t now_ns() { return clock_ns(CLOCK_MONOTONIC); }
 
+/// x86's time-stamp counter; 0 elsewhere. Unlike now_ns(), it does not wait for the loads before it.
+inline std::uint64_t ticks() {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  return 0;
+#endif
+}
+
+/// A tick's length is in nanoseconds, with so many bits after the point.
+inline constexpr int tick_length_bits = 32;
+
+inline std::uint64_t ns_of_ticks(std::uint64_t count, std::uint64_t tick_length) {
+  return static_cast<std::uint64_t>(static_cast<__uint128_t>(count) * tick_length >> tick_length_bits);
+}
+
 /// A number on whose change another process can sleep.
 struct Bell {
   std::atomic<std::uint32_t> value;
@@ -208,6 +224,7 @@ struct alignas(4096) Channel {
 struct alignas(4096) Control {
   std::uint64_t channel_bytes = sizeof(Channel);  ///< so that a probe of another build stays out
   std::uint32_t channel_count = 0;
+  std::uint64_t tick_length = 0;       ///< 0 if ticks() cannot be trusted
   std::uint64_t sample_period_ns = 0;  ///< 0 if perf samples
   std::uint64_t stack_period_ns = 0;
   std::atomic<bool> is_paused;

@@ -10,6 +10,14 @@ namespace {
 
 constexpr std::uint16_t no_channel = UINT16_MAX;
 
+/// Only differences count. Around a fork or join, loads from other cores are under way, and a clock that
+/// waits for them doubles the probe's cost. It never goes back within a thread.
+std::uint64_t team_time_ns() {
+  static constinit thread_local std::uint64_t latest_ns = 0;
+  const std::uint64_t tick_length = control->tick_length;
+  return latest_ns = std::max(latest_ns, tick_length != 0 ? ns_of_ticks(ticks(), tick_length) : now_ns());
+}
+
 Phase& phase_in(Channel& channel) { return scratch_of(channel).phases[membership.phase % 2]; }
 
 void add_to_region(TallyKind kind, std::uint16_t detail, std::uint64_t place, std::uint64_t duration_ns) {
@@ -103,12 +111,12 @@ bool review_phase(std::uint64_t end_ns) {
 Instance begin_region(std::uint64_t region) {
   if (!is_collecting()) return {};
   show_code(region, true);
-  return {region, now_ns(), this_thread.channel};
+  return {region, team_time_ns(), this_thread.channel};
 }
 
 void end_region() {
   if (membership.instance.region != 0) {
-    const std::uint64_t end_ns = now_ns();
+    const std::uint64_t end_ns = team_time_ns();
     if (membership.is_working) change_state(end_ns);
     const std::uint64_t duration_ns = end_ns - membership.instance.begin_ns;
     add_to_region(TallyKind::instances, membership.team_size, duration_bin(duration_ns), duration_ns);
@@ -133,13 +141,13 @@ void join_team(const Instance& instance, Runtime runtime, unsigned thread_number
                 .is_leader = channel == instance.leader,
 
                 .phase_begin_ns = instance.begin_ns};
-  begin_phase(team_size == 1 ? instance.begin_ns : now_ns());
+  begin_phase(team_size == 1 ? instance.begin_ns : team_time_ns());
 }
 
 void leave_team() { membership = {.nested_regions = membership.nested_regions}; }
 
 void set_working(bool is_working) {
-  if (is_working != membership.is_working) change_state(now_ns());
+  if (is_working != membership.is_working) change_state(team_time_ns());
 }
 
 void enter_barrier() {
@@ -148,13 +156,13 @@ void enter_barrier() {
 }
 
 void leave_barrier(std::uint64_t return_address) {
-  const std::uint64_t time_ns = now_ns();
+  const std::uint64_t time_ns = team_time_ns();
   add_to_region(TallyKind::barrier, membership.team_size, return_address,
                 membership.waited_ns + time_ns - membership.since_ns);
   const bool took_time = membership.is_leader && review_phase(time_ns);
   ++membership.phase;
   membership.phase_begin_ns = time_ns;
-  begin_phase(took_time ? now_ns() : time_ns);
+  begin_phase(took_time ? team_time_ns() : time_ns);
 }
 
 bool is_task_wait_timed() {
@@ -166,7 +174,7 @@ bool is_task_wait_timed() {
     --left_to_skip;
     return false;
   }
-  const std::uint64_t time_ns = now_ns();
+  const std::uint64_t time_ns = team_time_ns();
   if (time_ns - last_ns < shortest_gap_ns) left_to_skip = skipped_at_once;
   last_ns = time_ns;
   return true;

@@ -10,6 +10,7 @@
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
 #include "io/probe/probe_file.hpp"
+#include "jobs/record/tick_length.hpp"
 
 namespace headroom::jobs {
 namespace {
@@ -73,7 +74,8 @@ ProbeMemory::ProbeMemory()
                      ? MAP_FAILED
                      : ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), 0);
   if (memory == MAP_FAILED) throw InputError("its memory cannot be mapped: {}", std::strerror(errno));
-  control_ = new (memory) probe::Control{.channel_count = static_cast<std::uint32_t>(channel_count_)};
+  control_ = new (memory) probe::Control{.channel_count = static_cast<std::uint32_t>(channel_count_),
+                                         .tick_length = measure_tick_length()};
 }
 
 ProbeMemory::~ProbeMemory() {
