@@ -6,10 +6,12 @@ Usage: recording_overhead.py HEADROOM [ROUNDS [PROGRAM ARGUMENT...]]
 The program is the demo solver unless one is given. It gets OMP_NUM_THREADS cores, which its recorder shares.
 A shared machine's speed drifts by more than recording costs. So the program is started under every recorder,
 and the copies take turns on those cores, 50 ms at a time; the wall times of their turns are compared.
+Copies differ by about 2% with several threads, so these need some 25 rounds.
 "Around it" is the wall time before the program starts and after it ends, without the calibration.
 """
 
 import contextlib
+import math
 import os
 import select
 import signal
@@ -91,7 +93,6 @@ def main() -> None:
     recorders: dict[str, list[str]] = {
         "none": [],
         "none, again": [],
-        "the probe alone": [*record, "--sampler", "timers", "--frequency", "1", "--"],
         "headroom record --sampler perf": [*record, "--sampler", "perf", "--"],
         "headroom record --sampler timers": [*record, "--sampler", "timers", "--"],
         "perf record --call-graph dwarf": ["perf", "record", "-e", "cpu-clock:u", "-F", "249", "-N",
@@ -100,13 +101,14 @@ def main() -> None:
     }
     rounds = [run_round(list(recorders.values()), program) for _ in range(round_count)]
     print(f"unrecorded: {statistics.median(copies[0].wall_s for copies in rounds):.2f} s")
-    print(f"{'recorder':34}{'wall time':>10}{'its range':>15}{'around it':>11}{'MB a thread-hour':>18}")
+    print(f"{'recorder':34}{'wall time':>10}{'its error':>11}{'around it':>11}{'MB a thread-hour':>18}")
     for index, name in enumerate(recorders):
         ratios = [2 * copies[index].wall_s / (copies[0].wall_s + copies[1].wall_s) for copies in rounds]
+        error = 1.25 * statistics.stdev(ratios) / math.sqrt(round_count)  # the median's standard error
         own = [copies[index] for copies in rounds]
         around_s = statistics.median(copy.around_s for copy in own)
         bytes_per_s = statistics.median(copy.sample_bytes / copy.wall_s for copy in own)
-        print(f"{name:34}{statistics.median(ratios):9.3f}x{min(ratios):9.3f}-{max(ratios):.3f}"
+        print(f"{name:34}{statistics.median(ratios):9.3f}x{error:11.3f}"
               f"{around_s:9.2f} s{3600 * bytes_per_s / threads / 1e6:18.0f}")
 
 
