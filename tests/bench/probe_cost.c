@@ -3,7 +3,7 @@
 // which alone moves a team's speed by 2%.
 //
 //   cc -O2 -shared -fPIC probe_cost.c -o probe_cost.so
-//   export LD_PRELOAD=./probe_cost.so REGIONS_A_STEP=491
+//   export LD_PRELOAD=./probe_cost.so REGIONS_A_STEP=492
 //   headroom record --sampler timers --frequency 1 -o run -- lulesh2.0 -s 30 -q
 
 #define _GNU_SOURCE
