@@ -13,7 +13,7 @@ constexpr std::size_t ranks_per_run = 4;
 
 /// Collective. All give the loops, and each loop's owner gets its evidence.
 void add_evidence(const Ranks& ranks, const std::vector<RunInput>& inputs, const std::vector<int>& owners,
-                  SearchFolders& search, std::vector<HotLoop>& loops) {
+                  perf::LatestSurvey& surveys, SearchFolders& search, std::vector<HotLoop>& loops) {
   std::set<std::size_t> runs;
   for (const HotLoop& loop : loops) runs.insert(loop.run);
   std::vector<std::pair<std::size_t, std::size_t>> parts;
@@ -29,7 +29,7 @@ void add_evidence(const Ranks& ranks, const std::vector<RunInput>& inputs, const
     BinaryFinder binaries(search);
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size())) {
       const auto [run, part] = parts[index];
-      gather_evidence(run, part, inputs[run].parts[part], loops, binaries, evidence);
+      gather_evidence(run, part, inputs[run].parts[part], loops, surveys, binaries, evidence);
     }
   });
   std::vector<EvidenceOfLoops> by_owner(ranks.size());
@@ -41,12 +41,13 @@ void add_evidence(const Ranks& ranks, const std::vector<RunInput>& inputs, const
 
 /// Collective. The root gives the loops, and gets their models.
 void add_models(const Ranks& ranks, const std::vector<RunInput>& inputs, std::vector<HotLoop> loops,
-                SearchFolders& search, HotLoopModeller& modeller, std::vector<estimates::ModelledRun>& runs) {
+                perf::LatestSurvey& surveys, SearchFolders& search, HotLoopModeller& modeller,
+                std::vector<estimates::ModelledRun>& runs) {
   broadcast(ranks, loops);
   std::vector<std::uint64_t> sizes(loops.size());
   std::ranges::transform(loops, sizes.begin(),
                          [](const HotLoop& loop) { return 100 + loop.loop.instructions; });
-  add_evidence(ranks, inputs, deal(sizes, ranks.size()), search, loops);
+  add_evidence(ranks, inputs, deal(sizes, ranks.size()), surveys, search, loops);
   std::map<std::size_t, estimates::LoopModel> models;
   ranks.together([&] { models = modeller.model(loops, share_of_rank(sizes, ranks.rank(), ranks.size())); });
   reduce(ranks, models);
@@ -63,7 +64,7 @@ std::vector<estimates::ModelledRun> model_hot_loops(const Ranks& ranks, const st
                                                     const std::vector<SampledRun>& sampled,
                                                     const std::vector<InspectedCode>& code,
                                                     const std::vector<ModelledCpus>& cpus,
-                                                    const Arguments& arguments) {
+                                                    perf::LatestSurvey& surveys, const Arguments& arguments) {
   std::vector<estimates::ModelledRun> runs;
   SearchFolders search(arguments.values("search"));
   HotLoopModeller modeller;
@@ -80,7 +81,7 @@ std::vector<estimates::ModelledRun> model_hot_loops(const Ranks& ranks, const st
               calibration ? calibration->add_cycles : absent;
       }
     });
-    add_models(ranks, inputs, std::move(loops), search, modeller, runs);
+    add_models(ranks, inputs, std::move(loops), surveys, search, modeller, runs);
   }
   return runs;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/estimates/estimate_tables.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "io/perf/survey.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/ranks.hpp"
 #include "stages/modelled_cpus.hpp"
@@ -17,6 +18,6 @@ std::vector<estimates::ModelledRun> model_hot_loops(const Ranks& ranks, const st
                                                     const std::vector<SampledRun>& sampled,
                                                     const std::vector<InspectedCode>& code,
                                                     const std::vector<ModelledCpus>& cpus,
-                                                    const Arguments& arguments);
+                                                    perf::LatestSurvey& surveys, const Arguments& arguments);
 
 }  // namespace headroom

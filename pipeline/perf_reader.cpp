@@ -22,7 +22,7 @@ namespace {
 /// Collective. Only the root gets the runs.
 std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<RunInput>& inputs,
                                         const std::vector<SampleSelection>& selections,
-                                        const Arguments& arguments) {
+                                        perf::LatestSurvey& surveys, const Arguments& arguments) {
   std::vector<std::pair<std::size_t, const InputPart*>> parts;
   std::vector<std::uint64_t> sizes;
   for (std::size_t run = 0; run < inputs.size(); ++run) {
@@ -41,7 +41,8 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
       share_by_run[parts[index].first].push_back(parts[index].second);
     for (const auto& [run, share] : share_by_run) {
       BinaryFinder binaries(search);
-      for (const InputPart* part : share) read_rank_file(*part, binaries, rules, selections[run], runs[run]);
+      for (const InputPart* part : share)
+        read_rank_file(*part, surveys, binaries, rules, selections[run], runs[run]);
     }
   });
   reduce(ranks, runs, [](std::vector<SampledRun>& kept, std::vector<SampledRun>&& others) {
@@ -54,7 +55,7 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
 /// only from the whole runs, which the root has.
 std::vector<SampledRun> read_filtered(const Ranks& ranks, const std::vector<RunInput>& inputs,
                                       const std::vector<SampledRun>& whole, const SampleFilter& filter,
-                                      const Arguments& arguments) {
+                                      perf::LatestSurvey& surveys, const Arguments& arguments) {
   std::vector<WindowsByClock> windows;
   ranks.on_root([&] {
     for (const SampledRun& run : whole)
@@ -65,7 +66,7 @@ std::vector<SampledRun> read_filtered(const Ranks& ranks, const std::vector<RunI
   selections.reserve(windows.size());
   for (WindowsByClock& of_run : windows)
     selections.push_back({filter, filter.selects_times() ? std::optional(std::move(of_run)) : std::nullopt});
-  return read_rank_files(ranks, inputs, selections, arguments);
+  return read_rank_files(ranks, inputs, selections, surveys, arguments);
 }
 
 /// Collective. Only the root gives the tasks and gets the results.
@@ -93,11 +94,12 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
     options = hotspot_options(arguments);
     filter = sample_filter(arguments);
   });
-  const std::vector<SampledRun> whole =
-      read_rank_files(ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), arguments);
-  const std::vector<SampledRun> filtered = filter.description.empty()
-                                               ? std::vector<SampledRun>()
-                                               : read_filtered(ranks, runs.inputs, whole, filter, arguments);
+  perf::LatestSurvey surveys;
+  const std::vector<SampledRun> whole = read_rank_files(
+      ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), surveys, arguments);
+  const std::vector<SampledRun> filtered =
+      filter.description.empty() ? std::vector<SampledRun>()
+                                 : read_filtered(ranks, runs.inputs, whole, filter, surveys, arguments);
   const std::vector<SampledRun>& sampled = filter.description.empty() ? whole : filtered;
 
   std::vector<ModelledCpus> cpus;
@@ -111,7 +113,7 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
   });
   const std::vector<InspectedCode> code = share_inspection(ranks, std::move(tasks), runs.inputs.size());
   const std::vector<estimates::ModelledRun> modelled =
-      model_hot_loops(ranks, runs.inputs, sampled, code, cpus, arguments);
+      model_hot_loops(ranks, runs.inputs, sampled, code, cpus, surveys, arguments);
 
   std::vector<Tables> tables;
   ranks.on_root([&] {

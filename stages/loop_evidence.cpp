@@ -1,6 +1,7 @@
 #include "stages/loop_evidence.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/model/error.hpp"
 #include "io/perf/read_registers.hpp"
@@ -67,8 +68,9 @@ class EvidenceGatherer {
     if (!registers) return;
     const std::size_t loop = range->second.loop;
     const estimates::ThreadKey thread = estimates::thread_key(part_index_, placed.sample.tid);
+    std::string stack = std::exchange(registers->stack, {});
     estimates::KeptSample kept{*registers};
-    registers->stack = std::string();
+    kept.sample.stack = std::move(stack);
     ThreadHistory& history = history_of_thread_[placed.sample.tid];
     const bool is_tick = placed.is_of_main_event && placed.counted == Counted::nanoseconds;
     if (is_tick) {
@@ -103,12 +105,13 @@ std::vector<std::size_t> evidence_parts(const RunInput& input) {
 }
 
 void gather_evidence(std::size_t run, std::size_t part_index, const InputPart& part,
-                     const std::vector<HotLoop>& loops, BinaryFinder& binaries, EvidenceOfLoops& evidence) {
+                     const std::vector<HotLoop>& loops, perf::LatestSurvey& surveys, BinaryFinder& binaries,
+                     EvidenceOfLoops& evidence) {
   if (std::ranges::count(loops, run, &HotLoop::run) == 0) return;
-  std::optional<perf::Survey> survey;
+  const perf::Survey* survey = nullptr;
   try {
     if (!perf::may_hold_loop_evidence(part.path)) return;
-    survey = perf::survey_recording(part.path);
+    survey = &surveys.of(part.path);
   } catch (const InputError&) {
     return;  // reading its samples has reported it
   }

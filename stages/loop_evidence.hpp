@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "io/perf/survey.hpp"
 #include "stages/binary_finder.hpp"
 #include "stages/hot_loops.hpp"
 
@@ -17,7 +18,8 @@ std::vector<std::size_t> evidence_parts(const RunInput& input);
 /// Goes over one file of a run again, and adds what its samples in the run's hot loops hold. A file without
 /// registers or an instruction counter is left unread.
 void gather_evidence(std::size_t run, std::size_t part_index, const InputPart& part,
-                     const std::vector<HotLoop>& loops, BinaryFinder& binaries, EvidenceOfLoops& evidence);
+                     const std::vector<HotLoop>& loops, perf::LatestSurvey& surveys, BinaryFinder& binaries,
+                     EvidenceOfLoops& evidence);
 
 void merge_evidence(EvidenceOfLoops& kept, EvidenceOfLoops&& others);
 

@@ -152,11 +152,11 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
 
 }  // namespace
 
-void read_rank_file(const InputPart& part, BinaryFinder& binaries, const ClassRules& rules,
-                    const SampleSelection& selection, SampledRun& run) {
-  std::optional<perf::Survey> survey;
+void read_rank_file(const InputPart& part, perf::LatestSurvey& surveys, BinaryFinder& binaries,
+                    const ClassRules& rules, const SampleSelection& selection, SampledRun& run) {
+  const perf::Survey* survey = nullptr;
   try {
-    survey = perf::survey_recording(part.path);
+    survey = &surveys.of(part.path);
   } catch (const InputError& error) {
     run.unreadable_files[part.path] = error.what();
     return;

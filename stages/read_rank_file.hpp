@@ -4,6 +4,7 @@
 
 #include "analysis/hotspots/sample_filter.hpp"
 #include "analysis/model/sampled_run.hpp"
+#include "io/perf/survey.hpp"
 #include "stages/binary_finder.hpp"
 #include "stages/run_input.hpp"
 
@@ -17,8 +18,8 @@ struct SampleSelection {
 
 /// Adds one perf.data file and its side file to `run`. One that cannot be read is entered among the run's
 /// unreadable files.
-void read_rank_file(const InputPart& part, BinaryFinder& binaries, const ClassRules& rules,
-                    const SampleSelection& selection, SampledRun& run);
+void read_rank_file(const InputPart& part, perf::LatestSurvey& surveys, BinaryFinder& binaries,
+                    const ClassRules& rules, const SampleSelection& selection, SampledRun& run);
 
 /// Throws an InputError if the files of a run, once all are merged, cannot be used together.
 void check_run_is_usable(const RunInput& input, const SampledRun& run);

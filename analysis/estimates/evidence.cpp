@@ -20,6 +20,10 @@ void keep_first(auto& map, std::size_t most) {
   while (map.size() > most) map.erase(std::prev(map.end()));
 }
 
+bool is_among_first(const auto& map, std::size_t most, std::uint64_t key) {
+  return map.size() < most || key < map.rbegin()->first;
+}
+
 }  // namespace
 
 ThreadKey thread_key(std::size_t file, std::uint32_t tid) { return scrambled(file << 32 | tid); }
@@ -31,13 +35,15 @@ void LoopEvidence::add(ThreadKey thread, KeptSample sample) {
   ++evidence.samples;
   evidence.span.cover({time_ns, time_ns});
   const std::uint64_t key = scrambled(time_ns + evidence.samples);
-  if (has_stack) {
+  if (has_stack && is_among_first(evidence.kept_with_stack, most_stack_samples, key)) {
     evidence.kept_with_stack.emplace(key, sample);
     keep_first(evidence.kept_with_stack, most_stack_samples);
-    sample.sample.stack = std::string();
   }
-  evidence.kept.emplace(key, std::move(sample));
-  keep_first(evidence.kept, most_samples);
+  if (is_among_first(evidence.kept, most_samples, key)) {
+    std::string().swap(sample.sample.stack);
+    evidence.kept.emplace(key, std::move(sample));
+    keep_first(evidence.kept, most_samples);
+  }
   keep_first(threads, most_threads);
 }
 

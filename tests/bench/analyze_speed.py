@@ -67,7 +67,7 @@ class Bench:
         return ours.cpu_s, theirs.cpu_s
 
     def flat(self) -> None:
-        for times in (8, 16):
+        for times in (5, 16):
             path = self.recorded(f"chains-{times}.data", [*PERF_RECORD, "-g", "-F", "50000"], times)
             self.beside_perf(path, "--no-children", "-g", "none")
 
