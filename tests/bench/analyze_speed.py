@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROUNDS = 3
+ROUNDS = 7
 PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "--user-callchains", "-m", "4096"]
 
 
@@ -26,16 +26,19 @@ class Cost:
     megabytes: float
 
 
-def cost_of(command: list[str], status: int = 0) -> Cost:
-    costs = []
-    for _ in range(ROUNDS):
-        start = time.monotonic()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, outcome, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(outcome) != status:
-            sys.exit(f"failed: {command}")
-        costs.append((time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000))
-    return Cost(*(statistics.median(column) for column in zip(*costs)))
+def cost_of_one(command: list[str]) -> tuple[float, float, float]:
+    start = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, outcome, usage = os.wait4(process.pid, 0)
+    if outcome != 0:
+        sys.exit(f"failed: {command}")
+    return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+
+
+def costs_of(*commands: list[str]) -> list[Cost]:
+    """Medians. The commands take turns, since the machine's speed drifts."""
+    rounds = [[cost_of_one(command) for command in commands] for _ in range(ROUNDS)]
+    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
 
 
 class Bench:
@@ -59,15 +62,15 @@ class Bench:
         return max(int(line.split(",")[-2]) for line in events.splitlines()[1:])
 
     def beside_perf(self, path: Path, *perf_options: str) -> tuple[float, float]:
-        ours = cost_of(self.analyze(path))
-        theirs = cost_of(["perf", "report", "-i", str(path), "--stdio", *perf_options])
+        ours, theirs = costs_of(self.analyze(path),
+                                ["perf", "report", "-i", str(path), "--stdio", *perf_options])
         print(f"{path.name}, {self.samples():,} samples: analyze {ours.cpu_s:.2f} s, "
               f"{ours.megabytes:.0f} MB; perf report {' '.join(perf_options)} {theirs.cpu_s:.2f} s, "
               f"{theirs.megabytes:.0f} MB; {theirs.cpu_s / ours.cpu_s:.1f}x", flush=True)
         return ours.cpu_s, theirs.cpu_s
 
     def flat(self) -> None:
-        for times in (5, 16):
+        for times in (4, 16):
             path = self.recorded(f"chains-{times}.data", [*PERF_RECORD, "-g", "-F", "50000"], times)
             self.beside_perf(path, "--no-children", "-g", "none")
 
@@ -79,20 +82,22 @@ class Bench:
             for times in (1, 3))
         ours_s, theirs_s = (more - less for less, more in zip(small, large))
         print(f"the added dumps: {ours_s:.2f} s against {theirs_s:.2f} s; {theirs_s / ours_s:.1f}x")
+        self.beside_perf(self.folder / "dwarf-1.data")  # perf's default names inlined calls, as we do
 
     def ranks(self) -> None:
         launcher = ["mpirun", "-np", "2"]
         empty = self.folder / "empty.data"
         subprocess.run([*PERF_RECORD, "-o", empty, "true"], check=True)
-        start_up_s = cost_of([*launcher, *self.analyze(empty)]).wall_s - cost_of(self.analyze(empty)).wall_s
+        alone, shared = costs_of(self.analyze(empty), [*launcher, *self.analyze(empty)])
+        start_up_s = shared.wall_s - alone.wall_s
         for frequency in (1000, 10000):
             one = self.recorded(f"rank-{frequency}", [self.headroom, "record", "--frequency", str(frequency)])
             run = shutil.copytree(one, self.folder / f"64-ranks-{frequency}", dirs_exist_ok=True)
             for rank in range(1, 64):
                 for path in one.glob("rank0.*"):
                     shutil.copy(path, run / f"rank{rank}{path.suffix}")
-            alone_s = cost_of(self.analyze(run)).wall_s
-            shared_s = cost_of([*launcher, *self.analyze(run)]).wall_s - start_up_s
+            alone, shared = costs_of(self.analyze(run), [*launcher, *self.analyze(run)])
+            alone_s, shared_s = alone.wall_s, shared.wall_s - start_up_s
             print(f"64 files, {self.samples():,} samples: one rank {alone_s:.2f} s, two {shared_s:.2f} s "
                   f"without {start_up_s:.2f} s of MPI start-up; {alone_s / shared_s:.2f}x", flush=True)
 
