@@ -36,6 +36,7 @@ Tables analyse_ovni_trace(const Ranks& ranks, const std::string& run, const RunI
     return selection;
   };
   Trace trace = read_any_trace(ranks, input.path, select_figures, false);
+  ranks.together([&] { check_sums_fit(trace); });
   const tasks::CpuTimes times = measure_cpus(ranks, trace);
   Tables tables;
   ranks.on_root([&] { tables = ovni_run_tables(run, input, trace, times); });

@@ -86,6 +86,9 @@ int report_failure(const std::exception_ptr& failure) {
     print_message("error: out of memory; give the job more memory or more ranks");
   } catch (const std::runtime_error& error) {
     print_message(fmt::format("error: {}", error.what()));
+  } catch (const std::out_of_range& error) {
+    print_message(fmt::format(
+        "internal error: {}. If a store was edited, its tables may contradict each other", error.what()));
   } catch (const std::exception& error) {
     print_message(fmt::format("internal error: {}", error.what()));
   }

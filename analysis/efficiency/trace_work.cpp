@@ -1,6 +1,5 @@
 #include "analysis/efficiency/trace_work.hpp"
 
-#include "analysis/model/error.hpp"
 #include "analysis/views/view_rows.hpp"
 
 namespace headroom::efficiency {
@@ -66,14 +65,6 @@ ThreadWork useful_work(const std::vector<Burst>& bursts, const std::vector<Event
     work.uncounted += burst.end - std::clamp(counted_until, burst.begin, burst.end);
   }
   return work;
-}
-
-void check_sums_fit(const Trace& trace) {
-  const ObjectIndex threads = trace.layout.count(TraceLevel::thread);
-  if (trace.end() <= (TraceTime{1} << 62) / threads) return;
-  throw InputError(
-      "{}: its length of {} times its {} threads passes the limit of 2^62; is a time in it damaged?",
-      trace.source, trace.end(), threads);
 }
 
 void add_calls(const MpiThread& thread, const CallTypes& types, ThreadWork& of_thread, TraceWork& work) {

@@ -6,6 +6,8 @@
 #include <array>
 #include <cctype>
 
+#include "analysis/model/error.hpp"
+
 namespace headroom {
 namespace {
 
@@ -48,6 +50,14 @@ std::string TraceHeader::object_label(TraceLevel level, ObjectIndex object) cons
   for (char& letter : label) letter = static_cast<char>(std::toupper(letter));
   const std::string path = object_path(level, object);
   return path.empty() ? label : label + " " + path;
+}
+
+void check_sums_fit(const Trace& trace) {
+  const ObjectIndex threads = trace.layout.count(TraceLevel::thread);
+  if (trace.end() <= (TraceTime{1} << 62) / std::max<ObjectIndex>(threads, 1)) return;
+  throw InputError(
+      "{}: its length of {} times its {} threads passes the limit of 2^62; is a time in it damaged?",
+      trace.source, trace.end(), threads);
 }
 
 }  // namespace headroom

@@ -88,4 +88,7 @@ struct Trace : TraceHeader {
   TraceTime end() const { return std::max(declared_end, last_record_time); }
 };
 
+/// Refuses a trace whose times, summed over its threads, could overflow.
+void check_sums_fit(const Trace& trace);
+
 }  // namespace headroom

@@ -127,6 +127,14 @@ def test_a_store_that_h5py_has_changed_still_opens(store):
     assert table(store, "functions")[0]["self_s"] == 7
 
 
+def test_a_store_whose_call_tree_was_edited_apart(study, tmp_path):
+    store = analyze(tmp_path, study[0])
+    with h5py.File(store, "r+") as file:
+        file["top_down/depth"][0] = 9
+    said = headroom("report", store, "-o", tmp_path / "a.html", status=2).stderr
+    assert "its tables may contradict each other" in said and not (tmp_path / "a.html").exists()
+
+
 @pytest.mark.parametrize("tasks", [1, 50_000])
 def test_a_trace_whose_lines_end_in_cr_alone(tmp_path, tasks):
     path = write_trace(tmp_path / "run.prv", 9, f"0:1:{tasks}({','.join(['1:0'] * tasks)})",

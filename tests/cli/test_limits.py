@@ -264,6 +264,15 @@ def test_times_whose_sum_over_the_threads_would_overflow(tmp_path):
     assert "passes the limit of 2^62" in capped(*ANALYZE, trace)
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_ovni_clocks_whose_sum_over_the_cpus_would_overflow(tmp_path, ranks):
+    threads = ovni_files.two_workers()
+    threads[0].events[-1] = ovni_files.event(2**62 - 1, "OHe")
+    trace = ovni_files.write_trace(tmp_path / "ovni", threads)
+    said = headroom(*ANALYZE, trace, ranks=ranks, status=2).stderr
+    assert said.count("passes the limit of 2^62") == 1
+
+
 def test_a_cpu_with_the_highest_index(tmp_path):
     thread = ovni_files.Thread(11, [ovni_files.start(0, 65535), ovni_files.event(1000, "OHe")])
     capped(*ANALYZE, ovni_files.write_trace(tmp_path / "ovni", [thread]), status=0)

@@ -34,7 +34,7 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a folder configured with -DHEADROOM_FUZZ=ON")
     parser.add_argument("targets", nargs="*", help=f"by default all: {' '.join(TARGETS)}")
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     build = options.build.resolve()
     passed = [fuzz(name, build / "headroom_fuzz", build / "fuzz" / name, options.seconds)
               for name in options.targets or TARGETS]

@@ -63,9 +63,14 @@ void fuzz_runs(const std::string& path) {
   report::to_html(report::results_document(tables));
 }
 
+/// Edited tables may contradict each other and fail a checked look-up, which the program reports as such.
 void fuzz_store(const std::string& path) {
-  if (is_thorough) return fuzz_runs(path);
-  report::to_html(report::results_document(read_store(path)));
+  try {
+    if (is_thorough) return fuzz_runs(path);
+    report::to_html(report::results_document(read_store(path)));
+  } catch (const std::out_of_range& error) {
+    throw InputError("{}", error.what());
+  }
 }
 
 void fuzz_samples(const std::string& path) {
@@ -257,6 +262,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     target.read(target.path);
   } catch (const headroom::InputError&) {
+    if (target.is_strict) throw;
+  } catch (const std::filesystem::filesystem_error&) {  // a refusal too, which names the path and the cause
     if (target.is_strict) throw;
   }
   return 0;
