@@ -6,7 +6,7 @@ Usage: recording_overhead.py HEADROOM [ROUNDS [PROGRAM ARGUMENT...]]
 The program is the demo solver unless one is given. It gets OMP_NUM_THREADS cores, which its recorder shares.
 A shared machine's speed drifts by more than recording costs. So the program is started under every recorder,
 and the copies take turns on those cores, 50 ms at a time; the wall times of their turns are compared.
-Copies differ by about 2% with several threads, so these need some 25 rounds.
+Copies differ by about 2% with several threads, so these need some 20 rounds.
 "Around it" is the wall time before the program starts and after it ends, without the calibration.
 """
 
@@ -25,38 +25,34 @@ from pathlib import Path
 TURN_S = 0.05
 
 
-def descendants(pid: int) -> list[int]:
-    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return [pid, *(member for child in children.split() for member in descendants(int(child)))]
-
-
 class Copy:
-    """The program and its recorder, stopped except in their turns."""
+    """The program under one recorder, stopped except in its turns.
+
+    The recorder is left running: waking it for each turn would cost more than its work. Samples wake it
+    within the turns; only its polling, about 0.1% of a core, falls on all copies alike.
+    """
 
     def __init__(self, recorder: list[str], program: list[str], folder: Path) -> None:
         folder.mkdir()
         start = time.monotonic()
         # A shell that is never stopped stands between, as perf takes any SIGCHLD for the program's end.
         held = ["sh", "-c", '"$@"; exit', "sh",
-                "sh", "-c", 'echo $$ $PPID; kill -STOP $$; exec "$@" >/dev/null', "sh", *program]
+                "sh", "-c", 'echo $$; kill -STOP $$; exec "$@" >/dev/null', "sh", *program]
         self.process = subprocess.Popen([*recorder, *held], cwd=folder, stdout=subprocess.PIPE,
                                         stderr=subprocess.DEVNULL)
         assert self.process.stdout
-        pid, shell = map(int, self.process.stdout.readline().split())
+        pid = int(self.process.stdout.readline())
         while Path(f"/proc/{pid}/stat").read_text().split()[2] != "T":
             time.sleep(0.001)
         self.around_s = time.monotonic() - start
         self.program = os.pidfd_open(pid)
-        self.tree = [os.pidfd_open(member) for member in descendants(self.process.pid) if member != shell]
-        self.send(signal.SIGSTOP)
         self.folder = folder
         self.wall_s = 0.0
         self.sample_bytes = 0
 
     def send(self, number: int) -> None:
-        for member in self.tree:
-            with contextlib.suppress(ProcessLookupError):  # the program may end just as its turn does
-                signal.pidfd_send_signal(member, number)
+        with contextlib.suppress(ProcessLookupError):  # the program may end just as its turn does
+            signal.pidfd_send_signal(self.program, number)
 
     def take_turn(self) -> None:
         start = time.monotonic()
@@ -70,8 +66,7 @@ class Copy:
             sys.exit(f"failed: {self.process.args!r}")
         self.around_s += time.monotonic() - end
         self.sample_bytes = sum(path.stat().st_size for path in self.folder.rglob("*.data"))
-        for descriptor in (self.program, *self.tree):
-            os.close(descriptor)
+        os.close(self.program)
 
 
 def run_round(recorders: list[list[str]], program: list[str]) -> list[Copy]:
