@@ -45,7 +45,7 @@ Texts perf_command(const SamplerSettings& settings, std::int64_t pages, bool has
       event_options(settings.frequency_hz, is_system_wide ? 0 : pages * ::sysconf(_SC_PAGESIZE));
   command.insert(command.end(), events.begin(), events.end());
   if (settings.records_switches) command.emplace_back("--switch-events");
-  if (has_build_id_mappings) command.insert(command.end(), {"--buildid-mmap", "--compression-level=6"});
+  if (has_build_id_mappings) command.insert(command.end(), {"--buildid-mmap", "--compression-level=3"});
   command.insert(command.end(), {"-N", "--no-bpf-event", "-m", std::to_string(pages), "--control", "fd:0,0",
                                  "-o", settings.output.string()});
   if (settings.data_limit_mb > 0) command.push_back(fmt::format("--max-size={}M", settings.data_limit_mb));
