@@ -38,6 +38,11 @@ Ending SignalRelay::wait_for(Child& child, const std::function<void()>& look) {
     if (signal == SIGINT || signal == SIGTERM) stop_signal_ = signal;
     if (!reached_whole_group(signal) || ::getpgid(child.pid()) != ::getpgrp()) child.send(signal);
   }
+  // One that ended the child while we were busy would otherwise end us later, in place of the child's status.
+  const timespec at_once{};
+  for (int signal = 0; (signal = ::sigtimedwait(&held_, nullptr, &at_once)) > 0;) {
+    if (signal == SIGINT || signal == SIGTERM) stop_signal_ = signal;
+  }
   witness_.reset();
   return child.wait();
 }

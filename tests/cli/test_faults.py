@@ -5,6 +5,7 @@ import gzip
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import h5py
 import pytest
@@ -137,6 +138,20 @@ def test_the_time_limit_while_recording(tmp_path, sampler, handling, status):
     assert not processes_in(tmp_path) and not hidden_files(tmp_path)
     store = analyze(tmp_path, tmp_path / "run")
     assert table(store, "functions") and "status 143" in diagnostics(store)["exit_status"]["message"]
+
+
+def test_the_program_ends_before_the_recorder_hears_of_the_time_limit(tmp_path):
+    command = [HEADROOM, "record", "-o", "run", "--", "sh", "-c", "trap 'exit 0' TERM;" + SOLVER]
+    with started(command, tmp_path) as job:
+        program = id_in(tmp_path / "started")
+        os.kill(job.pid, signal.SIGSTOP)
+        wait_until(lambda: ") T " in Path(f"/proc/{job.pid}/stat").read_text())
+        for process in (job.pid, program):
+            os.kill(process, signal.SIGTERM)
+        wait_until(lambda: ") Z " in Path(f"/proc/{program}/stat").read_text())
+        os.kill(job.pid, signal.SIGCONT)
+        errors = job.communicate(timeout=60)[1]
+    assert job.returncode == 0 and "SIGTERM" in errors
 
 
 @pytest.mark.parametrize("sampler", ["perf", "timers"])
