@@ -41,11 +41,10 @@ class EvidenceGatherer {
     std::size_t loop = SIZE_MAX;
     RegisterSample sample;
 
-    std::optional<RegisterSample> within(std::size_t next_loop, const RegisterSample& next,
-                                         std::uint64_t least_ns, std::uint64_t most_ns) const {
+    const RegisterSample* within(std::size_t next_loop, const RegisterSample& next, std::uint64_t least_ns,
+                                 std::uint64_t most_ns) const {
       const std::uint64_t interval_ns = next.time_ns - sample.time_ns;
-      return loop == next_loop && interval_ns >= least_ns && interval_ns <= most_ns ? std::optional(sample)
-                                                                                    : std::nullopt;
+      return loop == next_loop && interval_ns >= least_ns && interval_ns <= most_ns ? &sample : nullptr;
     }
   };
   struct ThreadHistory {
@@ -68,21 +67,21 @@ class EvidenceGatherer {
     if (!registers) return;
     const std::size_t loop = range->second.loop;
     const estimates::ThreadKey thread = estimates::thread_key(part_index_, placed.sample.tid);
-    std::string stack = std::exchange(registers->stack, {});
-    estimates::KeptSample kept{*registers};
-    kept.sample.stack = std::move(stack);
     ThreadHistory& history = history_of_thread_[placed.sample.tid];
     const bool is_tick = placed.is_of_main_event && placed.counted == Counted::nanoseconds;
+    // A thread's clock stops while it does not run, so a longer wait than the period shows a switch.
+    const std::uint64_t period_ns = placed.sample.period;
+    evidence.add(
+        thread, *registers, placed.top_of_stack(),
+        is_tick ? history.tick.within(loop, *registers, period_ns / 10 * 9, period_ns / 10 * 11) : nullptr);
     if (is_tick) {
-      // A thread's clock stops while it does not run, so a longer wait than the period shows a switch.
-      const std::uint64_t period_ns = placed.sample.period;
       evidence.period_ns = std::max(evidence.period_ns, period_ns);
-      kept.previous = history.tick.within(loop, *registers, period_ns / 10 * 9, period_ns / 10 * 11);
-      history.tick = {loop, *registers};
+      history.tick.loop = loop;
+      history.tick.sample = *registers;
     }
-    evidence.add(thread, std::move(kept));
-    if (auto close = history.any.within(loop, *registers, shortest_interval_ns, evidence.period_ns / 10 * 8))
-      evidence.add_close_pair(thread, {*registers, std::move(close)});
+    if (const auto* close =
+            history.any.within(loop, *registers, shortest_interval_ns, evidence.period_ns / 10 * 8))
+      evidence.add_close_pair(thread, *registers, *close);
     history.any = {loop, std::move(*registers)};
   }
 

@@ -20,39 +20,36 @@ void keep_first(auto& map, std::size_t most) {
   while (map.size() > most) map.erase(std::prev(map.end()));
 }
 
-bool is_among_first(const auto& map, std::size_t most, std::uint64_t key) {
-  return map.size() < most || key < map.rbegin()->first;
+/// Copies the sample only if its key is among the `most` lowest.
+void offer(std::map<std::uint64_t, KeptSample>& kept, std::size_t most, std::uint64_t key,
+           const RegisterSample& sample, std::string_view stack, const RegisterSample* previous) {
+  if (kept.size() >= most && key >= kept.rbegin()->first) return;
+  KeptSample copy{sample, previous ? std::optional(*previous) : std::nullopt};
+  copy.sample.stack = stack;
+  kept.emplace(key, std::move(copy));
+  keep_first(kept, most);
 }
 
 }  // namespace
 
 ThreadKey thread_key(std::size_t file, std::uint32_t tid) { return scrambled(file << 32 | tid); }
 
-void LoopEvidence::add(ThreadKey thread, KeptSample sample) {
+void LoopEvidence::add(ThreadKey thread, const RegisterSample& sample, std::string_view stack,
+                       const RegisterSample* previous) {
   ThreadEvidence& evidence = threads[thread];
-  const std::uint64_t time_ns = sample.sample.time_ns;
-  const bool has_stack = !sample.sample.stack.empty();
   ++evidence.samples;
-  evidence.span.cover({time_ns, time_ns});
-  const std::uint64_t key = scrambled(time_ns + evidence.samples);
-  if (has_stack && is_among_first(evidence.kept_with_stack, most_stack_samples, key)) {
-    evidence.kept_with_stack.emplace(key, sample);
-    keep_first(evidence.kept_with_stack, most_stack_samples);
-  }
-  if (is_among_first(evidence.kept, most_samples, key)) {
-    std::string().swap(sample.sample.stack);
-    evidence.kept.emplace(key, std::move(sample));
-    keep_first(evidence.kept, most_samples);
-  }
+  evidence.span.cover({sample.time_ns, sample.time_ns});
+  const std::uint64_t key = scrambled(sample.time_ns + evidence.samples);
+  if (!stack.empty()) offer(evidence.kept_with_stack, most_stack_samples, key, sample, stack, previous);
+  offer(evidence.kept, most_samples, key, sample, {}, previous);
   keep_first(threads, most_threads);
 }
 
-void LoopEvidence::add_close_pair(ThreadKey thread, KeptSample pair) {
-  const auto evidence = threads.find(thread);
-  if (evidence == threads.end() || !pair.previous) return;
-  const std::uint64_t interval_ns = pair.sample.time_ns - pair.previous->time_ns;
-  evidence->second.close_pairs.emplace(interval_ns, std::move(pair));
-  keep_first(evidence->second.close_pairs, most_close_pairs);
+void LoopEvidence::add_close_pair(ThreadKey thread, const RegisterSample& sample,
+                                  const RegisterSample& previous) {
+  if (const auto evidence = threads.find(thread); evidence != threads.end())
+    offer(evidence->second.close_pairs, most_close_pairs, sample.time_ns - previous.time_ns, sample, {},
+          &previous);
 }
 
 void LoopEvidence::merge(LoopEvidence&& other) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <string_view>
 
 #include "analysis/model/register_sample.hpp"
 #include "analysis/model/samples.hpp"
@@ -40,9 +41,11 @@ struct LoopEvidence {
   std::array<Weight, 4> counts{};
   std::uint64_t period_ns = 0;  ///< between two samples of a thread; 0 if unknown
 
-  void add(ThreadKey thread, KeptSample sample);
+  /// `sample` comes without its stack, as few are kept. `previous` is as in KeptSample, or null.
+  void add(ThreadKey thread, const RegisterSample& sample, std::string_view stack,
+           const RegisterSample* previous);
   /// Of two samples of different events, which can come much closer together than those of one.
-  void add_close_pair(ThreadKey thread, KeptSample pair);
+  void add_close_pair(ThreadKey thread, const RegisterSample& sample, const RegisterSample& previous);
   /// The two must come from different files.
   void merge(LoopEvidence&& other);
   const Weight& count_of(Counted what) const { return counts[static_cast<std::size_t>(what)]; }

@@ -9,8 +9,21 @@
 
 namespace headroom::estimates {
 
-/// A value, if the sample determines it.
-using Word = std::optional<std::uint64_t>;
+/// A value, if the sample determines it. GCC copies a std::optional through memory with loads wider than its
+/// stores, and those stalls would be most of a replay's time.
+class Word {
+ public:
+  Word(std::nullopt_t = std::nullopt) {}
+  Word(std::uint64_t value) : value_(value), is_known_(true) {}
+
+  explicit operator bool() const { return is_known_; }
+  std::uint64_t operator*() const { return value_; }
+  bool operator==(const Word&) const = default;
+
+ private:
+  std::uint64_t value_ = 0;
+  bool is_known_ = false;
+};
 
 /// Runs the integer instructions of a loop from a sampled state. What comes from memory is unknown, unless
 /// the sample's copy of the stack holds it.
@@ -21,7 +34,7 @@ class Replay {
 
   /// Returns the address that the step accesses.
   Word run(const PathStep& step);
-  void forget(Register name) { values_[name].reset(); }
+  void forget(Register name) { values_[name] = {}; }
 
   Word value_of(Register name) const { return values_[name]; }
   Word evaluate(const Expression& expression) const;

@@ -214,8 +214,9 @@ class Sighter {
     sighting.interval_ns = static_cast<double>(time_ns - previous.time_ns);
     for (const PathStep& step : paths_.front()) {
       const Word address = replay->run(step);
+      if (!address) continue;
       if (const auto seen = sighting.accesses.find(step.instruction); seen != sighting.accesses.end())
-        seen->second.previous_address = address;
+        seen->second.previous_address = *address;
     }
   }
 

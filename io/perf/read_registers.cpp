@@ -73,9 +73,10 @@ std::optional<RegisterSample> PlacedSample::registers(std::uint64_t address, boo
     result.registers[number] = ByteCursor(sample.user_registers.substr(8 * place)).u64();
   }
   result.stack_pointer = result.registers[is_aarch64 ? 31 : 4];
-  result.stack = sample.user_stack.substr(0, most_stack_bytes);
   return result;
 }
+
+std::string_view PlacedSample::top_of_stack() const { return sample.user_stack.substr(0, most_stack_bytes); }
 
 void for_each_placed_sample(const Survey& survey, const std::function<void(const PlacedSample&)>& visit) {
   const std::vector<bool> is_main = main_events(survey);

@@ -23,6 +23,8 @@ struct PlacedSample {
 
   /// Nothing unless the event has all general registers. `address` is that of `location` in its ELF file.
   std::optional<RegisterSample> registers(std::uint64_t address, bool is_aarch64) const;
+  /// What registers() leaves out.
+  std::string_view top_of_stack() const;
 };
 
 /// In file order, which is that of time for the samples that one thread takes on one CPU.

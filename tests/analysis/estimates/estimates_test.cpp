@@ -12,7 +12,7 @@ TEST(LoopEvidence, StaysBoundedAndIgnoresTheOrderOfMerging) {
   const auto of_file = [](std::size_t file) {
     LoopEvidence evidence;
     for (std::uint64_t time = 0; time < 2000; ++time)
-      evidence.add(thread_key(file, time % 4), {{.time_ns = time}});
+      evidence.add(thread_key(file, time % 4), {.time_ns = time}, {}, nullptr);
     return evidence;
   };
   const auto kept_after = [&](std::initializer_list<std::size_t> files) {
