@@ -110,9 +110,9 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
   FileSamples file{samples, rank_of_pid, binary_of, clock};
   if (samples.unit == PeriodUnit::nanoseconds && survey.has_times && selection.filter.description.empty()) {
     file.replay = [&](ActivityTracker& tracker) {
-      perf::replay_samples(survey, samples, [&](const perf::Sample& sample, std::uint32_t leaf) {
+      perf::replay_samples(survey, samples, [&](const TimedSample& sample) {
         if (probed.is_paused_at(sample.time_ns)) return;
-        tracker.add(sample.pid, sample.tid, leaf, sample.time_ns + offset_ns, sample.period);
+        tracker.add(sample.pid, sample.tid, sample.leaf, sample.time_ns + offset_ns, sample.period);
       });
     };
   }

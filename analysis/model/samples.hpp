@@ -96,6 +96,14 @@ struct EventTotal {
   Weight weight;
 };
 
+struct TimedSample {
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::uint32_t leaf = 0;  ///< an index in Samples::locations
+  std::uint64_t time_ns = 0;
+  std::uint64_t period = 0;
+};
+
 enum class StackSource { none, frame_pointers, unwound, unwound_sparsely };
 
 struct Samples {
@@ -105,6 +113,8 @@ struct Samples {
   std::vector<std::vector<std::uint32_t>> call_paths;
   std::vector<SampledThread> threads;     ///< by pid and tid
   std::vector<SampledProcess> processes;  ///< by pid
+  /// Those that weigh the profile, in the input's order, unless they are too many to keep.
+  std::optional<std::vector<TimedSample>> timed;
 
   std::vector<EventTotal> events;  ///< all samples of the input
   std::string weighing_event;

@@ -71,6 +71,31 @@ bool was_in_kernel(const Record& sample) {
   return (sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
+/// Time series have bins of a millisecond or more, so of faster samples, one stands for several.
+class Thinning {
+ public:
+  explicit Thinning(const std::vector<Event>& events) {
+    constexpr double most_samples_per_second = 5000;
+    const double excess =
+        events.size() == 1 ? events.front().samples_per_second() / most_samples_per_second : 1;
+    until_next_ = stride_ = static_cast<std::uint64_t>(std::clamp(excess, 1.0, 100.0));
+  }
+
+  std::uint64_t stride() const { return stride_; }
+  bool takes_next() {
+    if (--until_next_ > 0) return false;
+    until_next_ = stride_;
+    return true;
+  }
+  TimedSample taken(const Sample& sample, std::uint32_t leaf) const {
+    return {sample.pid, sample.tid, leaf, sample.time_ns, sample.period * stride_};
+  }
+
+ private:
+  std::uint64_t stride_ = 1;
+  std::uint64_t until_next_ = 1;
+};
+
 /// By call path in the upper half of the key, and leaf in the lower.
 using CountsByStack = IntegerMap<Weight>;
 
@@ -114,7 +139,14 @@ class SampleCounter {
         windows_(windows),
         samples_(samples),
         roles_(assign_roles(survey, samples)),
-        resolver_(survey, call_frames_of, samples) {}
+        resolver_(survey, call_frames_of, samples),
+        thinning_(survey.header.events.all()) {
+    constexpr std::uint64_t most_timed_samples = 250'000;  // 8 MB; a thread's quarter of an hour
+    std::uint64_t all_samples = 0;
+    for (const Weight& total : survey.event_totals) all_samples += total.samples;
+    if (const std::uint64_t taken = all_samples / thinning_.stride(); taken <= most_timed_samples)
+      samples.timed.emplace().reserve(taken);
+  }
 
   void read(const RecordSection& section) {
     for_each_record(section, [this](const Record& record) { note(record); });
@@ -169,6 +201,7 @@ class SampleCounter {
     const Role role = roles_[sample.event];
     if (role == Role::unused) return;
     ThreadTally& thread = thread_at(sample.pid, sample.tid, sample.time_ns);
+    const bool is_timed = samples_.timed && role == Role::weighs && thinning_.takes_next();
     if (windows_) {
       const auto window = std::ranges::lower_bound(*windows_, sample.time_ns, {}, &TimeSpan::end_ns);
       if (window == windows_->end() || sample.time_ns < window->begin_ns) return;
@@ -183,6 +216,7 @@ class SampleCounter {
     }
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
     const std::uint32_t leaf = resolver_.leaf(sample, is_in_kernel, time);
+    if (is_timed) samples_.timed->push_back(thinning_.taken(sample, leaf));
     if (leaf >= latest_by_leaf_.size()) latest_by_leaf_.resize(leaf + 1);
     LatestCount& latest = latest_by_leaf_[leaf];
     if (const std::uint64_t stack = callers << 32 | leaf; latest.counts != &counts || latest.stack != stack)
@@ -225,6 +259,7 @@ class SampleCounter {
   Samples& samples_;
   std::vector<Role> roles_;
   StackResolver resolver_;
+  Thinning thinning_;
   std::vector<LatestCount> latest_by_leaf_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, ThreadTally> threads_;
   std::pair<std::uint32_t, std::uint32_t> last_ids_;
@@ -256,25 +291,21 @@ void describe_ending(const Survey& survey, Samples& samples) {
 }  // namespace
 
 void replay_samples(const Survey& survey, Samples& samples,
-                    const std::function<void(const Sample&, std::uint32_t leaf)>& visit) {
+                    const std::function<void(const TimedSample&)>& visit) {
   if (!survey.has_times) return;
+  if (samples.timed) {
+    for (const TimedSample& sample : *samples.timed) visit(sample);
+    return;
+  }
   const std::vector<Role> roles = assign_roles(survey, samples);
   StackResolver resolver(survey, nullptr, samples);
-  // Time series have bins of a millisecond or more, so of faster samples, one stands for several.
-  constexpr double most_samples_per_second = 5000;
-  const std::vector<Event>& events = survey.header.events.all();
-  const double excess =
-      events.size() == 1 ? events.front().samples_per_second() / most_samples_per_second : 1;
-  const auto stride = static_cast<std::uint64_t>(std::clamp(excess, 1.0, 100.0));
-  std::uint64_t until_next = stride;
+  Thinning thinning(survey.header.events.all());
   for (const RecordSection& section : survey.header.sections) {
     for_each_record(section, [&](const Record& record) {
-      if (record.type != PERF_RECORD_SAMPLE || --until_next > 0) return;
-      until_next = stride;
-      Sample sample = survey.header.events.parse_sample(record.body);
-      sample.period *= stride;
+      if (record.type != PERF_RECORD_SAMPLE || !thinning.takes_next()) return;
+      const Sample sample = survey.header.events.parse_sample(record.body);
       if (roles[sample.event] == Role::weighs)
-        visit(sample, resolver.leaf(sample, was_in_kernel(record), sample.time_ns));
+        visit(thinning.taken(sample, resolver.leaf(sample, was_in_kernel(record), sample.time_ns)));
     });
   }
 }

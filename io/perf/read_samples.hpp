@@ -12,9 +12,9 @@ namespace headroom::perf {
 Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of,
                      const std::optional<std::vector<TimeSpan>>& windows = std::nullopt);
 
-/// A third pass, for what depends on both a sample's time and its function. Visits the samples that weigh the
-/// profile, with the index of each one's leaf in the locations of `samples`, which read_samples() gave.
+/// For what depends on both a sample's time and its function: visits the samples that weigh the profile, and
+/// maybe those outside the windows. It takes a third pass if they were too many to keep in `samples`.
 void replay_samples(const Survey& survey, Samples& samples,
-                    const std::function<void(const Sample&, std::uint32_t leaf)>& visit);
+                    const std::function<void(const TimedSample&)>& visit);
 
 }  // namespace headroom::perf

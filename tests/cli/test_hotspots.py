@@ -58,6 +58,21 @@ def test_the_usage_histogram(store, phases, tmp_path):
     assert [row["class"] for row in table(other, "cpu_usage")] == ["idle", "ok", "over"]
 
 
+@pytest.mark.parametrize("seconds", [240, 260])
+def test_usage_over_time_on_both_sides_of_the_samples_that_are_kept(program, tmp_path, seconds):
+    """Work in the first quarter, MPI in the second, and work again."""
+    recording = Recording(program, with_chains=False)
+    for step in range(1000 * seconds):
+        recording.sample(1, "libmpi.so.40" if step // (250 * seconds) == 1 else "in_inner", time_ms=2 + step)
+    store = analyze(tmp_path, recording.end(1000 * seconds + 1).write(tmp_path / "long.data"))
+    bins = table(store, "timeline_usage")
+    busy = [next(row["effective_cpus"] for row in bins if row["end_s"] > share * seconds)
+            for share in (0.1, 0.4, 0.6, 0.9)]
+    assert busy == approx([1, 0, 1, 1], abs=0.01)
+    assert sum(row["effective_cpus"] * (row["end_s"] - row["begin_s"]) for row in bins) == approx(
+        0.75 * seconds, abs=0.01)
+
+
 def test_the_timeline(store):
     def state_at(rank, time_s):
         [row] = [row for row in table(store, "timeline")

@@ -78,7 +78,7 @@ void fuzz_samples(const std::string& path) {
   const perf::Survey survey = perf::survey_recording(path);
   perf::CallFrames frames("program/solver");
   Samples samples = perf::read_samples(survey, [&](const MappedFile&) { return &frames; });
-  perf::replay_samples(survey, samples, [](const perf::Sample&, std::uint32_t) {});
+  perf::replay_samples(survey, samples, [](const TimedSample&) {});
   perf::for_each_placed_sample(survey, [](const perf::PlacedSample& sample) { sample.registers(0, false); });
 }
 
