@@ -1,6 +1,9 @@
 #include "pipeline/ranks.hpp"
 
 #include <mpi.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -56,6 +59,15 @@ void skip_fast_networks() {
   ::setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
 }
 
+/// MPI_Finalize takes leave of the launcher in several small writes, which TCP would hold back for 40 ms.
+/// Only MPI has opened sockets, and descriptors of other kinds refuse the option.
+void send_small_writes_at_once() {
+  constexpr int first_descriptors = 256;
+  constexpr int yes = 1;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < first_descriptors; ++descriptor)
+    ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+}
+
 int refuse_separate_tasks(long tasks) {
   if (environment_number("SLURM_PROCID") == 0 && environment_number("PMI_RANK") == 0) {
     print_message(fmt::format(
@@ -104,6 +116,7 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   ranks.is_on_one_node_ = is_launched_on_one_node(tasks);
   if (ranks.is_on_one_node_) skip_fast_networks();
   MPI_Init(nullptr, nullptr);
+  send_small_writes_at_once();
   MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
   int status = exit_status::bad_input;

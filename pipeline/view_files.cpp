@@ -95,18 +95,17 @@ class TimelineText {
         failure.attempt([&] { output.write_at(offset, text); });
         offset += text.size();
       };
-      std::vector<std::string> held;
-      std::uint64_t held_bytes = 0;
-      const paraver::TextSink hold = [&](std::string_view text) {
-        held_bytes += held.emplace_back(text).size();
-      };
       for (; object < count && owner(object) == ranks_.rank(); ++object) {
-        format_row(object, first == 0 ? write : hold);
+        if (first == 0) {
+          write_row(object, write);
+        } else {
+          hold_row(object);
+        }
         progress_.report((object + 1.0) / count);
       }
       if (first > 0) offset = unpack<std::uint64_t>(ranks_.receive(owner(first - 1)));
-      if (object < count) ranks_.send(owner(object), pack(offset + held_bytes));
-      for (const std::string& text : held) write(text);
+      if (object < count) ranks_.send(owner(object), pack(offset + writer_.held_bytes()));
+      writer_.write_held(write);
     }
   }
 
@@ -114,7 +113,7 @@ class TimelineText {
     for (const ObjectIndex object : trace_.layout.objects(window_.level)) {
       file.start_row(object);
       if (rows_.owns(window_.level, object)) {
-        format_row(object, [&](std::string_view text) { file.append(text); });
+        write_row(object, [&](std::string_view text) { file.append(text); });
       } else {
         const int owner = rows_.owner(window_.level, object);
         for (std::string text; !(text = ranks_.receive(owner)).empty();) file.append(text);
@@ -135,19 +134,25 @@ class TimelineText {
         send_run();
         continue;
       }
-      format_row(object, [&](std::string_view text) {
-        if (!text.empty()) pieces.emplace_back(text);
-      });
+      write_row(object, [&](std::string_view text) { pieces.emplace_back(text); });
       pieces.emplace_back();
     }
     send_run();
   }
 
  private:
-  void format_row(ObjectIndex object, const paraver::TextSink& sink) {
-    const std::string prefix =
-        names_rows_ ? paraver::timeline_row_name(trace_, window_.level, object) + '\t' : "";
-    writer_.write_row(prefix, steps_within(*rows_.row(window_, object), window_.time_range(trace_)), sink);
+  std::string prefix_of(ObjectIndex object) const {
+    return names_rows_ ? paraver::timeline_row_name(trace_, window_.level, object) + '\t' : "";
+  }
+
+  void write_row(ObjectIndex object, const paraver::TextSink& sink) {
+    writer_.write_row(prefix_of(object),
+                      steps_within(*rows_.row(window_, object), window_.time_range(trace_)), sink);
+  }
+
+  void hold_row(ObjectIndex object) {
+    writer_.hold_row(prefix_of(object),
+                     steps_within(*rows_.row(window_, object), window_.time_range(trace_)));
   }
 
   const Ranks& ranks_;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "io/paraver/target_clones.hpp"
 #include "io/paraver/view_text.hpp"
@@ -9,6 +10,8 @@
 namespace headroom::paraver {
 namespace {
 
+constexpr std::size_t timeline_block_bytes = 256 << 10;
+constexpr std::size_t row_name_room = 32;  // three numbers below most_trace_objects fit
 constexpr std::uint64_t eight_digits_limit = 100'000'000;
 constexpr std::uint64_t zero_characters = 0x3030303030303030;
 
@@ -83,17 +86,15 @@ std::string timeline_row_name(const TraceHeader& trace, TraceLevel level, Object
   return object == 0 ? "0" : trace.object_path(level, object - 1);
 }
 
-[[HEADROOM_ALSO_WITH_BMI, gnu::flatten]] void TimelineWriter::format_steps(std::string_view prefix,
-                                                                           std::span<const Step> steps,
-                                                                           const TextSink& sink) {
-  constexpr std::size_t flush_bytes = 256 << 10;
-  std::array<char, 32> padded_prefix{};  // three numbers below most_trace_objects fit
+[[HEADROOM_ALSO_WITH_BMI, gnu::flatten]] std::span<const Step> TimelineWriter::format_steps(
+    std::string_view prefix, std::span<const Step> steps, Block& block) const {
+  std::array<char, row_name_room> padded_prefix{};
   const std::size_t prefix_size = prefix.copy(padded_prefix.data(), padded_prefix.size());
-  buffer_.resize(flush_bytes + padded_prefix.size() + 3 * two_decimals_room);
   const std::optional<TimeScale> scale = scale_;
-  char* const start = buffer_.data();
-  char* out = start;
-  for (std::size_t index = 0; index + 1 < steps.size(); ++index) {
+  char* const start = block.room.data();
+  char* out = start + block.filled;
+  std::size_t index = 0;
+  for (; index + 1 < steps.size() && out < start + timeline_block_bytes; ++index) {
     const auto [begin, value] = steps[index];
     const double length = steps[index + 1].begin - begin;
     std::memcpy(out, padded_prefix.data(), padded_prefix.size());
@@ -104,13 +105,38 @@ std::string timeline_row_name(const TraceHeader& trace, TraceLevel level, Object
     *out++ = '\t';
     out = write_number(out, value);
     *out++ = '\n';
-    if (out >= start + flush_bytes) sink({start, std::exchange(out, start)});
   }
-  sink({start, out});
+  block.filled = static_cast<std::size_t>(out - start);
+  return steps.subspan(index);
+}
+
+TimelineWriter::Block& TimelineWriter::open_block() {
+  if (used_blocks_ == 0 || blocks_[used_blocks_ - 1].filled >= timeline_block_bytes) ++used_blocks_;
+  if (used_blocks_ > blocks_.size())
+    blocks_.push_back({std::string(timeline_block_bytes + row_name_room + 3 * two_decimals_room, '\0')});
+  return blocks_[used_blocks_ - 1];
 }
 
 void TimelineWriter::write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink) {
-  format_steps(prefix, steps, sink);
+  while (steps.size() > 1) {
+    steps = format_steps(prefix, steps, open_block());
+    write_held(sink);
+  }
+}
+
+void TimelineWriter::hold_row(std::string_view prefix, std::span<const Step> steps) {
+  while (steps.size() > 1) steps = format_steps(prefix, steps, open_block());
+}
+
+std::uint64_t TimelineWriter::held_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Block& block : blocks_) bytes += block.filled;
+  return bytes;
+}
+
+void TimelineWriter::write_held(const TextSink& sink) {
+  for (Block& block : std::span(blocks_).first(std::exchange(used_blocks_, 0)))
+    sink({block.room.data(), std::exchange(block.filled, 0)});
 }
 
 }  // namespace headroom::paraver

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/model/trace.hpp"
 #include "analysis/model/view_result.hpp"
@@ -32,12 +33,25 @@ class TimelineWriter {
   /// The last of `steps` only ends the one before. `prefix` is a row's name and a tab, or empty.
   void write_row(std::string_view prefix, std::span<const Step> steps, const TextSink& sink);
 
+  /// The same in two steps, for rows whose place in the file is not known yet.
+  void hold_row(std::string_view prefix, std::span<const Step> steps);
+  std::uint64_t held_bytes() const;
+  void write_held(const TextSink& sink);
+
  private:
-  /// Apart from write_row(), because only its own file can call a function that has clones.
-  void format_steps(std::string_view prefix, std::span<const Step> steps, const TextSink& sink);
+  struct Block {
+    std::string room;
+    std::size_t filled = 0;
+  };
+
+  Block& open_block();
+  /// Until the block is full. Returns the steps that are left.
+  std::span<const Step> format_steps(std::string_view prefix, std::span<const Step> steps,
+                                     Block& block) const;
 
   std::optional<TimeScale> scale_;
-  std::string buffer_;
+  std::vector<Block> blocks_;  ///< used again, to spare page faults
+  std::size_t used_blocks_ = 0;
 };
 
 struct HistogramStyle {
