@@ -83,7 +83,9 @@ class TimelineText {
         writer_(options.has_trace_units ? std::nullopt
                                         : std::optional(TimeScale(trace.unit, window_.definition.unit))) {}
 
-  /// The owner of a run of rows learns where it starts from the owner of the run before.
+  /// The owner of a run of rows learns where it starts from the owner of the run before, when that is
+  /// written: file systems admit one writer to a file at a time, and ranks that write together would spin on
+  /// its lock.
   void write_own_rows(SharedOutput& output, DeferredFailure& failure) {
     const ObjectIndex count = trace_.layout.count(window_.level);
     const auto owner = [&](ObjectIndex object) { return rows_.owner(window_.level, object); };
@@ -97,15 +99,19 @@ class TimelineText {
       };
       for (; object < count && owner(object) == ranks_.rank(); ++object) {
         if (first == 0) {
-          write_row(object, write);
+          write_row(object, [&](std::string_view text) {
+            write(text);
+            output.start_flushing(offset);
+          });
         } else {
           hold_row(object);
         }
         progress_.report((object + 1.0) / count);
       }
       if (first > 0) offset = unpack<std::uint64_t>(ranks_.receive(owner(first - 1)));
-      if (object < count) ranks_.send(owner(object), pack(offset + writer_.held_bytes()));
       writer_.write_held(write);
+      if (object < count) ranks_.send(owner(object), pack(offset));
+      output.start_flushing(offset);
     }
   }
 

@@ -20,7 +20,6 @@ SharedOutput::SharedOutput(const std::filesystem::path& temporary, std::filesyst
 SharedOutput::~SharedOutput() { ::close(descriptor_); }
 
 void SharedOutput::write_at(std::uint64_t offset, std::string_view bytes) {
-  constexpr std::uint64_t flushed_at_once = 16 << 20;
   unflushed_bytes_ += bytes.size();
   while (!bytes.empty()) {
     const ssize_t written = ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -29,9 +28,13 @@ void SharedOutput::write_at(std::uint64_t offset, std::string_view bytes) {
     bytes.remove_prefix(static_cast<std::size_t>(written));
     offset += static_cast<std::uint64_t>(written);
   }
+}
+
+void SharedOutput::start_flushing(std::uint64_t end) {
+  constexpr std::uint64_t flushed_at_once = 16 << 20;
   if (unflushed_bytes_ < flushed_at_once) return;
   // This starts the writing of dirty pages without waiting for it, and drops those that are written.
-  ::posix_fadvise(descriptor_, 0, static_cast<off_t>(offset), POSIX_FADV_DONTNEED);
+  ::posix_fadvise(descriptor_, 0, static_cast<off_t>(end), POSIX_FADV_DONTNEED);
   unflushed_bytes_ = 0;
 }
 

@@ -20,6 +20,8 @@ class SharedOutput {
   SharedOutput& operator=(const SharedOutput&) = delete;
 
   void write_at(std::uint64_t offset, std::string_view bytes);
+  /// Once enough is written, has the disk begin on what lies before `end`.
+  void start_flushing(std::uint64_t end);
 
  private:
   [[noreturn]] void fail() const;

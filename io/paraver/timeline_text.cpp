@@ -128,12 +128,6 @@ void TimelineWriter::hold_row(std::string_view prefix, std::span<const Step> ste
   while (steps.size() > 1) steps = format_steps(prefix, steps, open_block());
 }
 
-std::uint64_t TimelineWriter::held_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const Block& block : blocks_) bytes += block.filled;
-  return bytes;
-}
-
 void TimelineWriter::write_held(const TextSink& sink) {
   for (Block& block : std::span(blocks_).first(std::exchange(used_blocks_, 0)))
     sink({block.room.data(), std::exchange(block.filled, 0)});

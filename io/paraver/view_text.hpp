@@ -35,7 +35,6 @@ class TimelineWriter {
 
   /// The same in two steps, for rows whose place in the file is not known yet.
   void hold_row(std::string_view prefix, std::span<const Step> steps);
-  std::uint64_t held_bytes() const;
   void write_held(const TextSink& sink);
 
  private:
