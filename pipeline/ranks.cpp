@@ -1,5 +1,6 @@
 #include "pipeline/ranks.hpp"
 
+#include <malloc.h>
 #include <mpi.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -68,6 +69,13 @@ void send_small_writes_at_once() {
     ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
 }
 
+/// Each row of a trace is built in fresh vectors. Handing those back to the system costs a page fault for
+/// every 4 kB, and glibc would begin to do so just when they get large.
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
+
 int refuse_separate_tasks(long tasks) {
   if (environment_number("SLURM_PROCID") == 0 && environment_number("PMI_RANK") == 0) {
     print_message(fmt::format(
@@ -108,6 +116,7 @@ int report_failure(const std::exception_ptr& failure) {
 }
 
 int Ranks::run(const std::function<int(Ranks&)>& command) {
+  keep_freed_memory();
   Ranks ranks;
   const long tasks = launched_tasks();
   if (tasks == 1) return command(ranks);

@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <set>
 
 #include "analysis/views/missing_events.hpp"
@@ -121,9 +119,6 @@ class ViewCommand {
 };
 
 int view(const Arguments& arguments) {
-  // Each row is built in fresh vectors. Handing those back to the system costs a page fault for every 4 kB.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   return Ranks::run([&](const Ranks& ranks) {
     std::optional<ViewArguments> files;
     bool has_thread_rows = false;
