@@ -13,6 +13,7 @@
 #include <new>
 
 #include "analysis/model/error.hpp"
+#include "io/file/stop_signals.hpp"
 #include "jobs/record/launch.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
@@ -136,6 +137,8 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   } catch (...) {
     MPI_Abort(MPI_COMM_WORLD, report_failure(std::current_exception()));
   }
+  // Once one rank has left with a status other than 0, the launcher stops the others, which is no news.
+  stop_cleanly_on_signals(/*prints_the_cause=*/false);
   MPI_Finalize();
   return status;
 }

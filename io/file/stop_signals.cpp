@@ -24,7 +24,7 @@ constexpr std::array<std::pair<int, std::string_view>, 7> stop_messages{
      {SIGPIPE, ""}}};
 
 pid_t stoppable_process = 0;
-bool names_stop_signal = false;
+std::atomic<bool> names_stop_signal = false;
 // Any thread may get the signal, also one of MPI's. A thread takes the lock only with the signals blocked, so
 // the handler never waits for the thread that it has interrupted.
 std::atomic_flag stop_lock;

@@ -37,8 +37,8 @@ def test_each_rank_reads_only_its_share(program, tmp_path):
     result = run(["mpirun", "-np", 4, "sh", "-c", '"$@" >/dev/null && grep rchar /proc/$$/io', "sh",
                   HEADROOM, "analyze", tmp_path / "run", "-o", tmp_path / "results.h5"])
     files_read = [int(count) / file_bytes for count in re.findall(r"rchar: (\d+)", result.stdout)]
-    # Two files a rank, and three passes over each.
-    assert files_read == pytest.approx([6] * 4, abs=0.6)
+    # Two files a rank, and two passes over each.
+    assert files_read == pytest.approx([4] * 4, abs=0.6)
 
 
 def test_a_failure_on_one_rank_ends_all_with_one_message(study, on_one_rank, tmp_path):
