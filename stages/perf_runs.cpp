@@ -80,7 +80,20 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
         (is_ours || perf::is_perf_data(entry)))
       patterns.insert(pattern);
   }
-  std::erase_if(entries, [&](const fs::path& entry) { return !patterns.contains(family_of(entry)); });
+  // Names such as HOST.data have only their ending in common, which a program's input may have too. So of the
+  // damaged ones only the empty count, which is what a killed perf or a full disk leaves.
+  const auto is_freely_named = [](const fs::path& entry) {
+    return entry.extension() == ".data" && entry.stem() != "perf" && RankName(entry).rank == unknown_rank;
+  };
+  const auto is_known = [&](const fs::path& entry) { return patterns.contains(family_of(entry)); };
+  const bool has_only_free_names =
+      !patterns.empty() && std::ranges::all_of(entries, [&](const fs::path& entry) {
+        return !is_known(entry) || is_freely_named(entry);
+      });
+  std::erase_if(entries, [&](const fs::path& entry) {
+    return !is_known(entry) && !(has_only_free_names && is_freely_named(entry) &&
+                                 fs::is_regular_file(entry) && fs::is_empty(entry));
+  });
   return entries;
 }
 

@@ -159,6 +159,7 @@ void read_rank_file(const InputPart& part, perf::LatestSurvey& surveys, BinaryFi
     survey = &surveys.of(part.path);
   } catch (const InputError& error) {
     run.unreadable_files[part.path] = error.what();
+    run.last_unreadable_rank = std::max(run.last_unreadable_rank, part.rank);
     return;
   }
   add_rank_file(part, *survey, binaries, rules, selection, run);

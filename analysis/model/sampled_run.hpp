@@ -164,6 +164,7 @@ struct SampledRun {
   double worst_lost_share = 0;  ///< of one file's records
   bool is_cut_short = false;
   std::map<std::string, std::string> unreadable_files;  ///< why, by path
+  int last_unreadable_rank = -1;
   Diagnostics diagnostics;
 
   /// The two must hold different ranks.
@@ -172,7 +173,8 @@ struct SampledRun {
 
   void serialize(auto& archive) {
     archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, probed,
-            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files,
+            last_unreadable_rank, diagnostics);
   }
 };
 

@@ -333,6 +333,31 @@ def test_a_bad_file_among_ranks_is_named_and_costs_the_balance(home, users_folde
     assert metrics(here / "out" / "a.h5")["speedup_balanced"] is None
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_bad_last_rank_still_counts_without_side_files(program, tmp_path, ranks):
+    for rank in range(3):
+        Recording(program, pid=100 + rank).sample(500, "in_triad").end(500).write(
+            tmp_path / "run" / f"rank{rank}.data")
+    (tmp_path / "run" / "rank3.data").touch()
+    store = analyze(tmp_path, tmp_path / "run", ranks=ranks)
+    assert [row["ranks"] for row in table(store, "runs")] == [4]
+    assert metrics(store)["speedup_balanced"] is None
+
+
+def test_an_empty_file_among_ranks_that_are_named_after_hosts(home, users_folder):
+    folder = users_folder / "run"
+    (folder / "output.data").touch()
+    home.run(home.headroom, *WRITERS["analyze"][0], cwd=users_folder)
+    assert "damaged_rank_file" not in diagnostics(users_folder / "out" / "a.h5")
+    (folder / "output.data").write_text("1 2 3\n")
+    for rank, host in enumerate(["ash", "birch", "cedar", "elm"]):
+        (folder / f"rank{rank}.data").rename(folder / f"{host}.data")
+    (folder / "birch.data").write_text("")
+    home.run(home.headroom, *WRITERS["analyze"][0], cwd=users_folder)
+    message = diagnostics(users_folder / "out" / "a.h5")["damaged_rank_file"]["message"]
+    assert "birch.data" in message and "output.data" not in message
+
+
 @pytest.mark.parametrize("damage", DAMAGES)
 @pytest.mark.parametrize("writer, bad", [("view", "run.prv"), ("report", "run.h5"), ("export", "run.h5"),
                                          ("check", "run.h5"), ("check", "old.h5")])
