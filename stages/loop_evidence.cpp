@@ -77,7 +77,7 @@ class EvidenceGatherer {
     if (is_tick) {
       evidence.period_ns = std::max(evidence.period_ns, period_ns);
       history.tick.loop = loop;
-      history.tick.sample = *registers;
+      history.tick.sample = *registers;  // in place, which spares an allocation
     }
     if (const auto* close =
             history.any.within(loop, *registers, shortest_interval_ns, evidence.period_ns / 10 * 8))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "analysis/model/error.hpp"
@@ -66,6 +67,17 @@ std::string family_of(const fs::path& entry) {
   return family;
 }
 
+/// Such as HOST.data.
+bool is_freely_named(const fs::path& entry) {
+  return entry.extension() == ".data" && entry.stem() != "perf" && RankName(entry).rank == unknown_rank;
+}
+
+/// Free names have only their ending in common, which a program's input may have too. So of the damaged ones
+/// only the empty count, which is what a killed perf or a full disk leaves.
+bool is_empty_recording(const fs::path& entry) {
+  return is_freely_named(entry) && fs::is_regular_file(entry) && fs::is_empty(entry);
+}
+
 /// Files of a rank count by their name once one of them is perf data, so that the damaged ones are noticed,
 /// and so that a folder of thousands is not opened file by file.
 std::vector<fs::path> perf_files_in(const fs::path& folder) {
@@ -80,19 +92,11 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
         (is_ours || perf::is_perf_data(entry)))
       patterns.insert(pattern);
   }
-  // Names such as HOST.data have only their ending in common, which a program's input may have too. So of the
-  // damaged ones only the empty count, which is what a killed perf or a full disk leaves.
-  const auto is_freely_named = [](const fs::path& entry) {
-    return entry.extension() == ".data" && entry.stem() != "perf" && RankName(entry).rank == unknown_rank;
-  };
   const auto is_known = [&](const fs::path& entry) { return patterns.contains(family_of(entry)); };
-  const bool has_only_free_names =
-      !patterns.empty() && std::ranges::all_of(entries, [&](const fs::path& entry) {
-        return !is_known(entry) || is_freely_named(entry);
-      });
+  const bool has_free_names =
+      !patterns.empty() && std::ranges::all_of(entries | std::views::filter(is_known), is_freely_named);
   std::erase_if(entries, [&](const fs::path& entry) {
-    return !is_known(entry) && !(has_only_free_names && is_freely_named(entry) &&
-                                 fs::is_regular_file(entry) && fs::is_empty(entry));
+    return !is_known(entry) && !(has_free_names && is_empty_recording(entry));
   });
   return entries;
 }

@@ -158,15 +158,14 @@ void read_rank_file(const InputPart& part, perf::LatestSurvey& surveys, BinaryFi
   try {
     survey = &surveys.of(part.path);
   } catch (const InputError& error) {
-    run.unreadable_files[part.path] = error.what();
-    run.last_unreadable_rank = std::max(run.last_unreadable_rank, part.rank);
+    run.unreadable_files[part.path] = {part.rank, error.what()};
     return;
   }
   add_rank_file(part, *survey, binaries, rules, selection, run);
 }
 
 void check_run_is_usable(const RunInput& input, const SampledRun& run) {
-  if (!run.facts) throw InputError("{}", run.unreadable_files.begin()->second);
+  if (!run.facts) throw InputError("{}", run.unreadable_files.begin()->second.reason);
   if (run.units.size() > 1) {
     throw InputError(
         "the files of {} sampled different events, which cannot be added up; give each kind as a run of its "

@@ -152,8 +152,9 @@ void add_summary(const SampledRun& run, Profile& profile) {
 
 Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const InspectedCode& code) {
   Profile profile{.diagnostics = run.diagnostics};
-  profile.ranks = std::max({run.facts->launched_ranks, run.ranks.empty() ? 1 : run.ranks.rbegin()->first + 1,
-                            run.last_unreadable_rank + 1});
+  profile.ranks = std::max(run.facts->launched_ranks, run.ranks.empty() ? 1 : run.ranks.rbegin()->first + 1);
+  for (const auto& [path, file] : run.unreadable_files)
+    profile.ranks = std::max(profile.ranks, file.rank + 1);
   if (run.facts->unit == PeriodUnit::nanoseconds) profile.seconds_per_unit = 1e-9;
   for (const auto& [rank, summary] : run.ranks) {
     if (summary.span.begin_ns >= summary.span.end_ns) continue;

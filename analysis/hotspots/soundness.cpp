@@ -79,8 +79,8 @@ void judge_losses(const SampledRun& run, Profile& profile) {
 }
 
 void judge_ranks(const SampledRun& run, Profile& profile) {
-  for (const auto& [path, reason] : run.unreadable_files)
-    profile.diagnostics.add(Severity::warning, "damaged_rank_file", reason);
+  for (const auto& [path, file] : run.unreadable_files)
+    profile.diagnostics.add(Severity::warning, "damaged_rank_file", file.reason);
   const auto missing = static_cast<std::size_t>(profile.ranks) - std::max<std::size_t>(run.ranks.size(), 1);
   if (missing > 0) {
     int first = 0;

@@ -57,7 +57,6 @@ void SampledRun::merge(SampledRun&& other) {
   worst_lost_share = std::max(worst_lost_share, other.worst_lost_share);
   is_cut_short = is_cut_short || other.is_cut_short;
   unreadable_files.merge(other.unreadable_files);
-  last_unreadable_rank = std::max(last_unreadable_rank, other.last_unreadable_rank);
   diagnostics.merge(other.diagnostics);
 }
 

@@ -145,6 +145,13 @@ struct RecordingFacts {
   }
 };
 
+struct UnreadableFile {
+  int rank = 0;  ///< negative if unknown
+  std::string reason;
+
+  void serialize(auto& archive) { archive(rank, reason); }
+};
+
 struct SampledRun {
   std::optional<RecordingFacts> facts;  ///< of the lowest rank; none if no file could be read
   std::set<PeriodUnit> units;
@@ -163,8 +170,7 @@ struct SampledRun {
   std::uint64_t lost_records = 0;
   double worst_lost_share = 0;  ///< of one file's records
   bool is_cut_short = false;
-  std::map<std::string, std::string> unreadable_files;  ///< why, by path
-  int last_unreadable_rank = -1;
+  std::map<std::string, UnreadableFile> unreadable_files;  ///< by path
   Diagnostics diagnostics;
 
   /// The two must hold different ranks.
@@ -173,8 +179,7 @@ struct SampledRun {
 
   void serialize(auto& archive) {
     archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, probed,
-            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files,
-            last_unreadable_rank, diagnostics);
+            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

@@ -44,7 +44,8 @@ class TimelineWriter {
   };
 
   Block& open_block();
-  /// Until the block is full. Returns the steps that are left.
+  /// Until the block is full. Returns the steps that are left. It has clones, so only its own file can call
+  /// it.
   std::span<const Step> format_steps(std::string_view prefix, std::span<const Step> steps,
                                      Block& block) const;
 
