@@ -24,10 +24,21 @@ void print_message(std::string_view message) {
 }
 
 void print_diagnostics(const Table& diagnostics) {
-  for (const Row& row : diagnostics.rows()) {
+  constexpr std::ptrdiff_t most_of_one_code = 10;
+  const std::vector<Row> rows = diagnostics.rows();
+  const auto print = [](const Row& row, std::string_view message) {
     const std::string& run = row.text("run");
     print_message(printable(fmt::format("{}: {}{}{} [{}]", row.text("severity"), run, run.empty() ? "" : ": ",
-                                        row.text("message"), row.text("code"))));
+                                        message, row.text("code"))));
+  };
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto end = std::find_if(first, rows.end(), [&](const Row& row) {
+      return row.text("code") != first->text("code") || row.text("run") != first->text("run");
+    });
+    const auto shown_end = first + std::min(end - first, most_of_one_code);
+    for (auto row = first; row != shown_end; ++row) print(*row, row->text("message"));
+    if (shown_end != end) print(*first, fmt::format("and {} more of this kind", end - shown_end));
+    first = end;
   }
 }
 

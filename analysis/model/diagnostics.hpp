@@ -11,30 +11,44 @@ namespace headroom {
 /// `warning`: some figures are missing or in doubt. `note`: worth knowing; the figures stand.
 enum class Severity { warning, note };
 
-/// Trouble that the analysis survives, counted by code. Merging is commutative, so the outcome does not
-/// depend on which rank met what.
+/// Trouble that the analysis survives, counted by code and message. Merging is commutative, so the outcome
+/// does not depend on which rank met what.
 class Diagnostics {
  public:
-  /// Of several messages under one code, the first in text order is shown, and the counts are summed.
+  /// Equal messages sum their counts. A code keeps its first 1,000 messages, and only counts the others.
   void add(Severity severity, const std::string& code, std::string message, std::uint64_t count = 1);
   void merge(const Diagnostics& other);
   bool contains(const std::string& code) const { return by_code_.contains(code); }
 
-  /// `severity code count message`, warnings first.
+  /// `severity code count message`, with a row for each message and the warnings first.
   Table table() const;
 
   void serialize(auto& archive) { archive(by_code_); }
 
  private:
-  struct Entry {
+  struct Tally {
     Severity severity = Severity::note;
     std::uint64_t count = 0;
-    std::string message;
 
-    void serialize(auto& archive) { archive(severity, count, message); }
+    void add(const Tally& other);
+    void serialize(auto& archive) { archive(severity, count); }
   };
 
-  std::map<std::string, Entry> by_code_;
+  /// Of messages that differ only in a number, that of rank 2 comes before that of rank 10.
+  struct ShorterFirst {
+    bool operator()(const std::string& left, const std::string& right) const {
+      return left.size() != right.size() ? left.size() < right.size() : left < right;
+    }
+  };
+
+  struct Messages {
+    std::map<std::string, Tally, ShorterFirst> kept;
+    Tally others;
+
+    void serialize(auto& archive) { archive(kept, others); }
+  };
+
+  std::map<std::string, Messages> by_code_;
 };
 
 }  // namespace headroom
