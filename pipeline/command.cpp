@@ -126,6 +126,13 @@ TableFormat Arguments::table_format() const {
   throw InputError("--format takes text, csv or json, not '{}'", name);
 }
 
+void Arguments::warn_of_unused(const Texts& unused, std::string_view subject) const {
+  for (const std::string& option : unused) {
+    if (has(option))
+      print_message(printable(fmt::format("warning: --{} does not apply to {}", option, subject)));
+  }
+}
+
 CommandRegistration::CommandRegistration(Command command) {
   const std::string name = command.name;
   commands().emplace(name, std::move(command));

@@ -41,6 +41,8 @@ struct Arguments {
   std::vector<std::int64_t> counts(std::string_view option) const;
   std::optional<std::int64_t> count(std::string_view option) const;
   TableFormat table_format() const;
+  /// Warns of each of the `unused` options that was given: "--OPTION does not apply to `subject`".
+  void warn_of_unused(const Texts& unused, std::string_view subject) const;
 };
 
 inline constexpr std::size_t any_number = SIZE_MAX;

@@ -5,6 +5,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/ear_reader.hpp"
 #include "pipeline/hotspot_arguments.hpp"
@@ -30,22 +31,32 @@ namespace {
 struct Reader {
   InputFormat format;
   ReadRuns read;
-  bool has_views = false;
+  /// Those of `reading_options` that have an effect on this format, with blanks between them.
+  std::string_view options;
 };
+
+/// The options of `analyze` that take effect while a run is read. The sample filters have their own check.
+constexpr std::string_view reading_options =
+    "search cpu target rules call-stack-mode inline-mode loop-mode usage-thresholds frame-thresholds cpus "
+    "view rows";
 
 // The first format that recognises an input takes it.
 constexpr Reader readers[] = {
-    {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs}, read_perf_runs},
-    {{"ovni", "a raw ovni folder", find_ovni_runs}, read_ovni_runs, true},
-    {{"ear", "EAR's CSV files", find_ear_runs}, read_ear_runs, true},
-    {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs, true},
+    {{"perf", "a folder from 'headroom record', perf.data", find_perf_runs},
+     read_perf_runs,
+     "search cpu target rules call-stack-mode inline-mode loop-mode usage-thresholds frame-thresholds cpus"},
+    {{"ovni", "a raw ovni folder", find_ovni_runs}, read_ovni_runs, "view rows"},
+    {{"ear", "EAR's CSV files", find_ear_runs}, read_ear_runs, "view"},
+    {{"paraver", "a Paraver trace (.prv, .prv.gz)", find_paraver_runs}, read_paraver_runs, "view"},
     {{"store", "a store from 'headroom analyze'", find_stored_runs}, read_stored_runs},
     {{"maqao", "a result folder of MAQAO ONE View", find_maqao_runs}, read_maqao_runs},
     {{gpu_format, "a GPU trace of Nsight Systems (SQLite, CSV) or rocprofv3 (CSV)", find_gpu_runs},
      [](const Ranks& ranks, const RunsToRead& runs, const Arguments&) {
        return read_whole_runs(ranks, runs, gpu_run_tables);
      }},
-    {{"vtune", "a result folder or an exported report of VTune", find_vtune_runs}, read_vtune_runs},
+    {{"vtune", "a result folder or an exported report of VTune", find_vtune_runs},
+     read_vtune_runs,
+     "rules call-stack-mode inline-mode loop-mode usage-thresholds frame-thresholds cpus"},
 };
 
 /// Root only. Adds to the `tables` of the run `id` what another tool left beside the run's own files.
@@ -54,9 +65,32 @@ using ReadCompanion = void (*)(const RunInput& input, const std::string& id, Tab
 // Each sees every run, whatever its format.
 const std::vector<ReadCompanion> companions{join_ear_files, add_gpu_work};
 
-bool has_views(const RunInput& input) {
-  return std::ranges::find(readers, input.format, [](const Reader& reader) { return reader.format.name; })
-      ->has_views;
+bool takes_option(const RunInput& input, std::string_view option) {
+  // VTune attributed the time of an exported report to callers itself.
+  if (input.format == "vtune" && input.member.empty() && option == "call-stack-mode") return false;
+  const Reader* reader =
+      std::ranges::find(readers, input.format, [](const Reader& known) { return known.format.name; });
+  return std::ranges::count(words_of(reader->options), option) > 0;
+}
+
+void check_reading_options(const std::vector<RunInput>& inputs, const Arguments& arguments) {
+  const auto has_views = [](const RunInput& input) { return takes_option(input, "view"); };
+  if (arguments.has("view") && std::ranges::none_of(inputs, has_views))
+    throw InputError(
+        "--view needs a trace among the runs; a store keeps only the views that it was made with");
+  for (const std::string& option : words_of(reading_options)) {
+    if (!arguments.has(option)) continue;
+    std::map<std::string, std::string> format_of_path;
+    for (const RunInput& input : inputs) {
+      if (!takes_option(input, option)) format_of_path[input.path] = input.format;
+    }
+    if (format_of_path.empty()) continue;
+    const auto& [path, format] = *format_of_path.begin();
+    const std::size_t others = format_of_path.size() - 1;
+    arguments.warn_of_unused({option},
+                             fmt::format("{} ({} input){}", path, format,
+                                         others > 0 ? fmt::format(", nor to {} more", others) : ""));
+  }
 }
 
 /// Only recordings can be filtered. Other tools' profiles would pass for filtered beside one. A store may
@@ -87,9 +121,7 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     for (const Reader& reader : readers) formats.push_back(reader.format);
     inputs = discover_runs(arguments.positional, formats);
     check_filter(inputs, arguments);
-    if (arguments.has("view") && std::ranges::none_of(inputs, has_views))
-      throw InputError(
-          "--view needs a trace among the runs; a store keeps only the views that it was made with");
+    check_reading_options(inputs, arguments);
   });
   broadcast(ranks, inputs);
 
@@ -114,6 +146,9 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
       for (const ReadCompanion read : companions) read(inputs[index], run_id(index), run);
       tables.add(run);
     }
+    const auto takes_frames = [](const RunInput& input) { return takes_option(input, "frame-thresholds"); };
+    if (tables.rows("frame_rates").empty() && std::ranges::any_of(inputs, takes_frames))
+      arguments.warn_of_unused({"frame-thresholds"}, "runs that mark no frames");
   });
   return tables;
 }

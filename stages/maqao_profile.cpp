@@ -188,7 +188,7 @@ class MaqaoProfiler {
   void warn(const char* code, std::string_view problem) {
     profile_.diagnostics.add(
         Severity::warning, code,
-        fmt::format("{}: ONE View was stopped early, or its folder was copied in part", problem));
+        fmt::format("{}; check that ONE View ended, and that its folder was copied whole", problem));
   }
 
   void add_gaps() {

@@ -129,11 +129,10 @@ bool ProbedFile::is_paused_at(std::uint64_t time_ns) const {
 void ProbedFile::amend(Samples& samples) const {
   // perf outlives a recorder that is killed, and leaves a file that looks whole.
   if (unfinished_rank_ && !std::exchange(samples.is_cut_short, true)) {
-    samples.diagnostics.add(
-        Severity::warning, "cut_short",
-        fmt::format("rank {} was not recorded to its end, as when its job is killed or the disk is full: the "
-                    "profile covers only its start, and the run has no elapsed time",
-                    *unfinished_rank_));
+    samples.diagnostics.add(Severity::warning, "cut_short",
+                            fmt::format("rank {} was not recorded to its end: the "
+                                        "profile covers only its start, and the run has no elapsed time",
+                                        *unfinished_rank_));
   }
   std::vector<bool> is_probe;
   is_probe.reserve(samples.files.size());

@@ -115,9 +115,8 @@ void add_vtune_gaps(const vtune::Result& result, Profile& profile) {
     gaps.seconds = fmt::format("VTune counted {}, which are not seconds.", result.counted_event);
   if (result.is_empty) {
     gaps.time = gaps.seconds = gaps.all_threads = gaps.categories = "The result has no samples.";
-    profile.diagnostics.add(
-        Severity::warning, "no_samples",
-        "the result has no samples: the program ended too soon, or VTune could not sample it");
+    profile.diagnostics.add(Severity::warning, "no_samples",
+                            "the result has no samples; VTune's collection log may say why");
   }
   if (result.paused_s > 0) {
     profile.diagnostics.add(

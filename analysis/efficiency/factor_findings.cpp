@@ -94,26 +94,19 @@ class TraceAdvisor {
   }
 
   void advise_on_computation() {
-    constexpr std::array<std::array<const char*, 3>, 3> causes{{
-        {"instruction_scalability_pct", "instruction", "repeated work, larger halos or busy waiting"},
-        {"ipc_scalability_pct", "IPC", "threads that share caches or memory bandwidth"},
-        {"frequency_scalability_pct", "frequency", "a slower clock, or threads that share CPUs"},
+    constexpr std::array<std::pair<const char*, const char*>, 3> factors{{
+        {"instruction_scalability_pct", "instruction"},
+        {"ipc_scalability_pct", "IPC"},
+        {"frequency_scalability_pct", "frequency"},
     }};
     std::string evidence =
         fmt::format("Threads compute for {:.1f}% longer than if the work scaled perfectly.",
                     1e4 / metric("computation_scalability_pct") - 100);
     Texts parts;
-    double lowest_pct = HUGE_VAL;
-    const char* likeliest = "";
-    for (const auto& [name, label, cause] : causes) {
-      if (!has(name)) continue;
-      parts.push_back(fmt::format("{} scalability is {:.1f}%", label, metric(name)));
-      if (metric(name) < lowest_pct) likeliest = cause;
-      lowest_pct = std::min(lowest_pct, metric(name));
+    for (const auto& [name, label] : factors) {
+      if (has(name)) parts.push_back(fmt::format("{} scalability is {:.1f}%", label, metric(name)));
     }
-    if (parts.size() == causes.size())
-      evidence +=
-          fmt::format(" Within that, {}; the lowest points to {}.", fmt::join(parts, ", "), likeliest);
+    if (parts.size() == factors.size()) evidence += fmt::format(" Within that, {}.", fmt::join(parts, ", "));
     add("computation_scalability", "Find why the computation itself is slower than in r0", evidence);
   }
 

@@ -35,8 +35,10 @@ void judge_event(const SampledRun& run, Profile& profile) {
     profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
     profile.diagnostics.add(
         Severity::warning, "no_samples",
-        run.filter.empty() ? "the run has no samples: the program used less CPU time than one sampling period"
-                           : "no sample passes the filter");
+        run.filter.empty()
+            ? fmt::format(
+                  "the run has no samples of {}. Record a longer run, or raise the sampling frequency", event)
+            : "no sample passes the filter");
   } else if (const std::uint64_t working = samples_without_spin(run); working < few_samples) {
     profile.diagnostics.add(
         Severity::note, "few_samples",
@@ -106,7 +108,7 @@ void judge_ranks(const SampledRun& run, Profile& profile) {
     profile.doubt = "separate_launches";
     profile.diagnostics.add(
         Severity::warning, profile.doubt,
-        "the ranks' files were not recorded at the same time, so some may be left over from another launch");
+        "the ranks' files were not recorded at the same time; check that all are of one launch");
   }
   if (run.cpu_ids.size() > 1) {
     profile.diagnostics.add(
@@ -133,11 +135,12 @@ void judge_threads(const SampledRun& run, Profile& profile) {
     profile.doubt = "preempted";
     profile.diagnostics.add(
         Severity::warning, profile.doubt,
-        fmt::format("{} of {} working threads were preempted for up to {:.0f}% of their time: "
-                    "the cores were shared, so wall time, waiting and the speedups that rest "
-                    "on them are not the program's own. Check the binding, and record again "
-                    "on idle cores",
-                    preempted_threads, working, 100 * worst),
+        fmt::format(
+            "{} of {} working threads were preempted for up to {:.0f}% of their time: "
+            "they were ready to run and had no CPU, so wall time, waiting and the speedups that rest "
+            "on them are not the program's own. Check the binding and any CPU quota, and record again "
+            "on idle cores",
+            preempted_threads, working, 100 * worst),
         preempted_threads);
   }
   if (working > 0 && std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
@@ -161,9 +164,9 @@ void judge_kernel_time(Profile& profile) {
   profile.diagnostics.add(
       Severity::note, "kernel_time",
       fmt::format(
-          "{:.0f}% of the CPU time is spent in the kernel, often on page faults of memory that is freed "
-          "and allocated again. It has no samples, so it is in no function, loop or share, and counts "
-          "as idle in the CPU usage",
+          "{:.0f}% of the CPU time is spent in the kernel. It has no samples, so it is in no function, loop "
+          "or share, and counts as idle in the CPU usage. 'perf stat' counts the page faults, and 'strace "
+          "-c' times the system calls",
           100 * share));
 }
 

@@ -89,14 +89,16 @@ struct ScalingAdvice {
 };
 
 constexpr const char* code_reason =
-    "Either its work is repeated as threads are added, or they compete for memory or cache.";
-constexpr ScalingAdvice scaling_advice[] = {
-    {"loop", "Make this loop scale", code_reason},
-    {"function", "Make this function scale", code_reason},
-    {"kernel", "Spend less time in the kernel",
-     "Memory that is allocated and freed over and over is a common cause."},
-    {"blocked", "Shorten start-up, I/O and sleeping",
-     "In that time, a rank's busiest thread has no samples."}};
+    "The samples do not show why. A count of its instructions in both runs would tell added work from slower "
+    "work.";
+constexpr ScalingAdvice scaling_advice[] = {{"loop", "Make this loop scale", code_reason},
+                                            {"function", "Make this function scale", code_reason},
+                                            {"kernel", "Spend less time in the kernel",
+                                             "The samples do not show on what. 'perf stat' counts the page "
+                                             "faults, and 'strace -c' times the system calls."},
+                                            {"blocked", "Find what the ranks do while they have no samples",
+                                             "In that time, a rank's busiest thread has no samples. The "
+                                             "table `waits` has the blocking calls that were timed."}};
 
 void add_part_findings(const Tables& tables, const Row& largest, std::vector<Finding>& findings) {
   constexpr double least_lost_pct = 3;  // less may be noise between two runs

@@ -41,8 +41,8 @@ void add_whole_step(StepRows& rows, const FileRow& row, const fs::path& path) {
   } else if (std::abs(energy_j(*node.whole_step) - energy_j(row.signature)) >
              0.01 * energy_j(row.signature)) {
     rows.step.diagnostics.add(Severity::warning, "conflicting_rows",
-                              fmt::format("{} has a second, different row for step {}.{} on {}, as when a "
-                                          "job is requeued; the first is used",
+                              fmt::format("{} has a second, different row for step {}.{} on {}; "
+                                          "the first is used",
                                           path.string(), row.id.job, row.id.step, row.node));
   }
 }

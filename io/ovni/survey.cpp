@@ -119,11 +119,10 @@ class StreamSurveyor {
                       "stream is used up to there",
                       stream.path, end));
     } else if (is_unfinished) {
-      diagnostics.add(
-          Severity::warning, "unfinished_stream",
-          fmt::format("{} was not written to its end, as when a job is killed; each such thread is "
-                      "shown up to its last event, and its CPU as empty from then on",
-                      stream.path));
+      diagnostics.add(Severity::warning, "unfinished_stream",
+                      fmt::format("{} was not written to its end; each such thread is "
+                                  "shown up to its last event, and its CPU as empty from then on",
+                                  stream.path));
     }
     if (unknown_events_ > 0) {
       diagnostics.add(

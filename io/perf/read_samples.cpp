@@ -280,11 +280,10 @@ void describe_ending(const Survey& survey, Samples& samples) {
                             fmt::format("{}; the records before that are used", survey.damage));
   }
   if (samples.is_cut_short) {
-    samples.diagnostics.add(
-        Severity::warning, "cut_short",
-        fmt::format("{} ends before the program did, as when the recorder is killed: the profile covers "
-                    "only its start, and the run has no elapsed time",
-                    survey.header.sections.front().file.string()));
+    samples.diagnostics.add(Severity::warning, "cut_short",
+                            fmt::format("{} ends before the program did: the profile covers "
+                                        "only its start, and the run has no elapsed time",
+                                        survey.header.sections.front().file.string()));
   }
 }
 

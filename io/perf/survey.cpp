@@ -226,6 +226,13 @@ Survey survey_recording(const std::filesystem::path& path) {
   Survey survey = Surveyor(path).read();
   if (survey.header.events.all().empty())
     throw InputError("{} ends before its list of events. Record or copy it again", path.string());
+  if (std::ranges::count(survey.header.events.all(), 0U, &Event::period_or_frequency) ==
+      std::ssize(survey.header.events.all())) {
+    throw InputError(
+        "{} holds counts, as 'perf stat record' writes them, and no samples. Record the program with "
+        "'headroom record' or 'perf record'",
+        path.string());
+  }
   return survey;
 }
 

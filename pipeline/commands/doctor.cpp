@@ -27,8 +27,11 @@ std::string checkups_as(TableFormat format, const std::vector<jobs::Checkup>& ch
 
 int doctor(const Arguments& arguments) {
   if (arguments.has("count-ranks")) {
-    return Ranks::run([](const Ranks& ranks) {
-      ranks.on_root([&] { print_result(fmt::format("MPI ranks: {}\n", ranks.size())); });
+    return Ranks::run([&](const Ranks& ranks) {
+      ranks.on_root([&] {
+        arguments.warn_of_unused({"ranks", "format"}, "--count-ranks");
+        print_result(fmt::format("MPI ranks: {}\n", ranks.size()));
+      });
       return exit_status::success;
     });
   }

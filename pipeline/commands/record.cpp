@@ -32,6 +32,8 @@ int record(const Arguments& arguments) {
       .data_limit_mb = arguments.count("data-limit").value_or(0)};
   if (arguments.has("attach") + arguments.has("system-wide") + !request.command.empty() != 1)
     throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
+  if (request.command.empty() && request.sampler == jobs::SamplerChoice::timers)
+    arguments.warn_of_unused({"sampler"}, "processes that run already, which only perf can sample");
   const std::optional<std::int64_t> duration_s = arguments.count("duration");
   if (const auto process = arguments.value("attach")) {
     jobs::record_running(request, jobs::find_process(*process), duration_s, print_message);

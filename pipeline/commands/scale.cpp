@@ -27,6 +27,8 @@ int scale(const Arguments& arguments) {
   if (arguments.has("models") && arguments.has("backtest")) {
     throw InputError("--models and --backtest each print a table; give one of them");
   }
+  if (arguments.has("models") || arguments.has("backtest"))
+    arguments.warn_of_unused({"predict"}, "the tables of --models and --backtest");
   Texts warnings;
   const Tables tables = model_tables(read_timings(arguments, warnings), arguments.counts("predict"));
   for (const Row& model : tables.rows("scaling_models")) {

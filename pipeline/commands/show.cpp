@@ -22,6 +22,7 @@ int show(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
   const std::string& path = arguments.positional[0];
   if (arguments.positional.size() == 1) {
+    arguments.warn_of_unused({"run", "top"}, "the list of tables; name a TABLE");
     print_result(format_table(list_of(read_store(path)), format));
     return exit_status::success;
   }

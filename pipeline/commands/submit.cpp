@@ -17,6 +17,7 @@ int submit_experiment(const Arguments& arguments) {
   auto described = experiment::read_experiment(arguments.positional[0], arguments.value("base").value_or(""));
   described.launcher = described.slurm.launcher.value_or(described.launcher);
   if (arguments.has("analyze-now")) {
+    arguments.warn_of_unused({"duration"}, "--analyze-now, which records nothing");
     jobs::list_results(described, arguments.required("output"));
   } else {
     jobs::add_next_result(described, arguments.required("output"), arguments.count("duration"),

@@ -17,6 +17,7 @@ class ViewCommand {
  public:
   ViewCommand(const Ranks& ranks, const Arguments& arguments, ViewArguments files)
       : ranks_(ranks),
+        arguments_(arguments),
         files_(std::move(files)),
         folder_(arguments.value("all")),
         hides_empty_columns_(arguments.has("empty-columns")),
@@ -30,6 +31,7 @@ class ViewCommand {
     if (requests_.empty()) return status_;
     const Trace trace = read_any_trace(
         ranks_, files_.trace, [&](const TraceHeader& header) { return plan_views(header); }, has_thread_rows);
+    if (ranks_.is_root()) warn_of_unused_options();
     report(trace.diagnostics);
     for (const Request& request : requests_) {
       if (request.plan) surviving_failure([&] { write(*request.plan, request.output, trace); });
@@ -52,6 +54,20 @@ class ViewCommand {
       if (ranks_.is_root()) print_message(printable(fmt::format("error: {}", error.what())));
       status_ = exit_status::bad_input;
     }
+  }
+
+  void warn_of_unused_options() const {
+    if (!std::filesystem::is_directory(files_.trace))
+      arguments_.warn_of_unused({"rows"}, "a trace in a file");
+    bool has_histogram = false;
+    bool has_timeline = false;
+    for (const Request& request : requests_) {
+      if (request.plan) (request.plan->histogram() ? has_histogram : has_timeline) = true;
+    }
+    if (!has_histogram)
+      arguments_.warn_of_unused({"empty-columns", "print-plane", "no-preferences-precision", "npr"},
+                                "timelines");
+    if (!has_timeline) arguments_.warn_of_unused({"many-files", "trace-units", "tu"}, "histograms");
   }
 
   void report(const Diagnostics& diagnostics) const {
@@ -109,6 +125,7 @@ class ViewCommand {
   }
 
   const Ranks& ranks_;
+  const Arguments& arguments_;
   ViewArguments files_;
   std::optional<std::filesystem::path> folder_;
   bool hides_empty_columns_;
