@@ -1,4 +1,4 @@
-"""Messages name every troubled file, tell of options without effect, and state no cause that was not measured."""
+"""Messages name every troubled file, tell of options without effect, and state only measured causes."""
 
 import shutil
 
@@ -53,7 +53,8 @@ def test_the_messages_of_many_damaged_files_are_bounded_alike_on_any_ranks(study
 
 @pytest.mark.parametrize("kind, options, ranks", [
     ("recording", {"--rows": "thread", "--frame-thresholds": "10,20"}, 2),
-    ("store", {"--inline-mode": "off", "--cpu": "znver3", "--target": "znver4", "--cpus": "2", "--search": "."}, 1),
+    ("store", {"--inline-mode": "off", "--cpu": "znver3", "--target": "znver4", "--cpus": "2",
+               "--search": "."}, 1),
     ("trace", {"--rows": "thread", "--call-stack-mode": "all", "--usage-thresholds": "0.1,0.2,0.3"}, 1),
     ("ovni", {"--loop-mode": "loop-only", "--rules": ROOT / "configs" / "spin.toml"}, 1)])
 def test_analyze_warns_once_of_each_option_that_does_not_apply(inputs, tmp_path, kind, options, ranks):
@@ -67,7 +68,8 @@ def test_only_the_runs_that_ignore_an_option_are_named(inputs, tmp_path):
     assert "does not apply" not in headroom("analyze", inputs["recording"], *options).stderr
     said = headroom("analyze", inputs["recording"], inputs["store"], *options).stderr
     assert f"--inline-mode does not apply to {inputs['store']} (store input)\n" in said
-    assert "does not apply" not in headroom("analyze", inputs["ovni"], "--rows", "thread", *options[2:]).stderr
+    said = headroom("analyze", inputs["ovni"], "--rows", "thread", *options[2:]).stderr
+    assert "does not apply" not in said
 
 
 @pytest.mark.parametrize("command, kind, words, option", [
