@@ -6,4 +6,8 @@
 #SBATCH --time=00:20:00
 set -eu
 
-srun --mpi=pmix --kill-on-bad-exit headroom analyze "$@"
+# How srun starts an MPI: pmix for Open MPI, pmi2 for Intel MPI and MPICH, cray_shasta for Cray's.
+headroom_mpi=${HEADROOM_MPI_TYPE:-pmix}
+export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL  # or srun inherits sbatch's --export, and drops variables
+
+srun --mpi="$headroom_mpi" --kill-on-bad-exit headroom analyze "$@"

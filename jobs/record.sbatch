@@ -9,9 +9,13 @@
 #SBATCH --no-requeue
 set -eu
 
+# How srun starts an MPI: pmix for Open MPI, pmi2 for Intel MPI and MPICH, cray_shasta for Cray's.
+program_mpi=${SLURM_MPI_TYPE:-pmix}
+export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL  # or srun inherits sbatch's --export, and drops variables
+
 recording=${1:?expected a new folder, then the program and its arguments}
 shift
 
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1} OMP_PLACES=cores OMP_PROC_BIND=close
-srun --mpi=pmix --cpus-per-task="$OMP_NUM_THREADS" --cpu-bind=threads --kill-on-bad-exit \
+srun --mpi="$program_mpi" --cpus-per-task="$OMP_NUM_THREADS" --cpu-bind=threads --kill-on-bad-exit \
   headroom record -o "$recording" -- "$@"

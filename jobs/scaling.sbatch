@@ -10,6 +10,11 @@
 #SBATCH --no-requeue
 set -eu
 
+# How srun starts an MPI: pmix for Open MPI, pmi2 for Intel MPI and MPICH, cray_shasta for Cray's.
+program_mpi=${SLURM_MPI_TYPE:-pmix}
+headroom_mpi=${HEADROOM_MPI_TYPE:-pmix}
+export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL  # or srun inherits sbatch's --export, and drops variables
+
 study=${1:?expected a new folder, then the program and its arguments}
 shift
 mkdir "$study"
@@ -19,7 +24,7 @@ runs=()
 for ((doubled = 1; doubled < 2 * SLURM_NTASKS; doubled *= 2)); do
   ranks=$((doubled < SLURM_NTASKS ? doubled : SLURM_NTASKS))
   name=${ranks}x$OMP_NUM_THREADS
-  if srun --mpi=pmix --ntasks="$ranks" --nodes="1-$SLURM_JOB_NUM_NODES" --distribution=pack \
+  if srun --mpi="$program_mpi" --ntasks="$ranks" --nodes="1-$SLURM_JOB_NUM_NODES" --distribution=pack \
     --cpus-per-task="$OMP_NUM_THREADS" --cpu-bind=threads --kill-on-bad-exit \
     headroom record -o "$study/$name" -- "$@"; then
     runs+=("$name=$study/$name")
@@ -27,5 +32,5 @@ for ((doubled = 1; doubled < 2 * SLURM_NTASKS; doubled *= 2)); do
     runs+=(--failed "$name=failed with status $?")
   fi
 done
-srun --mpi=pmix --kill-on-bad-exit headroom analyze "${runs[@]}" \
+srun --mpi="$headroom_mpi" --kill-on-bad-exit headroom analyze "${runs[@]}" \
   --predict $((2 * SLURM_NTASKS * OMP_NUM_THREADS)) -o "$study/results.h5"

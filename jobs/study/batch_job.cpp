@@ -54,10 +54,17 @@ BatchJob batch_job(const Study& study, const TaskFiles& task, const Texts& resou
   for (const std::string& option : options) lines.push_back(directive(option));
   append(lines, {"", "finish() {", fmt::format(R"(  echo "$1" >{})", shell_word(task.status.string())),
                  R"(  exit "$1")", "}", ""});
+  // sbatch may time out on a job that Slurm has taken, and a script may be submitted by hand.
+  append(lines,
+         {fmt::format(R"(if [ -n "$SLURM_JOB_ID" ] && [ ! -e {} ]; then)", shell_word(task.job_id.string())),
+          fmt::format(R"(  echo "$SLURM_CLUSTER_NAME" >{})", shell_word(task.cluster.string())),
+          fmt::format(R"(  echo "$SLURM_JOB_ID" >{})", shell_word(task.job_id.string())), "fi"});
   if (!slurm.modules.empty()) lines.push_back(module_commands(slurm) + " || finish $?");
   lines.push_back(fmt::format("cd {} || finish $?", shell_word(step.directory.string())));
   for (const auto& [name, value] : step.environment)
     lines.push_back(fmt::format("export {}={}", name, shell_word(value)));
+  // srun would inherit sbatch's --export, and pass on none of the variables above.
+  lines.emplace_back("export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL");
   lines.push_back(shell_words(step.command) +
                   (step.input.empty() ? "" : " <" + shell_word(step.input.string())));
   lines.emplace_back("finish $?\n");

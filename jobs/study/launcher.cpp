@@ -4,6 +4,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
+#include "io/text/letter_case.hpp"
 #include "jobs/system/process.hpp"
 #include "jobs/system/text.hpp"
 
@@ -17,6 +18,21 @@ Texts hidden_from_launcher(const Texts& command) {
            word == "-tune";
   });
   return is_misread ? Texts{"/bin/sh", "-c", "exec " + shell_words(command)} : command;
+}
+
+/// srun's --export=NONE or --export=NAME,... passes on no other variable, so ours join the list.
+void export_through_srun(Texts& command, const experiment::Environment& environment) {
+  constexpr std::string_view attached = "--export=";
+  for (std::size_t index = 1; index < command.size(); ++index) {
+    const std::size_t start = command[index].starts_with(attached) ? attached.size() : 0;
+    if ((start == 0 && command[index - 1] != "--export") || environment.empty()) continue;
+    Texts names = words_of(std::string_view(command[index]).substr(start), ",");
+    if (!names.empty() && lower_case(names[0]) == "all") continue;
+    std::erase_if(names,
+                  [](const auto& name) { return lower_case(name) == "none" || lower_case(name) == "nil"; });
+    for (const auto& [name, value] : environment) names.push_back(name);
+    command[index].replace(start, std::string::npos, joined(names, ","));
+  }
 }
 
 }  // namespace
@@ -108,6 +124,7 @@ Step Launcher::launch(Step each_rank, const Shape& shape) const {
     command.push_back(replaced(replaced(word, "{ranks}", std::to_string(shape.ranks)), "{threads}",
                                std::to_string(shape.threads)));
   }
+  if (base_name(words_[0]) == "srun") export_through_srun(command, environment);
   append(command, options(each_rank, shape));
   append(command, hidden_from_launcher(each_rank.command));
   each_rank.command = command;

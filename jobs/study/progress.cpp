@@ -96,6 +96,10 @@ std::string failure_of(const Trial& trial) {
   return has_other_settings(trial) ? "was recorded with other settings" : fault_in_recording(trial);
 }
 
+bool has_left_its_end(const TaskFiles& task) {
+  return leading_number(text_of(task.status)) || !stop_by_slurm(task).empty();
+}
+
 std::vector<const Trial*> missing_trials(const Study& study, const Notify& notify) {
   std::vector<const Trial*> missing;
   Texts outdated;
@@ -132,7 +136,8 @@ void begin_trial(const Study& study, const Trial& trial) {
     if (fs::exists(files.recording)) fs::rename(files.recording, shelf / "recording");
     if (fs::exists(files.log)) fs::rename(files.log, shelf / files.log.filename());
   }
-  for (const fs::path& stale : {files.status, files.job_id, study.analysis.settings}) fs::remove(stale);
+  for (const fs::path& stale : {files.status, files.job_id, files.cluster, study.analysis.settings})
+    fs::remove(stale);
   fs::create_directories(files.log.parent_path());
   write_file(files.settings, settings_of(trial) + "\n");
 }

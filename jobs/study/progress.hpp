@@ -13,6 +13,9 @@ namespace headroom::jobs {
 /// Why the trial has no whole recording of a successful launch, such as "timed out"; empty if it has one.
 std::string failure_of(const Trial& trial);
 
+/// Whether the files show that the task's batch job has ended, whatever Slurm may know.
+bool has_left_its_end(const TaskFiles& task);
+
 /// The trials without a whole recording, in recording order. Throws an InputError where a recording that
 /// would be kept is not what the experiment now asks for.
 std::vector<const Trial*> missing_trials(const Study& study, const Notify& notify);

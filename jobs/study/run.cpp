@@ -42,6 +42,9 @@ int execute(const Step& step, const fs::path& log = {}, bool is_open_ended = fal
   Child child(step.command, [&] {
     relay.release();
     if (::fchdir(directory.number()) != 0) ::_exit(EXIT_FAILURE);
+    // In a job that was submitted with --export=NONE, these would keep srun from passing the variables on.
+    ::unsetenv("SLURM_EXPORT_ENV");
+    ::unsetenv("SRUN_EXPORT_ENV");
     ::setenv("PWD", step.directory.c_str(), 1);
     for (const auto& [name, value] : step.environment) ::setenv(name.c_str(), value.c_str(), 1);
     ::dup2(input.number(), STDIN_FILENO);
@@ -145,8 +148,8 @@ void announce_failures(const Study& study, const Notify& notify) {
 void run_study(const Study& study, const Notify& notify) {
   const StudyLock lock(study);
   if (const auto jobs = queued_jobs(study); !jobs.empty()) {
-    throw InputError("Slurm job {} is still at work in {}. Wait for it, or cancel it",
-                     jobs.begin()->second.id, study.folder.string());
+    throw InputError("Slurm {} is still at work in {}. Wait for it, or cancel it",
+                     jobs.begin()->second.label(), study.folder.string());
   }
   const std::vector<const Trial*> missing = missing_trials(study, notify);
   if (missing.empty() && is_analysis_current(study)) {

@@ -41,7 +41,8 @@ TaskFiles::TaskFiles(const fs::path& folder, const std::string& stem)
       settings(folder / "jobs" / (stem + ".settings")),
       status(folder / "jobs" / (stem + ".status")),
       script(folder / "jobs" / (stem + ".sbatch")),
-      job_id(folder / "jobs" / (stem + ".id")) {}
+      job_id(folder / "jobs" / (stem + ".id")),
+      cluster(folder / "jobs" / (stem + ".cluster")) {}
 
 Study::Study(experiment::Experiment described, const fs::path& output)
     : experiment(std::move(described)),

@@ -15,6 +15,7 @@
 //   jobs/STEM.settings    what it measures; written before it starts
 //   jobs/STEM.status      the launch's exit status, or why there was no launch; written after it ends
 //   jobs/STEM.sbatch, jobs/STEM.id   its Slurm script and job
+//   jobs/STEM.cluster     the job's cluster; empty if Slurm did not tell its name
 //   failed/STEM-N/        the recording and log of a failed try
 // The analysis has such files too, under the stem "analysis".
 
@@ -28,7 +29,7 @@ struct TaskFiles {
   TaskFiles(const std::filesystem::path& folder, const std::string& stem);
 
   std::string stem;
-  std::filesystem::path recording, log, settings, status, script, job_id;
+  std::filesystem::path recording, log, settings, status, script, job_id, cluster;
 };
 
 /// One repetition of one configuration.

@@ -59,33 +59,70 @@ BatchJob write_analysis_script(const Study& study) {
   return job;
 }
 
-/// Returns the job's id; none if Slurm refuses it, which need not keep the other runs from being measured.
-std::optional<std::string> submit_trial(const Study& study, const PlannedJob& planned, const Notify& notify) {
-  const Trial& trial = *planned.trial;
-  begin_trial(study, trial);
-  write_file(trial.files.script, planned.job.script);
-  try {
-    std::string id = submit_job(trial.files, planned.job.options);
-    notify(fmt::format("submitted {} as job {}", trial.name, id));
-    return id;
-  } catch (const InputError& refusal) {
-    write_file(trial.files.status, fmt::format("{}\n", refusal.what()));
-    notify(fmt::format("warning: {} {}", trial.name, refusal.what()));
-    return std::nullopt;
-  }
-}
+/// Submits jobs to the cluster of the study's other jobs: a job can only wait for those of its own cluster.
+class Submitter {
+ public:
+  Submitter(const Study& study, const Notify& notify)
+      : study_(study), notify_(notify), requested_(requested_clusters(study.experiment.slurm.options)) {}
 
-void submit_analysis(const Study& study, const Texts& awaited_ids, const Notify& notify) {
-  Texts options = write_analysis_script(study).options;
-  if (!awaited_ids.empty()) options.push_back("--dependency=afterany:" + joined(awaited_ids, ":"));
-  fs::create_directories(study.analysis.log.parent_path());
-  try {
-    const std::string id = submit_job(study.analysis, options);
-    notify(fmt::format("submitted the analysis as job {}; it will write {}", id, study.report().string()));
-  } catch (const InputError& refusal) {
-    throw InputError("the analysis {}. The runs go on; correct [analysis] and submit again", refusal.what());
+  bool awaits_nothing() const { return awaited_.empty(); }
+
+  void await(const QueuedJob& job) {
+    if (!requested_.empty() && !is_on_one_of(job, requested_)) {
+      throw InputError(
+          "{} is still in the queue, and an analysis on {} cannot wait for it. Wait for it, or cancel it",
+          job.label(), joined(requested_, " or "));
+    }
+    awaited_.push_back(job);
   }
-}
+
+  /// If Slurm refuses it, the other runs can still be measured.
+  void submit_trial(const PlannedJob& planned) {
+    const Trial& trial = *planned.trial;
+    begin_trial(study_, trial);
+    write_file(trial.files.script, planned.job.script);
+    try {
+      awaited_.push_back(submit_job(trial.files, on_one_cluster(planned.job.options)));
+      notify_(fmt::format("submitted {} as {}", trial.name, awaited_.back().label()));
+    } catch (const InputError& refusal) {
+      write_file(trial.files.status, fmt::format("{}\n", refusal.what()));
+      notify_(fmt::format("warning: {} {}", trial.name, refusal.what()));
+    }
+  }
+
+  void submit_analysis() const {
+    Texts options = on_one_cluster(write_analysis_script(study_).options);
+    Texts ids;
+    for (const QueuedJob& job : awaited_) ids.push_back(job.id);
+    if (!ids.empty()) options.push_back("--dependency=afterany:" + joined(ids, ":"));
+    fs::create_directories(study_.analysis.log.parent_path());
+    fs::remove(study_.analysis.status);
+    try {
+      const QueuedJob job = submit_job(study_.analysis, options);
+      notify_(fmt::format("submitted the analysis as {}; it will write {}", job.label(),
+                          study_.report().string()));
+    } catch (const InputError& refusal) {
+      throw InputError("the analysis {}. The runs go on; correct [analysis] and submit again",
+                       refusal.what());
+    }
+  }
+
+ private:
+  /// Of several such options, sbatch takes the last.
+  Texts on_one_cluster(Texts options) const {
+    if (awaited_.empty()) return options;
+    const std::string cluster =
+        awaited_[0].cluster.empty() && !requested_.empty() ? own_cluster() : awaited_[0].cluster;
+    if (!cluster.empty() && cluster != "all" && requested_ != Texts{cluster})
+      options.push_back("--clusters=" + cluster);
+    return options;
+  }
+
+  const Study& study_;
+  const Notify& notify_;
+  Texts requested_;
+  std::vector<QueuedJob> awaited_;
+};
 
 /// A busy controller fails to answer now and then.
 std::map<std::string, QueuedJob> queued_jobs_patiently(const Study& study) {
@@ -126,18 +163,16 @@ void submit_study(const Study& study, const Notify& notify) {
   std::erase_if(missing, [&](const Trial* trial) { return queued.contains(trial->files.stem); });
   const std::vector<PlannedJob> planned = plan_jobs(study, missing, notify);
 
-  Texts awaited_ids;
-  for (const auto& [stem, job] : queued) {
-    notify(fmt::format("{} is still in the queue as job {}", stem, job.id));
-    awaited_ids.push_back(job.id);
-  }
+  for (const auto& [stem, job] : queued)
+    notify(fmt::format("{} is still in the queue as {}", stem, job.label()));
   if (planned.empty() && queued.contains(study.analysis.stem)) return;
   if (planned.empty() && queued.empty() && is_analysis_current(study)) return notify("nothing is missing");
-  for (const PlannedJob& job : planned) {
-    if (const auto id = submit_trial(study, job, notify)) awaited_ids.push_back(*id);
-  }
-  if (awaited_ids.empty() && planned.size() == study.trials.size()) throw InputError("Slurm accepted no run");
-  submit_analysis(study, awaited_ids, notify);
+  Submitter submitter(study, notify);
+  for (const auto& [stem, job] : queued) submitter.await(job);
+  for (const PlannedJob& job : planned) submitter.submit_trial(job);
+  if (submitter.awaits_nothing() && planned.size() == study.trials.size())
+    throw InputError("Slurm accepted no run");
+  submitter.submit_analysis();
 }
 
 std::string wait_for_study(const Study& study, const Notify& notify) {
@@ -148,7 +183,7 @@ std::string wait_for_study(const Study& study, const Notify& notify) {
     if (queued.empty()) break;
     for (const auto& [stem, job] : queued) {
       if (std::exchange(shown_states[stem], job.state) != job.state)
-        notify(fmt::format("{} (job {}): {}", stem, job.id, job.state));
+        notify(fmt::format("{} ({}): {}", stem, job.label(), job.state));
     }
     // Short jobs end promptly, and long ones spare the controller.
     const milliseconds pause = std::clamp(waited / 20, milliseconds(500), milliseconds(60'000));

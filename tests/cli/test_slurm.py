@@ -123,17 +123,33 @@ def test_a_study_runs_with_the_sites_settings(cluster, home, launcher, folder):
     assert side_file(out / "runs" / "2x1", 0)["affinity"] != side_file(out / "runs" / "2x1", 1)["affinity"]
 
 
+@pytest.mark.parametrize("launcher, options, env", [
+    ("srun --mpi=pmix", ["--export=NONE"], {}),
+    ("srun --mpi=pmix --export=NONE", [], {"SBATCH_EXPORT": "PATH,HOME", "SRUN_EXPORT_ENV": "NONE"})])
+def test_the_variables_reach_the_ranks_whatever_is_exported(cluster, home, launcher, options, env):
+    here = home.new_folder()
+    text = f"""
+        command = ["/bin/sh", "-c", 'echo "[$V $OMP_NUM_THREADS]"; exec ../headroom-demo 800 10']
+        launcher = "{launcher}"
+        env = {{ V = "a,b c", HWLOC_COMPONENTS = "-gl" }}
+        run = [{{ ranks = 2 }}]
+        slurm.options = {options}"""
+    submit(cluster, home, here, text, "--wait", env=env)
+    assert (here / "out" / "logs" / "2x1.log").read_text().count("[a,b c 1]") == 2
+    assert (here / "out" / "jobs" / "2x1.cluster").read_text() == "test\n"
+
+
 def test_a_wrong_partition_is_reported_at_once(cluster, home):
     text = "command = 'true'\n[[run]]\n[slurm]\npartition = 'absent'"
     result = submit(cluster, home, home.new_folder(), text, status=2)
     assert "invalid partition" in result.stderr and not cluster.queue()
 
 
-def sbatch(cluster, home, here, name, *arguments):
+def sbatch(cluster, home, here, name, *arguments, **env):
     """Runs one of the scripts to copy, and returns its exit status."""
     script = shutil.copy(harness.ROOT / "jobs" / f"{name}.sbatch", here)
     result = cluster.user(home, "sbatch", "--parsable", f"--output={name}.log", script, *arguments, cwd=here,
-                          env={"PATH": f"{home.path}:{os.environ['PATH']}"})
+                          env={"PATH": f"{home.path}:{os.environ['PATH']}", **env})
     wait_until(lambda: not cluster.queue())
     print((here / f"{name}.log").read_text())
     return int(re.search(r" ExitCode=(\d+)", cluster.job(result.stdout.strip()))[1])
@@ -141,7 +157,10 @@ def sbatch(cluster, home, here, name, *arguments):
 
 def test_the_scripts_that_record_and_analyse(cluster, home):
     here = home.new_folder()
-    assert sbatch(cluster, home, here, "record", "my run", home.demo, *SMALL_DEMO) == 0
+    program = ["sh", "-c", 'echo "[$OMP_PLACES]"; exec "$@"', "sh", home.demo, *SMALL_DEMO]
+    few = "PATH,HWLOC_COMPONENTS"
+    assert sbatch(cluster, home, here, "record", "my run", *program, SBATCH_EXPORT=few) == 0
+    assert (here / "record.log").read_text().count("[cores]") == 2
     assert sbatch(cluster, home, here, "analyze", "demo=my run", "-o", "results.h5") == 0
     assert run_shapes(here / "results.h5") == [("demo", 2)]
 
