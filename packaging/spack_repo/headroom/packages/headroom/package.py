@@ -30,7 +30,7 @@ class Headroom(CMakePackage):
     depends_on("eigen@3.4")
     depends_on("elfutils")
     depends_on("fmt@9")
-    depends_on("hdf5@1.10:1 ~mpi")
+    depends_on("hdf5@1.10.7:1.10,1.12.1:")
     depends_on("isa-l")
     depends_on("libpng")
     depends_on("llvm@19.1 targets=x86,aarch64")
