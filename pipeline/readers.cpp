@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
@@ -144,6 +145,7 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       Tables run = std::move(tables_of_run.at(run_id(index)));
       for (const ReadCompanion read : companions) read(inputs[index], run_id(index), run);
+      if (const Table* summary = run.find("summary")) run.replace(masked_table(*summary));
       tables.add(run);
     }
     const auto takes_frames = [](const RunInput& input) { return takes_option(input, "frame-thresholds"); };

@@ -1,19 +1,21 @@
 #include "stages/recording_facts.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 
 namespace headroom {
 namespace {
 
+/// Secrets are masked while the words are still apart, since one may hold blanks.
+std::string command_text(const Texts& words) { return joined(masked_words(words), " "); }
+
 /// What follows "--" in perf's command line, or else the programs that ran.
 std::string application_of(const perf::Features& features, const Samples& samples) {
   const auto& words = features.command_line;
   if (const auto mark = std::ranges::find(words, "--"); mark != words.end())
-    return fmt::format("{}", fmt::join(mark + 1, words.end(), " "));
+    return command_text({mark + 1, words.end()});
   std::map<std::uint32_t, std::uint64_t> period_of_file;
   for (const SampledThread& thread : samples.threads) {
     for (const SampleCount& count : thread.counts)
@@ -63,7 +65,7 @@ RecordingFacts recording_facts(const perf::Features& features,
   facts.launched_ranks = side_file->ranks;
   if (!side_file->cpu_id.empty()) facts.cpu_id = side_file->cpu_id;
   facts.vector_bits = side_file->vector_bits;
-  facts.summary["application"] = fmt::format("{}", fmt::join(side_file->command, " "));
+  facts.summary["application"] = command_text(side_file->command);
   facts.summary["affinity"] = side_file->affinity;
   for (const auto& [key, value] : side_file->summary) {
     if (!value.empty()) facts.summary[key] = value;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/error.hpp"
 #include "io/experiment/words.hpp"
 #include "io/text/user_text.hpp"
@@ -40,7 +41,7 @@ Configuration launch_of(const vtune::Project& project, const Experiment& experim
     throw InputError(
         "{}: the application's parameters have an open quote, or one of <>|&; outside quotes, and no "
         "shell reads them. Launch a script instead: {}",
-        experiment.file.string(), project.arguments);
+        experiment.file.string(), masked_line(project.arguments));
   }
   // A relative program is looked for from the working folder, and then from the project's.
   const std::filesystem::path beside_project = experiment.base / project.program;
