@@ -57,8 +57,8 @@ Texts perf_command(const SamplerSettings& settings, std::int64_t pages, bool has
 void isolate_perf(const Descriptor& our_end, const Descriptor& control, const Transcript& transcript) {
   ::setsid();
   sigset_t blocked{};
-  sigemptyset(&blocked);
-  for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE}) sigaddset(&blocked, signal);
+  sigfillset(&blocked);  // Slurm sends a job's signals to each of its processes
+  for (const int signal : {SIGINT, SIGTERM}) sigdelset(&blocked, signal);
   ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
   // perf 6.1 leaves its file unfinished if the channel hangs up, so it holds our end open too.
   ::fcntl(our_end.number(), F_SETFD, 0);

@@ -93,6 +93,12 @@ void Child::send(int signal) const {
   if (!is_reaped_) ::kill(pid_, signal);
 }
 
+bool Child::is_suspended() const {
+  siginfo_t info{};
+  return !is_reaped_ && ::waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         info.si_pid != 0;
+}
+
 bool Child::has_ended() { return reap(WNOHANG); }
 
 Ending Child::wait() {

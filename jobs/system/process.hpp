@@ -71,6 +71,7 @@ class Child {
 
   pid_t pid() const { return pid_; }
   void send(int signal) const;
+  bool is_suspended() const;
   bool has_ended();
   Ending wait();
 
