@@ -26,18 +26,6 @@ namespace {
 /// Unwinds every rank after together() has printed the failure.
 struct AgreedFailure {};
 
-using jobs::environment_number;
-
-/// How many tasks the launcher started. mpirun's word comes first: inside sbatch, Slurm's variables
-/// describe its daemons. A batch script's own process has SLURM_NTASKS, but no step.
-long launched_tasks() {
-  if (jobs::is_in_srun_shell() && !std::getenv("OMPI_COMM_WORLD_SIZE")) return 1;
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const long tasks = environment_number(name); tasks > 0) return tasks;
-  }
-  return 1;
-}
-
 /// Open MPI aborts in MPI_Init when srun offers it no PMIx server.
 bool can_join_mpi() {
 #ifdef OPEN_MPI
@@ -45,12 +33,6 @@ bool can_join_mpi() {
 #else
   return true;
 #endif
-}
-
-bool is_launched_on_one_node(long tasks) {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE")) return environment_number("OMPI_COMM_WORLD_LOCAL_SIZE") == tasks;
-  if (std::getenv("MPI_LOCALNRANKS")) return environment_number("MPI_LOCALNRANKS") == tasks;
-  return environment_number("SLURM_STEP_NUM_NODES") == 1;
 }
 
 /// Open MPI would look for every kind of fast network, which takes 0.2 s where there is none. The user's
@@ -77,12 +59,13 @@ void keep_freed_memory() {
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
 }
 
-int refuse_separate_tasks(long tasks) {
-  if (environment_number("SLURM_PROCID") == 0 && environment_number("PMI_RANK") == 0) {
+/// Rank 0 speaks for all, unless it cannot know that it is not alone.
+int refuse_separate_tasks(const jobs::Launch& launch) {
+  if (launch.rank == 0 || (launch.rank == 1 && launch.ranks == jobs::unknown_ranks)) {
     print_message(fmt::format(
         "error: {} tasks were started, but they do not form one MPI job. Use 'srun --mpi=pmix', or the "
         "mpirun of the MPI that headroom was built with",
-        tasks));
+        launch.ranks == jobs::unknown_ranks ? "several" : std::to_string(launch.ranks)));
   }
   return exit_status::bad_input;
 }
@@ -119,11 +102,11 @@ int report_failure(const std::exception_ptr& failure) {
 int Ranks::run(const std::function<int(Ranks&)>& command) {
   keep_freed_memory();
   Ranks ranks;
-  const long tasks = launched_tasks();
-  if (tasks == 1) return command(ranks);
-  if (!can_join_mpi()) return refuse_separate_tasks(tasks);
+  const jobs::Launch launch = jobs::current_launch();
+  if (launch.ranks == 1) return command(ranks);
+  if (!can_join_mpi()) return launch.has_others ? refuse_separate_tasks(launch) : command(ranks);
 
-  ranks.is_on_one_node_ = is_launched_on_one_node(tasks);
+  ranks.is_on_one_node_ = launch.is_on_one_node;
   if (ranks.is_on_one_node_) skip_fast_networks();
   MPI_Init(nullptr, nullptr);
   send_small_writes_at_once();
@@ -131,7 +114,7 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
   int status = exit_status::bad_input;
   try {
-    status = ranks.size_ == 1 ? refuse_separate_tasks(tasks) : command(ranks);
+    status = ranks.size_ == 1 && launch.has_others ? refuse_separate_tasks(launch) : command(ranks);
   } catch (const AgreedFailure&) {
     status = exit_status::bad_input;
   } catch (...) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/model/secrets.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/ear_reader.hpp"

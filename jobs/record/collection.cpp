@@ -86,7 +86,7 @@ void Collection::attach(pid_t held_program) {
   why_no_perf_ = try_perf(fs::absolute(data.temporary_path()));
   if (!perf_) use_timers(data.temporary_path());
   claim_folder(request_.folder, launch_);
-  if (!data.commit_if_new()) throw_folder_in_use(request_.folder);
+  if (!data.commit_if_new()) throw_folder_in_use(request_.folder, launch_);
 
   if (!perf_ && request_.sampler == SamplerChoice::any)
     warn_once(fmt::format("note: sampling with CPU timers, not perf: {}", why_no_perf_));

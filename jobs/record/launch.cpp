@@ -17,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The variables of the environment that a launcher sets; "" for what it does not tell.
 struct LauncherVariables {
   const char* rank;
   const char* ranks;
@@ -24,18 +25,29 @@ struct LauncherVariables {
   std::vector<const char*> identity;
 };
 
-/// The first that is set counts. Slurm comes last: under mpirun, its variables describe mpirun's daemons.
+constexpr std::string_view slurm_rank = "SLURM_PROCID";
+
+/// The first that is set counts. Slurm follows those that tell the size: under mpirun, its variables describe
+/// mpirun's daemons. It precedes the others, since its plugins set some of their variables.
 const std::vector<LauncherVariables>& launcher_variables() {
   static const std::vector<LauncherVariables> variables{
       {"OMPI_COMM_WORLD_RANK",
        "OMPI_COMM_WORLD_SIZE",
        "OMPI_COMM_WORLD_LOCAL_SIZE",
        {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}},
-      {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", {"PMI_JOBID", "SLURM_JOB_ID"}},
+      {"PMI_RANK",
+       "PMI_SIZE",
+       "MPI_LOCALNRANKS",
+       {"PMI_JOBID", "SLURM_JOB_ID", "I_MPI_HYDRA_UUID", "PALS_APID", "FLUX_JOB_ID"}},
+      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", {"MPIRUN_ID"}},
+      {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE", {"PMIX_NAMESPACE"}},
       {"SLURM_PROCID",
        "SLURM_STEP_NUM_TASKS",
        "SLURM_STEP_TASKS_PER_NODE",
-       {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}}};
+       {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
+      {"PALS_RANKID", "", "PALS_LOCAL_SIZE", {"PALS_APID", "PMIX_NAMESPACE"}},
+      {"ALPS_APP_PE", "", "", {"ALPS_APP_ID"}},
+      {"PMIX_RANK", "", "", {"PMIX_NAMESPACE"}}};
   return variables;
 }
 
@@ -67,26 +79,64 @@ std::string identity_from(const LauncherVariables& variables) {
   return fmt::format("{:016x}", std::hash<std::string>{}(joined(parts, "\n")));
 }
 
-}  // namespace
-
-int environment_number(const char* name, int if_unset) {
+int environment_number(const char* name, int if_unset = 0) {
   return static_cast<int>(leading_number(environment_value(name)).value_or(if_unset));
 }
 
-bool is_in_srun_shell() {
-  return !environment_value("SLURM_PTY_PORT").empty() && environment_number("SLURM_TASK_PID") != ::getpid() &&
-         environment_number("SLURM_PROCID") == 0;
+/// What is typed into the shell of `srun --pty` inherits the variables of task 0, also those of Slurm's MPI
+/// plugin, but is no task. A launcher that is started there sets another size, or a variable that Slurm does
+/// not.
+bool is_left_by_srun_shell(const LauncherVariables& variables) {
+  if (environment_value("SLURM_PTY_PORT").empty() || environment_number("SLURM_TASK_PID") == ::getpid() ||
+      environment_number("SLURM_PROCID") != 0 || environment_number(variables.rank) != 0)
+    return false;
+  if (variables.rank == slurm_rank) return true;
+  if (std::string_view(variables.rank) == "PMIX_RANK")
+    return environment_value("PMIX_NAMESPACE").starts_with("slurm");
+  const int ranks = environment_number(variables.ranks);
+  return environment_value(variables.ranks_on_node).empty() && environment_value("PALS_LOCAL_SIZE").empty() &&
+         (ranks == 0 || ranks == environment_number("SLURM_STEP_NUM_TASKS", ranks));
 }
 
-Launch current_launch() {
+bool has_finished_rank(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(recording::probe_file_path(folder, 0), ignored);
+}
+
+Launch launch_from(const LauncherVariables& variables, int ranks) {
+  int on_node = most_ranks_on_a_node(environment_value(variables.ranks_on_node));
+  const bool is_told = on_node > 0;
+  if (!is_told) on_node = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+  if (!is_told && ranks > 0) on_node = std::min(ranks, on_node);
+  return {.rank = environment_number(variables.rank),
+          .ranks = ranks,
+          .ranks_on_node = on_node,
+          .is_on_one_node = variables.rank == slurm_rank || !is_told
+                                ? environment_number("SLURM_STEP_NUM_NODES") == 1 &&
+                                      ranks == environment_number("SLURM_STEP_NUM_TASKS")
+                                : on_node == ranks,
+          .has_others = ranks > 1 || environment_number(variables.rank) > 0 || (is_told && on_node > 1),
+          .identity = identity_from(variables)};
+}
+
+}  // namespace
+
+Launch current_launch(const std::string& rank_variable) {
+  if (!rank_variable.empty()) {
+    const LauncherVariables variables{
+        rank_variable.c_str(), "", "", {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FLUX_JOB_ID"}};
+    if (environment_number(variables.rank, -1) < 0)
+      throw InputError(
+          "--rank-variable names {}, which holds no rank here: the launcher must set it to 0, 1, ...",
+          rank_variable);
+    return launch_from(variables, unknown_ranks);
+  }
   for (const LauncherVariables& variables : launcher_variables()) {
     const int rank = environment_number(variables.rank, -1);
-    const int ranks = environment_number(variables.ranks, -1);
-    if (rank < 0 || rank >= ranks) continue;
-    if (std::string_view(variables.rank) == "SLURM_PROCID" && is_in_srun_shell()) continue;
-    int on_node = most_ranks_on_a_node(environment_value(variables.ranks_on_node));
-    if (on_node == 0) on_node = std::min(ranks, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)));
-    return {rank, ranks, on_node, identity_from(variables)};
+    const int ranks = environment_number(variables.ranks, unknown_ranks);
+    const bool tells_size = *variables.ranks != '\0';
+    if (rank < 0 || (tells_size && rank >= ranks) || is_left_by_srun_shell(variables)) continue;
+    return launch_from(variables, ranks);
   }
   return {.identity = fmt::format("{}:{}", host_name(), ::getpid())};
 }
@@ -95,13 +145,14 @@ void refuse_used_folder(const fs::path& folder, const Launch& launch) {
   const auto has_files_of = [&](int rank) {
     std::error_code ignored;  // writing into the folder reports the cause
     return fs::exists(recording::side_file_path(folder, rank), ignored) ||
-           fs::exists(recording::data_path(folder, rank), ignored);
+           fs::exists(recording::data_path(folder, rank), ignored) ||
+           fs::exists(recording::probe_file_path(folder, rank), ignored);
   };
   // In this order, because our own rank 0 claims the folder before it writes its files.
   const bool has_recording = has_files_of(0);
   const std::string owner = text_of(recording::claim_path(folder));
   if (has_files_of(launch.rank) || (owner.empty() ? has_recording : owner != launch.identity)) {
-    throw_folder_in_use(folder);
+    throw_folder_in_use(folder, launch);
   }
 }
 
@@ -109,7 +160,7 @@ void claim_folder(const fs::path& folder, const Launch& launch) {
   PendingFile claim(recording::claim_path(folder));
   claim.append(launch.identity + "\n");
   if (!claim.commit_if_new() && text_of(recording::claim_path(folder)) != launch.identity) {
-    throw_folder_in_use(folder);
+    throw_folder_in_use(folder, launch);
   }
 }
 
@@ -122,11 +173,16 @@ void leave_folder(const fs::path& folder, const Launch& launch) {
     fs::remove(recording::claim_path(folder), ignored);
 }
 
-void throw_folder_in_use(const fs::path& folder) {
+void throw_folder_in_use(const fs::path& folder, const Launch& launch) {
+  // Without a launcher that we know, the owner may be another rank of our own launch.
+  const bool may_be_a_rank = launch.ranks == 1 && !has_finished_rank(folder);
   throw InputError(
-      "{} already holds the recording of another launch, and a recording is never overwritten. Give -o a new "
-      "folder",
-      folder.string());
+      "{} already holds the recording of another {}, and a recording is never overwritten. Give -o a new "
+      "folder{}",
+      folder.string(), may_be_a_rank ? "process" : "launch",
+      may_be_a_rank
+          ? ". If both are ranks of one launch, name the variable that holds the rank with --rank-variable"
+          : "");
 }
 
 }  // namespace headroom::jobs

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 #include "analysis/model/version.hpp"
 #include "io/recording/layout.hpp"
@@ -90,7 +91,7 @@ recording::SideFile describe(const RecordRequest& request, const Launch& launch)
   return {.rank = launch.rank,
           .ranks = launch.ranks,
           .host = host_name(),
-          .command = request.command,
+          .command = masked_words(request.command),
           .affinity = affinity(),
           .cpu_id = cpu_id(),
           .vector_bits = vector_bits(),
@@ -119,7 +120,7 @@ void warn_on_failure(const Notify& notify, const std::function<void()>& work) {
 
 void record_running(RecordRequest request, pid_t process, std::optional<std::int64_t> duration_s,
                     const Notify& notify) {
-  const Launch launch = current_launch();
+  const Launch launch = current_launch(request.rank_variable);
   refuse_used_folder(request.folder, launch);
   check_sampling_is_possible(request.frequency_hz);
   check_may_sample(process);
@@ -149,7 +150,7 @@ void record_running(RecordRequest request, pid_t process, std::optional<std::int
 }
 
 Ending record(const RecordRequest& request, const Notify& notify) {
-  const Launch launch = current_launch();
+  const Launch launch = current_launch(request.rank_variable);
   check_program_exists(request.command.front());
   refuse_used_folder(request.folder, launch);
   Collection collection(request, launch, notify);
@@ -158,6 +159,7 @@ Ending record(const RecordRequest& request, const Notify& notify) {
 
   SignalRelay relay;
   HeldProgram program(request.command, collection.environment(), relay);
+  relay.start_witness();
   collection.attach(program.process().pid());
   Archive archive(request.folder, notify);
   try {
@@ -175,11 +177,12 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   program.start();
   const Ending ending =
       relay.wait_for(program.process(), [&] { archive.hold_mapped_files(program.process().pid()); });
+  relay.hold_until_exit();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   const bool is_stopped = has_got_sigterm(relay);
   if (is_stopped || ending.signal != 0) roster.reset();  // now, because SIGKILL may follow
   if (is_stopped && launch.rank == 0)
-    notify("warning: the program was stopped by SIGTERM, as at a job's time limit; the recording ends there");
+    notify("warning: the program was sent SIGTERM; the recording ends where the program did");
 
   std::vector<MappedFile> probed_binaries;
   warn_on_failure(notify, [&] {

@@ -22,6 +22,7 @@ struct RecordRequest {
   bool uses_probe = true;
   SamplerChoice sampler = SamplerChoice::any;
   std::int64_t data_limit_mb = 0;  ///< of perf's file; 0 for none
+  std::string rank_variable;       ///< of a launcher that we do not know
   bool command_is_running = false;
 };
 

@@ -29,7 +29,8 @@ int record(const Arguments& arguments) {
       .calibrates = !arguments.has("no-calibration"),
       .uses_probe = !arguments.has("no-probe"),
       .sampler = sampler_choice(arguments),
-      .data_limit_mb = arguments.count("data-limit").value_or(0)};
+      .data_limit_mb = arguments.count("data-limit").value_or(0),
+      .rank_variable = arguments.value("rank-variable").value_or("")};
   if (arguments.has("attach") + arguments.has("system-wide") + !request.command.empty() != 1)
     throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
   if (request.command.empty() && request.sampler == jobs::SamplerChoice::timers)
@@ -66,6 +67,8 @@ const CommandRegistration record_registration({
                 {"duration", "SECONDS", "of those two (default: until the process ends; system-wide, 10)"},
                 {"data-limit", "MB", "stop sampling when a rank's file is this large"},
                 {"no-calibration", nullptr, "do not measure the node's caches and memory after the program"},
+                {"rank-variable", "NAME",
+                 "the variable that holds the rank, under a launcher that is not known"},
                 {"experiment-name", "TEXT", "shown in the report's experiment summary"},
                 {"comments", "TEXT", "shown in the report's experiment summary"},
                 {"configuration", "NAME", "recordings with one NAME are repetitions of each other"}},

@@ -6,7 +6,8 @@
 
 static void report(int signal, siginfo_t* info, void* context) {
   char line[32];
-  write(1, line, snprintf(line, sizeof line, "%d %d\n", signal, info->si_code == SI_QUEUE ? info->si_int : 0));
+  write(1, line,
+        snprintf(line, sizeof line, "%d %d\n", signal, info->si_code == SI_QUEUE ? info->si_int : 0));
 }
 
 int main(void) {

@@ -26,8 +26,9 @@ def counter(home):
 @contextlib.contextmanager
 def recording(home, here, *words, before=(), **options):
     command = [*AS_USER, *before, home.headroom, "record", "-o", "run", "--no-calibration", *words]
+    options = options or {"start_new_session": True}
     with subprocess.Popen(command, cwd=here, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          env={**os.environ, **home.environment}, **(options or {"start_new_session": True})) as job:
+                          env={**os.environ, **home.environment}, **options) as job:
         try:
             assert next_signal(job) == (0, 0)
             yield job
@@ -72,9 +73,9 @@ def state(process):
 @pytest.mark.parametrize("sampler", ["perf", "timers"])
 @pytest.mark.parametrize("send", [os.kill, os.killpg, kill_each])
 def test_every_signal_arrives_once(home, here, counter, sampler, send):
-    # SIGCONT and the signals that suspend wipe each other out.
-    rounds = [[number for number in CATCHABLE if number not in (signal.SIGCONT, signal.SIGINT, signal.SIGTERM)],
-              [signal.SIGCONT] if send is kill_each else [signal.SIGINT, signal.SIGCONT]]
+    # SIGCONT and the signals that suspend wipe each other out. SIGINT ends a perf that it reaches.
+    together = sorted(set(CATCHABLE) - {signal.SIGCONT, signal.SIGINT, signal.SIGTERM})
+    rounds = [together, [signal.SIGCONT] if send is kill_each else [signal.SIGINT, signal.SIGCONT]]
     with recording(home, here, "--sampler", sampler, "--", counter) as job:
         for numbers in rounds:
             for number in numbers:

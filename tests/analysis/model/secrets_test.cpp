@@ -10,16 +10,47 @@ namespace headroom {
 namespace {
 
 /// Each # stands for a secret, and blanks part the words.
-const Texts commands_with_secrets{
-    "--password=# --mesh=fine", "--password # input", "-password # -n 3", "--db-password=#", "--dbPassword #",
-    "--PASSWD=#", "--passphrase #", "--pass #", "--pwd=#", "--token # --steps 3", "--hf_token=#", "--authtoken #",
-    "--api-key #", "--apikey=#", "--secret #", "--client-secret=#", "--aws-secret-access-key #", "--key #",
-    "--license-key=#", "--credentials #", "--auth=#", "--password2=#", "--password-db=#", "/password:#",
-    "env PGPASSWORD=# GITHUB_TOKEN=# DB_PASS=# SECRET_KEY_BASE=# ./solver", "-Ddb.password=# -Dpass=#",
-    "--set db.password=#", "--env=API_TOKEN=#", "--login-token=# --token=#", "-u alice:# host", "--user=alice:#",
-    "postgres://alice:#@db:5432/runs", "--db=redis://:#@cache", "https://host/data?user=a&token=#&step=2",
-    "https://host/x?api_key=#", "alice:#@tcp(db)/runs", "Server=db;Password=#;Database=runs",
-    "Pwd=#;Uid=a", "-o user=a,password=#,vers=3", "Authorization: # url", "X-Api-Key: # url"};
+const Texts commands_with_secrets{"--password=# --mesh=fine",
+                                  "--password # input",
+                                  "-password # -n 3",
+                                  "--db-password=#",
+                                  "--dbPassword #",
+                                  "--PASSWD=#",
+                                  "--passphrase #",
+                                  "--pass #",
+                                  "--pwd=#",
+                                  "--token # --steps 3",
+                                  "--hf_token=#",
+                                  "--authtoken #",
+                                  "--api-key #",
+                                  "--apikey=#",
+                                  "--secret #",
+                                  "--client-secret=#",
+                                  "--aws-secret-access-key #",
+                                  "--key #",
+                                  "--license-key=#",
+                                  "--credentials #",
+                                  "--auth=#",
+                                  "--password2=#",
+                                  "--password-db=#",
+                                  "/password:#",
+                                  "env PGPASSWORD=# GITHUB_TOKEN=# DB_PASS=# SECRET_KEY_BASE=# ./solver",
+                                  "-Ddb.password=# -Dpass=#",
+                                  "--set db.password=#",
+                                  "--env=API_TOKEN=#",
+                                  "--login-token=# --token=#",
+                                  "-u alice:# host",
+                                  "--user=alice:#",
+                                  "postgres://alice:#@db:5432/runs",
+                                  "--db=redis://:#@cache",
+                                  "https://host/data?user=a&token=#&step=2",
+                                  "https://host/x?api_key=#",
+                                  "alice:#@tcp(db)/runs",
+                                  "Server=db;Password=#;Database=runs",
+                                  "Pwd=#;Uid=a",
+                                  "-o user=a,password=#,vers=3",
+                                  "Authorization: # url",
+                                  "X-Api-Key: # url"};
 
 TEST(Secrets, AreMaskedAlikeInWordsAndLines) {
   for (const std::string& command : commands_with_secrets) {
@@ -37,13 +68,16 @@ TEST(Secrets, AreMaskedAlikeInWordsAndLines) {
 TEST(Secrets, LeaveOtherArgumentsAlone) {
   for (const char* command :
        {"--max-tokens=512 --max-token 512 --tokens 9 --tokenizer=bpe --eos-token=</s> --token-budget=4096",
-        "--passes 3 --pass 2 --pass=1 --low-pass=butterworth --two-pass input.dat --bypass cache --passive yes",
+        "--passes 3 --pass 2 --pass=1 --low-pass=butterworth --two-pass input.dat --bypass cache --passive "
+        "yes",
         "--keyframes 10 --key=3 --sort-key=temperature --key-size 2048 --monkey=business --keys a,b",
         "--password-file=secret.txt --token-file /run/token --secret-name database --key ./tls/server.key",
         "--no-password input.dat --password --mesh=fine --token -v --password= --use-token input --password",
         "password.txt token input --author=alice --auth=none --pw 400 PWD=/scratch --credentials=gcp.json",
-        "https://host:8080/a@b?step=2&tokens=5 ssh://git@host/x alice@host:/data s3://bucket/key http://[::1]:80/a@b",
-        "-u 1000:1000 --user alice image:tag@sha256:0123 hdf5@1.12:1.14 12:30@x sk-learn_Results_of_the_night",
+        "https://host:8080/a@b?step=2&tokens=5 ssh://git@host/x alice@host:/data s3://bucket/key "
+        "http://[::1]:80/a@b",
+        "-u 1000:1000 --user alice image:tag@sha256:0123 hdf5@1.12:1.14 12:30@x "
+        "sk-learn_Results_of_the_night",
         "", "'", "\"a b\" 'c' \\"}) {
     EXPECT_EQ(masked_line(command), command);
     EXPECT_EQ(masked_words(split(command, ' ')), split(command, ' '));
@@ -93,8 +127,9 @@ TEST(Secrets, AreFoundInScripts) {
 }
 
 TEST(Secrets, AreMaskedOnceInAnyCommand) {
-  const Texts pieces{"--password", "token", "=", ":", " ", "'", "\"", "\\", "://", "@", "a", ";", "&", "-u", "Bearer",
-                     "Authorization", "-c", "***", "]", "?", "/"};
+  const Texts pieces{"--password", "token",         "=",  ":",   " ", "'", "\"",
+                     "\\",         "://",           "@",  "a",   ";", "&", "-u",
+                     "Bearer",     "Authorization", "-c", "***", "]", "?", "/"};
   std::mt19937 random(1);
   for (int attempt = 0; attempt < 20000; ++attempt) {
     Texts command(1 + random() % 4);
