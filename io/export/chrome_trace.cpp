@@ -1,5 +1,7 @@
 #include "io/export/chrome_trace.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -79,6 +81,36 @@ void add_states(const std::vector<Row>& stretches, TraceEvents& events) {
   }
 }
 
+/// The slices of one track must nest, so what overlaps goes to further tracks: "GPU 0 (2)". Only a thread's
+/// tasks lie inside each other; kernels and frames run side by side.
+void add_intervals(std::vector<Row> intervals, TraceEvents& events) {
+  std::erase_if(intervals, [](const Row& row) { return !(row.real("begin_s") <= row.real("end_s")); });
+  std::map<std::string, std::size_t> order;
+  for (const Row& row : intervals) order.try_emplace(row.text("track"), order.size());
+  std::ranges::stable_sort(intervals, {}, [&](const Row& row) {
+    return std::tuple(order.at(row.text("track")), row.real("begin_s"), -row.real("end_s"));
+  });
+  // For each lane of a track, the ends of its open slices, the innermost last.
+  std::map<std::string, std::vector<Reals>> lanes_of_track;
+  for (const Row& interval : intervals) {
+    const std::string& track = interval.text("track");
+    const double begin_s = interval.real("begin_s");
+    const double end_s = interval.real("end_s");
+    const bool may_nest = !is_absent(interval.real("tid"));
+    std::vector<Reals>& lanes = lanes_of_track[track];
+    std::size_t lane = 0;
+    for (; lane < lanes.size(); ++lane) {
+      Reals& ends_s = lanes[lane];
+      while (!ends_s.empty() && ends_s.back() <= begin_s) ends_s.pop_back();
+      if (ends_s.empty() || (may_nest && end_s <= ends_s.back())) break;
+    }
+    if (lane == lanes.size()) lanes.emplace_back();
+    lanes[lane].push_back(end_s);
+    events.slice("Tasks, frames and GPU work", lane == 0 ? track : fmt::format("{} ({})", track, lane + 1),
+                 interval.text("name"), begin_s, end_s);
+  }
+}
+
 void add_call_tree(const std::vector<Row>& top_down, TraceEvents& events) {
   std::vector<std::pair<double, double>> room{
       {0, std::numeric_limits<double>::infinity()}};  // left at each depth
@@ -99,9 +131,7 @@ std::string chrome_trace(const Tables& tables, const std::string& run) {
   for (const Row& bin : tables.rows_of_run("timeline_usage", run))
     events.counter("Timeline", "CPU usage", bin.real("begin_s"), bin.real("effective_cpus"));
   add_states(tables.rows_of_run("timeline", run), events);
-  for (const Row& interval : tables.rows_of_run("intervals", run))
-    events.slice("Tasks, frames and GPU work", interval.text("track"), interval.text("name"),
-                 interval.real("begin_s"), interval.real("end_s"));
+  add_intervals(tables.rows_of_run("intervals", run), events);
   add_call_tree(tables.rows_of_run("top_down", run), events);
   return events.text();
 }
