@@ -88,10 +88,18 @@ std::uint32_t StackResolver::callers_from_chain(const Sample& sample, bool is_in
   path_.clear();
   bool is_in_user_part = false;
   bool is_first = true;
+  bool is_deferred = false;
   for (ByteCursor chain(sample.call_chain); !chain.rest().empty() && path_.size() < deepest_stack;) {
     const std::uint64_t address = chain.u64();
     if (address >= PERF_CONTEXT_MAX) {
       is_in_user_part = address == PERF_CONTEXT_USER;
+      if (address == deferred_user_context && !std::exchange(is_deferred, true)) {
+        const auto rest =
+            chain.rest().empty() ? std::nullopt : survey_.deferred_chains.find(chain.u64(), sample.tid);
+        if (!rest) path_.push_back(truncation_location);
+        chain = ByteCursor(rest.value_or(""));
+        is_in_user_part = true;
+      }
       continue;
     }
     if (!is_in_user_part) continue;

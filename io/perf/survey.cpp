@@ -48,6 +48,7 @@ class Surveyor {
         refuse_processes(fmt::format("{} mappings", most_mappings));
     }
     survey_.address_spaces.finish();
+    survey_.deferred_chains.finish();
     survey_.has_started_process = first_pid_ != 0;
     for (auto& [pid, process] : processes_) {
       process.pid = pid;
@@ -94,6 +95,8 @@ class Surveyor {
       case PERF_RECORD_THROTTLE:
         ++survey_.throttlings;
         return;
+      case deferred_chain_record:
+        return survey_.deferred_chains.add(record.body, header.events.parse_origin(record.body).tid);
       case attribute_record:
         return header.add_attribute_record(record.body);
       case build_id_record:

@@ -7,6 +7,7 @@
 
 #include "analysis/model/samples.hpp"
 #include "io/perf/address_spaces.hpp"
+#include "io/perf/deferred_chains.hpp"
 #include "io/perf/header.hpp"
 
 namespace headroom::perf {
@@ -23,6 +24,7 @@ struct Survey {
   /// False: the position of a record in the file stands in for its time in `address_spaces`.
   bool has_times = false;
   AddressSpaces address_spaces;
+  DeferredChains deferred_chains;
   std::vector<MappedFile> files;  ///< starts with the three above
   std::vector<SampledProcess> processes;
   std::vector<Weight> event_totals;
