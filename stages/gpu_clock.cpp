@@ -7,19 +7,11 @@
 #include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
 #include "io/perf/header.hpp"
-#include "io/text/letter_case.hpp"
 
 namespace headroom {
 namespace {
 
-/// rocprofv3 counts from the node's boot. So does perf with these clocks, on a node that never sleeps.
-bool counts_from_boot(const perf::Features& features) {
-  return std::ranges::any_of(features.command_line, [](const std::string& word) {
-    return lower_case(word).ends_with("monotonic") || lower_case(word).ends_with("boottime");
-  });
-}
-
-/// 0 for a host whose recording does not tell.
+/// rocprofv3 counts from the node's boot. 0 for a host whose recording does not tell.
 std::map<std::string, std::int64_t> boot_times(const RunInput& input) {
   std::map<std::string, std::int64_t> boot_of_host;
   for (const InputPart& part : input.parts) {
@@ -27,7 +19,7 @@ std::map<std::string, std::int64_t> boot_times(const RunInput& input) {
       const perf::Features features = perf::read_header(part.path).features;
       std::int64_t& boot_ns = boot_of_host[features.host];
       if (features.wall_clock_offset_ns && *features.wall_clock_offset_ns < GpuCapture::latest_ns &&
-          counts_from_boot(features))
+          features.counts_from_boot)
         boot_ns = static_cast<std::int64_t>(*features.wall_clock_offset_ns);
     } catch (const InputError&) {
       boot_of_host[""] = 0;
@@ -48,14 +40,23 @@ void GpuClock::start_no_later_than(std::int64_t unix_ns) {
   start_unix_ns_ = std::min(start_unix_ns_.value_or(unix_ns), unix_ns);
 }
 
-std::optional<std::int64_t> GpuClock::boot_unix_ns(const GpuSession& session) {
+GpuClock::Zero GpuClock::zero_of(const GpuSession& session, const GpuCapture& capture) {
+  if (session.format() == gpu::Format::nsys_sqlite)
+    return {capture.zero_unix_ns, "it does not say when its session started"};
   if (!boot_of_host_) boot_of_host_ = boot_times(input_);
   // rocprofv3 names its folder after the host, unless it is told otherwise.
-  const auto host = boot_of_host_->size() == 1
-                        ? boot_of_host_->begin()
-                        : boot_of_host_->find(session.path().parent_path().filename().string());
-  if (host == boot_of_host_->end() || host->second == 0) return std::nullopt;
-  return host->second;
+  const std::string name = !capture.host.empty()        ? capture.host
+                           : boot_of_host_->size() == 1 ? boot_of_host_->begin()->first
+                                                        : session.path().parent_path().filename().string();
+  const auto host = boot_of_host_->find(name);
+  if (host != boot_of_host_->end() && host->second != 0) return {host->second};
+  if (host != boot_of_host_->end() || boot_of_host_->empty())
+    return {.obstacle = "it counts from its node's boot, and the run does not tell when that was"};
+  if (!capture.host.empty())
+    return {.obstacle =
+                fmt::format("it counts from the boot of {}, and the run has no recording from there", name)};
+  return {.obstacle =
+              "it counts from a node's boot, and its folder is not named after one of the run's nodes"};
 }
 
 GpuClock::Tie GpuClock::tie(const GpuSession& session, const GpuCapture& capture) {
@@ -68,15 +69,9 @@ GpuClock::Tie GpuClock::tie(const GpuSession& session, const GpuCapture& capture
   if (session.format() == gpu::Format::nsys_csv)
     return {.obstacle = "Nsight's CSV does not say when its session started, as its SQLite export does"};
   if (!start_unix_ns_) return {.obstacle = "the wall-clock time of the run's start is not known"};
-  const bool is_nsys = session.format() == gpu::Format::nsys_sqlite;
-  const std::optional<std::int64_t> zero_unix_ns = is_nsys ? capture.zero_unix_ns : boot_unix_ns(session);
-  if (!zero_unix_ns) {
-    return {.obstacle = is_nsys
-                            ? "it does not say when its session started"
-                            : "it counts from a node's boot, and its folder is not named after a node that "
-                              "'headroom record' ran on"};
-  }
-  const std::int64_t run_start_ns = *start_unix_ns_ - *zero_unix_ns;
+  const Zero zero = zero_of(session, capture);
+  if (!zero.unix_ns) return {.obstacle = zero.obstacle};
+  const std::int64_t run_start_ns = *start_unix_ns_ - *zero.unix_ns;
   if (static_cast<double>(begin_ns - run_start_ns) / 1e9 < -slack_s ||
       static_cast<double>(end_ns - run_start_ns) / 1e9 > elapsed_s_ + slack_s)
     return {.obstacle = "it lies outside the run's time, so it is of another launch",

@@ -26,7 +26,13 @@ class GpuClock {
   Tie tie(const GpuSession& session, const GpuCapture& capture);
 
  private:
-  std::optional<std::int64_t> boot_unix_ns(const GpuSession& session);
+  /// When a capture's clock stood at 0.
+  struct Zero {
+    std::optional<std::int64_t> unix_ns;
+    std::string obstacle;  ///< why that is unknown
+  };
+
+  Zero zero_of(const GpuSession& session, const GpuCapture& capture);
 
   const RunInput& input_;
   double elapsed_s_;

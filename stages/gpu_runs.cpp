@@ -1,7 +1,9 @@
 #include "stages/gpu_runs.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <tuple>
 
 #include "analysis/gpu/gpu_tables.hpp"
 #include "analysis/model/diagnostics.hpp"
@@ -42,12 +44,13 @@ class GpuGatherer {
       run_.has_all_captures = false;
     }
     for (const GpuSession& session : found.sessions) {
-      if (!stands_alone_ || session.format() != gpu::Format::nsys_sqlite) continue;
-      if (const auto start_ns = gpu::nsys_start_unix_ns(session.path()))
-        clock_.start_no_later_than(*start_ns);
+      if (stands_alone_) note_start(session);
     }
     for (const GpuSession& session : found.sessions) add(session, found.sessions.size() == 1);
   }
+
+  /// A file that is empty or cannot be read counts as one.
+  int processes() const { return process_count_; }
 
   Tables tables() const {
     if (stands_alone_ && usage_.tracks().empty())
@@ -58,46 +61,78 @@ class GpuGatherer {
   }
 
  private:
-  void add(const GpuSession& session, bool is_only_one) {
-    GpuCapture capture{.name = session.name};
+  /// Without a recording, Nsight's sessions share the wall clock, and ROCm's processes that of their node.
+  void note_start(const GpuSession& session) {
+    if (session.format() == gpu::Format::nsys_sqlite) {
+      if (const auto start_ns = gpu::nsys_start_unix_ns(session.path()))
+        clock_.start_no_later_than(*start_ns);
+      has_nsys_database_ = true;
+    }
+    if (session.format() != gpu::Format::rocpd) return;
     try {
-      for (const auto& [path, format] : session.files) gpu::read_into(path, format, capture);
+      for (const auto& [guid, capture] : gpu::read_captures(session.files)) {
+        if (capture.host.empty()) continue;
+        std::int64_t& first_ns = first_ns_of_host_.try_emplace(capture.host, INT64_MAX).first->second;
+        first_ns = std::min(first_ns, extent_of(capture).begin_ns);
+      }
+    } catch (const InputError&) {
+      return;  // add() reports it
+    }
+  }
+
+  void add(const GpuSession& session, bool is_only_one) {
+    gpu::CapturesByGuid captures;
+    try {
+      captures = gpu::read_captures(session.files);
     } catch (const InputError& error) {
       diagnostics_.add(Severity::warning, "gpu_unreadable", error.what());
+      ++process_count_;
       run_.has_all_captures = false;
       return;
     }
-    const std::string file = session.path().string();
-    if (capture.operations.empty()) {
+    if (captures.empty()) {
+      ++process_count_;
       diagnostics_.add(Severity::note, "gpu_empty",
-                       file + " holds no kernel or copy; was CUDA or HIP traced?");
-      return;
+                       session.path().string() + " holds no kernel or copy; was CUDA or HIP traced?");
     }
-    if (repeats_a_database(session, capture)) return;
-
-    GpuClock::Tie tie = clock_.tie(session, capture);
-    if (stands_alone_ && is_only_one && !tie.run_start_ns)
-      tie.run_start_ns = session.format() == gpu::Format::nsys_csv ? 0 : extent_of(capture).begin_ns;
-    if (tie.is_of_another_launch) run_.elapsed_s = absent;
-    if (!tie.run_start_ns) {
-      diagnostics_.add(tie.is_of_another_launch ? Severity::warning : Severity::note,
-                       tie.is_of_another_launch ? "gpu_other_launch" : "gpu_own_clock",
-                       fmt::format("{} cannot be tied to the run's clock: {}. Its rows of the timeline start "
-                                   "at its first operation, and do not line up with the others",
-                                   file, tie.obstacle));
+    for (std::size_t number = 0; auto& [guid, capture] : captures) {
+      capture.name = captures.size() == 1 ? session.name : fmt::format("{} #{}", session.name, ++number);
+      if (!was_read_before(session, guid, capture))
+        add(session, capture, is_only_one && captures.size() == 1);
     }
-    usage_.add(capture, tie.run_start_ns);
   }
 
-  /// Knows a CSV that was made from one of the databases, whatever it is called, by its first operation.
-  bool repeats_a_database(const GpuSession& session, const GpuCapture& capture) {
-    if (session.format() == gpu::Format::nsys_csv) {
-      const GpuOperation first = std::ranges::min(capture.operations, {}, &GpuOperation::begin_ns);
-      return first_of_each_name_.contains({first.begin_ns, first.end_ns});
+  void add(const GpuSession& session, const GpuCapture& capture, bool is_only_one) {
+    ++process_count_;
+    GpuClock::Tie tie = clock_.tie(session, capture);
+    const bool has_node_start = first_ns_of_host_.contains(capture.host);
+    const std::int64_t first_ns =
+        has_node_start ? first_ns_of_host_.at(capture.host) : extent_of(capture).begin_ns;
+    const bool has_only_clock =
+        is_only_one || (has_node_start && first_ns_of_host_.size() == 1 && !has_nsys_database_);
+    if (stands_alone_ && has_only_clock && !tie.run_start_ns)
+      tie.run_start_ns = session.format() == gpu::Format::nsys_csv ? 0 : first_ns;
+    if (tie.is_of_another_launch) run_.elapsed_s = absent;
+    if (!tie.run_start_ns) {
+      diagnostics_.add(
+          tie.is_of_another_launch ? Severity::warning : Severity::note,
+          tie.is_of_another_launch ? "gpu_other_launch" : "gpu_own_clock",
+          fmt::format("{} cannot be tied to the run's clock: {}. Its rows of the timeline start "
+                      "at {} first operation, and do not line up with the others",
+                      session.path().string(), tie.obstacle, has_node_start ? "its node's" : "its"));
     }
+    usage_.add(capture, tie.run_start_ns.value_or(first_ns), tie.run_start_ns.has_value());
+  }
+
+  /// Knows by its first operation a CSV that was made from one of the databases, and a process that was
+  /// merged into another file, whatever they are called.
+  bool was_read_before(const GpuSession& session, const std::string& guid, const GpuCapture& capture) {
     std::vector<std::pair<std::int64_t, std::int64_t>> firsts(capture.names.values().size(), {INT64_MAX, 0});
     for (const GpuOperation& each : capture.operations)
       firsts[each.name] = std::min(firsts[each.name], {each.begin_ns, each.end_ns});
+    const auto first = std::ranges::min(firsts);
+    if (!guid.empty() && !processes_.emplace(guid, capture.host, first).second) return true;
+    if (!gpu::is_database(session.format())) return first_of_each_name_.contains(first);
     first_of_each_name_.insert(firsts.begin(), firsts.end());
     return false;
   }
@@ -107,7 +142,11 @@ class GpuGatherer {
   GpuRun run_;
   GpuUsage usage_;
   Diagnostics diagnostics_;
+  int process_count_ = 0;
+  bool has_nsys_database_ = false;
+  std::map<std::string, std::int64_t> first_ns_of_host_;
   std::set<std::pair<std::int64_t, std::int64_t>> first_of_each_name_;
+  std::set<std::tuple<std::string, std::string, std::pair<std::int64_t, std::int64_t>>> processes_;
 };
 
 }  // namespace
@@ -125,14 +164,21 @@ std::vector<RunInput> find_gpu_runs(const fs::path& path) {
 }
 
 Tables gpu_run_tables(const RunInput& input, const std::string& id) {
-  const auto sessions = static_cast<int>(sessions_of_run(input).sessions.size());
-  constexpr int unknown_threads = -1;
-  Tables tables;
-  tables.add(runs_table(id, {input.name, input.format, input.path, sessions, unknown_threads}));
+  const auto run_of = [&](int ranks) {
+    constexpr int unknown_threads = -1;
+    Tables tables;
+    tables.add(runs_table(id, {input.name, input.format, input.path, ranks, unknown_threads}));
+    return tables;
+  };
+  GpuGatherer gatherer(input, id, run_of(0));
+  gatherer.add(sessions_of_run(input));
+  Tables tables = run_of(gatherer.processes());
+  tables.add(gatherer.tables());
   return tables;
 }
 
 void add_gpu_work(const RunInput& input, const std::string& id, Tables& tables) {
+  if (input.format == gpu_format) return;
   const GpuSessions found = sessions_of_run(input);
   if (found.sessions.empty() && found.unexported.empty()) return;
   GpuGatherer gatherer(input, id, tables);

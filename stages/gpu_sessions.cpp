@@ -48,13 +48,17 @@ GpuSessions find_gpu_sessions(const fs::path& path, int depth) {
   if (!is_folder) files.push_back(path);
 
   GpuSessions found;
-  std::map<std::pair<bool, std::string>, std::size_t> session_of_name;
+  // A session's files have one name, and one tool wrote them.
+  std::map<std::pair<Format, std::string>, std::size_t> session_of_name;
   for (const fs::path& file : files) {
     const Format format = gpu::format_of(file);
     if (format == Format::none) continue;
     const std::string name = session_name(is_folder ? file.lexically_relative(path) : file.filename());
-    const bool is_nsys = format == Format::nsys_sqlite || format == Format::nsys_csv;
-    const auto [entry, is_new] = session_of_name.try_emplace({is_nsys, name}, found.sessions.size());
+    const bool is_nsys = gpu::is_of_nsys(format);
+    const Format tool = is_nsys                   ? Format::nsys_sqlite
+                        : format == Format::rocpd ? format
+                                                  : Format::rocprof_kernels;
+    const auto [entry, is_new] = session_of_name.try_emplace({tool, name}, found.sessions.size());
     if (is_new) found.sessions.push_back({name.empty() ? file.stem().string() : name});
     auto& own = found.sessions[entry->second].files;
     // `nsys stats` leaves a database beside its tables, and that has more.
@@ -64,11 +68,11 @@ GpuSessions find_gpu_sessions(const fs::path& path, int depth) {
   }
   for (const fs::path& file : files) {
     if (file.extension() == ".nsys-rep" &&
-        !session_of_name.contains({true, session_name(file.lexically_relative(path))}))
+        !session_of_name.contains({Format::nsys_sqlite, session_name(file.lexically_relative(path))}))
       found.unexported.push_back(file);
   }
   std::ranges::stable_partition(found.sessions,
-                                [](const GpuSession& each) { return each.format() == Format::nsys_sqlite; });
+                                [](const GpuSession& each) { return gpu::is_database(each.format()); });
   return found;
 }
 

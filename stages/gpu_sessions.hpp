@@ -8,10 +8,10 @@
 
 namespace headroom {
 
-/// The files of one capture.
+/// The files of one capture, or of several that ROCm has put together.
 struct GpuSession {
   std::string name;
-  std::vector<std::pair<std::filesystem::path, gpu::Format>> files;
+  gpu::Files files;
 
   const std::filesystem::path& path() const { return files.front().first; }
   gpu::Format format() const { return files.front().second; }

@@ -14,11 +14,10 @@ void OperationTotals::add(const GpuOperation& operation, double bytes_step) {
   bytes_error += bytes_step / 2;
 }
 
-void GpuUsage::add(const GpuCapture& capture, std::optional<std::int64_t> run_start_ns) {
-  const std::int64_t zero_ns = run_start_ns.value_or(extent_of(capture).begin_ns);
+void GpuUsage::add(const GpuCapture& capture, std::int64_t zero_ns, bool is_tied) {
   std::vector<std::uint32_t> tracks;
   for (const GpuDevice& device : capture.devices.values())
-    tracks.push_back(track_of(device, capture, run_start_ns.has_value()));
+    tracks.push_back(track_of(device, capture, zero_ns, is_tied));
   std::vector<std::uint32_t> names;
   for (const GpuName& name : capture.names.values()) names.push_back(names_.number_of(name));
   totals_.resize(names_.values().size());
@@ -43,18 +42,26 @@ void GpuUsage::add(const GpuCapture& capture, std::optional<std::int64_t> run_st
 }
 
 /// Processes that share a GPU share its track, if their captures name it and lie on one clock.
-std::uint32_t GpuUsage::track_of(const GpuDevice& device, const GpuCapture& capture, bool is_tied) {
+std::uint32_t GpuUsage::track_of(const GpuDevice& device, const GpuCapture& capture, std::int64_t zero_ns,
+                                 bool is_tied) {
   const auto same = std::ranges::find_if(tracks_, [&](const GpuTrack& track) {
-    return is_tied && track.is_tied && !device.uuid.empty() && track.device.uuid == device.uuid;
+    const bool is_on_one_clock =
+        is_tied ? track.is_tied : !track.is_tied && !capture.host.empty() && track.zero_ns == zero_ns;
+    return is_on_one_clock && !device.uuid.empty() && track.device.uuid == device.uuid;
   });
   const auto index = static_cast<std::uint32_t>(same - tracks_.begin());
-  if (same != tracks_.end()) return index;
+  if (same != tracks_.end()) {
+    if (!capture.traces_kernels) same->totals[static_cast<std::size_t>(GpuWork::kernel)].reset();
+    if (!capture.traces_copies) same->totals[static_cast<std::size_t>(GpuWork::copy)].reset();
+    return index;
+  }
   const auto totals_if = [](bool is_traced) {
     return is_traced ? std::optional(OperationTotals()) : std::nullopt;
   };
   tracks_.push_back({.device = device,
                      .capture = capture.name,
                      .is_tied = is_tied,
+                     .zero_ns = zero_ns,
                      .totals = {totals_if(capture.traces_kernels), totals_if(capture.traces_copies)}});
   return index;
 }

@@ -24,8 +24,9 @@ struct OperationTotals {
 /// One GPU, as far as the captures can tell them apart.
 struct GpuTrack {
   GpuDevice device;
-  std::string capture;   ///< the first that has it
-  bool is_tied = false;  ///< its times count from the run's start; else from its capture's first operation
+  std::string capture;       ///< the first that has it
+  bool is_tied = false;      ///< its times count from the run's start; else from its own clock's start
+  std::int64_t zero_ns = 0;  ///< that start, on the clock of its first capture
   BusyTime busy;
   BusyTime running_kernels;
   /// By GpuWork; none for a kind of work that was not traced.
@@ -37,8 +38,8 @@ class GpuUsage {
  public:
   static constexpr std::size_t most_intervals = 10'000;
 
-  /// `run_start_ns` is the run's start on the capture's clock, if that is known.
-  void add(const GpuCapture& capture, std::optional<std::int64_t> run_start_ns);
+  /// Times will count from `zero_ns` on the capture's clock, which `is_tied` if it is the run's start.
+  void add(const GpuCapture& capture, std::int64_t zero_ns, bool is_tied);
 
   const std::vector<GpuTrack>& tracks() const { return tracks_; }
   const Numbered<GpuName>& names() const { return names_; }
@@ -48,7 +49,8 @@ class GpuUsage {
   const std::vector<GpuOperation>& longest() const { return longest_; }
 
  private:
-  std::uint32_t track_of(const GpuDevice& device, const GpuCapture& capture, bool is_tied);
+  std::uint32_t track_of(const GpuDevice& device, const GpuCapture& capture, std::int64_t zero_ns,
+                         bool is_tied);
   void keep_longest();
 
   std::vector<GpuTrack> tracks_;

@@ -59,6 +59,7 @@ struct GpuCapture {
   static constexpr std::int64_t latest_ns = std::int64_t{1} << 62;
 
   std::string name;
+  std::string host;  ///< the node from whose boot its clock counts, where the file tells
   Numbered<GpuDevice> devices;
   Numbered<GpuName> names;
   std::vector<GpuOperation> operations;

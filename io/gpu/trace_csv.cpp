@@ -96,18 +96,6 @@ std::string filled_cell(const UserTable& table, std::size_t row, std::size_t col
   return text;
 }
 
-/// One spelling for "[CUDA memcpy Host-to-Device]", "[CUDA memcpy HtoD]" and "MEMORY_COPY_HOST_TO_DEVICE".
-std::string direction_in(const std::string& name) {
-  std::string text = lower_case(name);
-  std::ranges::replace_if(text, [](char letter) { return letter == '-' || letter == '_'; }, ' ');
-  for (const char* word : {"[cuda ", "]", "memcpy ", "memory ", "copy "}) replace_first(text, word, "");
-  const std::map<char, const char*> places{{'h', "host"}, {'d', "device"}, {'a', "array"}, {'p', "peer"}};
-  const std::string last = text.substr(text.rfind(' ') + 1);
-  if (last.size() == 4 && last.substr(1, 2) == "to" && places.contains(last[0]) && places.contains(last[3]))
-    replace_first(text, last, fmt::format("{} to {}", places.at(last[0]), places.at(last[3])));
-  return text;
-}
-
 /// "Tesla V100-SXM2-16GB (0)"
 GpuDevice nsys_device(const std::string& text) {
   const std::size_t open = text.rfind(" (");
@@ -119,6 +107,21 @@ GpuDevice nsys_device(const std::string& text) {
 GpuDevice rocprof_device(const std::string& text) { return {.number = text.substr(text.rfind(' ') + 1)}; }
 
 }  // namespace
+
+std::string copy_direction_in(const std::string& name) {
+  std::string text = lower_case(name);
+  std::ranges::replace_if(text, [](char letter) { return letter == '-' || letter == '_'; }, ' ');
+  for (const char* word : {"[cuda ", "]", "memcpy ", "memory ", "copy "}) replace_first(text, word, "");
+  const std::map<char, const char*> places{{'h', "host"}, {'d', "device"}, {'a', "array"}, {'p', "peer"}};
+  const std::string last = text.substr(text.rfind(' ') + 1);
+  if (last.size() == 4 && last.substr(1, 2) == "to" && places.contains(last[0]) && places.contains(last[3]))
+    replace_first(text, last, fmt::format("{} to {}", places.at(last[0]), places.at(last[3])));
+  return text;
+}
+
+bool is_rocprof_direction(std::string_view direction) {
+  return direction == "host to device" || direction == "device to host" || direction == "device to device";
+}
 
 void read_nsys_csv(const std::filesystem::path& path, GpuCapture& capture) {
   enum : std::size_t { start, duration, device, name, bytes };
@@ -135,43 +138,47 @@ void read_nsys_csv(const std::filesystem::path& path, GpuCapture& capture) {
     const std::string text = filled_cell(table, row, name);
     const std::string opening = lower_case(std::string_view(text).substr(0, 12));
     const bool is_copy = opening.starts_with("[cuda mem") || opening.starts_with("[cuda unifie");
-    capture.operations.push_back({starts_ns[row], starts_ns[row] + durations_ns[row],
-                                  capture.devices.number_of(nsys_device(filled_cell(table, row, device))),
-                                  capture.names.number_of(is_copy ? GpuName{GpuWork::copy, direction_in(text)}
-                                                                  : GpuName{GpuWork::kernel, text}),
-                                  sizes[row] * unit_bytes});
+    capture.operations.push_back(
+        {starts_ns[row], starts_ns[row] + durations_ns[row],
+         capture.devices.number_of(nsys_device(filled_cell(table, row, device))),
+         capture.names.number_of(is_copy ? GpuName{GpuWork::copy, copy_direction_in(text)}
+                                         : GpuName{GpuWork::kernel, text}),
+         sizes[row] * unit_bytes});
   }
   capture.traces_kernels = capture.traces_copies = true;
   // Sizes are printed with three decimals.
   capture.bytes_step = unit_bytes > 1 ? unit_bytes / 1000 : 0;
 }
 
-void read_rocprof_kernels(const std::filesystem::path& path, GpuCapture& capture) {
-  enum : std::size_t { start, end, agent, name };
-  const UserTable table =
-      table_in(path, {{{"start_timestamp"}}, {{"end_timestamp"}}, {{"agent_id"}}, {{"kernel_name"}}});
+void read_rocprof_kernels(const std::filesystem::path& path, CapturesByGuid& captures) {
+  enum : std::size_t { start, end, agent, name, guid };
+  const UserTable table = table_in(
+      path,
+      {{{"start_timestamp"}}, {{"end_timestamp"}}, {{"agent_id"}}, {{"kernel_name"}}, {{"guid"}, false}});
   for (std::size_t row = 0; row < table.size(); ++row) {
+    GpuCapture& capture = captures[table.texts(guid)[row]];
     GpuOperation& operation = capture.operations.emplace_back(rocprof_operation(table, row, start, end));
     operation.device = capture.devices.number_of(rocprof_device(filled_cell(table, row, agent)));
     operation.name = capture.names.number_of({GpuWork::kernel, filled_cell(table, row, name)});
   }
-  capture.traces_kernels = true;
 }
 
-void read_rocprof_copies(const std::filesystem::path& path, GpuCapture& capture) {
-  enum : std::size_t { start, end, direction, source, destination, bytes };
+void read_rocprof_copies(const std::filesystem::path& path, CapturesByGuid& captures) {
+  enum : std::size_t { start, end, direction, source, destination, bytes, guid };
   const UserTable table = table_in(path, {{{"start_timestamp"}},
                                           {{"end_timestamp"}},
                                           {{"direction"}},
                                           {{"source_agent_id"}},
                                           {{"destination_agent_id"}},
-                                          {{"bytes"}, false}});
+                                          {{"bytes"}, false},
+                                          {{"guid"}, false}});
   const Reals sizes = table.numbers(bytes);
   for (std::size_t row = 0; row < table.size(); ++row) {
-    const std::string way = direction_in(filled_cell(table, row, direction));
+    const std::string way = copy_direction_in(filled_cell(table, row, direction));
     if (way == "host to host") continue;
-    if (way != "host to device" && way != "device to host" && way != "device to device")
+    if (!is_rocprof_direction(way))
       throw InputError("{}; expected one such as MEMORY_COPY_HOST_TO_DEVICE", table.describe(row, direction));
+    GpuCapture& capture = captures[table.texts(guid)[row]];
     GpuOperation& operation = capture.operations.emplace_back(rocprof_operation(table, row, start, end));
     // CPUs are agents too.
     operation.device = capture.devices.number_of(
@@ -179,7 +186,6 @@ void read_rocprof_copies(const std::filesystem::path& path, GpuCapture& capture)
     operation.name = capture.names.number_of({GpuWork::copy, way});
     operation.bytes = sizes[row];
   }
-  capture.traces_copies = true;
 }
 
 }  // namespace headroom::gpu

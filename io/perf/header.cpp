@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
@@ -193,7 +194,9 @@ void Header::add_feature(std::uint64_t bit, std::string_view content) {
       features.cpus = static_cast<int>(std::min({cursor.u32(), cursor.u32(), 1U << 16}));
       break;
     case clock_bit: {
-      cursor.bytes(8);  // version and clock
+      cursor.u32();  // version
+      const std::uint32_t clock = cursor.u32();
+      features.counts_from_boot = clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME;
       const std::uint64_t wall_ns = cursor.u64();
       const std::uint64_t clock_ns = cursor.u64();
       // A clock that counts from 1970 itself can be a little ahead.

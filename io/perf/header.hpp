@@ -27,6 +27,7 @@ struct Features {
   std::int64_t started_unix_s = 0;
   /// Added to a sample's time, it gives nanoseconds since 1970; none if the recording cannot tell.
   std::optional<std::uint64_t> wall_clock_offset_ns;
+  bool counts_from_boot = false;  ///< its clock does, on a node that never sleeps
   int cpus = 0;
   std::vector<std::string> socket_cpus;  ///< one CPU list a socket
   std::vector<std::string> core_cpus;    ///< one CPU list a core

@@ -64,3 +64,33 @@ def rocprof_copies(path, copies, zero_ns=0):
     return write_csv(
         path, ["Direction", "Source_Agent_Id", "Destination_Agent_Id", "Start_Timestamp", "End_Timestamp"],
         [(*ways[kind], zero_ns + begin * MS, zero_ns + end * MS) for begin, end, kind, _ in copies])
+
+
+def rocpd(path, kernels=(), copies=(), zero_ns=0, host="node1", gpu=2, guid="0000-7a"):
+    """Adds a process to the database. Its node has a CPU and two GPUs, which have one PCI id as `uuid`."""
+    names = {name: number for number, name in enumerate(sorted({name for _, _, name in kernels}), 1)}
+    ends = {HOST_TO_DEVICE: (0, gpu), DEVICE_TO_HOST: (gpu, 0)}
+    tables = {
+        "info_node(id, hostname, machine_id)": [(9, host, "same on all nodes")],
+        "info_agent(id, nid, type, absolute_index, logical_index, uuid, product_name)":
+            [(0, 9, "CPU", 0, 0, 0, "Test CPU"), *[(n, 9, "GPU", n, 1, 29711, "Test GPU") for n in (2, 3)]],
+        "info_kernel_symbol(id, kernel_name, display_name)": [(names[k], "_Z1k.kd", k) for k in names],
+        "string(id, string)": [(0, ""), (HOST_TO_DEVICE, "MEMORY_COPY_HOST_TO_DEVICE"),
+                               (DEVICE_TO_HOST, "MEMORY_COPY_DEVICE_TO_HOST")],
+        "kernel_dispatch(start, end, agent_id, kernel_id)":
+            [(zero_ns + begin * MS, zero_ns + end * MS, gpu, names[name]) for begin, end, name in kernels],
+        "memory_copy(start, end, name_id, src_agent_id, dst_agent_id, size)":
+            [(zero_ns + begin * MS, zero_ns + end * MS, way, *ends[way], size)
+             for begin, end, way, size in copies],
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("BEGIN")
+        for table, rows in tables.items():
+            view, columns = f"rocpd_{table}".split("(")
+            name = f"{view}_{guid.replace('-', '_')}"
+            database.execute(f"CREATE TABLE {name}(guid, {columns}")
+            database.execute(f"CREATE VIEW IF NOT EXISTS {view} AS SELECT * FROM {name}")
+            database.executemany(f"INSERT INTO {name} VALUES (?, ?{', ?' * columns.count(',')})",
+                                 [(guid, *row) for row in rows])
+    return path

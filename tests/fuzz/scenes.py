@@ -19,6 +19,7 @@ import gpu_files  # noqa: E402
 import ovni_files  # noqa: E402
 import paraver_files  # noqa: E402
 import perf_layouts  # noqa: E402
+import test_deferred_chains  # noqa: E402
 import test_ear  # noqa: E402
 import test_experiment  # noqa: E402
 import test_maqao  # noqa: E402
@@ -94,6 +95,14 @@ def perf() -> Seeds:
     yield recording.write("perf.data")
     recording.start(200, "child", parent=100, time_ms=3)
     yield recording.sample(2, "in_setup", time_ms=4).end(5).write("perf.data")
+
+
+@target("samples", "perf.data")
+def perf_deferred_chains() -> Seeds:
+    recording = short_recording()
+    recording.records += [test_deferred_chains.sample(recording, "in_triad", 7),
+                          test_deferred_chains.chain(recording, 7, "in_triad", "after_triad")]
+    yield recording.write("perf.data")
 
 
 @target("samples", "perf.data")
@@ -313,6 +322,12 @@ KERNELS, COPIES = [(1, 3, "axpy"), (4, 9, "dot")], [(0, 2, gpu_files.HOST_TO_DEV
 @target("runs", "gpu.sqlite")
 def gpu_sqlite() -> Seeds:
     yield gpu_files.nsys_sqlite(Path("gpu.sqlite"), KERNELS, COPIES, [(10, 12, 1)], 10**18)
+
+
+@target("runs", "7_results.db")
+def gpu_rocpd() -> Seeds:
+    yield gpu_files.rocpd(Path("7_results.db"), KERNELS, COPIES)
+    yield gpu_files.rocpd(Path("7_results.db"), KERNELS, host="node2", guid="0000-7b")
 
 
 @target("runs", "gpu.csv")
