@@ -368,6 +368,11 @@ std::string masked_line(std::string_view command) {
   return finder.masked_text();
 }
 
+std::string masked_value(const std::string& name, const std::string& value) {
+  const std::string masked = masked_words({name + "=" + value})[0];
+  return masked.starts_with(name + "=") ? masked.substr(name.size() + 1) : std::string(secret_mask);
+}
+
 Table masked_table(Table table) {
   const bool is_summary = table.name() == "summary";
   if (!is_summary && table.name() != "timings") return table;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
@@ -19,8 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Compared with the file that an earlier release may have written, so its form must stay.
-std::string settings_of(const Trial& trial) {
-  const experiment::Configuration& run = trial.configuration;
+std::string settings_of(const experiment::Configuration& run) {
   Texts lines{"format_version 1", fmt::format("ranks {}", run.ranks), "command " + shell_words(run.command),
               "directory " + shell_word(run.directory.lexically_normal().string())};
   if (!run.input.empty()) lines.push_back("input " + shell_word(run.input.lexically_normal().string()));
@@ -28,6 +28,12 @@ std::string settings_of(const Trial& trial) {
   for (const auto& [name, value] : run.environment)
     lines.push_back(fmt::format("env {}={}", name, shell_word(value)));
   return joined(lines, "\n");
+}
+
+experiment::Configuration without_secrets(experiment::Configuration run) {
+  run.command = masked_words(run.command);
+  for (auto& [name, value] : run.environment) value = masked_value(name, value);
+  return run;
 }
 
 /// Slurm writes "*** JOB 7 ON node CANCELLED AT time DUE TO TIME LIMIT ***" into the log. That counts before
@@ -75,8 +81,12 @@ std::string fault_in_recording(const Trial& trial) {
 }
 
 bool has_other_settings(const Trial& trial) {
-  return !trial.configuration.is_earlier_result && text_of(trial.files.status) == "0" &&
-         text_of(trial.files.settings) != settings_of(trial) && stop_by_slurm(trial.files).empty();
+  if (trial.configuration.is_earlier_result || text_of(trial.files.status) != "0") return false;
+  const std::string kept = text_of(trial.files.settings);
+  // The first release kept secrets in clear.
+  return kept != settings_of(without_secrets(trial.configuration)) &&
+         masked_line(kept) != masked_line(settings_of(trial.configuration)) &&
+         stop_by_slurm(trial.files).empty();
 }
 
 bool is_of_another_build(const Trial& trial) {
@@ -85,6 +95,10 @@ bool is_of_another_build(const Trial& trial) {
 }
 
 }  // namespace
+
+bool holds_secrets(const Trial& trial) {
+  return settings_of(without_secrets(trial.configuration)) != settings_of(trial.configuration);
+}
 
 std::string failure_of(const Trial& trial) {
   if (!fs::exists(trial.files.settings)) return "was not started";
@@ -139,7 +153,7 @@ void begin_trial(const Study& study, const Trial& trial) {
   for (const fs::path& stale : {files.status, files.job_id, files.cluster, study.analysis.settings})
     fs::remove(stale);
   fs::create_directories(files.log.parent_path());
-  write_file(files.settings, settings_of(trial) + "\n");
+  write_file(files.settings, settings_of(without_secrets(trial.configuration)) + "\n");
 }
 
 void check_binding(const Trial& trial, const Notify& notify) {

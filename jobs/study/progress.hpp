@@ -10,6 +10,9 @@
 
 namespace headroom::jobs {
 
+/// Whether its command or its environment holds a password or token.
+bool holds_secrets(const Trial& trial);
+
 /// Why the trial has no whole recording of a successful launch, such as "timed out"; empty if it has one.
 std::string failure_of(const Trial& trial);
 

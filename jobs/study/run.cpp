@@ -9,6 +9,7 @@
 #include <set>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
@@ -82,7 +83,7 @@ Shape shape_here(const Study& study, const Trial& trial, const Launcher& launche
 
 void record_trial(const Study& study, const Trial& trial, const Step& step, const Notify& notify) {
   begin_trial(study, trial);
-  write_file(trial.files.log, fmt::format("+ {}\n", shell_words(step.command)));
+  write_file(trial.files.log, fmt::format("+ {}\n", shell_words(masked_words(step.command))));
   const bool is_open_ended = trial.configuration.command.empty();
   if (is_open_ended) notify("Ctrl-C ends the recording, and starts the analysis");
   write_file(trial.files.status, fmt::format("{}\n", execute(step, trial.files.log, is_open_ended)));
@@ -94,7 +95,7 @@ void record_trial(const Study& study, const Trial& trial, const Step& step, cons
   constexpr std::size_t last_words = 15;
   for (std::size_t index = 1; index < lines.size(); ++index) {
     if (lines[index].starts_with("headroom: ") || (!failure.empty() && index + last_words >= lines.size())) {
-      notify("  | " + printable(lines[index]));
+      notify("  | " + printable(holds_secrets(trial) ? masked_line(lines[index]) : lines[index]));
     }
   }
 }
@@ -182,9 +183,9 @@ std::string describe_study(const Study& study, const Notify& notify) {
     const Step step = launcher.launch(recording_step(study, *trial), shape_here(study, *trial, launcher));
     std::string settings;
     for (const auto& [name, value] : step.environment)
-      settings += fmt::format("{}={} ", name, shell_word(value));
+      settings += fmt::format("{}={} ", name, shell_word(masked_value(name, value)));
     append(lines, {"# " + trial->name, "cd " + shell_word(step.directory.string()),
-                   settings + shell_words(step.command) +
+                   settings + shell_words(masked_words(step.command)) +
                        (step.input.empty() ? "" : " <" + shell_word(step.input.string()))});
   }
   Texts analysis{own_program(), "analyze", "-o", study.store()};

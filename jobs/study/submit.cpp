@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
@@ -48,12 +49,20 @@ std::vector<PlannedJob> plan_jobs(const Study& study, const std::vector<const Tr
   return planned;
 }
 
+/// For what a job needs in clear. Only its owner may read it, if it holds a secret.
+void write_job_file(const fs::path& path, std::string_view text, bool is_secret) {
+  PendingFile file(path);
+  if (is_secret) fs::permissions(file.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
+  file.append(text);
+  file.commit();
+}
+
 /// The copy is named after its content, so that a job in the queue keeps the one that it was made for.
 BatchJob write_analysis_script(const Study& study) {
   const std::string& text = study.experiment.text;
   const fs::path copy = study.analysis.script.parent_path() /
                         fmt::format("experiment-{:016x}.toml", std::hash<std::string>{}(text));
-  write_file(copy, text);
+  write_job_file(copy, text, std::ranges::any_of(study.trials, holds_secrets));
   BatchJob job = analysis_job(study, copy);
   write_file(study.analysis.script, job.script);
   return job;
@@ -80,7 +89,7 @@ class Submitter {
   void submit_trial(const PlannedJob& planned) {
     const Trial& trial = *planned.trial;
     begin_trial(study_, trial);
-    write_file(trial.files.script, planned.job.script);
+    write_job_file(trial.files.script, planned.job.script, holds_secrets(trial));
     try {
       awaited_.push_back(submit_job(trial.files, on_one_cluster(planned.job.options)));
       notify_(fmt::format("submitted {} as {}", trial.name, awaited_.back().label()));
@@ -143,7 +152,7 @@ void write_scripts(const Study& study, const Notify& notify) {
   const StudyLock lock(study);
   for (const auto& [trial, job] :
        plan_jobs(study, missing_trials(study, notify), notify, study.experiment.is_project())) {
-    write_file(trial->files.script, job.script);
+    write_job_file(trial->files.script, job.script, holds_secrets(*trial));
     notify(fmt::format("wrote {}", trial->files.script.string()));
   }
   write_analysis_script(study);
