@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/model/results.hpp"
+#include "analysis/model/text.hpp"
 
 namespace headroom::efficiency {
 namespace {
@@ -24,6 +25,9 @@ struct WorkSums {
   double threads_of_mpi_ranks = 0;
   double outside_by_threads = 0;  ///< each rank's, times its threads
   double most_outside = 0;
+  TraceTime doubtful_useful = 0;  ///< these two of the thread that has most
+  TraceTime doubtful_mpi = 0;
+  bool lacks_calls = false;
 
   WorkSums(const Trace& trace, const TraceWork& work) {
     struct Rank {
@@ -35,6 +39,9 @@ struct WorkSums {
       Rank& rank = ranks[trace.layout.containing(TraceLevel::thread, index, TraceLevel::task)];
       if (thread.mpi_call_count > 0 && is_absent(rank.outside)) rank.outside = real(work.end - thread.in_mpi);
       mpi_threads += thread.mpi_call_count > 0 ? 1 : 0;
+      doubtful_useful = std::max(doubtful_useful, thread.faults.doubtful_useful);
+      doubtful_mpi = std::max(doubtful_mpi, thread.faults.doubtful_mpi);
+      lacks_calls = lacks_calls || thread.faults.of(Fault::missing_enter).count > 0;
       if (thread.useful == 0) continue;
       rank.threads += 1;
       threads += 1;
@@ -64,6 +71,11 @@ class RunFactors {
         seconds_(trace.unit, TimeUnit::seconds),
         end_(real(work.end)),
         ideal_end_(std::clamp(real(work.ideal_end), sums_.most_useful, end_)),
+        useful_gap_(matters(sums_.doubtful_useful)
+                        ? "States of a thread overlap, so its useful time is not known."
+                        : ""),
+        mpi_gap_(matters(sums_.doubtful_mpi) ? "The trace does not tell how long some MPI calls last."
+                                             : useful_gap_),
         replay_gap_(replay_gap()),
         metrics_(run, "") {}
 
@@ -85,7 +97,12 @@ class RunFactors {
  private:
   bool is_partial() const { return work_.end < trace_.end(); }
 
+  /// Whether a time in doubt could move a factor by a tenth of a point.
+  bool matters(TraceTime doubtful) const { return real(doubtful) > 1e-3 * end_; }
+
   std::string_view replay_gap() const {
+    if (!mpi_gap_.empty()) return mpi_gap_;
+    if (sums_.lacks_calls) return "An MPI call has no enter event, so what it waits for is not known.";
     if (sums_.mpi_ranks == 0) return "The trace has no MPI calls to replay.";
     if (sums_.mpi_threads > sums_.mpi_ranks)
       return "Several threads of a rank call MPI, and the replay cannot tell how they wait for each other.";
@@ -99,22 +116,22 @@ class RunFactors {
 
   void add_parallel_factors() {
     const double mean_useful = sums_.useful / sums_.threads;
-    metrics_.add("parallel_efficiency_pct", 100 * mean_useful / end_);
-    metrics_.add("load_balance_pct", 100 * mean_useful / sums_.most_useful);
-    metrics_.add("communication_efficiency_pct", 100 * sums_.most_useful / end_);
+    metrics_.add("parallel_efficiency_pct", 100 * mean_useful / end_, useful_gap_);
+    metrics_.add("load_balance_pct", 100 * mean_useful / sums_.most_useful, useful_gap_);
+    metrics_.add("communication_efficiency_pct", 100 * sums_.most_useful / end_, useful_gap_);
     metrics_.add("serialisation_pct", 100 * sums_.most_useful / ideal_end_, replay_gap_);
     metrics_.add("transfer_pct", 100 * ideal_end_ / end_, replay_gap_);
   }
 
   void add_computation() {
-    const std::string_view total_gap = is_partial() ? "The trace is cut off." : "";
+    const std::string_view total_gap = is_partial() ? "The trace is cut off." : useful_gap_;
     metrics_.add("useful_s", seconds_(sums_.useful), total_gap);
     metrics_.add("most_useful_s", seconds_(sums_.most_useful), total_gap);
     metrics_.add("ideal_elapsed_s", seconds_(ideal_end_), is_partial() ? total_gap : replay_gap_);
 
     const bool has_counters = sums_.instructions > 0 && sums_.cycles > 0;
     const std::string_view ratio_gap =
-        has_counters ? "" : "The trace lacks the counters PAPI_TOT_INS and PAPI_TOT_CYC.";
+        has_counters ? useful_gap_ : "The trace lacks the counters PAPI_TOT_INS and PAPI_TOT_CYC.";
     const std::string_view gap = has_counters && sums_.uncounted > 0.01 * sums_.useful
                                      ? "The counters miss over 1% of the useful time."
                                      : ratio_gap;
@@ -127,14 +144,14 @@ class RunFactors {
   void add_hybrid_split() {
     const double mean_useful = sums_.useful / sums_.threads;
     const double mean_outside = sums_.outside_by_threads / sums_.threads_of_mpi_ranks;
-    metrics_.add("mpi_parallel_efficiency_pct", 100 * mean_outside / end_);
-    metrics_.add("mpi_load_balance_pct", 100 * mean_outside / sums_.most_outside);
-    metrics_.add("mpi_communication_efficiency_pct", 100 * sums_.most_outside / end_);
+    metrics_.add("mpi_parallel_efficiency_pct", 100 * mean_outside / end_, mpi_gap_);
+    metrics_.add("mpi_load_balance_pct", 100 * mean_outside / sums_.most_outside, mpi_gap_);
+    metrics_.add("mpi_communication_efficiency_pct", 100 * sums_.most_outside / end_, mpi_gap_);
     metrics_.add("mpi_serialisation_pct", 100 * std::min(sums_.most_outside / ideal_end_, 1.0), replay_gap_);
-    metrics_.add("omp_parallel_efficiency_pct", 100 * mean_useful / mean_outside);
+    metrics_.add("omp_parallel_efficiency_pct", 100 * mean_useful / mean_outside, mpi_gap_);
     metrics_.add("omp_load_balance_pct",
-                 100 * (mean_useful / sums_.most_useful) / (mean_outside / sums_.most_outside));
-    metrics_.add("omp_communication_efficiency_pct", 100 * sums_.most_useful / sums_.most_outside);
+                 100 * (mean_useful / sums_.most_useful) / (mean_outside / sums_.most_outside), mpi_gap_);
+    metrics_.add("omp_communication_efficiency_pct", 100 * sums_.most_useful / sums_.most_outside, mpi_gap_);
   }
 
   Table threads_table() const {
@@ -145,11 +162,17 @@ class RunFactors {
          real_column("mpi_s", "s", "in MPI calls"),
          real_column("ipc", "", "instructions per cycle while running")});
     for (const auto& [index, thread] : work_.threads) {
+      const bool knows_useful = !matters(thread.faults.doubtful_useful);
+      const bool knows_mpi = !work_.calls.empty() && !matters(thread.faults.doubtful_mpi);
+      // A doubt too small to matter must still not make the two longer than the trace.
+      const TraceTime in_mpi =
+          knows_useful ? std::min(thread.in_mpi, work_.end - thread.useful) : thread.in_mpi;
       table.add_row(
           {run_, trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
-           trace_.object_label(TraceLevel::thread, index), seconds_(real(thread.useful)),
-           work_.calls.empty() ? absent : seconds_(real(thread.in_mpi)),
-           thread.cycles > 0 && thread.instructions > 0 ? thread.instructions / thread.cycles : absent});
+           trace_.object_label(TraceLevel::thread, index),
+           knows_useful ? seconds_(real(thread.useful)) : absent, knows_mpi ? seconds_(real(in_mpi)) : absent,
+           knows_useful && thread.cycles > 0 && thread.instructions > 0 ? thread.instructions / thread.cycles
+                                                                        : absent});
     }
     return table;
   }
@@ -168,20 +191,62 @@ class RunFactors {
       const auto& [place, place_time] =
           *std::ranges::max_element(call.time_by_caller, {}, [](const auto& entry) { return entry.second; });
       const std::string caller = caller_label(trace_.labels, place.first, place.second);
-      const double mean = real(call.time) / sums_.mpi_threads;
+      const double known = matters(call.doubtful) ? absent : 1;
+      const double mean = known * real(call.time) / sums_.mpi_threads;
       table.add_row({run_, name, call.count, seconds_(mean), 100 * mean / end_,
                      replay_gap_.empty() ? seconds_(real(call.ideal_wait) / sums_.mpi_threads) : absent,
-                     seconds_(real(call.longest_time)),
+                     seconds_(known * real(call.longest_time)),
                      trace_.layout.containing(TraceLevel::thread, call.longest_thread, TraceLevel::task),
-                     caller, caller.empty() ? absent : 100 * real(place_time) / real(call.time)});
+                     caller, caller.empty() ? absent : known * 100 * real(place_time) / real(call.time)});
     }
     std::vector<Row> rows = table.rows();
-    std::ranges::stable_sort(rows, std::greater{}, [](const Row& row) { return row.real("mean_s"); });
+    std::ranges::stable_sort(rows, std::greater{},
+                             [](const Row& row) { return or_zero(row.real("mean_s")); });
     return table.select(rows);
+  }
+
+  /// Names the first place in each of the first few threads that have the fault.
+  void report(Fault fault, const char* code, std::string_view what, std::string_view outcome,
+              Diagnostics& diagnostics) const {
+    constexpr std::size_t most_places = 5;
+    Texts places;
+    std::uint64_t count = 0;
+    bool is_negligible = fault >= Fault::running_in_call;
+    for (const auto& [index, thread] : work_.threads) {
+      const FaultTally& tally = thread.faults.of(fault);
+      if (tally.count == 0) continue;
+      count += tally.count;
+      is_negligible =
+          is_negligible && !matters(fault == Fault::running_in_call ? thread.faults.doubtful_mpi
+                                                                    : thread.faults.doubtful_useful);
+      if (places.size() == most_places) continue;
+      places.push_back(fmt::format(
+          "rank {} ({}) at {:.9g} s", trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
+          trace_.object_label(TraceLevel::thread, index), seconds_(real(tally.first))));
+    }
+    if (count == 0) return;
+    diagnostics.add(
+        is_negligible ? Severity::note : Severity::warning, code,
+        fmt::format("{}: {}, on {}{}. {}", trace_.source, what, joined(places, ", "),
+                    count > places.size() ? fmt::format(" and in {} more places", count - places.size()) : "",
+                    is_negligible ? "That is under 0.1% of the trace" : outcome),
+        count);
   }
 
   Diagnostics diagnostics() const {
     Diagnostics diagnostics;
+    report(Fault::missing_leave, "missing_leave", "an MPI call has no leave event",
+           "It ends where the thread's states say, and has no time if they do not. Views show it until the "
+           "next call, as Paraver does",
+           diagnostics);
+    report(
+        Fault::missing_enter, "missing_enter", "an MPI call has a leave event but no enter event",
+        "It is listed as [no enter event], from where the thread's states say, and the trace is not replayed",
+        diagnostics);
+    report(Fault::running_in_call, "running_in_mpi", "a thread is in the state Running during an MPI call",
+           "Its time in MPI, and the figures that rest on that, are absent", diagnostics);
+    report(Fault::overlapping_states, "overlapping_states", "the state Running overlaps another state",
+           "The thread's useful time, and the figures that rest on that, are absent", diagnostics);
     if (sums_.threads == 0) {
       diagnostics.add(
           Severity::note, "no_running_state",
@@ -208,6 +273,8 @@ class RunFactors {
   TimeScale seconds_;
   double end_;
   double ideal_end_;
+  std::string_view useful_gap_;
+  std::string_view mpi_gap_;
   std::string_view replay_gap_;
   MetricRows metrics_;
 };

@@ -76,7 +76,7 @@ std::uint32_t CallTypes::index_of(EventType type, std::int64_t value) {
   const auto [entry, is_new] = index_of_event_.try_emplace({type, value}, types_.size());
   if (is_new) {
     const std::string* label = labels_.value_label(type, value);
-    std::string name = label ? *label : usual_call_name(value);
+    std::string name = value == 0 ? "[no enter event]" : label ? *label : usual_call_name(value);
     const CallKind kind = kind_of_call(type, name);
     types_.push_back({std::move(name), kind});
   }
@@ -91,6 +91,7 @@ RecordSelection mpi_call_records() {
 }
 
 std::vector<MpiCall> mpi_calls(const std::vector<EventRecord>& events, TraceTime end, CallTypes& types) {
+  constexpr std::uint32_t type_mask = (1U << 29) - 1;
   std::vector<MpiCall> calls;
   bool is_open = false;
   MpiCall next;  // what is said of a call before the event that begins it
@@ -101,11 +102,20 @@ std::vector<MpiCall> mpi_calls(const std::vector<EventRecord>& events, TraceTime
       describe_call(event, is_open && calls.back().entry == event.time ? calls.back() : next);
       continue;
     }
-    if (is_open) calls.back().exit = event.time;
+    if (is_open) {
+      calls.back().exit = event.time;
+      calls.back().lacks_leave = event.value != 0;
+    } else if (event.value == 0 && event.time > (calls.empty() ? 0 : calls.back().exit)) {
+      calls.push_back({.entry = event.time,
+                       .exit = event.time,
+                       .type = types.index_of(0, 0) & type_mask,
+                       .lacks_enter = true});
+    }
     is_open = event.value != 0;
     if (!is_open) continue;
     next.exit = end;
-    next.type = types.index_of(event.type, event.value) & INT32_MAX;
+    next.lacks_leave = true;
+    next.type = types.index_of(event.type, event.value) & type_mask;
     calls.push_back(std::exchange(next, {.entry = event.time}));
   }
   calls.shrink_to_fit();

@@ -33,6 +33,7 @@ class CallTypes {
  public:
   explicit CallTypes(const TraceLabels& labels) : labels_(labels) {}
 
+  /// The value 0 stands for a call whose name the trace lacks.
   std::uint32_t index_of(EventType type, std::int64_t value);
   const std::vector<CallType>& all() const { return types_; }
 
@@ -48,14 +49,16 @@ struct MpiCall {
   std::int32_t communicator = -1;  ///< where the trace names none, all of the application's callers
   std::int32_t caller = 0;         ///< these two are the values of events; 0 if there is none
   std::int32_t caller_line = 0;
-  std::uint32_t type : 31 = 0;  ///< in CallTypes
+  std::uint32_t type : 29 = 0;  ///< in CallTypes
   std::uint32_t is_root : 1 = 0;
+  std::uint32_t lacks_enter : 1 = 0;  ///< it has no name then, and begins where it ends
+  std::uint32_t lacks_leave : 1 = 0;  ///< it ends with the next call's enter event then, or with the trace
 };
 
 /// The event types that mpi_calls() reads.
 RecordSelection mpi_call_records();
 
-/// In order, and without overlap. A call that is still open at `end` ends there.
+/// In order, and without overlap. A leave event outside any call gives a call that lacks its enter event.
 std::vector<MpiCall> mpi_calls(const std::vector<EventRecord>& events, TraceTime end, CallTypes& types);
 
 /// "solve, solver.c:12", or as much of that as the .pcf has.

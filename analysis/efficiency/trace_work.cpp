@@ -6,27 +6,28 @@ namespace headroom::efficiency {
 namespace {
 
 constexpr double idle_state = 0;
-constexpr double running_state = 1;
 constexpr EventType application_event = 40'000'001;
 constexpr EventType instructions_event = 42'000'050;
 constexpr EventType cycles_event = 42'000'059;
-
-struct Burst {
-  TraceTime begin;
-  TraceTime end;
-};
 
 TraceTime time_of(const Step& step, TraceTime end) {
   return step.begin < static_cast<double>(end) ? static_cast<TraceTime>(step.begin) : end;
 }
 
-std::vector<Burst> running_bursts(const Steps& states, TraceTime end) {
-  std::vector<Burst> bursts;
+StateTimes state_times(const Steps& states, TraceTime end) {
+  StateTimes times;
   for (std::size_t index = 0; index + 1 < states.size(); ++index) {
     const Burst burst{time_of(states[index], end), time_of(states[index + 1], end)};
-    if (states[index].value == running_state && burst.begin < burst.end) bursts.push_back(burst);
+    if (states[index].value == idle_state || burst.begin >= burst.end) continue;
+    if (states[index].value == running_state) {
+      times.running.push_back(burst);
+    } else if (!times.otherwise.empty() && times.otherwise.back().end == burst.begin) {
+      times.otherwise.back().end = burst.end;
+    } else {
+      times.otherwise.push_back(burst);
+    }
   }
-  return bursts;
+  return times;
 }
 
 TraceTime last_activity(const Steps& states, TraceTime end) {
@@ -67,7 +68,9 @@ ThreadWork useful_work(const std::vector<Burst>& bursts, const std::vector<Event
   return work;
 }
 
-void add_calls(const MpiThread& thread, const CallTypes& types, ThreadWork& of_thread, TraceWork& work) {
+void add_calls(const MpiThread& thread, const CallTypes& types,
+               const std::map<std::uint32_t, TraceTime>& doubtful_by_type, ThreadWork& of_thread,
+               TraceWork& work) {
   std::vector<CallTotals> by_type(types.all().size());
   for (const MpiCall& call : thread.calls) {
     CallTotals& totals = by_type[call.type];
@@ -77,6 +80,7 @@ void add_calls(const MpiThread& thread, const CallTypes& types, ThreadWork& of_t
     of_thread.in_mpi += call.exit - call.entry;
   }
   of_thread.mpi_call_count = thread.calls.size();
+  for (const auto& [type, time] : doubtful_by_type) by_type[type].doubtful = time;
   for (std::size_t type = 0; type < by_type.size(); ++type) {
     CallTotals& totals = by_type[type];
     if (totals.count == 0) continue;
@@ -93,6 +97,7 @@ void CallTotals::merge(const CallTotals& other) {
   count += other.count;
   time += other.time;
   ideal_wait += other.ideal_wait;
+  doubtful = std::max(doubtful, other.doubtful);
   if (std::pair(-other.longest_time, other.longest_thread) < std::pair(-longest_time, longest_thread)) {
     longest_time = other.longest_time;
     longest_thread = other.longest_thread;
@@ -146,11 +151,15 @@ std::vector<MpiThread> measure_threads(const Trace& trace, const std::vector<Obj
   for (const ObjectIndex thread : threads) {
     const auto steps = states.row(plan.window(), thread);
     const std::vector<EventRecord> events = trace.records.of(thread).events(selection);
-    ThreadWork of_thread = useful_work(running_bursts(*steps, work.end), events);
+    const StateTimes times = state_times(*steps, work.end);
+    ThreadWork of_thread = useful_work(times.running, events);
+    check_states(trace.records.of(thread).states(), of_thread.useful, work.end, of_thread.faults);
     MpiThread& mpi = mpi_threads.emplace_back(thread, mpi_calls(events, work.end, types), 0);
+    const auto doubtful_by_type = fit_calls_to_states(mpi.calls, times, work.end, of_thread.faults);
     if (!mpi.calls.empty()) mpi.end = std::max(last_activity(*steps, work.end), mpi.calls.back().exit);
-    add_calls(mpi, types, of_thread, work);
-    if (of_thread.useful > 0 || of_thread.mpi_call_count > 0) work.threads[thread] = of_thread;
+    add_calls(mpi, types, doubtful_by_type, of_thread, work);
+    if (of_thread.useful > 0 || of_thread.mpi_call_count > 0 || of_thread.faults.doubtful_useful > 0)
+      work.threads[thread] = of_thread;
     progress((thread + 1.0) / trace.layout.count(TraceLevel::thread));
   }
   return mpi_threads;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/efficiency/mpi_calls.hpp"
+#include "analysis/efficiency/record_faults.hpp"
 
 // The raw data of the POP factors. All of it is whole numbers, so ranks' parts add up alike in any order.
 
@@ -18,8 +18,11 @@ struct ThreadWork {
   double instructions = 0;  ///< these two while useful
   double cycles = 0;
   TraceTime uncounted = 0;  ///< useful, but with no reading of both counters after it
+  RecordFaults faults;
 
-  void serialize(auto& archive) { archive(useful, in_mpi, mpi_call_count, instructions, cycles, uncounted); }
+  void serialize(auto& archive) {
+    archive(useful, in_mpi, mpi_call_count, instructions, cycles, uncounted, faults);
+  }
 };
 
 /// Of one MPI function, over all threads.
@@ -27,13 +30,14 @@ struct CallTotals {
   std::uint64_t count = 0;
   TraceTime time = 0;
   TraceTime ideal_wait = 0;  ///< the same on an ideal network
+  TraceTime doubtful = 0;    ///< the most that the records of one thread leave in doubt
   TraceTime longest_time = 0;
   ObjectIndex longest_thread = no_object;
   std::map<std::pair<std::int32_t, std::int32_t>, TraceTime> time_by_caller;
 
   void merge(const CallTotals& other);
   void serialize(auto& archive) {
-    archive(count, time, ideal_wait, longest_time, longest_thread, time_by_caller);
+    archive(count, time, ideal_wait, doubtful, longest_time, longest_thread, time_by_caller);
   }
 };
 
