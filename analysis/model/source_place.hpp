@@ -14,6 +14,12 @@ struct SourcePlace {
   std::string_view function;
   std::string_view file;
   unsigned line = 0;  ///< 0 if unknown
+
+  // These tell `function` from others of its name; each is empty or 0 if unknown.
+  std::string_view symbol;  ///< its linkage name
+  std::string_view owner;   ///< the unqualified name of the class or module that declares it
+  std::string_view declared_file;
+  unsigned declared_line = 0;
 };
 
 /// Where an instruction comes from: the call sites through which it was inlined, outermost first, then its
