@@ -4,6 +4,7 @@
 
 #include "analysis/hotspots/categories.hpp"
 #include "analysis/hotspots/thread_times.hpp"
+#include "io/binary/function_index.hpp"
 
 namespace headroom {
 namespace {
@@ -49,7 +50,11 @@ class LocationNamer {
     SampledModule& known = run_.modules.try_emplace(binary.id, binary.module).first->second;
     known = std::min(known, binary.module);
     const bool is_program = binary.elf ? binary.elf->is_executable() : mapped.is_program;
-    return files_[index].emplace(binary, ModuleCategories(rules_.categories, binary.module.name, is_program));
+    const auto defines = [&binary](const std::string& symbol) {
+      return binary.elf && !binary.elf->functions().named(symbol).empty();
+    };
+    return files_[index].emplace(
+        binary, ModuleCategories(rules_.categories, binary.module.name, is_program, defines));
   }
 
   void add_function(const CodeAddress& key, const FunctionSymbol& code, const File& file) {

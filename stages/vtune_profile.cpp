@@ -29,20 +29,42 @@ void spread_over(const Sample& sample, const std::vector<Span>& spans, Reals& ti
   }
 }
 
-Category category_of_place(const FunctionPlace& place, const std::vector<CategoryRule>& rules) {
-  if (place.module == "vmlinux") return Category::system;
-  const bool is_library = passes_patterns({"*.so", "*.so.*", "*.[dD][lL][lL]", "*.dylib"}, place.module);
-  return ModuleCategories(rules, place.module, !is_library)
-      .rule_for(place.symbol.empty() ? place.name : place.symbol)
-      .category;
-}
+/// A result has no binaries, so a module is known to define only the functions that the result names.
+class FrameCategories {
+ public:
+  FrameCategories(const std::vector<vtune::Frame>& frames, const std::vector<CategoryRule>& rules)
+      : rules_(rules) {
+    for (const vtune::Frame& frame : frames) symbols_[frame.place.module].insert(symbol_of(frame.place));
+  }
+
+  Category of(const FunctionPlace& place) {
+    if (place.module == "vmlinux") return Category::system;
+    const bool is_library = passes_patterns({"*.so", "*.so.*", "*.[dD][lL][lL]", "*.dylib"}, place.module);
+    const auto defines = [&known = symbols_[place.module]](const std::string& symbol) {
+      return known.contains(symbol);
+    };
+    return modules_.try_emplace(place.module, rules_, place.module, !is_library, defines)
+        .first->second.rule_for(symbol_of(place))
+        .category;
+  }
+
+ private:
+  static const std::string& symbol_of(const FunctionPlace& place) {
+    return place.symbol.empty() ? place.name : place.symbol;
+  }
+
+  const std::vector<CategoryRule>& rules_;
+  std::map<std::string, std::set<std::string>> symbols_;
+  std::map<std::string, ModuleCategories> modules_;
+};
 
 class VtuneProfiler {
  public:
   VtuneProfiler(const vtune::Result& result, const std::vector<CategoryRule>& rules) : result_(result) {
+    FrameCategories categories(result.frames, rules);
     for (const vtune::Frame& frame : result.frames) {
       FunctionPlace& place = places_.emplace_back(frame.place);
-      place.category = category_of_place(place, rules);
+      place.category = categories.of(place);
       profile_.frames.push_back({place.module, place.name, frame.kind, place.category});
     }
     for (const Site& site : result.sites) categories_.push_back(category_of_site(site));
@@ -70,11 +92,12 @@ class VtuneProfiler {
   }
 
  private:
-  /// As in recordings, the C library and the kernel work for the parallel runtime that called them.
+  /// As in recordings, the C library and the kernel work for the runtime or GPU driver that called them.
   Category category_of_site(const Site& site) const {
     for (const std::uint32_t frame : std::views::reverse(site.frames)) {
-      if (is_parallel_runtime(places_[frame].category)) return places_[frame].category;
-      if (!is_service(places_[frame].category)) break;
+      const Category category = places_[frame].category;
+      if (is_parallel_runtime(category) || category == Category::gpu) return category;
+      if (!is_service(category)) break;
     }
     return places_[site.frames.back()].category;
   }

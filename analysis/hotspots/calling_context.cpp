@@ -16,7 +16,7 @@ CallingContext ContextFinder::context_of(std::uint32_t leaf_function, std::uint3
   // A frame-pointer chain skips the caller of a leaf without a frame, so memcpy called by a region's body
   // seems to be called by the OpenMP runtime.
   const bool serves_runtime =
-      callers.nearest_client == Category::mpi ||
+      callers.nearest_client == Category::mpi || callers.nearest_client == Category::gpu ||
       (callers.nearest_client == Category::openmp && samples_.stack_source != StackSource::frame_pointers);
   const Category category = serves_runtime ? callers.nearest_client : leaf.category;
   return {callers.region, category, use_of(callers, category, leaf.has_pause || paths_[path]->ends_in_pause)};
@@ -32,12 +32,16 @@ ContextFinder::Callers ContextFinder::entered(Callers callers, std::uint32_t fun
   if (is_service(frame.category)) return callers;
 
   // In a stripped binary, a region's body is known by being called from the runtime.
-  const bool is_body = frame.is_outlined_region ||
-                       (callers.nearest_client == Category::openmp && !is_parallel_runtime(frame.category));
+  const bool is_body =
+      frame.is_outlined_region || (callers.nearest_client == Category::openmp &&
+                                   !is_parallel_runtime(frame.category) && frame.category != Category::gpu);
   if (is_body && callers.region == CallingContext::no_region) callers.region = function;
-  // The runtimes take locks of their own.
-  if (frame.category != Category::pthread || !is_parallel_runtime(callers.nearest_client))
-    callers.nearest_client = frame.category;
+  // The runtimes and drivers take locks of their own, and MPI moves a GPU's data through its driver.
+  const Category client = callers.nearest_client;
+  const bool serves_client = frame.category == Category::pthread
+                                 ? is_parallel_runtime(client) || client == Category::gpu
+                                 : frame.category == Category::gpu && client == Category::mpi;
+  if (!serves_client) callers.nearest_client = frame.category;
   return callers;
 }
 

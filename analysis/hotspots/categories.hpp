@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,16 @@ bool passes_patterns(const std::vector<std::string>& patterns, const std::string
 /// Sorts the functions of one module into categories.
 class ModuleCategories {
  public:
-  ModuleCategories(const std::vector<CategoryRule>& rules, const std::string& module, bool is_program);
+  /// `defines` tells whether the module has a function with a given symbol. It is asked only when needed.
+  ModuleCategories(const std::vector<CategoryRule>& rules, const std::string& module, bool is_program,
+                   std::function<bool(const std::string&)> defines);
 
   /// The first rule that matches; there always is one.
   const CategoryRule& rule_for(const std::string& symbol) const;
 
  private:
   std::vector<const CategoryRule*> candidates_;
+  std::function<bool(const std::string&)> defines_;
   CategoryRule unclaimed_;
 };
 

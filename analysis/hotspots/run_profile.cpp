@@ -82,6 +82,19 @@ void add_pauses(const SampledRun& run, Profile& profile) {
                   profile.paused_s));
 }
 
+void note_gpu_waits(Profile& profile) {
+  double waiting = 0;
+  for (const ThreadProfile& thread : profile.threads)
+    waiting += thread.use_times ? (*thread.use_times)[index_of(CpuUse::spin_gpu)] : 0;
+  if (const double pct = 100 * waiting / profile.total(); pct >= 10) {
+    profile.diagnostics.add(
+        Severity::note, "gpu_wait",
+        fmt::format("{:.0f}% of the sampled time is polling in a GPU's driver. Samples do not show what the "
+                    "device does meanwhile; a trace from nsys or rocprofv3 in the run's folder does",
+                    pct));
+  }
+}
+
 double truncated_stacks_pct(const SampledRun& run) {
   if (run.facts->stack_source < StackSource::unwound) return absent;
   double all = 0;
@@ -174,6 +187,7 @@ Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const Ins
   profile.timeline = timeline_of(whole_run);
   add_units(run, code, profile);
   add_pauses(run, profile);
+  note_gpu_waits(profile);
   add_regions(run, code, profile);
   add_summary(run, profile);
   judge_soundness(run, profile);

@@ -8,14 +8,29 @@
 namespace headroom {
 
 /// `binary` is the program itself, and `libraries` those of its libraries that no rule claims.
-enum class Category { binary, libraries, mpi, openmp, pthread, math, memory, string, io, system, others };
-inline constexpr std::array<std::string_view, 11> category_names{
-    "binary", "libraries", "mpi", "openmp", "pthread", "math", "memory", "string", "io", "system", "others"};
+enum class Category {
+  binary,
+  libraries,
+  mpi,
+  openmp,
+  pthread,
+  math,
+  gpu,
+  memory,
+  string,
+  io,
+  system,
+  others
+};
+inline constexpr std::array<std::string_view, 12> category_names{"binary",  "libraries", "mpi",    "openmp",
+                                                                 "pthread", "math",      "gpu",    "memory",
+                                                                 "string",  "io",        "system", "others"};
 
 using CategoryTimes = std::array<double, category_names.size()>;
 
 constexpr std::size_t index_of(Category category) { return static_cast<std::size_t>(category); }
 constexpr bool is_user_code(Category category) { return category <= Category::libraries; }
+/// A GPU's driver is none: a perfect runtime would not shorten the wait for the device.
 constexpr bool is_parallel_runtime(Category category) {
   return category >= Category::mpi && category <= Category::pthread;
 }
@@ -30,11 +45,12 @@ constexpr double work_time(const CategoryTimes& times) {
   return sum;
 }
 
-/// Matches a function if it matches one shell pattern of each list that is not empty.
+/// Matches a function if it matches one entry of each list that is not empty (configs/categories.toml).
 struct CategoryRule {
   Category category = Category::others;
   std::vector<std::string> modules;
   std::vector<std::string> functions;
+  std::vector<std::string> defines;  ///< symbols of the module
   bool has_loops_analysed = false;
 };
 

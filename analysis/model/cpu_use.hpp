@@ -16,18 +16,20 @@ enum class CpuUse {
   spin_barrier,
   spin_lock,
   spin_mpi,
+  spin_gpu,
   spin_other,
   overhead_creation,
   overhead_scheduling,
   overhead_reduction,
   overhead_atomics,
   overhead_mpi,
+  overhead_gpu,
   overhead_other
 };
-inline constexpr std::array<std::string_view, 11> cpu_use_names{
-    "effective",        "spin_barrier",      "spin_lock",           "spin_mpi",
-    "spin_other",       "overhead_creation", "overhead_scheduling", "overhead_reduction",
-    "overhead_atomics", "overhead_mpi",      "overhead_other"};
+inline constexpr std::array<std::string_view, 13> cpu_use_names{
+    "effective",    "spin_barrier",      "spin_lock",           "spin_mpi",           "spin_gpu",
+    "spin_other",   "overhead_creation", "overhead_scheduling", "overhead_reduction", "overhead_atomics",
+    "overhead_mpi", "overhead_gpu",      "overhead_other"};
 
 using UseTimes = std::array<double, cpu_use_names.size()>;
 

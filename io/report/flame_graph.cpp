@@ -34,13 +34,13 @@ std::string flame_graph_html(const FlameGraph& graph) {
 
 std::string_view category_label(Category category) {
   constexpr std::array<std::string_view, category_names.size()> labels{
-      "program", "its libraries", "MPI", "OpenMP", "pthread", "math",
-      "memory",  "string",        "I/O", "system", "others"};
+      "program",    "its libraries", "MPI",    "OpenMP", "pthread", "math",
+      "GPU driver", "memory",        "string", "I/O",    "system",  "others"};
   return labels[index_of(category)];
 }
 
 std::size_t category_colour(Category category) {
-  constexpr std::array<std::size_t, category_names.size()> colours{0, 5, 3, 1, 6, 2, 4, 7, 8, 9, grey};
+  constexpr std::array<std::size_t, category_names.size()> colours{0, 5, 3, 1, 6, 2, 11, 4, 7, 8, 9, grey};
   return colours[index_of(category)];
 }
 

@@ -59,11 +59,11 @@ class RuleFields {
 };
 
 CategoryRule category_rule(const toml::table& table) {
-  const RuleFields fields(table, {"name", "modules", "functions", "loops"});
+  const RuleFields fields(table, {"name", "modules", "functions", "defines", "loops"});
   CategoryRule rule{fields.choice<Category>("name", category_names), fields.patterns("modules"),
-                    fields.patterns("functions")};
+                    fields.patterns("functions"), fields.patterns("defines")};
   rule.has_loops_analysed = fields.flag("loops", is_user_code(rule.category));
-  if (rule.modules.empty() && rule.functions.empty())
+  if (rule.modules.empty() && rule.functions.empty() && rule.defines.empty())
     refuse(table.source(), "a rule needs modules or functions");
   return rule;
 }
