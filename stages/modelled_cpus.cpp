@@ -28,6 +28,10 @@ void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profil
     profile.summary["vector_target"] =
         fmt::format("{}, {}-bit vectors", cpus.target.name, cpus.target.vector_bits);
   }
+  for (const Cpu& cpu : {cpus.recorded, cpus.target})
+    if (const std::string doubt = doubt_about_model(cpu);
+        !doubt.empty() && !profile.diagnostics.contains("other_core_modelled"))
+      profile.diagnostics.add(Severity::warning, "other_core_modelled", doubt);
   // A bound from a few of the loops would pass for one from all.
   double in_loops = 0;
   double uncosted = 0;

@@ -6,6 +6,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/binary/llvm_target.hpp"
+#include "io/binary/semantics.hpp"
 
 // LLVM can only identify the processor that it runs on, so the identifiers of recorded ones are listed here.
 
@@ -38,10 +39,13 @@ std::string intel_name(unsigned model, unsigned stepping) {
                             {"tigerlake", {0x8c, 0x8d}},
                             {"rocketlake", {0xa7}},
                             {"alderlake", {0x97, 0x9a}},
-                            {"raptorlake", {0xb7, 0xba, 0xbf}},
+                            {"raptorlake", {0xb7, 0xba, 0xbf, 0xd7}},
                             {"meteorlake", {0xaa, 0xac}},
                             {"arrowlake", {0xb5, 0xc5, 0xc6}},
                             {"lunarlake", {0xbd}},
+                            {"pantherlake", {0xcc}},
+                            {"gracemont", {0xbe}},
+                            {"grandridge", {0xb6}},
                             {"sapphirerapids", {0x8f}},
                             {"emeraldrapids", {0xcf}},
                             {"graniterapids", {0xad, 0xae}},
@@ -59,13 +63,13 @@ std::string amd_name(unsigned family, unsigned model) {
     case 0x16:
       return "btver2";
     case 0x17:
-      return series < 3 ? "znver1" : "znver2";
+      return series < 3 || series == 5 ? "znver1" : "znver2";
     case 0x18:  // Hygon
       return "znver1";
     case 0x19:
-      return series == 1 || series == 6 || series == 7 || series == 0xa ? "znver4" : "znver3";
+      return series > 0xa ? "" : series == 1 || series >= 6 ? "znver4" : "znver3";
     case 0x1a:
-      return series == 5 || series > 7 ? "" : "znver5";
+      return (series <= 7 && series != 5) || (model >= 0xd0 && model <= 0xd7) ? "znver5" : "";
     default:
       return {};
   }
@@ -106,6 +110,7 @@ std::string arm_cpu_name(llvm::StringRef cpu_id) {
                                            {"neoverse-v2", {0x41d4f}},
                                            {"neoverse-v3", {0x41d83, 0x41d84}},
                                            {"thunderx2t99", {0x42516, 0x430af}},
+                                           {"thunderx3t110", {0x430b8}},
                                            {"a64fx", {0x46001}},
                                            {"tsv110", {0x48d01}},
                                            {"ampere1", {0xc0ac3}},
@@ -154,6 +159,19 @@ Cpu cpu_of(const std::string& architecture, const std::string& cpu_id, unsigned 
   const llvm::StringRef id = llvm::StringRef(cpu_id).trim();
   return modelled_cpu(*target, target->is_x86 ? x86_cpu_name(id) : arm_cpu_name(id), vector_bits)
       .value_or(unknown);
+}
+
+std::string doubt_about_model(const Cpu& cpu) {
+  constexpr std::array<std::pair<const char*, const char*>, 3> stand_ins{
+      {{"gracemont sierraforest grandridge clearwaterforest", "Alder Lake's performance core"},
+       {"knl knm", "Haswell"},
+       {"cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c", "Cortex-A57"}}};
+  for (const auto& [names, core] : stand_ins)
+    if (is_among(cpu.name, names))
+      return fmt::format(
+          "LLVM has no model of the cores of {}, so the loops' cycles and speedups are those of {}", cpu.name,
+          core);
+  return {};
 }
 
 Cpu cpu_named(const std::string& name) {

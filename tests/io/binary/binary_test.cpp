@@ -20,6 +20,23 @@ TEST(CpuModels, ReadsEachFormOfIdentifier) {
   EXPECT_EQ(cpu_of("aarch64", "0x00000000461f0010", 0), (Cpu{"a64fx", 512}));
 }
 
+TEST(CpuModels, TellsTheGenerationsOfZenApart) {
+  for (const auto& [id, name] : {std::pair("23-1", "znver1"),
+                                 {"23-31", "znver2"},
+                                 {"23-50", "znver1"},
+                                 {"25-30", "znver3"},
+                                 {"25-50", "znver3"},
+                                 {"25-80", "znver4"},
+                                 {"25-90", "znver4"},
+                                 {"25-A0", "znver4"},
+                                 {"25-B0", ""},
+                                 {"26-11", "znver5"},
+                                 {"26-50", ""},
+                                 {"26-D0", "znver5"},
+                                 {"26-D8", ""}})
+    EXPECT_EQ(cpu_of("x86_64", std::string("AuthenticAMD-") + id + "-0", 0).name, name) << id;
+}
+
 TEST(CpuModels, TakesTheRecordedVectorLength) {
   EXPECT_EQ(cpu_of("aarch64", "461f0010", 256), (Cpu{"a64fx", 256}));
   EXPECT_EQ(cpu_of("x86_64", "AuthenticAMD,26,2,1", 256), (Cpu{"znver5", 256}));
