@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <string>
+#include <utility>
 
 #include "pipeline/ranks.hpp"
 
@@ -12,6 +13,8 @@ namespace headroom {
 class Progress {
  public:
   Progress(const Ranks& ranks, std::string work);
+  /// For a command that runs in one process.
+  explicit Progress(std::string work) : Progress(Ranks(), std::move(work)) {}
 
   /// Cheap enough to call for every block or row.
   void report(double fraction_done);

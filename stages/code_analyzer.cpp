@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <list>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "analysis/estimates/loop_model.hpp"
@@ -18,15 +18,14 @@
 namespace headroom {
 
 struct DecodedFunction {
-  std::uint64_t entry = 0;
   FlowGraph graph;
   LoopNest nest;
 };
 
 namespace {
 
-/// About 12 MB.
-constexpr std::size_t most_kept_instructions = 40'000;
+/// A function is read again when its jump tables lead to code that was missed, which may hold further tables.
+constexpr int most_readings = 4;
 
 /// `stack_of(index)` gives the InlineStack of an instruction of the graph.
 SourceScope scope_of_loop(const DecodedFunction& function, std::size_t loop, const auto& stack_of) {
@@ -72,20 +71,31 @@ struct CodeAnalyzer::State {
 
   /// Null if there is no code at `entry`. Valid until the next call.
   const DecodedFunction* decode(std::uint64_t entry) {
-    if (const auto kept = std::ranges::find(functions, entry, &DecodedFunction::entry);
-        kept != functions.end())
-      return &*kept;
-    std::vector<Instruction> instructions = code.function_at(entry);
-    if (instructions.empty()) return nullptr;
-    kept_instructions += instructions.size();
-    for (; kept_instructions > most_kept_instructions && !functions.empty(); functions.pop_back())
-      kept_instructions -= functions.back().graph.instructions().size();
+    if (entry != latest_entry) read(entry);
+    return latest ? &*latest : nullptr;
+  }
 
-    FlowGraph graph(std::move(instructions), entry);
-    resolve_jump_tables(
-        graph, [&](std::uint64_t address, unsigned bytes) { return code.number_at(address, bytes); });
-    LoopNest nest = find_loops(graph);
-    return &functions.emplace_front(DecodedFunction{entry, std::move(graph), std::move(nest)});
+  void read(std::uint64_t entry) {
+    latest.reset();
+    latest_entry = entry;
+    std::vector<std::uint64_t> cases;
+    for (int reading = 1; !latest; ++reading) {
+      Disassembly found = code.function_at(entry, cases);
+      latest_unread = std::move(found.unread);
+      if (found.instructions.empty()) return;
+      FlowGraph graph(std::move(found.instructions), entry);
+      const std::size_t known_cases = cases.size();
+      const auto read_number = [&](std::uint64_t address, unsigned bytes) {
+        return code.number_at(address, bytes);
+      };
+      for (const std::uint64_t missed : resolve_jump_tables(graph, read_number)) {
+        const auto owner = file.function_at(missed);
+        if (owner && owner->begin == entry && std::ranges::count(cases, missed) == 0) cases.push_back(missed);
+      }
+      if (cases.size() > known_cases && reading < most_readings) continue;
+      LoopNest nest = find_loops(graph);
+      latest = {std::move(graph), std::move(nest)};
+    }
   }
 
   const DecodedFunction& function_with_loop(std::uint64_t entry, std::size_t loop) {
@@ -104,8 +114,9 @@ struct CodeAnalyzer::State {
   const ElfFile& file;
   CodeReader code;
   DebugInfo debug_info;
-  std::list<DecodedFunction> functions;  ///< the latest first
-  std::size_t kept_instructions = 0;
+  std::optional<std::uint64_t> latest_entry;
+  std::optional<DecodedFunction> latest;
+  UnreadCode latest_unread;
   std::map<std::pair<std::string, unsigned>, std::unique_ptr<CycleModel>> models;
 };
 
@@ -122,6 +133,7 @@ FunctionCode CodeAnalyzer::analyse(std::uint64_t entry) {
   DebugInfo& debug_info = state_->debug_info;
   FunctionCode code{.entry = entry, .unit = debug_info.unit_at(entry)};
   const DecodedFunction* function = state_->decode(entry);
+  code.unread = state_->latest_unread;
   std::vector<InlineStack> stacks;
   if (function)
     for (const Instruction& instruction : function->graph.instructions())

@@ -19,8 +19,7 @@ struct LoopObservations;
 }  // namespace estimates
 
 /// Static analysis of the functions of one binary, which must outlive it. Results depend only on the binary
-/// and the arguments. It keeps the last few functions decoded, so it is quickest to finish one before the
-/// next.
+/// and the arguments. It keeps the latest function decoded, so it is quickest to finish one before the next.
 class CodeAnalyzer {
  public:
   explicit CodeAnalyzer(const ElfFile& file);

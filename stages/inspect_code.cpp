@@ -108,13 +108,16 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
 }
 
 void inspect_code(const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
-                  std::vector<InspectedCode>& code_of_run) {
+                  std::vector<InspectedCode>& code_of_run,
+                  const std::function<void(double)>& report_progress) {
   for (auto next = share.begin(); next != share.end();) {
     const InspectionTask& first = tasks[*next];
     const ElfFile elf(first.binary, first.debug_file);
     CodeAnalyzer analyzer(elf);
-    for (; next != share.end() && tasks[*next].function.module == first.function.module; ++next)
+    for (; next != share.end() && tasks[*next].function.module == first.function.module; ++next) {
+      report_progress(static_cast<double>(next - share.begin()) / static_cast<double>(share.size()));
       inspect_function(analyzer, tasks[*next], code_of_run);
+    }
   }
 }
 

@@ -23,15 +23,6 @@ ElfFile open_for_loops(const StaticLoopsRequest& request) {
     throw InputError("{} holds {} code; only x86-64 and AArch64 can be analysed", path, architecture);
   if (file.image().is_relocatable())
     throw InputError("{} is an object file; link it into a program or a shared library first", path);
-  const std::vector<FunctionSymbol> functions = file.functions().all();
-  const auto has_code = [&](const FunctionSymbol& function) {
-    return !file.image().bytes_at(function.begin).empty();
-  };
-  if (std::ranges::none_of(functions, has_code))
-    throw InputError(
-        "{} holds no code that symbols or .eh_frame describe; it may be cut short, or hold only debug "
-        "information",
-        path);
   for (const auto& cpu : {request.cpu, request.target})
     if (cpu && !make_pipeline_model(architecture, *cpu))
       throw InputError("{} holds {} code, which {} does not run; name a CPU of that architecture", path,
@@ -56,7 +47,13 @@ int name_match(const FunctionSymbol& function, const std::string& wanted) {
 }
 
 std::vector<FunctionSymbol> requested_functions(const ElfFile& file, const StaticLoopsRequest& request) {
-  std::vector<FunctionSymbol> functions = file.functions().all();
+  std::vector<FunctionSymbol> functions = file.functions().all(request.report_search);
+  const auto has_code = [&](const FunctionSymbol& function) {
+    return !file.image().bytes_at(function.begin).empty();
+  };
+  if (std::ranges::none_of(functions, has_code))
+    throw InputError("{} holds no code; it may be cut short, or hold only debug information",
+                     request.binary.string());
   if (!request.function) return functions;
   int best = 1;
   for (const FunctionSymbol& function : functions)
@@ -72,14 +69,60 @@ std::vector<FunctionSymbol> requested_functions(const ElfFile& file, const Stati
   return functions;
 }
 
-/// Calls `visit(analyzer, function, code, loop_index)`.
-void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& request, const auto& visit) {
-  CodeAnalyzer analyzer(file);
-  for (const FunctionSymbol& function : requested_functions(file, request)) {
-    if (analyzer.owner_of(function.begin) != function.begin) continue;
-    const FunctionCode code = analyzer.analyse(function.begin);
-    for (std::size_t index = 0; index < code.loops.size(); ++index) visit(analyzer, function, code, index);
+/// Sums up the bytes that gave no instructions.
+struct UnreadTally {
+  double bytes = 0;
+  std::uint64_t functions = 0;
+  std::pair<double, std::string> worst;
+
+  void add(const FunctionSymbol& function, const UnreadCode& unread) {
+    if (unread.ranges.empty() && !unread.has_dead_end) return;
+    double own_bytes = 0;
+    for (const AddressRange& range : unread.ranges) own_bytes += static_cast<double>(range.size());
+    if (functions++ == 0 || own_bytes > worst.first) worst = {own_bytes, shown_function_name(function)};
+    bytes += own_bytes;
   }
+
+  void report(const StaticLoopsRequest& request, double code_bytes, Diagnostics& diagnostics) const {
+    if (functions == 0) return;
+    diagnostics.add(
+        Severity::warning, "unread_code",
+        fmt::format("{}: {:.3g}% of the code was not read: {:.0f} bytes in {}{}. They are data or cannot be "
+                    "decoded, and any loop that runs through them is missing",
+                    request.binary.string(), 100 * bytes / code_bytes, bytes,
+                    functions > 1 ? fmt::format("{} functions, most of all in ", functions) : "",
+                    worst.second),
+        functions);
+  }
+};
+
+/// Calls `visit(analyzer, function, code, loop_index)`.
+void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& request, Diagnostics& diagnostics,
+                             const auto& visit) {
+  const std::vector<FunctionSymbol> functions = requested_functions(file, request);
+  const auto bytes_of = [](const FunctionSymbol& function) {
+    return static_cast<double>(function.end - function.begin);
+  };
+  double code_bytes = 0;
+  for (const FunctionSymbol& function : functions) code_bytes += bytes_of(function);
+
+  CodeAnalyzer analyzer(file);
+  UnreadTally unread;
+  double bytes_done = 0;
+  for (const FunctionSymbol& function : functions) {
+    request.report_analysis(bytes_done / code_bytes);
+    if (analyzer.owner_of(function.begin) == function.begin) {
+      const FunctionCode code = analyzer.analyse(function.begin);
+      unread.add(function, code.unread);
+      for (std::size_t index = 0; index < code.loops.size(); ++index) {
+        const double share = static_cast<double>(index) / static_cast<double>(code.loops.size());
+        request.report_analysis((bytes_done + share * bytes_of(function)) / code_bytes);
+        visit(analyzer, function, code, index);
+      }
+    }
+    bytes_done += bytes_of(function);
+  }
+  unread.report(request, code_bytes, diagnostics);
 }
 
 std::vector<Column> static_loop_columns() {
@@ -159,11 +202,14 @@ std::vector<Cpu> cpus_to_try(const ElfFile& file, const StaticLoopsRequest& requ
 
 }  // namespace
 
-Table static_loops(const StaticLoopsRequest& request) {
+Table static_loops(const StaticLoopsRequest& request, Diagnostics& diagnostics) {
   const ElfFile file = open_for_loops(request);
   const std::vector<Cpu> cpus = cpus_to_try(file, request);
+  for (const auto& cpu : {request.cpu, request.target})
+    if (const std::string doubt = cpu ? doubt_about_model(*cpu) : ""; !doubt.empty())
+      diagnostics.add(Severity::warning, "other_core_modelled", doubt);
   Table table("loops", "The loops of a binary", static_loop_columns());
-  for_each_requested_loop(file, request,
+  for_each_requested_loop(file, request, diagnostics,
                           [&](CodeAnalyzer& analyzer, const FunctionSymbol& function,
                               const FunctionCode& code, std::size_t index) {
                             const auto cost_on = [&](const Cpu& cpu) {
@@ -189,14 +235,14 @@ Table without_details(const Table& loops) {
   return {loops.name(), loops.description(), std::move(columns)};
 }
 
-Table static_listing(const StaticLoopsRequest& request) {
+Table static_listing(const StaticLoopsRequest& request, Diagnostics& diagnostics) {
   Table table(
       "listing", "The instructions of each loop",
       {text_column("start", "ELF address of the loop's header, in hex"), text_column("address", "In hex"),
        text_column("source", "File and line; inlined code has the line of its call"),
        text_column("instruction", "")});
   for_each_requested_loop(
-      open_for_loops(request), request,
+      open_for_loops(request), request, diagnostics,
       [&](CodeAnalyzer& analyzer, const FunctionSymbol&, const FunctionCode& code, std::size_t index) {
         const Loop& loop = code.loops[index];
         for (const ListingLine& line : analyzer.listing(code.entry, index)) {

@@ -31,9 +31,8 @@ std::optional<std::size_t> FlowGraph::index_at(std::uint64_t address) const {
 
 bool FlowGraph::falls_through(std::size_t instruction) const {
   const Instruction& from = instructions_[instruction];
-  const bool goes_on = from.flow == Flow::next || from.flow == Flow::call || from.flow == Flow::branch;
   // A cold part may happen to end where its function begins.
-  return goes_on && instruction + 1 < instructions_.size() && instruction + 1 != entry_ &&
+  return from.goes_on() && instruction + 1 < instructions_.size() && instruction + 1 != entry_ &&
          instructions_[instruction + 1].address == from.address + from.size;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/loops/definitions.hpp"
+#include "analysis/model/loop.hpp"
 
 namespace headroom {
 namespace {
@@ -87,17 +88,24 @@ std::optional<std::uint64_t> checked_entries(const FlowGraph& graph, std::size_t
 }
 
 /// A table without a range check ends at the next table, or at its first entry that leads to no instruction.
+/// One amid the code ends where its entries lead out of the function, or at its first case.
 std::vector<std::size_t> table_targets(const FlowGraph& graph, std::size_t jump, const JumpTable& table,
                                        const std::set<std::uint64_t>& table_starts,
-                                       const NumberReader& read_number) {
+                                       const NumberReader& read_number, std::vector<std::uint64_t>& missed) {
   const auto entries = checked_entries(graph, jump);
+  const AddressRange code{graph.instructions().front().address, graph.instructions().back().address + 1};
+  std::uint64_t table_end = UINT64_MAX;
   std::vector<std::size_t> targets;
   for (std::uint64_t index = 0; index < entries.value_or(most_table_entries); ++index) {
     const std::uint64_t address = table.address + index * table.entry_bytes;
-    if (index > 0 && table_starts.contains(address)) break;
+    if (address >= table_end || (index > 0 && table_starts.contains(address))) break;
     const auto entry = read_number(address, table.entry_bytes);
-    const auto target = entry ? graph.index_at(table.target_of(*entry)) : std::nullopt;
-    if (!target && !entries) break;
+    if (!entry) break;
+    const std::uint64_t place = table.target_of(*entry);
+    const auto target = graph.index_at(place);
+    if (!target && !entries && !(code.contains(address) && code.contains(place))) break;
+    if (!target) missed.push_back(place);
+    if (place > address) table_end = std::min(table_end, place);
     // A table of functions may name this one: that is a tail call.
     if (target && *target != graph.blocks()[graph.entry_block()].begin) targets.push_back(*target);
   }
@@ -106,7 +114,8 @@ std::vector<std::size_t> table_targets(const FlowGraph& graph, std::size_t jump,
 
 }  // namespace
 
-void resolve_jump_tables(FlowGraph& graph, const NumberReader& read_number) {
+std::vector<std::uint64_t> resolve_jump_tables(FlowGraph& graph, const NumberReader& read_number) {
+  std::vector<std::uint64_t> missed;
   std::set<std::size_t> unresolved;
   for (std::size_t index = 0; index < graph.instructions().size(); ++index)
     if (graph.instructions()[index].flow == Flow::indirect_jump) unresolved.insert(index);
@@ -121,10 +130,10 @@ void resolve_jump_tables(FlowGraph& graph, const NumberReader& read_number) {
         table_starts.insert(table->address);
       }
     }
-    if (tables.empty()) return;
+    if (tables.empty()) return missed;
     std::map<std::size_t, std::vector<std::size_t>> targets_of_jump;
     for (const auto& [jump, table] : tables) {
-      targets_of_jump[jump] = table_targets(graph, jump, table, table_starts, read_number);
+      targets_of_jump[jump] = table_targets(graph, jump, table, table_starts, read_number, missed);
       unresolved.erase(jump);
     }
     graph.add_jumps(std::move(targets_of_jump));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "analysis/loops/flow_graph.hpp"
 
@@ -12,7 +13,8 @@ namespace headroom {
 using NumberReader = std::function<std::optional<std::uint64_t>(std::uint64_t address, unsigned bytes)>;
 
 /// Adds the edges of every indirect jump whose target is `base + scale x table[index]`. Any other indirect
-/// jump counts as leaving the function.
-void resolve_jump_tables(FlowGraph& graph, const NumberReader& read_number);
+/// jump counts as leaving the function. Returns the targets at which the graph has no instruction: the
+/// reading of the code may have lost its step there.
+std::vector<std::uint64_t> resolve_jump_tables(FlowGraph& graph, const NumberReader& read_number);
 
 }  // namespace headroom

@@ -122,6 +122,8 @@ LoopCost cost_loop(const FlowGraph& graph, const LoopNest& nest, std::size_t loo
   const LoopPaths all_paths(graph, nest, loop);
   const std::vector<Path> paths = paths_to_cost(all_paths);
   if (paths.empty()) return {.note = "too long or too tangled to model"};
+  if (has_instruction(paths, [](const Instruction& instruction) { return instruction.is_unknown; }))
+    return {.note = "has an instruction that LLVM cannot decode"};
 
   const std::size_t header = graph.blocks()[nest.loops[loop].header].begin;
   const KnownConstant known_constant = [&](Register name) {

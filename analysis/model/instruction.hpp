@@ -139,6 +139,10 @@ enum class Operation : std::uint8_t {
   extract_part,  ///< 128 bits out of a wider vector
 };
 
+/// An instruction that gives a constant because its two sources are one register, such as `xor eax, eax`.
+/// Processors know that it need not wait for that register.
+enum class Idiom : std::uint8_t { none, zero, zero_on_zen, all_ones };
+
 /// The part of the instruction set that a processor must have.
 enum class Extension : std::uint8_t { base, avx, avx2, avx512, sve };
 
@@ -157,7 +161,8 @@ struct Work {
   Extension extension = Extension::base;
   bool is_packed = false;
   bool is_scalable = false;  ///< as wide as the processor's vectors
-  /// False for x87 code and repeated string instructions, whose time no pipeline model can tell.
+  /// False for x87 code, repeated string instructions and unknown ones, whose time no pipeline model can
+  /// tell.
   bool has_fixed_cost = true;
   unsigned element_bits = 0;
   unsigned bits = 0;  ///< of all the elements in one register; for each 128 bits of vector if scalable
@@ -170,6 +175,10 @@ struct Instruction : Work {
   Flow flow = Flow::next;
   Condition condition = Condition::other;
   bool is_rare = false;  ///< the compiler expects it not to run
+  /// The decoder cannot tell what it does. With Flow::stop it is a dead end, whose size is unknown too.
+  bool is_unknown = false;
+  bool is_padding = false;  ///< a no-op or a trap with which assemblers and linkers fill room
+  Idiom idiom = Idiom::none;
 
   RegisterList reads;    ///< what the result is computed from, without the registers of the address
   RegisterList writes;   ///< without the updated base of the address
@@ -179,6 +188,7 @@ struct Instruction : Work {
   std::optional<Assignment> result;  ///< where it is simple integer arithmetic
   MachineForm form;
 
+  bool goes_on() const { return flow == Flow::next || flow == Flow::call || flow == Flow::branch; }
   bool is_arithmetic() const { return operation >= Operation::add && operation <= Operation::min_max; }
   bool is_copy() const { return operation == Operation::move && !memory; }
   unsigned bits_on(unsigned vector_bits) const { return is_scalable ? bits * vector_bits / 128 : bits; }

@@ -16,7 +16,18 @@ struct AddressRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;  ///< exclusive
 
+  std::uint64_t size() const { return end - begin; }
+  bool contains(std::uint64_t address) const { return address >= begin && address < end; }
   void serialize(auto& archive) { archive(begin, end); }
+};
+
+/// Where loops of a function may be missing.
+struct UnreadCode {
+  std::vector<AddressRange> ranges;  ///< data, or code that cannot be told from data
+  /// Control reaches bytes that are no instruction, so any loop that goes through them is lost.
+  bool has_dead_end = false;
+
+  void serialize(auto& archive) { archive(ranges, has_dead_end); }
 };
 
 /// Lines of one source file. Empty and 0 without debug information.
@@ -90,8 +101,10 @@ struct CompileUnit {
   std::string compiler;  ///< such as "GNU C++17 12.2.0"; empty if unknown
   std::string flags;     ///< blank-separated; empty if the binary does not record them
   bool has_debug_info = false;
+  /// Why its debug information cannot be read, and what to do; empty if it can, or if there is none.
+  std::string problem;
 
-  void serialize(auto& archive) { archive(file, compiler, flags, has_debug_info); }
+  void serialize(auto& archive) { archive(file, compiler, flags, has_debug_info, problem); }
 };
 
 struct FunctionCode {
@@ -99,8 +112,9 @@ struct FunctionCode {
   SourceSpan source;
   CompileUnit unit;
   std::vector<Loop> loops;  ///< parents before their children
+  UnreadCode unread;
 
-  void serialize(auto& archive) { archive(entry, source, unit, loops); }
+  void serialize(auto& archive) { archive(entry, source, unit, loops, unread); }
 };
 
 struct ListingLine {

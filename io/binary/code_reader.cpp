@@ -5,70 +5,13 @@
 #include <set>
 
 #include "io/binary/function_index.hpp"
+#include "io/binary/known_callees.hpp"
 
 namespace headroom {
 namespace {
 
-/// A larger function is read only this far: some hundred thousand instructions.
-constexpr std::uint64_t most_function_bytes = 1 << 20;
-
-std::string_view without_version(std::string_view symbol) { return symbol.substr(0, symbol.find('@')); }
-
-/// Of the C, C++ and Fortran runtimes.
-bool is_known_not_to_return(std::string_view symbol) {
-  static const std::set<std::string_view> names{"abort",
-                                                "exit",
-                                                "_exit",
-                                                "_Exit",
-                                                "quick_exit",
-                                                "err",
-                                                "errx",
-                                                "verr",
-                                                "verrx",
-                                                "pthread_exit",
-                                                "thrd_exit",
-                                                "longjmp",
-                                                "_longjmp",
-                                                "siglongjmp",
-                                                "__longjmp_chk",
-                                                "__assert_fail",
-                                                "__assert_perror_fail",
-                                                "__stack_chk_fail",
-                                                "__chk_fail",
-                                                "__fortify_fail",
-                                                "__libc_start_main",
-                                                "_Unwind_Resume",
-                                                "__cxa_throw",
-                                                "__cxa_rethrow",
-                                                "__cxa_bad_cast",
-                                                "__cxa_bad_typeid",
-                                                "__cxa_pure_virtual",
-                                                "__cxa_call_unexpected",
-                                                "__cxa_throw_bad_array_new_length",
-                                                "_ZSt9terminatev",
-                                                "_ZSt21__glibcxx_assert_failPKciS0_S0_",
-                                                "_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE",
-                                                "_gfortran_runtime_error",
-                                                "_gfortran_runtime_error_at",
-                                                "_gfortran_os_error",
-                                                "_gfortran_os_error_at",
-                                                "_gfortran_abort",
-                                                "_gfortran_stop_string",
-                                                "_gfortran_stop_numeric",
-                                                "_gfortran_error_stop_string",
-                                                "_gfortran_error_stop_numeric",
-                                                "_FortranAStopStatement",
-                                                "_FortranAStopStatementText",
-                                                "_FortranAReportFatalUserError"};
-  return names.contains(symbol) || (symbol.starts_with("_ZSt") && symbol.find("__throw_") < 8);
-}
-
-/// Compilers expand roots and complex products inline, and call the library only for a negative or infinite
-/// operand. MPI_Abort is declared to return, but does not.
-bool is_rarely_called(std::string_view symbol) {
-  return symbol == "sqrt" || symbol == "sqrtf" || symbol == "__muldc3" || symbol == "__mulsc3" ||
-         symbol == "MPI_Abort" || symbol == "mpi_abort_";
-}
+/// The rest of a larger function counts as unread. This much takes a few GB once it is decoded.
+constexpr std::uint64_t most_function_bytes = 16 << 20;
 
 bool is_direct_jump(const Instruction& instruction) {
   return instruction.flow == Flow::jump || instruction.flow == Flow::branch;
@@ -84,26 +27,25 @@ CodeReader::CodeReader(const ElfFile& file) : file_(file), decoder_(Decoder::of(
   if (!file.image().is_little_endian()) decoder_.reset();
 }
 
-void CodeReader::decode(const FunctionSymbol& part, bool in_full, const auto& visit) {
-  if (!decoder_) return;
-  std::string_view bytes =
+Disassembly CodeReader::read(const FunctionSymbol& part, std::vector<std::uint64_t> starts, bool in_full) {
+  const std::string_view bytes =
       file_.image().bytes_at(part.begin).substr(0, std::min(part.end - part.begin, most_function_bytes));
-  for (std::uint64_t address = part.begin; !bytes.empty();) {
-    const Instruction instruction =
-        in_full ? decoder_->decode(bytes, address) : decoder_->decode_flow(bytes, address);
-    if (!visit(instruction)) return;
-    address += instruction.size;
-    bytes.remove_prefix(std::min<std::size_t>(instruction.size, bytes.size()));
+  starts.insert(starts.begin(), part.begin);
+  Disassembly code;
+  if (decoder_) code = disassemble(*decoder_, bytes, part.begin, std::move(starts), in_full);
+  const bool is_inferred = part.symbol.empty() && !file_.functions().frame_at(part.begin);
+  if (!decoder_ || (is_inferred && code.looks_like_data)) return {.unread = {{{part.begin, part.end}}}};
+  if (bytes.size() < part.end - part.begin) {
+    code.unread.ranges.push_back({part.begin + bytes.size(), part.end});
+    code.unread.has_dead_end = true;
   }
+  return code;
 }
 
 bool CodeReader::jumps_into(const FunctionSymbol& from, std::uint64_t begin, std::uint64_t end) {
-  bool is_found = false;
-  decode(from, false, [&](const Instruction& instruction) {
-    is_found = is_direct_jump(instruction) && instruction.target >= begin && instruction.target < end;
-    return !is_found;
+  return std::ranges::any_of(read_flow(from).instructions, [&](const Instruction& instruction) {
+    return is_direct_jump(instruction) && instruction.target >= begin && instruction.target < end;
   });
-  return is_found;
 }
 
 std::uint64_t CodeReader::owner_of(std::uint64_t begin) {
@@ -144,55 +86,53 @@ std::uint64_t CodeReader::owner_of_unnamed(const FunctionSymbol& part) {
   const bool is_moved_away = before && part.begin - before->end >= most_padding_bytes;
   if (!begins_inside_frame(part))
     return is_moved_away && jumps_into(part, before->begin + 1, before->end) ? before->begin : part.begin;
-  decode(part, false, [&](const Instruction& instruction) {
-    if (is_direct_jump(instruction) && !lies_in(instruction.target, part)) {
-      const auto entered = file_.function_at(instruction.target);
-      if (entered && entered->begin != instruction.target && jumps_into(*entered, part.begin, part.end))
-        owner = entered;
-    }
-    return !owner;
-  });
+  for (const Instruction& instruction : read_flow(part).instructions) {
+    if (owner || !is_direct_jump(instruction) || lies_in(instruction.target, part)) continue;
+    const auto entered = file_.function_at(instruction.target);
+    if (entered && entered->begin != instruction.target && jumps_into(*entered, part.begin, part.end))
+      owner = entered;
+  }
   if (!owner && is_moved_away) owner = before;
   return owner && !begins_inside_frame(*owner) ? owner->begin : part.begin;
 }
 
-std::vector<Instruction> CodeReader::function_at(std::uint64_t entry) {
+Disassembly CodeReader::function_at(std::uint64_t entry, const std::vector<std::uint64_t>& cases) {
   const auto function = file_.function_at(entry);
   if (!function || function->begin != entry) return {};
-  std::vector<Instruction> instructions;
+  Disassembly code = read(*function, cases, true);
+  if (code.instructions.empty() || code.instructions.front().address != entry)
+    return {.unread = {{{function->begin, function->end}}}};
+
   std::set<std::uint64_t> addresses_outside;
-  if (const FrameEntry* next = file_.functions().frame_near(entry, 1)) addresses_outside.insert(next->begin);
-  decode(*function, true, [&](const Instruction& instruction) {
+  for (const Instruction& instruction : code.instructions)
     if (is_direct_jump(instruction) && !lies_in(instruction.target, *function))
       addresses_outside.insert(instruction.target);
-    instructions.push_back(instruction);
-    return true;
-  });
-  if (instructions.empty()) return {};
-
+  if (const FrameEntry* next = file_.functions().frame_near(entry, 1)) addresses_outside.insert(next->begin);
+  std::vector<std::uint64_t> starts(addresses_outside.begin(), addresses_outside.end());
+  starts.insert(starts.end(), cases.begin(), cases.end());
   for (const std::uint64_t address : addresses_outside) {
-    const auto part = file_.function_at(address);
-    if (part && owner_of(part->begin) == entry) add_cold_part(*part, instructions);
+    const auto part = file_.functions().described_at(address);
+    if (part && owner_of(part->begin) == entry) add_cold_part(*part, starts, code);
   }
-  for (Instruction& instruction : instructions)
+  for (Instruction& instruction : code.instructions)
     if (instruction.flow == Flow::call) classify_call(instruction);
-  return instructions;
+  return code;
 }
 
-void CodeReader::add_cold_part(const FunctionSymbol& part, std::vector<Instruction>& instructions) {
-  const auto place = std::ranges::lower_bound(instructions, part.begin, {}, &Instruction::address);
-  const bool is_read_already = place != instructions.end() && place->address < part.end;
+void CodeReader::add_cold_part(const FunctionSymbol& part, const std::vector<std::uint64_t>& starts,
+                               Disassembly& code) {
+  const auto place = std::ranges::lower_bound(code.instructions, part.begin, {}, &Instruction::address);
+  const bool is_read_already = place != code.instructions.end() && place->address < part.end;
   if (is_read_already) return;
-  std::vector<Instruction> cold;
-  decode(part, true, [&](const Instruction& instruction) {
-    cold.emplace_back(instruction).is_rare = true;
-    return true;
-  });
-  instructions.insert(place, cold.begin(), cold.end());
+  Disassembly cold = read(part, starts, true);
+  for (Instruction& instruction : cold.instructions) instruction.is_rare = true;
+  code.instructions.insert(place, cold.instructions.begin(), cold.instructions.end());
+  std::ranges::copy(cold.unread.ranges, std::back_inserter(code.unread.ranges));
+  code.unread.has_dead_end |= cold.unread.has_dead_end;
 }
 
 std::string CodeReader::callee_of(const Instruction& call) const {
-  if (const auto callee = file_.function_at(call.target); callee && callee->begin == call.target)
+  if (const auto callee = file_.functions().described_at(call.target); callee && callee->begin == call.target)
     return callee->symbol;
   if (!call.memory || !call.memory->address_registers().empty()) return {};
   return std::string(
@@ -201,10 +141,9 @@ std::string CodeReader::callee_of(const Instruction& call) const {
 
 void CodeReader::classify_call(Instruction& call) {
   const std::string symbol = callee_of(call);
-  call.is_rare |= is_rarely_called(without_version(symbol));
+  call.is_rare |= is_rarely_called(symbol);
   constexpr int most_tail_calls = 3;
-  if (is_known_not_to_return(without_version(symbol)) || !can_return(call.target, most_tail_calls))
-    call.flow = Flow::stop;
+  if (is_known_not_to_return(symbol) || !can_return(call.target, most_tail_calls)) call.flow = Flow::stop;
 }
 
 /// A function cannot return if it has no return instruction, and jumps only to functions that cannot.
@@ -213,25 +152,24 @@ bool CodeReader::can_return(std::uint64_t entry, int tail_calls_left) {
     return known->second;
   const auto function = entry != 0 ? file_.function_at(entry) : std::nullopt;
   if (!function || function->begin != entry) return true;
-  if (is_known_not_to_return(without_version(function->symbol))) return false;
+  if (is_known_not_to_return(function->symbol)) return false;
   if (function->symbol.ends_with("@plt")) {
     // A library calls its own exported functions through stubs too.
     const auto own = file_.functions().named(without_version(function->symbol));
     return own.size() != 1 || tail_calls_left == 0 || can_return(own.front().begin, tail_calls_left - 1);
   }
-  bool returns = false;
+  const Disassembly code = read_flow(*function);
+  bool returns = !code.unread.ranges.empty() || code.unread.has_dead_end;
   Flow last_flow = Flow::next;
   std::set<std::uint64_t> tail_calls;
-  decode(*function, false, [&](const Instruction& instruction) {
-    last_flow = instruction.flow;
-    returns = last_flow == Flow::leave || last_flow == Flow::indirect_jump;
+  for (const Instruction& instruction : code.instructions) {
+    if (!instruction.is_padding || instruction.flow == Flow::stop) last_flow = instruction.flow;
+    returns |= instruction.flow == Flow::leave || instruction.flow == Flow::indirect_jump;
     if (is_direct_jump(instruction) && !lies_in(instruction.target, *function))
       tail_calls.insert(instruction.target);
-    return !returns;
-  });
+  }
   // Hand-written code may run on into the next function.
-  returns |=
-      last_flow == Flow::next || last_flow == Flow::branch || function->end - entry > most_function_bytes;
+  returns |= last_flow == Flow::next || last_flow == Flow::branch;
   returns = returns || std::ranges::any_of(tail_calls, [&](std::uint64_t target) {
               return tail_calls_left == 0 || can_return(target, tail_calls_left - 1);
             });
@@ -243,7 +181,7 @@ std::string CodeReader::text_at(std::uint64_t address) {
   std::string text = decoder_->text(bytes, address);
   if (const Instruction call = decoder_->decode_flow(bytes, address);
       call.flow == Flow::call && call.target != 0) {
-    const auto callee = file_.function_at(call.target);
+    const auto callee = file_.functions().described_at(call.target);
     if (callee && !callee->symbol.empty()) text += " <" + demangle(callee->symbol) + ">";
   }
   return text;

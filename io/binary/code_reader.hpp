@@ -9,6 +9,7 @@
 
 #include "analysis/model/instruction.hpp"
 #include "io/binary/decoder.hpp"
+#include "io/binary/disassembly.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/binary/elf_image.hpp"
 
@@ -23,9 +24,9 @@ class CodeReader {
   /// For the cold part of a function, which the compiler has moved away, the function's entry; for anything
   /// else, `begin`.
   std::uint64_t owner_of(std::uint64_t begin);
-  /// The function that begins at `entry`, with its cold parts, by address. Empty if none begins there. Calls
-  /// that cannot return have Flow::stop.
-  std::vector<Instruction> function_at(std::uint64_t entry);
+  /// The function that begins at `entry`, with its cold parts. Empty if none begins there. `cases` are known
+  /// targets of its indirect jumps. Calls that cannot return have Flow::stop.
+  Disassembly function_at(std::uint64_t entry, const std::vector<std::uint64_t>& cases = {});
 
   /// Its symbol; empty if unknown.
   std::string callee_of(const Instruction& call) const;
@@ -34,13 +35,14 @@ class CodeReader {
   std::optional<std::uint64_t> number_at(std::uint64_t address, unsigned bytes);
 
  private:
-  /// Calls `visit(instruction)` until it returns false. Only the control flow is decoded, unless `in_full`.
-  void decode(const FunctionSymbol& part, bool in_full, const auto& visit);
+  /// `starts` are entries other than its first byte; those outside it do not count.
+  Disassembly read(const FunctionSymbol& part, std::vector<std::uint64_t> starts, bool in_full);
+  Disassembly read_flow(const FunctionSymbol& part) { return read(part, {}, false); }
   bool jumps_into(const FunctionSymbol& from, std::uint64_t begin, std::uint64_t end);
   std::optional<FunctionSymbol> written_before(const FunctionSymbol& part) const;
   std::uint64_t owner_of_named(const FunctionSymbol& part);
   std::uint64_t owner_of_unnamed(const FunctionSymbol& part);
-  void add_cold_part(const FunctionSymbol& part, std::vector<Instruction>& instructions);
+  void add_cold_part(const FunctionSymbol& part, const std::vector<std::uint64_t>& starts, Disassembly& code);
   void classify_call(Instruction& call);
   bool can_return(std::uint64_t entry, int tail_calls_left);
 

@@ -9,9 +9,12 @@
 #include <llvm/MC/TargetRegistry.h>
 
 #include "io/binary/semantics.hpp"
+#include "io/binary/unknown_instructions.hpp"
 
 namespace headroom {
 namespace {
+
+using namespace std::string_view_literals;
 
 class LlvmDecoder final : public Decoder {
  public:
@@ -23,7 +26,7 @@ class LlvmDecoder final : public Decoder {
         disassembler_(target.target.createMCDisassembler(*target.any_processor, context_)),
         print_(printer(/*syntax=*/0)),
         describe_(target.is_x86 ? x86_describer(target, printer(/*syntax=*/1)) : arm_describer(print_)),
-        flows_(target.instruction_info->getNumOpcodes()) {
+        kinds_(target.instruction_info->getNumOpcodes()) {
     plain_jump_.setOpcode(target.opcode_named(target.is_x86 ? "JMP_1" : "B"));
     plain_jump_.addOperand(llvm::MCOperand::createImm(0));
   }
@@ -31,7 +34,8 @@ class LlvmDecoder final : public Decoder {
   Instruction decode(std::string_view bytes, std::uint64_t address) override {
     llvm::MCInst decoded;
     Instruction instruction = read(bytes, address, decoded);
-    if (instruction.flow == Flow::stop || instruction.flow == Flow::leave) return instruction;
+    if (instruction.is_unknown || instruction.flow == Flow::stop || instruction.flow == Flow::leave)
+      return instruction;
     add_registers(decoded, instruction);
     describe_(decoded, instruction);
     if (instruction.flow == Flow::call) {
@@ -52,12 +56,17 @@ class LlvmDecoder final : public Decoder {
   std::string text(std::string_view bytes, std::uint64_t address) override {
     llvm::MCInst decoded;
     const Instruction instruction = read(bytes, address, decoded);
-    if (decoded.getOpcode() == 0) return "(bad)";
+    if (decoded.getOpcode() == 0) return "(unknown)";
     // On x86, the printer adds branch offsets to the address of the next instruction.
     return print_(decoded, target_.is_x86 ? address + instruction.size : address);
   }
 
  private:
+  struct OpcodeKind {
+    Flow flow;
+    bool is_padding;
+  };
+
   Printer printer(unsigned syntax) const {
     const std::shared_ptr<llvm::MCInstPrinter> printer(
         target_.target.createMCInstPrinter(llvm::Triple(target_.triple), syntax, *assembly_info_,
@@ -81,17 +90,27 @@ class LlvmDecoder final : public Decoder {
                                                       address, llvm::nulls());
     if (status == llvm::MCDisassembler::Fail || size == 0 || size > 15) {
       decoded.setOpcode(0);
-      instruction.size = target_.is_x86 ? 1 : 4;
-      instruction.flow = Flow::stop;
+      const std::uint8_t told_size = target_.is_x86 ? unknown_x86_size(bytes) : unknown_arm_size(bytes);
+      instruction.size = told_size != 0 ? told_size : target_.is_x86 ? 1 : 4;
+      instruction.flow = told_size != 0 ? Flow::next : Flow::stop;
+      instruction.is_unknown = true;
+      instruction.has_fixed_cost = false;
       return instruction;
     }
-    std::optional<Flow>& flow = flows_[decoded.getOpcode()];
-    if (!flow) flow = flow_of(decoded.getOpcode());
+    std::optional<OpcodeKind>& kind = kinds_[decoded.getOpcode()];
+    if (!kind) kind = {flow_of(decoded.getOpcode()), is_x86_padding(decoded.getOpcode())};
+    const std::string_view encoding = bytes.substr(0, size);
     instruction.size = static_cast<std::uint8_t>(size);
-    instruction.flow = *flow;
-    if (*flow == Flow::jump || *flow == Flow::branch || *flow == Flow::call)
+    instruction.flow = kind->flow;
+    instruction.is_padding = target_.is_x86 ? kind->is_padding || encoding == "\x66\x90"
+                                            : encoding == "\x1f\x20\x03\xd5" || encoding == "\0\0\0\0"sv;
+    if (kind->flow == Flow::jump || kind->flow == Flow::branch || kind->flow == Flow::call)
       target_.analysis->evaluateBranch(decoded, address, size, instruction.target);
     return instruction;
+  }
+
+  bool is_x86_padding(unsigned opcode) const {
+    return is_among(target_.instruction_info->getName(opcode), "NOOP* INT3");
   }
 
   Flow flow_of(unsigned opcode) const {
@@ -127,7 +146,7 @@ class LlvmDecoder final : public Decoder {
   std::unique_ptr<const llvm::MCDisassembler> disassembler_;
   Printer print_;
   Describer describe_;
-  std::vector<std::optional<Flow>> flows_;  ///< by opcode
+  std::vector<std::optional<OpcodeKind>> kinds_;  ///< by opcode
   llvm::MCInst plain_jump_;
 };
 

@@ -37,6 +37,7 @@ std::vector<ElfSection> read_sections(const auto& file) {
                        header.sh_entsize};
     if (header.sh_type != elf::SHT_NOBITS)
       section.bytes = llvm::toStringRef(value_or_empty(file.getSectionContents(header)));
+    section.is_code = (header.sh_flags & elf::SHF_EXECINSTR) != 0;
     sections.push_back(section);
   }
   return sections;

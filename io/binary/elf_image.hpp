@@ -16,6 +16,7 @@ struct ElfSection {
   std::uint64_t size = 0;
   std::uint64_t entry_size = 0;
   std::string_view bytes;  ///< empty if the file does not hold them
+  bool is_code = false;
 };
 
 struct ElfSegment {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
+#include <utility>
+
+#include "io/binary/known_callees.hpp"
 
 namespace headroom {
 namespace {
@@ -142,7 +145,56 @@ std::optional<FunctionSymbol> FunctionIndex::stub_at(const ElfSection& section, 
   return FunctionSymbol{begin, begin + stub.size(), name.empty() ? "" : std::string(name) + "@plt"};
 }
 
+std::vector<AddressRange> FunctionIndex::undescribed_code() const {
+  std::vector<AddressRange> code;
+  const auto add_code = [&](std::uint64_t address, std::uint64_t size) {
+    const std::uint64_t end = address + std::min<std::uint64_t>(size, image_.bytes_at(address).size());
+    if (end > address && end <= INT64_MAX) code.push_back({address, end});
+  };
+  for (const ElfSection& section : image_.sections())
+    if (section.is_code) add_code(section.address, section.bytes.size());
+  for (const ElfSegment& segment : image_.segments())
+    if (segment.is_code && image_.sections().empty()) add_code(segment.address, segment.file_size);
+  std::ranges::sort(code, {}, &AddressRange::begin);
+
+  std::vector<AddressRange> described;
+  described.reserve(symbols_.size() + frames_.size() + stub_sections_.size());
+  for (const CodeSymbol& symbol : symbols_)
+    described.push_back({symbol.address, symbol.address + symbol.size});
+  for (const FrameEntry& frame : frames_) described.push_back({frame.begin, frame.end});
+  for (const ElfSection& stubs : stub_sections_)
+    described.push_back({stubs.address, stubs.address + stubs.size});
+  std::ranges::sort(described, {}, &AddressRange::begin);
+
+  std::vector<AddressRange> gaps;
+  std::uint64_t done = 0;
+  auto next = described.begin();
+  for (const AddressRange& range : code) {
+    done = std::max(done, range.begin);
+    for (; next != described.end() && next->begin < range.end; ++next) {
+      if (next->begin > done) gaps.push_back({done, next->begin});
+      done = std::max({done, next->begin, next->end});
+    }
+    if (done < range.end) gaps.push_back({std::exchange(done, range.end), range.end});
+  }
+  return gaps;
+}
+
+FunctionFinder& FunctionIndex::finder() const {
+  if (finder_) return *finder_;
+  return finder_.emplace(image_, undescribed_code(), [this](std::uint64_t callee) {
+    const auto function = described_at(callee);
+    return function && is_known_not_to_return(function->symbol);
+  });
+}
+
 std::optional<FunctionSymbol> FunctionIndex::function_at(std::uint64_t address) const {
+  if (auto described = described_at(address)) return described;
+  const auto inferred = finder().function_at(address);
+  return inferred ? std::optional(FunctionSymbol{inferred->begin, inferred->end, ""}) : std::nullopt;
+}
+
+std::optional<FunctionSymbol> FunctionIndex::described_at(std::uint64_t address) const {
   for (const ElfSection& section : stub_sections_)
     if (address - section.address < section.bytes.size()) return stub_at(section, address);
   if (const CodeSymbol* symbol = symbol_at(address))
@@ -162,7 +214,7 @@ std::vector<FunctionSymbol> FunctionIndex::named(std::string_view symbol) const 
   return functions;
 }
 
-std::vector<FunctionSymbol> FunctionIndex::all() const {
+std::vector<FunctionSymbol> FunctionIndex::all(const std::function<void(double)>& report_progress) const {
   std::vector<FunctionSymbol> functions;
   functions.reserve(symbols_.size());
   for (const CodeSymbol& symbol : symbols_)
@@ -174,6 +226,8 @@ std::vector<FunctionSymbol> FunctionIndex::all() const {
       return function.begin - section.address < section.size;
     });
   }
+  for (const AddressRange& inferred : finder().all(report_progress))
+    functions.push_back({inferred.begin, inferred.end, ""});
   std::ranges::stable_sort(functions, {}, &FunctionSymbol::begin);
   return functions;
 }

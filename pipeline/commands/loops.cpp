@@ -1,5 +1,6 @@
 #include "io/binary/cpu_models.hpp"
 #include "pipeline/command.hpp"
+#include "pipeline/progress.hpp"
 #include "pipeline/terminal.hpp"
 #include "stages/static_loops.hpp"
 
@@ -11,12 +12,19 @@ int print_static_loops(const Arguments& arguments) {
   StaticLoopsRequest request{.binary = arguments.positional[0], .function = arguments.value("function")};
   if (const auto name = arguments.value("cpu")) request.cpu = cpu_named(*name);
   if (const auto name = arguments.value("target")) request.target = cpu_named(*name);
+  Progress search("finding the functions of " + request.binary.string());
+  Progress analysis("analysing the loops of " + request.binary.string());
+  request.report_search = [&](double share) { search.report(share); };
+  request.report_analysis = [&](double share) { analysis.report(share); };
+  Diagnostics diagnostics;
   if (arguments.has("listing")) {
-    print_result(format_table(static_listing(request), format));
+    arguments.warn_of_unused({"cpu", "target"}, "--listing");
+    print_result(format_table(static_listing(request, diagnostics), format));
   } else {
-    const Table loops = static_loops(request);
+    const Table loops = static_loops(request, diagnostics);
     print_result(format_table(format == TableFormat::text ? without_details(loops) : loops, format));
   }
+  print_diagnostics(diagnostics.table());
   return exit_status::success;
 }
 
