@@ -47,6 +47,7 @@ struct InFlight {
   };
 
   const mca::Instruction* form = nullptr;
+  const LateInputs* late = nullptr;
   int* blocked_in = nullptr;  ///< the last cycle in which ports were lacking for its kind
   std::span<mca::WriteState> writes;
   llvm::SmallVector<Waiter, 3> waiters;
@@ -59,7 +60,8 @@ struct InFlight {
 
 class Core {
  public:
-  Core(const llvm::MCSubtargetInfo& processor, const llvm::MCRegisterInfo& registers, LoweredBody body)
+  Core(const llvm::MCSubtargetInfo& processor, const llvm::MCRegisterInfo& registers, LoweredBody body,
+       llvm::ArrayRef<LateInputs> late_inputs)
       : processor_(processor),
         model_(processor.getSchedModel()),
         registers_(model_, registers),
@@ -73,6 +75,7 @@ class Core {
     for (std::size_t index = 0; index < stream_.size(); ++index) {
       const mca::Instruction& form = *body[index % body.size()];
       stream_[index].form = &form;
+      stream_[index].late = &late_inputs[index % body.size()];
       stream_[index].blocked_in =
           index < body.size() ? &blocked_in_[&form.getDesc()] : stream_[index - body.size()].blocked_in;
       write_count += form.getDefs().size();
@@ -224,15 +227,19 @@ class Core {
   }
 
   void wait_for_reads(unsigned index) {
+    const LateInputs& late = *stream_[index].late;
     for (const mca::ReadState& read : stream_[index].form->getUses()) {
       if (read.isIndependentFromDef()) continue;
+      const bool is_late = (late.inputs >> std::min(read.getDescriptor().UseIndex, 31U) & 1) != 0;
       llvm::SmallVector<mca::WriteRef, 4> sources;
       llvm::SmallVector<mca::WriteRef, 4> retired_sources;
       registers_.collectWrites(processor_, read, sources, retired_sources);
       for (const mca::WriteRef& source : sources) {
-        const int advance =
+        int advance =
             processor_.getReadAdvanceCycles(model_.getSchedClassDesc(read.getSchedClass()),
                                             read.getDescriptor().UseIndex, source.getWriteResourceID());
+        if (is_late && (!late.is_accumulator || stream_[source.getSourceIndex()].late->is_accumulator))
+          advance = std::max(advance, late.cycles);
         wait_for_register(index, source.getSourceIndex(),
                           static_cast<int>(source.getWriteState()->getLatency()) - advance);
       }
@@ -289,8 +296,8 @@ class Core {
 }  // namespace
 
 double simulate_out_of_order(const llvm::MCSubtargetInfo& processor, const llvm::MCRegisterInfo& registers,
-                             LoweredBody body) {
-  return Core(processor, registers, body).run();
+                             LoweredBody body, llvm::ArrayRef<LateInputs> late_inputs) {
+  return Core(processor, registers, body, late_inputs).run();
 }
 
 }  // namespace headroom

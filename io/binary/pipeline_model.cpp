@@ -2,14 +2,13 @@
 
 #include <llvm/MCA/Context.h>
 #include <llvm/MCA/HWEventListener.h>
-#include <llvm/MCA/InstrBuilder.h>
 
 #include <map>
 #include <unordered_map>
 
 #include "analysis/model/table.hpp"
 #include "io/binary/core_simulation.hpp"
-#include "io/binary/llvm_errors.hpp"
+#include "io/binary/corrected_model.hpp"
 #include "io/binary/llvm_target.hpp"
 #include "io/binary/opcode_choice.hpp"
 #include "io/binary/steady_state.hpp"
@@ -95,10 +94,7 @@ class PipelineModel final : public CycleModel {
       : target_(target),
         processor_(std::move(processor)),
         cpu_(std::move(cpu)),
-        instruments_(*processor_, *target.instruction_info),
-        builder_(*processor_, *target.instruction_info, *target.register_info, target.analysis.get(),
-                 instruments_,
-                 /*CallLatency=*/1) {
+        model_(target, *processor_, cpu_) {
     const auto has = [&](const char* feature) { return processor_->checkFeatures(feature); };
     has_extension_ = {true, target.is_x86 && has("+avx"), target.is_x86 && has("+fma"),
                       target.is_x86 && has("+avx512f"), !target.is_x86 && has("+sve")};
@@ -137,11 +133,10 @@ class PipelineModel final : public CycleModel {
         lowered.push_back(split_off_update(*lowered.back(), memory->base_update->destination));
     }
     const auto [known, is_new] = cycles_of_.try_emplace(simulation_key(target_, lowered), absent);
-    if (!is_new) return known->second;
-    known->second = processor_->getSchedModel().isOutOfOrder()
-                        ? simulate_out_of_order(*processor_, *target_.register_info, lowered)
-                        : simulate_in_order(lowered);
-    return known->second;
+    if (is_new)
+      known->second =
+          processor_->getSchedModel().isOutOfOrder() ? simulate(lowered) : simulate_in_order(lowered);
+    return std::max(known->second, model_.serial_cycles(body));
   }
 
  private:
@@ -197,7 +192,7 @@ class PipelineModel final : public CycleModel {
 
   /// Null if the model lacks the instruction.
   std::unique_ptr<mca::Instruction> lower(const Instruction& instruction) {
-    auto lowered = value_or_empty(builder_.createInstruction(llvm_instruction_of(instruction.form), {}));
+    auto lowered = model_.lower(instruction);
     if (!lowered || instruction.severed.empty()) return lowered;
     for (mca::ReadState& read : lowered->getUses())
       if (instruction.severed.contains(target_.registers_in(read.getRegisterID())[0]))
@@ -225,6 +220,14 @@ class PipelineModel final : public CycleModel {
     return lower(select({Domain::general, Operation::add, 64, 64, base, {base}}).value());
   }
 
+  double simulate(llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) {
+    std::vector<LateInputs> late_inputs;
+    late_inputs.reserve(body.size());
+    for (const auto& instruction : body)
+      late_inputs.push_back(model_.late_inputs_of(instruction->getOpcode()));
+    return simulate_out_of_order(*processor_, *target_.register_info, body, late_inputs);
+  }
+
   double simulate_in_order(llvm::ArrayRef<std::unique_ptr<mca::Instruction>> body) const {
     SteadyState state(body.size());
     RepeatingSource source(body, state.most_instructions());
@@ -243,8 +246,7 @@ class PipelineModel final : public CycleModel {
   std::unique_ptr<const llvm::MCSubtargetInfo> processor_;
   Cpu cpu_;
   std::array<bool, 5> has_extension_{};  ///< by Extension
-  mca::InstrumentManager instruments_;
-  mca::InstrBuilder builder_;
+  CorrectedModel model_;
   mutable std::map<std::tuple<Domain, Operation, unsigned, unsigned, int>, unsigned> opcodes_;
   std::unordered_map<std::string, double> cycles_of_;
 };

@@ -60,7 +60,10 @@ void classify_x86_integer(llvm::StringRef name, X86Opcode& opcode) {
   if (traits.bits != 0 && traits.bits < 32 && mnemonic != "CMP") opcode.formula = X86Formula::none;
   if (mnemonic.starts_with("JMP")) opcode.formula = X86Formula::copy;
   opcode.has_implicit_accumulator = mnemonic == "CDQE" || (has_immediate && operand_kinds.starts_with("i"));
-  opcode.cancels_equal_sources = mnemonic == "XOR" || mnemonic == "SUB";
+  // A narrower result is merged into the old value.
+  if ((is_among(mnemonic, "XOR SUB") && traits.bits >= 32) || mnemonic.starts_with("KXOR"))
+    opcode.on_equal_sources = Idiom::zero;
+  if (mnemonic.starts_with("KXNOR")) opcode.on_equal_sources = Idiom::all_ones;
   if (traits.memory && traits.operation == Operation::move) traits.bits = 8 * traits.memory->bytes;
   traits.element_bits = traits.bits;
 }
@@ -119,7 +122,10 @@ void classify_x86_vector(llvm::StringRef name, unsigned register_bits, X86Opcode
   opcode.addend = mnemonic.contains("213") ? 2 : mnemonic.contains("132") ? 1 : 0;
   opcode.merges_result =
       is_scalar && is_among(mnemonic, "MOVSD MOVSS SQRT* RSQRT* RCP* CVT* ROUND* RNDSCALE*");
-  opcode.cancels_equal_sources = is_among(mnemonic, "XOR* PXOR* PSUB*");
+  opcode.on_equal_sources = is_among(mnemonic, "XOR* PXOR* PSUB* PCMPGT*") ? Idiom::zero
+                            : is_among(mnemonic, "ANDN* PANDN*")           ? Idiom::zero_on_zen
+                            : mnemonic.starts_with("PCMPEQ")               ? Idiom::all_ones
+                                                                           : Idiom::none;
   // Compilers park general registers in vector registers.
   if (is_among(name, "MOV64toPQI* MOVPQIto64* MOVDI2PDI* MOVPDI2DI*")) opcode.formula = X86Formula::copy;
 }

@@ -31,7 +31,7 @@ struct X86Opcode {
   unsigned addend = 0;             ///< which of the three sources of a multiply-add
   bool has_implicit_accumulator = false;
   bool merges_result = false;  ///< its first source only supplies the upper lanes
-  bool cancels_equal_sources = false;
+  Idiom on_equal_sources = Idiom::none;
   bool is_conditional_jump = false;
   bool is_string_operation = false;
   bool ignores_registers = false;

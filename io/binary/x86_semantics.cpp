@@ -125,9 +125,10 @@ class X86Describer {
     if (opcode.formula == X86Formula::push || opcode.formula == X86Formula::pop) {
       instruction.result = {x86_stack_pointer,
                             {opcode.formula == X86Formula::push ? -8 : 8, {Term{x86_stack_pointer}}}};
-    } else if (opcode.cancels_equal_sources && sources.size() == 2 && name_at(0) == name_at(1)) {
+    } else if (opcode.on_equal_sources != Idiom::none && sources.size() == 2 && name_at(0) == name_at(1)) {
+      instruction.idiom = opcode.on_equal_sources;
       instruction.reads = {};
-      instruction.result = Assignment{destination};
+      instruction.result = Assignment{destination, {instruction.idiom == Idiom::all_ones ? -1 : 0}};
     } else if (const auto value = value_of(opcode.formula, sources)) {
       instruction.result = {destination, *value, opcode.formula == X86Formula::extend};
     } else if (opcode.merges_result && sources.size() > 1 && name_at(1) < registers::first_mask &&
