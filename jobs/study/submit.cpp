@@ -77,6 +77,11 @@ class Submitter {
   bool awaits_nothing() const { return awaited_.empty(); }
 
   void await(const QueuedJob& job) {
+    if (requested_.empty() && job.cluster == "all") {
+      throw InputError(
+          "{} is still in the queue of another cluster. Choose that one with SBATCH_CLUSTERS, or wait",
+          job.label());
+    }
     if (!requested_.empty() && !is_on_one_of(job, requested_)) {
       throw InputError(
           "{} is still in the queue, and an analysis on {} cannot wait for it. Wait for it, or cancel it",

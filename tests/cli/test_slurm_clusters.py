@@ -116,6 +116,15 @@ def test_only_the_dead_job_is_submitted_again_and_to_the_same_cluster(site):
     assert (site.out / "failed" / "a-1" / "recording" / "rank0.data").exists()
 
 
+def test_no_job_joins_those_whose_cluster_is_not_known(site):
+    site.start(SBATCH_CLUSTERS="cm4")
+    site.end("100")
+    for note in site.out.glob("jobs/*.cluster"):
+        note.unlink()
+    assert "queue of another cluster" in site.unchanged_by(status=2)
+    assert "submitted a as job 103 on cluster cm4" in site.headroom(SBATCH_CLUSTERS="cm4")
+
+
 @pytest.mark.parametrize("elsewhere", [{"SLURM_CLUSTERS": "cm4"}, {"OWN_CLUSTER": "cm4"}], ids=str)
 def test_jobs_are_found_from_a_shell_that_talks_to_another_cluster(site, elsewhere):
     site.start()
