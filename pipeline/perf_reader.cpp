@@ -6,6 +6,8 @@
 #include "analysis/hotspots/probe_tables.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/hotspots/run_profile.hpp"
+#include "io/file/privacy.hpp"
+#include "io/probe/probe_file.hpp"
 #include "io/rules/class_rules.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/hotspot_arguments.hpp"
@@ -18,6 +20,17 @@
 
 namespace headroom {
 namespace {
+
+/// The results hold the names and instructions of the binaries, but none of the stack memory for which perf's
+/// files are 0600. Our own probe is no secret, wherever it is installed.
+void add_privacy(const std::vector<const InputPart*>& parts, const SampledRun& run) {
+  for (const InputPart* part : parts) privacy_of_inputs().add_folders_above(part->path);
+  for (const auto& [id, module] : run.modules) {
+    for (const std::string& file : {module.binary, module.debug_file}) {
+      if (!file.empty() && module.name != probe::library_name) privacy_of_inputs().add(file);
+    }
+  }
+}
 
 /// Collective. Only the root gets the runs.
 std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<RunInput>& inputs,
@@ -43,6 +56,7 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
       BinaryFinder binaries(search);
       for (const InputPart* part : share)
         read_rank_file(*part, surveys, binaries, rules, selections[run], runs[run]);
+      add_privacy(share, runs[run]);
     }
   });
   reduce(ranks, runs, [](std::vector<SampledRun>& kept, std::vector<SampledRun>&& others) {

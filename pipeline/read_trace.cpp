@@ -15,6 +15,7 @@
 // The file is read in rounds. In each, the ranks parse pieces of it and then hand the records to their
 // owners, so no rank holds more than a piece's worth of others' records. The owners put the pieces in file
 // order.
+#include "io/file/privacy.hpp"
 
 namespace headroom {
 namespace {
@@ -192,6 +193,7 @@ Trace read_trace(const Ranks& ranks, const std::filesystem::path& path, const Se
   std::optional<LineReader> reader;
   ranks.on_root([&] {
     header = paraver::read_header(path, reader.emplace(path), trace.diagnostics);
+    privacy_of_inputs().add(path);
     file = {reader->is_compressed(), reader->offset(), reader->file_size()};
   });
   broadcast(ranks, header);

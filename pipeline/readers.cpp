@@ -7,6 +7,7 @@
 #include "analysis/model/results.hpp"
 #include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
+#include "io/file/privacy.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/ear_reader.hpp"
 #include "pipeline/hotspot_arguments.hpp"
@@ -115,7 +116,7 @@ void check_filter(const std::vector<RunInput>& inputs, const Arguments& argument
 
 }  // namespace
 
-Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
+std::vector<RunInput> find_runs(const Ranks& ranks, const Arguments& arguments) {
   std::vector<RunInput> inputs;
   ranks.on_root([&] {
     std::vector<InputFormat> formats;
@@ -125,7 +126,10 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     check_reading_options(inputs, arguments);
   });
   broadcast(ranks, inputs);
+  return inputs;
+}
 
+Tables read_runs(const Ranks& ranks, const std::vector<RunInput>& inputs, const Arguments& arguments) {
   std::map<std::string, Tables> tables_of_run;
   for (const Reader& reader : readers) {
     RunsToRead runs;
@@ -152,6 +156,7 @@ Tables read_runs(const Ranks& ranks, const Arguments& arguments) {
     if (tables.rows("frame_rates").empty() && std::ranges::any_of(inputs, takes_frames))
       arguments.warn_of_unused({"frame-thresholds"}, "runs that mark no frames");
   });
+  reduce(ranks, privacy_of_inputs());
   return tables;
 }
 

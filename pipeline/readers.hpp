@@ -21,8 +21,11 @@ struct RunsToRead {
 using ReadRuns = std::vector<Tables> (*)(const Ranks& ranks, const RunsToRead& runs,
                                          const Arguments& arguments);
 
-/// Collective. Finds the runs that the positional arguments name and reads them, each format in its own way.
-/// Gives the root the per-run tables of all.
-Tables read_runs(const Ranks& ranks, const Arguments& arguments);
+/// Collective. The runs that the positional arguments name.
+std::vector<RunInput> find_runs(const Ranks& ranks, const Arguments& arguments);
+
+/// Collective. Reads the runs, each format in its own way. Gives the root the per-run tables of all, and the
+/// privacy of what any rank has read.
+Tables read_runs(const Ranks& ranks, const std::vector<RunInput>& inputs, const Arguments& arguments);
 
 }  // namespace headroom

@@ -2,8 +2,11 @@
 
 #include <optional>
 
+#include "analysis/model/text.hpp"
+#include "io/file/paths.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/file/shared_output.hpp"
+#include "io/output/output.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/progress.hpp"
 #include "pipeline/views.hpp"
@@ -30,6 +33,17 @@ class DeferredFailure {
   std::exception_ptr failure_;
 };
 
+/// Rows count from 1.
+std::string row_file_name(const std::filesystem::path& path, std::int64_t row) {
+  return fmt::format("{}_{:05}", path.string(), row);
+}
+
+/// Another file may have taken the name during the work.
+void commit_view(PendingFile& file) {
+  Output{file.target(), OutputKind::view}.check();
+  file.commit();
+}
+
 /// The root's end of a timeline.
 class TimelineFile {
  public:
@@ -43,7 +57,7 @@ class TimelineFile {
   void start_row(ObjectIndex object) {
     if (!has_file_per_row_ || object == 0) return;
     failure_.attempt([&] {
-      file_->commit();
+      commit_view(*file_);
       file_.emplace(path_of_row(object));
     });
   }
@@ -54,12 +68,12 @@ class TimelineFile {
 
   void commit() {
     failure_.rethrow();
-    file_->commit();
+    commit_view(*file_);
   }
 
  private:
   std::filesystem::path path_of_row(ObjectIndex object) const {
-    return has_file_per_row_ ? fmt::format("{}_{:05}", path_.string(), object + 1) : path_.string();
+    return has_file_per_row_ ? row_file_name(path_, object + 1) : path_.string();
   }
 
   std::filesystem::path path_;
@@ -193,6 +207,24 @@ void write_timeline_file(const Ranks& ranks, const views::ViewPlan& plan, const 
 
 }  // namespace
 
+// The rows are not known before the trace is read, so every numbered file counts.
+void check_view_files(const std::filesystem::path& path, bool has_file_per_row,
+                      const std::vector<std::filesystem::path>& inputs) {
+  if (!has_file_per_row) {
+    const Output output{path, OutputKind::view};
+    output.check_is_none_of(inputs);
+    return output.check();
+  }
+  const std::string prefix = path.filename().string() + '_';
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(entry_path(path).parent_path(), no_folder)) {
+    const std::string name = entry.path().filename();
+    const auto row = name.starts_with(prefix) ? leading_number(name.substr(prefix.size())) : std::nullopt;
+    if (row && name == row_file_name(path.filename(), *row))
+      check_view_files(path.parent_path() / name, false, inputs);
+  }
+}
+
 void write_view_file(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
                      const std::filesystem::path& path, const ViewFileOptions& options) {
   if (!plan.histogram()) return write_timeline_file(ranks, plan, trace, path, options);
@@ -200,7 +232,7 @@ void write_view_file(const Ranks& ranks, const views::ViewPlan& plan, const Trac
   on_root_failing_alike(ranks, [&] {
     PendingFile file(path);
     paraver::write_histogram(table, options.histogram, [&](std::string_view text) { file.append(text); });
-    file.commit();
+    commit_view(file);
   });
 }
 

@@ -38,10 +38,12 @@ CheckResult check_against_history(const std::filesystem::path& store_path,
                                   const Aspects& ignored) {
   const Tables store = read_checked_store(store_path);
   const HistoryEntry checked = night_of(store, store_path.string());
+  Privacy privacy;
+  privacy.add(store_path);
   HistoryFolder history(folder);
-  history.append_once(checked, profile_to_keep(store, checked));
+  history.append_once(checked, profile_to_keep(store, checked), privacy);
   if (decision)
-    history.append_once({.kind = *decision, .digest = checked.digest, .store = checked.store}, {});
+    history.append_once({.kind = *decision, .digest = checked.digest, .store = checked.store}, {}, privacy);
 
   const HistoryEntry& night = *std::ranges::find_if(history.entries(), [&](const HistoryEntry& entry) {
     return entry.kind == EntryKind::night && entry.digest == checked.digest;

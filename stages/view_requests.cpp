@@ -32,17 +32,10 @@ ViewArguments::ViewArguments(const Texts& words) {
   }
 }
 
-void ViewArguments::check_is_no_input(const std::filesystem::path& output) const {
-  std::error_code ignored;
-  if (!std::filesystem::exists(output, ignored)) return;
+std::vector<std::filesystem::path> ViewArguments::inputs() const {
   std::vector inputs{trace, paraver::side_file(trace, ".pcf"), paraver::side_file(trace, ".row")};
   for (const Cfg& cfg : cfgs) inputs.push_back(cfg.path);
-  for (const std::filesystem::path& input : inputs) {
-    if (std::filesystem::equivalent(input, output, ignored)) {
-      throw InputError("the output {} is the input {}; give it another name", output.string(),
-                       input.string());
-    }
-  }
+  return inputs;
 }
 
 std::filesystem::path main_view_path(const ViewArguments::Cfg& cfg, const ViewConfig& config) {

@@ -18,8 +18,8 @@ struct ViewArguments {
 
   explicit ViewArguments(const Texts& words);
 
-  /// Fails if writing `output` would destroy the trace, its labels or a cfg.
-  void check_is_no_input(const std::filesystem::path& output) const;
+  /// The trace, its labels and the cfgs.
+  std::vector<std::filesystem::path> inputs() const;
 
   std::filesystem::path trace;
   std::vector<Cfg> cfgs;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "analysis/model/error.hpp"
+#include "io/file/privacy.hpp"
 
 namespace headroom {
 
@@ -54,6 +55,7 @@ std::string read_file(const std::filesystem::path& path, std::uint64_t limit_byt
     throw InputError("{} has {} bytes; a file of this kind may have {} at most", path.string(), file.size(),
                      limit_bytes);
   }
+  privacy_of_inputs().add(path);
   return file.read(0, file.size());
 }
 

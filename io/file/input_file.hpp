@@ -28,7 +28,8 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
-/// The whole of a file; refuses one above `limit_bytes` without reading it.
+/// The whole of a file; refuses one above `limit_bytes` without reading it. Outputs become as private
+/// as the file is.
 std::string read_file(const std::filesystem::path& path, std::uint64_t limit_bytes);
 
 }  // namespace headroom

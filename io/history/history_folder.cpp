@@ -21,9 +21,7 @@ std::set<std::int64_t> entry_numbers_in(const fs::path& folder) {
   std::set<std::int64_t> numbers;
   std::error_code error;
   for (const fs::directory_entry& file : fs::directory_iterator(folder, error)) {
-    const std::string name = file.path().filename();
-    const std::int64_t number = leading_number(name).value_or(0);
-    if (number > 0 && name == entry_file_name(number)) numbers.insert(number);
+    if (is_named_like_an_entry(file)) numbers.insert(*leading_number(file.path().filename().string()));
   }
   if (error && error != std::errc::no_such_file_or_directory)
     throw InputError("cannot read the history folder {}: {}", folder.string(), error.message());
@@ -108,6 +106,26 @@ HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
 
 }  // namespace
 
+bool is_named_like_an_entry(const fs::path& file) {
+  const std::string name = file.filename();
+  const std::int64_t number = leading_number(name).value_or(0);
+  return number > 0 && name == entry_file_name(number);
+}
+
+// Stores may be named after their dates, so the first and the last of such names are looked into.
+bool is_entry_of_history(const fs::path& file) {
+  if (!is_named_like_an_entry(file)) return false;
+  const std::set<std::int64_t> numbers = entry_numbers_in(file.parent_path());
+  const auto is_night = [&](std::int64_t number) {
+    try {
+      return store_kind_of(file.parent_path() / entry_file_name(number)) == StoreKind::night;
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  return !numbers.empty() && (is_night(*numbers.begin()) || is_night(*numbers.rbegin()));
+}
+
 HistoryFolder::HistoryFolder(fs::path folder) : folder_(std::move(folder)) {
   for (const std::int64_t number : entry_numbers_in(folder_)) {
     // A listing may miss an entry that another job adds meanwhile, and yet show the one after it.
@@ -125,14 +143,14 @@ Tables HistoryFolder::profile_of(const HistoryEntry& night) const {
   return read_entry_file(path_of(night.number), {});
 }
 
-void HistoryFolder::append_once(HistoryEntry entry, Tables profile) {
+void HistoryFolder::append_once(HistoryEntry entry, Tables profile, const Privacy& privacy) {
   if (holds(entry)) return;
   profile.replace(entry_table(entry));
   profile.replace(timings_table(entry));
   const std::string bytes = store_bytes(profile);
   while (!holds(entry)) {
     entry.number = entries_.empty() ? 1 : entries_.back().number + 1;
-    PendingFile file(path_of(entry.number));
+    PendingFile file(path_of(entry.number), privacy);
     file.append(bytes);
     entries_.push_back(file.commit_if_new() ? entry : read_entry(path_of(entry.number), entry.number));
   }

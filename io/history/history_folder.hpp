@@ -6,10 +6,16 @@
 #include "analysis/model/night.hpp"
 
 // A history is a folder of stores named 000001.h5, 000002.h5, ..., each written once (docs/nightly.md).
+#include "io/file/privacy.hpp"
 
 namespace headroom {
 
 inline constexpr int history_format_version = 1;
+
+/// Whether the name is one that a history gives to its entries.
+bool is_named_like_an_entry(const std::filesystem::path& file);
+/// Whether the file, which need not exist, has such a name in a folder that holds a night.
+bool is_entry_of_history(const std::filesystem::path& file);
 
 class HistoryFolder {
  public:
@@ -21,9 +27,9 @@ class HistoryFolder {
   Tables profile_of(const HistoryEntry& night) const;
 
   /// Gives the entry the next number, unless the history has one of its kind and digest, and no later
-  /// decision overrules that. Jobs need no lock: a name can be linked only once, and the loser reads the
-  /// winner's entry and tries the next.
-  void append_once(HistoryEntry entry, Tables profile);
+  /// decision overrules that. Jobs need no lock: a name can be taken only once, and the loser reads the
+  /// winner's entry and tries the next. `privacy` is that of the store alone, and not of the earlier nights.
+  void append_once(HistoryEntry entry, Tables profile, const Privacy& privacy);
 
  private:
   std::filesystem::path path_of(std::int64_t number) const;

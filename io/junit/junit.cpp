@@ -20,7 +20,8 @@ std::string junit_xml(const Table& check) {
   for (const Row& row : check.rows()) {
     const std::string& verdict = row.text("verdict");
     const std::string message = printable(fmt::format("{}: {}", verdict, row.text("note")));
-    const std::string cause = printable(row.text("cause"));
+    // GitLab shows only an element's text, and others only its `message`.
+    const std::string text = fmt::format("{}\n{}", message, printable(row.text("cause")));
     pugi::xml_node test = suite.append_child("testcase");
     test.append_attribute("classname") = "headroom";
     test.append_attribute("name") = printable(row.text("series")).c_str();
@@ -29,9 +30,9 @@ std::string junit_xml(const Table& check) {
     if (verdict == "regression" || verdict == "unknown") {
       pugi::xml_node result = test.append_child(verdict == "regression" ? "failure" : "skipped");
       result.append_attribute("message") = message.c_str();
-      result.text() = cause.c_str();
+      result.text() = text.c_str();
     } else {
-      test.append_child("system-out").text() = fmt::format("{}\n{}", message, cause).c_str();
+      test.append_child("system-out").text() = text.c_str();
     }
   }
   std::ostringstream xml;

@@ -7,6 +7,7 @@
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/privacy.hpp"
 #include "io/ovni/clock_offsets.hpp"
 #include "io/ovni/models.hpp"
 #include "io/text/json_numbers.hpp"
@@ -169,6 +170,7 @@ class FolderReader {
       throw InputError("{} and {} are the same thread; give the folder of one trace only", twin->path,
                        path.string());
     }
+    privacy_of_inputs().add(path);
     process.streams.push_back(
         {path.string(), fs::exists(path) ? fs::file_size(path) : 0, *owner.tid, was_left_open});
     return process;

@@ -1,8 +1,11 @@
 #include "io/recording/layout.hpp"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/json_numbers.hpp"
@@ -50,6 +53,21 @@ std::filesystem::path unidentified_binary_path(const std::filesystem::path& fold
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : mapped_path) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return binary_path(folder, fmt::format("path-{:016x}", hash));
+}
+
+bool is_file_of_recording(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  const int rank =
+      name.starts_with("rank") ? static_cast<int>(leading_number(name.substr(4)).value_or(0)) : 0;
+  const auto holds = [&](const std::filesystem::path& folder) {
+    const std::array own{claim_path(folder), data_path(folder, rank), side_file_path(folder, rank),
+                         probe_file_path(folder, rank), binary_path(folder, name)};
+    std::error_code ignored;
+    return std::ranges::count(own, file) > 0 &&
+           (exists(claim_path(folder), ignored) || exists(data_path(folder, 0), ignored) ||
+            exists(data_path(folder, rank), ignored));
+  };
+  return holds(file.parent_path()) || holds(file.parent_path().parent_path());
 }
 
 SideFile read_side_file(const std::filesystem::path& path) {

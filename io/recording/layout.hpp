@@ -48,6 +48,9 @@ std::filesystem::path debug_file_path(const std::filesystem::path& folder, const
 std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,
                                                const std::string& mapped_path);
 
+/// Whether a recording uses this name in its folder, or would for another rank or binary.
+bool is_file_of_recording(const std::filesystem::path& file);
+
 /// Throws an InputError for a damaged file, or one of a newer format version.
 SideFile read_side_file(const std::filesystem::path& path);
 void write_side_file(const std::filesystem::path& path, const SideFile& side_file);

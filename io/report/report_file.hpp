@@ -1,12 +1,20 @@
 #pragma once
 
-#include <filesystem>
-
+#include "io/output/output.hpp"
 #include "io/report/document.hpp"
 
 namespace headroom::report {
 
-/// As HTML or Markdown, by the extension of `output`; any other is an InputError.
-void write_report(const std::filesystem::path& output, const Document& document);
+/// A report's output, which is HTML or Markdown by its extension.
+class ReportFile {
+ public:
+  /// Throws an InputError for another extension, or a file that may not be replaced.
+  explicit ReportFile(Output output);
+
+  void write(const Document& document) const;
+
+ private:
+  Output output_;
+};
 
 }  // namespace headroom::report

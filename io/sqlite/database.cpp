@@ -4,7 +4,9 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/table.hpp"
+#include "analysis/model/text.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/privacy.hpp"
 
 namespace headroom::sqlite {
 namespace {
@@ -80,6 +82,8 @@ bool Database::has_column(const std::string& table, const std::string& column) c
 
 void Database::for_each_row(const std::string& query,
                             const std::function<void(const ResultRow&)>& take) const {
+  // A look at the schema, to tell the format, copies nothing.
+  if (!query.starts_with("PRAGMA") && !contains(query, "sqlite_master")) privacy_of_inputs().add(path_);
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(connection_.get(), query.c_str(), -1, &prepared, nullptr) != SQLITE_OK) fail();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);

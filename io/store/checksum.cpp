@@ -25,20 +25,30 @@ bool was_opened_for_writing(const InputFile& file) {
   return file.read(consistency_flags_offset, 1) == "\1";
 }
 
+std::uint64_t content_bytes(const InputFile& file) {
+  return file.size() - std::min<std::uint64_t>(file.size(), store_ending(0).size());
+}
+
+bool ends_in_checksum(const InputFile& file) {
+  return file.read(content_bytes(file), checksum_mark.size()) == checksum_mark &&
+         !was_opened_for_writing(file);
+}
+
 }  // namespace
+
+bool has_checksum(const std::filesystem::path& store) { return ends_in_checksum(InputFile(store)); }
 
 void append_checksum(std::string& store) { store += store_ending(continued_crc(0, store)); }
 
 bool fails_checksum(const std::filesystem::path& store) {
   constexpr std::uint64_t piece_bytes = 1 << 20;
   const InputFile file(store);
-  const std::uint64_t end = file.size() - std::min<std::uint64_t>(file.size(), store_ending(0).size());
-  const std::string ending = file.read(end, file.size());
-  if (!ending.starts_with(checksum_mark) || was_opened_for_writing(file)) return false;
+  if (!ends_in_checksum(file)) return false;
+  const std::uint64_t end = content_bytes(file);
   std::uint64_t crc = 0;
   for (std::uint64_t offset = 0; offset < end; offset += piece_bytes)
     crc = continued_crc(crc, file.read(offset, std::min(piece_bytes, end - offset)));
-  return ending != store_ending(crc);
+  return file.read(end, file.size()) != store_ending(crc);
 }
 
 }  // namespace headroom

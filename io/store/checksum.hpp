@@ -10,6 +10,9 @@ namespace headroom {
 
 void append_checksum(std::string& store);
 
+/// False once another program has begun to change the file.
+bool has_checksum(const std::filesystem::path& store);
+
 /// False for a file without a checksum too, and for one that another program is changing.
 bool fails_checksum(const std::filesystem::path& store);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/privacy.hpp"
 #include "io/store/checksum.hpp"
 #include "io/store/hdf5_handle.hpp"
 #include "io/store/store.hpp"
@@ -117,10 +118,37 @@ void check_version(hid_t file, const std::filesystem::path& path) {
   }
 }
 
+hid_t open_without_lock(const std::filesystem::path& path) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  checked(H5Pset_file_locking(access, false, true));
+  return checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+}
+
 }  // namespace
 
 bool is_hdf5_file(const std::filesystem::path& path) {
   return InputFile(path).read(0, 8) == "\x89HDF\r\n\x1a\n";
+}
+
+StoreKind store_kind_of(const std::filesystem::path& path) {
+  if (!is_hdf5_file(path)) return StoreKind::foreign;
+  if (fails_checksum(path)) return StoreKind::results;
+  hdf5::silence_error_printing();
+  try {
+    const Handle file(open_without_lock(path));
+    const auto has_table = [&](const char* name) { return checked(H5Lexists(file, name, H5P_DEFAULT)) > 0; };
+    const bool is_night = has_table("entry") && has_table("timings");
+    if (checked(H5Aexists(file, "format_version")) == 0 || (!is_night && !has_table("runs")))
+      return StoreKind::foreign;
+    if (!has_checksum(path)) {
+      for (const std::string& name : member_names(file, H5_INDEX_NAME)) read_table(file, name);
+    }
+    return is_night ? StoreKind::night : StoreKind::results;
+  } catch (const hdf5::Failure&) {
+    return StoreKind::foreign;
+  } catch (const InputError&) {
+    return StoreKind::foreign;
+  }
 }
 
 Tables read_store(const std::filesystem::path& path, const Texts& only) {
@@ -128,12 +156,11 @@ Tables read_store(const std::filesystem::path& path, const Texts& only) {
     throw InputError("{} is {}: expected an HDF5 file written by 'headroom analyze'", path.string(),
                      std::filesystem::is_empty(path) ? "empty" : "not a store");
   }
+  privacy_of_inputs().add(path);
   hdf5::silence_error_printing();
   try {
     if (fails_checksum(path)) throw hdf5::Failure("its checksum does not match");
-    const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-    checked(H5Pset_file_locking(access, false, true));
-    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+    const Handle file(open_without_lock(path));
     check_version(file, path);
     Tables tables;
     for (const std::string& name : member_names(file, H5_INDEX_NAME)) {

@@ -17,7 +17,13 @@ std::string store_bytes(const Tables& tables);
 /// Whether the file starts with HDF5's signature.
 bool is_hdf5_file(const std::filesystem::path& path);
 
-/// Reads the tables named in `only`, or all of them if it is empty.
+enum class StoreKind { foreign, results, night };
+/// Whose file it is. A store that is damaged within still counts as results. One to which another program has
+/// added data of its own does not.
+StoreKind store_kind_of(const std::filesystem::path& path);
+
+/// Reads the tables named in `only`, or all of them if it is empty. Outputs become as private as the store
+/// is.
 Tables read_store(const std::filesystem::path& path, const Texts& only = {});
 
 }  // namespace headroom

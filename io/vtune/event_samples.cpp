@@ -6,6 +6,7 @@
 
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/file/privacy.hpp"
 #include "io/vtune/bag.hpp"
 
 namespace headroom::vtune {
@@ -51,6 +52,7 @@ void for_each_record(const std::filesystem::path& folder, std::uint64_t count, s
     if (!exists(path))
       throw InputError("{} lacks its last {} samples; copy the result again", folder.string(), count);
     const InputFile file(path);
+    privacy_of_inputs().add(path);
     for (std::uint64_t offset = 0; offset < file.size(); offset += records_at_once * record_bytes) {
       const std::string bytes = file.read(offset, records_at_once * record_bytes);
       for (std::size_t at = 0; at + record_bytes <= bytes.size() && count > 0; at += record_bytes, --count)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <set>
 
 #include "analysis/model/error.hpp"
@@ -18,45 +19,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The right to copy one binary, so that a thousand ranks do not all do it. Creating a folder is atomic on
-/// every file system.
-class CopyTurn {
- public:
-  explicit CopyTurn(const fs::path& target)
-      : marker_(target.parent_path() / ("." + target.filename().string() + ".copying")) {
-    fs::create_directories(target.parent_path());
-    std::error_code taken;
-    is_ours_ = fs::create_directory(marker_, taken);
-  }
-  ~CopyTurn() {
-    std::error_code ignored;
-    if (is_ours_) fs::remove(marker_, ignored);
-  }
-  CopyTurn(const CopyTurn&) = delete;
-  CopyTurn& operator=(const CopyTurn&) = delete;
-
-  bool is_ours() const { return is_ours_; }
-
- private:
-  fs::path marker_;
-  bool is_ours_ = false;
-};
+/// Whether another rank has made a copy as private as `copy`, and so has told the user.
+bool has_equally_private_copy(const fs::path& copy) {
+  return std::ranges::any_of(fs::directory_iterator(copy.parent_path()), [&](const fs::path& other) {
+    return !other.filename().string().starts_with('.') &&
+           fs::status(other).permissions() == fs::status(copy).permissions();
+  });
+}
 
 /// False if `source` is not the right file. That is asked again after copying, as it may change at any
 /// moment.
 bool copy_once(const fs::path& source, const fs::path& target, const std::function<bool()>& is_right) {
   if (fs::exists(target)) return true;
   if (!is_right()) return false;
-  const CopyTurn turn(target);
+  fs::create_directories(target.parent_path());
+  const Turn turn(target, "copying");  // so that a thousand ranks do not all do it
   if (!turn.is_ours() || fs::exists(target)) return true;
 
   constexpr std::uint64_t piece_bytes = 1 << 20;
   const InputFile original(source);
-  PendingFile copy(target);
+  Privacy privacy;
+  privacy.add(source);
+  PendingFile copy(target, privacy);
   for (std::uint64_t offset = 0; offset < original.size(); offset += piece_bytes) {
     copy.append(original.read(offset, piece_bytes));
   }
   if (!is_right()) return false;
+  if (copy.is_narrowed() && has_equally_private_copy(copy.temporary_path())) tell_narrowing_through(nullptr);
   copy.commit_if_new();
   return true;
 }

@@ -5,6 +5,7 @@
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
 #include "io/file/pending_file.hpp"
+#include "jobs/study/study_folder.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
 
@@ -13,11 +14,9 @@ namespace headroom::jobs {
 namespace fs = std::filesystem;
 
 StudyLock::StudyLock(const Study& study) : path_(study.folder / "jobs" / "lock") {
+  check_study_folder(study);
+  keep_study_private(study);
   PendingFile lock(path_);
-  // The folder repeats the experiment's `env`, which may be why its file is private.
-  if ((fs::status(study.experiment.file).permissions() & fs::perms::others_read) == fs::perms::none) {
-    fs::permissions(path_.parent_path(), fs::perms::owner_all);
-  }
   lock.append(fmt::format("{} {}\n", host_name(), ::getpid()));
   const Texts holder = split(text_of(path_), ' ');
   if (holder.front() == host_name() && !fs::exists("/proc/" + holder.back())) fs::remove(path_);

@@ -5,7 +5,7 @@
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/scaling/study_models.hpp"
-#include "io/file/pending_file.hpp"
+#include "io/output/output.hpp"
 #include "io/report/html.hpp"
 #include "io/report/results_document.hpp"
 #include "io/store/store.hpp"
@@ -21,36 +21,32 @@ namespace {
 /// The store and its report, which replace earlier ones only once both are complete.
 class AnalysisOutput {
  public:
-  /// Tries both files before the work, but keeps neither: a rank that is killed could not remove them.
   explicit AnalysisOutput(const std::filesystem::path& store)
-      : store_path_(checked(store)), report_path_(std::filesystem::path(store).replace_extension(".html")) {
-    for (const std::filesystem::path& path : {store_path_, report_path_}) PendingFile(path).append("\n");
+      : store_{store, OutputKind::store},
+        report_{std::filesystem::path(store).replace_extension(".html"), OutputKind::report} {
+    if (store.extension() == ".html" || !store.has_filename() || std::filesystem::is_directory(store))
+      throw InputError("-o names the store, such as results.h5, not '{}'; the report is written beside it",
+                       store.string());
+    for (const Output& output : {store_, report_}) output.check();
+    for (const Output& output : {store_, report_}) output.try_writing();
+  }
+
+  void check_is_no_input(const std::vector<RunInput>& runs) const {
+    std::vector<std::filesystem::path> inputs;
+    inputs.reserve(runs.size());
+    for (const RunInput& run : runs) inputs.emplace_back(run.path);
+    store_.check_is_none_of(inputs);
   }
 
   void write(const std::string& store, const std::string& page) const {
-    PendingFile store_file(store_path_);
-    PendingFile report_file(report_path_);
-    store_file.append(store);
-    report_file.append(page);
-    PendingFile::commit_together({&store_file, &report_file});
-    print_message(fmt::format("the results are in {}, and the report is {}", store_path_.string(),
-                              report_path_.string()));
+    write_outputs({{store_, store}, {report_, page}});
+    print_message(fmt::format("the results are in {}, and the report is {}", store_.path.string(),
+                              report_.path.string()));
   }
 
  private:
-  static std::filesystem::path checked(const std::filesystem::path& store) {
-    namespace fs = std::filesystem;
-    if (store.extension() == ".html" || !store.has_filename() || fs::is_directory(store))
-      throw InputError("-o names the store, such as results.h5, not '{}'; the report is written beside it",
-                       store.string());
-    if (fs::exists(store) && (!fs::is_regular_file(store) || (!fs::is_empty(store) && !is_hdf5_file(store))))
-      throw InputError("{} exists and is not a store, so it is not replaced; give -o another name",
-                       store.string());
-    return store;
-  }
-
-  std::filesystem::path store_path_;
-  std::filesystem::path report_path_;
+  Output store_;
+  Output report_;
 };
 
 /// Runs that left nothing to analyse have diagnostics, but no id.
@@ -92,7 +88,9 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
     options = {.is_weak = arguments.has("weak"), .predicted_resources = arguments.counts("predict")};
     output.emplace(arguments.required("output"));
   });
-  Tables tables = read_runs(ranks, arguments);
+  const std::vector<RunInput> inputs = find_runs(ranks, arguments);
+  ranks.on_root([&] { output->check_is_no_input(inputs); });
+  Tables tables = read_runs(ranks, inputs, arguments);
   ranks.on_root([&] {
     add_failed_runs(arguments, tables);
     compare_runs(tables, options);

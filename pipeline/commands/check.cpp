@@ -3,24 +3,36 @@
 #include <filesystem>
 
 #include "analysis/model/error.hpp"
-#include "io/file/pending_file.hpp"
+#include "io/file/paths.hpp"
+#include "io/history/history_folder.hpp"
 #include "io/junit/junit.hpp"
+#include "io/output/output.hpp"
 #include "io/report/check_document.hpp"
 #include "io/report/markdown.hpp"
-#include "io/store/store.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
 
 namespace headroom {
 namespace {
 
-/// Opened before the night is recorded, so that a bad path changes nothing.
-std::optional<PendingFile> open_summary(const Arguments& arguments, const char* option) {
-  if (!arguments.has(option)) return std::nullopt;
-  const std::string path = arguments.required(option);
-  if (std::filesystem::is_regular_file(path) && is_hdf5_file(path))
-    throw InputError("{} is a store, so it is not replaced; give --{} another name", path, option);
-  return std::optional<PendingFile>(std::in_place, path);
+/// They are tried before the night is recorded, so that a bad path changes nothing.
+std::vector<Output> summary_outputs(const Arguments& arguments) {
+  std::vector<Output> outputs;
+  if (arguments.has("junit")) outputs.push_back({arguments.required("junit"), OutputKind::junit});
+  if (arguments.has("markdown"))
+    outputs.push_back({arguments.required("markdown"), OutputKind::check_summary});
+  if (outputs.size() == 2 && entry_path(outputs[0].path) == entry_path(outputs[1].path))
+    throw InputError("--junit and --markdown both name {}; give each a file of its own",
+                     outputs[0].path.string());
+  for (const Output& output : outputs) {
+    output.check();
+    // Before its first night, nothing else shows that a folder is a history.
+    if (arguments.has("history") && is_named_like_an_entry(output.path) &&
+        entry_path(output.path) == entry_path(arguments.required("history") / output.path.filename()))
+      throw InputError("{} belongs to a history; give the output another name", output.path.string());
+  }
+  for (const Output& output : outputs) output.try_writing();
+  return outputs;
 }
 
 CheckResult run_check(const Arguments& arguments) {
@@ -48,18 +60,17 @@ std::string check_text(const Table& check) {
 
 int check(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
-  std::optional<PendingFile> junit = open_summary(arguments, "junit");
-  std::optional<PendingFile> markdown = open_summary(arguments, "markdown");
+  const std::vector<Output> outputs = summary_outputs(arguments);
   const auto [worst, tables] = run_check(arguments);
   if (const Table* diagnostics = tables.find("diagnostics")) print_diagnostics(*diagnostics);
   const Table& verdicts = tables.at("check");
-  std::vector<PendingFile*> summaries;
-  if (junit) summaries.emplace_back(&*junit)->append(junit_xml(verdicts));
-  if (markdown) {
-    summaries.emplace_back(&*markdown)
-        ->append(report::to_markdown(report::check_document(tables, verdict_name(worst))));
-  }
-  PendingFile::commit_together(summaries);
+  const std::string junit = junit_xml(verdicts);
+  const std::string markdown = report::to_markdown(report::check_document(tables, verdict_name(worst)));
+  std::vector<OutputContent> summaries;
+  summaries.reserve(outputs.size());
+  for (const Output& output : outputs)
+    summaries.push_back({output, output.kind == OutputKind::junit ? junit : markdown});
+  write_outputs(summaries);
   if (arguments.has("causes")) {
     print_result(format_table(tables.at("causes"), format));
   } else {

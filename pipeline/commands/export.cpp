@@ -4,7 +4,7 @@
 #include "analysis/model/find_run.hpp"
 #include "io/export/chrome_trace.hpp"
 #include "io/export/folded_stacks.hpp"
-#include "io/file/pending_file.hpp"
+#include "io/output/output.hpp"
 #include "io/store/store.hpp"
 #include "pipeline/command.hpp"
 
@@ -12,10 +12,12 @@ namespace headroom {
 namespace {
 
 int export_run(const Arguments& arguments) {
-  const std::filesystem::path output = arguments.required("output");
-  const bool is_trace = output.extension() == ".json";
-  if (!is_trace && output.extension() != ".folded")
-    throw InputError("the name of the output, '{}', must end in .folded or .json", output.string());
+  const std::filesystem::path path = arguments.required("output");
+  const bool is_trace = path.extension() == ".json";
+  if (!is_trace && path.extension() != ".folded")
+    throw InputError("the name of the output, '{}', must end in .folded or .json", path.string());
+  const Output output{path, is_trace ? OutputKind::chrome_trace : OutputKind::folded_stacks};
+  output.check();
   const Tables tables =
       read_store(arguments.positional[0], {"runs", "top_down", "timeline", "timeline_usage", "intervals"});
   if (!arguments.has("run") && tables.rows("runs").size() > 1)
@@ -25,7 +27,7 @@ int export_run(const Arguments& arguments) {
   const std::vector<Row> top_down = tables.rows_of_run("top_down", run);
   if (top_down.empty() && (!is_trace || tables.rows_of_run("timeline", run).empty()))
     throw InputError("{} of {} has no sampled functions to export", run, arguments.positional[0]);
-  write_file(output, is_trace ? chrome_trace(tables, run) : folded_stacks(top_down));
+  write_outputs({{output, is_trace ? chrome_trace(tables, run) : folded_stacks(top_down)}});
   return exit_status::success;
 }
 

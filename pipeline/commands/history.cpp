@@ -35,13 +35,14 @@ void warn_of_short_series(const std::vector<Trend>& trends, Texts& warnings) {
 
 int history(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
+  std::optional<report::ReportFile> file;
+  if (arguments.has("output")) file.emplace(Output{arguments.required("output"), OutputKind::trends});
   Texts warnings;
   const std::vector<Trend> trends = read_trends(arguments, warnings);
   if (!arguments.has("verdicts")) warn_of_short_series(trends, warnings);
   for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
   const Tables tables = trend_tables(trends);
-  if (arguments.has("output"))
-    report::write_report(arguments.required("output"), report::trend_document(tables));
+  if (file) file->write(report::trend_document(tables));
   print_result(format_table(tables.at(arguments.has("verdicts") ? "verdicts" : "level_changes"), format));
   return exit_status::success;
 }

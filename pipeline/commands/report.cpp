@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "io/report/report_file.hpp"
 #include "io/report/results_document.hpp"
 #include "io/store/store.hpp"
@@ -9,8 +7,8 @@ namespace headroom {
 namespace {
 
 int render_report(const Arguments& arguments) {
-  const std::filesystem::path output = arguments.required("output");
-  report::write_report(output, report::results_document(read_store(arguments.positional[0])));
+  const report::ReportFile file({arguments.required("output"), OutputKind::report});
+  file.write(report::results_document(read_store(arguments.positional[0])));
   return exit_status::success;
 }
 

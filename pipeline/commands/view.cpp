@@ -1,8 +1,11 @@
 #include <set>
 
 #include "analysis/views/missing_events.hpp"
+#include "io/file/paths.hpp"
+#include "io/file/privacy.hpp"
 #include "io/paraver/cfg.hpp"
 #include "pipeline/any_trace.hpp"
+#include "pipeline/collectives.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
 #include "pipeline/view_files.hpp"
@@ -29,9 +32,16 @@ class ViewCommand {
   int run(bool has_thread_rows) {
     for (const ViewArguments::Cfg& cfg : files_.cfgs) surviving_failure([&] { load(cfg); });
     if (requests_.empty()) return status_;
+    ranks_.on_root([&] {
+      for (const Request& request : requests_)
+        check_view_files(request.output, options_.has_file_per_row && !request.view.is_histogram,
+                         files_.inputs());
+    });
+    privacy_of_inputs() = {};  // nothing of a cfg is copied into a view
     const Trace trace = read_any_trace(
         ranks_, files_.trace, [&](const TraceHeader& header) { return plan_views(header); }, has_thread_rows);
     if (ranks_.is_root()) warn_of_unused_options();
+    reduce(ranks_, privacy_of_inputs());
     report(trace.diagnostics);
     for (const Request& request : requests_) {
       if (request.plan) surviving_failure([&] { write(*request.plan, request.output, trace); });
@@ -88,8 +98,7 @@ class ViewCommand {
 
   void add(Request request) {
     on_root_failing_alike(ranks_, [&] {
-      files_.check_is_no_input(request.output);
-      if (outputs_.insert(std::filesystem::absolute(request.output).lexically_normal()).second) return;
+      if (outputs_.insert(entry_path(request.output)).second) return;
       throw InputError("{}: an earlier view is written to {} already; name another output after this cfg",
                        request.config->source, request.output.string());
     });

@@ -1,8 +1,9 @@
 // Preloaded into headroom, to make something happen at an exact step of its work.
-//   MISHAP_AT    "open NAME" or "fsync NAME": that call, on a path that holds NAME
+//   MISHAP_AT    "CALL NAME": open, fsync, rename or link, on a path that holds NAME
 //   MISHAP_RANK  only on this rank
-//   MISHAP       "full": the call fails as on a full disk. Otherwise the process writes its id into the file
-//                `held`, and waits for a signal.
+//   MISHAP       "full": the call fails as on a full disk. "unsupported": as on a file system that lacks it.
+//                Otherwise the process writes its id into the file `held`, and waits: for the file `go` if
+//                this is "wait", and else for a signal.
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
 #include <errno.h>
@@ -22,10 +23,14 @@ static int fails(const char* call, const char* path) {
   if (strncmp(place, call, strlen(call)) != 0 || !strstr(path, place + strlen(call))) return 0;
   if (rank && (!own_rank || strcmp(rank, own_rank) != 0)) return 0;
   if (strcmp(getenv("MISHAP"), "full") == 0) return errno = ENOSPC;
+  if (strcmp(getenv("MISHAP"), "unsupported") == 0) return errno = EOPNOTSUPP;
+  if (access("go", F_OK) == 0) return 0;
   FILE* held = fopen("held", "w");
   fprintf(held, "%d\n", getpid());
   fclose(held);
-  for (;;) pause();
+  while (strcmp(getenv("MISHAP"), "wait") != 0) pause();
+  while (access("go", F_OK) != 0) usleep(10000);
+  return 0;
 }
 
 int open(const char* path, int flags, ...) {
@@ -37,6 +42,14 @@ int open(const char* path, int flags, ...) {
 }
 
 int open64(const char* path, int flags, ...) __attribute__((alias("open")));
+
+int rename(const char* from, const char* to) {
+  return fails("rename ", to) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int link(const char* from, const char* to) {
+  return fails("link ", to) ? -1 : linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
+}
 
 int fsync(int descriptor) {
   char link[32];

@@ -174,7 +174,7 @@ def test_history_finds_the_step_with_its_cause_and_draws_it(slow, history, tmp_p
 def test_bad_usage_records_nothing(slow, history, tmp_path):
     before = contents(history)
     for options, message in ((["--baseline", slow[1]], "either --history"), (["--ignore", "moon"], "one of"),
-                             (["--junit", slow[0]], "a store"), (["--markdown", tmp_path], "cannot write")):
+                             (["--junit", slow[0]], "not a JUnit"), (["--markdown", tmp_path], "a folder")):
         assert message in headroom("check", slow[0], "--history", history, *options, status=2).stderr
     assert contents(history) == before
 

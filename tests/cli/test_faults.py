@@ -48,7 +48,7 @@ def inputs(study, program, tmp_path_factory):
         headroom("analyze", recording, "-o", folder / f"{name}.h5")
     headroom("analyze", study[0], "-o", folder / "out" / "a.h5")
     for suffix in ("csv", "md", "json", "xml"):
-        (folder / "out" / f"a.{suffix}").write_text("earlier\n")
+        (folder / "out" / f"a.{suffix}").touch()
     return folder
 
 

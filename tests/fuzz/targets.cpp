@@ -57,7 +57,8 @@ constexpr std::string_view next_file = "\n--next file--\n";
 bool is_thorough = false;
 
 void fuzz_runs(const std::string& path) {
-  Tables tables = read_runs(Ranks{}, {.positional = {path}});
+  const Arguments arguments{.positional = {path}};
+  Tables tables = read_runs(Ranks{}, find_runs(Ranks{}, arguments), arguments);
   if (!is_thorough) return;
   compare_runs(tables, {});
   report::to_html(report::results_document(tables));

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace headroom {
+
+/// The one spelling of a folder's entry, which need not exist: absolute, and without links or dots among the
+/// folders. The entry itself may be a link.
+std::filesystem::path entry_path(const std::filesystem::path& path);
+
+/// The entry_path() of `path`, and then of each link's target in turn.
+std::vector<std::filesystem::path> link_chain(const std::filesystem::path& path);
+
+}  // namespace headroom
