@@ -31,6 +31,7 @@ std::vector<Column> region_columns() {
           real_column("ideal_s", "s", "if all threads had equal work, and the runtime took no time"),
           real_column("gain_s", "s", "elapsed_s - ideal_s"),
           real_column("imbalance_s", "s", "the part of gain_s that unequal work causes"),
+          real_column("lock_s", "s", "the part that locks, critical sections and ordered loops cause"),
           real_column("threads", "", "of its largest team"),
           real_column("shortest_s", "s", "of one instance"),
           real_column("longest_s", "s", "of one instance"),
@@ -44,6 +45,11 @@ std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile)
   const double elapsed_s = region_seconds(row.elapsed, region_time_gap(profile), profile);
   const double gain_s = region_seconds(row.gain, region_gain_gap(profile), profile);
   const bool knows_imbalance = !row.sums.ns_by_working_threads.empty();
+  const double imbalance_s = !is_timed || is_absent(gain_s) ? gain_s
+                             : knows_imbalance
+                                 ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
+                                 : absent;
+  const bool knows_locks = is_timed && !is_absent(imbalance_s) && !profile.summary.contains("measured_by");
   return {row.function.name,
           row.function.module,
           source_text(row.function.source),
@@ -51,9 +57,8 @@ std::vector<Cell> region_cells(const RegionProfile& row, const Profile& profile)
           elapsed_s,
           elapsed_s - gain_s,
           gain_s,
-          !is_timed || is_absent(gain_s) ? gain_s
-          : knows_imbalance              ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
-                                         : absent,
+          imbalance_s,
+          knows_locks ? std::min(seconds_of(row.sums.lock_ns) / row.ranks, gain_s - imbalance_s) : absent,
           if_timed(row.sums.largest_team()),
           if_timed(seconds_of(instances.shortest_ns)),
           if_timed(seconds_of(instances.longest_ns)),

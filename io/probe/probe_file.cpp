@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Location, file, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeSpan, begin_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Durations, count, sum_ns, shortest_ns, longest_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionSums, instances_by_bin, work_ns_by_team_size, ns_by_working_threads,
-                                   imbalance_ns)
+                                   imbalance_ns, lock_ns)
 
 }  // namespace headroom
 
@@ -76,7 +76,7 @@ ProbeFile read_probe_file(const std::filesystem::path& path) {
   check_nesting(path.string(), text);
   std::string fault;
   try {
-    const auto json = nlohmann::json::parse(text);
+    auto json = nlohmann::json::parse(text);
     if (!fits_integers(json))
       throw InputError("{} is damaged: a number in it is out of range", path.string());
     if (const int version = json.at("format_version"); version > format_version) {
@@ -84,6 +84,8 @@ ProbeFile read_probe_file(const std::filesystem::path& path) {
           "{} is of probe format version {}; this headroom reads up to version {}. Use a newer one",
           path.string(), version, format_version);
     }
+    // The key is optional: a probe that does not time waits for locks counts them as work.
+    for (nlohmann::json& region : json.at("regions")) region.at("sums").emplace("lock_ns", 0);
     ProbeFile file = json;
     fault = fault_of(file);
     if (fault.empty()) return file;

@@ -12,20 +12,17 @@
 #include <utility>
 
 #include "jobs/probe/interpose.hpp"
+#include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
 
 namespace headroom::probe {
 namespace {
 
-constexpr const char* version_of(std::string_view name) {
-  return name.starts_with("pthread_cond_") && name != "pthread_cond_clockwait" ? "GLIBC_2.3.2" : nullptr;
-}
-
 /// The last of the watched calls is not libc's.
 constinit auto next_calls = []<std::size_t... Call>(std::index_sequence<Call...>) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
-  return std::array{NextFunction(watched_calls[Call].data(), version_of(watched_calls[Call]))...};
+  return std::array{NextFunction(watched_calls[Call].data())...};
 }(std::make_index_sequence<watched("omp_init_lock")>());
 
 [[gnu::noinline]] bool send_stack(const Writer& writer, const TallyKey& key, const Durations& durations) {
@@ -53,7 +50,9 @@ template <class Result = int>
   const int error = try_lock(lock);
   if (error != EBUSY) return error;
   const std::uint64_t begin_ns = now_ns();
+  begin_lock_wait();
   const int result = next_calls[call].call(lock);
+  end_lock_wait();
   note_call(call, HEADROOM_RETURN_ADDRESS, now_ns() - begin_ns);
   return result;
 }

@@ -10,6 +10,9 @@
 #define HEADROOM_EXPORT extern "C" __attribute__((visibility("default")))
 #define HEADROOM_RETURN_ADDRESS reinterpret_cast<std::uint64_t>(__builtin_return_address(0))
 
+/// Where the probe is loaded, and where its code ends.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
+
 namespace headroom::probe {
 
 class KeptErrno {
@@ -24,12 +27,11 @@ class KeptErrno {
 };
 
 /// The function that the program would call without the probe. Other libraries' constructors may need it
-/// before ours has run, so it is looked up on first use.
+/// before ours has run, so it is looked up on first use. Not by dlsym: that may allocate, and the caller may
+/// be an allocator that is taking its own lock.
 class NextFunction {
  public:
-  /// `version` is for the functions of which an unversioned look-up may give the obsolete one.
-  constexpr explicit NextFunction(const char* name, const char* version = nullptr)
-      : name_(name), version_(version) {}
+  constexpr explicit NextFunction(const char* name) : name_(name) {}
 
   template <class Result = int, class... Arguments>
   Result call(Arguments... arguments) {
@@ -42,23 +44,9 @@ class NextFunction {
   }
 
  private:
-  [[gnu::noinline]] void* look_up() {
-    const KeptErrno kept;
-    void* found = ::dlsym(RTLD_NEXT, name_);
-    Dl_info plain{};
-    Dl_info versioned{};
-    // Another preloaded library's function has no version, and must not be passed over.
-    if (void* exact = version_ ? ::dlvsym(RTLD_NEXT, name_, version_) : nullptr;
-        exact && exact != found && ::dladdr(found, &plain) != 0 && ::dladdr(exact, &versioned) != 0 &&
-        plain.dli_fbase == versioned.dli_fbase)
-      found = exact;
-    ::dlerror();
-    address_.store(found, std::memory_order_relaxed);
-    return found;
-  }
+  [[gnu::noinline]] void* look_up();
 
   const char* name_;
-  const char* version_;
   std::atomic<void*> address_ = nullptr;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 union ToolData {
   std::uint64_t value;
-  const Instance* instance;
+  const Fork* fork;
 };
 
 using Callback = void (*)();
@@ -30,99 +30,172 @@ struct Tool {
 enum Event {
   parallel_begin = 3,
   parallel_end = 4,
+  task_create = 5,
   task_schedule = 6,
   implicit_task = 7,
-  sync_region_wait = 16
+  sync_region_wait = 16,
+  mutex_acquire = 26,
+  mutex_acquired = 27
 };
 constexpr int scope_begin = 1;
 constexpr int initial_task_flag = 1;
-constexpr int league_flag = 0x40000000;
+constexpr int taskwait_flag = 0x10;
+constexpr int taskwait_complete_status = 8;
 constexpr int taskwait_kind = 5;
 constexpr int taskgroup_kind = 6;
 constexpr int reduction_kind = 7;
-/// In the data of a task that is suspended in a wait; else 0.
-constexpr std::uint64_t waiting_mark = 1;
 
-constinit thread_local Instance led_instance;
+using TaskQuery = int (*)(int, int*, ToolData**, void**, ToolData**, int*);
+constinit TaskQuery query_task = nullptr;
+
 constinit thread_local std::uint64_t forked_body = 0;
-constinit thread_local unsigned open_regions = 0;
-constinit thread_local bool is_runtimes_worker = false;
-
-bool is_outermost(int flags) {
-  return open_regions == 0 && !is_runtimes_worker && !is_forking_through_gomp && (flags & league_flag) == 0;
-}
+constinit thread_local RuntimeScope forked_runtime;
+/// From a fork until the thread joins its team. A league of one team does not say which region that is.
+constinit thread_local const Fork* unjoined_fork = nullptr;
+/// Each team of a league begins with a region of the runtime's own, in which its other threads take no part.
+constinit thread_local bool has_just_joined_league = false;
 
 void on_parallel_begin(ToolData* /*task*/, const void* /*frame*/, ToolData* region, unsigned /*threads*/,
-                       int flags, const void* return_address) {
-  region->instance = nullptr;
+                       int /*flags*/, const void* return_address) {
+  region->fork = nullptr;
   const std::uint64_t body = std::exchange(forked_body, 0);
-  if (is_outermost(flags) && (body != 0 || return_address)) {
-    led_instance = begin_region(body != 0 ? body : reinterpret_cast<std::uint64_t>(return_address) - 1);
-    region->instance = &led_instance;
-  } else if (open_regions > 0 || is_runtimes_worker) {
-    ++membership.nested_regions;
-  }
-  ++open_regions;
+  const bool is_runtimes_own = std::exchange(has_just_joined_league, false) && !return_address;
+  if (is_forking_through_gomp || is_runtimes_own) return;
+  const std::uint64_t call = return_address ? reinterpret_cast<std::uint64_t>(return_address) - 1 : 0;
+  Fork& fork = open_forks[membership.depth];
+  const Fork wanted{.runtime = body != 0 ? forked_runtime : team_runtime,
+                    .instance = begin_region(body != 0 ? body : call)};
+  // It seldom changes, and the team then finds it in its own caches.
+  if (fork != wanted) fork = wanted;
+  region->fork = unjoined_fork = &fork;
 }
 
-void on_parallel_end(ToolData* /*region*/, ToolData* /*task*/, int flags, const void* /*return_address*/) {
-  if (open_regions == 0) return;  // the process was forked inside the region
-  --open_regions;
-  if (is_outermost(flags)) {
-    end_region();
-  } else if (open_regions > 0 || is_runtimes_worker) {
-    --membership.nested_regions;
-  }
+void on_parallel_end(ToolData* region, ToolData* /*task*/, int /*flags*/, const void* /*return_address*/) {
+  if (!region || !region->fork || std::exchange(unjoined_fork, nullptr)) return;
+  end_region();
+  if (membership.depth == 0) team_runtime = {};
 }
 
 void on_implicit_task(int endpoint, ToolData* region, ToolData* task, unsigned team_size, unsigned number,
                       int flags) {
-  if (endpoint != scope_begin || (flags & initial_task_flag) != 0) return;
+  if (endpoint != scope_begin) return;
   task->value = 0;
-  if (number != 0) is_runtimes_worker = true;
-  if (region && region->instance) {
-    join_team(*region->instance, Runtime::ompt, number, team_size);
-  } else if (number != 0) {
-    leave_team();
+  const bool is_initial = (flags & initial_task_flag) != 0;
+  const Fork* fork = number == 0 ? std::exchange(unjoined_fork, nullptr) : region ? region->fork : nullptr;
+  if (!fork) {
+    if (number != 0 && !is_initial) leave_all_teams();
+    return;
   }
+  has_just_joined_league = is_initial;
+  if (number != 0 || membership.depth == 0) team_runtime = fork->runtime;
+  join_team(fork->instance, Runtime::ompt, number, team_size);
+}
+
+/// A task's data holds what it is doing, for when the thread comes back to it from another.
+void turn_task_to(ToolData& task, Doing next) {
+  task.value = static_cast<std::uint64_t>(next);
+  turn_to(next);
 }
 
 // A worker hears of the end of a region's last barrier, which has no region, only when it is next needed.
 void on_wait(int kind, int endpoint, ToolData* region, ToolData* task, const void* return_address) {
   if (!is_in_team(Runtime::ompt) || !task || kind == reduction_kind) return;
-  const bool is_for_tasks = kind == taskwait_kind || kind == taskgroup_kind;
-  if (endpoint == scope_begin) {
-    if (is_for_tasks && !is_task_wait_timed()) return;
-    task->value = waiting_mark;
-    is_for_tasks ? set_working(false) : enter_barrier();
-  } else if (region && task->value == waiting_mark) {
-    task->value = 0;
-    is_for_tasks ? set_working(true) : leave_barrier(reinterpret_cast<std::uint64_t>(return_address));
+  if (kind == taskwait_kind || kind == taskgroup_kind) {
+    turn_task_to(*task, endpoint == scope_begin ? Doing::task_wait : Doing::work);
+  } else if (endpoint == scope_begin) {
+    task->value = static_cast<std::uint64_t>(Doing::barrier_wait);
+    enter_barrier();
+  } else if (region && std::exchange(task->value, 0) != 0) {
+    leave_barrier(reinterpret_cast<std::uint64_t>(return_address));
   }
 }
 
-void on_task_switch(ToolData* /*prior*/, int /*status*/, ToolData* next) {
-  if (next && is_in_team(Runtime::ompt)) set_working(next->value != waiting_mark);
+// A wait for dependences is reported as a task that is created when it begins, and complete when it ends.
+void on_task_creation(ToolData* creator, const void* /*frame*/, ToolData* /*task*/, int flags,
+                      int /*has_dependences*/, const void* /*return_address*/) {
+  if ((flags & taskwait_flag) != 0 && creator && is_in_team(Runtime::ompt))
+    turn_task_to(*creator, Doing::task_wait);
+}
+
+void on_task_switch(ToolData* /*prior*/, int status, ToolData* next) {
+  if (!is_in_team(Runtime::ompt)) return;
+  if (status == taskwait_complete_status) {
+    query_task(0, nullptr, &next, nullptr, nullptr, nullptr);
+    if (next) turn_task_to(*next, Doing::work);
+  } else if (next) {
+    turn_to(static_cast<Doing>(next->value));
+  }
+}
+
+void on_lock_request() {
+  if (membership.runtime == Runtime::ompt) begin_lock_wait();
+}
+
+void on_lock_grant() {
+  if (membership.runtime == Runtime::ompt) end_lock_wait();
 }
 
 int initialise_tool(LookUp look_up, int /*device*/, ToolData* /*data*/) {
   const auto set = reinterpret_cast<int (*)(int, Callback)>(look_up("ompt_set_callback"));
-  if (!set) return 0;
+  query_task = reinterpret_cast<TaskQuery>(look_up("ompt_get_task_info"));
+  if (!set || !query_task) return 0;
   set(parallel_begin, reinterpret_cast<Callback>(on_parallel_begin));
   set(parallel_end, reinterpret_cast<Callback>(on_parallel_end));
   set(implicit_task, reinterpret_cast<Callback>(on_implicit_task));
   set(sync_region_wait, reinterpret_cast<Callback>(on_wait));
+  set(task_create, reinterpret_cast<Callback>(on_task_creation));
   set(task_schedule, reinterpret_cast<Callback>(on_task_switch));
+  set(mutex_acquire, on_lock_request);
+  set(mutex_acquired, on_lock_grant);
   return 1;
 }
 
+/// For the function that waits until an earlier iteration of a loop is done.
+void wait_for_iteration(std::size_t index, std::uint64_t return_address, auto... arguments) {
+  const Entries& entries = *runtime_of(return_address, index).entries;
+  on_lock_request();
+  call_entry(entries, index, arguments...);
+  on_lock_grant();
+}
+
+/// For the function that begins a loop. It waits if the thread is several loops ahead of another.
+void wait_for_loop(std::size_t index, std::uint64_t return_address, auto... arguments) {
+  const Entries& entries = *runtime_of(return_address, index).entries;
+  const bool is_timed = works_in_team(Runtime::ompt);
+  if (is_timed) turn_to(Doing::task_wait);
+  call_entry(entries, index, arguments...);
+  if (is_timed) turn_to(Doing::work);
+}
+
 }  // namespace
+
+// The waits that OMPT does not report.
+#define HEADROOM_WRAP_ITERATION(name)                                   \
+  HEADROOM_EXPORT void name(Word a, Word b, Word c) {                   \
+    wait_for_iteration(entry(#name), HEADROOM_RETURN_ADDRESS, a, b, c); \
+  }
+HEADROOM_WRAP_ITERATION(__kmpc_doacross_wait)
+HEADROOM_WRAP_ITERATION(__kmpc_dispatch_fini_4)
+HEADROOM_WRAP_ITERATION(__kmpc_dispatch_fini_4u)
+HEADROOM_WRAP_ITERATION(__kmpc_dispatch_fini_8)
+HEADROOM_WRAP_ITERATION(__kmpc_dispatch_fini_8u)
+
+#define HEADROOM_WRAP_LOOP(name)                                                      \
+  HEADROOM_EXPORT void name(Word a, Word b, Word c, Word d, Word e, Word f, Word g) { \
+    wait_for_loop(entry(#name), HEADROOM_RETURN_ADDRESS, a, b, c, d, e, f, g);        \
+  }
+HEADROOM_WRAP_LOOP(__kmpc_doacross_init)
+HEADROOM_WRAP_LOOP(__kmpc_dispatch_init_4)
+HEADROOM_WRAP_LOOP(__kmpc_dispatch_init_4u)
+HEADROOM_WRAP_LOOP(__kmpc_dispatch_init_8)
+HEADROOM_WRAP_LOOP(__kmpc_dispatch_init_8u)
 
 /// Returns the runtime's __kmpc_fork_call.
 extern "C" [[gnu::used]] void* headroom_note_fork(std::uint64_t body) {
   constexpr std::size_t fork_call = entry("__kmpc_fork_call");
   forked_body = body;
-  return (*runtime_of(body, fork_call).entries)[fork_call];
+  forked_runtime = runtime_of(body, fork_call);
+  return (*forked_runtime.entries)[fork_call];
 }
 
 // OMPT names a region by the return address of its fork, which after a tail call lies in another function,

@@ -100,7 +100,7 @@ void begin_forked_image() {
   this_thread.open_tasks = 0;
   has_threads = false;
   forget_shown_code();
-  leave_team();
+  leave_all_teams();
   begin_image(MessageKind::fork);
 }
 
@@ -124,7 +124,7 @@ void end_thread(void* /*marker*/) {
   if (!channel) return;
   stop_sampling_thread();
   send_thread_end();
-  leave_team();
+  leave_all_teams();
   this_thread.channel = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   release(*channel);
@@ -177,10 +177,11 @@ void start_process() {
   static constinit std::atomic<bool> has_started = false;
   if (has_started.load(std::memory_order_relaxed) || has_started.exchange(true)) return;
   const KeptErrno kept;
-  // Looking up later would clear an error that the program has yet to fetch with dlerror.
+  // Looking up takes the loader's lock, which a signal handler or a forked child may never get.
   next_pthread_create.address();
   look_up_watched_calls();
   look_up_signal_functions();
+  // Doing this later would clear an error that the program has yet to fetch with dlerror.
   look_up_linked_runtime();
   if (::pthread_key_create(&thread_end_key, end_thread) != 0) return;
   control = map_memory();

@@ -9,8 +9,6 @@
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/process.hpp"
 
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
-
 namespace headroom::probe {
 namespace {
 

@@ -12,7 +12,7 @@ namespace headroom::probe {
 inline constexpr auto runtime_entries = std::to_array<std::string_view>({
     "omp_init_lock",
     "omp_init_lock_",
-    "omp_get_level",
+    "omp_get_num_devices",
     "omp_get_thread_num",
     "omp_get_num_threads",
     "GOMP_parallel",
@@ -37,7 +37,53 @@ inline constexpr auto runtime_entries = std::to_array<std::string_view>({
     "GOMP_taskloop_ull",
     "GOMP_taskwait",
     "GOMP_taskgroup_end",
+    "GOMP_parallel_start",
+    "GOMP_parallel_sections_start",
+    "GOMP_parallel_loop_static_start",
+    "GOMP_parallel_loop_dynamic_start",
+    "GOMP_parallel_loop_guided_start",
+    "GOMP_parallel_loop_runtime_start",
+    "GOMP_parallel_end",
+    "GOMP_single_copy_start",
+    "GOMP_single_copy_end",
+    "GOMP_workshare_task_reduction_unregister",
+    "GOMP_taskwait_depend",
+    "GOMP_target_ext",
+    "GOMP_target_update_ext",
+    "GOMP_target_enter_exit_data",
+    "GOMP_critical_start",
+    "GOMP_critical_name_start",
+    "GOMP_atomic_start",
+    "GOMP_ordered_start",
+    "GOMP_loop_ordered_static_next",
+    "GOMP_loop_ordered_dynamic_next",
+    "GOMP_loop_ordered_guided_next",
+    "GOMP_loop_ordered_runtime_next",
+    "GOMP_loop_ull_ordered_static_next",
+    "GOMP_loop_ull_ordered_dynamic_next",
+    "GOMP_loop_ull_ordered_guided_next",
+    "GOMP_loop_ull_ordered_runtime_next",
+    "GOMP_doacross_wait",
+    "GOMP_doacross_ull_wait",
+    "omp_set_lock",
+    "omp_test_lock",
+    "omp_set_lock_",
+    "omp_test_lock_",
+    "omp_set_nest_lock",
+    "omp_test_nest_lock",
+    "omp_set_nest_lock_",
+    "omp_test_nest_lock_",
     "__kmpc_fork_call",
+    "__kmpc_doacross_init",
+    "__kmpc_doacross_wait",
+    "__kmpc_dispatch_init_4",
+    "__kmpc_dispatch_init_4u",
+    "__kmpc_dispatch_init_8",
+    "__kmpc_dispatch_init_8u",
+    "__kmpc_dispatch_fini_4",
+    "__kmpc_dispatch_fini_4u",
+    "__kmpc_dispatch_fini_8",
+    "__kmpc_dispatch_fini_8u",
 });
 
 consteval std::size_t entry(std::string_view name) {
@@ -48,6 +94,14 @@ consteval std::size_t entry(std::string_view name) {
 
 /// Parallel to runtime_entries; null where the runtime lacks one.
 using Entries = std::array<void*, runtime_entries.size()>;
+
+/// All arguments are integers or pointers, so one signature with the most of them passes on any.
+using Word = std::uintptr_t;
+
+Word call_entry(const Entries& entries, std::size_t index, auto... arguments) {
+  return entries[index] ? reinterpret_cast<Word (*)(decltype(arguments)...)>(entries[index])(arguments...)
+                        : 0;
+}
 
 /// A runtime, and the addresses of a binary that uses it.
 struct RuntimeScope {

@@ -110,6 +110,7 @@ enum class TallyKind : std::uint16_t {
   barrier,    //        region           return address   team size  a thread's waits
   usage,      //        region           working threads  -          that state; an estimate
   imbalance,  //        region           -                -          longest less mean work; an estimate
+  lock,       //        region           -                -          what waits for locks add; an estimate
   call,       //        stack pointer    return address   which      calls that no stack was sent for yet
   task,       //        domain's name    task's name      -          the task
   frame,      //        domain's name    duration bin     -          the frame
@@ -209,7 +210,7 @@ struct alignas(4096) Channel {
   std::atomic<std::uint64_t> read;
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
-  alignas(64) std::array<std::byte, 24 << 10> scratch;
+  alignas(64) std::array<std::byte, 88 << 10> scratch;
   /// Not in `tallies` yet. Between two regions, those have left the caches, so they are updated in batches.
   alignas(64) std::uint64_t addend_count;
   std::array<Addend, 256> addends;
@@ -224,6 +225,7 @@ struct alignas(4096) Channel {
 struct alignas(4096) Control {
   std::uint64_t channel_bytes = sizeof(Channel);  ///< so that a probe of another build stays out
   std::uint32_t channel_count = 0;
+  std::uint32_t cpus = 1;              ///< that the rank may use
   std::uint64_t tick_length = 0;       ///< 0 if ticks() cannot be trusted
   std::uint64_t sample_period_ns = 0;  ///< 0 if perf samples
   std::uint64_t stack_period_ns = 0;

@@ -34,13 +34,17 @@ rlim_t limit_on(int resource) {
   return limit.rlim_cur;
 }
 
+std::uint32_t allowed_cpus() {
+  cpu_set_t cpus{};
+  ::sched_getaffinity(0, sizeof cpus, &cpus);
+  return static_cast<std::uint32_t>(CPU_COUNT(&cpus));
+}
+
 /// A channel takes memory only when it is used, but all take addresses, and count as a file's size.
 std::size_t channel_count() {
   constexpr std::int64_t most_threads = 4096;
-  cpu_set_t cpus{};
-  ::sched_getaffinity(0, sizeof cpus, &cpus);
   const std::int64_t threads = std::max<std::int64_t>(
-      CPU_COUNT(&cpus), leading_number(environment_value("OMP_NUM_THREADS")).value_or(0));
+      allowed_cpus(), leading_number(environment_value("OMP_NUM_THREADS")).value_or(0));
   const auto wanted = static_cast<std::size_t>(192 + 2 * std::min(threads, most_threads));
   const rlim_t allowed_bytes = std::min(limit_on(RLIMIT_AS) / 64, limit_on(RLIMIT_FSIZE) / 2);
   const std::size_t count = std::min(wanted, allowed_bytes / sizeof(probe::Channel));
@@ -75,6 +79,7 @@ ProbeMemory::ProbeMemory()
                      : ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), 0);
   if (memory == MAP_FAILED) throw InputError("its memory cannot be mapped: {}", std::strerror(errno));
   control_ = new (memory) probe::Control{.channel_count = static_cast<std::uint32_t>(channel_count_),
+                                         .cpus = allowed_cpus(),
                                          .tick_length = measure_tick_length()};
 }
 

@@ -78,7 +78,7 @@ std::string ProbeSums::name_at(std::uint32_t image, std::uint64_t address) const
 void ProbeSums::list_regions() {
   std::map<std::pair<std::uint32_t, probe::LocationIndex>, RegionSums> regions;
   for (const auto& [key, durations] : tallies_) {
-    if (key.kind > TallyKind::imbalance) continue;
+    if (key.kind > TallyKind::lock) continue;
     const std::uint32_t pid = pid_of_image_[key.image];
     const probe::LocationIndex region = index_of(code_.locate(key.image, key.subject));
     RegionSums& sums = regions[{pid, region}];
@@ -87,6 +87,7 @@ void ProbeSums::list_regions() {
     if (key.kind == TallyKind::work) sums.work_ns_by_team_size[key.detail] += durations.sum_ns;
     if (key.kind == TallyKind::usage) sums.ns_by_working_threads[place] += durations.sum_ns;
     if (key.kind == TallyKind::imbalance) sums.imbalance_ns += durations.sum_ns;
+    if (key.kind == TallyKind::lock) sums.lock_ns += durations.sum_ns;
     if (key.kind == TallyKind::barrier)
       file_.barriers.push_back(
           {pid, region, index_of(code_.locate(key.image, key.place - 1)), key.detail, durations});
