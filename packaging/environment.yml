@@ -21,7 +21,7 @@ dependencies:
   - elfutils
   - fmt=9
   - isa-l
-  - liblzma-devel  # libdw.pc asks for it
+  - liblzma-devel
   - libpng
   - libsqlite
   - nlohmann_json

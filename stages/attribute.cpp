@@ -5,6 +5,7 @@
 #include "analysis/hotspots/categories.hpp"
 #include "analysis/hotspots/thread_times.hpp"
 #include "io/binary/function_index.hpp"
+#include "io/binary/symbol_origins.hpp"
 
 namespace headroom {
 namespace {
@@ -25,7 +26,7 @@ class LocationNamer {
     if (is_named_[index]) return named_.places[index];
     is_named_[index] = true;
     const Location& location = samples_.locations[index];
-    const File& file = file_at(location.file);
+    File& file = file_at(location.file);
     const std::optional<ElfFile>& elf = file.binary.elf;
     const std::uint64_t address =
         elf ? elf->address_of_offset(location.offset).value_or(no_function) : no_function;
@@ -41,9 +42,10 @@ class LocationNamer {
   struct File {
     FoundBinary& binary;
     ModuleCategories categories;
+    std::optional<SymbolUnits> units;
   };
 
-  const File& file_at(std::uint32_t index) {
+  File& file_at(std::uint32_t index) {
     if (files_[index]) return *files_[index];
     const MappedFile& mapped = samples_.files[index];
     FoundBinary& binary = binary_of_(mapped);
@@ -57,7 +59,7 @@ class LocationNamer {
         binary, ModuleCategories(rules_.categories, binary.module.name, is_program, defines));
   }
 
-  void add_function(const CodeAddress& key, const FunctionSymbol& code, const File& file) {
+  void add_function(const CodeAddress& key, const FunctionSymbol& code, File& file) {
     const std::string& symbol = code.symbol;
     const std::string& module = file.binary.module.name;
     const CategoryRule& rule = file.categories.rule_for(symbol);
@@ -69,6 +71,12 @@ class LocationNamer {
                                : module.starts_with('[')    ? module
                                                             : "[unknown]";
       function = {symbol, name, rule.category, rule.has_loops_analysed};
+      if (!symbol.empty() && !symbol.ends_with("@plt")) {
+        if (!file.units) file.units.emplace(*file.binary.elf);
+        // A system library has several versions of some functions, which are one to its users.
+        function.origin = {.parameters = parameters_of(symbol), .unit = file.units->unit_of(code),
+                           .address = is_user_code(rule.category) ? key.address : 0};
+      }
     }
     function.category = std::min(function.category, rule.category);
     functions_.push_back(&function);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "analysis/model/error.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/spin_wait.hpp"
 #include "io/recording/layout.hpp"
@@ -109,9 +110,7 @@ SampledModule BinaryFinder::by_build_id(const MappedFile& file, const fs::path& 
         build_id_at(file.path).empty() ? "was not found" : "is no longer the build that ran", file.build_id);
     return module;
   }
-  module.debug_file = first_match({recording::debug_file_path(folder, file.build_id)});
-  if (module.debug_file.empty()) module.debug_file = first_match(search_.files_named(module.name + ".debug"));
-  if (module.debug_file.empty()) module.debug_file = find_debug_file(binary);
+  module.debug_files = find_debug_files(binary, file.path, search_.files());
   return module;
 }
 
@@ -121,7 +120,7 @@ SampledModule BinaryFinder::by_name(const MappedFile& file, const fs::path& fold
   const auto take = [&](const fs::path& path) {
     const std::optional<ElfImage> image = image_at(path);
     if (!image || !fits_mapping(*image, file)) return false;
-    module = {module.name, image->build_id(), path, find_debug_file(path)};
+    module = {module.name, image->build_id(), path, find_debug_files(path, file.path, search_.files())};
     return true;
   };
   if (take(recording::unidentified_binary_path(folder, file.path))) return module;
@@ -143,11 +142,12 @@ FoundBinary& BinaryFinder::open(SampledModule module) {
   const auto [entry, is_new] = binaries_.try_emplace(module);
   FoundBinary& found = entry->second;
   if (!is_new) return found;
-  if (!module.binary.empty()) found.elf.emplace(module.binary, module.debug_file);
+  if (!module.binary.empty()) found.elf.emplace(module.binary, module.debug_files);
   // A stripped copy has the build-id of its original, but not its size.
   found.id = std::hash<std::string>{}(fmt::format(
-      "{}\n{}\n{}\n{}\n{}", module.name, module.build_id.empty() ? module.binary : module.build_id,
-      size_or_zero(module.binary), size_or_zero(module.debug_file), module.problem));
+      "{}\n{}\n{}\n{}\n{}\n{}\n{}", module.name, module.build_id.empty() ? module.binary : module.build_id,
+      size_or_zero(module.binary), size_or_zero(module.debug_files.separate),
+      size_or_zero(module.debug_files.supplement), module.debug_files.packages.size(), module.problem));
   found.module = std::move(module);
   return found;
 }

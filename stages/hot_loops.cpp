@@ -94,7 +94,7 @@ std::map<std::size_t, estimates::LoopModel> HotLoopModeller::model(const std::ve
                                                                    const std::vector<std::size_t>& share) {
   std::map<Files, std::vector<std::size_t>> by_binary;
   for (const std::size_t index : share)
-    by_binary[{loops[index].binary.binary, loops[index].binary.debug_file}].push_back(index);
+    by_binary[{loops[index].binary.binary, loops[index].binary.debug_files}].push_back(index);
   std::erase_if(binaries_, [&](const auto& open) { return !by_binary.contains(open.first); });
   std::map<std::size_t, estimates::LoopModel> models;
   for (const auto& [files, indices] : by_binary) {

@@ -44,7 +44,7 @@ class HotLoopModeller {
 
  private:
   struct OpenBinary;
-  using Files = std::pair<std::string, std::string>;
+  using Files = std::pair<std::string, DebugFiles>;
 
   std::map<Files, std::shared_ptr<OpenBinary>> binaries_;
 };

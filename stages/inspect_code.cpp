@@ -96,7 +96,7 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
                            in_callees[key] >= inspected_caller_share * static_cast<double>(run_period);
       if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
       const SampledModule& module = run.modules.at(key.module);
-      by_function.try_emplace(key, key, module.binary, module.debug_file)
+      by_function.try_emplace(key, key, module.binary, module.debug_files)
           .first->second.requests.push_back(
               {index, cpus[index], run_period, function.self_by_address, call_sites[key]});
     }
@@ -112,7 +112,7 @@ void inspect_code(const std::vector<InspectionTask>& tasks, const std::vector<st
                   const std::function<void(double)>& report_progress) {
   for (auto next = share.begin(); next != share.end();) {
     const InspectionTask& first = tasks[*next];
-    const ElfFile elf(first.binary, first.debug_file);
+    const ElfFile elf(first.binary, first.debug_files);
     CodeAnalyzer analyzer(elf);
     for (; next != share.end() && tasks[*next].function.module == first.function.module; ++next) {
       report_progress(static_cast<double>(next - share.begin()) / static_cast<double>(share.size()));

@@ -26,12 +26,12 @@ struct InspectionRequest {
 struct InspectionTask {
   CodeAddress function;
   std::string binary;
-  std::string debug_file;
+  DebugFiles debug_files;
   std::vector<InspectionRequest> requests;
 
   /// A guess at the work, for dealing tasks out.
   std::uint64_t size() const;
-  void serialize(auto& archive) { archive(function, binary, debug_file, requests); }
+  void serialize(auto& archive) { archive(function, binary, debug_files, requests); }
 };
 
 /// The functions whose loops count: those with samples, and callers with 0.1% of the time below them.

@@ -54,11 +54,14 @@ class MaqaoProfiler {
     profile_.seconds_per_unit = 1;
     profile_.elapsed_s = number_in(run_.global_metrics, "application_time");
     add_threads();
+    add_category_shares();
     add_functions();
     add_loops();
     add_gaps();
     add_loop_gaps();
     profile_.summary["build_id"] = build_;
+    std::ranges::sort(profile_.threads, {},
+                      [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
     return std::move(profile_);
   }
 
@@ -100,8 +103,6 @@ class MaqaoProfiler {
       working_samples += row.samples;
     }
     add_thread_times(working_s / working_samples);
-    std::ranges::sort(profile_.threads, {},
-                      [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
   }
 
   /// A helper's time is taken from its samples, since MAQAO's includes some of its sleep.
@@ -111,7 +112,6 @@ class MaqaoProfiler {
       ThreadProfile& thread = profile_.threads[index];
       const double time_s = thread.is_working ? row.seconds : row.samples * period_s;
       if (!(time_s > 0)) continue;
-      thread.weight = row.samples * period_s / time_s;
       CategoryTimes shares = row.category_pct;
       // The shares are rounded: the largest outside the runtimes takes up what they lack to 100.
       const double lacking = 100 - std::accumulate(shares.begin(), shares.end(), 0.0);
@@ -127,12 +127,42 @@ class MaqaoProfiler {
     total_s_ = profile_.total();
   }
 
+  /// The thread rows give more digits than MAQAO's row for the whole run, but where they do not add up to that,
+  /// it holds: the shares of functions and loops are of its samples too.
+  void add_category_shares() {
+    if (!(total_s_ > 0)) return;
+    CategoryTimes& shares = profile_.category_shares.emplace();
+    for (std::size_t index = 0; index < run_.threads.size(); ++index) {
+      const CategoryTimes& times = profile_.threads[index].category_times;
+      const double time_s = std::accumulate(times.begin(), times.end(), 0.0);
+      for (std::size_t category = 0; category < shares.size() && time_s > 0; ++category)
+        shares[category] += times[category] / time_s * run_.threads[index].samples / samples_;
+    }
+    if (!run_.whole_run || !(run_.whole_run->samples > 0)) return;
+    const maqao::ThreadRow& whole = *run_.whole_run;
+    double largest_gap_pct = 0;
+    for (std::size_t category = 0; category < shares.size(); ++category)
+      largest_gap_pct = std::max(largest_gap_pct, std::abs(100 * shares[category] - whole.category_pct[category]));
+    constexpr double rounding_pct = 0.03;
+    const double sample_gap_pct = 100 * std::abs(samples_ / whole.samples - 1);
+    if (largest_gap_pct <= rounding_pct && sample_gap_pct <= 0.1) return;
+    profile_.diagnostics.add(
+        std::max(largest_gap_pct, sample_gap_pct) > 1 ? Severity::warning : Severity::note, "threads_do_not_add_up",
+        fmt::format("the thread rows of lprof_categorization.csv do not add up to its row _ALL: they have {:.0f} of its {:.0f} samples, "
+                    "and a share differs by up to {:.2f} points. The run's shares are those of _ALL; seconds and the figures "
+                    "that compare threads come from the thread rows",
+                    samples_, whole.samples, largest_gap_pct));
+    std::ranges::transform(whole.category_pct, shares.begin(), [](double pct) { return pct / 100; });
+    samples_ = whole.samples;
+  }
+
   void add_functions() {
     if (!run_.functions) return;
     for (const maqao::FunctionRow& row : *run_.functions) {
       FunctionProfile function{row.place, samples(row.self_pct), seconds(row.self_pct)};
       function.place.build_id = build_;
-      places_.try_emplace({row.place.module, row.place.name}, function.place);
+      function.place.origin.file = row.place.source.file;
+      places_.emplace(std::pair(row.place.module, row.place.name), function.place);
       if (is_user_code(row.place.category)) unit_of(row).self += function.self;
       profile_.functions.push_back(std::move(function));
     }
@@ -154,13 +184,19 @@ class MaqaoProfiler {
     return profile_.units.emplace_back(UnitProfile{module, unit_from(file, options)});
   }
 
+  /// Of several functions with the name, the one in the loop's file, or else the first.
+  FunctionPlace function_of(const maqao::LoopRow& loop) const {
+    const auto [first, last] = places_.equal_range({loop.module, loop.function});
+    if (first == last) return {loop.module, build_, loop.function};
+    const auto own = std::find_if(first, last, [&](const auto& entry) { return entry.second.source.file == loop.source.file; });
+    return (own == last ? first : own)->second;
+  }
+
   void add_loops() {
     if (!run_.loops) return;
     std::set<std::pair<std::string, std::uint64_t>> addresses;
     for (const maqao::LoopRow& row : *run_.loops) {
-      const auto place = places_.find({row.module, row.function});
-      LoopProfile loop{.function = place == places_.end() ? FunctionPlace{row.module, build_, row.function}
-                                                          : place->second,
+      LoopProfile loop{.function = function_of(row),
                        .loop = {.level = row.level, .source = row.source},
                        .samples = samples(row.self_pct),
                        .self = seconds(row.self_pct)};
@@ -208,6 +244,11 @@ class MaqaoProfiler {
       warn("missing_ranks", "lprof_categorization.csv has fewer threads than MAQAO observed");
     }
     if (!run_.functions) warn("no_functions", "the run has no lprof_functions.csv");
+    // Each row is rounded to a hundredth of a percent.
+    double listed_pct = 0.005 * static_cast<double>(profile_.functions.size());
+    for (const FunctionProfile& function : profile_.functions) listed_pct += 100 * function.self / total_s_;
+    if (run_.functions && listed_pct < 99)
+      warn("missing_functions", fmt::format("the rows of lprof_functions.csv hold only {:.0f}% of the samples", listed_pct));
   }
 
   void add_loop_gaps() {
@@ -239,7 +280,7 @@ class MaqaoProfiler {
   Profile profile_;
   double total_s_ = 0;
   double samples_ = 0;
-  std::map<std::pair<std::string, std::string>, FunctionPlace> places_;
+  std::multimap<std::pair<std::string, std::string>, FunctionPlace> places_;
 };
 
 }  // namespace

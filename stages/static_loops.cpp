@@ -7,6 +7,7 @@
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/model/error.hpp"
 #include "io/binary/cpu_models.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/binary/pipeline_model.hpp"
 #include "io/text/letter_case.hpp"
@@ -16,7 +17,7 @@ namespace headroom {
 namespace {
 
 ElfFile open_for_loops(const StaticLoopsRequest& request) {
-  ElfFile file(request.binary, find_debug_file(request.binary));
+  ElfFile file(request.binary, find_debug_files(request.binary));
   const std::string path = request.binary.string();
   const std::string architecture = file.architecture();
   if (architecture != "x86_64" && architecture != "aarch64")

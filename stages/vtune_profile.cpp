@@ -10,6 +10,7 @@
 #include "analysis/hotspots/categories.hpp"
 #include "analysis/hotspots/timeline.hpp"
 #include "analysis/hotspots/working_threads.hpp"
+#include "io/binary/symbol_origins.hpp"
 
 namespace headroom {
 namespace {
@@ -65,7 +66,9 @@ class VtuneProfiler {
     for (const vtune::Frame& frame : result.frames) {
       FunctionPlace& place = places_.emplace_back(frame.place);
       place.category = categories.of(place);
-      profile_.frames.push_back({place.module, place.name, frame.kind, place.category});
+      if (place.origin.parameters.empty()) place.origin.parameters = parameters_of(place.symbol);
+      place.origin.file = place.source.file;
+      profile_.frames.push_back({place.module, place.name, frame.kind, place.category, place.origin});
     }
     for (const Site& site : result.sites) categories_.push_back(category_of_site(site));
   }
@@ -73,6 +76,7 @@ class VtuneProfiler {
   Profile profile() {
     profile_.seconds_per_unit = result_.counted_event.empty() ? seconds_per_ns : absent;
     profile_.elapsed_s = result_.elapsed_s;
+    profile_.diagnostics = result_.diagnostics;
     if (result_.paused_s > 0) profile_.paused_s = result_.paused_s;
     add_samples();
     if (result_.groups.empty()) add_functions();

@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
+
+#include "analysis/hotspots/compilers.hpp"
 
 namespace headroom::estimates {
 namespace {
@@ -96,7 +99,9 @@ class Suggester {
   explicit Suggester(const LoopCase& loop)
       : loop_(loop),
         traits_(loop.model.traits),
-        is_fortran_(loop.unit.compiler.find("Fortran") != std::string::npos) {}
+        compiler_(compiler_of(loop.unit)),
+        spelling_(spelling_of(compiler_)),
+        options_(options_of(loop.unit)) {}
 
   std::string suggest() const {
     const bool gains = loop_.estimate.speedup >= 1.1;
@@ -106,41 +111,61 @@ class Suggester {
   }
 
  private:
-  bool has_flag(std::string_view flag) const {
-    return (loop_.unit.flags + ' ').find(flag) != std::string::npos;
+  bool has_flag(std::string_view flag) const { return std::ranges::find(options_, flag) != options_.end(); }
+
+  bool has_target(const std::string& target) const {
+    if (compiler_ != Compiler::intel) return has_flag(target);
+    // Intel's compilers take their targets in either case, and by the CPU's name too.
+    const auto capitals = [](std::string text) {
+      std::ranges::transform(text, text.begin(),
+                             [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+      return text;
+    };
+    const std::string& cpu = loop_.target.name;
+    const Texts spellings{target, "-xHost", "-fast", "-march=native", "-x" + cpu, "-march=" + cpu};
+    return std::ranges::any_of(options_, [&](const std::string& option) {
+      return std::ranges::find(spellings, capitals(option), capitals) != spellings.end();
+    });
   }
 
   std::string flags() const {
     Texts flags;
-    if (!has_flag("-O3") && !has_flag("-Ofast")) flags.emplace_back("-O3");
-    const std::string target = fmt::format("{}={}", loop_.is_x86 ? "-march" : "-mcpu", loop_.target.name);
-    if (!has_flag(target + ' ')) flags.push_back(target);
-    if (loop_.is_x86 && loop_.target.vector_bits == 512 && !has_flag("-mprefer-vector-width=512"))
-      flags.emplace_back("-mprefer-vector-width=512");
-    if (loop_.model.flops + loop_.model.recorded.calls > 0 && !has_flag("-ffast-math") && !has_flag("-Ofast"))
-      flags.emplace_back("-ffast-math");
-    const bool forbids = has_flag("-fno-tree-vectorize") || has_flag("-fno-vectorize");
+    if (!has_flag("-O3") && !has_flag("-Ofast") && !has_flag("-fast")) flags.emplace_back("-O3");
+    const std::string target = target_option(compiler_, loop_.target, loop_.is_x86);
+    const bool adds_target = !target.empty() && !has_target(target);
+    if (adds_target) flags.push_back(target);
+    if (loop_.is_x86 && loop_.target.vector_bits == 512 && !spelling_.wide_vectors.empty() &&
+        !has_flag(spelling_.wide_vectors) && !has_flag("-mprefer-vector-width=512"))
+      flags.emplace_back(spelling_.wide_vectors);
+    if (loop_.model.flops + loop_.model.recorded.calls > 0 && !has_fast_math(loop_.unit))
+      flags.emplace_back(spelling_.fast_math);
+    const bool forbids = has_flag("-fno-tree-vectorize") || has_flag("-fno-vectorize") ||
+                         has_flag("-no-vec") || has_flag("-Mnovect");
     if (flags.empty()) return forbids ? "Drop the flag that turns the vectoriser off." : "";
-    const bool names_a_cpu = !has_flag(target + ' ') && !loop_.target.name.starts_with("x86-64");
+    const bool names_a_cpu =
+        adds_target && compiler_ != Compiler::intel && !loop_.target.name.starts_with("x86-64");
     return fmt::format(
         "Build it with {}{}{}.{}", fmt::join(flags, " "),
         forbids ? ", without the flag that turns the vectoriser off" : "",
-        flags.back() == "-ffast-math" ? " (fast math changes rounding: check the results)" : "",
-        names_a_cpu ? " If the compiler does not know that CPU, name it 'native' and build on one." : "");
+        flags.back() == spelling_.fast_math ? " (fast math changes rounding: check the results)" : "",
+        target.empty() ? " Load the craype module of the CPU first."
+        : names_a_cpu  ? " If the compiler does not know that CPU, name it 'native' and build on one."
+                       : "");
   }
 
   std::string directive() const {
-    const std::string_view simd = is_fortran_ ? "!$omp simd" : "#pragma omp simd";
+    const std::string_view simd = is_fortran(loop_.unit) ? "!$omp simd" : "#pragma omp simd";
     if (traits_.has_math_calls)
-      return "Its math calls need a vector library, such as glibc's libmvec, which -ffast-math enables.";
+      return fmt::format("Its math calls need a vector library, such as {}.", spelling_.vector_math);
     if (traits_.has_real_reduction)
       return fmt::format(
-          "Its reduction must be reordered; '{} reduction(...)' with -fopenmp-simd allows that for this loop "
-          "alone.",
-          simd);
+          "Its reduction must be reordered; '{} reduction(...)' with {} allows that for this loop alone.",
+          simd, spelling_.omp_simd);
     if (traits_.overlap_pairs == 0 || traits_.is_packed) return {};
-    return "If the compiler still declines, its arrays may overlap for all it knows: declare the pointers "
-           "restrict, or add '#pragma omp simd' with -fopenmp-simd.";
+    return fmt::format(
+        "If the compiler still declines, its arrays may overlap for all it knows: declare the pointers "
+        "restrict, or add '#pragma omp simd' with {}.",
+        spelling_.omp_simd);
   }
 
   std::string restructuring() const {
@@ -152,7 +177,8 @@ class Suggester {
       return "Divide once, and multiply by the reciprocal.";
     switch (loop_.model.obstacle) {
       case Obstacle::calls:
-        return "Inline the calls (try -flto), or move them into a loop of their own.";
+        return fmt::format("Inline the calls (try {}), or move them into a loop of their own.",
+                           spelling_.inlining_across_files);
       case Obstacle::early_exit:
         return "Note the exit's condition in a flag, and act on it after the loop.";
       case Obstacle::recurrence:
@@ -187,7 +213,9 @@ class Suggester {
 
   const LoopCase& loop_;
   const LoopTraits& traits_;
-  bool is_fortran_;
+  Compiler compiler_;
+  const Spelling& spelling_;
+  Texts options_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/hotspots/loop_coverage.hpp"
+
 namespace headroom {
 namespace {
 
@@ -48,10 +50,10 @@ class StackBuilder {
 
   FrameIndices frames_at(const CodeAddress& key, std::uint64_t address) {
     const SampledFunction& function = run_.functions.at(key);
-    const auto frame = [&](std::string name, FrameKind kind) {
-      return index_of_frame({run_.modules.at(key.module).name, std::move(name), kind, function.category});
+    const auto frame = [&](std::string name, FrameKind kind, FunctionOrigin origin) {
+      return index_of_frame({run_.modules.at(key.module).name, std::move(name), kind, function.category, std::move(origin)});
     };
-    FrameIndices frames{frame(function.name, FrameKind::function)};
+    FrameIndices frames{frame(function.name, FrameKind::function, place_of(run_, code_, key).origin)};
     const auto inspected = code_.find(key);
     if (inspected == code_.end()) return frames;
 
@@ -65,14 +67,14 @@ class StackBuilder {
     const std::vector<const SourceNode*> source = inspected->second.source_at(address);
     for (std::size_t depth = 0; depth < source.size() || !nest.empty(); ++depth) {
       if (depth > 0 && depth < source.size())
-        frames.push_back(frame(source[depth]->function, FrameKind::inlined));
+        frames.push_back(frame(source[depth]->function, FrameKind::inlined, source[depth]->origin));
       for (; !nest.empty() && nest.back()->inlined_at.size() <= depth; nest.pop_back()) {
         const Loop& loop = *nest.back();
         const std::string& host = loop.inlined_at.empty() ? function.name : loop.source.function;
         frames.push_back(frame(loop.source.first_line == 0
                                    ? fmt::format("[Loop at {:#x} in {}]", loop.header, host)
                                    : fmt::format("[Loop at line {} in {}]", loop.source.first_line, host),
-                               FrameKind::loop));
+                               FrameKind::loop, {.file = loop.source.file}));
       }
     }
     return frames;

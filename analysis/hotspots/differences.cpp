@@ -4,9 +4,11 @@
 #include <array>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "analysis/hotspots/matching.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/source_place.hpp"
 
 namespace headroom {
 namespace {
@@ -28,12 +30,10 @@ struct TimePair {
 
 using RunPair = std::array<std::string, 2>;
 
-std::vector<TimePair> function_pairs(const Tables& tables, const RunPair& runs) {
+std::vector<TimePair> function_pairs(const std::vector<Match>& matches) {
   std::vector<TimePair> pairs;
-  for (const Match& match : match_functions(
-           {tables.rows_of_run("functions", runs[0]), tables.rows_of_run("functions", runs[1])})) {
-    const Row& named = match.representative();
-    TimePair& pair = pairs.emplace_back(named.text("module"), without_clone_suffixes(named.text("function")));
+  for (const Match& match : matches) {
+    TimePair& pair = pairs.emplace_back(match.representative().text("module"), match.function_name());
     for (std::size_t side = 0; side < 2; ++side) {
       if (!match.rows_of_run[side].empty())
         pair.times[side] = {match.sum(side, "self_s"), match.sum(side, "samples")};
@@ -42,8 +42,36 @@ std::vector<TimePair> function_pairs(const Tables& tables, const RunPair& runs) 
   return pairs;
 }
 
+/// For each side, from a frame's module and name to a name that is the same on both.
+using CommonNames = std::array<std::map<std::pair<std::string, std::string>, std::string>, 2>;
+
+/// Where one side's tree has namesakes in one frame, the other's count as one too.
+CommonNames common_names(const std::vector<Match>& matches) {
+  CommonNames names;
+  std::set<std::string> merged;
+  const auto for_each_row = [&](const auto& visit) {
+    for (const Match& match : matches) {
+      const std::string common = match.function_name();
+      for (std::size_t side = 0; side < 2; ++side) {
+        for (const Row& row : match.rows_of_run[side]) {
+          const std::string& name = row.text("function");
+          visit(names[side][{row.text("module"), qualified_name(name, row.text("qualifier"))}], common, without_clone_suffixes(name));
+        }
+      }
+    }
+  };
+  for_each_row([&](std::string& known, const std::string& common, const std::string& plain) {
+    if (!known.empty() && known != common) merged.insert(plain);
+    known = common;
+  });
+  for_each_row([&](std::string& known, const std::string&, const std::string& plain) {
+    if (merged.contains(plain)) known = plain;
+  });
+  return names;
+}
+
 /// Loops and inlined functions count as their host, since they come and go with the compiler's choices.
-std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs) {
+std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs, const CommonNames& names) {
   std::map<std::pair<std::string, std::string>, TimePair> by_path;
   for (std::size_t side = 0; side < 2; ++side) {
     std::vector<TimePair*> pair_of_node;
@@ -55,7 +83,8 @@ std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs) {
         const std::string callers = !pair                   ? ""
                                     : pair->callers.empty() ? pair->function
                                                             : pair->function + " <- " + pair->callers;
-        const std::string function = without_clone_suffixes(node.text("function"));
+        const auto common = names[side].find({node.text("module"), node.text("function")});
+        const std::string function = common != names[side].end() ? common->second : without_clone_suffixes(node.text("function"));
         pair =
             &by_path.try_emplace({callers, function}, node.text("module"), function, callers).first->second;
       }
@@ -133,10 +162,11 @@ Table differences_table(const Tables& runs) {
   for (const Row& row : rows | std::views::drop(1)) {
     const RunPair pair{rows.front().text("run"), row.text("run")};
     if (!is_whole(pair[0]) || !is_whole(pair[1])) continue;
-    add_differences(pair[1], "function", function_pairs(runs, pair), table);
+    const std::vector<Match> matches = match_functions({runs.rows_of_run("functions", pair[0]), runs.rows_of_run("functions", pair[1])});
+    add_differences(pair[1], "function", function_pairs(matches), table);
     // Stacks that were found or trimmed in different ways differ although the program does not.
     if (stack_setting(pair[0]) == stack_setting(pair[1]))
-      add_differences(pair[1], "path", path_pairs(runs, pair), table);
+      add_differences(pair[1], "path", path_pairs(runs, pair, common_names(matches)), table);
   }
   return table;
 }

@@ -58,7 +58,7 @@ Table lines_table(const Profile& profile) {
        real_column("self_pct", "%", "self_s, as a share of all sampled time"),
        text_column("inlined_function", "the function that the line is in, if that was inlined"),
        real_column("outer_line", "", "the line of `function` itself: for inlined code, that of the call"),
-       text_column("outer_file", "the file of that line"), text_column("symbol", "`function`, mangled")});
+       text_column("outer_file", "the file of that line"), text_column("symbol", "`function`, mangled"), qualifier_column()});
   struct Line {
     const FunctionBody* body = nullptr;
     const SampledInstruction* first = nullptr;
@@ -81,7 +81,7 @@ Table lines_table(const Profile& profile) {
     if (scale.percent(time) < 0.01) break;
     table.add_row({body->function.module, body->function.name, first->file, line_or_absent(first->line),
                    self.samples, scale.seconds(time), scale.percent(time), first->source_function,
-                   line_or_absent(first->outer_line), body->function.source.file, body->function.symbol});
+                   line_or_absent(first->outer_line), body->function.source.file, body->function.symbol, body->function.qualifier});
   }
   return table;
 }
@@ -94,7 +94,7 @@ Table instructions_table(const Profile& profile) {
        integer_column("samples", "", "they tend to land on the instruction after a slow one"),
        real_column("self_s", "s", "of its samples, over all threads"), text_column("source", "file and line"),
        text_column("inlined_function", "the function that the line is in, if that was inlined"),
-       text_column("symbol", "`function`, mangled")});
+       text_column("symbol", "`function`, mangled"), qualifier_column()});
   const ProfileScale scale(profile);
   for (int functions_left = 10; const FunctionBody& body : profile.bodies) {
     if (std::ranges::all_of(body.instructions,
@@ -104,7 +104,7 @@ Table instructions_table(const Profile& profile) {
     for (const SampledInstruction& row : body.instructions) {
       table.add_row({body.function.module, body.function.name, fmt::format("{:x}", row.address), row.text,
                      row.self.samples, scale.seconds(static_cast<double>(row.self.period)),
-                     source_text({"", row.file, row.line}), row.source_function, body.function.symbol});
+                     source_text({"", row.file, row.line}), row.source_function, body.function.symbol, body.function.qualifier});
     }
   }
   return table;

@@ -146,9 +146,11 @@ FunctionPlace place_of(const SampledRun& run, const InspectedCode& code, const C
   const SampledModule& module = run.modules.at(function.module);
   const SampledFunction& sampled = run.functions.at(function);
   const auto inspected = code.find(function);
-  return {module.name,      module.build_id,
-          sampled.name,     sampled.symbol,
-          sampled.category, inspected == code.end() ? SourceSpan{} : inspected->second.code.source};
+  FunctionPlace place{module.name, module.build_id, sampled.name, sampled.symbol, sampled.category,
+                      inspected == code.end() ? SourceSpan{} : inspected->second.code.source, sampled.origin};
+  place.origin.file = place.source.file;
+  place.origin.line = place.source.first_line;
+  return place;
 }
 
 std::vector<LoopProfile> cover_loops(const SampledRun& run, const InspectedCode& code,

@@ -64,6 +64,7 @@ std::vector<Column> loop_columns() {
       text_column("category", "of `function`"),
       text_column("symbol", "`function`, mangled"),
       text_column("build_id", "of the module"),
+      qualifier_column(),
   };
 }
 
@@ -93,7 +94,7 @@ std::vector<Cell> loop_cells(const LoopProfile& row, const ProfileScale& scale) 
           loop.source.function, fmt::format("{}", fmt::join(call_sites, ", ")),
           function.source.file == loop.source.file ? line_or_absent(function.source.first_line) : absent,
           row.ordinal, row.siblings,
-          category_names[index_of(function.category)], function.symbol, function.build_id};
+          category_names[index_of(function.category)], function.symbol, function.build_id, function.qualifier};
   // clang-format on
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/hotspots/matching.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/source_place.hpp"
 
 namespace headroom {
 namespace {
@@ -67,14 +68,14 @@ Table matched_functions(const Tables& runs) {
        text_column("function", "in this run"), text_column("source", "in this run"),
        integer_column("samples", "", "in its own instructions"),
        real_column("self_s", "s", "as in `functions`"), real_column("self_pct", "%", "as in `functions`"),
-       real_column("total_pct", "%", "as in `functions`, of the largest clone")});
+       real_column("total_pct", "%", "as in `functions`, of the largest clone"), qualifier_column()});
   const auto add = [&](std::size_t number, std::size_t run, const Match& match) {
     const Row& row = match.rows_of_run[run].front();
     double total_pct = absent;  // clones call each other, so their totals do not add up
     for (const Row& clone : match.rows_of_run[run]) total_pct = std::fmax(total_pct, clone.real("total_pct"));
     table.add_row({number, run_id(run), row.text("module"), without_clone_suffixes(row.text("function")),
                    row.text("source"), std::llround(match.sum(run, "samples")), match.sum(run, "self_s"),
-                   match.sum(run, "self_pct"), total_pct});
+                   match.sum(run, "self_pct"), total_pct, match.is_one_function(run) ? row.text("qualifier") : ""});
   };
   for_each_matched(match_functions(rows_by_run(runs, "functions")), "self_pct", add);
   return table;

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <map>
 #include <ranges>
 #include <set>
 #include <stdexcept>
 
+#include "analysis/model/source_place.hpp"
 #include "analysis/model/text.hpp"
 
 namespace headroom {
@@ -49,6 +50,11 @@ std::string by_source_line(const Row& loop) {
   return fmt::format("{}\n{}\n{}", function_identity(loop), file_identity(loop), loop.real("first_line"));
 }
 
+/// Files of one name can hold loops on the same line of functions of one name.
+std::string by_line_in_run(const Row& loop) {
+  return fmt::format("{}\n{}\n{}", by_source_line(loop), loop.text("file"), loop.text("qualifier"));
+}
+
 /// Holds however lines move, as long as the function has as many loops. Without source lines, that is weak
 /// evidence, so the loop must also be as long.
 std::string by_ordinal(const Row& loop) {
@@ -56,6 +62,11 @@ std::string by_ordinal(const Row& loop) {
   return fmt::format("{}\n{}\n{} of {}\n{}", function_identity(loop), file_identity(loop),
                      loop.real("ordinal"), loop.real("siblings"),
                      has_source(loop) ? 0 : loop.real("instructions"));
+}
+
+std::string by_ordinal_in_namesake(const Row& loop) {
+  const std::string key = by_ordinal(loop);
+  return key.empty() || loop.text("qualifier").empty() ? "" : key + '\n' + loop.text("qualifier");
 }
 
 /// Holds when lines were added above the function.
@@ -76,10 +87,10 @@ std::string by_first_line_alone(const Row& loop) {
   return fmt::format("{}\n{}\n{}", module_identity(loop), file_identity(loop), loop.real("first_line"));
 }
 
-using KeyOfRow = std::string (*)(const Row&);
+using KeyOfRow = std::function<std::string(const Row&)>;
 
 /// Groups in the order of their first rows.
-RowsOfRuns grouped(const std::vector<Row>& rows, KeyOfRow key_of) {
+RowsOfRuns grouped(const std::vector<Row>& rows, const KeyOfRow& key_of) {
   RowsOfRuns groups;
   std::map<std::string, std::size_t> index_of_key;
   for (const Row& row : rows) {
@@ -92,7 +103,7 @@ RowsOfRuns grouped(const std::vector<Row>& rows, KeyOfRow key_of) {
 
 /// Moves each group into the match that has no rows of `run` yet and shares a key with it, if that key is
 /// unique on both sides.
-void pair_by(KeyOfRow key_of, std::size_t run, RowsOfRuns& groups, std::vector<Match>& matches) {
+void pair_by(const KeyOfRow& key_of, std::size_t run, RowsOfRuns& groups, std::vector<Match>& matches) {
   struct Holders {
     std::set<Match*> matches;
     std::set<std::vector<Row>*> groups;
@@ -119,12 +130,12 @@ void pair_by(KeyOfRow key_of, std::size_t run, RowsOfRuns& groups, std::vector<M
   }
 }
 
-std::vector<Match> match_rows(const RowsOfRuns& rows_of_run, KeyOfRow within_run,
+std::vector<Match> match_rows(const RowsOfRuns& rows_of_run, const KeyOfRow& within_run,
                               std::initializer_list<KeyOfRow> across_runs) {
   std::vector<Match> matches;
   for (std::size_t run = 0; run < rows_of_run.size(); ++run) {
     RowsOfRuns groups = grouped(rows_of_run[run], within_run);
-    for (const KeyOfRow key_of : across_runs) pair_by(key_of, run, groups, matches);
+    for (const KeyOfRow& key_of : across_runs) pair_by(key_of, run, groups, matches);
     for (std::vector<Row>& group : groups) {
       if (!group.empty())
         matches.emplace_back(RowsOfRuns(rows_of_run.size())).rows_of_run[run] = std::move(group);
@@ -135,7 +146,49 @@ std::vector<Match> match_rows(const RowsOfRuns& rows_of_run, KeyOfRow within_run
 
 /// Within a build, a line is a loop's identity even if two runs sampled different machine loops of it.
 std::string by_line_in_build(const Row& loop) {
-  return loop.text("build_id").empty() ? "" : loop.text("build_id") + by_source_line(loop);
+  return loop.text("build_id").empty() ? "" : loop.text("build_id") + by_line_in_run(loop);
+}
+
+/// A store without the column `file` has the file's name in `source`.
+std::string file_of_function(const Row& function) {
+  const std::string& source = function.text("source");
+  const bool is_stated = !function.text("file").empty() || function.text("symbol").empty();
+  return is_stated ? function.text("file") : source.substr(0, source.rfind(':'));
+}
+
+constexpr std::size_t whole_path = SIZE_MAX;
+
+/// How much of their files' paths tells the functions of one symbol apart in every run; 0 if nothing does, or
+/// if there is only one.
+std::size_t usable_path_parts(const Match& of_symbol) {
+  std::size_t parts = whole_path;
+  bool has_namesakes = false;
+  std::map<std::string, std::set<std::string>> files_of_build;
+  for (const std::vector<Row>& rows : of_symbol.rows_of_run) {
+    std::set<std::pair<std::string, std::string>> symbols_and_files;
+    std::set<std::string> files;
+    for (const Row& row : rows) {
+      const std::string file = file_of_function(row);
+      if (!symbols_and_files.emplace(row.text("symbol"), file).second) parts = std::min<std::size_t>(parts, file.empty() ? 0 : 1);
+      if (!file.empty() || !row.text("qualifier").empty()) files.insert(file);
+      // Two runs of one build may each have sampled another of them.
+      if (!row.text("file").empty() && !row.text("build_id").empty() && row.real("samples") > 0) {
+        std::set<std::string>& of_build = files_of_build[row.text("build_id")];
+        of_build.insert(file);
+        has_namesakes = has_namesakes || of_build.size() > 1;
+      }
+    }
+    has_namesakes = has_namesakes || files.size() > 1;
+  }
+  return has_namesakes ? parts : 0;
+}
+
+/// Builds may lie in different folders, so ever less of a path has to agree, as long as that fits only one.
+std::vector<Match> split_by_file(const Match& of_symbol, std::size_t parts) {
+  const auto tail_of = [parts](std::size_t most) -> KeyOfRow {
+    return [=](const Row& row) { return '/' + path_tail(file_of_function(row), std::min(parts, most)); };
+  };
+  return match_rows(of_symbol.rows_of_run, tail_of(whole_path), {tail_of(whole_path), tail_of(4), tail_of(3), tail_of(2), tail_of(1)});
 }
 
 }  // namespace
@@ -164,20 +217,36 @@ double Match::mean(std::size_t run, std::string_view column) const {
   return samples > 0 ? total / samples : absent;
 }
 
-std::string without_clone_suffixes(std::string_view name) {
-  constexpr std::array<std::string_view, 7> marks{".constprop.", ".isra.", ".part.",       ".cold",
-                                                  ".lto_priv.",  ".llvm.", ".specialized."};
-  for (const std::string_view mark : marks) name = name.substr(0, name.find(mark));
-  return std::string(name);
+bool Match::is_one_function(std::size_t run) const {
+  const Texts qualifiers = texts_of(rows_of_run[run], "qualifier");
+  return std::ranges::adjacent_find(qualifiers, std::not_equal_to{}) == qualifiers.end();
+}
+
+std::string Match::function_name() const {
+  std::string qualifier;
+  for (std::size_t run = 0; run < rows_of_run.size(); ++run) {
+    if (rows_of_run[run].empty() || rows_of_run[run].front().text("qualifier").empty()) continue;
+    qualifier = is_one_function(run) ? rows_of_run[run].front().text("qualifier") : "";
+  }
+  return qualified_name(without_clone_suffixes(representative().text("function")), qualifier);
 }
 
 std::vector<Match> match_functions(const RowsOfRuns& rows_of_run) {
-  return match_rows(rows_of_run, function_identity, {function_identity});
+  std::vector<Match> matches;
+  for (Match& of_symbol : match_rows(rows_of_run, function_identity, {function_identity})) {
+    const std::size_t parts = usable_path_parts(of_symbol);
+    if (parts == 0) {
+      matches.push_back(std::move(of_symbol));
+    } else {
+      std::ranges::move(split_by_file(of_symbol, parts), std::back_inserter(matches));
+    }
+  }
+  return matches;
 }
 
 std::vector<Match> match_loops(const RowsOfRuns& rows_of_run) {
-  return match_rows(rows_of_run, by_source_line,
-                    {by_line_in_build, by_machine_loop, by_ordinal, by_line_in_function, by_lines_alone,
+  return match_rows(rows_of_run, by_line_in_run,
+                    {by_line_in_build, by_machine_loop, by_ordinal_in_namesake, by_ordinal, by_line_in_function, by_lines_alone,
                      by_first_line_alone});
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/hotspots/namesakes.hpp"
 #include "analysis/model/table.hpp"
 
 // Pairs rows of the tables `functions` or `loops` across runs, which may come from different stores and
@@ -21,16 +22,18 @@ struct Match {
 
   /// The row that names it: the hottest of the last run that has any.
   const Row& representative() const;
+  /// Whether the rows of a run are not those of several namesakes.
+  bool is_one_function(std::size_t run) const;
+  /// Without a clone's suffix, and with the qualifier of the last run that has one.
+  std::string function_name() const;
   /// Of a column over the rows of one run; absent if it has none.
   double sum(std::size_t run, std::string_view column) const;
   /// Of a column over those of them that have a value, weighted by their samples.
   double mean(std::size_t run, std::string_view column) const;
 };
 
-/// A name without the suffixes that the compiler gives to clones (.constprop.0, .isra.0, .part.1, .cold).
-std::string without_clone_suffixes(std::string_view name);
-
-/// By symbol. Functions without one match only within a build. Every row is in exactly one match.
+/// By symbol, and among functions of one symbol by their file. Functions without a symbol match only within a
+/// build. Those that some run cannot tell apart are one match in all runs. Every row is in exactly one match.
 std::vector<Match> match_functions(const RowsOfRuns& rows_of_run);
 
 /// By place in the source, also when lines have moved or inlining has changed; a loop stays unmatched rather

@@ -43,7 +43,9 @@ class ProfileFormulas {
     for (Index thread = 0; const ThreadProfile& row : profile.threads)
       times_.row(thread++) = Eigen::Map<const Eigen::RowVectorXd>(row.category_times.data(), times_.cols());
     active_ = times_.rowwise().sum();
-    weights_ = array_of(profile.threads, &ThreadProfile::weight);
+    category_times_ = times_.colwise().sum().transpose();
+    if (const auto& shares = profile.category_shares)
+      category_times_ = active_.sum() * Eigen::Map<const ArrayXd>(shares->data(), times_.cols());
     coverage_ = array_of(profile.loops, &LoopProfile::self) / active_.sum();
   }
 
@@ -153,7 +155,7 @@ class ProfileFormulas {
     metrics_.add("loops_pct", 100 * coverage_.sum(), gap);
     metrics_.add("innermost_loops_pct", 100 * (coverage_ * innermost_mask()).sum(), gap);
     metrics_.add("user_code_pct",
-                 100 * (weights_ * thread_times_in(is_user_code)).sum() / (weights_ * active_).sum(),
+                 100 * category_times_.head(index_of(Category::libraries) + 1).sum() / active_.sum(),
                  gaps_.categories);
 
     metrics_.add("truncated_stacks_pct", profile_.truncated_stacks_pct,
@@ -231,9 +233,8 @@ class ProfileFormulas {
     if (!(active_.sum() > 0) || !gaps_.categories.empty()) return table;
     const double longest = gaps_.threads.empty() ? largest(active_) : absent;
     const double to_seconds = gaps_.seconds.empty() ? profile_.seconds_per_unit : absent;
-    const ArrayXd sums = times_.transpose() * weights_.matrix();
     for (Index category = 0; const std::string_view name : category_names) {
-      const double time = sums[category++];
+      const double time = category_times_[category++];
       const double share = time / active_.sum();
       table.add_row({run_, name, 100 * share, share * longest * to_seconds, time * to_seconds});
     }
@@ -246,7 +247,7 @@ class ProfileFormulas {
   MetricRows metrics_;
   Eigen::MatrixXd times_;  ///< threads x categories
   ArrayXd active_;         ///< by thread
-  ArrayXd weights_;        ///< by thread
+  ArrayXd category_times_;
   ArrayXd coverage_;       ///< by loop, 0 to 1
   Table curves_{"speedup_curves",
                 "Upper bounds on the speedup from rewriting only the most rewarding loops or regions",

@@ -12,6 +12,7 @@
 #include "analysis/hotspots/function_bodies.hpp"
 #include "analysis/hotspots/loop_profiles.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/hotspots/namesakes.hpp"
 #include "analysis/hotspots/profile_metrics.hpp"
 #include "analysis/hotspots/region_tables.hpp"
 #include "analysis/hotspots/timeline.hpp"
@@ -22,7 +23,7 @@ namespace {
 void sort_hottest_first(Profile& profile) {
   std::ranges::sort(profile.functions, {}, [&](const FunctionProfile& row) {
     return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.place.module),
-                      std::string_view(row.place.symbol), std::string_view(row.place.name));
+                      std::string_view(row.place.symbol), std::string_view(row.place.name), std::string_view(row.place.qualifier));
   });
   std::ranges::sort(profile.loops, {}, [&](const LoopProfile& row) {
     return std::tuple(-row.self, -or_zero(row.total), std::string_view(row.function.module), row.loop.header);
@@ -101,13 +102,14 @@ Table functions_table(const Profile& profile, const ProfileScale& scale) {
        real_column("spin_s", "s", "the part of self_s that is busy waiting"),
        real_column("overhead_s", "s", "the part that is a runtime's own work"),
        text_column("category", "as in configs/categories.toml"), text_column("source", "file and lines"),
-       text_column("symbol", "mangled"), text_column("build_id", "of the module")});
+       text_column("symbol", "mangled"), text_column("build_id", "of the module"), qualifier_column(),
+ text_column("file", "that defines it, as compiled; without debug information, as the symbol table says")});
   for (const FunctionProfile& row : profile.functions) {
     const FunctionPlace& place = row.place;
     table.add_row({place.module, place.name, row.samples, scale.seconds(row.self), scale.percent(row.self),
                    scale.seconds(row.total), scale.percent(row.total), scale.seconds(row.spin),
                    scale.seconds(row.overhead), category_names[index_of(place.category)],
-                   source_text(place.source), place.symbol, place.build_id});
+                   source_text(place.source), place.symbol, place.build_id, place.qualifier, place.origin.file});
   }
   return table;
 }
@@ -142,6 +144,7 @@ Table with_reported(const Table& metrics, const Profile& profile) {
 
 Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
                       const HotspotOptions& options) {
+  qualify_namesakes(profile);
   sort_hottest_first(profile);
   entry.ranks = profile.ranks;
   entry.threads = profile.working_threads == 0 && !profile.gaps.threads.empty()

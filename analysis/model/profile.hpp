@@ -12,6 +12,7 @@
 #include "analysis/model/loop.hpp"
 #include "analysis/model/region_sums.hpp"
 #include "analysis/model/samples.hpp"
+#include "analysis/model/source_place.hpp"
 
 // Where one run's time went, whichever tool measured it: the input of every metric's formula.
 // A member without a unit in its name is a time in the profile's own unit (Profile::seconds_per_unit).
@@ -25,9 +26,6 @@ struct ThreadProfile {
   CategoryTimes category_times{};
   std::optional<UseTimes> use_times;
   bool is_working = false;
-  /// Of its time in the run's shares by category, where threads were sampled at different rates.
-  /// Weights keep the sum of all threads' times.
-  double weight = 1;
   double system_s = absent;
   double wait_s = absent;
   double waits = absent;
@@ -42,6 +40,8 @@ struct FunctionPlace {
   std::string symbol;
   Category category = Category::others;
   SourceSpan source;
+  FunctionOrigin origin;
+  std::string qualifier;  ///< tells it from others of its name; empty if the profile has none
 };
 
 struct FunctionProfile {
@@ -60,6 +60,7 @@ struct StackFrame {
   std::string name;
   FrameKind kind = FrameKind::function;
   Category category = Category::others;
+  FunctionOrigin origin;
 
   auto operator<=>(const StackFrame&) const = default;
 };
@@ -209,6 +210,8 @@ struct Profile {
   ProfileGaps gaps;
 
   std::vector<ThreadProfile> threads;
+  /// Of the whole run, 0 to 1, where the source's are not those of the threads' times.
+  std::optional<CategoryTimes> category_shares;
   std::vector<FunctionProfile> functions;
   std::vector<LoopProfile> loops;
   std::vector<RegionProfile> regions;

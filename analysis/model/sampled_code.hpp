@@ -16,9 +16,10 @@ struct SourceNode {
   std::string function;
   std::string file;
   unsigned line = 0;
+  FunctionOrigin origin;  ///< of `function`, if it is inlined
 
   auto operator<=>(const SourceNode&) const = default;
-  void serialize(auto& archive) { archive(parent, function, file, line); }
+  void serialize(auto& archive) { archive(parent, function, file, line, origin); }
 };
 
 /// What static analysis says about a function that one run sampled. Loops are named by their index.

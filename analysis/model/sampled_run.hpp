@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "analysis/model/category.hpp"
+#include "analysis/model/debug_files.hpp"
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/probed_run.hpp"
 #include "analysis/model/samples.hpp"
+#include "analysis/model/source_place.hpp"
 #include "analysis/model/time_series.hpp"
 
 // The samples of one run with their functions named: what ranks make of their files, and merge.
@@ -38,11 +40,11 @@ struct SampledModule {
   std::string name;
   std::string build_id;
   std::string binary;  ///< where to read it; empty if it was not found
-  std::string debug_file;
+  DebugFiles debug_files;
   std::string problem;  ///< why it was not found, or why it may be the wrong one
 
   auto operator<=>(const SampledModule&) const = default;
-  void serialize(auto& archive) { archive(name, build_id, binary, debug_file, problem); }
+  void serialize(auto& archive) { archive(name, build_id, binary, debug_files, problem); }
 };
 
 struct SampledFunction {
@@ -50,6 +52,7 @@ struct SampledFunction {
   std::string name;
   Category category = Category::others;
   bool has_loops_analysed = false;
+  FunctionOrigin origin;  ///< as far as its symbol tells
   std::map<std::uint64_t, Weight> self_by_address;
 
   std::uint64_t spin_period = 0;
@@ -58,7 +61,7 @@ struct SampledFunction {
 
   Weight self() const;
   void serialize(auto& archive) {
-    archive(symbol, name, category, has_loops_analysed, self_by_address, spin_period, overhead_period,
+    archive(symbol, name, category, has_loops_analysed, origin, self_by_address, spin_period, overhead_period,
             longest_period);
   }
 };

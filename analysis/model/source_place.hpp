@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,28 @@ struct SourcePlace {
 /// Where an instruction comes from: the call sites through which it was inlined, outermost first, then its
 /// own line. Empty without debug information.
 using InlineStack = std::vector<SourcePlace>;
+
+/// What tells a function from others of its name. Each member is empty or 0 if unknown.
+struct FunctionOrigin {
+  std::string parameters;  ///< "(int, double) const"
+  std::string owner;       ///< its class or module, where its name lacks that
+  std::string file;        ///< these two of its definition
+  unsigned line = 0;
+  std::string unit;  ///< the source file that a local symbol belongs to
+  std::uint64_t address = 0;
+
+  auto operator<=>(const FunctionOrigin&) const = default;
+  void serialize(auto& archive) { archive(parameters, owner, file, line, unit, address); }
+};
+
+/// "solve(int)" or "kernel [heat.c]".
+inline std::string qualified_name(const std::string& name, const std::string& qualifier) {
+  return name + (qualifier.starts_with('[') ? " " : "") + qualifier;
+}
+
+inline Column qualifier_column() {
+  return text_column("qualifier", "what tells `function` from others of its name in this run, if there are any");
+}
 
 /// For a table, in which an unknown line is not 0.
 inline double line_or_absent(unsigned line) { return line == 0 ? absent : line; }

@@ -110,7 +110,7 @@ class TimeSplitter {
 
  private:
   static Texts function_key(const Row& row) {
-    return {row.text("module"), row.text("function"), row.text("symbol")};
+    return {row.text("module"), row.text("function"), row.text("symbol"), row.text("qualifier")};
   }
 
   RowsOfRuns rows_of_runs(std::string_view table) const {
@@ -127,7 +127,7 @@ class TimeSplitter {
 
   TimePart& add_part_for(PartKind kind, const Match& match) {
     const Row& row = match.representative();
-    return add_part(kind, without_clone_suffixes(row.text("function")), row.text("source"),
+    return add_part(kind, match.function_name(), row.text("source"),
                     row.text("module"));
   }
 

@@ -41,20 +41,28 @@ std::string agreed(const std::set<std::string>& values) { return values.size() =
 
 }  // namespace
 
-CompileUnit unit_from_producer(std::string_view producer) {
+CompileUnit unit_from_producer(std::string_view producer, std::string_view arguments) {
   static const std::set<llvm::StringRef> with_file{"-o", "-MF", "-MT", "-MQ", "-dumpdir", "-dumpbase", "-x"};
-  static const std::set<llvm::StringRef> with_value{"-D",       "-U",      "-I",     "-isystem",
-                                                    "-include", "--param", "-mllvm", "-Xclang"};
-  CompileUnit unit;
-  bool is_past_name = false;
+  static const std::set<llvm::StringRef> with_value{"-D",      "-U",      "-I",      "-isystem",  "-include",
+                                                    "--param", "-mllvm",  "-Xclang", "-fp-model", "-arch",
+                                                    "-align",  "-assume", "-check",  "-debug"};
+  // Intel's -x also names an instruction set.
+  static const std::set<llvm::StringRef> languages{"c", "c++", "none", "assembler", "assembler-with-cpp"};
+  const bool is_intel = llvm::StringRef(producer).contains("Intel");
+  std::vector<llvm::StringRef> words = pieces_of(producer, " \t\n");
+  // Clang follows its version with the path by which it was started.
+  const auto name_end = std::ranges::find_if(
+      words, [](llvm::StringRef word) { return word.starts_with("-") || word.starts_with("/"); });
+  CompileUnit unit{.compiler = llvm::join(words.begin(), name_end, " ")};
+  words.erase(words.begin(), name_end);
+  if (!arguments.empty()) words = pieces_of(arguments, " \t\n");
   llvm::StringRef previous;
-  for (const llvm::StringRef word : pieces_of(producer, " \t\n")) {
-    // Clang follows its version with the path by which it was started.
-    is_past_name |= word.starts_with("-") || word.starts_with("/");
-    if (!is_past_name)
-      append_word(unit.compiler, word);
-    else if (with_value.contains(previous) ||
-             (word.starts_with("-") && word != "-c" && !with_file.contains(word)))
+  for (const llvm::StringRef word : words) {
+    const bool names_target =
+        is_intel && (previous == "-x" || previous == "-ax") && !languages.contains(word);
+    if (names_target && previous == "-x") append_word(unit.flags, previous);
+    if (names_target || with_value.contains(previous) ||
+        (word.starts_with("-") && word != "-c" && !with_file.contains(word)))
       append_word(unit.flags, word);
     previous = word;
   }

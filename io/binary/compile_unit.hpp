@@ -8,8 +8,9 @@
 
 namespace headroom {
 
-/// The compiler and the flags in a DW_AT_producer, or in one recorded command line.
-CompileUnit unit_from_producer(std::string_view producer);
+/// The compiler and the flags in a DW_AT_producer, or in one recorded command line. Intel's compilers
+/// give their `arguments` apart.
+CompileUnit unit_from_producer(std::string_view producer, std::string_view arguments = {});
 
 /// Fills in what `unit` lacks from the contents of .GCC.command.line and .comment. Their entries are not tied
 /// to any code, so they count only where one names the unit's file, or where all agree.

@@ -10,7 +10,8 @@
 namespace headroom {
 
 /// The DWARF of a binary, which must outlive it. A compile unit is read when an address in it is first asked
-/// for; damaged parts read as absent. The text in a SourcePlace is valid as long as this object.
+/// for; parts that are missing or damaged read as absent, and set CompileUnit::problem. The text in a
+/// SourcePlace is valid as long as this object.
 class DebugInfo {
  public:
   explicit DebugInfo(const ElfFile& file);
@@ -23,6 +24,8 @@ class DebugInfo {
 
  private:
   class Dwarf;
+
+  Dwarf& dwarf();
 
   const ElfFile& file_;
   std::unique_ptr<Dwarf> dwarf_;

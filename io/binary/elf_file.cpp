@@ -1,13 +1,11 @@
 #include "io/binary/elf_file.hpp"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/Support/CRC.h>
-#include <llvm/Support/DataExtractor.h>
 
 #include <cstdlib>
 
 #include "analysis/model/error.hpp"
+#include "io/binary/dwarf_sections.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/function_index.hpp"
 
@@ -15,45 +13,6 @@ namespace headroom {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The content of .gnu_debuglink.
-struct DebugLink {
-  fs::path name;
-  std::uint32_t checksum = 0;
-};
-
-DebugLink debug_link_of(const ElfImage& image) {
-  const llvm::DataExtractor data(image.section(".gnu_debuglink").bytes, image.is_little_endian(), 0);
-  std::uint64_t offset = 0;
-  const fs::path name = data.getCStrRef(&offset).str();
-  offset = llvm::alignTo(offset, 4);
-  return {name.filename(), data.getU32(&offset)};
-}
-
-/// The places in which gdb looks.
-std::vector<fs::path> debug_file_candidates(const fs::path& binary, const ElfImage& image) {
-  const fs::path system_folder = "/usr/lib/debug";
-  std::vector<fs::path> candidates;
-  if (const std::string& id = image.build_id(); id.size() > 2)
-    candidates.push_back(system_folder / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
-  if (const fs::path name = debug_link_of(image).name; !name.empty()) {
-    std::error_code ignored;
-    const fs::path folder = fs::canonical(binary, ignored).parent_path();
-    for (const fs::path& place : {folder, folder / ".debug", system_folder / folder.relative_path()})
-      candidates.push_back(place / name);
-  }
-  return candidates;
-}
-
-bool is_debug_file_of(const fs::path& candidate, const ElfImage& image) {
-  try {
-    const ElfImage debug(candidate);
-    if (!image.build_id().empty()) return debug.build_id() == image.build_id();
-    return llvm::crc32(llvm::arrayRefFromStringRef(debug.contents())) == debug_link_of(image).checksum;
-  } catch (const InputError&) {
-    return false;
-  }
-}
 
 std::string demangle_cpp(const std::string& name) {
   // The demangler takes a stack frame for each level of a type, and has no limit of its own.
@@ -71,9 +30,20 @@ std::string demangle_cpp(const std::string& name) {
 
 }  // namespace
 
-ElfFile::ElfFile(const fs::path& path, const fs::path& debug_file)
-    : image_(std::make_unique<ElfImage>(path)),
-      debug_image_(debug_file.empty() ? nullptr : std::make_unique<ElfImage>(debug_file)) {}
+ElfFile::ElfFile(const fs::path& path, DebugFiles debug_files)
+    : image_(std::make_unique<ElfImage>(path)), debug_files_(std::move(debug_files)) {
+  if (!debug_files_.separate.empty()) {
+    debug_image_ = std::make_unique<ElfImage>(debug_files_.separate);
+    return;
+  }
+  try {
+    if (std::optional<ElfImage> embedded = image_->embedded_image())
+      debug_image_ = std::make_unique<ElfImage>(std::move(*embedded));
+  } catch (const InputError& error) {
+    if (debug_files_.problem.empty()) debug_files_.problem = error.what();
+  }
+}
+
 ElfFile::ElfFile(ElfFile&&) noexcept = default;
 ElfFile& ElfFile::operator=(ElfFile&&) noexcept = default;
 ElfFile::~ElfFile() = default;
@@ -96,19 +66,13 @@ std::optional<FunctionSymbol> ElfFile::function_at(std::uint64_t address) const 
   return functions().function_at(address);
 }
 
+const ElfImage& ElfFile::dwarf_image() const {
+  return !has_dwarf(image()) && has_dwarf(debug_image()) ? debug_image() : image();
+}
+
 const FunctionIndex& ElfFile::functions() const {
   if (!functions_) functions_ = std::make_unique<FunctionIndex>(image(), debug_image());
   return *functions_;
-}
-
-fs::path find_debug_file(const fs::path& binary) {
-  const ElfImage image(binary);
-  for (const fs::path& candidate : debug_file_candidates(binary, image)) {
-    std::error_code ignored;
-    if (!fs::is_regular_file(candidate, ignored) || fs::equivalent(candidate, binary, ignored)) continue;
-    if (is_debug_file_of(candidate, image)) return candidate;
-  }
-  return {};
 }
 
 std::string demangle(const std::string& symbol) {

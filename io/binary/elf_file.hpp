@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "analysis/model/debug_files.hpp"
+
 namespace headroom {
 
 class ElfImage;
@@ -21,9 +23,8 @@ struct FunctionSymbol {
 /// Addresses are ELF virtual addresses.
 class ElfFile {
  public:
-  /// `debug_file` holds the symbols and DWARF that were stripped from `path`. Throws InputError for a file
-  /// that is not ELF.
-  explicit ElfFile(const std::filesystem::path& path, const std::filesystem::path& debug_file = {});
+  /// Throws InputError for a file that is not ELF.
+  explicit ElfFile(const std::filesystem::path& path, DebugFiles debug_files = {});
   ElfFile(ElfFile&&) noexcept;
   ElfFile& operator=(ElfFile&&) noexcept;
   ~ElfFile();
@@ -37,22 +38,22 @@ class ElfFile {
   std::optional<std::uint64_t> address_of_offset(std::uint64_t file_offset) const;
   /// Of several names for one function, the one that `perf report` shows. PLT stubs are NAME@plt.
   std::optional<FunctionSymbol> function_at(std::uint64_t address) const;
+  const DebugFiles& debug_files() const { return debug_files_; }
 
   // For the other readers in this folder.
   const ElfImage& image() const { return *image_; }
-  /// The debug file if there is one, else the binary.
+  /// The separate debug file, or else MiniDebugInfo, or else the binary.
   const ElfImage& debug_image() const { return debug_image_ ? *debug_image_ : *image_; }
+  /// Whichever of the two holds the DWARF.
+  const ElfImage& dwarf_image() const;
   const FunctionIndex& functions() const;
 
  private:
   std::unique_ptr<ElfImage> image_;
+  DebugFiles debug_files_;
   std::unique_ptr<ElfImage> debug_image_;
   mutable std::unique_ptr<FunctionIndex> functions_;
 };
-
-/// The separate debug file of a binary, by build-id under /usr/lib/debug or by .gnu_debuglink; empty if this
-/// machine has none that matches.
-std::filesystem::path find_debug_file(const std::filesystem::path& binary);
 
 /// The qualified name without parameters. Suffixes that the compiler gave to outlined or cloned parts
 /// (._omp_fn.0, .constprop.1, .cold) stay, and gfortran's __module_MOD_name becomes module::name.

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELF.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <lzma.h>
 
 #include <algorithm>
 
@@ -30,17 +31,44 @@ std::vector<ElfSegment> read_segments(const auto& file) {
   return segments;
 }
 
-std::vector<ElfSection> read_sections(const auto& file) {
+std::vector<ElfSection> read_sections(const auto& file, bool& is_damaged) {
+  const auto checked = [&](auto result) {
+    is_damaged |= !result;
+    return value_or_empty(std::move(result));
+  };
   std::vector<ElfSection> sections;
-  for (const auto& header : value_or_empty(file.sections())) {
-    ElfSection section{value_or_empty(file.getSectionName(header)), header.sh_addr, header.sh_size,
+  for (const auto& header : checked(file.sections())) {
+    ElfSection section{checked(file.getSectionName(header)), header.sh_addr, header.sh_size,
                        header.sh_entsize};
     if (header.sh_type != elf::SHT_NOBITS)
-      section.bytes = llvm::toStringRef(value_or_empty(file.getSectionContents(header)));
+      section.bytes = llvm::toStringRef(checked(file.getSectionContents(header)));
     section.is_code = (header.sh_flags & elf::SHF_EXECINSTR) != 0;
+    section.is_compressed = (header.sh_flags & elf::SHF_COMPRESSED) != 0;
     sections.push_back(section);
   }
   return sections;
+}
+
+bool has_elf_header(std::string_view bytes) {
+  return bytes.size() >= sizeof(elf::Elf64_Ehdr) && bytes.starts_with(elf::ElfMagic);
+}
+
+/// Empty if the data are damaged, or inflate to more than `most_bytes`.
+std::string inflated_xz(std::string_view packed, std::uint64_t most_bytes) {
+  constexpr std::uint64_t most_memory_bytes = 256 << 20;  // four times what `xz -9` needs
+  std::string bytes;
+  for (std::uint64_t room = 16 * packed.size();; room *= 4) {
+    bytes.resize(std::min(room, most_bytes));
+    std::uint64_t memory_bytes = most_memory_bytes;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result = lzma_stream_buffer_decode(
+        &memory_bytes, 0, nullptr, reinterpret_cast<const std::uint8_t*>(packed.data()), &read, packed.size(),
+        reinterpret_cast<std::uint8_t*>(bytes.data()), &written, bytes.size());
+    if (result == LZMA_BUF_ERROR && room < most_bytes) continue;
+    bytes.resize(result == LZMA_OK ? written : 0);
+    return bytes;
+  }
 }
 
 /// LLVM's own checks miss an end that overflows, and it makes none for the dynamic segment.
@@ -114,24 +142,43 @@ void ElfImage::with_elf(const auto& read) const {
     is_little_endian_ ? read_as(ELF32LEFile::create(contents_)) : read_as(ELF32BEFile::create(contents_));
 }
 
-ElfImage::ElfImage(const std::filesystem::path& path) {
-  const std::string header = InputFile(path).read(0, sizeof(elf::Elf64_Ehdr));
-  if (header.size() < sizeof(elf::Elf64_Ehdr) || !header.starts_with(elf::ElfMagic))
+ElfImage::ElfImage(const std::filesystem::path& path) : path_(path) {
+  if (!has_elf_header(InputFile(path).read(0, sizeof(elf::Elf64_Ehdr))))
     throw InputError("{} is not an ELF file; expected a compiled program or shared library", path.string());
   auto mapping =
       llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!mapping) throw InputError("cannot read {}: {}", path.string(), mapping.getError().message());
   contents_ = (*mapping)->getBuffer();
   mapping_ = std::move(*mapping);
-  pointer_bytes_ = header[elf::EI_CLASS] == elf::ELFCLASS32 ? 4 : 8;
-  is_little_endian_ = header[elf::EI_DATA] != elf::ELFDATA2MSB;
+  read_tables();
+}
+
+std::optional<ElfImage> ElfImage::embedded_image() const {
+  const std::string_view packed = section(".gnu_debugdata").bytes;
+  if (packed.empty()) return std::nullopt;
+  const auto bytes = std::make_shared<std::string>(inflated_xz(packed, highest_inflation * contents_.size()));
+  if (!has_elf_header(*bytes)) {
+    throw InputError("the symbols in .gnu_debugdata of {} are damaged. Copy or install that file again",
+                     path_.string());
+  }
+  ElfImage image;
+  image.path_ = path_;
+  image.mapping_ = bytes;
+  image.contents_ = *bytes;
+  image.read_tables();
+  return image;
+}
+
+void ElfImage::read_tables() {
+  pointer_bytes_ = contents_[elf::EI_CLASS] == elf::ELFCLASS32 ? 4 : 8;
+  is_little_endian_ = contents_[elf::EI_DATA] != elf::ELFDATA2MSB;
   with_elf([&](const auto& file) {
     architecture_ = architecture_name(file.getHeader().e_machine);
     build_id_ = read_build_id(file);
     is_executable_ = is_program(file);
     is_relocatable_ = file.getHeader().e_type == elf::ET_REL;
     segments_ = read_segments(file);
-    sections_ = read_sections(file);
+    sections_ = read_sections(file, is_damaged_);
   });
 }
 

@@ -4,11 +4,15 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace headroom {
+
+/// No part of a file may inflate to more than so many times the file's size.
+inline constexpr std::uint64_t highest_inflation = 1000;
 
 struct ElfSection {
   std::string_view name;
@@ -17,6 +21,7 @@ struct ElfSection {
   std::uint64_t entry_size = 0;
   std::string_view bytes;  ///< empty if the file does not hold them
   bool is_code = false;
+  bool is_compressed = false;
 };
 
 struct ElfSegment {
@@ -47,12 +52,19 @@ class ElfImage {
  public:
   explicit ElfImage(const std::filesystem::path& path);
 
+  /// The symbols that a stripped file keeps in .gnu_debugdata (MiniDebugInfo). None if it has no such
+  /// section; throws InputError if that is damaged.
+  std::optional<ElfImage> embedded_image() const;
+
+  const std::filesystem::path& path() const { return path_; }
   std::string_view contents() const { return contents_; }
   const std::string& architecture() const { return architecture_; }
   const std::string& build_id() const { return build_id_; }
   bool is_executable() const { return is_executable_; }
   /// An object file that is not linked yet: its code has no addresses.
   bool is_relocatable() const { return is_relocatable_; }
+  /// Some of its sections cannot be read.
+  bool is_damaged() const { return is_damaged_; }
   bool is_little_endian() const { return is_little_endian_; }
   std::uint8_t pointer_bytes() const { return pointer_bytes_; }
   const std::vector<ElfSegment>& segments() const { return segments_; }
@@ -68,14 +80,18 @@ class ElfImage {
   std::map<std::uint64_t, LoadedPointer> loaded_pointers(std::uint64_t begin, std::uint64_t end) const;
 
  private:
+  ElfImage() = default;
+  void read_tables();
   void with_elf(const auto& read) const;
 
+  std::filesystem::path path_;
   std::shared_ptr<const void> mapping_;
   std::string_view contents_;
   std::string architecture_;
   std::string build_id_;
   bool is_executable_ = false;
   bool is_relocatable_ = false;
+  bool is_damaged_ = false;
   bool is_little_endian_ = true;
   std::uint8_t pointer_bytes_ = 8;
   std::vector<ElfSegment> segments_;

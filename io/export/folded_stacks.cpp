@@ -3,19 +3,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "io/text/table_text.hpp"
 
 namespace headroom {
 
 std::string folded_stacks(const std::vector<Row>& top_down) {
+  // Readers add up equal stacks, so siblings of one name need their modules.
+  std::map<std::pair<std::int64_t, std::string_view>, std::set<std::string_view>> modules_of_siblings;
+  const auto modules_of = [&](const Row& node) -> auto& { return modules_of_siblings[{node.integer("parent"), node.text("function")}]; };
+  for (const Row& node : top_down) modules_of(node).insert(node.text("module"));
+
   std::string folded;
   Texts path;
   for (const Row& node : top_down) {
     path.resize(static_cast<std::size_t>(node.integer("depth")));
     std::string& name = path.emplace_back(printable(node.text("function")));
     std::ranges::replace(name, ';', ':');
-    if (name.starts_with("0x") || name == "[unknown]")
+    if (name.starts_with("0x") || name == "[unknown]" || modules_of(node).size() > 1)
       name = fmt::format("{} in {}", name, printable(node.text("module")));
     const double weight =
         is_absent(node.real("self_s")) ? 1e4 * node.real("self_pct") : 1e6 * node.real("self_s");

@@ -67,8 +67,11 @@ OneViewRun read_run(const path& run_folder) {
                  read_config(run_folder)};
   run.analysed_at = text_in(read_local_vars(run_folder.parent_path() / "run_0", static_folder), "timestamp");
   for (const path& folder : {run_folder, samples}) {
-    if (const path file = folder / "lprof_categorization.csv"; run.threads.empty() && exists(file))
-      run.threads = read_threads(file);
+    if (const path file = folder / "lprof_categorization.csv"; run.threads.empty() && exists(file)) {
+      ThreadRows rows = read_threads(file);
+      run.threads = std::move(rows.threads);
+      run.whole_run = rows.whole_run;
+    }
   }
   if (const path file = samples / "lprof_functions.csv"; exists(file)) run.functions = read_functions(file);
   if (const path file = samples / "lprof_loops.csv"; exists(file)) {

@@ -22,6 +22,11 @@ struct ThreadRow {
   CategoryTimes category_pct{};  ///< of this thread
 };
 
+struct ThreadRows {
+  std::vector<ThreadRow> threads;
+  std::optional<ThreadRow> whole_run;  ///< the row in which node, process and thread are _ALL
+};
+
 struct FunctionRow {
   FunctionPlace place;
   Texts files;  ///< all that it has lines from
@@ -68,6 +73,7 @@ struct OneViewRun {
   Settings config;
   std::string analysed_at;  ///< the date of the experiment's first run
   std::vector<ThreadRow> threads;
+  std::optional<ThreadRow> whole_run;
   std::optional<std::vector<FunctionRow>> functions;
   std::optional<std::vector<LoopRow>> loops;
   std::vector<UnitRow> units;

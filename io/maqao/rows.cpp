@@ -81,7 +81,7 @@ Category largest_category(const std::string& shares) {
 
 }  // namespace
 
-std::vector<ThreadRow> read_threads(const fs::path& file) {
+ThreadRows read_threads(const fs::path& file) {
   enum Column : std::size_t { node, process, thread, seconds, samples, first_category };
   std::vector<WantedColumn> wanted{
       {{"node"}}, {{"process"}}, {{"thread"}}, {{"time (s)"}}, {{"nb cycle events"}}};
@@ -107,15 +107,21 @@ std::vector<ThreadRow> read_threads(const fs::path& file) {
     if (is_absent(id)) throw InputError("{}; expected a number, or _ALL", table.describe(row, column));
     return std::llround(id);
   };
-  std::vector<ThreadRow> threads;
+  ThreadRows rows;
   for (std::size_t row = 0; row < table.size(); ++row) {
-    if (lower_case(table.texts(thread)[row]) == "_all") continue;
-    ThreadRow& entry = threads.emplace_back(ThreadRow{
-        table.texts(node)[row], id_in(row, process), id_in(row, thread), all_seconds[row], all_samples[row]});
+    const auto is_all = [&](Column column) { return lower_case(table.texts(column)[row]) == "_all"; };
+    ThreadRow entry{.node = table.texts(node)[row], .seconds = all_seconds[row], .samples = all_samples[row]};
     for (std::size_t index = 0; index < categories.size(); ++index)
       entry.category_pct[index_of(categories[index])] += shares[index][row];
+    if (!is_all(thread)) {
+      entry.pid = id_in(row, process);
+      entry.tid = id_in(row, thread);
+      rows.threads.push_back(std::move(entry));
+    } else if (is_all(node) && is_all(process)) {
+      rows.whole_run = std::move(entry);
+    }
   }
-  return threads;
+  return rows;
 }
 
 /// A function's "inclusive" time is with its loops, and without its callees.

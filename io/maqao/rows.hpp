@@ -6,7 +6,7 @@
 
 namespace headroom::maqao {
 
-std::vector<ThreadRow> read_threads(const std::filesystem::path& file);
+ThreadRows read_threads(const std::filesystem::path& file);
 std::vector<FunctionRow> read_functions(const std::filesystem::path& file);
 /// Without their models.
 std::vector<LoopRow> read_loops(const std::filesystem::path& file);

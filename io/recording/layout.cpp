@@ -43,11 +43,6 @@ std::filesystem::path binary_path(const std::filesystem::path& folder, const std
   return folder / "binaries" / build_id;
 }
 
-std::filesystem::path debug_file_path(const std::filesystem::path& folder, const std::string& build_id) {
-  return binary_path(folder, build_id + ".debug");
-}
-
-// The hash is 64-bit FNV-1a: part of the format, which std::hash could not be.
 std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,
                                                const std::string& mapped_path) {
   std::uint64_t hash = 0xcbf29ce484222325;

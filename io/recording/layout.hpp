@@ -14,8 +14,8 @@
 //   rank<R>.json            the side file
 //   rank<R>.probe           what the probe and the kernel's counters tell (io/probe)
 //   binaries/<build-id>     one copy of each sampled binary
-//   binaries/<build-id>.debug   its separate debug file, if it has one
 //   binaries/path-<hash>    the copy of a binary for which perf's mapping has no build-id
+//   binaries/<copy>.debug   its separate debug file; io/binary/debug_search.hpp gives the other suffixes
 
 namespace headroom::recording {
 
@@ -42,7 +42,6 @@ std::filesystem::path data_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path probe_file_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id);
-std::filesystem::path debug_file_path(const std::filesystem::path& folder, const std::string& build_id);
 /// The copy of a binary that perf mapped from `mapped_path` without a build-id. It is what ran, so it counts
 /// before whatever is at `mapped_path` now.
 std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,

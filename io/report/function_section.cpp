@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "analysis/model/source_place.hpp"
 #include "analysis/model/text.hpp"
 #include "io/report/side_by_side.hpp"
 
@@ -25,9 +26,10 @@ SourceText source_text_of(const Tables& tables, const std::string& run) {
 }
 
 std::vector<Row> rows_of_function(const Tables& tables, std::string_view table, const Row& function) {
-  const std::vector<Row> rows =
+  std::vector<Row> rows =
       where(tables.rows_of_run(table, function.text("run")), "function", function.text("function"));
-  return where(where(rows, "symbol", function.text("symbol")), "module", function.text("module"));
+  for (const char* column : {"symbol", "module", "qualifier"}) rows = where(std::move(rows), column, function.text(column));
+  return rows;
 }
 
 Text quiet_share(double pct) { return pct > 0 ? share(pct) : Text{.is_number = true}; }
@@ -117,12 +119,12 @@ Section function_details_section(const Tables& tables) {
     // Its hottest clone, if the compiler made any.
     const auto function = std::ranges::find_if(functions, [&](const Row& row) {
       return row.text("function").starts_with(item.latest.text("function")) &&
-             row.text("source") == item.latest.text("source");
+             row.text("source") == item.latest.text("source") && row.text("qualifier") == item.latest.text("qualifier");
     });
     if (function == functions.end() || section.blocks.size() == most_detailed_functions) continue;
 
     Fold fold{fmt::format("function-{}", item.match),
-              {code_name(function->text("function")),
+              {code_name(qualified_name(function->text("function"), function->text("qualifier"))),
                {fmt::format(" · {:.1f}% of {}", function->real("self_pct"), run), Style::muted}}};
     if (!source_of_run.contains(run)) source_of_run[run] = source_text_of(tables, run);
     if (const std::vector<Row> lines = rows_of_function(tables, "lines", *function); !lines.empty())

@@ -1,8 +1,12 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/model/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
+#include "io/text/table_text.hpp"
 #include "io/text/user_text.hpp"
 #include "io/vtune/report_text.hpp"
 #include "io/vtune/result.hpp"
@@ -11,6 +15,8 @@ namespace headroom::vtune {
 namespace {
 
 constexpr std::string_view event_prefix = "hardware event count:";
+
+constexpr std::array parts_of_time{"effective time", "spin time", "overhead time"};
 
 constexpr std::pair<std::string_view, CpuUse> use_of_heading[] = {
     {"spin time:imbalance or serial spinning", CpuUse::spin_barrier},
@@ -108,11 +114,46 @@ class ReportReader {
       read_functions();
     }
     result_.is_empty = result_.samples.empty();
+    report_rows_without_time();
   }
 
  private:
   std::size_t rows() const { return cells_.table().size(); }
-  double weight(std::size_t row) const { return cells_.amount(weight_, row); }
+  bool has_weight(std::size_t row) const { return !cells_.text(weight_, row).empty() || has_parts_of_time(row); }
+  bool has_parts_of_time(std::size_t row) const {
+    return weight_ == "cpu time" && std::ranges::none_of(parts_of_time, [&](const char* part) { return cells_.text(part, row).empty(); });
+  }
+
+  /// An empty CPU time is the sum of its parts, if the row has them all.
+  double weight(std::size_t row) const {
+    if (!cells_.text(weight_, row).empty() || !has_parts_of_time(row)) return cells_.amount(weight_, row);
+    double sum = 0;
+    for (const char* part : parts_of_time) sum += cells_.amount(part, row);
+    return sum;
+  }
+
+  /// For a row that stands for time of its own.
+  bool check_weight(std::size_t row) {
+    if (!has_weight(row)) rows_without_time_.push_back(row);
+    return has_weight(row);
+  }
+
+  void report_rows_without_time() {
+    constexpr std::size_t most_named = 10;
+    Texts places;
+    for (const std::size_t row : rows_without_time_ | std::views::take(most_named)) {
+      std::string name = cells_.text(grouping_ == "index" ? "name" : grouping_, row);
+      if (name.empty()) name = cells_.text("function stack", row);
+      places.push_back(fmt::format("line {} ({})", cells_.table().line(row), printable(name)));
+    }
+    if (places.empty()) return;
+    if (rows_without_time_.size() > most_named) places.push_back(fmt::format("and {} more", rows_without_time_.size() - most_named));
+    result_.diagnostics.add(
+        Severity::warning, "rows_without_time",
+        fmt::format("{}: the {} is empty on {}. VTune writes that where it has no data; totals and shares are of the other rows",
+                    file_, weight_, fmt::join(places, ", ")),
+        rows_without_time_.size());
+  }
 
   /// A tree is indented by a blank for each level, before the quote or, once saved again, after it.
   std::size_t indent(std::size_t row) const {
@@ -146,9 +187,12 @@ class ReportReader {
   Frame frame_in(std::size_t row, const std::string& name) const {
     const std::string module = cells_.text("module", row);
     const std::string file = cells_.text("source file", row);
+    const std::string full_name = cells_.text("function (full)", row);
+    const bool has_parameters = !name.empty() && full_name.starts_with(name + '(');
     return {{.module = module.empty() || module == "N/A" ? unknown_module : module,
              .name = name.empty() ? unknown_module : name,
-             .source = {.file = file == unknown_module ? "" : file}}};
+             .source = {.file = file == unknown_module ? "" : file},
+             .origin = {.parameters = has_parameters ? full_name.substr(name.size()) : ""}}};
   }
 
   std::uint32_t new_frame(Frame frame) {
@@ -157,7 +201,7 @@ class ReportReader {
   }
 
   std::uint32_t shared_frame(const Frame& frame) {
-    const auto [entry, is_new] = shared_frames_.try_emplace({frame.place.module, frame.place.name});
+    const auto [entry, is_new] = shared_frames_.try_emplace({frame.place.module, frame.place.name, frame.place.source.file, frame.place.origin.parameters});
     return is_new ? entry->second = new_frame(frame) : entry->second;
   }
 
@@ -195,17 +239,27 @@ class ReportReader {
     const bool can_unfold = grouping_.find(" / ") != std::string::npos;
     std::vector<std::size_t> top;
     for (std::size_t row = 0; row < rows(); ++row) {
-      const std::string name = lower_case(cells_.text(grouping_, row));
-      const bool is_sum =
-          (name == "total" || name == "sum" || name.empty()) && cells_.text("module", row).empty();
-      if (!is_sum && (!can_unfold || indent(row) <= indent(0))) top.push_back(row);
+      if (!can_unfold || indent(row) <= indent(0)) top.push_back(row);
     }
+    const auto is_named_as_sum = [&](std::size_t row) {
+      const std::string name = lower_case(cells_.text(grouping_, row));
+      return (name == "total" || name == "sum" || name.empty()) && cells_.text("module", row).empty();
+    };
+    double all = 0;
+    for (const std::size_t row : top) all += weight(row);
+    // Where functions have no module either, only its value tells a sum from a function of that name.
+    const bool has_modules = std::ranges::any_of(top, [&](std::size_t row) { return !cells_.text("module", row).empty(); });
+    std::erase_if(top, [&](std::size_t row) {
+      if (!is_named_as_sum(row)) return false;
+      const bool adds_up = top.size() > 1 && std::abs(2 * weight(row) - all) <= 0.01 * weight(row);
+      return adds_up || !has_weight(row) || (has_modules && !cells_.text(grouping_, row).empty());
+    });
     return top;
   }
 
   void read_functions() {
     for (const std::size_t row : top_rows()) {
-      if (!cells_.text(weight_, row).empty())
+      if (check_weight(row))
         add_time(row, {new_frame(frame_in(row, cells_.text(grouping_, row)))}, weight(row));
     }
   }
@@ -214,7 +268,7 @@ class ReportReader {
     result_.grouping = grouping_;
     const std::uint32_t unknown = new_frame({{.module = unknown_module, .name = unknown_module}});
     for (const std::size_t row : top_rows()) {
-      result_.groups.push_back({cells_.text(grouping_, row), weight(row)});
+      result_.groups.push_back({cells_.text(grouping_, row), check_weight(row) ? weight(row) : absent});
       add_time(row, {unknown}, weight(row));
     }
   }
@@ -230,7 +284,7 @@ class ReportReader {
       stack.resize(indents.size());
       indents.push_back(indent(row));
       stack.push_back(shared_frame(frame_in(row, name)));
-      add_time(row, stack, weight(row));
+      if (check_weight(row)) add_time(row, stack, weight(row));
     }
   }
 
@@ -244,15 +298,21 @@ class ReportReader {
       const std::size_t function_row = row++;
       const std::uint32_t function =
           shared_frame(frame_in(function_row, cells_.text(grouping_, function_row)));
-      if (!is_caller(row)) add_time(function_row, {function}, weight(function_row));
+      const bool has_callers = is_caller(row);
+      double left = weight(function_row);
+      double stacks = 0;
       while (is_caller(row)) {
         const std::size_t first = row;
         std::vector<std::uint32_t> stack{function};
         for (; is_caller(row) && (row == first || weight(row) == 0); ++row)
           stack.push_back(shared_frame(frame_in(row, cells_.text("function stack", row))));
         std::ranges::reverse(stack);
-        add_time(first, stack, weight(first));
+        if (check_weight(first)) add_time(first, stack, weight(first));
+        left -= weight(first);
+        ++stacks;
       }
+      // What the stacks lack beyond their rounding to milliseconds has no known caller.
+      if (has_callers ? left > 1e6 * stacks : check_weight(function_row)) add_time(function_row, {function}, left);
     }
   }
 
@@ -261,6 +321,7 @@ class ReportReader {
     for (std::size_t row = 0; row < rows(); ++row) {
       const std::string name = cells_.text("name", row);
       if (cells_.text("% total", row).empty() || name.ends_with(" as a whole>")) continue;
+      if (!check_weight(row)) continue;
       Frame frame = frame_in(row, name.substr(0, name.find(" <cycle ")));
       frame.total = weight(row) + cells_.amount("children", row);
       add_time(row, {new_frame(std::move(frame))}, weight(row));
@@ -273,7 +334,8 @@ class ReportReader {
   ReportCells cells_;
   Result& result_;
   std::string weight_ = "cpu time";
-  std::map<std::pair<std::string, std::string>, std::uint32_t> shared_frames_;
+  std::map<std::array<std::string, 4>, std::uint32_t> shared_frames_;
+  std::vector<std::size_t> rows_without_time_;
 };
 
 }  // namespace

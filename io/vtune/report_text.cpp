@@ -20,7 +20,10 @@ bool is_rule(std::string_view line) {
 }
 
 bool is_tool_message(std::string_view line) {
-  return line.starts_with("vtune:") || line.starts_with("amplxe:") || line.starts_with("war:");
+  const std::string_view sender = line.substr(0, line.find(':'));
+  const std::string_view rest = line.substr(sender.size());
+  // A row's function may be in a namespace of such a name.
+  return (sender == "vtune" || sender == "amplxe" || sender == "war") && !rest.empty() && !rest.starts_with("::");
 }
 
 /// Nothing if some text crosses from one column into the next.

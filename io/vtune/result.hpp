@@ -105,6 +105,7 @@ struct Result {
   std::vector<GroupRow> groups;
   std::map<std::string, std::string> summary;
   std::map<std::string, double, std::less<>> reported;  ///< by the name of our metric
+  Diagnostics diagnostics;
 };
 
 /// The result folder that `path` is, or whose marker file or database it is; empty if there is none.

@@ -64,6 +64,12 @@ class DatabaseReader {
     read_regions("region_data", "dd_region");
     read_regions("frame_data", "dd_frame");  // where 2013 keeps them
     read_marks();
+    if (timeless_samples_ > 0) {
+      result_.diagnostics.add(Severity::warning, "rows_without_time",
+                              fmt::format("{}: {} samples have no time, or a negative one; totals and shares are of the others",
+                                          database_.path().string(), timeless_samples_),
+                              timeless_samples_);
+    }
   }
 
  private:
@@ -124,6 +130,7 @@ class DatabaseReader {
   }
 
   void add_sample(std::int64_t callsite, std::int64_t thread, double time, const Span& span) {
+    if (!(time >= 0)) ++timeless_samples_;
     if (time > 0 && !is_mostly_paused(span))
       result_.samples.push_back({sites_.site_of(callsite), thread_of(thread), time, span});
   }
@@ -250,6 +257,7 @@ class DatabaseReader {
   Result& result_;
   CallSites sites_;
   std::int64_t first_tick_ = 0;
+  std::uint64_t timeless_samples_ = 0;
   std::vector<Span> pauses_;  ///< sorted, and apart
   std::map<std::int64_t, std::uint32_t> thread_indices_;
 };

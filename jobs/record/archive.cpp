@@ -7,6 +7,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
@@ -110,17 +111,17 @@ void Archive::add_sampled_binaries(const fs::path& perf_data, const std::vector<
 void Archive::add(const std::string& path, const std::string& build_id) const {
   const auto held = held_by_path_.find(path);
   const fs::path source = held == held_by_path_.end() ? fs::path(path) : held->second.path();
-  bool is_kept = false;
-  if (build_id.empty()) {
-    is_kept = copy_once(source, recording::unidentified_binary_path(folder_, path),
-                        [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; });
-  } else {
-    const fs::path target = recording::binary_path(folder_, build_id);
-    is_kept = copy_build(source, target, build_id) || copy_build(path, target, build_id);
-    if (const fs::path debug_file = build_id_of(path) == build_id ? find_debug_file(path) : "";
-        !debug_file.empty()) {
-      copy_build(debug_file, recording::debug_file_path(folder_, build_id), build_id);
-    }
+  const fs::path target = build_id.empty() ? recording::unidentified_binary_path(folder_, path)
+                                           : recording::binary_path(folder_, build_id);
+  if (fs::exists(target)) return;
+  const bool is_kept =
+      build_id.empty()
+          ? copy_once(source, target, [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; })
+          : copy_build(source, target, build_id) || copy_build(path, target, build_id);
+  // While another rank is copying the binary, it is not there yet, and that rank will do this.
+  if (fs::exists(target)) {
+    for (const auto& [suffix, file] : debug_files_by_suffix(target, path))
+      copy_once(file, target.string() + suffix, [] { return true; });
   }
   if (!is_kept) {
     notify_(

@@ -18,6 +18,7 @@
 #include "analysis/model/error.hpp"
 #include "analysis/scaling/model_tables.hpp"
 #include "io/binary/debug_info.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/csv/series_tables.hpp"
 #include "io/experiment/experiment.hpp"
@@ -139,7 +140,7 @@ void fuzz_debug_info(const std::string& path) {
   constexpr std::uint64_t most_bytes = 256;
   probe::needed_libraries(path);
   perf::CallFrames frames(path);
-  const ElfFile file(path, find_debug_file(path));
+  const ElfFile file(path, find_debug_files(path));
   DebugInfo debug_info(file);
   for (const FunctionSymbol& function : file.functions().all()) {
     demangle(function.symbol);
