@@ -135,18 +135,21 @@ std::optional<Communicator> parse_communicator(std::string_view line, const Trac
   return communicator;
 }
 
+struct SkippedLines {
+  std::uint64_t count = 0;
+  std::string first;
+};
+
 /// Returns false at the first line that belongs to the records.
-bool read_preamble_line(std::string_view line, TraceHeader& header, Diagnostics& diagnostics) {
+bool read_preamble_line(std::string_view line, TraceHeader& header, SkippedLines& skipped) {
   line = trimmed(line);
   if (!line.starts_with("c:") && !line.starts_with("C:")) {
     return line.empty() || line.starts_with('#') || line.starts_with("i:") || line.starts_with("I:");
   }
   if (auto communicator = parse_communicator(line, header.layout)) {
     header.communicators.push_back(std::move(*communicator));
-  } else {
-    diagnostics.add(Severity::note, "communicators_skipped",
-                    fmt::format("{}: skipped communicators that do not fit the header, such as '{}'",
-                                header.source, printable(line.substr(0, 60))));
+  } else if (skipped.count++ == 0) {
+    skipped.first = printable(line.substr(0, 60));
   }
   return true;
 }
@@ -173,12 +176,19 @@ TraceHeader read_header(const std::filesystem::path& path, LineReader& reader, D
   while (text.empty()) text = from_signature(reader.next().text);
   refuse_lone_carriage_returns(header.source, text);
   FirstLineParser(take_line(text), header).parse();
+  SkippedLines skipped;
   while (!text.empty() || !(text = reader.next().text).empty()) {
     const std::size_t unread = text.size();
-    if (!read_preamble_line(take_line(text), header, diagnostics)) {
+    if (!read_preamble_line(take_line(text), header, skipped)) {
       reader.put_back(unread);
       break;
     }
+  }
+  if (skipped.count > 0) {
+    diagnostics.add(Severity::note, "communicators_skipped",
+                    fmt::format("{}: skipped communicators that do not fit the header, such as '{}'",
+                                header.source, skipped.first),
+                    skipped.count);
   }
   header.labels = read_labels(path, diagnostics);
   return header;

@@ -106,3 +106,12 @@ def test_no_loss_of_records_gives_more_time_than_the_trace_holds(tmp_path, seed)
     if seed == 0:
         assert analysed(trace, tmp_path / "two", ranks=2).exists()
         assert times(tmp_path / "two" / "results.h5") == times(store)
+
+
+def test_communicators_that_do_not_fit_give_one_message(tmp_path):
+    path = two_barriers().write(tmp_path / "trace.prv")
+    header, records = path.read_text().split("\n", 1)
+    path.write_text(header + "\n" + "".join(f"c:1:{number}:1:9\n" for number in range(5, 25)) + records)
+    found, = (row for row in table(analyze(tmp_path, path), "diagnostics")
+              if row["code"] == "communicators_skipped")
+    assert found["count"] == 20 and "c:1:5:1:9" in found["message"]
