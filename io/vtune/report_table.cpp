@@ -119,9 +119,15 @@ class ReportReader {
 
  private:
   std::size_t rows() const { return cells_.table().size(); }
-  bool has_weight(std::size_t row) const { return !cells_.text(weight_, row).empty() || has_parts_of_time(row); }
+  /// Such a report has a row for each line or instruction, whether or not it was sampled.
+  bool lists_code() const { return grouping_ == "source line" || grouping_ == "address"; }
+  bool has_weight(std::size_t row) const {
+    return !cells_.text(weight_, row).empty() || has_parts_of_time(row);
+  }
   bool has_parts_of_time(std::size_t row) const {
-    return weight_ == "cpu time" && std::ranges::none_of(parts_of_time, [&](const char* part) { return cells_.text(part, row).empty(); });
+    return weight_ == "cpu time" && std::ranges::none_of(parts_of_time, [&](const char* part) {
+             return cells_.text(part, row).empty();
+           });
   }
 
   /// An empty CPU time is the sum of its parts, if the row has them all.
@@ -147,12 +153,13 @@ class ReportReader {
       places.push_back(fmt::format("line {} ({})", cells_.table().line(row), printable(name)));
     }
     if (places.empty()) return;
-    if (rows_without_time_.size() > most_named) places.push_back(fmt::format("and {} more", rows_without_time_.size() - most_named));
-    result_.diagnostics.add(
-        Severity::warning, "rows_without_time",
-        fmt::format("{}: the {} is empty on {}. VTune writes that where it has no data; totals and shares are of the other rows",
-                    file_, weight_, fmt::join(places, ", ")),
-        rows_without_time_.size());
+    if (rows_without_time_.size() > most_named)
+      places.push_back(fmt::format("and {} more", rows_without_time_.size() - most_named));
+    result_.diagnostics.add(lists_code() ? Severity::note : Severity::warning, "rows_without_time",
+                            fmt::format("{}: the {} is empty on {}. VTune writes that where it has no data; "
+                                        "totals and shares are of the other rows",
+                                        file_, weight_, fmt::join(places, ", ")),
+                            rows_without_time_.size());
   }
 
   /// A tree is indented by a blank for each level, before the quote or, once saved again, after it.
@@ -201,7 +208,8 @@ class ReportReader {
   }
 
   std::uint32_t shared_frame(const Frame& frame) {
-    const auto [entry, is_new] = shared_frames_.try_emplace({frame.place.module, frame.place.name, frame.place.source.file, frame.place.origin.parameters});
+    const auto [entry, is_new] = shared_frames_.try_emplace(
+        {frame.place.module, frame.place.name, frame.place.source.file, frame.place.origin.parameters});
     return is_new ? entry->second = new_frame(frame) : entry->second;
   }
 
@@ -248,7 +256,8 @@ class ReportReader {
     double all = 0;
     for (const std::size_t row : top) all += weight(row);
     // Where functions have no module either, only its value tells a sum from a function of that name.
-    const bool has_modules = std::ranges::any_of(top, [&](std::size_t row) { return !cells_.text("module", row).empty(); });
+    const bool has_modules =
+        std::ranges::any_of(top, [&](std::size_t row) { return !cells_.text("module", row).empty(); });
     std::erase_if(top, [&](std::size_t row) {
       if (!is_named_as_sum(row)) return false;
       const bool adds_up = top.size() > 1 && std::abs(2 * weight(row) - all) <= 0.01 * weight(row);
@@ -268,7 +277,8 @@ class ReportReader {
     result_.grouping = grouping_;
     const std::uint32_t unknown = new_frame({{.module = unknown_module, .name = unknown_module}});
     for (const std::size_t row : top_rows()) {
-      result_.groups.push_back({cells_.text(grouping_, row), check_weight(row) ? weight(row) : absent});
+      result_.groups.push_back(
+          {cells_.text(grouping_, row), check_weight(row) || lists_code() ? weight(row) : absent});
       add_time(row, {unknown}, weight(row));
     }
   }
@@ -312,7 +322,8 @@ class ReportReader {
         ++stacks;
       }
       // What the stacks lack beyond their rounding to milliseconds has no known caller.
-      if (has_callers ? left > 1e6 * stacks : check_weight(function_row)) add_time(function_row, {function}, left);
+      if (has_callers ? left > 1e6 * stacks : check_weight(function_row))
+        add_time(function_row, {function}, left);
     }
   }
 

@@ -154,3 +154,26 @@ def test_a_table_that_lacks_rows_is_noticed(tmp_path, cut, code, lost):
     store = analyze(tmp_path, tmp_path / "study")
     assert diagnostics(store)[code]["severity"] == "warning"
     assert metrics(store)[lost] is None
+
+
+@pytest.mark.parametrize("whole_run, severity", [
+    ([4200, 66.67, 28.57, 4.76], None), ([4230, 67.27, 28.02, 4.71], "note"), ([5000, 72, 24, 4], "warning")])
+def test_shares_are_those_of_the_whole_run(tmp_path, whole_run, severity):
+    path = one_view(tmp_path / "study") / "shared/run_0/lprof_categorization.csv"
+    path.write_text(path.read_text().replace("4200;66.67;28.57;4.76", ";".join(map(str, whole_run))))
+    store = analyze(tmp_path, tmp_path / "study")
+    shares = {row["category"]: row["coverage_pct"] for row in table(store, "categories")}
+    assert [shares["binary"], shares["mpi"], shares["io"]] == pytest.approx(whole_run[1:], abs=0.005)
+    assert metrics(store)["user_code_pct"] == pytest.approx(whole_run[1], abs=0.005)
+    assert diagnostics(store).get("threads_do_not_add_up", {}).get("severity") == severity
+
+
+def test_functions_of_one_name_keep_their_loops(tmp_path):
+    samples = one_view(tmp_path / "study") / "shared/lprof_npsu_run_0"
+    write_rows(samples / "lprof_functions.csv", [
+        ["module", "function_name", "source_info", "time_p", "cats"],
+        ["app", "solve", "other.c:1-9", 20, 100], ["app", "solve", "solve.c:10-40", 46.67, 100]])
+    store = analyze(tmp_path, tmp_path / "study")
+    assert [row["qualifier"] for row in table(store, "functions")] == ["[solve.c]", "[other.c]"]
+    assert {row["qualifier"] for row in table(store, "loops")} == {"[solve.c]"}
+    assert "only 67%" in diagnostics(store)["missing_functions"]["message"]

@@ -240,3 +240,47 @@ def test_summaries_join_their_tables(tmp_path):
 ])
 def test_a_bad_report_names_its_cause(tmp_path, text, cause):
     assert cause in headroom("analyze", export(tmp_path, text), "-o", tmp_path / "out.h5", status=2).stderr
+
+
+@pytest.mark.parametrize("text, place", [
+    ("Function,CPU Time,Module\nsolve,3,app\nlost,,app\n", "line 3 (lost)"),
+    ("Function Stack,CPU Time:Self,Module\nsolve,3,app\n lost,,app\n", "line 3 (lost)"),
+    ("Function,Function Stack,CPU Time,Module\nsolve,,3,app\n,main,3,app\nlost,,,app\n", "line 4 (lost)"),
+    ("Package,CPU Time\npackage_0,3\npackage_1,\n", "line 3 (package_1)"),
+    ("Function  CPU Time  Module\n--------  --------  ------\nsolve       3.000s  app\n"
+     "lost                app\n", "line 4 (lost)")])
+def test_a_row_without_time_is_named(tmp_path, text, place):
+    store = analyze(tmp_path, export(tmp_path, text))
+    found = diagnostics(store)["rows_without_time"]
+    assert (found["severity"], found["count"]) == ("warning", 1) and place in found["message"]
+    assert metrics(store)["cpu_s"] == 3
+
+
+def test_an_empty_time_is_the_sum_of_its_parts(tmp_path):
+    store = analyze(tmp_path, export(
+        tmp_path, "Function,CPU Time,Effective Time,Spin Time,Overhead Time,Module\nsolve,,3,1,0.5,app\n"))
+    assert own_times(store) == {"solve": 4.5} and "rows_without_time" not in diagnostics(store)
+
+
+def test_a_sample_without_time_is_counted(tmp_path):
+    samples = [*seconds(1, [2, 2]), (START + 2 * SECOND, START + 3 * SECOND, None, 2, 1)]
+    store = analyze(tmp_path, result_folder(tmp_path / "r000hs", {CPU_DATA: samples}))
+    assert diagnostics(store)["rows_without_time"]["count"] == 1 and metrics(store)["cpu_s"] == 2
+
+
+@pytest.mark.parametrize("text, times", [
+    ("Function,CPU Time\nsolve,3\nsum,1\n", {"solve": 3, "sum": 1}),
+    ("Function,CPU Time\nsolve,3\nsetup,1\nSum,4\n", {"solve": 3, "setup": 1}),
+    ("Function,CPU Time\nvtune::solve,3\nwar::setup,1\n", {"vtune::solve": 3, "war::setup": 1}),
+    ("Function,Function Stack,CPU Time,Module\nsolve,,3,app\n,main,2,app\n", {"solve": 3, "main": 0})])
+def test_no_time_of_a_report_is_dropped(tmp_path, text, times):
+    assert own_times(analyze(tmp_path, export(tmp_path, text))) == times
+
+
+def test_functions_of_one_name_stay_apart(tmp_path):
+    store = analyze(tmp_path, export(
+        tmp_path, "Function Stack,CPU Time:Self,Module,Function (Full),Source File\nmain,0,app,main,main.c\n"
+                  " kernel,4,app,kernel,heat.c\n kernel,3,app,kernel,fluid.c\n"
+                  " norm,2,app,norm(int),norm.cc\n norm,1,app,norm(float),norm.cc\n"))
+    assert [(row["function"], row["total_s"]) for row in table(store, "top_down")] == [
+        ("main", 10), ("kernel [heat.c]", 4), ("kernel [fluid.c]", 3), ("norm(int)", 2), ("norm(float)", 1)]
