@@ -179,25 +179,23 @@ void judge_binaries(const SampledRun& run, Profile& profile) {
   }
   const std::uint64_t total = run.total().period;
   for (const bool is_found : {false, true}) {
-    std::vector<std::pair<std::uint64_t, std::string>> troubled;
-    std::uint64_t period = 0;
+    std::map<std::string, std::uint64_t> period_by_problem;
+    std::uint64_t all_period = 0;
     for (const auto& [id, weight] : by_module) {
       const SampledModule& module = run.modules.at(id);
       if (module.problem.empty() || module.binary.empty() == is_found || weight.samples == 0) continue;
-      troubled.emplace_back(weight.period, module.problem);
-      period += weight.period;
+      period_by_problem[module.problem] += weight.period;
+      all_period += weight.period;
     }
-    if (troubled.empty()) continue;
-    const double share = share_of(period, total);
-    const std::string others =
-        troubled.size() > 1 ? fmt::format(" (and {} more binaries)", troubled.size() - 1) : "";
-    profile.diagnostics.add(
-        share > tolerated_share ? Severity::warning : Severity::note,
-        is_found ? "unverified_binary" : "missing_binary",
-        fmt::format("{}{}: {:.1f}% of the time {}", std::ranges::max(troubled).second, others, 100 * share,
-                    is_found ? "is named on trust. Record with --buildid-mmap"
-                             : "has no function names or loops. Name a folder that holds it with --search"),
-        troubled.size());
+    // Many small losses put the figures in as much doubt as one large one.
+    const Severity severity = share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
+    for (const auto& [problem, period] : period_by_problem) {
+      profile.diagnostics.add(
+          severity, is_found ? "unverified_binary" : "missing_binary",
+          fmt::format("{}: {:.1f}% of the time {}", problem, 100 * share_of(period, total),
+                      is_found ? "is named on trust. Record with --buildid-mmap"
+                               : "has no function names or loops. Name a folder that holds it with --search"));
+    }
   }
   if (share_of(unanalysed, total) > tolerated_share)
     profile.gaps.loops = "Much of the time is in code whose binary or function bounds are missing.";

@@ -89,6 +89,15 @@ def test_a_rebuilt_binary_gives_no_names(tmp_path, with_build_id):
     assert table(store, "sources") == [], "the source has changed too"
 
 
+def test_each_missing_binary_is_named(program, tmp_path):
+    recording = Recording(program).sample(30, "libmpi.so.40").sample(10, "libgomp.so.1")
+    store = analyze(tmp_path, recording.sample(60, "in_triad").end(110).write(tmp_path / "a.data"))
+    messages = [row["message"] for row in table(store, "diagnostics") if row["code"] == "missing_binary"]
+    assert len(messages) == 2
+    for name, share in [("libmpi.so.40", "30.0%"), ("libgomp.so.1", "10.0%")]:
+        assert any(name in message and share in message for message in messages)
+
+
 def test_an_unknown_cpu_gives_no_loop_speedups(program, tmp_path):
     recording = Recording(program).sample(9, "in_triad").end(9)
     del recording.features[9]
