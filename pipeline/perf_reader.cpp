@@ -12,6 +12,7 @@
 #include "pipeline/collectives.hpp"
 #include "pipeline/hotspot_arguments.hpp"
 #include "pipeline/model_loops.hpp"
+#include "pipeline/progress.hpp"
 #include "stages/deal.hpp"
 #include "stages/inspect_code.hpp"
 #include "stages/modelled_cpus.hpp"
@@ -90,7 +91,11 @@ std::vector<InspectedCode> share_inspection(const Ranks& ranks, std::vector<Insp
   std::vector<std::uint64_t> sizes(tasks.size());
   std::ranges::transform(tasks, sizes.begin(), &InspectionTask::size);
   std::vector<InspectedCode> code_of_run(run_count);
-  ranks.together([&] { inspect_code(tasks, share_of_rank(sizes, ranks.rank(), ranks.size()), code_of_run); });
+  Progress progress(ranks, fmt::format("analysing the code of {} functions", tasks.size()));
+  ranks.together([&] {
+    inspect_code(tasks, share_of_rank(sizes, ranks.rank(), ranks.size()), code_of_run,
+                 [&](double share) { progress.report(share); });
+  });
   reduce(ranks, code_of_run, [](std::vector<InspectedCode>& kept, std::vector<InspectedCode>&& others) {
     for (std::size_t run = 0; run < kept.size(); ++run) kept[run].merge(others[run]);
   });

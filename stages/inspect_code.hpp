@@ -45,6 +45,6 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
 void inspect_code(
     const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
     std::vector<InspectedCode>& code_of_run,
-    const std::function<void(double)>& report_progress = [](double) {});
+    const std::function<void(double)>& report_progress);
 
 }  // namespace headroom
