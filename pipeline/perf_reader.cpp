@@ -27,7 +27,8 @@ namespace {
 void add_privacy(const std::vector<const InputPart*>& parts, const SampledRun& run) {
   for (const InputPart* part : parts) privacy_of_inputs().add_folders_above(part->path);
   for (const auto& [id, module] : run.modules) {
-    for (const std::string& file : {module.binary, module.debug_files.separate, module.debug_files.supplement}) {
+    for (const std::string& file :
+         {module.binary, module.debug_files.separate, module.debug_files.supplement}) {
       if (!file.empty() && module.name != probe::library_name) privacy_of_inputs().add(file);
     }
   }

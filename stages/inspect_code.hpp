@@ -42,9 +42,8 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
 /// Carries out the tasks with the given indices, and adds the results to `code_of_run`. A run gets the cost
 /// of its loops with 0.01% of its time, and the listing of those with 0.5%, and of its functions with 2%,
 /// whatever other runs need. Tells `report_progress` the share that is done.
-void inspect_code(
-    const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
-    std::vector<InspectedCode>& code_of_run,
-    const std::function<void(double)>& report_progress);
+void inspect_code(const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
+                  std::vector<InspectedCode>& code_of_run,
+                  const std::function<void(double)>& report_progress);
 
 }  // namespace headroom

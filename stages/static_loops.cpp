@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/model/error.hpp"
@@ -97,6 +98,44 @@ struct UnreadTally {
   }
 };
 
+/// Sums up the code that lacks names, or whose debug information cannot be read.
+struct LostNamesTally {
+  struct Loss {
+    double bytes = 0;
+    std::uint64_t functions = 0;
+  };
+  Loss unnamed;
+  std::map<std::string, Loss> unreadable;  ///< by problem
+
+  void add(const FunctionSymbol& function, const CompileUnit& unit) {
+    const auto add_to = [&](Loss& loss) {
+      loss.bytes += static_cast<double>(function.end - function.begin);
+      ++loss.functions;
+    };
+    if (function.symbol.empty()) add_to(unnamed);
+    if (!unit.problem.empty()) add_to(unreadable[unit.problem]);
+  }
+
+  void report(const DebugFiles& files, double code_bytes, Diagnostics& diagnostics) const {
+    constexpr double tolerated_unnamed_pct = 10;
+    const double unnamed_pct = 100 * unnamed.bytes / code_bytes;
+    const bool lacks_names = unnamed_pct > tolerated_unnamed_pct;
+    if (lacks_names) {
+      diagnostics.add(Severity::warning, "missing_symbols",
+                      fmt::format("{:.0f}% of the code is in functions of {} that have no names{}",
+                                  unnamed_pct, files.original, how_to_get_symbols(files)),
+                      unnamed.functions);
+    }
+    for (const auto& [problem, loss] : unreadable) {
+      if (lacks_names && problem == files.problem) continue;
+      diagnostics.add(Severity::warning, "unreadable_debug_info",
+                      fmt::format("{:.3g}% of the code lacks source lines, inlined functions or flags: {}",
+                                  100 * loss.bytes / code_bytes, problem),
+                      loss.functions);
+    }
+  }
+};
+
 /// Calls `visit(analyzer, function, code, loop_index)`.
 void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& request, Diagnostics& diagnostics,
                              const auto& visit) {
@@ -109,12 +148,14 @@ void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& requ
 
   CodeAnalyzer analyzer(file);
   UnreadTally unread;
+  LostNamesTally lost_names;
   double bytes_done = 0;
   for (const FunctionSymbol& function : functions) {
     request.report_analysis(bytes_done / code_bytes);
     if (analyzer.owner_of(function.begin) == function.begin) {
       const FunctionCode code = analyzer.analyse(function.begin);
       unread.add(function, code.unread);
+      lost_names.add(function, code.unit);
       for (std::size_t index = 0; index < code.loops.size(); ++index) {
         const double share = static_cast<double>(index) / static_cast<double>(code.loops.size());
         request.report_analysis((bytes_done + share * bytes_of(function)) / code_bytes);
@@ -124,6 +165,7 @@ void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& requ
     bytes_done += bytes_of(function);
   }
   unread.report(request, code_bytes, diagnostics);
+  lost_names.report(file.debug_files(), code_bytes, diagnostics);
 }
 
 std::vector<Column> static_loop_columns() {

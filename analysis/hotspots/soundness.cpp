@@ -188,13 +188,15 @@ void judge_binaries(const SampledRun& run, Profile& profile) {
       all_period += weight.period;
     }
     // Many small losses put the figures in as much doubt as one large one.
-    const Severity severity = share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
+    const Severity severity =
+        share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
     for (const auto& [problem, period] : period_by_problem) {
       profile.diagnostics.add(
           severity, is_found ? "unverified_binary" : "missing_binary",
           fmt::format("{}: {:.1f}% of the time {}", problem, 100 * share_of(period, total),
-                      is_found ? "is named on trust. Record with --buildid-mmap"
-                               : "has no function names or loops. Name a folder that holds it with --search"));
+                      is_found
+                          ? "is named on trust. Record with --buildid-mmap"
+                          : "has no function names or loops. Name a folder that holds it with --search"));
     }
   }
   if (share_of(unanalysed, total) > tolerated_share)

@@ -90,7 +90,8 @@ def test_a_missing_file_is_named(sound, replace, form):
 def test_a_file_of_another_build_is_refused(sound, replace, tmp_path, form):
     program, name = sound(form), FORMS[form][1]
     for source in ("main.cc", "light.cc", "smooth.h"):
-        (tmp_path / source).write_text((program.parent / source).read_text().replace("cycle", "other"))
+        text = (program.parent / source).read_text()
+        (tmp_path / source).write_text(text.replace("cycle", "other").replace("values", "cells"))
     run(["bash", "-c", " && ".join(FORMS[form][0])], cwd=tmp_path)
     replace(program.parent / name, (tmp_path / name).read_bytes())
     loops, messages = loops_and_messages(program)
@@ -148,6 +149,18 @@ def test_a_hot_binary_without_names_is_reported(tmp_path):
     assert found["severity"] == "warning"
     assert all(part in found["message"] for part in ("100.0%", str(program.path), "-dbgsym", "-debuginfo"))
     assert "missing_symbols" not in diagnostics(analyze(tmp_path, path, "--search", tmp_path / "kept"))
+
+
+def test_loops_tells_of_a_binary_without_names(tmp_path):
+    program = make_form(tmp_path, "plain")
+    run(["strip", program])
+    loops, messages = loops_and_messages(program)
+    assert len(loops) == 3 and "[missing_symbols]" in messages and "-dbgsym" in messages
+
+
+def test_a_listing_needs_no_cpu(sound):
+    messages = headroom("loops", sound("plain"), "--listing", "--cpu", "native").stderr
+    assert "warning" in messages and "--cpu" in messages
 
 
 def test_an_unpacked_debug_package_is_searched(tmp_path):

@@ -39,6 +39,7 @@ class Headroom(CMakePackage):
     depends_on("pugixml")
     depends_on("sqlite")
     depends_on("tomlplusplus")
+    depends_on("xz")
     depends_on("zstd")
     depends_on("linux-perf@5.12:", when="+perf", type="run")
 
