@@ -5,6 +5,7 @@
 #include "analysis/hotspots/probed_places.hpp"
 #include "analysis/hotspots/weighted_stacks.hpp"
 #include "io/binary/elf_file.hpp"
+#include "io/binary/symbol_origins.hpp"
 #include "stages/code_analyzer.hpp"
 
 namespace headroom {
@@ -15,6 +16,13 @@ constexpr double costed_loop_share = 1e-4;
 constexpr double listed_loop_share = 5e-3;
 constexpr double listed_function_share = 0.02;
 constexpr std::size_t longest_listing = 5000;
+
+FunctionOrigin origin_of_inlined(const SourcePlace& place) {
+  return {.parameters = parameters_of(place.symbol),
+          .owner = std::string(place.owner),
+          .file = std::string(place.declared_file),
+          .line = place.declared_line};
+}
 
 void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, InspectedFunction& inspected) {
   std::uint64_t period = 0;
@@ -30,15 +38,15 @@ void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, Inspe
                   [&](const auto& entry) { return !addresses.contains(entry.first); });
   for (const auto& [address, text] : inspected.instructions) addresses.insert(address);
 
-  std::map<std::tuple<int, unsigned, std::string_view, std::string_view>, int> index_of_node;
+  std::map<std::tuple<int, std::uint64_t, unsigned, std::string_view>, int> index_of_node;
   for (const std::uint64_t address : addresses) {
     int node = -1;
     for (const SourcePlace& place : analyzer.source_at(address)) {
-      const auto [known, is_new] = index_of_node.try_emplace({node, place.line, place.function, place.file},
+      const auto [known, is_new] = index_of_node.try_emplace({node, place.scope, place.line, place.file},
                                                              std::ssize(inspected.source_nodes));
       if (is_new)
-        inspected.source_nodes.push_back(
-            {node, std::string(place.function), std::string(place.file), place.line});
+        inspected.source_nodes.push_back({node, std::string(place.function), std::string(place.file), place.line,
+                                          node < 0 ? FunctionOrigin{} : origin_of_inlined(place)});
       node = known->second;
     }
     if (node >= 0) inspected.node_of_address[address] = static_cast<std::size_t>(node);
