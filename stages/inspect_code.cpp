@@ -45,7 +45,8 @@ void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, Inspe
       const auto [known, is_new] = index_of_node.try_emplace({node, place.scope, place.line, place.file},
                                                              std::ssize(inspected.source_nodes));
       if (is_new)
-        inspected.source_nodes.push_back({node, std::string(place.function), std::string(place.file), place.line,
+        inspected.source_nodes.push_back({node, std::string(place.function), std::string(place.file),
+                                          place.line,
                                           node < 0 ? FunctionOrigin{} : origin_of_inlined(place)});
       node = known->second;
     }

@@ -9,9 +9,9 @@
 #include "analysis/hotspots/cpu_usage.hpp"
 #include "analysis/hotspots/function_bodies.hpp"
 #include "analysis/hotspots/loop_coverage.hpp"
+#include "analysis/hotspots/lost_names.hpp"
 #include "analysis/hotspots/regions.hpp"
 #include "analysis/hotspots/run_clock.hpp"
-#include "analysis/hotspots/lost_names.hpp"
 #include "analysis/hotspots/soundness.hpp"
 #include "analysis/hotspots/timeline.hpp"
 #include "analysis/hotspots/working_threads.hpp"
@@ -191,7 +191,7 @@ Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const Ins
   note_gpu_waits(profile);
   add_regions(run, code, profile);
   add_summary(run, profile);
-  judge_soundness(run, profile);
+  judge_soundness(run, code, profile);
   judge_names(run, code, profile.diagnostics);
   return profile;
 }

@@ -172,11 +172,7 @@ void judge_kernel_time(Profile& profile) {
 
 void judge_binaries(const SampledRun& run, Profile& profile) {
   std::map<ModuleId, Weight> by_module;
-  std::uint64_t unanalysed = 0;
-  for (const auto& [key, function] : run.functions) {
-    by_module[key.module] += function.self();
-    if (function.has_loops_analysed && key.address == no_function) unanalysed += function.self().period;
-  }
+  for (const auto& [key, function] : run.functions) by_module[key.module] += function.self();
   const std::uint64_t total = run.total().period;
   for (const bool is_found : {false, true}) {
     std::map<std::string, std::uint64_t> period_by_problem;
@@ -199,8 +195,57 @@ void judge_binaries(const SampledRun& run, Profile& profile) {
                           : "has no function names or loops. Name a folder that holds it with --search"));
     }
   }
-  if (share_of(unanalysed, total) > tolerated_share)
-    profile.gaps.loops = "Much of the time is in code whose binary or function bounds are missing.";
+}
+
+/// A function's time outside its known loops, if control reaches bytes that were not read; else 0.
+std::uint64_t period_in_doubt(const SampledFunction& function, const FunctionCode& code) {
+  const auto was_sampled = [&](const AddressRange& range) {
+    const auto next = function.self_by_address.lower_bound(range.begin);
+    return next != function.self_by_address.end() && next->first < range.end;
+  };
+  if (!code.unread.has_dead_end && std::ranges::none_of(code.unread.ranges, was_sampled)) return 0;
+  const LoopLocator locator(code);
+  std::uint64_t period = 0;
+  for (const auto& [address, weight] : function.self_by_address)
+    period += locator.loop_at(address) ? 0 : weight.period;
+  return period;
+}
+
+void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+  struct Unread {
+    std::uint64_t period = 0;
+    std::uint64_t functions = 0;
+    std::pair<std::uint64_t, std::string> worst;
+  };
+  std::map<std::string, Unread> by_module;
+  std::uint64_t unanalysed = 0;
+  for (const auto& [key, function] : run.functions) {
+    if (!function.has_loops_analysed) continue;
+    const auto inspected = code.find(key);
+    std::uint64_t period = key.address == no_function ? function.self().period : 0;
+    if (inspected != code.end()) period = period_in_doubt(function, inspected->second.code);
+    unanalysed += period;
+    // A missing binary has a diagnostic of its own.
+    const SampledModule& module = run.modules.at(key.module);
+    if (period == 0 || module.binary.empty()) continue;
+    Unread& unread = by_module[module.name];
+    unread = {unread.period + period, unread.functions + 1,
+              std::max(unread.worst, std::pair(period, function.name))};
+  }
+  const std::uint64_t total = run.total().period;
+  const bool is_serious = share_of(unanalysed, total) > tolerated_share;
+  if (is_serious) profile.gaps.loops = "Much of the time is in code that is missing or could not be read.";
+  constexpr double noted_share = 0.001;
+  for (const auto& [module, unread] : by_module) {
+    if (share_of(unread.period, total) < noted_share) continue;
+    profile.diagnostics.add(
+        is_serious ? Severity::warning : Severity::note, "unread_code",
+        fmt::format(
+            "{:.1f}% of the time is in code of {} that could not be read whole, most of all in {}. Any "
+            "loop that runs through the unread bytes is missing",
+            100 * share_of(unread.period, total), module, unread.worst.second),
+        unread.functions);
+  }
 }
 
 void judge_stacks(const SampledRun& run, Profile& profile) {
@@ -232,13 +277,14 @@ void judge_filter(const SampledRun& run, Profile& profile) {
 
 }  // namespace
 
-void judge_soundness(const SampledRun& run, Profile& profile) {
+void judge_soundness(const SampledRun& run, const InspectedCode& code, Profile& profile) {
   judge_event(run, profile);
   judge_losses(run, profile);
   judge_ranks(run, profile);
   judge_threads(run, profile);
   judge_kernel_time(profile);
   judge_binaries(run, profile);
+  judge_unread_code(run, code, profile);
   judge_stacks(run, profile);
   judge_filter(run, profile);
 }

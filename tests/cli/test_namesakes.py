@@ -60,8 +60,9 @@ def recordings(tmp_path_factory):
 
 
 def check_times(store, expected):
-    times = {row["function"]: row["self_s"] for row in table(store, "hotspots")}
-    assert {name: times.get(name) for name in expected} == pytest.approx(expected, abs=0.035)
+    rows = table(store, "hotspots")
+    times = {name: sum(row["self_s"] for row in rows if row["function"] == name) for name in expected}
+    assert times == pytest.approx(expected, abs=0.035)
 
 
 @pytest.mark.parametrize("compiler, ranks", [("g++", 1), ("g++", 2), ("clang++-19", 1)])

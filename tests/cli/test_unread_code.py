@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import headroom, run
+from harness import analyze, diagnostics, headroom, metrics, run, table
+from perf_data import SOURCE, Program, Recording
 
 SOURCES = Path(__file__).parent / "loops"
 LIBRARY = ["-fPIC", "-shared", "-nostdlib"]
@@ -84,3 +85,24 @@ def test_program_without_section_headers(tmp_path):
     content[0x28:0x30], content[0x3c:0x40] = bytes(8), bytes(4)
     binary.write_bytes(content)
     assert [row["ranges"] for row in loops(binary)[0]] == [before["ranges"]]
+
+
+@pytest.mark.parametrize("unread_pct, severity, loops_pct, ranks", [
+    (3, "note", 97, 1), (40, "warning", None, 1), (40, "warning", None, 2)])
+def test_time_in_unread_code_is_reported(tmp_path, unread_pct, severity, loops_pct, ranks):
+    program = Program(tmp_path / "bin", source=SOURCE.replace("    inc %rax", "    .byte 6, 7\n    inc %rax"))
+    recording = Recording(program).sample(unread_pct, "in_triad").sample(100 - unread_pct, "in_inner")
+    store = analyze(tmp_path, recording.end(110).write(tmp_path / "perf.data"), ranks=ranks)
+    found = diagnostics(store)["unread_code"]
+    assert found["severity"] == severity
+    assert found["message"].startswith(f"{unread_pct}.0% of the time") and "in triad" in found["message"]
+    assert metrics(store)["loops_pct"] == (loops_pct and pytest.approx(loops_pct))
+
+
+def test_a_sampled_loop_is_found_without_symbols_or_unwind_tables(tmp_path):
+    program = Program(tmp_path / "bin")
+    run(["strip", program.path])
+    recording = Recording(program).sample(60, "in_triad").sample(40, "in_inner")
+    store = analyze(tmp_path, recording.end(110).write(tmp_path / "perf.data"))
+    assert [row["samples"] for row in table(store, "loops")] == [60, 40, 0]
+    assert "unread_code" not in diagnostics(store)
