@@ -5,8 +5,10 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/secrets.hpp"
 #include "analysis/model/text.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/file/privacy.hpp"
 #include "pipeline/collectives.hpp"
 #include "pipeline/ear_reader.hpp"
@@ -149,11 +151,11 @@ Tables read_runs(const Ranks& ranks, const std::vector<RunInput>& inputs, const 
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       Tables run = std::move(tables_of_run.at(run_id(index)));
       for (const ReadCompanion read : companions) read(inputs[index], run_id(index), run);
-      if (const Table* summary = run.find("summary")) run.replace(masked_table(*summary));
+      if (const Table* summary = run.find<SummaryRow>()) run.replace(masked_table(*summary));
       tables.add(run);
     }
     const auto takes_frames = [](const RunInput& input) { return takes_option(input, "frame-thresholds"); };
-    if (tables.rows("frame_rates").empty() && std::ranges::any_of(inputs, takes_frames))
+    if (tables.count<FrameRateRow>() == 0 && std::ranges::any_of(inputs, takes_frames))
       arguments.warn_of_unused({"frame-thresholds"}, "runs that mark no frames");
   });
   reduce(ranks, privacy_of_inputs());

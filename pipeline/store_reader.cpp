@@ -1,5 +1,7 @@
 #include "pipeline/store_reader.hpp"
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/model/rows.hpp"
 #include "io/store/store.hpp"
 #include "stages/stored_runs.hpp"
 
@@ -14,12 +16,12 @@ std::vector<Tables> read_stored_runs(const Ranks& ranks, const RunsToRead& runs,
       const bool is_next_store = index == 0 || input.path != runs.inputs[index - 1].path;
       if (is_next_store) {
         store = read_store(input.path);
-        if (const Table* sources = store.find("sources"); sources && arguments.has("no-source"))
+        if (const Table* sources = store.find<SourceRow>(); sources && arguments.has("no-source"))
           store.replace(sources->select({}));
       }
       tables.push_back(take_over_run(store, input, runs.ids[index]));
-      if (const Table* diagnostics = store.find("diagnostics"); diagnostics && is_next_store)
-        tables.back().add(diagnostics->select(diagnostics->rows_where("code", "failed_run")));
+      if (const Table* diagnostics = store.find<DiagnosticRow>(); diagnostics && is_next_store)
+        tables.back().add(diagnostics->where(&DiagnosticRow::code, "failed_run"));
     }
   });
   return tables;

@@ -23,20 +23,20 @@ void print_message(std::string_view message) {
   std::fputs(text.c_str(), stderr);
 }
 
-void print_diagnostics(const Table& diagnostics) {
+void print_diagnostics(const std::vector<DiagnosticRow>& diagnostics) {
   constexpr std::ptrdiff_t most_of_one_code = 10;
-  const std::vector<Row> rows = diagnostics.rows();
-  const auto print = [](const Row& row, std::string_view message) {
-    const std::string& run = row.text("run");
-    print_message(printable(fmt::format("{}: {}{}{} [{}]", row.text("severity"), run, run.empty() ? "" : ": ",
-                                        message, row.text("code"))));
+
+  const auto print = [](const DiagnosticRow& row, std::string_view message) {
+    const std::string& run = row.run;
+    print_message(printable(
+        fmt::format("{}: {}{}{} [{}]", row.severity, run, run.empty() ? "" : ": ", message, row.code)));
   };
-  for (auto first = rows.begin(); first != rows.end();) {
-    const auto end = std::find_if(first, rows.end(), [&](const Row& row) {
-      return row.text("code") != first->text("code") || row.text("run") != first->text("run");
+  for (auto first = diagnostics.begin(); first != diagnostics.end();) {
+    const auto end = std::find_if(first, diagnostics.end(), [&](const DiagnosticRow& row) {
+      return row.code != first->code || row.run != first->run;
     });
     const auto shown_end = first + std::min(end - first, most_of_one_code);
-    for (auto row = first; row != shown_end; ++row) print(*row, row->text("message"));
+    for (auto row = first; row != shown_end; ++row) print(*row, row->message);
     if (shown_end != end) print(*first, fmt::format("and {} more of this kind", end - shown_end));
     first = end;
   }

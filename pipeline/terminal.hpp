@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "analysis/model/rows.hpp"
 #include "analysis/model/table.hpp"
 
 namespace headroom {
@@ -13,6 +14,6 @@ void print_result(std::string_view text);
 void print_message(std::string_view message);
 
 /// One message for each row of a `diagnostics` table.
-void print_diagnostics(const Table& diagnostics);
+void print_diagnostics(const std::vector<DiagnosticRow>& diagnostics);
 
 }  // namespace headroom

@@ -1,5 +1,7 @@
 #include "stages/bare_run.hpp"
 
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/version.hpp"
 #include "io/paraver/labels.hpp"
 #include "stages/trace_inputs.hpp"
@@ -7,20 +9,19 @@
 namespace headroom {
 
 Tables bare_run_tables(const std::string& run, const RunInput& input, const BareRun& bare) {
-  Table runs = runs_table(run, {input.name, input.format, input.path, bare.ranks, bare.threads});
-  if (bare.ranks == 0) runs = runs.with_values("ranks", Reals{absent});
-  if (bare.threads == 0) runs = runs.with_values("threads", Reals{absent});
-  Table summary = empty_summary_table();
+  const auto or_unknown = [](int count) { return count == 0 ? -1 : count; };
+  std::vector<SummaryRow> summary;
   for (const auto& [key, value] : bare.summary) {
-    if (!value.empty()) summary.add_row({run, key, value});
+    if (!value.empty()) summary.push_back({.run = run, .key = key, .value = value});
   }
-  summary.add_row({run, "analysed_by", program_version()});
+  summary.push_back({.run = run, .key = "analysed_by", .value = std::string(program_version())});
   MetricRows metrics(run, "");
   metrics.add("elapsed_s", bare.elapsed_s, bare.elapsed_gap);
 
   Tables tables;
-  tables.add(std::move(runs));
-  tables.add(std::move(summary));
+  tables.add(runs_table(
+      run, {input.name, input.format, input.path, or_unknown(bare.ranks), or_unknown(bare.threads)}));
+  tables.add(summary);
   tables.add(metrics.table());
   tables.add(of_run(run, bare.diagnostics.table()));
   return tables;

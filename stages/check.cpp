@@ -4,11 +4,16 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/regression/causes.hpp"
 #include "analysis/regression/nights.hpp"
 #include "analysis/regression/outcome.hpp"
 #include "analysis/regression/replay.hpp"
+#include "analysis/regression/rows.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/history/history_folder.hpp"
 #include "io/store/store.hpp"
 
@@ -16,9 +21,10 @@ namespace headroom {
 namespace {
 
 Tables read_checked_store(const std::filesystem::path& path) {
-  Tables store = read_store(path, {"runs", "summary", "metrics", "events", "categories", "threads",
-                                   "functions", "loops", "compile_options", "diagnostics", "entry"});
-  if (store.find("entry") || store.rows("runs").empty())
+  Tables store =
+      read_store(path, table_names<RunRow, SummaryRow, MetricRow, EventRow, CategoryRow, ThreadRow,
+                                   FunctionRow, LoopRow, CompileOptionsRow, DiagnosticRow, EntryRow>());
+  if (store.find<EntryRow>() || store.count<RunRow>() == 0)
     throw InputError("{} is not the result of 'headroom analyze'", path.string());
   return store;
 }
@@ -26,8 +32,8 @@ Tables read_checked_store(const std::filesystem::path& path) {
 CheckResult result_of(const std::vector<Outcome>& outcomes, const Tables& store) {
   CheckResult result{.tables = outcome_tables(outcomes)};
   for (const Outcome& outcome : outcomes) result.worst = std::max(result.worst, outcome.judgement.verdict);
-  if (const Table* diagnostics = store.find("diagnostics"))
-    result.tables.add(diagnostics->select(diagnostics->rows_where("severity", "warning")));
+  if (const Table* diagnostics = store.find<DiagnosticRow>())
+    result.tables.add(diagnostics->where(&DiagnosticRow::severity, "warning"));
   return result;
 }
 

@@ -2,15 +2,23 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/efficiency/factor_findings.hpp"
 #include "analysis/efficiency/factors.hpp"
 #include "analysis/energy/energy_tables.hpp"
+#include "analysis/energy/rows.hpp"
 #include "analysis/gpu/gpu_tables.hpp"
 #include "analysis/hotspots/differences.hpp"
 #include "analysis/hotspots/findings.hpp"
 #include "analysis/hotspots/matched_tables.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/scaling/lost_time.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "analysis/tasks/task_tables.hpp"
+#include "analysis/verdict/rows.hpp"
 #include "analysis/verdict/verdict_table.hpp"
 #include "stages/scalability.hpp"
 
@@ -19,18 +27,19 @@ namespace {
 
 /// By run, and then in the order of the definitions.
 void sort_metrics(Tables& tables) {
-  std::map<std::string, std::size_t> index_of_run;
-  for (const Row& run : tables.rows("runs")) index_of_run[run.text("run")] = run.index();
-  std::vector<Row> rows = tables.rows("metrics");
-  std::ranges::stable_sort(rows, {}, [&](const Row& row) {
-    return std::pair(index_of_run[row.text("run")], find_metric(row.text("metric")));
-  });
-  tables.replace(tables.at("metrics").select(rows));
+  const std::vector<MetricRow> rows = tables.rows<MetricRow>();
+  std::vector<std::pair<std::size_t, const MetricDefinition*>> places;
+  places.reserve(rows.size());
+  for (const MetricRow& row : rows) places.emplace_back(run_index(row.run), find_metric(row.metric));
+  const Table& metrics = tables.at<MetricRow>();
+  Indices order = metrics.indices();
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return places[index]; });
+  tables.replace(metrics.select(order));
 }
 
 bool were_made_for_weak_scaling(const Tables& tables) {
-  return std::ranges::all_of(tables.rows("runs"), [&](const Row& run) {
-    return summary_value(tables, run.text("run"), "scaling") == "weak";
+  return std::ranges::all_of(tables.rows<RunRow>(), [&](const RunRow& run) {
+    return summary_value(tables, run.run, "scaling") == "weak";
   });
 }
 
@@ -53,21 +62,28 @@ void compare_runs(Tables& tables, const ComparisonOptions& options) {
   sort_metrics(tables);
 }
 
+Texts comparing_tables() {
+  return table_names<DifferenceRow, EnergyRankingRow, MatchedFunctionRow, MatchedLoopRow, ScalabilityRow,
+                     ConfigurationRow, LostTimeRow, ScalingPointRow, ScalingModelRow, PredictionRow,
+                     BacktestRow, VerdictRow>();
+}
+
 Table headline_table(const Tables& tables) {
-  const std::vector<Row> runs = tables.rows("runs");
-  std::vector<Column> columns;
-  for (const char* name : {"run", "name", "ranks", "threads"})
-    columns.push_back(*tables.at("runs").find_column(name));
-  for (const char* name : {"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct",
-                           "load_balance_pct", "communication_efficiency_pct", "computation_scalability_pct",
-                           "loops_pct", "speedup_expected", "speedup_full_vector", "speedup_balanced",
-                           "cpu_idle_pct", "energy_j", "gflops_per_w", "gpu_busy_s"}) {
+  const std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::vector<Column> columns =
+      Table(runs).columns_of(&RunRow::run, &RunRow::name, &RunRow::ranks, &RunRow::threads);
+  for (const MetricName name :
+       MetricNames{"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct", "load_balance_pct",
+                   "communication_efficiency_pct", "computation_scalability_pct", "loops_pct",
+                   "speedup_expected", "speedup_full_vector", "speedup_balanced", "cpu_idle_pct", "energy_j",
+                   "gflops_per_w", "gpu_busy_s"}) {
     Reals values;
-    for (const Row& run : runs) values.push_back(metric_value(tables, run.text("run"), name));
-    if (!std::ranges::all_of(values, is_absent)) columns.push_back({.name = name, .values = values});
+    for (const RunRow& run : runs) values.push_back(metric_value(tables, run.run, name));
+    if (!std::ranges::all_of(values, is_absent))
+      columns.push_back({.name = std::string(name->name), .values = values});
   }
-  if (std::ranges::any_of(runs, [](const Row& run) { return !run.text("doubt").empty(); }))
-    columns.push_back(*tables.at("runs").find_column("doubt"));
+  if (std::ranges::any_of(runs, [](const RunRow& run) { return !run.doubt.empty(); }))
+    columns.push_back(Table(runs).columns_of(&RunRow::doubt).front());
   return {"headline", "", std::move(columns)};
 }
 

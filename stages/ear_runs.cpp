@@ -8,8 +8,10 @@
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/step_energy.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
+#include "analysis/views/rows.hpp"
 #include "io/ear/job_steps.hpp"
 #include "io/ear/trace.hpp"
 #include "io/ovni/folder.hpp"
@@ -155,7 +157,7 @@ Tables converted_run_tables(const std::string& run, const RunInput& input, const
       {.elapsed_s = TimeScale(trace.unit, TimeUnit::seconds)(static_cast<double>(trace.end())),
        .diagnostics = trace.diagnostics});
   MetricRows metrics(run, "");
-  for (const char* name : {"energy_j", "edp_js", "gflops_per_w"})
+  for (const MetricName name : MetricNames{"energy_j", "edp_js", "gflops_per_w"})
     metrics.add(name, absent,
                 "A converted trace lacks EAR's totals; give the CSV files that it was made from.");
   tables.add(metrics.table());
@@ -163,18 +165,18 @@ Tables converted_run_tables(const std::string& run, const RunInput& input, const
 }
 
 void tidy_timeline_rows(Tables& views) {
-  std::vector<Row> rows = views.rows("timelines");
+  std::vector<ViewTimelineRow> rows = views.rows<ViewTimelineRow>();
   if (rows.empty()) return;
   std::set<std::string> rows_in_use;
-  for (const Row& row : rows) {
-    if (row.text("values").find_first_not_of("0 ") != std::string::npos) rows_in_use.insert(row.text("row"));
+  for (const ViewTimelineRow& row : rows) {
+    if (row.values.find_first_not_of("0 ") != std::string::npos) rows_in_use.insert(row.row);
   }
-  std::erase_if(rows, [&](const Row& row) {
-    return row.text("row").find(") GPU ") != std::string::npos && !rows_in_use.contains(row.text("row"));
+  std::erase_if(rows, [&](const ViewTimelineRow& row) {
+    return row.row.find(") GPU ") != std::string::npos && !rows_in_use.contains(row.row);
   });
-  Texts labels = texts_of(rows, "row");
+  Texts labels = texts_of(rows, &ViewTimelineRow::row);
   drop_shared_step(labels);
-  views.replace(views.at("timelines").select(rows).with_values("row", std::move(labels)));
+  views.replace(Table(rows).with_values(column_name(&ViewTimelineRow::row), std::move(labels)));
 }
 
 void join_ear_files(const RunInput& input, const std::string& run, Tables& tables) {

@@ -4,6 +4,7 @@
 
 #include "analysis/gpu/gpu_usage.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
 #include "io/perf/header.hpp"

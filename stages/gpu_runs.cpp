@@ -8,6 +8,8 @@
 #include "analysis/gpu/gpu_tables.hpp"
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
 #include "io/gpu/nsys_sqlite.hpp"
 #include "io/paraver/prv_header.hpp"
 #include "stages/discover.hpp"
@@ -34,7 +36,7 @@ class GpuGatherer {
   GpuGatherer(const RunInput& input, const std::string& id, const Tables& tables)
       : stands_alone_(input.format == gpu_format),
         clock_(input, id, tables),
-        run_{id, tables.rows("runs").front().text("doubt"), metric_value(tables, id, "elapsed_s")} {}
+        run_{id, tables.rows<RunRow>().front().doubt, metric_value(tables, id, "elapsed_s")} {}
 
   void add(const GpuSessions& found) {
     for (const fs::path& report : found.unexported) {
@@ -54,7 +56,7 @@ class GpuGatherer {
 
   Tables tables() const {
     if (stands_alone_ && usage_.tracks().empty())
-      throw InputError("{}", diagnostics_.table().rows().front().text("message"));
+      throw InputError("{}", diagnostics_.table().rows<DiagnosticRow>({0}).front().message);
     Tables tables = usage_.tracks().empty() ? Tables() : gpu_tables(usage_, run_);
     tables.add(of_run(run_.id, diagnostics_.table()));
     return tables;

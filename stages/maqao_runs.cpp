@@ -7,8 +7,10 @@
 
 #include "analysis/hotspots/profile_metrics.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/model/version.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "stages/discover.hpp"
 #include "stages/maqao_profile.hpp"
 
@@ -18,7 +20,11 @@ namespace {
 using maqao::number_in;
 using maqao::text_in;
 
-constexpr std::pair<const char*, const char*> maqao_key_of_metric[] = {
+struct MaqaoKey {
+  MetricName metric;
+  const char* key;
+};
+constexpr MaqaoKey maqao_key_of_metric[] = {
     {"elapsed_s", "application_time"},
     {"profiled_s", "profiled_time"},
     {"loops_pct", "loops_time"},
@@ -62,7 +68,7 @@ std::size_t helper_count(const Profile& profile) {
 /// MAQAO's own figures, and why some are not ours.
 void add_maqao_figures(const maqao::OneViewRun& run, Profile& profile) {
   for (const auto& [metric, key] : maqao_key_of_metric)
-    profile.reported[metric] = number_in(run.global_metrics, key);
+    profile.reported[std::string(metric->name)] = number_in(run.global_metrics, key);
   const auto explain = [&](const char* code, const char* why, std::size_t count = 1) {
     profile.diagnostics.add(Severity::note, code, why, count);
   };
@@ -75,7 +81,8 @@ void add_maqao_figures(const maqao::OneViewRun& run, Profile& profile) {
   }
   const Tables ours = profile_metrics("", profile);
   for (const auto& [metric, reported] : profile.reported) {
-    if (is_absent(reported) || std::abs(metric_value(ours, "", metric) - reported) <= 0.05) continue;
+    if (is_absent(reported) || std::abs(metric_value(ours, "", metric_named(metric)) - reported) <= 0.05)
+      continue;
     if (metric == "compile_options_pct") {
       explain("reported_options",
               "MAQAO's compilation options score counts unrecorded flags as missing, and knows each "
@@ -134,11 +141,10 @@ void add_maqao_summary(const maqao::OneViewRun& run, Profile& profile) {
 }
 
 Table reported_scaling_table(const std::string& run, const maqao::ScalingRow& row) {
-  Table table("reported_scaling", "The source tool's own comparison with the first run of its experiment",
-              {run_column(), real_column("reference_s", "s", "total time of that first run"),
-               real_column("speedup", "x", "over it"), real_column("gap", "x", "1 / efficiency")});
-  table.add_row({run, row.reference_s, row.speedup, 1 / row.efficiency});
-  return table;
+  std::vector<ReportedScalingRow> rows;
+  rows.push_back(
+      {.run = run, .reference_s = row.reference_s, .speedup = row.speedup, .gap = 1 / row.efficiency});
+  return rows;
 }
 
 }  // namespace

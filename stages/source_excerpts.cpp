@@ -6,6 +6,8 @@
 #include <set>
 #include <sstream>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
@@ -68,17 +70,15 @@ Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t rec
     for (auto line = std::llround(first); line <= std::llround(last); ++line)
       lines_of_file[file].insert(line);
   };
-  const std::vector<Row> loops = run.rows("loops");
-  for (const Row& loop : loops | std::views::take(excerpted_loops))
-    add(loop.text("file"), loop.real("first_line"), loop.real("last_line"));
-  const std::vector<Row> hot_lines = run.rows("lines");
-  for (const Row& line : hot_lines | std::views::take(excerpted_lines)) {
-    add(line.text("file"), line.real("line"), line.real("line"));
-    add(line.text("outer_file"), line.real("outer_line"), line.real("outer_line"));
+  const std::vector<LoopRow> loops = run.rows<LoopRow>();
+  for (const LoopRow& loop : loops | std::views::take(excerpted_loops))
+    add(loop.file, loop.first_line, loop.last_line);
+  const std::vector<LineRow> hot_lines = run.rows<LineRow>();
+  for (const LineRow& line : hot_lines | std::views::take(excerpted_lines)) {
+    add(line.file, line.line, line.line);
+    add(line.outer_file, line.outer_line, line.outer_line);
   }
-  Table table("sources", "Source text of the hottest loops and lines",
-              {text_column("file", "as in `loops`"), integer_column("line", "", "from 1"),
-               text_column("text", "cut at 240 bytes")});
+  std::vector<SourceRow> rows;
   for (const auto& [file, lines] : lines_of_file) {
     const fs::path found = locate_source(file, search, recorded_unix_s);
     if (!found.empty() && found != file) {
@@ -91,10 +91,11 @@ Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t rec
     std::string text;
     for (std::int64_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
       text.erase(text.find_last_not_of(" \t\r") + 1);
-      if (lines.contains(line)) table.add_row({file, line, text.substr(0, longest_line_bytes)});
+      if (lines.contains(line))
+        rows.push_back({.file = file, .line = line, .text = text.substr(0, longest_line_bytes)});
     }
   }
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/error.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/debug_search.hpp"
@@ -168,73 +169,50 @@ void for_each_requested_loop(const ElfFile& file, const StaticLoopsRequest& requ
   lost_names.report(file.debug_files(), code_bytes, diagnostics);
 }
 
-std::vector<Column> static_loop_columns() {
-  std::vector<Column> columns{
-      text_column("module", "The binary"),
-      text_column("function", "The function whose code holds the loop"),
-      text_column("symbol", "Its mangled name"),
-      text_column("source", "File and lines"),
-      text_column("inlined_at", "The calls through which those lines were inlined, innermost first"),
-      text_column("start", "ELF address of the loop's header, in hex"),
-      text_column("parent", "The start of the loop around it"),
-      text_column("ranges", "The addresses of its own instructions; ends are exclusive"),
-      text_column("level", "single, innermost, inbetween or outermost"),
-      integer_column("instructions", "", "Without those of inner loops"),
-      integer_column("calls", "", "Call instructions among them"),
-      real_column("paths", "", "Ways through one iteration"),
-      real_column("vector_pct", "%", "Packed instructions among those that could be"),
-      real_column("vector_efficiency_pct", "%", "The share of the vector width that those use"),
-      real_column("array_access_pct", "%", "How regular the memory accesses are")};
-  for (const char* stride : {"invariant", "unit", "constant", "unknown", "indirect"})
-    columns.push_back(real_column(fmt::format("streams_{}", stride), "", "Memory streams with this stride"));
-  columns.push_back(text_column("cpu", "The processor modelled"));
-  columns.push_back(real_column("cycles", "cycles", "For one iteration, with all data in L1"));
-  for (const std::string_view what_if : what_if_names) {
-    columns.push_back(
-        real_column(fmt::format("cycles_{}", what_if), "cycles", "For one iteration, after this rewrite"));
-    columns.push_back(
-        real_column(fmt::format("speedup_{}", what_if), "", "Upper bound on the gain of this rewrite"));
-  }
-  columns.push_back(text_column("compiler", "As the binary records it"));
-  columns.push_back(text_column("flags", "As the binary records them"));
-  columns.push_back(text_column("note", "Why a figure is absent, or what it leaves out"));
-  return columns;
-}
-
-std::vector<Cell> static_loop_cells(const std::string& module, const FunctionSymbol& function,
-                                    const FunctionCode& code, const Loop& loop, const Cpu& cpu,
-                                    const LoopCost& cost) {
+StaticLoopRow static_loop_row(const std::string& module, const FunctionSymbol& function,
+                              const FunctionCode& code, const Loop& loop, const Cpu& cpu,
+                              const LoopCost& cost) {
   Texts calls;
   for (const SourceSpan& call : loop.inlined_at) calls.push_back(source_text(call));
   Texts ranges;
   for (const AddressRange& range : loop.own_ranges)
     ranges.push_back(fmt::format("{:x}-{:x}", range.begin, range.end));
-  std::vector<Cell> cells{
-      module,
-      shown_function_name(function),
-      function.symbol,
-      source_text(loop.source),
-      fmt::format("{}", fmt::join(calls, " ")),
-      fmt::format("{:x}", loop.header),
-      loop.parent < 0 ? "" : fmt::format("{:x}", code.loops[static_cast<std::size_t>(loop.parent)].header),
-      fmt::format("{}", fmt::join(ranges, " ")),
-      loop_level_names[static_cast<std::size_t>(loop.level)],
-      loop.instructions,
-      loop.calls,
-      loop.paths,
-      cost.vector_pct,
-      cost.vector_efficiency_pct,
-      cost.array_access_pct,
-      cost.streams.invariant,
-      cost.streams.unit,
-      cost.streams.constant,
-      cost.streams.unknown,
-      cost.streams.indirect,
-      cpu.name,
-      cost.cycles};
-  for (const double cycles : cost.cycles_if) cells.insert(cells.end(), {cycles, cost.cycles / cycles});
-  cells.insert(cells.end(), {code.unit.compiler, code.unit.flags, cost.note});
-  return cells;
+  const auto cycles_if = [&](WhatIf what_if) { return cost.cycles_if[static_cast<std::size_t>(what_if)]; };
+  return {.module = module,
+          .function = shown_function_name(function),
+          .symbol = function.symbol,
+          .source = source_text(loop.source),
+          .inlined_at = fmt::format("{}", fmt::join(calls, " ")),
+          .start = fmt::format("{:x}", loop.header),
+          .parent = loop.parent < 0
+                        ? ""
+                        : fmt::format("{:x}", code.loops[static_cast<std::size_t>(loop.parent)].header),
+          .ranges = fmt::format("{}", fmt::join(ranges, " ")),
+          .level = std::string(loop_level_names[static_cast<std::size_t>(loop.level)]),
+          .instructions = loop.instructions,
+          .calls = loop.calls,
+          .paths = loop.paths,
+          .vector_pct = cost.vector_pct,
+          .vector_efficiency_pct = cost.vector_efficiency_pct,
+          .array_access_pct = cost.array_access_pct,
+          .streams_invariant = cost.streams.invariant,
+          .streams_unit = cost.streams.unit,
+          .streams_constant = cost.streams.constant,
+          .streams_unknown = cost.streams.unknown,
+          .streams_indirect = cost.streams.indirect,
+          .cpu = cpu.name,
+          .cycles = cost.cycles,
+          .cycles_no_scalar_int = cycles_if(WhatIf::no_scalar_int),
+          .speedup_no_scalar_int = cost.cycles / cycles_if(WhatIf::no_scalar_int),
+          .cycles_fp_vector = cycles_if(WhatIf::fp_vector),
+          .speedup_fp_vector = cost.cycles / cycles_if(WhatIf::fp_vector),
+          .cycles_full_vector = cycles_if(WhatIf::full_vector),
+          .speedup_full_vector = cost.cycles / cycles_if(WhatIf::full_vector),
+          .cycles_fp_only = cycles_if(WhatIf::fp_only),
+          .speedup_fp_only = cost.cycles / cycles_if(WhatIf::fp_only),
+          .compiler = code.unit.compiler,
+          .flags = code.unit.flags,
+          .note = cost.note};
 }
 
 std::vector<Cpu> cpus_to_try(const ElfFile& file, const StaticLoopsRequest& request) {
@@ -251,7 +229,7 @@ Table static_loops(const StaticLoopsRequest& request, Diagnostics& diagnostics) 
   for (const auto& cpu : {request.cpu, request.target})
     if (const std::string doubt = cpu ? doubt_about_model(*cpu) : ""; !doubt.empty())
       diagnostics.add(Severity::warning, "other_core_modelled", doubt);
-  Table table("loops", "The loops of a binary", static_loop_columns());
+  std::vector<StaticLoopRow> rows;
   for_each_requested_loop(file, request, diagnostics,
                           [&](CodeAnalyzer& analyzer, const FunctionSymbol& function,
                               const FunctionCode& code, std::size_t index) {
@@ -264,26 +242,22 @@ Table static_loops(const StaticLoopsRequest& request, Diagnostics& diagnostics) 
                               cpu = &cpus.back();
                               cost = cost_on(*cpu);
                             }
-                            table.add_row(static_loop_cells(request.binary.filename(), function, code,
-                                                            code.loops[index], *cpu, cost));
+                            rows.push_back(static_loop_row(request.binary.filename(), function, code,
+                                                           code.loops[index], *cpu, cost));
                           });
-  return table;
+  return rows;
 }
 
 Table without_details(const Table& loops) {
-  std::vector<Column> columns;
-  for (const char* name : {"function", "source", "start", "level", "instructions", "paths", "vector_pct",
-                           "cpu", "cycles", "speedup_full_vector", "note"})
-    columns.push_back(*loops.find_column(name));
-  return {loops.name(), loops.description(), std::move(columns)};
+  using Row = StaticLoopRow;
+  return {loops.name(), loops.description(),
+          loops.columns_of(&Row::function, &Row::source, &Row::start, &Row::level, &Row::instructions,
+                           &Row::paths, &Row::vector_pct, &Row::cpu, &Row::cycles, &Row::speedup_full_vector,
+                           &Row::note)};
 }
 
 Table static_listing(const StaticLoopsRequest& request, Diagnostics& diagnostics) {
-  Table table(
-      "listing", "The instructions of each loop",
-      {text_column("start", "ELF address of the loop's header, in hex"), text_column("address", "In hex"),
-       text_column("source", "File and line; inlined code has the line of its call"),
-       text_column("instruction", "")});
+  std::vector<StaticListingRow> rows;
   for_each_requested_loop(
       open_for_loops(request), request, diagnostics,
       [&](CodeAnalyzer& analyzer, const FunctionSymbol&, const FunctionCode& code, std::size_t index) {
@@ -292,11 +266,13 @@ Table static_listing(const StaticLoopsRequest& request, Diagnostics& diagnostics
           const SourceSpan place{.file = line.source_line != 0 ? loop.source.file : "",
                                  .first_line = line.source_line,
                                  .last_line = line.source_line};
-          table.add_row({fmt::format("{:x}", loop.header), fmt::format("{:x}", line.address),
-                         source_text(place), line.text});
+          rows.push_back({.start = fmt::format("{:x}", loop.header),
+                          .address = fmt::format("{:x}", line.address),
+                          .source = source_text(place),
+                          .instruction = line.text});
         }
       });
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

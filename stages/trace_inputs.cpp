@@ -1,5 +1,6 @@
 #include "stages/trace_inputs.hpp"
 
+#include "analysis/model/rows.hpp"
 #include "analysis/model/version.hpp"
 #include "io/paraver/prv_header.hpp"
 
@@ -29,17 +30,19 @@ std::vector<bool> traces_to_split(const std::vector<RunInput>& inputs, int rank_
 }
 
 Tables trace_run_tables(const std::string& run, const RunEntry& entry, const Trace& trace) {
-  Table summary = empty_summary_table();
+  std::vector<SummaryRow> summary;
   const Texts& nodes = trace.labels.objects[TraceLevel::node];
   if (!nodes.empty())
-    summary.add_row({run, "machine", node_range_text(std::ssize(nodes), nodes.front(), nodes.back())});
-  summary.add_row({run, "processes", std::to_string(entry.ranks)});
-  summary.add_row({run, "threads", std::to_string(entry.threads)});
-  summary.add_row({run, "analysed_by", program_version()});
+    summary.push_back({.run = run,
+                       .key = "machine",
+                       .value = node_range_text(std::ssize(nodes), nodes.front(), nodes.back())});
+  summary.push_back({.run = run, .key = "processes", .value = std::to_string(entry.ranks)});
+  summary.push_back({.run = run, .key = "threads", .value = std::to_string(entry.threads)});
+  summary.push_back({.run = run, .key = "analysed_by", .value = std::string(program_version())});
 
   Tables tables;
   tables.add(runs_table(run, entry));
-  tables.add(std::move(summary));
+  tables.add(summary);
   tables.add(of_run(run, trace.diagnostics.table()));
   return tables;
 }

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/cpu_usage.hpp"
 #include "analysis/hotspots/probe_tables.hpp"
 #include "analysis/hotspots/profile_tables.hpp"
 #include "analysis/model/error.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/version.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/text/user_text.hpp"
 #include "stages/discover.hpp"
 #include "stages/vtune_profile.hpp"
@@ -141,21 +144,16 @@ void add_vtune_summary(const vtune::Result& result, Profile& profile) {
 }
 
 /// Where a summary prints a figure without the rows to compute it from, that is the figure.
-Table with_printed_values(const Table& metrics) {
-  Table filled = metrics.select({});
-  for (const Row& row : metrics.rows()) {
-    const bool takes_printed = is_absent(row.real("value")) && !is_absent(row.real("reported"));
-    MetricRows printed(row.text("run"), "");
-    if (takes_printed) printed.add(row.text("metric"), row.real("reported"), {}, row.real("reported"));
-    filled.append(takes_printed ? printed.table() : metrics.select({row}));
+Table with_printed_values(std::vector<MetricRow> metrics) {
+  for (MetricRow& row : metrics) {
+    if (is_absent(row.value) && std::isfinite(row.reported))
+      row = {.run = row.run, .metric = row.metric, .value = row.reported, .reported = row.reported};
   }
-  return filled;
+  return metrics;
 }
 
 Table effective_usage_table(const vtune::Result& result, const HotspotOptions& options) {
-  Table table(
-      "effective_usage", "Effective CPU time by the class of CPU usage in which it was spent",
-      {text_column("class", "as in `cpu_usage`"), real_column("effective_s", "s", "over all threads")});
+  std::vector<EffectiveUsageRow> rows;
   std::map<UsageClass, double> times = result.effective_by_usage;
   const int cpus = options.cpus > 0 ? options.cpus : result.cpus;
   if (cpus > 0 && !result.usage.empty() && !result.is_empty && result.counted_event.empty()) {
@@ -165,8 +163,9 @@ Table effective_usage_table(const vtune::Result& result, const HotspotOptions& o
       times[usage_class(result.usage[index++].level, cpus, options.thresholds)] += time;
   }
   for (std::size_t usage = 0; usage < usage_class_names.size() && !times.empty(); ++usage)
-    table.add_row({usage_class_names[usage], times[static_cast<UsageClass>(usage)] * vtune::seconds_per_ns});
-  return table;
+    rows.push_back({.class_ = std::string(usage_class_names[usage]),
+                    .effective_s = times[static_cast<UsageClass>(usage)] * vtune::seconds_per_ns});
+  return rows;
 }
 
 Tables marked_tables(const std::string& run, const vtune::Result& result, const HotspotOptions& options) {
@@ -180,13 +179,12 @@ Tables marked_tables(const std::string& run, const vtune::Result& result, const 
 }
 
 Table exported_rows_table(const vtune::Result& result) {
-  Table table("exported_rows", "The rows of a VTune report that is not grouped by function",
-              {text_column("grouping", "such as package or source line"), text_column("name", "the row's"),
-               real_column("cpu_s", "s", "over all threads")});
+  std::vector<ExportedRow> rows;
   for (const auto& [name, time] : result.groups)
-    table.add_row(
-        {result.grouping, name, result.counted_event.empty() ? time * vtune::seconds_per_ns : absent});
-  return table;
+    rows.push_back({.grouping = result.grouping,
+                    .name = name,
+                    .cpu_s = result.counted_event.empty() ? time * vtune::seconds_per_ns : absent});
+  return rows;
 }
 
 }  // namespace
@@ -216,7 +214,7 @@ Tables vtune_tables(const RunInput& input, const std::string& run, const VtuneSe
   if (result.thresholds && !settings.overrides_thresholds) options.thresholds = *result.thresholds;
   if (result.is_report) options.stack_mode = StackMode::all;  // VTune has applied its own
   Tables tables = profile_tables(run, {input.name, input.format, input.path}, std::move(profile), options);
-  tables.replace(with_printed_values(tables.at("metrics")));
+  tables.replace(with_printed_values(tables.rows<MetricRow>()));
   tables.add(marked_tables(run, result, options));
   for (const Table& table : {effective_usage_table(result, options), exported_rows_table(result)}) {
     if (table.size() > 0) tables.add(of_run(run, table));

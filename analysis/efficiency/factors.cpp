@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/text.hpp"
+#include "analysis/mpi/rows.hpp"
 
 namespace headroom::efficiency {
 namespace {
-
-double real(std::integral auto whole) { return static_cast<double>(whole); }
 
 /// Sums over threads, in the trace's unit. "Outside" is a rank's time outside MPI.
 struct WorkSums {
@@ -37,7 +38,8 @@ struct WorkSums {
     std::map<ObjectIndex, Rank> ranks;
     for (const auto& [index, thread] : work.threads) {
       Rank& rank = ranks[trace.layout.containing(TraceLevel::thread, index, TraceLevel::task)];
-      if (thread.mpi_call_count > 0 && is_absent(rank.outside)) rank.outside = real(work.end - thread.in_mpi);
+      if (thread.mpi_call_count > 0 && is_absent(rank.outside))
+        rank.outside = as_real(work.end - thread.in_mpi);
       mpi_threads += thread.mpi_call_count > 0 ? 1 : 0;
       doubtful_useful = std::max(doubtful_useful, thread.faults.doubtful_useful);
       doubtful_mpi = std::max(doubtful_mpi, thread.faults.doubtful_mpi);
@@ -45,9 +47,9 @@ struct WorkSums {
       if (thread.useful == 0) continue;
       rank.threads += 1;
       threads += 1;
-      useful += real(thread.useful);
-      most_useful = std::max(most_useful, real(thread.useful));
-      uncounted += real(thread.uncounted);
+      useful += as_real(thread.useful);
+      most_useful = std::max(most_useful, as_real(thread.useful));
+      uncounted += as_real(thread.uncounted);
       instructions += thread.instructions;
       cycles += thread.cycles;
     }
@@ -69,8 +71,8 @@ class RunFactors {
         work_(work),
         sums_(trace, work),
         seconds_(trace.unit, TimeUnit::seconds),
-        end_(real(work.end)),
-        ideal_end_(std::clamp(real(work.ideal_end), sums_.most_useful, end_)),
+        end_(as_real(work.end)),
+        ideal_end_(std::clamp(as_real(work.ideal_end), sums_.most_useful, end_)),
         useful_gap_(matters(sums_.doubtful_useful)
                         ? "States of a thread overlap, so its useful time is not known."
                         : ""),
@@ -81,7 +83,7 @@ class RunFactors {
 
   Tables tables() {
     Tables tables;
-    metrics_.add("elapsed_s", seconds_(real(trace_.end())));
+    metrics_.add("elapsed_s", seconds_(as_real(trace_.end())));
     if (sums_.threads > 0) {
       add_parallel_factors();
       add_computation();
@@ -98,7 +100,7 @@ class RunFactors {
   bool is_partial() const { return work_.end < trace_.end(); }
 
   /// Whether a time in doubt could move a factor by a tenth of a point.
-  bool matters(TraceTime doubtful) const { return real(doubtful) > 1e-3 * end_; }
+  bool matters(TraceTime doubtful) const { return as_real(doubtful) > 1e-3 * end_; }
 
   std::string_view replay_gap() const {
     if (!mpi_gap_.empty()) return mpi_gap_;
@@ -109,7 +111,7 @@ class RunFactors {
     if (work_.has_untraceable_calls)
       return "The trace does not say what its one-sided calls or non-blocking collectives wait for.";
     // Clocks that differ between nodes can make the ideal run seem a little longer than the real one.
-    if (work_.is_deadlocked || real(work_.ideal_end) > 1.01 * end_)
+    if (work_.is_deadlocked || as_real(work_.ideal_end) > 1.01 * end_)
       return "The trace's messages and collectives contradict each other, so it cannot be replayed.";
     return "";
   }
@@ -155,54 +157,50 @@ class RunFactors {
   }
 
   Table threads_table() const {
-    Table table(
-        "trace_threads", "The threads of traces that compute or call MPI",
-        {run_column(), integer_column("rank", "", "its task, from 0"),
-         text_column("thread", "its label in the .row"), real_column("useful_s", "s", "in the state Running"),
-         real_column("mpi_s", "s", "in MPI calls"),
-         real_column("ipc", "", "instructions per cycle while running")});
+    std::vector<TraceThreadRow> rows;
     for (const auto& [index, thread] : work_.threads) {
       const bool knows_useful = !matters(thread.faults.doubtful_useful);
       const bool knows_mpi = !work_.calls.empty() && !matters(thread.faults.doubtful_mpi);
       // A doubt too small to matter must still not make the two longer than the trace.
       const TraceTime in_mpi =
           knows_useful ? std::min(thread.in_mpi, work_.end - thread.useful) : thread.in_mpi;
-      table.add_row(
-          {run_, trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
-           trace_.object_label(TraceLevel::thread, index),
-           knows_useful ? seconds_(real(thread.useful)) : absent, knows_mpi ? seconds_(real(in_mpi)) : absent,
-           knows_useful && thread.cycles > 0 && thread.instructions > 0 ? thread.instructions / thread.cycles
-                                                                        : absent});
+      rows.push_back({.run = run_,
+                      .rank = trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
+                      .thread = trace_.object_label(TraceLevel::thread, index),
+                      .useful_s = knows_useful ? seconds_(as_real(thread.useful)) : absent,
+                      .mpi_s = knows_mpi ? seconds_(as_real(in_mpi)) : absent,
+                      .ipc = knows_useful && thread.cycles > 0 && thread.instructions > 0
+                                 ? thread.instructions / thread.cycles
+                                 : absent});
     }
-    return table;
+    return rows;
   }
 
   Table calls_table() const {
-    Table table("mpi_calls", "The MPI functions that traces call, the longest first",
-                {run_column(), text_column("call", "its name"), integer_column("calls", "", "of all ranks"),
-                 real_column("mean_s", "s", "time in it; the mean over the threads that call MPI"),
-                 real_column("time_pct", "%", "that, as a share of the trace"),
-                 real_column("ideal_wait_s", "s", "in the call on an ideal network: waiting for others"),
-                 real_column("longest_s", "s", "of the thread that is in it longest"),
-                 integer_column("longest_rank", "", "that thread's task, from 0"),
-                 text_column("caller", "the place that most of its time is called from"),
-                 real_column("caller_pct", "%", "that place's share of its time")});
+    std::vector<MpiCallRow> rows;
     for (const auto& [name, call] : work_.calls) {
       const auto& [place, place_time] =
           *std::ranges::max_element(call.time_by_caller, {}, [](const auto& entry) { return entry.second; });
       const std::string caller = caller_label(trace_.labels, place.first, place.second);
       const double known = matters(call.doubtful) ? absent : 1;
-      const double mean = known * real(call.time) / sums_.mpi_threads;
-      table.add_row({run_, name, call.count, seconds_(mean), 100 * mean / end_,
-                     replay_gap_.empty() ? seconds_(real(call.ideal_wait) / sums_.mpi_threads) : absent,
-                     seconds_(known * real(call.longest_time)),
-                     trace_.layout.containing(TraceLevel::thread, call.longest_thread, TraceLevel::task),
-                     caller, caller.empty() ? absent : known * 100 * real(place_time) / real(call.time)});
+      const double mean = known * as_real(call.time) / sums_.mpi_threads;
+      rows.push_back(
+          {.run = run_,
+           .call = name,
+           .calls = call.count,
+           .mean_s = seconds_(mean),
+           .time_pct = 100 * mean / end_,
+           .ideal_wait_s =
+               replay_gap_.empty() ? seconds_(as_real(call.ideal_wait) / sums_.mpi_threads) : absent,
+           .longest_s = seconds_(known * as_real(call.longest_time)),
+           .longest_rank =
+               trace_.layout.containing(TraceLevel::thread, call.longest_thread, TraceLevel::task),
+           .caller = caller,
+           .caller_pct = caller.empty() ? absent : known * 100 * as_real(place_time) / as_real(call.time)});
     }
-    std::vector<Row> rows = table.rows();
-    std::ranges::stable_sort(rows, std::greater{},
-                             [](const Row& row) { return or_zero(row.real("mean_s")); });
-    return table.select(rows);
+
+    std::ranges::stable_sort(rows, std::greater{}, [](const MpiCallRow& row) { return or_zero(row.mean_s); });
+    return rows;
   }
 
   /// Names the first place in each of the first few threads that have the fault.
@@ -222,7 +220,7 @@ class RunFactors {
       if (places.size() == most_places) continue;
       places.push_back(fmt::format(
           "rank {} ({}) at {:.9g} s", trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
-          trace_.object_label(TraceLevel::thread, index), seconds_(real(tally.first))));
+          trace_.object_label(TraceLevel::thread, index), seconds_(as_real(tally.first))));
     }
     if (count == 0) return;
     diagnostics.add(
@@ -255,13 +253,13 @@ class RunFactors {
       diagnostics.add(Severity::warning, "partial_factors",
                       fmt::format("the trace stops short, so its efficiency factors and views cover only the "
                                   "first {:.4g} s of {:.4g} s",
-                                  seconds_(end_), seconds_(real(trace_.end()))));
-    } else if (real(trace_.last_record_time) < 0.99 * end_) {
+                                  seconds_(end_), seconds_(as_real(trace_.end()))));
+    } else if (as_real(trace_.last_record_time) < 0.99 * end_) {
       diagnostics.add(
           Severity::warning, "idle_end",
           fmt::format("the trace's header gives it {:.4g} s, but its records stop at {:.4g} s; the rest "
                       "counts as idle time",
-                      seconds_(end_), seconds_(real(trace_.last_record_time))));
+                      seconds_(end_), seconds_(as_real(trace_.last_record_time))));
     }
     return diagnostics;
   }
@@ -295,15 +293,15 @@ Tables factor_tables(const std::string& run, const Trace& trace, const TraceWork
 
 Tables computation_scalability(const Tables& runs, bool is_weak) {
   Tables tables;
-  const std::vector<Row> rows = runs.rows("runs");
-  for (const Row& row : rows) {
-    const std::string& run = row.text("run");
+  const std::vector<RunRow> rows = runs.rows<RunRow>();
+  for (const RunRow& row : rows) {
+    const std::string& run = row.run;
     const double parallel_pct = metric_value(runs, run, "parallel_efficiency_pct");
     if (is_absent(parallel_pct)) continue;
-    const auto growth_of = [&](std::string_view metric) {
-      return metric_value(runs, run, metric) / metric_value(runs, rows.front().text("run"), metric);
+    const auto growth_of = [&](MetricName metric) {
+      return metric_value(runs, run, metric) / metric_value(runs, rows.front().run, metric);
     };
-    const double work_ratio = is_weak ? row.real("resources") / rows.front().real("resources") : 1;
+    const double work_ratio = is_weak ? row.resources / rows.front().resources : 1;
     const double computation = work_ratio / growth_of("useful_s");
     const std::string_view gap =
         is_absent(computation) ? "It needs a whole trace, with states, of both this run and r0." : "";
@@ -311,13 +309,13 @@ Tables computation_scalability(const Tables& runs, bool is_weak) {
     MetricRows metrics(run, "");
     metrics.add("global_efficiency_pct", parallel_pct * computation, gap);
     metrics.add("computation_scalability_pct", 100 * computation, gap);
-    for (const auto& [name, factor] :
-         {std::pair{"instruction_scalability_pct", work_ratio / growth_of("useful_instructions")},
-          {"ipc_scalability_pct", growth_of("ipc")},
-          {"frequency_scalability_pct", growth_of("frequency_ghz")}}) {
+    const auto add_factor = [&](MetricName name, double factor) {
       metrics.add(name, 100 * factor,
                   gap.empty() && is_absent(factor) ? "It needs the counters of both this run and r0." : gap);
-    }
+    };
+    add_factor("instruction_scalability_pct", work_ratio / growth_of("useful_instructions"));
+    add_factor("ipc_scalability_pct", growth_of("ipc"));
+    add_factor("frequency_scalability_pct", growth_of("frequency_ghz"));
     tables.add(metrics.table());
   }
   return tables;

@@ -4,43 +4,40 @@
 
 #include <algorithm>
 
+#include "analysis/energy/rows.hpp"
 #include "analysis/energy/step_energy.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/speedup.hpp"
 
 namespace headroom {
 namespace {
 
 Table energy_row(const std::string& run, const JobStep& step, std::string_view role) {
-  Table table("energy",
-              "The energy of each job step; only a row whose role is `run` is part of its run's figures",
-              {run_column(),
-               integer_column("job", "", "the scheduler's id"),
-               integer_column("step", "", "4294967291 is the batch script"),
-               integer_column("nodes", "", "that it ran on"),
-               real_column("time_s", "s", "of its longest node"),
-               real_column("energy_j", "J", "sum over nodes of power x time"),
-               real_column("edp_js", "J s", "energy x time"),
-               real_column("gflops_per_w", "GFlop/J", "of CPUs and GPUs; 0 where EAR counted no operation"),
-               text_column("role", "run; batch, which covers the job's other steps; or other"),
-               integer_column("app", "", "EAR's id of the program within the step"),
-               text_column("name", "the job's"),
-               text_column("policy", "EAR's"),
-               integer_column("gpus", "", "that drew power, on all nodes"),
-               real_column("package_j", "J", "the CPUs' part of the energy"),
-               real_column("dram_j", "J", "the memory's"),
-               real_column("gpu_j", "J", "the GPUs'"),
-               real_column("node_w", "W", "mean power of a node"),
-               real_column("cpu_ghz", "GHz", "mean frequency"),
-               real_column("cpi", "", "cycles per instruction"),
-               real_column("memory_gb_s", "GB/s", "mean of a node"),
-               real_column("mpi_pct", "%", "of the time, in MPI")});
-  if (step.id.job == StepId::unknown) return table;
+  std::vector<EnergyRow> rows;
+  if (step.id.job == StepId::unknown) return rows;
   const StepEnergy sums(step);
-  table.add_row({run,           step.id.job,         step.id.step, sums.nodes,  sums.time_s, sums.energy_j,
-                 sums.edp_js(), sums.gflops_per_w(), role,         step.id.app, step.name,   step.policy,
-                 sums.gpus,     sums.package_j,      sums.dram_j,  sums.gpu_j,  sums.node_w, sums.cpu_ghz,
-                 sums.cpi,      sums.memory_gb_s,    sums.mpi_pct});
-  return table;
+  rows.push_back({.run = run,
+                  .job = step.id.job,
+                  .step = step.id.step,
+                  .nodes = sums.nodes,
+                  .time_s = sums.time_s,
+                  .energy_j = sums.energy_j,
+                  .edp_js = sums.edp_js(),
+                  .gflops_per_w = sums.gflops_per_w(),
+                  .role = std::string(role),
+                  .app = step.id.app,
+                  .name = step.name,
+                  .policy = step.policy,
+                  .gpus = sums.gpus,
+                  .package_j = sums.package_j,
+                  .dram_j = sums.dram_j,
+                  .gpu_j = sums.gpu_j,
+                  .node_w = sums.node_w,
+                  .cpu_ghz = sums.cpu_ghz,
+                  .cpi = sums.cpi,
+                  .memory_gb_s = sums.memory_gb_s,
+                  .mpi_pct = sums.mpi_pct});
+  return rows;
 }
 
 Table energy_metrics(const std::string& run, const JobStep& step, const StepEnergy& sums) {
@@ -62,16 +59,11 @@ Table energy_metrics(const std::string& run, const JobStep& step, const StepEner
 /// In equal slots of whole seconds, the mean over the nodes and the time that periods cover.
 Table power_table(const std::string& run, const JobStep& step) {
   constexpr double most_slots = 200;
-  Table table("power", "The mean power of a node over time",
-              {run_column(), real_column("begin_s", "s", "since the start of the step"),
-               real_column("end_s", "s", "since the start of the step"),
-               real_column("node_w", "W", "the whole node, with the parts that follow"),
-               real_column("package_w", "W", "its CPUs"), real_column("dram_w", "W", "its memory"),
-               real_column("gpu_w", "W", "its GPUs")});
+  std::vector<PowerRow> rows;
   double last_s = 0;
   for (const auto& [name, node] : step.nodes)
     last_s = std::max(last_s, node.periods.empty() ? 0 : node.periods.back().end_s);
-  if (last_s == 0) return table;
+  if (last_s == 0) return rows;
   const double slot_s = std::max(std::ceil(last_s / most_slots), 1.0);
   struct Slot {
     double covered_s = 0;
@@ -95,11 +87,18 @@ Table power_table(const std::string& run, const JobStep& step) {
   }
   for (const auto& [index, slot] : slots) {
     const double from_s = static_cast<double>(index) * slot_s;
-    std::vector<Cell> cells{run, from_s, std::min(from_s + slot_s, last_s)};
-    for (const double joules : slot.joules) cells.emplace_back(joules > 0 ? joules / slot.covered_s : absent);
-    table.add_row(std::move(cells));
+    const auto watts = [&slot = slot](std::size_t part) {
+      return slot.joules[part] > 0 ? slot.joules[part] / slot.covered_s : absent;
+    };
+    rows.push_back({.run = run,
+                    .begin_s = from_s,
+                    .end_s = std::min(from_s + slot_s, last_s),
+                    .node_w = watts(0),
+                    .package_w = watts(1),
+                    .dram_w = watts(2),
+                    .gpu_w = watts(3)});
   }
-  return table;
+  return rows;
 }
 
 Diagnostics energy_diagnostics(const JobStep& step, const StepEnergy& sums) {
@@ -135,47 +134,46 @@ Table side_step_table(const std::string& run, const JobStep& step) {
 }
 
 Tables energy_ranking(const Tables& tables) {
-  Table table("energy_ranking", "The best run by each measure, among those that have an energy",
-              {text_column("measure", "fastest, most_frugal, lowest_edp or most_gflops_per_w"), run_column(),
-               real_column("value", "", "its time_s, energy_j, edp_js or gflops_per_w"),
-               real_column("lead_pct", "%", "how far the next best run is from that value")});
-  constexpr std::array<std::tuple<const char*, const char*, double>, 4> measures{
-      {{"fastest", "time_s", 1},
-       {"most_frugal", "energy_j", 1},
-       {"lowest_edp", "edp_js", 1},
-       {"most_gflops_per_w", "gflops_per_w", -1}}};
+  std::vector<EnergyRankingRow> rows;
+  constexpr std::array<std::tuple<const char*, double EnergyRow::*, double>, 4> measures{
+      {{"fastest", &EnergyRow::time_s, 1},
+       {"most_frugal", &EnergyRow::energy_j, 1},
+       {"lowest_edp", &EnergyRow::edp_js, 1},
+       {"most_gflops_per_w", &EnergyRow::gflops_per_w, -1}}};
+  const std::vector<EnergyRow> steps = tables.rows_where(&EnergyRow::role, "run");
   for (const auto& [measure, column, sign] : measures) {
     std::vector<std::pair<double, std::size_t>> ranked;
-    const std::vector<Row> rows = tables.rows("energy");
-    for (const Row& row : rows) {
-      if (row.text("role") == "run" && row.real("energy_j") > 0 && row.real(column) > 0)
-        ranked.emplace_back(sign * row.real(column), row.index());
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+      const EnergyRow& step = steps[index];
+      if (step.energy_j > 0 && step.*column > 0) ranked.emplace_back(sign * step.*column, index);
     }
     if (ranked.size() < 2) continue;
     std::ranges::sort(ranked);
-    table.add_row({measure, rows[ranked[0].second].text("run"), sign * ranked[0].first,
-                   100 * std::abs(ranked[1].first / ranked[0].first - 1)});
+    rows.push_back({.measure = measure,
+                    .run = steps[ranked[0].second].run,
+                    .value = sign * ranked[0].first,
+                    .lead_pct = 100 * std::abs(ranked[1].first / ranked[0].first - 1)});
   }
   Tables ranking;
-  if (table.size() > 0) ranking.add(std::move(table));
+  if (!rows.empty()) ranking.add(rows);
   return ranking;
 }
 
 std::vector<Finding> energy_findings(const Tables& tables) {
   std::vector<Finding> findings;
-  for (const Row& row : tables.rows("energy")) {
-    const std::string& run = row.text("run");
-    const double mpi_pct = row.real("mpi_pct");
+  for (const EnergyRow& row : tables.rows<EnergyRow>()) {
+    const std::string& run = row.run;
+    const double mpi_pct = row.mpi_pct;
     const bool has_profile = !is_absent(metric_value(tables, run, "cpu_s"));
     const bool is_worth_naming = mpi_pct >= 1 && mpi_pct < 100;
-    if (row.text("role") != "run" || has_profile || !is_worth_naming) continue;
+    if (row.role != "run" || has_profile || !is_worth_naming) continue;
     findings.push_back(
         {.run = run,
          .kind = "mpi",
          .subject = "EAR",
          .speedup = speedup_by_saving(mpi_pct, 100),
          .action = "Spend less time in MPI",
-         .place = fmt::format("job {}, step {}", row.integer("job"), row.integer("step")),
+         .place = fmt::format("job {}, step {}", row.job, row.step),
          .evidence = fmt::format("EAR measured {:.1f}% of the ranks' time in MPI. Record a run with "
                                  "'headroom record' to see where.",
                                  mpi_pct)});

@@ -4,46 +4,23 @@
 
 #include <algorithm>
 
+#include "analysis/estimates/rows.hpp"
 #include "analysis/estimates/wording.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
 
 namespace headroom::estimates {
 namespace {
 
-Table empty_estimates_table() {
-  return {
-      "loop_estimates",
-      "What the expected speedups rest on; times are for one iteration of the machine loop on one thread",
-      {run_column(), text_column("module", "as in `loops`"), text_column("start", "as in `loops`"),
-       real_column("affected_pct", "%",
-                   "of all sampled time: its own, and that of math calls that vectorise"),
-       real_column("affected_elapsed_pct", "%", "affected_pct, but of the elapsed time where that is sound"),
-       text_column("obstacle", "what keeps it from being vectorised; empty if nothing does"),
-       integer_column("lanes", "", "iterations in a vector of the target"),
-       real_column("working_set_bytes", "B", "touched by a thread until the loop's dearest data is reused"),
-       real_column("core_ns", "ns", "with its data in L1"),
-       real_column("better_core_ns", "ns", "core_ns once vectorised, or else rebuilt for the target"),
-       real_column("memory_ns", "ns", "to move its data"),
-       real_column("modelled_ns", "ns", "from the model alone"),
-       real_column("measured_ns", "ns", "from its progress between samples, or from counters"),
-       real_column("flops_per_byte", "", "for the bytes moved from beyond L1, or else for those accessed"),
-       real_column("gflops", "GFlop/s", "of one thread, by measured_ns or else modelled_ns"),
-       text_column("explanation", "what limits it"), text_column("suggestion", "what to try"),
-       text_column("caveats", "why its range is wide")}};
-}
-
 Table roofs_table(const std::string& run, const NodeSpeeds& node, double peak_flops_per_cycle) {
-  Table table("roofs", "What one thread can reach, while as many threads as the program's work on its node",
-              {run_column(), text_column("roof", "a cache level, memory, or arithmetic"),
-               real_column("gigabytes_per_s", "GB/s", "calibrated, for reading"),
-               real_column("gflops", "GFlop/s",
-                           "the model's peak at the calibrated clock, for the hottest loop's precision")});
-  if (!node.is_measured()) return table;
+  std::vector<RoofRow> rows;
+  if (!node.is_measured()) return rows;
   for (std::size_t level = 0; level <= node.memory_level(); ++level)
-    table.add_row({run, node.level_name(level), node.gigabytes_per_s(level), absent});
-  table.add_row({run, "arithmetic", absent, peak_flops_per_cycle / node.cycle_ns()});
-  return table;
+    rows.push_back(
+        {.run = run, .roof = node.level_name(level), .gigabytes_per_s = node.gigabytes_per_s(level)});
+  rows.push_back({.run = run, .roof = "arithmetic", .gflops = peak_flops_per_cycle / node.cycle_ns()});
+  return rows;
 }
 
 class RunEstimator {
@@ -74,7 +51,7 @@ class RunEstimator {
     }
     Tables tables;
     tables.add(metrics());
-    tables.add(table_);
+    tables.add(rows_);
     tables.add(roofs_table(run_, node_, peak_flops_per_cycle_));
     return tables;
   }
@@ -100,11 +77,24 @@ class RunEstimator {
     const bool is_placed = !is_absent(traffic.working_set_bytes);
     const double bytes = traffic.moved_bytes > 0 ? traffic.moved_bytes : model.accessed_bytes;
     const double ns = is_absent(estimate.measured_ns) ? estimate.modelled_ns : estimate.measured_ns;
-    table_.add_row({run_, loop.module, fmt::format("{:x}", loop.header), 100 * share, 100 * elapsed_share,
-                    obstacle_name(model.obstacle), model.lanes, traffic.working_set_bytes, estimate.core_ns,
-                    estimate.better_core_ns, is_placed ? traffic.ns() : absent, estimate.modelled_ns,
-                    estimate.measured_ns, is_placed ? model.flops / bytes : absent, model.flops / ns,
-                    explanation(about), suggestion(about), caveats(about)});
+    rows_.push_back({.run = run_,
+                     .module = loop.module,
+                     .start = fmt::format("{:x}", loop.header),
+                     .affected_pct = 100 * share,
+                     .affected_elapsed_pct = 100 * elapsed_share,
+                     .obstacle = std::string(obstacle_name(model.obstacle)),
+                     .lanes = model.lanes,
+                     .working_set_bytes = traffic.working_set_bytes,
+                     .core_ns = estimate.core_ns,
+                     .better_core_ns = estimate.better_core_ns,
+                     .memory_ns = is_placed ? traffic.ns() : absent,
+                     .modelled_ns = estimate.modelled_ns,
+                     .measured_ns = estimate.measured_ns,
+                     .flops_per_byte = is_placed ? model.flops / bytes : absent,
+                     .gflops = model.flops / ns,
+                     .explanation = explanation(about),
+                     .suggestion = suggestion(about),
+                     .caveats = caveats(about)});
   }
 
   /// From a share of the sampled time to one of the elapsed time.
@@ -122,8 +112,8 @@ class RunEstimator {
       gap = earlier->empty() ? gap : *earlier;
     // Loops that run side by side on different threads can add up to more than the elapsed time.
     MetricRows metrics(run_, profile_.doubt);
-    for (std::size_t end = 0;
-         const char* name : {"speedup_expected", "speedup_expected_low", "speedup_expected_high"})
+    for (std::size_t end = 0; const MetricName name : MetricNames{"speedup_expected", "speedup_expected_low",
+                                                                  "speedup_expected_high"})
       metrics.add(name, 1 / (1 - saved_[end++] / std::max(elapsed_shares_, 1.0)), gap);
     return metrics.table();
   }
@@ -138,7 +128,7 @@ class RunEstimator {
   double elapsed_shares_ = 0;
   std::array<double, 3> saved_{};  ///< shares of the elapsed time: expected, low and high
   double peak_flops_per_cycle_ = absent;
-  Table table_ = empty_estimates_table();
+  std::vector<LoopEstimateRow> rows_;
 };
 
 }  // namespace

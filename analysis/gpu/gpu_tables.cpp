@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/gpu/rows.hpp"
 #include "analysis/hotspots/timeline.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -38,27 +42,23 @@ Texts track_labels(const std::vector<GpuTrack>& tracks) {
   return labels;
 }
 
-Table gpus_table(const std::vector<GpuTrack>& tracks, const Texts& labels) {
-  Table table(
-      "gpus", "What each GPU did",
-      {text_column("track", "its name in `timeline` and `intervals`"), text_column("model", "the product"),
-       real_column("busy_s", "s", "time with at least one traced kernel or copy"),
-       real_column("span_s", "s", "from its first operation to its last"),
-       real_column("kernels", "", "kernels run; absent if they were not traced"),
-       real_column("kernel_s", "s", "their durations, summed though they may overlap"),
-       real_column("copies", "", "copies and memsets; absent if they were not traced"),
-       real_column("copy_s", "s", "their durations, summed though they may overlap"),
-       real_column("exposed_copy_s", "s", "time with a copy and no kernel")});
+std::vector<GpuRow> gpu_rows(const std::vector<GpuTrack>& tracks, const Texts& labels) {
+  std::vector<GpuRow> rows;
   for (std::size_t index = 0; const GpuTrack& track : tracks) {
     const auto& stretches = track.busy.stretches();
     const bool traces_both = totals_of(track, GpuWork::kernel) && totals_of(track, GpuWork::copy);
-    table.add_row({labels[index++], track.device.model, track.busy.seconds(),
-                   seconds_of(stretches.back().end_ns - stretches.front().begin_ns),
-                   count_of(track, GpuWork::kernel), total_s(track, GpuWork::kernel),
-                   count_of(track, GpuWork::copy), total_s(track, GpuWork::copy),
-                   traces_both ? track.busy.seconds() - track.running_kernels.seconds() : absent});
+    rows.push_back(
+        {.track = labels[index++],
+         .model = track.device.model,
+         .busy_s = track.busy.seconds(),
+         .span_s = seconds_of(stretches.back().end_ns - stretches.front().begin_ns),
+         .kernels = count_of(track, GpuWork::kernel),
+         .kernel_s = total_s(track, GpuWork::kernel),
+         .copies = count_of(track, GpuWork::copy),
+         .copy_s = total_s(track, GpuWork::copy),
+         .exposed_copy_s = traces_both ? track.busy.seconds() - track.running_kernels.seconds() : absent});
   }
-  return table;
+  return rows;
 }
 
 /// The names of one kind of work with their totals, the largest first.
@@ -75,38 +75,35 @@ std::vector<std::pair<std::string, OperationTotals>> ranked(const GpuUsage& usag
 }
 
 Table kernels_table(const GpuUsage& usage) {
-  Table table("gpu_kernels", "The kernels of all GPUs, by total time",
-              {text_column("kernel", "its name"), integer_column("count", "", "launches"),
-               real_column("total_s", "s", "of all launches"), real_column("mean_s", "s", "of a launch"),
-               real_column("max_s", "s", "of the longest launch"),
-               real_column("share_pct", "%", "of the total time of all kernels")});
+  std::vector<GpuKernelRow> rows;
   const auto kernels = ranked(usage, GpuWork::kernel);
   double all_ns = 0;
   for (const auto& [name, totals] : kernels) all_ns += totals.total_ns;
   for (const auto& [name, totals] : kernels) {
-    table.add_row({name, totals.count, seconds_of(totals.total_ns),
-                   seconds_of(totals.total_ns / static_cast<double>(totals.count)),
-                   seconds_of(totals.longest_ns), 100 * totals.total_ns / all_ns});
+    rows.push_back({.kernel = name,
+                    .count = totals.count,
+                    .total_s = seconds_of(totals.total_ns),
+                    .mean_s = seconds_of(totals.total_ns / static_cast<double>(totals.count)),
+                    .max_s = seconds_of(totals.longest_ns),
+                    .share_pct = 100 * totals.total_ns / all_ns});
   }
-  return table;
+  return rows;
 }
 
 Table copies_table(const GpuUsage& usage) {
   constexpr double most_rounding_error = 0.01;
-  Table table("gpu_copies", "The copies and memsets of all GPUs, by total time",
-              {text_column("direction", "such as 'host to device', or 'memset'"),
-               integer_column("count", "", "copies"), real_column("total_s", "s", "of all of them"),
-               real_column("mean_s", "s", "of one"), real_column("max_s", "s", "of the longest"),
-               real_column("bytes", "B", "absent if the input has no sizes, or rounds them by over 1%"),
-               real_column("gb_per_s", "GB/s", "bytes over total_s")});
+  std::vector<GpuCopyRow> rows;
   for (const auto& [name, totals] : ranked(usage, GpuWork::copy)) {
     const double bytes = totals.bytes_error <= most_rounding_error * totals.bytes ? totals.bytes : absent;
-    table.add_row({name, totals.count, seconds_of(totals.total_ns),
-                   seconds_of(totals.total_ns / static_cast<double>(totals.count)),
-                   seconds_of(totals.longest_ns), bytes,
-                   totals.total_ns > 0 ? bytes / totals.total_ns : absent});
+    rows.push_back({.direction = name,
+                    .count = totals.count,
+                    .total_s = seconds_of(totals.total_ns),
+                    .mean_s = seconds_of(totals.total_ns / static_cast<double>(totals.count)),
+                    .max_s = seconds_of(totals.longest_ns),
+                    .bytes = bytes,
+                    .gb_per_s = totals.total_ns > 0 ? bytes / totals.total_ns : absent});
   }
-  return table;
+  return rows;
 }
 
 Table gpu_timeline(const std::vector<GpuTrack>& tracks, const Texts& labels, double elapsed_s) {
@@ -116,47 +113,55 @@ Table gpu_timeline(const std::vector<GpuTrack>& tracks, const Texts& labels, dou
   for (const GpuTrack& track : tracks) end_ns = std::max(end_ns, track.busy.stretches().back().end_ns);
   const auto edge_s = [&](std::size_t bin) { return seconds_of(end_ns) * static_cast<double>(bin) / bins; };
 
-  Table table = timeline_table({});
+  std::vector<ActivityRow> rows;
   for (std::size_t index = 0; index < tracks.size(); index += (tracks.size() - 1) / most_tracks + 1) {
     const Reals shares = tracks[index].busy.shares(end_ns, bins);
     const auto busy_pct = [&](std::size_t bin) { return std::llround(100 * shares[bin]); };
     for (std::size_t first = 0, end = 0; first < bins; first = end) {
       while (end < bins && busy_pct(end) == busy_pct(first)) ++end;
-      table.add_row({labels[index], absent, absent, edge_s(first), edge_s(end), busy_pct(first), 0, 0, 0});
+      rows.push_back({.track = labels[index],
+                      .begin_s = edge_s(first),
+                      .end_s = edge_s(end),
+                      .work_pct = busy_pct(first),
+                      .mpi_pct = 0,
+                      .spin_pct = 0,
+                      .wait_pct = 0});
     }
   }
-  return table;
+  return rows;
 }
 
 Table gpu_intervals(const GpuUsage& usage, const Texts& labels) {
   constexpr std::size_t longest_name = 256;  // templates can fill many kilobytes
-  Table table = empty_intervals_table();
+  std::vector<IntervalRow> rows;
   for (const GpuOperation& operation : usage.longest()) {
     const std::string& name = usage.names().values()[operation.name].text;
-    table.add_row({labels[operation.device], absent, absent, name.substr(0, longest_name),
-                   seconds_of(operation.begin_ns), seconds_of(operation.end_ns)});
+    rows.push_back({.track = labels[operation.device],
+                    .name = name.substr(0, longest_name),
+                    .begin_s = seconds_of(operation.begin_ns),
+                    .end_s = seconds_of(operation.end_ns)});
   }
-  return table;
+  return rows;
 }
 
-Table gpu_metrics(const Table& gpus, const GpuRun& run) {
-  const auto sum = [&](const char* column) {
-    const Reals& values = std::get<Reals>(gpus.find_column(column)->values);
+Table gpu_metrics(const std::vector<GpuRow>& gpus, const GpuRun& run) {
+  const auto sum = [&](double GpuRow::* column) {
+    const Reals values = reals_of(gpus, column);
     return std::accumulate(values.begin(), values.end(), 0.0);
   };
   MetricRows metrics(run.id, run.doubt);
-  const auto add = [&](const char* name, double value, const char* gap) {
+  const auto add = [&](MetricName name, double value, const char* gap) {
     metrics.add(name, value,
                 !run.has_all_captures ? "A GPU file could not be read."
                 : is_absent(value)    ? gap
                                       : "");
   };
-  const double busy_s = sum("busy_s") / static_cast<double>(gpus.size());
+  const double busy_s = sum(&GpuRow::busy_s) / static_cast<double>(gpus.size());
   add("gpu_busy_s", busy_s, "");
   add("gpu_busy_pct", 100 * busy_s / run.elapsed_s,
       "No recording gives the total time of the GPU files' launch.");
-  add("gpu_kernel_s", sum("kernel_s"), "Kernels were not traced.");
-  add("gpu_copy_s", sum("copy_s"), "Copies were not traced.");
+  add("gpu_kernel_s", sum(&GpuRow::kernel_s), "Kernels were not traced.");
+  add("gpu_copy_s", sum(&GpuRow::copy_s), "Copies were not traced.");
   return metrics.table();
 }
 
@@ -164,10 +169,11 @@ Table gpu_metrics(const Table& gpus, const GpuRun& run) {
 
 Tables gpu_tables(const GpuUsage& usage, const GpuRun& run) {
   const Texts labels = track_labels(usage.tracks());
-  const Table gpus = gpus_table(usage.tracks(), labels);
+  const std::vector<GpuRow> gpus = gpu_rows(usage.tracks(), labels);
   Tables tables;
-  for (const Table& table : {gpus, kernels_table(usage), copies_table(usage), gpu_intervals(usage, labels),
-                             gpu_timeline(usage.tracks(), labels, run.elapsed_s)})
+  for (const Table& table :
+       {Table(gpus), kernels_table(usage), copies_table(usage), gpu_intervals(usage, labels),
+        gpu_timeline(usage.tracks(), labels, run.elapsed_s)})
     tables.add(of_run(run.id, table));
   tables.add(gpu_metrics(gpus, run));
   return tables;
@@ -175,20 +181,20 @@ Tables gpu_tables(const GpuUsage& usage, const GpuRun& run) {
 
 std::vector<Finding> gpu_findings(const Tables& tables) {
   std::vector<Finding> findings;
-  for (const Row& run : tables.rows("runs")) {
-    const std::string& id = run.text("run");
-    if (is_absent(metric_value(tables, id, "gpu_busy_pct")) || !run.text("doubt").empty()) continue;
+  for (const RunRow& run : tables.rows<RunRow>()) {
+    const std::string& id = run.run;
+    if (is_absent(metric_value(tables, id, "gpu_busy_pct")) || !run.doubt.empty()) continue;
     const double elapsed_s = metric_value(tables, id, "elapsed_s");
-    const Row gpu = std::ranges::max(tables.rows_of_run("gpus", id), {},
-                                     [](const Row& row) { return std::fmax(row.real("exposed_copy_s"), 0); });
-    const double exposed_s = gpu.real("exposed_copy_s");
+    const GpuRow gpu = std::ranges::max(tables.rows<GpuRow>(id), {},
+                                        [](const GpuRow& row) { return std::fmax(row.exposed_copy_s, 0); });
+    const double exposed_s = gpu.exposed_copy_s;
     if (is_absent(exposed_s) || exposed_s <= 0 || exposed_s >= elapsed_s) continue;
     findings.push_back(
         {.run = id,
          .kind = "gpu_copies",
          .speedup = elapsed_s / (elapsed_s - exposed_s),
          .action = "Keep data on the GPU, or copy it while kernels run",
-         .place = gpu.text("track"),
+         .place = gpu.track,
          .evidence = fmt::format("For {:.3g} s of {:.3g} s this GPU copies and runs no kernel.", exposed_s,
                                  elapsed_s)});
   }

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
 
 namespace headroom {
@@ -76,23 +77,21 @@ class TreeTables {
   Table top_down() const {
     FrameTree tree;
     for (const CallStack& stack : stacks_) tree.add(stack, stack.frames);
-    return tree_table("top_down", "The call tree, from the outermost function inwards", "in the node itself",
-                      tree, tree.smallest_kept(20'000));
+    return tree_rows(tree, tree.smallest_kept(20'000));
   }
 
   Table bottom_up() const {
     FrameTree tree;
     for (const CallStack& stack : stacks_) tree.add(stack, std::views::reverse(stack.frames));
-    const Table table =
-        tree_table("bottom_up", "Each function's own time, split by its callers, their callers, and so on",
-                   "of the function at the root, when called through this node", tree,
-                   std::max(tree.smallest_kept(5'000), 1e-4 * total_));
-    Column spin = *table.find_column("spin_s");
-    spin.description = "the part of self_s that is busy waiting";
-    return table.with_values("self_s", table.find_column("total_s")->values)
-        .with_values("self_pct", table.find_column("total_pct")->values)
-        .with_column(std::move(spin))
-        .without_columns({"total_s", "total_pct", "stack_samples"});
+    std::vector<BottomUpRow> rows;
+    for (const TopDownRow& node : tree_rows(tree, std::max(tree.smallest_kept(5'000), 1e-4 * total_))) {
+      BottomUpRow& row = rows.emplace_back(BottomUpRow{node});
+      row.self_s = node.total_s;
+      row.self_pct = node.total_pct;
+      row.spin_s = node.spin_s;
+      row.overhead_s = node.overhead_s;
+    }
+    return rows;
   }
 
   Table hotspots() const {
@@ -109,12 +108,12 @@ class TreeTables {
     std::ranges::stable_sort(ranked, std::greater{}, [&](std::uint32_t frame) {
       return std::pair(self_and_total[frame].first.time, self_and_total[frame].second.time);
     });
-    Table table("hotspots", "Time by frame under the attribution modes; recursion counts once",
-                joined(frame_columns(), time_columns("in the frame itself")));
+    std::vector<HotspotRow> rows;
+    rows.reserve(ranked.size());
     for (const std::uint32_t frame : ranked)
-      table.add_row(joined(frame_cells(&frames_[frame]),
-                           time_cells(self_and_total[frame].first, self_and_total[frame].second)));
-    return table;
+      rows.push_back({frame_label(&frames_[frame]),
+                      frame_times(self_and_total[frame].first, self_and_total[frame].second)});
+    return rows;
   }
 
   Table calls() const {
@@ -128,95 +127,68 @@ class TreeTables {
     std::vector<std::pair<std::pair<std::uint32_t, std::uint32_t>, double>> calls(time_of_call.begin(),
                                                                                   time_of_call.end());
     std::ranges::stable_sort(calls, std::greater{}, [](const auto& call) { return call.second; });
-    Table table("calls", "Callers and callees; a call counts once in a stack",
-                {text_column("caller", "as in `hotspots`"), text_column("callee", "as in `hotspots`"),
-                 real_column("total_s", "s", "in the callee and below it, when called from there"),
-                 real_column("total_pct", "%", "total_s, as a share of all sampled time"),
-                 text_column("caller_module", "its module"), text_column("callee_module", "its module")});
+    std::vector<CallRow> rows;
     for (const auto& [call, time] : calls | std::views::take(20'000)) {
       const StackFrame& caller = frames_[call.first];
       const StackFrame& callee = frames_[call.second];
-      table.add_row({caller.name, callee.name, scale_.seconds(time), scale_.percent(time), caller.module,
-                     callee.module});
+      rows.push_back({.caller = caller.name,
+                      .callee = callee.name,
+                      .total_s = scale_.seconds(time),
+                      .total_pct = scale_.percent(time),
+                      .caller_module = caller.module,
+                      .callee_module = callee.module});
     }
-    return table;
+    return rows;
   }
 
   Table heaviest_stacks() const {
     std::vector<const CallStack*> heaviest(stacks_.size());
     std::ranges::transform(stacks_, heaviest.begin(), [](const CallStack& stack) { return &stack; });
     std::ranges::stable_sort(heaviest, std::greater{}, &CallStack::time);
-    Table table("stacks", "The 200 heaviest call stacks",
-                {text_column("function", "the innermost frame"), text_column("module", "its module"),
-                 real_column("self_s", "s", "with exactly this stack"),
-                 real_column("self_pct", "%", "self_s, as a share of all sampled time"),
-                 text_column("callers", "the other frames, innermost first, separated by ' <- '")});
+    std::vector<StackRow> rows;
     for (const CallStack* stack : heaviest | std::views::take(200)) {
       std::vector<std::string_view> callers;
       for (std::size_t depth = stack->frames.size() - 1; depth-- > 0;)
         callers.push_back(frames_[stack->frames[depth]].name);
       const StackFrame& leaf = frames_[stack->frames.back()];
-      table.add_row({leaf.name, leaf.module, scale_.seconds(stack->time), scale_.percent(stack->time),
-                     fmt::format("{}", fmt::join(callers, " <- "))});
+      rows.push_back({.function = leaf.name,
+                      .module = leaf.module,
+                      .self_s = scale_.seconds(stack->time),
+                      .self_pct = scale_.percent(stack->time),
+                      .callers = fmt::format("{}", fmt::join(callers, " <- "))});
     }
-    return table;
+    return rows;
   }
 
  private:
-  template <class Item>
-  static std::vector<Item> joined(std::vector<Item> first, const std::vector<Item>& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
+  static FrameLabel frame_label(const StackFrame* frame) {
+    if (!frame) return {.function = "[others]"};
+    return {.function = frame->name,
+            .module = frame->module,
+            .kind = std::string(frame_kind_names[static_cast<std::size_t>(frame->kind)]),
+            .category = std::string(category_names[index_of(frame->category)])};
   }
 
-  static std::vector<Column> frame_columns() {
-    return {text_column("function", "or loop; [others] stands for nodes too small to list"),
-            text_column("module", "base name of the binary"),
-            text_column("kind", "function, inlined or loop"),
-            text_column("category", "as in configs/categories.toml")};
+  FrameTimes frame_times(const CallStack& self, const CallStack& total) const {
+    return {.self_s = scale_.seconds(self.time),
+            .self_pct = scale_.percent(self.time),
+            .total_s = scale_.seconds(total.time),
+            .total_pct = scale_.percent(total.time),
+            .spin_s = scale_.seconds(total.spin),
+            .overhead_s = scale_.seconds(total.overhead),
+            .stack_samples = self.samples};
   }
 
-  static std::vector<Cell> frame_cells(const StackFrame* frame) {
-    if (!frame) return {"[others]", "", "", ""};
-    return {frame->name, frame->module, frame_kind_names[static_cast<std::size_t>(frame->kind)],
-            category_names[index_of(frame->category)]};
-  }
-
-  static std::vector<Column> time_columns(const std::string& self) {
-    return {real_column("self_s", "s", self),
-            real_column("self_pct", "%", "self_s, as a share of all sampled time"),
-            real_column("total_s", "s", "with all below it"),
-            real_column("total_pct", "%", "total_s, as a share of all sampled time"),
-            real_column("spin_s", "s", "the part of total_s that is busy waiting"),
-            real_column("overhead_s", "s", "the part that is a runtime's own work"),
-            real_column("stack_samples", "", "the stack samples that self_s rests on")};
-  }
-
-  std::vector<Cell> time_cells(const CallStack& self, const CallStack& total) const {
-    return {scale_.seconds(self.time),
-            scale_.percent(self.time),
-            scale_.seconds(total.time),
-            scale_.percent(total.time),
-            scale_.seconds(total.spin),
-            scale_.seconds(total.overhead),
-            self.samples};
-  }
-
-  Table tree_table(const char* name, const char* description, const char* self_meaning, const FrameTree& tree,
-                   double smallest) const {
-    const std::vector<Column> place{
-        integer_column("node", "", "its number in the run; rows are in depth-first order"),
-        integer_column("parent", "", "-1 for none"), integer_column("depth", "", "from 0")};
-    Table table(name, description, joined(joined(place, frame_columns()), time_columns(self_meaning)));
+  std::vector<TopDownRow> tree_rows(const FrameTree& tree, double smallest) const {
+    std::vector<TopDownRow> rows;
     tree.walk(smallest, [&](std::int64_t parent, int depth, const FrameTree::Node* node,
                             const CallStack& self, const CallStack& total) {
-      const auto number = static_cast<std::int64_t>(table.size());
-      table.add_row(
-          joined(joined<Cell>({number, parent, depth}, frame_cells(node ? &frames_[node->frame] : nullptr)),
-                 time_cells(self, total)));
+      const std::int64_t number = std::ssize(rows);
+      rows.push_back({{frame_label(node ? &frames_[node->frame] : nullptr), number, parent, depth},
+                      frame_times(self, total)});
       return number;
     });
-    return table;
+    return rows;
   }
 
   const std::vector<StackFrame>& frames_;

@@ -5,6 +5,7 @@
 
 #include "analysis/hotspots/run_clock.hpp"
 #include "analysis/hotspots/working_threads.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -90,20 +91,19 @@ WindowsByClock times_of_classes(const SampledRun& run, const std::vector<UsageCl
 }
 
 Table cpu_usage_table(const CpuUsage& usage, const HotspotOptions& options) {
-  Table table(
-      "cpu_usage", "Elapsed time by the number of CPUs that did effective work at once",
-      {integer_column("level", "", "CPUs, rounded"), real_column("elapsed_s", "s", "time at that level"),
-       text_column("class", "idle, poor, ok, ideal or over; absent if the allocation is unknown"),
-       real_column("cpus", "", "the allocation that the class is measured against")});
+  std::vector<CpuUsageRow> rows;
   const int cpus = options.cpus > 0 ? options.cpus : usage.cpus;
   for (const auto& [level, seconds] : usage.seconds_at_level) {
-    table.add_row(
-        {level, seconds,
-         cpus > 0 ? usage_class_names[static_cast<std::size_t>(usage_class(level, cpus, options.thresholds))]
-                  : "",
-         cpus > 0 ? cpus : absent});
+    rows.push_back(
+        {.level = level,
+         .elapsed_s = seconds,
+         .class_ = std::string(
+             cpus > 0
+                 ? usage_class_names[static_cast<std::size_t>(usage_class(level, cpus, options.thresholds))]
+                 : ""),
+         .cpus = cpus > 0 ? cpus : absent});
   }
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

@@ -6,8 +6,10 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/matching.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/source_place.hpp"
 
 namespace headroom {
@@ -30,13 +32,13 @@ struct TimePair {
 
 using RunPair = std::array<std::string, 2>;
 
-std::vector<TimePair> function_pairs(const std::vector<Match>& matches) {
+std::vector<TimePair> function_pairs(const std::vector<Match<FunctionRow>>& matches) {
   std::vector<TimePair> pairs;
-  for (const Match& match : matches) {
-    TimePair& pair = pairs.emplace_back(match.representative().text("module"), match.function_name());
+  for (const Match<FunctionRow>& match : matches) {
+    TimePair& pair = pairs.emplace_back(match.representative().module, match.function_name());
     for (std::size_t side = 0; side < 2; ++side) {
       if (!match.rows_of_run[side].empty())
-        pair.times[side] = {match.sum(side, "self_s"), match.sum(side, "samples")};
+        pair.times[side] = {match.sum(side, &FunctionRow::self_s), match.sum(side, &FunctionRow::samples)};
     }
   }
   return pairs;
@@ -46,16 +48,17 @@ std::vector<TimePair> function_pairs(const std::vector<Match>& matches) {
 using CommonNames = std::array<std::map<std::pair<std::string, std::string>, std::string>, 2>;
 
 /// Where one side's tree has namesakes in one frame, the other's count as one too.
-CommonNames common_names(const std::vector<Match>& matches) {
+CommonNames common_names(const std::vector<Match<FunctionRow>>& matches) {
   CommonNames names;
   std::set<std::string> merged;
   const auto for_each_row = [&](const auto& visit) {
-    for (const Match& match : matches) {
+    for (const Match<FunctionRow>& match : matches) {
       const std::string common = match.function_name();
       for (std::size_t side = 0; side < 2; ++side) {
-        for (const Row& row : match.rows_of_run[side]) {
-          const std::string& name = row.text("function");
-          visit(names[side][{row.text("module"), qualified_name(name, row.text("qualifier"))}], common, without_clone_suffixes(name));
+        for (const FunctionRow& row : match.rows_of_run[side]) {
+          const std::string& name = row.function;
+          visit(names[side][{row.module, qualified_name(name, row.qualifier)}], common,
+                without_clone_suffixes(name));
         }
       }
     }
@@ -75,21 +78,19 @@ std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs, cons
   std::map<std::pair<std::string, std::string>, TimePair> by_path;
   for (std::size_t side = 0; side < 2; ++side) {
     std::vector<TimePair*> pair_of_node;
-    for (const Row& node : tables.rows_of_run("top_down", runs[side])) {
-      TimePair* pair = node.integer("parent") < 0
-                           ? nullptr
-                           : pair_of_node.at(static_cast<std::size_t>(node.integer("parent")));
-      if (!pair || node.text("kind") == "function") {
+    for (const TopDownRow& node : tables.rows<TopDownRow>(runs[side])) {
+      TimePair* pair = node.parent < 0 ? nullptr : pair_of_node.at(static_cast<std::size_t>(node.parent));
+      if (!pair || node.kind == "function") {
         const std::string callers = !pair                   ? ""
                                     : pair->callers.empty() ? pair->function
                                                             : pair->function + " <- " + pair->callers;
-        const auto common = names[side].find({node.text("module"), node.text("function")});
-        const std::string function = common != names[side].end() ? common->second : without_clone_suffixes(node.text("function"));
-        pair =
-            &by_path.try_emplace({callers, function}, node.text("module"), function, callers).first->second;
+        const auto common = names[side].find({node.module, node.function});
+        const std::string function =
+            common != names[side].end() ? common->second : without_clone_suffixes(node.function);
+        pair = &by_path.try_emplace({callers, function}, node.module, function, callers).first->second;
       }
-      pair->times[side].seconds += node.real("self_s");
-      pair->times[side].samples += node.real("stack_samples");
+      pair->times[side].seconds += node.self_s;
+      pair->times[side].samples += node.stack_samples;
       pair_of_node.push_back(pair);
     }
   }
@@ -100,7 +101,7 @@ std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs, cons
 }
 
 void add_differences(const std::string& run, std::string_view kind, std::vector<TimePair> pairs,
-                     Table& table) {
+                     std::vector<DifferenceRow>& rows) {
   std::array<SampledTime, 2> all;
   for (const TimePair& pair : pairs) {
     for (std::size_t side = 0; side < 2; ++side)
@@ -126,49 +127,49 @@ void add_differences(const std::string& run, std::string_view kind, std::vector<
                           : pair.change_s() > margin_s  ? "more"
                           : pair.change_s() < -margin_s ? "less"
                                                         : "noise";
-    table.add_row({run, kind, pair.module, pair.function, pair.times[0].seconds, pair.times[1].seconds,
-                   pair.change_s(), margin_s, verdict, pair.callers});
+    rows.push_back({.run = run,
+                    .kind = std::string(kind),
+                    .module = pair.module,
+                    .function = pair.function,
+                    .reference_s = pair.times[0].seconds,
+                    .self_s = pair.times[1].seconds,
+                    .change_s = pair.change_s(),
+                    .margin_s = margin_s,
+                    .change = verdict,
+                    .callers = pair.callers});
   }
 }
 
 }  // namespace
 
 Table differences_table(const Tables& runs) {
-  Table table(
-      "differences", "Own CPU time against r0: the 500 largest changes of each kind",
-      {run_column(), text_column("kind", "function or path"), text_column("module", "of the function"),
-       text_column("function", "for a path, its innermost"),
-       real_column("reference_s", "s", "in r0, over all threads"), real_column("self_s", "s", "in this run"),
-       real_column("change_s", "s", "self_s - reference_s"),
-       real_column("margin_s", "s", "three standard errors of sampling"),
-       text_column("change", "more or less if it is beyond the margin, else noise"),
-       text_column("callers", "of a path, innermost first, separated by ' <- '")});
-  const std::vector<Row> rows = runs.rows("runs");
+  std::vector<DifferenceRow> differences;
+  const std::vector<RunRow> rows = runs.rows<RunRow>();
   // Samples that are missing would pass for time that was saved.
   const auto has = [&](const std::string& run, const char* code) {
-    return std::ranges::any_of(runs.rows_of_run("diagnostics", run),
-                               [&](const Row& row) { return row.text("code") == code; });
+    return !runs.rows_where(run, &DiagnosticRow::code, code).empty();
   };
   const auto is_whole = [&](const std::string& run) {
     return std::ranges::none_of(std::array{"missing_ranks", "cut_short", "data_limit", "throttled"},
                                 [&](const char* code) { return has(run, code); }) &&
-           has(run, "exit_status") == has(rows.front().text("run"), "exit_status") &&
-           summary_value(runs, run, "filter") == summary_value(runs, rows.front().text("run"), "filter");
+           has(run, "exit_status") == has(rows.front().run, "exit_status") &&
+           summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
   };
   const auto stack_setting = [&](const std::string& run) {
     const std::string source = summary_value(runs, run, "call_stacks");
     return source.substr(0, source.find(',')) + summary_value(runs, run, "attribution");
   };
-  for (const Row& row : rows | std::views::drop(1)) {
-    const RunPair pair{rows.front().text("run"), row.text("run")};
+  for (const RunRow& row : rows | std::views::drop(1)) {
+    const RunPair pair{rows.front().run, row.run};
     if (!is_whole(pair[0]) || !is_whole(pair[1])) continue;
-    const std::vector<Match> matches = match_functions({runs.rows_of_run("functions", pair[0]), runs.rows_of_run("functions", pair[1])});
-    add_differences(pair[1], "function", function_pairs(matches), table);
+    const std::vector<Match<FunctionRow>> matches =
+        match_functions({runs.rows<FunctionRow>(pair[0]), runs.rows<FunctionRow>(pair[1])});
+    add_differences(pair[1], "function", function_pairs(matches), differences);
     // Stacks that were found or trimmed in different ways differ although the program does not.
     if (stack_setting(pair[0]) == stack_setting(pair[1]))
-      add_differences(pair[1], "path", path_pairs(runs, pair, common_names(matches)), table);
+      add_differences(pair[1], "path", path_pairs(runs, pair, common_names(matches)), differences);
   }
-  return table;
+  return differences;
 }
 
 }  // namespace headroom

@@ -4,23 +4,28 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/loop_findings.hpp"
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/speedup.hpp"
+#include "analysis/openmp/rows.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
 
 class RunAdvisor {
  public:
-  RunAdvisor(const Tables& tables, const Row& run, std::vector<Finding>& findings)
+  RunAdvisor(const Tables& tables, const RunRow& run, std::vector<Finding>& findings)
       : tables_(tables),
-        run_(run.text("run")),
-        ranks_(run.real("ranks")),
-        threads_per_rank_(run.real("threads") / ranks_),
-        is_doubted_(!run.text("doubt").empty()),
+        run_(run.run),
+        ranks_(as_real(run.ranks)),
+        threads_per_rank_(as_real(run.threads) / ranks_),
+        is_doubted_(!run.doubt.empty()),
         findings_(findings) {
-    for (const Row& row : rows("categories"))
-      share_of_category_[row.text("category")] = row.real("coverage_pct");
+    for (const CategoryRow& row : tables_.rows<CategoryRow>(run_))
+      share_of_category_[row.category] = row.coverage_pct;
     if (is_doubted_)
       whole_pct_ -= share_of_category_["mpi"] + share_of_category_["openmp"] + share_of_category_["pthread"];
   }
@@ -36,8 +41,7 @@ class RunAdvisor {
   }
 
  private:
-  std::vector<Row> rows(std::string_view table) const { return tables_.rows_of_run(table, run_); }
-  double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
+  double metric(MetricName name) const { return metric_value(tables_, run_, name); }
 
   std::string share_text(double pct) const { return AdvisedTime{whole_pct_, is_doubted_}.share_text(pct); }
 
@@ -52,10 +56,10 @@ class RunAdvisor {
   void advise_on_options() {
     double unoptimised_pct = 0;
     std::string hottest;
-    for (const Row& unit : rows("compile_options")) {
-      if (unit.real("is_optimised") != 0) continue;
-      if (hottest.empty()) hottest = unit.text("file");
-      unoptimised_pct += unit.real("coverage_pct");
+    for (const CompileOptionsRow& unit : tables_.rows<CompileOptionsRow>(run_)) {
+      if (as_real(unit.is_optimised) != 0) continue;
+      if (hottest.empty()) hottest = unit.file;
+      unoptimised_pct += unit.coverage_pct;
     }
     if (unoptimised_pct < 0.1 * whole_pct_) return;
     findings_.push_back(
@@ -78,16 +82,16 @@ class RunAdvisor {
         {{"memory", "Allocate and copy less memory"},
          {"io", "Read and write less, or in binary form"},
          {"string", "Handle fewer strings"}}};
-    const std::vector<Row> functions = rows("functions");
+    const std::vector<FunctionRow> functions = tables_.rows<FunctionRow>(run_);
     for (const auto& [category, action] : actions) {
       const auto hottest =
-          std::ranges::find(functions, category, [](const Row& row) { return row.text("category"); });
+          std::ranges::find(functions, category, [](const FunctionRow& row) { return row.category; });
       // Time in poll is waiting, mostly by the helper threads of MPI libraries.
-      if (hottest == functions.end() || hottest->text("function").ends_with("poll")) continue;
+      if (hottest == functions.end() || hottest->function.ends_with("poll")) continue;
       add(share_of_category_[category] / whole_pct_,
           {.kind = category,
            .action = action,
-           .place = place_text(hottest->text("function"), "", hottest->text("module")),
+           .place = place_text(hottest->function, "", hottest->module),
            .evidence = fmt::format("{} is in library functions of this kind.",
                                    share_text(share_of_category_[category]))});
     }
@@ -95,27 +99,27 @@ class RunAdvisor {
 
   void advise_on_openmp() {
     const double elapsed_s = metric("elapsed_s");
-    for (const Row& region : rows("regions")) {
-      const double imbalance_s = std::fmin(region.real("imbalance_s"), region.real("gain_s"));
-      const double runtime_s = region.real("gain_s") - imbalance_s;
+    for (const RegionRow& region : tables_.rows<RegionRow>(run_)) {
+      const double imbalance_s = std::fmin(region.imbalance_s, region.gain_s);
+      const double runtime_s = region.gain_s - imbalance_s;
       add(runtime_s / elapsed_s,
           {.kind = "region_overhead",
-           .subject = region.text("region"),
+           .subject = region.region,
            .action = "Fork and synchronise this OpenMP region less often",
-           .place = place_text(region.text("region"), region.text("source"), region.text("module")),
+           .place = place_text(region.region, region.source, region.module),
            .evidence =
                fmt::format("Forks, barriers and waking threads take {:.3g} s of its {:.3g} s, in {:.0f} "
                            "instances. Merge it with its neighbours, or try OMP_WAIT_POLICY=active.",
-                           runtime_s, region.real("elapsed_s"), region.real("instances"))});
+                           runtime_s, region.elapsed_s, region.instances)});
       add(imbalance_s / elapsed_s,
           {.kind = "balance_region",
-           .subject = region.text("region"),
+           .subject = region.region,
            .action = "Balance this OpenMP region",
-           .place = place_text(region.text("region"), region.text("source"), region.text("module")),
+           .place = place_text(region.region, region.source, region.module),
            .evidence =
                fmt::format("Its busiest thread works for {:.3g} s, where an even split needs {:.3g} s. Try "
                            "schedule(dynamic), or smaller static chunks.",
-                           region.real("ideal_s") + imbalance_s, region.real("ideal_s"))});
+                           region.ideal_s + imbalance_s, region.ideal_s)});
     }
     const double serial_s = metric("serial_work_s");
     add(serial_s * (1 - 1 / threads_per_rank_) / elapsed_s,
@@ -127,24 +131,24 @@ class RunAdvisor {
   }
 
   void advise_on_locks() {
-    for (const Row& use : rows("cpu_use")) {
-      if (use.text("use") != "spin_lock") continue;
-      add(use.real("cpu_s") / (ranks_ * threads_per_rank_) / metric("elapsed_s"),
+    for (const CpuUseRow& use : tables_.rows<CpuUseRow>(run_)) {
+      if (use.use != "spin_lock") continue;
+      add(use.cpu_s / (ranks_ * threads_per_rank_) / metric("elapsed_s"),
           {.kind = "locks",
            .action = "Hold locks for less time, or use fewer",
            .evidence = fmt::format(
                "Threads spin for locks and critical sections for {:.3g} s of their {:.3g} s of CPU time. "
                "The bottom-up tree shows where.",
-               use.real("cpu_s"), metric("cpu_s"))});
+               use.cpu_s, metric("cpu_s"))});
     }
   }
 
   void advise_on_mpi() {
     if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
     std::map<std::int64_t, double> mpi_s_of_rank;
-    for (const Row& thread : rows("threads")) {
-      double& longest_s = mpi_s_of_rank[thread.integer("rank")];
-      longest_s = std::fmax(longest_s, thread.real("mpi_s"));
+    for (const ThreadRow& thread : tables_.rows<ThreadRow>(run_)) {
+      double& longest_s = mpi_s_of_rank[thread.rank];
+      longest_s = std::fmax(longest_s, thread.mpi_s);
     }
     if (mpi_s_of_rank.empty()) return;
     double mean_s = 0;
@@ -174,11 +178,10 @@ class RunAdvisor {
 };
 
 /// The build-id of the program, under the empty name, and of each library of user code.
-std::map<std::string, std::string> builds_of(const Tables& tables, const Row& run) {
-  std::map<std::string, std::string> builds{{"", summary_value(tables, run.text("run"), "build_id")}};
-  for (const Row& function : tables.rows_of_run("functions", run.text("run"))) {
-    if (function.text("category") == "libraries")
-      builds.try_emplace(function.text("module"), function.text("build_id"));
+std::map<std::string, std::string> builds_of(const Tables& tables, const RunRow& run) {
+  std::map<std::string, std::string> builds{{"", summary_value(tables, run.run, "build_id")}};
+  for (const FunctionRow& function : tables.rows<FunctionRow>(run.run)) {
+    if (function.category == "libraries") builds.try_emplace(function.module, function.build_id);
   }
   return builds;
 }
@@ -186,21 +189,20 @@ std::map<std::string, std::string> builds_of(const Tables& tables, const Row& ru
 }  // namespace
 
 std::vector<Finding> profile_findings(const Tables& tables) {
-  std::vector<Row> runs = tables.rows("runs");
-  std::erase_if(runs,
-                [&](const Row& run) { return tables.rows_of_run("categories", run.text("run")).empty(); });
+  std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::erase_if(runs, [&](const RunRow& run) { return tables.count<CategoryRow>(run.run) == 0; });
   if (runs.empty()) return {};
   const auto newest = builds_of(tables, runs.back());
-  std::erase_if(runs, [&](const Row& run) {
+  std::erase_if(runs, [&](const RunRow& run) {
     return std::ranges::any_of(builds_of(tables, run), [&](const auto& module) {
       return newest.contains(module.first) && newest.at(module.first) != module.second;
     });
   });
-  const auto is_doubted = [](const Row& run) { return !run.text("doubt").empty(); };
+  const auto is_doubted = [](const RunRow& run) { return !run.doubt.empty(); };
   if (!std::ranges::all_of(runs, is_doubted)) std::erase_if(runs, is_doubted);
 
   std::vector<Finding> findings;
-  for (const Row& run : runs) RunAdvisor(tables, run, findings).advise();
+  for (const RunRow& run : runs) RunAdvisor(tables, run, findings).advise();
   return findings;
 }
 

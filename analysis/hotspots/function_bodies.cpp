@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/loop_coverage.hpp"
 #include "analysis/hotspots/loop_tables.hpp"
 #include "analysis/model/source_place.hpp"
@@ -49,16 +50,7 @@ std::vector<FunctionBody> function_bodies(const SampledRun& run, const Inspected
 }
 
 Table lines_table(const Profile& profile) {
-  Table table(
-      "lines", "Time by source line, inlined code included; lines with under 0.01% are left out",
-      {text_column("module", "as in `functions`"), text_column("function", "that holds the machine code"),
-       text_column("file", "the source file's path as compiled"), real_column("line", "", "in that file"),
-       integer_column("samples", "", "on its instructions"),
-       real_column("self_s", "s", "in its instructions, over all threads"),
-       real_column("self_pct", "%", "self_s, as a share of all sampled time"),
-       text_column("inlined_function", "the function that the line is in, if that was inlined"),
-       real_column("outer_line", "", "the line of `function` itself: for inlined code, that of the call"),
-       text_column("outer_file", "the file of that line"), text_column("symbol", "`function`, mangled"), qualifier_column()});
+  std::vector<LineRow> rows;
   struct Line {
     const FunctionBody* body = nullptr;
     const SampledInstruction* first = nullptr;
@@ -79,22 +71,23 @@ Table lines_table(const Profile& profile) {
   for (const auto& [body, first, self] : lines) {
     const auto time = static_cast<double>(self.period);
     if (scale.percent(time) < 0.01) break;
-    table.add_row({body->function.module, body->function.name, first->file, line_or_absent(first->line),
-                   self.samples, scale.seconds(time), scale.percent(time), first->source_function,
-                   line_or_absent(first->outer_line), body->function.source.file, body->function.symbol, body->function.qualifier});
+    rows.push_back({.module = body->function.module,
+                    .function = body->function.name,
+                    .file = first->file,
+                    .line = line_or_absent(first->line),
+                    .samples = self.samples,
+                    .self_s = scale.seconds(time),
+                    .self_pct = scale.percent(time),
+                    .inlined_function = first->source_function,
+                    .outer_line = line_or_absent(first->outer_line),
+                    .outer_file = body->function.source.file,
+                    .symbol = body->function.symbol});
   }
-  return table;
+  return rows;
 }
 
 Table instructions_table(const Profile& profile) {
-  Table table(
-      "instructions", "The instructions of the ten hottest functions of user code",
-      {text_column("module", "as in `functions`"), text_column("function", "as in `functions`"),
-       text_column("address", "ELF address, in hex"), text_column("instruction", "disassembled"),
-       integer_column("samples", "", "they tend to land on the instruction after a slow one"),
-       real_column("self_s", "s", "of its samples, over all threads"), text_column("source", "file and line"),
-       text_column("inlined_function", "the function that the line is in, if that was inlined"),
-       text_column("symbol", "`function`, mangled"), qualifier_column()});
+  std::vector<InstructionRow> rows;
   const ProfileScale scale(profile);
   for (int functions_left = 10; const FunctionBody& body : profile.bodies) {
     if (std::ranges::all_of(body.instructions,
@@ -102,12 +95,19 @@ Table instructions_table(const Profile& profile) {
         functions_left-- <= 0)
       continue;
     for (const SampledInstruction& row : body.instructions) {
-      table.add_row({body.function.module, body.function.name, fmt::format("{:x}", row.address), row.text,
-                     row.self.samples, scale.seconds(static_cast<double>(row.self.period)),
-                     source_text({"", row.file, row.line}), row.source_function, body.function.symbol, body.function.qualifier});
+      rows.push_back({.module = body.function.module,
+                      .function = body.function.name,
+                      .address = fmt::format("{:x}", row.address),
+                      .instruction = row.text,
+                      .samples = row.self.samples,
+                      .self_s = scale.seconds(static_cast<double>(row.self.period)),
+                      .source = source_text({"", row.file, row.line}),
+                      .inlined_function = row.source_function,
+                      .symbol = body.function.symbol,
+                      .qualifier = body.function.qualifier});
     }
   }
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

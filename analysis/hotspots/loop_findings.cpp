@@ -4,6 +4,10 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/estimates/rows.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/speedup.hpp"
 
 namespace headroom {
@@ -12,33 +16,28 @@ namespace {
 constexpr double smallest_loop_saving = 0.01;
 constexpr double hot_loop_share = 0.1;
 
-using RowsByLoop = std::map<std::pair<std::string, std::string>, Row>;
+std::pair<std::string, std::string> loop_key(const auto& row) { return {row.module, row.start}; }
 
-std::pair<std::string, std::string> loop_key(const Row& row) {
-  return {row.text("module"), row.text("start")};
-}
-
-RowsByLoop rows_by_loop(const std::vector<Row>& rows) {
-  RowsByLoop by_loop;
+template <class Row>
+auto rows_by_loop(const std::vector<Row>& rows) {
+  std::map<std::pair<std::string, std::string>, Row> by_loop;
   for (const Row& row : rows) by_loop.emplace(loop_key(row), row);
   return by_loop;
 }
 
 /// What stands in the way of vectorising a loop, as far as its instructions show.
-std::string obstacles_of(const Row& loop) {
+std::string obstacles_of(const LoopRow& loop) {
   Texts obstacles;
-  if (loop.text("level") == "outermost" || loop.text("level") == "inbetween")
-    obstacles.emplace_back("inner loops");
-  if (loop.real("calls") > 0) obstacles.emplace_back("calls");
-  if (loop.real("paths") > 1) obstacles.emplace_back("branches");
-  if (loop.real("streams_indirect") > 0) obstacles.emplace_back("indirect accesses");
-  if (loop.real("streams_constant") + loop.real("streams_unknown") > 0)
-    obstacles.emplace_back("strided accesses");
+  if (loop.level == "outermost" || loop.level == "inbetween") obstacles.emplace_back("inner loops");
+  if (as_real(loop.calls) > 0) obstacles.emplace_back("calls");
+  if (loop.paths > 1) obstacles.emplace_back("branches");
+  if (loop.streams_indirect > 0) obstacles.emplace_back("indirect accesses");
+  if (loop.streams_constant + loop.streams_unknown > 0) obstacles.emplace_back("strided accesses");
   return obstacles.empty() ? "" : fmt::format(" It has {}.", fmt::join(obstacles, ", "));
 }
 
-std::string vectorising_action(const Row& matched) {
-  return matched.real("vector_pct") >= 80 ? "Use wider vectors in this loop" : "Vectorise this loop";
+std::string vectorising_action(const MatchedLoopRow& matched) {
+  return matched.vector_pct >= 80 ? "Use wider vectors in this loop" : "Vectorise this loop";
 }
 
 class LoopAdvisor {
@@ -47,21 +46,19 @@ class LoopAdvisor {
       : tables_(tables), run_(run), time_(time) {}
 
   std::vector<Finding> advise() && {
-    const RowsByLoop loops = rows_by_loop(tables_.rows_of_run("loops", run_));
-    const RowsByLoop estimates = rows_by_loop(tables_.rows_of_run("loop_estimates", run_));
-    for (const Row& matched : tables_.rows_of_run("matched_loops", run_)) {
-      const Row& loop = loops.at(loop_key(matched));
-      const Finding about{
-          .run = run_,
-          .subject = std::to_string(matched.integer("match")),
-          .place = place_text(loop.text("function"), loop.text("source"), loop.text("module")),
-          .loop_match = matched.real("match")};
+    const auto loops = rows_by_loop(tables_.rows<LoopRow>(run_));
+    const auto estimates = rows_by_loop(tables_.rows<LoopEstimateRow>(run_));
+    for (const MatchedLoopRow& matched : tables_.rows<MatchedLoopRow>(run_)) {
+      const LoopRow& loop = loops.at(loop_key(matched));
+      const Finding about{.run = run_,
+                          .subject = std::to_string(matched.match),
+                          .place = place_text(loop.function, loop.source, loop.module),
+                          .loop_match = as_real(matched.match)};
       const auto estimate = estimates.find(loop_key(matched));
       const bool is_estimated = estimate != estimates.end();
       is_estimated ? advise_by_estimate(matched, loop, estimate->second, about)
                    : advise_by_bound(matched, loop, about);
-      if (!is_estimated || !estimate->second.text("obstacle").empty())
-        advise_on_math_calls(matched, loop, about);
+      if (!is_estimated || !estimate->second.obstacle.empty()) advise_on_math_calls(matched, loop, about);
     }
     return std::move(findings_);
   }
@@ -75,17 +72,17 @@ class LoopAdvisor {
 
   /// `pct` is of the sampled time. The run's elapsed time counts where it is sound: that has the time spent
   /// blocked too, and a serial loop's time only once, however many threads spin meanwhile.
-  double run_share(double pct, const Row& loop) const {
-    const double factor = loop.real("elapsed_pct") / loop.real("coverage_pct");
+  double run_share(double pct, const LoopRow& loop) const {
+    const double factor = loop.elapsed_pct / loop.coverage_pct;
     return std::min(std::isfinite(factor) ? factor * pct / 100 : pct / time_.whole_pct, 1.0);
   }
 
   /// `loop` and `estimate` are of the source loop's hottest machine loop.
-  void advise_by_estimate(const Row& matched, const Row& loop, const Row& estimate, Finding finding) {
-    const double pct =
-        matched.real("coverage_pct") + estimate.real("affected_pct") - loop.real("coverage_pct");
-    const double speedup = matched.real("speedup_expected");
-    const bool can_vectorise = estimate.text("obstacle").empty();
+  void advise_by_estimate(const MatchedLoopRow& matched, const LoopRow& loop, const LoopEstimateRow& estimate,
+                          Finding finding) {
+    const double pct = matched.coverage_pct + estimate.affected_pct - loop.coverage_pct;
+    const double speedup = matched.speedup_expected;
+    const bool can_vectorise = estimate.obstacle.empty();
     const bool is_worthwhile = speedup >= worthwhile_speedup;
     if (!is_worthwhile && pct < hot_loop_share * time_.whole_pct) return;
     finding.basis = Basis::predicted;
@@ -93,41 +90,40 @@ class LoopAdvisor {
     finding.action = !is_worthwhile  ? "Vectorising this loop is not worth the work"
                      : can_vectorise ? vectorising_action(matched)
                                      : "Rebuild this loop for the processor";
-    finding.evidence = fmt::format(
-        "It takes {}, and would run about {:.1f} times as fast ({:.1f} to {:.1f}).", time_.share_text(pct),
-        loop.real("speedup_expected"), loop.real("speedup_low"), loop.real("speedup_high"));
-    for (const char* column : {"explanation", "suggestion", "caveats"}) {
-      if (!estimate.text(column).empty()) finding.evidence += ' ' + estimate.text(column);
+    finding.evidence =
+        fmt::format("It takes {}, and would run about {:.1f} times as fast ({:.1f} to {:.1f}).",
+                    time_.share_text(pct), loop.speedup_expected, loop.speedup_low, loop.speedup_high);
+    for (const std::string& sentence : {estimate.explanation, estimate.suggestion, estimate.caveats}) {
+      if (!sentence.empty()) finding.evidence += ' ' + sentence;
     }
     add(share_saved(run_share(pct, loop), speedup), finding, is_worthwhile ? smallest_loop_saving : 0);
   }
 
-  void advise_by_bound(const Row& matched, const Row& loop, Finding finding) {
-    if (is_absent(loop.real("vector_efficiency_pct")) || !has_bounds_) return;
-    const double coverage_pct = matched.real("coverage_pct");
-    const double speedup = matched.real("speedup_full_vector");
+  void advise_by_bound(const MatchedLoopRow& matched, const LoopRow& loop, Finding finding) {
+    if (is_absent(loop.vector_efficiency_pct) || !has_bounds_) return;
+    const double coverage_pct = matched.coverage_pct;
+    const double speedup = matched.speedup_full_vector;
     finding.kind = "vectorise";
     finding.action = vectorising_action(matched);
     finding.evidence = fmt::format(
         "It takes {}; {:.0f}% of its instructions are packed, and they fill {:.0f}% of the vector width. At "
         "full width and with its data in L1, it would run {:.1f} times as fast.{}",
-        time_.share_text(coverage_pct), matched.real("vector_pct"), loop.real("vector_efficiency_pct"),
-        speedup, obstacles_of(loop));
+        time_.share_text(coverage_pct), matched.vector_pct, loop.vector_efficiency_pct, speedup,
+        obstacles_of(loop));
     add(share_saved(run_share(coverage_pct, loop), speedup), finding);
   }
 
-  void advise_on_math_calls(const Row& matched, const Row& loop, Finding finding) {
-    const bool is_innermost = loop.text("level") == "single" || loop.text("level") == "innermost";
-    if (!is_innermost || loop.text("hottest_callee_category") != "math") return;
+  void advise_on_math_calls(const MatchedLoopRow& matched, const LoopRow& loop, Finding finding) {
+    const bool is_innermost = loop.level == "single" || loop.level == "innermost";
+    if (!is_innermost || loop.hottest_callee_category != "math") return;
     double callee_pct = 0;
-    for (const Row& category : tables_.rows_of_run("categories", run_)) {
-      if (category.text("category") == "math")
-        callee_pct = std::min(matched.real("callee_pct"), category.real("coverage_pct"));
+    for (const CategoryRow& category : tables_.rows<CategoryRow>(run_)) {
+      if (category.category == "math") callee_pct = std::min(matched.callee_pct, category.coverage_pct);
     }
     finding.kind = "math_calls";
     finding.action = "Make this loop's calls to the math library fewer or cheaper";
     finding.evidence = fmt::format("{} is in the functions that it calls, most of it in {}.",
-                                   time_.share_text(callee_pct), loop.text("hottest_callee"));
+                                   time_.share_text(callee_pct), loop.hottest_callee);
     add(run_share(callee_pct, loop), finding);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/results.hpp"
 
 namespace headroom {
@@ -38,17 +39,9 @@ constexpr LoopBucket trip_buckets[] = {{"1-10", 0, 10},     {"10-25", 10, 25},  
 }  // namespace
 
 Table loop_profiles(const std::string& run, const Profile& profile) {
-  Table table("loop_profiles", "Histograms of the loops",
-              {run_column(),
-               text_column("profile",
-                           "by coverage: innermost, inbetween, outermost or all loops; innermost "
-                           "loops by their paths or trips"),
-               text_column("bucket", "a value on an edge belongs to the lower bucket"),
-               integer_column("loops", "", "loops in the bucket"),
-               real_column("coverage_pct", "%", "their summed share of all sampled time"),
-               real_column("cumulative_pct", "%", "the running total of coverage_pct")});
+  std::vector<LoopProfileRow> rows;
   const double total = profile.total();
-  if (!profile.gaps.loops.empty() || !(total > 0)) return table;
+  if (!profile.gaps.loops.empty() || !(total > 0)) return rows;
 
   const auto coverage_pct = [&](const LoopProfile& row) { return 100 * row.self / total; };
   const auto add = [&](std::string_view name, LoopLevel lowest, LoopLevel highest,
@@ -62,7 +55,12 @@ Table loop_profiles(const std::string& run, const Profile& profile) {
         ++count;
         sum_pct += coverage_pct(row);
       }
-      table.add_row({run, name, bucket.label, count, sum_pct, cumulative_pct += sum_pct});
+      rows.push_back({.run = run,
+                      .profile = std::string(name),
+                      .bucket = std::string(bucket.label),
+                      .loops = count,
+                      .coverage_pct = sum_pct,
+                      .cumulative_pct = cumulative_pct += sum_pct});
     }
   };
   using enum LoopLevel;
@@ -72,7 +70,7 @@ Table loop_profiles(const std::string& run, const Profile& profile) {
   add("all", single, outermost, coverage_buckets, coverage_pct);
   add("paths", single, innermost, path_buckets, [](const LoopProfile& row) { return row.loop.paths; });
   add("trips", single, innermost, trip_buckets, [](const LoopProfile& row) { return row.trips; });
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

@@ -4,21 +4,25 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/matching.hpp"
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/results.hpp"
-#include "analysis/model/source_place.hpp"
+#include "analysis/model/rows.hpp"
 
 namespace headroom {
 namespace {
 
-RowsOfRuns rows_by_run(const Tables& tables, std::string_view table) {
-  RowsOfRuns rows;
-  for (const Row& run : tables.rows("runs")) rows.push_back(tables.rows_of_run(table, run.text("run")));
+template <class Row>
+RowsOfRuns<Row> rows_by_run(const Tables& tables) {
+  RowsOfRuns<Row> rows;
+  for (const RunRow& run : tables.rows<RunRow>()) rows.push_back(tables.rows<Row>(run.run));
   return rows;
 }
 
 /// Matches x runs; 0 where a run has no value.
-Eigen::ArrayXXd sums_of(const std::vector<Match>& matches, std::size_t run_count, std::string_view column) {
+template <class Row>
+Eigen::ArrayXXd sums_of(const std::vector<Match<Row>>& matches, std::size_t run_count, double Row::* column) {
   const Eigen::ArrayXXd sums = Eigen::ArrayXXd::NullaryExpr(
       static_cast<Eigen::Index>(matches.size()), static_cast<Eigen::Index>(run_count),
       [&](Eigen::Index match, Eigen::Index run) {
@@ -28,7 +32,8 @@ Eigen::ArrayXXd sums_of(const std::vector<Match>& matches, std::size_t run_count
 }
 
 /// Calls `add(number, run, match)` for each match, hottest first, and each run that has it.
-void for_each_matched(const std::vector<Match>& matches, std::string_view share_column, const auto& add) {
+template <class Row>
+void for_each_matched(const std::vector<Match<Row>>& matches, double Row::* share_column, const auto& add) {
   if (matches.empty()) return;
   const std::size_t run_count = matches.front().rows_of_run.size();
   const Eigen::ArrayXd largest = sums_of(matches, run_count, share_column).rowwise().maxCoeff();
@@ -36,7 +41,7 @@ void for_each_matched(const std::vector<Match>& matches, std::string_view share_
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](Eigen::Index match) { return largest[match]; });
   for (std::size_t number = 0; number < order.size(); ++number) {
-    const Match& match = matches[static_cast<std::size_t>(order[number])];
+    const Match<Row>& match = matches[static_cast<std::size_t>(order[number])];
     for (std::size_t run = 0; run < run_count; ++run) {
       if (!match.rows_of_run[run].empty()) add(number, run, match);
     }
@@ -44,66 +49,62 @@ void for_each_matched(const std::vector<Match>& matches, std::string_view share_
 }
 
 /// Of the whole source loop: its machine loops' times, each divided by its own speedup.
-double combined_speedup(const std::vector<Row>& loops, std::string_view column) {
+double combined_speedup(const std::vector<LoopRow>& loops, double LoopRow::* column) {
   double before = 0;
   double after = 0;
   bool is_known = false;
-  for (const Row& loop : loops) {
-    const double speedup = loop.real(column);
+  for (const LoopRow& loop : loops) {
+    const double speedup = loop.*column;
     is_known = is_known || !is_absent(speedup);
-    before += loop.real("coverage_pct");
-    after += loop.real("coverage_pct") / (is_absent(speedup) ? 1 : speedup);
+    before += loop.coverage_pct;
+    after += loop.coverage_pct / (is_absent(speedup) ? 1 : speedup);
   }
   return is_known && after > 0 ? before / after : absent;
 }
 
-Column match_column() {
-  return integer_column("match", "", "equal for the rows of one item; 0 is the hottest");
-}
-
 Table matched_functions(const Tables& runs) {
-  Table table(
-      "matched_functions", "Functions side by side; a compiler's clones of one function are summed",
-      {match_column(), run_column(), text_column("module", "in this run"),
-       text_column("function", "in this run"), text_column("source", "in this run"),
-       integer_column("samples", "", "in its own instructions"),
-       real_column("self_s", "s", "as in `functions`"), real_column("self_pct", "%", "as in `functions`"),
-       real_column("total_pct", "%", "as in `functions`, of the largest clone"), qualifier_column()});
-  const auto add = [&](std::size_t number, std::size_t run, const Match& match) {
-    const Row& row = match.rows_of_run[run].front();
+  std::vector<MatchedFunctionRow> rows;
+  const auto add = [&](std::size_t number, std::size_t run, const Match<FunctionRow>& match) {
+    const FunctionRow& row = match.rows_of_run[run].front();
     double total_pct = absent;  // clones call each other, so their totals do not add up
-    for (const Row& clone : match.rows_of_run[run]) total_pct = std::fmax(total_pct, clone.real("total_pct"));
-    table.add_row({number, run_id(run), row.text("module"), without_clone_suffixes(row.text("function")),
-                   row.text("source"), std::llround(match.sum(run, "samples")), match.sum(run, "self_s"),
-                   match.sum(run, "self_pct"), total_pct, match.is_one_function(run) ? row.text("qualifier") : ""});
+    for (const FunctionRow& clone : match.rows_of_run[run]) total_pct = std::fmax(total_pct, clone.total_pct);
+    rows.push_back({.match = number,
+                    .run = run_id(run),
+                    .module = row.module,
+                    .function = without_clone_suffixes(row.function),
+                    .source = row.source,
+                    .samples = std::llround(match.sum(run, &FunctionRow::samples)),
+                    .self_s = match.sum(run, &FunctionRow::self_s),
+                    .self_pct = match.sum(run, &FunctionRow::self_pct),
+                    .total_pct = total_pct,
+                    .qualifier = match.is_one_function(run) ? row.qualifier : ""});
   };
-  for_each_matched(match_functions(rows_by_run(runs, "functions")), "self_pct", add);
-  return table;
+  for_each_matched(match_functions(rows_by_run<FunctionRow>(runs)), &FunctionRow::self_pct, add);
+  return rows;
 }
 
 Table matched_loops(const Tables& runs) {
-  Table table("matched_loops", "Source loops side by side; the machine loops of one source loop are summed",
-              {match_column(), run_column(), text_column("module", "in this run"),
-               text_column("function", "in this run"), text_column("source", "in this run"),
-               text_column("start", "of its hottest machine loop, as in `loops`"),
-               integer_column("machine_loops", "", "how many are summed"),
-               integer_column("samples", "", "in their own instructions"),
-               real_column("self_s", "s", "as in `loops`"), real_column("coverage_pct", "%", "as in `loops`"),
-               real_column("callee_pct", "%", "as in `loops`"),
-               real_column("vector_pct", "%", "as in `loops`, weighted by samples"),
-               real_column("speedup_full_vector", "x", "upper bound for the source loop"),
-               real_column("speedup_expected", "x", "estimate for the source loop")});
-  const auto add = [&](std::size_t number, std::size_t run, const Match& match) {
-    const std::vector<Row>& loops = match.rows_of_run[run];
-    const Row& row = loops.front();
-    table.add_row({number, run_id(run), row.text("module"), row.text("function"), row.text("source"),
-                   row.text("start"), loops.size(), std::llround(match.sum(run, "samples")),
-                   match.sum(run, "self_s"), match.sum(run, "coverage_pct"), match.sum(run, "callee_pct"),
-                   match.mean(run, "vector_pct"), combined_speedup(loops, "speedup_full_vector"),
-                   combined_speedup(loops, "speedup_expected")});
+  std::vector<MatchedLoopRow> rows;
+  const auto add = [&](std::size_t number, std::size_t run, const Match<LoopRow>& match) {
+    const std::vector<LoopRow>& loops = match.rows_of_run[run];
+    const LoopRow& row = loops.front();
+    rows.push_back({.match = number,
+                    .run = run_id(run),
+                    .module = row.module,
+                    .function = row.function,
+                    .source = row.source,
+                    .start = row.start,
+                    .machine_loops = loops.size(),
+                    .samples = std::llround(match.sum(run, &LoopRow::samples)),
+                    .self_s = match.sum(run, &LoopRow::self_s),
+                    .coverage_pct = match.sum(run, &LoopRow::coverage_pct),
+                    .callee_pct = match.sum(run, &LoopRow::callee_pct),
+                    .vector_pct = match.mean(run, &LoopRow::vector_pct),
+                    .speedup_full_vector = combined_speedup(loops, &LoopRow::speedup_full_vector),
+                    .speedup_expected = combined_speedup(loops, &LoopRow::speedup_expected)});
   };
-  for_each_matched(match_loops(rows_by_run(runs, "loops")), "coverage_pct", add);
-  return table;
+  for_each_matched(match_loops(rows_by_run<LoopRow>(runs)), &LoopRow::coverage_pct, add);
+  return rows;
 }
 
 }  // namespace

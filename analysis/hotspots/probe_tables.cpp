@@ -8,6 +8,7 @@
 #include "analysis/hotspots/probed_places.hpp"
 #include "analysis/hotspots/run_clock.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -64,62 +65,52 @@ std::vector<std::pair<NamedCall, Durations>> named_calls(const SampledRun& run, 
 }
 
 std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& code, StackMode mode) {
-  const Column function = text_column("function", "that was called");
-  const Column caller = text_column("caller", "the innermost function of user code");
-  const Column source = text_column("source", "file and line of its call");
-  const Column stack = text_column("callers", "innermost first");
-  Table waits(
-      "waits", "Calls that waited, by their stack; sums over threads and ranks",
-      {function, caller, source,
-       integer_column("count", "", "of calls; for a lock, those that found it taken"),
-       real_column("wait_s", "s", "in the calls"), real_column("longest_s", "s", "of one call"), stack});
-  Table creations("creations", "Where threads and locks were created; sums over ranks",
-                  {text_column("kind", "thread or lock"), function, caller, source,
-                   integer_column("count", "", "how many"), stack});
+  std::vector<WaitRow> waits;
+  std::vector<CreationRow> creations;
   std::map<CallKind, std::size_t> rows_of_kind;
   for (const auto& [call, durations] : named_calls(run, code, mode)) {
     if (++rows_of_kind[call.kind] > most_probe_rows) continue;
     if (call.kind == CallKind::wait) {
-      waits.add_row({call.function, call.caller, call.source, durations.count, in_seconds(durations.sum_ns),
-                     in_seconds(durations.longest_ns), call.stack});
+      waits.push_back({.function = call.function,
+                       .caller = call.caller,
+                       .source = call.source,
+                       .count = durations.count,
+                       .wait_s = in_seconds(durations.sum_ns),
+                       .longest_s = in_seconds(durations.longest_ns),
+                       .callers = call.stack});
     } else {
-      creations.add_row({call.kind == CallKind::thread_creation ? "thread" : "lock", call.function,
-                         call.caller, call.source, durations.count, call.stack});
+      creations.push_back({.kind = call.kind == CallKind::thread_creation ? "thread" : "lock",
+                           .function = call.function,
+                           .caller = call.caller,
+                           .source = call.source,
+                           .count = durations.count,
+                           .callers = call.stack});
     }
   }
   return {waits, creations};
 }
 
 Table itt_tasks_table(const ProbedRun& probed) {
-  Table table(
-      "itt_tasks", "The tasks that the program marks through the ITT API; sums over threads and ranks",
-      {text_column("domain", "as the program names it"), text_column("task", "as the program names it"),
-       integer_column("count", "", "of those that ended"),
-       real_column("time_s", "s", "from begin to end, with nested tasks"),
-       real_column("shortest_s", "s", "of one"), real_column("longest_s", "s", "of one")});
+  std::vector<IttTaskRow> rows;
   const auto tasks = longest_first(probed.tasks);
   for (const auto& [name, durations] : tasks | std::views::take(most_probe_rows)) {
-    table.add_row({name.first, name.second, durations.count, in_seconds(durations.sum_ns),
-                   in_seconds(durations.shortest_ns), in_seconds(durations.longest_ns)});
+    rows.push_back({.domain = name.first,
+                    .task = name.second,
+                    .count = durations.count,
+                    .time_s = in_seconds(durations.sum_ns),
+                    .shortest_s = in_seconds(durations.shortest_ns),
+                    .longest_s = in_seconds(durations.longest_ns)});
   }
-  return table;
+  return rows;
 }
 
 std::array<Table, 2> frame_tables(const ProbedRun& probed, const HotspotOptions& options) {
   const double good_frames_per_s = options.frame_thresholds[0];
   const double fast_frames_per_s = options.frame_thresholds[1];
   constexpr std::array<std::string_view, 3> speeds{"slow", "good", "fast"};
-  const Column domain_column = text_column("domain", "as the program names it");
-  Table frames("itt_frames", "The frames that the program marks through the ITT API; sums over ranks",
-               {domain_column, integer_column("frames", "", "their number"),
-                real_column("time_s", "s", "their sum"), real_column("frames_per_s", "", "frames / time_s"),
-                integer_column("slow", "", fmt::format("frames below {} a second", good_frames_per_s)),
-                integer_column("good", "", fmt::format("frames from {} a second", good_frames_per_s)),
-                integer_column("fast", "", fmt::format("frames from {} a second", fast_frames_per_s))});
-  Table rates("frame_rates", "Frames by their rate, which is 1 / their duration",
-              {domain_column, real_column("from_per_s", "", "inclusive"),
-               real_column("to_per_s", "", "exclusive; absent for the last bin"),
-               integer_column("frames", "", "in the bin"), text_column("class", "slow, good or fast")});
+
+  std::vector<IttFrameRow> frames;
+  std::vector<FrameRateRow> rates;
   std::map<std::string, Durations> totals;
   for (const auto& [domain, by_bin] : probed.frames) {
     for (const auto& [bin, durations] : by_bin) totals[domain] += durations;
@@ -133,14 +124,29 @@ std::array<Table, 2> frame_tables(const ProbedRun& probed, const HotspotOptions&
                                 : rate_at(bin) >= good_frames_per_s ? 1
                                                                     : 0;
       counts[speed] += durations.count;
-      rates.add_row(
-          {domain, rate_at(bin), bin == 0 ? absent : rate_at(bin - 1), durations.count, speeds[speed]});
+      rates.push_back({.domain = domain,
+                       .from_per_s = rate_at(bin),
+                       .to_per_s = bin == 0 ? absent : rate_at(bin - 1),
+                       .frames = durations.count,
+                       .class_ = std::string(speeds[speed])});
     }
     const double time_s = in_seconds(all.sum_ns);
-    frames.add_row({domain, all.count, time_s, time_s > 0 ? static_cast<double>(all.count) / time_s : absent,
-                    counts[0], counts[1], counts[2]});
+    frames.push_back({.domain = domain,
+                      .frames = all.count,
+                      .time_s = time_s,
+                      .frames_per_s = time_s > 0 ? static_cast<double>(all.count) / time_s : absent,
+                      .slow = counts[0],
+                      .good = counts[1],
+                      .fast = counts[2]});
   }
-  return {frames, rates};
+  const Table described = Table(frames)
+                              .with_description(column_name(&IttFrameRow::slow),
+                                                fmt::format("frames below {} a second", good_frames_per_s))
+                              .with_description(column_name(&IttFrameRow::good),
+                                                fmt::format("frames from {} a second", good_frames_per_s))
+                              .with_description(column_name(&IttFrameRow::fast),
+                                                fmt::format("frames from {} a second", fast_frames_per_s));
+  return {described, rates};
 }
 
 std::string track_of(const ProbedInterval& interval) {
@@ -151,7 +157,7 @@ std::string track_of(const ProbedInterval& interval) {
 }
 
 Table marked_intervals_table(const SampledRun& run) {
-  Table table = empty_intervals_table();
+  std::vector<IntervalRow> rows;
   std::vector<ProbedInterval> intervals = run.probed.intervals;
   // They are the longest first, so a task comes before those that begin with it and lie inside it.
   std::ranges::stable_sort(intervals, {}, [](const ProbedInterval& each) {
@@ -162,12 +168,14 @@ Table marked_intervals_table(const SampledRun& run) {
     if (!run.ranks.contains(interval.rank)) continue;
     const std::uint64_t start_ns = clock.spans().at(run.ranks.at(interval.rank).clock).begin_ns;
     const auto from_start = [&](std::uint64_t ns) { return in_seconds(ns - std::min(ns, start_ns)); };
-    table.add_row({track_of(interval), interval.rank,
-                   interval.kind == MarkKind::task ? static_cast<double>(interval.tid) : absent,
-                   interval.name, from_start(interval.begin_ns),
-                   from_start(interval.begin_ns + interval.duration_ns)});
+    rows.push_back({.track = track_of(interval),
+                    .rank = as_real(interval.rank),
+                    .tid = interval.kind == MarkKind::task ? static_cast<double>(interval.tid) : absent,
+                    .name = interval.name,
+                    .begin_s = from_start(interval.begin_ns),
+                    .end_s = from_start(interval.begin_ns + interval.duration_ns)});
   }
-  return table;
+  return rows;
 }
 
 }  // namespace

@@ -3,10 +3,14 @@
 #include <Eigen/Core>
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/compile_options.hpp"
 #include "analysis/hotspots/regions.hpp"
 #include "analysis/hotspots/speedup_curve.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -129,8 +133,8 @@ class ProfileFormulas {
     metrics_.add("overhead_s", seconds_in(is_overhead), gap);
     metrics_.add("average_cpu_usage", effective_s / profile_.elapsed_s,
                  first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
-    for (const auto& [name, member] :
-         {std::pair("wait_s", &ThreadProfile::wait_s), {"preempted_s", &ThreadProfile::preempted_s}}) {
+    for (const auto& [name, member] : {std::pair(MetricName("wait_s"), &ThreadProfile::wait_s),
+                                       {MetricName("preempted_s"), &ThreadProfile::preempted_s}}) {
       const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
       const double seconds =
           working.sum() > 0 ? (working > 0).select(array_of(profile_.threads, member), 0).sum() : absent;
@@ -140,14 +144,13 @@ class ProfileFormulas {
   }
 
   Table cpu_use() const {
-    Table table("cpu_use", "CPU time by what it was spent on",
-                {run_column(), text_column("use", "as in configs/spin.toml"),
-                 real_column("cpu_s", "s", "summed over all threads")});
+    std::vector<CpuUseRow> rows;
     for (std::size_t use = 0; use < cpu_use_names.size() && active_.sum() > 0; ++use) {
       const double seconds = seconds_in([&](CpuUse other) { return index_of(other) == use; });
-      if (!is_absent(seconds)) table.add_row({run_, cpu_use_names[use], seconds});
+      if (!is_absent(seconds))
+        rows.push_back({.run = run_, .use = std::string(cpu_use_names[use]), .cpu_s = seconds});
     }
-    return table;
+    return rows;
   }
 
   void add_coverage() {
@@ -215,30 +218,31 @@ class ProfileFormulas {
   void add_curve(const std::string& what_if, const ArrayXd& gains, std::string_view gap) {
     constexpr std::size_t longest_curve = 40;
     const SpeedupCurve curve = speedup_curve({gains.begin(), gains.end()});
-    metrics_.add("speedup_" + what_if, curve.speedup, gap);
-    metrics_.add("loops80_" + what_if, std::min(curve.items_to_80_pct, static_cast<int>(longest_curve) + 1),
-                 gap);
+    metrics_.add(metric_named("speedup_" + what_if), curve.speedup, gap);
+    metrics_.add(metric_named("loops80_" + what_if),
+                 std::min(curve.items_to_80_pct, static_cast<int>(longest_curve) + 1), gap);
     if (!gap.empty()) return;
-    curves_.add_row({run_, what_if, 0, 1.0});
+    curves_.push_back({.run = run_, .what_if = what_if, .loops = 0, .speedup = 1.0});
     for (std::size_t index = 0; index < std::min(curve.cumulated.size(), longest_curve); ++index)
-      curves_.add_row({run_, what_if, index + 1, curve.cumulated[index]});
+      curves_.push_back(
+          {.run = run_, .what_if = what_if, .loops = index + 1, .speedup = curve.cumulated[index]});
   }
 
   Table categories() const {
-    Table table("categories", "Sampled time by kind of code",
-                {run_column(), text_column("category", "as in configs/categories.toml"),
-                 real_column("coverage_pct", "%", "share of all sampled time"),
-                 real_column("time_s", "s", "that share of the profiled time"),
-                 real_column("cpu_s", "s", "summed over all threads")});
-    if (!(active_.sum() > 0) || !gaps_.categories.empty()) return table;
+    std::vector<CategoryRow> rows;
+    if (!(active_.sum() > 0) || !gaps_.categories.empty()) return rows;
     const double longest = gaps_.threads.empty() ? largest(active_) : absent;
     const double to_seconds = gaps_.seconds.empty() ? profile_.seconds_per_unit : absent;
     for (Index category = 0; const std::string_view name : category_names) {
       const double time = category_times_[category++];
       const double share = time / active_.sum();
-      table.add_row({run_, name, 100 * share, share * longest * to_seconds, time * to_seconds});
+      rows.push_back({.run = run_,
+                      .category = std::string(name),
+                      .coverage_pct = 100 * share,
+                      .time_s = share * longest * to_seconds,
+                      .cpu_s = time * to_seconds});
     }
-    return table;
+    return rows;
   }
 
   const std::string& run_;
@@ -248,12 +252,8 @@ class ProfileFormulas {
   Eigen::MatrixXd times_;  ///< threads x categories
   ArrayXd active_;         ///< by thread
   ArrayXd category_times_;
-  ArrayXd coverage_;       ///< by loop, 0 to 1
-  Table curves_{"speedup_curves",
-                "Upper bounds on the speedup from rewriting only the most rewarding loops or regions",
-                {run_column(), text_column("what_if", "as in the metric speedup_<what_if>"),
-                 integer_column("loops", "", "how many are rewritten; at most 40"),
-                 real_column("speedup", "x", "of the whole run")}};
+  ArrayXd coverage_;  ///< by loop, 0 to 1
+  std::vector<SpeedupCurveRow> curves_;
 };
 
 }  // namespace

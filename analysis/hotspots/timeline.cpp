@@ -6,6 +6,7 @@
 
 #include "analysis/hotspots/run_clock.hpp"
 #include "analysis/hotspots/working_threads.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -83,16 +84,7 @@ Timeline timeline_of(const SampledRun& run) {
 }
 
 Table timeline_table(const Timeline& timeline) {
-  Table table("timeline", "What each working thread did over time; equal neighbouring bins are joined",
-              {text_column("track", "a thread; above 1,024 threads, a rank or a few ranks"),
-               real_column("rank", "", "the track's first rank"),
-               real_column("tid", "", "absent for several threads"),
-               real_column("begin_s", "s", "from the start of the run"),
-               real_column("end_s", "s", "from the start of the run"),
-               integer_column("work_pct", "%", "effective time, to the nearest 5%"),
-               integer_column("mpi_pct", "%", "in MPI"),
-               integer_column("spin_pct", "%", "spin and overhead outside MPI"),
-               integer_column("wait_pct", "%", "blocked, preempted or in the kernel")});
+  std::vector<ActivityRow> rows;
   for (const TimelineRow& row : timeline.rows) {
     // Rounding the running total keeps the parts from adding up to more than the whole.
     const auto parts_pct = [&](std::size_t bin) {
@@ -109,22 +101,27 @@ Table timeline_table(const Timeline& timeline) {
     for (std::size_t first = 0, end = 0; first < row.alive.size(); first = end) {
       const std::array<std::int64_t, 4> parts = parts_pct(first);
       while (end < row.alive.size() && parts_pct(end) == parts) ++end;
-      table.add_row({row.label, row.rank, row.tid == 0 ? absent : static_cast<double>(row.tid),
-                     timeline.edges_s[first], timeline.edges_s[end], parts[0], parts[1], parts[2], parts[3]});
+      rows.push_back({.track = row.label,
+                      .rank = as_real(row.rank),
+                      .tid = row.tid == 0 ? absent : static_cast<double>(row.tid),
+                      .begin_s = timeline.edges_s[first],
+                      .end_s = timeline.edges_s[end],
+                      .work_pct = parts[0],
+                      .mpi_pct = parts[1],
+                      .spin_pct = parts[2],
+                      .wait_pct = parts[3]});
     }
   }
-  return table;
+  return rows;
 }
 
 Table timeline_usage_table(const Timeline& timeline) {
-  Table table(
-      "timeline_usage", "The CPU usage of the whole job over time",
-      {real_column("begin_s", "s", "from the start of the run"),
-       real_column("end_s", "s", "from the start of the run"),
-       real_column("effective_cpus", "", "the effective time of the working threads over the bin's width")});
+  std::vector<TimelineUsageRow> rows;
   for (std::size_t bin = 0; bin < timeline.effective_cpus.size(); ++bin)
-    table.add_row({timeline.edges_s[bin], timeline.edges_s[bin + 1], timeline.effective_cpus[bin]});
-  return table;
+    rows.push_back({.begin_s = timeline.edges_s[bin],
+                    .end_s = timeline.edges_s[bin + 1],
+                    .effective_cpus = timeline.effective_cpus[bin]});
+  return rows;
 }
 
 }  // namespace headroom

@@ -3,7 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/model/schema.hpp"
+
 namespace headroom {
+
+const Schema DiagnosticRow::schema = schema_of<DiagnosticRow>(
+    "diagnostics", "Trouble that the analysis survived", run_column<DiagnosticRow>,
+    column<&DiagnosticRow::severity>("warning: figures are missing or in doubt; note: they stand"),
+    column<&DiagnosticRow::code>("A stable name for the kind of trouble"),
+    column<&DiagnosticRow::count>("How many files, samples, threads or records it concerns"),
+    column<&DiagnosticRow::message>("What happened, and what to do"));
 
 void Diagnostics::Tally::add(const Tally& other) {
   severity = std::min(severity, other.severity);
@@ -24,24 +33,23 @@ void Diagnostics::merge(const Diagnostics& other) {
   }
 }
 
-Table Diagnostics::table() const {
-  Table table("diagnostics", "Trouble that the analysis survived",
-              {text_column("severity", "warning: figures are missing or in doubt; note: they stand"),
-               text_column("code", "A stable name for the kind of trouble"),
-               integer_column("count", "", "How many files, samples, threads or records it concerns"),
-               text_column("message", "What happened, and what to do")});
+std::vector<DiagnosticRow> Diagnostics::rows() const {
+  std::vector<DiagnosticRow> rows;
   for (const Severity severity : {Severity::warning, Severity::note}) {
     const char* severity_name = severity == Severity::warning ? "warning" : "note";
     for (const auto& [code, messages] : by_code_) {
       for (const auto& [message, tally] : messages.kept) {
-        if (tally.severity == severity) table.add_row({severity_name, code, tally.count, message});
+        if (tally.severity == severity)
+          rows.push_back({.severity = severity_name, .code = code, .count = tally.count, .message = message});
       }
       if (messages.others.count > 0 && messages.others.severity == severity)
-        table.add_row(
-            {severity_name, code, messages.others.count, "there are more of this kind than are listed"});
+        rows.push_back({.severity = severity_name,
+                        .code = code,
+                        .count = messages.others.count,
+                        .message = "there are more of this kind than are listed"});
     }
   }
-  return table;
+  return rows;
 }
 
 }  // namespace headroom

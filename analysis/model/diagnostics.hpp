@@ -11,6 +11,13 @@ namespace headroom {
 /// `warning`: some figures are missing or in doubt. `note`: worth knowing; the figures stand.
 enum class Severity { warning, note };
 
+struct DiagnosticRow {
+  std::string run, severity, code;
+  std::uint64_t count = 0;
+  std::string message;
+  static const Schema schema;
+};
+
 /// Trouble that the analysis survives, counted by code and message. Merging is commutative, so the outcome
 /// does not depend on which rank met what.
 class Diagnostics {
@@ -20,8 +27,9 @@ class Diagnostics {
   void merge(const Diagnostics& other);
   bool contains(const std::string& code) const { return by_code_.contains(code); }
 
-  /// `severity code count message`, with a row for each message and the warnings first.
-  Table table() const;
+  /// A row for each message, with the warnings first.
+  std::vector<DiagnosticRow> rows() const;
+  Table table() const { return rows(); }
 
   void serialize(auto& archive) { archive(by_code_); }
 

@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/rows.hpp"
 
 namespace headroom {
 
 std::string find_run(const Tables& tables, const std::string& wanted) {
-  const std::vector<Row> runs = tables.rows("runs");
-  for (const char* column : {"run", "name"}) {
-    const auto found = std::ranges::find(runs, wanted, [&](const Row& run) { return run.text(column); });
-    if (found != runs.end()) return found->text("run");
+  const std::vector<RunRow> runs = tables.rows<RunRow>();
+  for (const auto column : {&RunRow::run, &RunRow::name}) {
+    const auto found = std::ranges::find(runs, wanted, column);
+    if (found != runs.end()) return found->run;
   }
   throw InputError("the store has no run '{}'; 'headroom show STORE runs' lists its {}", wanted, runs.size());
 }

@@ -4,7 +4,9 @@
 #include <cctype>
 #include <optional>
 
+#include "analysis/model/rows.hpp"
 #include "analysis/model/text.hpp"
+#include "analysis/regression/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -374,15 +376,18 @@ std::string masked_value(const std::string& name, const std::string& value) {
 }
 
 Table masked_table(Table table) {
-  const bool is_summary = table.name() == "summary";
-  if (!is_summary && table.name() != "timings") return table;
-  const std::string_view column = is_summary ? "value" : "arguments";
-  Texts values;
-  for (const Row& row : table.rows()) {
-    const bool is_command = !is_summary || row.text("key") == "application";
-    values.push_back(is_command ? masked_line(row.text(column)) : row.text(column));
+  if (table.name() == TimingRow::schema.name) {
+    const std::string_view column = column_name(&TimingRow::arguments);
+    Texts arguments = table.texts(column);
+    for (std::string& line : arguments) line = masked_line(line);
+    return table.with_values(column, std::move(arguments));
   }
-  return table.with_values(column, std::move(values));
+  if (table.name() != SummaryRow::schema.name) return table;
+  std::vector<SummaryRow> rows = table.rows<SummaryRow>(table.indices());
+  for (SummaryRow& row : rows) {
+    if (row.key == "application") row.value = masked_line(row.value);
+  }
+  return table.with_values(column_name(&SummaryRow::value), texts_of(rows, &SummaryRow::value));
 }
 
 }  // namespace headroom

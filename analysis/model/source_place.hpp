@@ -45,10 +45,6 @@ inline std::string qualified_name(const std::string& name, const std::string& qu
   return name + (qualifier.starts_with('[') ? " " : "") + qualifier;
 }
 
-inline Column qualifier_column() {
-  return text_column("qualifier", "what tells `function` from others of its name in this run, if there are any");
-}
-
 /// For a table, in which an unknown line is not 0.
 inline double line_or_absent(unsigned line) { return line == 0 ? absent : line; }
 

@@ -1,8 +1,8 @@
 #include "analysis/model/table.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
-#include <type_traits>
 
 #include "analysis/model/error.hpp"
 
@@ -53,59 +53,38 @@ void concatenate(Column& column, Column more) {
       column.values);
 }
 
+using OptionalInteger = std::optional<std::int64_t>;
+
+ColumnValues integers_or_reals(const std::vector<OptionalInteger>& values) {
+  Integers integers;
+  Reals reals;
+  for (const OptionalInteger& value : values) {
+    if (value) integers.push_back(*value);
+    reals.push_back(as_real(value));
+  }
+  return integers.size() == values.size() ? ColumnValues(integers) : ColumnValues(reals);
+}
+
+double real_in(const Column* column, std::size_t index) {
+  if (!column) return absent;
+  const auto* integers = std::get_if<Integers>(&column->values);
+  return integers ? as_real((*integers)[index]) : std::get<Reals>(column->values)[index];
+}
+
+OptionalInteger integer_in(const Column* column, std::size_t index) {
+  if (const auto* integers = column ? std::get_if<Integers>(&column->values) : nullptr)
+    return (*integers)[index];
+  // One absent value makes the whole column real.
+  const double real = real_in(column, index);
+  return is_absent(real) ? OptionalInteger() : std::llround(real);
+}
+
 }  // namespace
 
-Column integer_column(std::string name, std::string unit, std::string description) {
-  return {std::move(name), std::move(unit), std::move(description), Integers{}};
-}
-
-Column real_column(std::string name, std::string unit, std::string description) {
-  return {std::move(name), std::move(unit), std::move(description), Reals{}};
-}
-
-Column text_column(std::string name, std::string description) {
-  return {std::move(name), "", std::move(description), Texts{}};
-}
-
-const std::string& Row::text(std::string_view column) const {
-  static const std::string absent_text;
-  const Column* found = table_->find_column(column);
-  return found ? std::get<Texts>(found->values)[index_] : absent_text;
-}
-
-double Row::real(std::string_view column) const {
-  const Column* found = table_->find_column(column);
-  if (!found) return absent;
-  if (const auto* integers = std::get_if<Integers>(&found->values)) {
-    return static_cast<double>((*integers)[index_]);
-  }
-  return std::get<Reals>(found->values)[index_];
-}
-
-std::int64_t Row::integer(std::string_view column) const {
-  const Column* found = table_->find_column(column);
-  if (!found) throw InputError("table '{}' has no column '{}'", table_->name(), column);
-  // One absent value makes the whole column real.
-  if (const auto* reals = std::get_if<Reals>(&found->values))
-    return is_absent((*reals)[index_]) ? 0 : std::llround((*reals)[index_]);
-  return std::get<Integers>(found->values)[index_];
-}
-
-Reals reals_of(const std::vector<Row>& rows, std::string_view column) {
-  Reals values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.real(column); });
-  return values;
-}
-
-Texts texts_of(const std::vector<Row>& rows, std::string_view column) {
-  Texts values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](const Row& row) { return row.text(column); });
-  return values;
-}
-
-std::vector<Row> where(std::vector<Row> rows, std::string_view column, std::string_view value) {
-  std::erase_if(rows, [&](const Row& row) { return row.text(column) != value; });
-  return rows;
+std::string_view Schema::name_at(std::size_t offset) const {
+  const auto field = std::ranges::find(fields, offset, &Field::offset);
+  if (field == fields.end()) throw std::logic_error("a member without a column");
+  return field->name;
 }
 
 Table::Table(std::string name, std::string description, std::vector<Column> columns)
@@ -115,27 +94,76 @@ Table::Table(std::string name, std::string description, std::vector<Column> colu
   }
 }
 
+Table::Table(const Schema& schema, const void* rows, std::size_t count)
+    : name_(schema.name), description_(schema.description) {
+  columns_.reserve(schema.fields.size());
+  for (const Schema::Field& field : schema.fields) {
+    const auto copies = [&]<class Value>(const Value&) {
+      std::vector<Value> values(count);
+      for (std::size_t row = 0; row < count; ++row)
+        values[row] = *reinterpret_cast<const Value*>(static_cast<const char*>(rows) +
+                                                      row * schema.row_bytes + field.offset);
+      return values;
+    };
+    ColumnValues values;
+    switch (field.type) {
+      case Schema::Type::text:
+        values = copies(std::string());
+        break;
+      case Schema::Type::real:
+        values = copies(absent);
+        break;
+      case Schema::Type::integer:
+        values = copies(std::int64_t{});
+        break;
+      case Schema::Type::optional_integer:
+        values = integers_or_reals(copies(OptionalInteger()));
+    }
+    columns_.push_back({std::string(field.name), std::string(field.unit), std::string(field.description),
+                        std::move(values)});
+  }
+}
+
+void Table::copy_rows(const Schema& schema, const Indices& indices, void* rows) const {
+  if (indices.empty()) return;
+  for (const Schema::Field& field : schema.fields) {
+    const Column* column = find_column(field.name);
+    const bool is_text = field.type == Schema::Type::text;
+    if (column && is_text != std::holds_alternative<Texts>(column->values))
+      throw InputError("column '{}' of table '{}' does not hold {}", field.name, name_,
+                       is_text ? "text" : "numbers");
+    for (std::size_t row = 0; const std::size_t index : indices) {
+      void* member = static_cast<char*>(rows) + row++ * schema.row_bytes + field.offset;
+      if (is_text) {
+        if (column) *static_cast<std::string*>(member) = std::get<Texts>(column->values)[index];
+      } else if (field.type == Schema::Type::real) {
+        *static_cast<double*>(member) = real_in(column, index);
+      } else if (field.type == Schema::Type::optional_integer) {
+        *static_cast<OptionalInteger*>(member) = integer_in(column, index);
+      } else if (const OptionalInteger integer = integer_in(column, index)) {
+        *static_cast<std::int64_t*>(member) = *integer;
+      } else {
+        throw InputError("table '{}' has {} '{}'", name_, column ? "a row without a value in" : "no column",
+                         field.name);
+      }
+    }
+  }
+}
+
 const Column* Table::find_column(std::string_view name) const {
   const auto found = std::ranges::find(columns_, name, &Column::name);
   return found == columns_.end() ? nullptr : &*found;
 }
 
-std::size_t Table::size() const { return columns_.empty() ? 0 : length(columns_.front()); }
-
-void Table::add_row(std::vector<Cell> cells) {
-  if (cells.size() != columns_.size()) throw std::logic_error("a row of the wrong width for " + name_);
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    auto& cell = cells[i].value;
-    const auto* integer = std::get_if<std::int64_t>(&cell);
-    if (auto* reals = std::get_if<Reals>(&columns_[i].values)) {
-      reals->push_back(integer ? static_cast<double>(*integer) : std::get<double>(cell));
-    } else if (auto* texts = std::get_if<Texts>(&columns_[i].values)) {
-      texts->push_back(std::move(std::get<std::string>(cell)));
-    } else {
-      std::get<Integers>(columns_[i].values).push_back(std::get<std::int64_t>(cell));
-    }
-  }
+const Texts& Table::texts(std::string_view column) const {
+  static const Texts none;
+  const Column* found = find_column(column);
+  if (!found) return none;
+  if (const auto* texts = std::get_if<Texts>(&found->values)) return *texts;
+  throw InputError("column '{}' of table '{}' does not hold text", column, name_);
 }
+
+std::size_t Table::size() const { return columns_.empty() ? 0 : length(columns_.front()); }
 
 void Table::append(const Table& other) {
   const std::size_t size_before = size();
@@ -150,52 +178,57 @@ void Table::append(const Table& other) {
   for (Column& column : columns_) pad_with_absent(column, size_before + other.size());
 }
 
-std::vector<Row> Table::rows() const {
-  std::vector<Row> all;
-  all.reserve(size());
-  for (std::size_t i = 0; i < size(); ++i) all.emplace_back(*this, i);
+Indices Table::indices() const {
+  Indices all(size());
+  std::iota(all.begin(), all.end(), 0);
   return all;
 }
 
-std::vector<Row> Table::rows_where(std::string_view text_column, std::string_view value) const {
-  std::vector<Row> matching;
-  const Column* column = find_column(text_column);
-  if (!column) return matching;
-  const auto& texts = std::get<Texts>(column->values);
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (texts[i] == value) matching.emplace_back(*this, i);
+Indices Table::indices_where(std::string_view text_column, std::string_view value) const {
+  Indices matching;
+  const Texts& values = texts(text_column);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (values[index] == value) matching.push_back(index);
   }
   return matching;
 }
 
-Table Table::select(const std::vector<Row>& rows) const {
+Indices Table::indices_where(std::string_view text_column, std::string_view value, Indices among) const {
+  const Texts& values = texts(text_column);
+  std::erase_if(among,
+                [&](std::size_t index) { return values.empty() ? !value.empty() : values[index] != value; });
+  return among;
+}
+
+Table Table::select(const Indices& indices) const {
   std::vector<Column> selected;
   for (const Column& column : columns_) {
     std::visit(
         [&]<class Values>(Values& values) {
-          for (const Row& row : rows) values.push_back(std::get<Values>(column.values)[row.index()]);
+          for (const std::size_t index : indices) values.push_back(std::get<Values>(column.values)[index]);
         },
         selected.emplace_back(without_values(column)).values);
   }
   return {name_, description_, std::move(selected)};
 }
 
-Table Table::with_column(Column column) const {
+Table Table::with_values(std::string_view column, ColumnValues values) const {
   std::vector<Column> columns = columns_;
-  const auto old = std::ranges::find(columns, column.name, &Column::name);
-  (old == columns.end() ? columns.emplace_back() : *old) = std::move(column);
+  if (const auto old = std::ranges::find(columns, column, &Column::name); old != columns.end())
+    old->values = std::move(values);
   return {name_, description_, std::move(columns)};
 }
 
-Table Table::with_values(std::string_view column, ColumnValues values) const {
-  const Column* old = find_column(column);
-  return old ? with_column({old->name, old->unit, old->description, std::move(values)}) : *this;
+Table Table::with_description(std::string_view column, std::string description) const {
+  Table copy = *this;
+  if (const auto old = std::ranges::find(copy.columns_, column, &Column::name); old != copy.columns_.end())
+    old->description = std::move(description);
+  return copy;
 }
 
-Table Table::without_columns(const Texts& names) const {
+Table Table::without_column(std::string_view column) const {
   Table rest = *this;
-  std::erase_if(rest.columns_,
-                [&](const Column& column) { return std::ranges::count(names, column.name) > 0; });
+  std::erase_if(rest.columns_, [&](const Column& other) { return other.name == column; });
   return rest;
 }
 
@@ -227,14 +260,14 @@ const Table& Tables::at(std::string_view name) const {
   return *table;
 }
 
-std::vector<Row> Tables::rows(std::string_view table) const {
-  const Table* found = find(table);
-  return found ? found->rows() : std::vector<Row>{};
+const Table& Tables::or_empty(const Schema& schema) const {
+  static const Table empty;
+  const Table* found = find(schema.name);
+  return found ? *found : empty;
 }
 
-std::vector<Row> Tables::rows_of_run(std::string_view table, std::string_view run) const {
-  const Table* found = find(table);
-  return found ? found->rows_where("run", run) : std::vector<Row>{};
+Indices Tables::indices(const Schema& schema, std::string_view run) const {
+  return or_empty(schema).indices_where(run_column_name, run);
 }
 
 }  // namespace headroom

@@ -6,14 +6,13 @@
 
 #include "analysis/pictures/timeline_bins.hpp"
 #include "analysis/views/histogram.hpp"
+#include "analysis/views/rows.hpp"
 #include "analysis/views/value_labels.hpp"
 
 namespace headroom {
 namespace {
 
 using views::ValueKind;
-
-Column view_column() { return text_column("view", "the cfg's name, then w or h and the view's place in it"); }
 
 std::string unit_of(const views::PlannedWindow& window) {
   const std::string time(unit_symbol(window.definition.unit));
@@ -34,18 +33,7 @@ std::string unit_of_cells(const views::ViewPlan& plan) {
 
 Table views_table(const std::string& view, const views::ViewPlan& plan, const Trace& trace,
                   std::size_t object_count, const std::string& reduction) {
-  Table table(
-      "views", "The Paraver views that were computed",
-      {view_column(), text_column("name", "as in the cfg"), text_column("kind", "timeline or histogram"),
-       text_column("level", "of its rows: thread, task, cpu, ..."),
-       integer_column("objects", "", "how many rows it has"),
-       text_column("statistic", "of a histogram's cells"),
-       text_column("control", "the window that gives a histogram's columns"),
-       text_column("data", "the window whose values its statistic is of, if any"),
-       text_column("unit", "of the values, where the cfg implies one"),
-       real_column("begin_s", "s", "the start of the time that it covers"),
-       real_column("end_s", "s", "its end"),
-       text_column("reduction", "how the rows of `timelines` or `heat_maps` stand for the whole")});
+  std::vector<ViewRow> rows;
   const views::PlannedWindow& window = plan.window();
   const ViewHistogram* histogram = plan.histogram();
   const TimeRange range = histogram && histogram->covers_whole_trace
@@ -56,12 +44,19 @@ Table views_table(const std::string& view, const views::ViewPlan& plan, const Tr
   if (histogram && !plan.statistic()->counts_messages())
     control = window.definition.name + (unit_of(window).empty() ? "" : " (" + unit_of(window) + ")");
   const bool has_data = histogram && plan.statistic()->input == views::Statistic::values;
-  table.add_row({view, plan.name(), histogram ? "histogram" : "timeline", level_name(window.level),
-                 object_count, histogram ? plan.statistic()->name : "", control,
-                 has_data ? plan.data_window()->definition.name : "",
-                 histogram ? unit_of_cells(plan) : unit_of(window), seconds(range.begin), seconds(range.end),
-                 reduction});
-  return table;
+  rows.push_back({.view = view,
+                  .name = plan.name(),
+                  .kind = histogram ? "histogram" : "timeline",
+                  .level = std::string(level_name(window.level)),
+                  .objects = object_count,
+                  .statistic = std::string(histogram ? plan.statistic()->name : ""),
+                  .control = control,
+                  .data = has_data ? plan.data_window()->definition.name : "",
+                  .unit = histogram ? unit_of_cells(plan) : unit_of(window),
+                  .begin_s = seconds(range.begin),
+                  .end_s = seconds(range.end),
+                  .reduction = reduction});
+  return rows;
 }
 
 /// One object of each of `most_picture_rows` equal groups. Its place in the group follows the golden ratio,
@@ -89,30 +84,29 @@ Table timeline_values(const std::string& view, const views::ValueLabels& labels,
   for (const auto& [object, row] : rows) {
     for (const double code : row.codes) ++bins_of_code[code];
   }
-  Table table(
-      "timeline_values", "The names of the values of those timelines whose values are no amounts",
-      {view_column(), real_column("value", "", "as in `timelines`"), text_column("label", "from the .pcf"),
-       real_column("share_pct", "%", "of the timeline's bins, which sample its time")});
+  std::vector<TimelineValueRow> table_rows;
   for (const auto& [code, bins] : bins_of_code) {
-    table.add_row({view, code, labels(code),
-                   100 * static_cast<double>(bins) / static_cast<double>(rows.size() * timeline_bin_count)});
+    table_rows.push_back({.view = view,
+                          .value = code,
+                          .label = labels(code),
+                          .share_pct = 100 * static_cast<double>(bins) /
+                                       static_cast<double>(rows.size() * timeline_bin_count)});
   }
-  return table;
+  return table_rows;
 }
 
 Table histogram_cells(const std::string& view, const HistogramTable& histogram) {
-  Table table(
-      "histograms", "The cells of the views' histograms that got a burst or a message",
-      {view_column(), text_column("plane", "its label, in a 3D histogram"),
-       text_column("row", "the object's label"), text_column("column", "the label of the bin or partner"),
-       real_column("value", "", "the statistic that `views` names")});
+  std::vector<HistogramRow> rows;
   for (const HistogramTable::Plane& plane : histogram.planes) {
     for (const HistogramCell& cell : plane.cells) {
-      table.add_row({view, plane.label, histogram.row_labels[cell.row],
-                     histogram.column_labels.at(plane.columns[cell.column]), cell.value});
+      rows.push_back({.view = view,
+                      .plane = plane.label,
+                      .row = histogram.row_labels[cell.row],
+                      .column = histogram.column_labels.at(plane.columns[cell.column]),
+                      .value = cell.value});
     }
   }
-  return table;
+  return rows;
 }
 
 /// The selected plane, then those with the largest sums.
@@ -135,32 +129,30 @@ std::size_t group_size(std::size_t count, std::size_t most) { return (count + mo
 /// Where a plane has too many rows or columns, neighbours share a cell, which shows the largest of them.
 void add_heat_map(const std::string& view, const HistogramTable& histogram,
                   const HistogramTable::Plane& plane, Tables& tables) {
-  Table rows(
-      "heat_maps", "The views' histograms as the report draws them",
-      {view_column(), text_column("plane", "as in `histograms`"), text_column("row", "the object's label"),
-       text_column("values", "one for each of `heat_map_columns`, between blanks; nan for no cell")});
-  Table columns(
-      "heat_map_columns", "The columns of `heat_maps`, in order",
-      {view_column(), text_column("plane", "as in `histograms`"), text_column("column", "its label")});
+  std::vector<HeatMapRow> rows;
+  std::vector<HeatMapColumnRow> columns;
   const auto group_label = [](const std::string& first, std::size_t size) {
     return size == 1 ? first : first + " …";
   };
   const std::size_t down = group_size(histogram.row_labels.size(), most_picture_rows);
   const std::size_t across = group_size(plane.columns.size(), most_picture_columns);
   for (std::size_t column = 0; column < plane.columns.size(); column += across)
-    columns.add_row(
-        {view, plane.label, group_label(histogram.column_labels.at(plane.columns[column]), across)});
+    columns.push_back({.view = view,
+                       .plane = plane.label,
+                       .column = group_label(histogram.column_labels.at(plane.columns[column]), across)});
   std::vector cells(group_size(histogram.row_labels.size(), down), Reals(columns.size(), absent));
   for (const HistogramCell& cell : plane.cells) {
     double& largest = cells[cell.row / down][cell.column / across];
     largest = std::fmax(largest, cell.value);
   }
   for (std::size_t row = 0; row < cells.size(); ++row) {
-    rows.add_row({view, plane.label, group_label(histogram.row_labels[row * down], down),
-                  fmt::format("{:.6g}", fmt::join(cells[row], " "))});
+    rows.push_back({.view = view,
+                    .plane = plane.label,
+                    .row = group_label(histogram.row_labels[row * down], down),
+                    .values = fmt::format("{:.6g}", fmt::join(cells[row], " "))});
   }
-  tables.add(std::move(rows));
-  tables.add(std::move(columns));
+  tables.add(rows);
+  tables.add(columns);
 }
 
 }  // namespace
@@ -186,22 +178,21 @@ StoredView stored_timeline(const std::string& view, const views::ViewPlan& plan,
                            const BinnedRows& rows) {
   const views::PlannedWindow& window = plan.window();
   const bool has_names = std::ranges::none_of(rows, [](const auto& row) { return row.second.codes.empty(); });
-  Table table("timelines", "The views' timelines as the report draws them",
-              {view_column(), text_column("row", "the object's label"),
-               text_column("values", "those of equal bins of the view's time, between blanks")});
+  std::vector<ViewTimelineRow> timelines;
   bool is_blank = true;
   for (const auto& [object, row] : rows) {
     const Reals& values = has_names ? row.codes : row.amounts;
     is_blank &= std::ranges::all_of(values, [](double value) { return value == 0; });
-    table.add_row({view, trace.object_label(window.level, object),
-                   has_names ? fmt::format("{}", fmt::join(values, " "))
-                             : fmt::format("{:.5g}", fmt::join(values, " "))});
+    timelines.push_back({.view = view,
+                         .row = trace.object_label(window.level, object),
+                         .values = has_names ? fmt::format("{}", fmt::join(values, " "))
+                                             : fmt::format("{:.5g}", fmt::join(values, " "))});
   }
   Tables tables;
   const std::size_t count = views::selected_rows(window, trace.layout).size();
   const std::string sampled = fmt::format("{} of {} rows, spread over all.", rows.size(), count);
   tables.add(views_table(view, plan, trace, count, rows.size() < count ? sampled : ""));
-  tables.add(std::move(table));
+  tables.add(timelines);
   if (has_names) tables.add(timeline_values(view, views::ValueLabels(plan, window, trace), rows));
   return {std::move(tables), is_blank};
 }

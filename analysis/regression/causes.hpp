@@ -14,8 +14,6 @@ struct Explanation {
   std::string summary;
 };
 
-Table empty_causes_table();
-
 /// Why the runs `after` take another time than those `before`. Rows carry the name `series`.
 Explanation explain_change(const std::string& series, const RunGroup& before, const RunGroup& after);
 

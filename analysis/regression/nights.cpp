@@ -4,9 +4,14 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/text.hpp"
 #include "analysis/scaling/configurations.hpp"
+#include "analysis/threads/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -40,22 +45,22 @@ std::string digest_of(const Tables& store) {
   const auto mix = [&](const std::string& text) {
     for (const char byte : text + '\n') hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   };
-  for (const Row& row : store.rows("runs")) {
-    const std::string& run = row.text("run");
+  for (const RunRow& row : store.rows<RunRow>()) {
+    const std::string& run = row.run;
     for (const char* key : {"timestamp", "machine", "application", "configuration"})
       mix(summary_value(store, run, key));
-    mix(fmt::format("{} {:.9f}", row.integer("ranks"), metric_value(store, run, "elapsed_s")));
-    for (const Row& event : store.rows_of_run("events", run)) mix(std::to_string(event.integer("samples")));
+    mix(fmt::format("{} {:.9f}", row.ranks.value_or(0), metric_value(store, run, "elapsed_s")));
+    for (const EventRow& event : store.rows<EventRow>(run)) mix(std::to_string(event.samples));
   }
   return fmt::format("{:016x}", hash);
 }
 
-std::vector<Row> rows_to_keep(const Tables& store, const std::string& table, const std::string& run) {
+Table rows_to_keep(const Tables& store, const Table& table, const std::string& run) {
   constexpr std::size_t most_rows = 200;
-  if (table == "threads") return busiest_threads(store, run);
-  std::vector<Row> rows = store.rows_of_run(table, run);
-  if (rows.size() > most_rows) rows.erase(rows.begin() + most_rows, rows.end());
-  return rows;
+  if (table.name() == ThreadRow::schema.name) return busiest_threads(store, run);
+  Indices kept = table.indices_where(run_column_name, run);
+  kept.resize(std::min(kept.size(), most_rows));
+  return table.select(kept);
 }
 
 }  // namespace
@@ -79,13 +84,13 @@ RunGroup middle_group(const Tables& tables, const Measurement& measurement) {
 
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {
   Tables kept;
-  for (const char* name :
-       {"runs", "summary", "metrics", "categories", "threads", "functions", "loops", "compile_options"}) {
+  for (const std::string& name : table_names<RunRow, SummaryRow, MetricRow, CategoryRow, ThreadRow,
+                                             FunctionRow, LoopRow, CompileOptionsRow>()) {
     const Table* table = store.find(name);
     if (!table) continue;
     for (const Measurement& measurement : night.measurements) {
       for (const std::string& run : middle_runs(measurement.runs, measurement.elapsed_s))
-        kept.add(table->select(rows_to_keep(store, name, run)));
+        kept.add(rows_to_keep(store, *table, run));
     }
   }
   return kept;

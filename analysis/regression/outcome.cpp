@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/regression/rows.hpp"
+
 namespace headroom {
 namespace {
 
@@ -63,23 +65,21 @@ Outcome outcome_against_baseline(std::string series, const Measurement& before, 
 }
 
 Tables outcome_tables(const std::vector<Outcome>& outcomes) {
-  Table check("check", "The gate's verdict on each series",
-              {text_column("series", "what was measured"),
-               text_column("verdict", "pass, suspect, regression, improvement or unknown"),
-               real_column("elapsed_s", "s", "median of the repetitions"),
-               real_column("reference_s", "s", "what it was compared with"),
-               real_column("change_pct", "%", "slower is positive"),
-               real_column("limit_pct", "%", "the smallest slowdown that counts"),
-               text_column("note", "the reason for the verdict"),
-               text_column("cause", "where the time changed, and what else did")});
+  std::vector<CheckRow> check;
   Tables tables;
-  tables.add(empty_causes_table());
+  tables.add(std::vector<CauseRow>());
   for (const auto& [series, judgement, note, explanation] : outcomes) {
-    check.add_row({series, verdict_name(judgement.verdict), judgement.value, judgement.reference,
-                   judgement.change_pct(), judgement.limit_pct, note, explanation.summary});
+    check.push_back({.series = series,
+                     .verdict = std::string(verdict_name(judgement.verdict)),
+                     .elapsed_s = judgement.value,
+                     .reference_s = judgement.reference,
+                     .change_pct = judgement.change_pct(),
+                     .limit_pct = judgement.limit_pct,
+                     .note = note,
+                     .cause = explanation.summary});
     tables.add(explanation.tables);
   }
-  tables.add(std::move(check));
+  tables.add(check);
   return tables;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/model/text.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 
 /// Code with less of the time cannot explain a change that the gate would notice.
 constexpr double least_coverage_pct = 1;
-
-std::vector<Row> first_run_rows(const RunGroup& group, std::string_view table) {
-  return group.tables->rows_of_run(table, group.runs.front());
-}
 
 /// The blank-separated words of `text` that `other` lacks.
 std::string words_only_in(const std::string& text, const std::string& other) {
@@ -41,17 +38,17 @@ void add_once(std::vector<Difference>& differences, Difference added) {
 
 void add_build_differences(const RunGroup& before, const RunGroup& after,
                            std::vector<Difference>& differences) {
-  const auto file_name = [](const Row& unit) { return base_name(unit.text("file")); };
-  const std::vector<Row> old_units = first_run_rows(before, "compile_options");
-  for (const Row& unit : first_run_rows(after, "compile_options")) {
+  const auto file_name = [](const CompileOptionsRow& unit) { return base_name(unit.file); };
+  const std::vector<CompileOptionsRow> old_units =
+      before.tables->rows<CompileOptionsRow>(before.runs.front());
+  for (const CompileOptionsRow& unit : after.tables->rows<CompileOptionsRow>(after.runs.front())) {
     const auto old = std::ranges::find(old_units, file_name(unit), file_name);
-    if (old == old_units.end() ||
-        std::fmax(unit.real("coverage_pct"), old->real("coverage_pct")) < least_coverage_pct)
+    if (old == old_units.end() || std::fmax(unit.coverage_pct, old->coverage_pct) < least_coverage_pct)
       continue;
-    if (!old->text("compiler").empty() && !unit.text("compiler").empty())
-      add_once(differences, {"compiler", old->text("compiler"), unit.text("compiler")});
-    const std::string& old_flags = old->text("flags");
-    const std::string& flags = unit.text("flags");
+    if (!old->compiler.empty() && !unit.compiler.empty())
+      add_once(differences, {"compiler", old->compiler, unit.compiler});
+    const std::string& old_flags = old->flags;
+    const std::string& flags = unit.flags;
     if (!old_flags.empty() && !flags.empty())
       add_once(differences, {"flags", words_only_in(old_flags, flags), words_only_in(flags, old_flags)});
   }
@@ -65,12 +62,12 @@ void add_library_differences(const RunGroup& before, const RunGroup& after,
   };
   const auto libraries_of = [](const RunGroup& group) {
     std::map<std::string, Library> by_stem;
-    for (const Row& function : first_run_rows(group, "functions")) {
-      const std::string& module = function.text("module");
-      if (module.find(".so") == std::string::npos || function.text("build_id").empty()) continue;
+    for (const FunctionRow& function : group.tables->rows<FunctionRow>(group.runs.front())) {
+      const std::string& module = function.module;
+      if (module.find(".so") == std::string::npos || function.build_id.empty()) continue;
       Library& library = by_stem[module.substr(0, module.find(".so"))];
-      library.version = fmt::format("{} (build {})", module, short_build_id(function.text("build_id")));
-      library.coverage_pct += function.real("self_pct");
+      library.version = fmt::format("{} (build {})", module, short_build_id(function.build_id));
+      library.coverage_pct += function.self_pct;
     }
     return by_stem;
   };

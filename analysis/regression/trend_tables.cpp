@@ -2,36 +2,34 @@
 
 #include <algorithm>
 
+#include "analysis/regression/rows.hpp"
 #include "analysis/statistics/robust.hpp"
 
 namespace headroom {
 namespace {
 
-Column trend_column() { return text_column("series", "What was measured"); }
-
-Table with_texts(const Table& table, Column column, const Texts& texts) {
-  if (texts.empty()) return table;
-  column.values = texts;
-  return table.with_column(std::move(column));
+/// Only a history has nights and causes, so other series get no column for them.
+template <class Row>
+Table without_if_blank(const Table& table, std::string Row::* member) {
+  const bool is_blank = std::ranges::all_of(table.texts(column_name(member)), &std::string::empty);
+  return is_blank ? table.without_column(column_name(member)) : table;
 }
 
 Table level_changes_table(const std::vector<Trend>& trends) {
-  Table table("level_changes", "Where the level of a series changed, with hindsight",
-              {trend_column(), integer_column("index", "", "The first row at the new level, from 0"),
-               real_column("change_pct", "%", "The size of the step; slower is positive"),
-               real_column("before", "", "Median since the previous change"),
-               real_column("after", "", "Median up to the next change")});
-  Texts nights;
-  Texts causes;
+  std::vector<LevelChangeRow> rows;
   for (const Trend& trend : trends) {
-    for (const LevelChange& change : trend.changes) {
-      table.add_row({trend.series.name, change.index, change.change_pct, change.before, change.after});
-      if (!trend.nights.empty()) nights.push_back(trend.nights[change.index]);
+    for (std::size_t index = 0; index < trend.changes.size(); ++index) {
+      const LevelChange& change = trend.changes[index];
+      rows.push_back({.series = trend.series.name,
+                      .index = change.index,
+                      .change_pct = change.change_pct,
+                      .before = change.before,
+                      .after = change.after,
+                      .night = trend.nights.empty() ? "" : trend.nights[change.index],
+                      .cause = trend.causes.empty() ? "" : trend.causes[index]});
     }
-    causes.insert(causes.end(), trend.causes.begin(), trend.causes.end());
   }
-  return with_texts(with_texts(table, text_column("night", "The first at the new level"), nights),
-                    text_column("cause", "Where the time changed, and what else did"), causes);
+  return without_if_blank(without_if_blank(rows, &LevelChangeRow::night), &LevelChangeRow::cause);
 }
 
 Reals levels_of(const Trend& trend) {
@@ -45,23 +43,22 @@ Reals levels_of(const Trend& trend) {
 }
 
 Table verdicts_table(const std::vector<Trend>& trends) {
-  Table table("verdicts", "What the gate says of each row, from the earlier ones alone",
-              {trend_column(), integer_column("index", "", "The row of the series, from 0"),
-               text_column("verdict", "pass, suspect, regression, improvement or unknown"),
-               real_column("value", "", "The measurement"),
-               real_column("reference", "", "What the gate compared it with"),
-               real_column("level", "", "The median between two level changes")});
-  Texts nights;
+  std::vector<GateVerdictRow> rows;
+
   for (const Trend& trend : trends) {
     const Reals levels = levels_of(trend);
     for (std::size_t index = 0; index < levels.size(); ++index) {
       const Judgement& judgement = trend.judgements[index];
-      table.add_row({trend.series.name, index, verdict_name(judgement.verdict), judgement.value,
-                     judgement.reference, levels[index]});
+      rows.push_back({.series = trend.series.name,
+                      .index = index,
+                      .verdict = std::string(verdict_name(judgement.verdict)),
+                      .value = judgement.value,
+                      .reference = judgement.reference,
+                      .level = levels[index],
+                      .night = trend.nights.empty() ? "" : trend.nights[index]});
     }
-    nights.insert(nights.end(), trend.nights.begin(), trend.nights.end());
   }
-  return with_texts(table, text_column("night", "Its file's number, and its date"), nights);
+  return without_if_blank(rows, &GateVerdictRow::night);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/results.hpp"
 #include "analysis/scaling/model_tables.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/scaling_model.hpp"
 #include "analysis/scaling/time_parts.hpp"
 
@@ -73,37 +74,37 @@ std::vector<TimingSeries> study_series(const Tables& runs, const StudyPoints& po
 }
 
 Table points_table(const std::vector<TimingSeries>& all_series, const StudyPoints& points) {
-  Table table("scaling_points", "The measured times that the models were fitted to",
-              {text_column("series", "what was timed"), text_column("run", "the configuration's first run"),
-               real_column("resources", "", "working threads of all ranks"),
-               real_column("measured_s", "s", "wall time, or the average working thread's part of it")});
+  std::vector<ScalingPointRow> rows;
   for (const TimingSeries& series : all_series) {
     for (const auto& [resources, seconds] : series.timings)
-      table.add_row({series.name, points.at(resources)->first_run, resources, seconds});
+      rows.push_back({.series = series.name,
+                      .run = points.at(resources)->first_run,
+                      .resources = resources,
+                      .measured_s = seconds});
   }
-  return table;
+  return rows;
 }
 
 /// A part that grows can hide in a whole that still falls, so the whole's interval covers the sum of its
 /// parts.
-Table covering_parts(const Table& predictions) {
-  Reals high_s = reals_of(predictions.rows(), "high_s");
-  for (const Row& whole : predictions.rows_where("series", whole_program)) {
+void cover_parts(std::vector<PredictionRow>& predictions) {
+  for (PredictionRow& whole : predictions) {
+    if (whole.series != whole_program) continue;
     std::map<std::string, double> part_s;  // a count may be asked for twice
-    for (const Row& row : predictions.rows()) {
-      if (row.text("series") != whole_program && row.real("resources") == whole.real("resources"))
-        part_s[row.text("series")] = row.real("predicted_s");
+    for (const PredictionRow& row : predictions) {
+      if (row.series != whole_program && row.resources == whole.resources)
+        part_s[row.series] = row.predicted_s;
     }
     double sum_s = 0;
     for (const auto& [name, seconds] : part_s) sum_s += or_zero(seconds);
-    if (sum_s > high_s[whole.index()]) high_s[whole.index()] = sum_s;
+    if (sum_s > whole.high_s) whole.high_s = sum_s;
   }
-  return predictions.with_values("high_s", std::move(high_s));
 }
 
-Table with_doubt(const Table& table, const std::string& doubt) {
-  return table.with_column({"doubt", "", "the code of the diagnostic that puts the measured times in doubt",
-                            Texts(table.size(), doubt)});
+template <class Row>
+Table with_doubt(std::vector<Row> rows, const std::string& doubt) {
+  for (Row& row : rows) row.doubt = doubt;
+  return rows;
 }
 
 }  // namespace
@@ -119,14 +120,16 @@ Tables study_models(const Tables& runs, const std::vector<Configuration>& config
   }
   const std::vector<TimingSeries> all_series = study_series(runs, points, kind);
   const bool is_unasked = resources.empty() && !points.empty();
-  Tables models =
-      model_tables(all_series, is_unasked ? Integers{std::llround(2 * points.rbegin()->first)} : resources);
-  models.replace(covering_parts(models.at("scaling_predictions")));
+  ModelRows rows =
+      model_rows(all_series, is_unasked ? Integers{std::llround(2 * points.rbegin()->first)} : resources);
+  cover_parts(rows.predictions);
   Tables tables;
-  for (const auto& [name, table] : models.by_name()) tables.add(with_doubt(table, doubt));
+  tables.add(with_doubt(rows.models, doubt));
+  tables.add(with_doubt(rows.predictions, doubt));
+  tables.add(with_doubt(rows.backtest, doubt));
   tables.add(points_table(all_series, points));
 
-  const std::string& note = models.rows("scaling_models").front().text("note");
+  const std::string& note = rows.models.front().note;
   if (!resources.empty() && !note.empty()) {
     Diagnostics diagnostics;
     const bool has_unused = points.size() < std::min(configurations.size(), ScalingModel::fewest_points);

@@ -5,8 +5,11 @@
 #include <map>
 #include <optional>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/hotspots/matching.hpp"
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
 
 namespace headroom {
 namespace {
@@ -23,36 +26,39 @@ class SplitRun {
         run_(run),
         group_(group),
         weight_(1 / static_cast<double>(owner.runs.size())) {
-    const Row row = tables_.rows_of_run("runs", run).front();
-    threads_ = row.real("resources");
-    threads_per_rank_ = threads_ / row.real("ranks");
-    for (const Row& function : rows("functions"))
-      leaf_cpu_s_[function.text("category")] += or_zero(function.real("self_s"));
+    const RunRow row = tables_.first<RunRow>(run).value();
+    threads_ = row.resources;
+    threads_per_rank_ = threads_ / as_real(row.ranks);
+    for (const FunctionRow& function : rows<FunctionRow>())
+      leaf_cpu_s_[function.category] += or_zero(function.self_s);
     cpu_s_ = leaf_cpu_s_;
-    for (const Row& category : rows("categories")) {
-      if (!is_absent(category.real("cpu_s"))) cpu_s_[category.text("category")] = category.real("cpu_s");
+    for (const CategoryRow& category : rows<CategoryRow>()) {
+      if (!is_absent(category.cpu_s)) cpu_s_[category.category] = category.cpu_s;
     }
   }
 
   std::size_t group() const { return group_; }
-  std::vector<Row> rows(std::string_view table) const { return tables_.rows_of_run(table, run_); }
+  template <class Row>
+  std::vector<Row> rows() const {
+    return tables_.rows<Row>(run_);
+  }
   double share_of_elapsed_s() const { return weight_ * metric("elapsed_s"); }
 
   /// What a row of `functions` or `loops` adds to its group's mean. Categories follow the callers, so the
   /// share of a function such as memcpy that MPI called is MPI's, and is taken off here.
-  double share_s(const Row& row) const {
-    const std::string& category = row.text("category");
-    if (is_runtime_category(category) || !(row.real("self_s") > 0)) return 0;
+  double share_s(const auto& row) const {
+    const std::string& category = row.category;
+    if (is_runtime_category(category) || !(row.self_s > 0)) return 0;
     const auto leaves = leaf_cpu_s_.find(category);
     const double own = leaves == leaf_cpu_s_.end() ? 1 : std::min(1.0, cpu_s_.at(category) / leaves->second);
-    return weight_ * own * row.real("self_s") / threads_;
+    return weight_ * own * row.self_s / threads_;
   }
 
   /// What it adds to the mean of mpi, openmp, serial, kernel and blocked.
   std::array<double, 5> waiting_shares_s() const {
     double sampled_s = 0;
     for (const auto& [category, cpu_s] : cpu_s_) sampled_s += cpu_s / threads_;
-    const double busiest_s = std::max(sampled_s, mean_of_busiest("cpu_s"));
+    const double busiest_s = std::max(sampled_s, mean_of_busiest(&ThreadRow::cpu_s));
     double team_wait_s = time_in("openmp") + time_in("pthread") + busiest_s - sampled_s;
     const auto claim = [&](double wanted_s) {
       const double granted_s = std::min(std::max(or_zero(wanted_s), 0.0), team_wait_s);
@@ -62,21 +68,21 @@ class SplitRun {
     const double mpi_s = time_in("mpi") + claim(time_in("mpi") * (threads_per_rank_ - 1));
     const double serial_s = claim(metric("serial_work_s") * (1 - 1 / threads_per_rank_));
     const double unsampled_s = metric("elapsed_s") - busiest_s;
-    const double kernel_s = std::max(std::min(mean_of_busiest("system_s"), unsampled_s), 0.0);
+    const double kernel_s = std::max(std::min(mean_of_busiest(&ThreadRow::system_s), unsampled_s), 0.0);
     return {weight_ * mpi_s, weight_ * team_wait_s, weight_ * serial_s, weight_ * kernel_s,
             weight_ * (unsampled_s - kernel_s)};
   }
 
  private:
-  double metric(std::string_view name) const { return metric_value(tables_, run_, name); }
+  double metric(MetricName name) const { return metric_value(tables_, run_, name); }
   double time_in(const std::string& category) const {
     return cpu_s_.contains(category) ? cpu_s_.at(category) / threads_ : 0;
   }
-  double mean_of_busiest(std::string_view column) const {
-    const std::vector<Row> threads = busiest_threads(tables_, run_);
+  double mean_of_busiest(double ThreadRow::* column) const {
+    const std::vector<ThreadRow> threads = busiest_threads(tables_, run_);
     double mean_s = 0;
-    for (const Row& thread : threads)
-      mean_s += or_zero(thread.real(column)) / static_cast<double>(threads.size());
+    for (const ThreadRow& thread : threads)
+      mean_s += or_zero(thread.*column) / static_cast<double>(threads.size());
     return mean_s;
   }
 
@@ -99,9 +105,9 @@ class TimeSplitter {
   }
 
   std::vector<TimePart> split(PartDetail detail) && {
-    functions_ = match_functions(rows_of_runs("functions"));
-    for (const Match& function : functions_) add_function(function);
-    for (const Match& loop : match_loops(rows_of_runs("loops"))) add_loop(loop, detail);
+    functions_ = match_functions(rows_of_runs<FunctionRow>());
+    for (const Match<FunctionRow>& function : functions_) add_function(function);
+    for (const Match<LoopRow>& loop : match_loops(rows_of_runs<LoopRow>())) add_loop(loop, detail);
     std::erase_if(parts_, [](const TimePart& part) { return !(std::ranges::max(part.seconds) > 0); });
     add_waiting();
     add_remainder();
@@ -109,64 +115,62 @@ class TimeSplitter {
   }
 
  private:
-  static Texts function_key(const Row& row) {
-    return {row.text("module"), row.text("function"), row.text("symbol"), row.text("qualifier")};
-  }
+  static Texts function_key(const auto& row) { return {row.module, row.function, row.symbol, row.qualifier}; }
 
-  RowsOfRuns rows_of_runs(std::string_view table) const {
-    RowsOfRuns rows;
-    for (const SplitRun& run : runs_) rows.push_back(run.rows(table));
+  template <class Row>
+  RowsOfRuns<Row> rows_of_runs() const {
+    RowsOfRuns<Row> rows;
+    for (const SplitRun& run : runs_) rows.push_back(run.rows<Row>());
     return rows;
   }
 
   TimePart& add_part(PartKind kind, std::string name, std::string source = {}, std::string module = {}) {
     parts_.push_back({kind, std::move(name), std::move(source), std::move(module), Reals(group_count_),
-                      std::vector<std::vector<Row>>(group_count_)});
+                      std::vector<std::vector<LoopRow>>(group_count_)});
     return parts_.back();
   }
 
-  TimePart& add_part_for(PartKind kind, const Match& match) {
-    const Row& row = match.representative();
-    return add_part(kind, match.function_name(), row.text("source"),
-                    row.text("module"));
+  TimePart& add_part_for(PartKind kind, const auto& match) {
+    const auto& row = match.representative();
+    return add_part(kind, match.function_name(), row.source, row.module);
   }
 
-  void add_function(const Match& function) {
+  void add_function(const Match<FunctionRow>& function) {
     TimePart& part = add_part_for(PartKind::function, function);
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      for (const Row& row : function.rows_of_run[run]) {
+      for (const FunctionRow& row : function.rows_of_run[run]) {
         part.seconds[runs_[run].group()] += runs_[run].share_s(row);
         function_index_[{run, function_key(row)}] = parts_.size() - 1;
       }
     }
   }
 
-  std::optional<std::size_t> function_of(std::size_t run, const Row& loop) const {
+  std::optional<std::size_t> function_of(std::size_t run, const LoopRow& loop) const {
     const auto found = function_index_.find({run, function_key(loop)});
     return found == function_index_.end() ? std::nullopt : std::optional(found->second);
   }
 
   /// A loop that another build of its function lacks may be there in another shape. On its own, it would
   /// seem to gain all the time that its counterpart seems to lose.
-  bool is_known_in_all_builds(const Match& loop) const {
+  bool is_known_in_all_builds(const Match<LoopRow>& loop) const {
     std::size_t holder = runs_.size() - 1;
     while (loop.rows_of_run[holder].empty()) --holder;
     const auto function = function_of(holder, loop.representative());
     if (!function) return false;
     std::map<std::string, bool> has_loop_by_build;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      for (const Row& row : functions_[*function].rows_of_run[run])
-        has_loop_by_build[row.text("build_id")] |= !loop.rows_of_run[run].empty();
+      for (const FunctionRow& row : functions_[*function].rows_of_run[run])
+        has_loop_by_build[row.build_id] |= !loop.rows_of_run[run].empty();
     }
     return std::ranges::all_of(has_loop_by_build, [](const auto& build) { return build.second; });
   }
 
-  void add_loop(const Match& loop, PartDetail detail) {
+  void add_loop(const Match<LoopRow>& loop, PartDetail detail) {
     const bool is_apart = detail == PartDetail::loops && is_known_in_all_builds(loop);
     if (is_apart) add_part_for(PartKind::loop, loop);
     for (std::size_t run = 0; run < runs_.size(); ++run) {
       const std::size_t group = runs_[run].group();
-      for (const Row& row : loop.rows_of_run[run]) {
+      for (const LoopRow& row : loop.rows_of_run[run]) {
         const auto function = function_of(run, row);
         if (!function) continue;
         TimePart& holder = is_apart ? parts_.back() : parts_[*function];
@@ -200,7 +204,7 @@ class TimeSplitter {
 
   std::size_t group_count_;
   std::vector<SplitRun> runs_;
-  std::vector<Match> functions_;                                         ///< parallel to the first parts
+  std::vector<Match<FunctionRow>> functions_;                            ///< parallel to the first parts
   std::map<std::pair<std::size_t, Texts>, std::size_t> function_index_;  ///< by run and function_key()
   std::vector<TimePart> parts_;
 };
@@ -210,10 +214,10 @@ class TimeSplitter {
 bool can_be_split(const RunGroup& group) {
   const Tables& tables = *group.tables;
   return !group.runs.empty() && std::ranges::all_of(group.runs, [&](const std::string& run) {
-    const std::vector<Row> entry = tables.rows_of_run("runs", run);
-    const std::vector<Row> functions = tables.rows_of_run("functions", run);
-    return !entry.empty() && entry.front().real("resources") > 0 && !functions.empty() &&
-           functions.front().real("self_s") > 0 && metric_value(tables, run, "elapsed_s") > 0;
+    const std::optional<RunRow> entry = tables.first<RunRow>(run);
+    const std::optional<FunctionRow> hottest = tables.first<FunctionRow>(run);
+    return entry && entry->resources > 0 && hottest && hottest->self_s > 0 &&
+           metric_value(tables, run, "elapsed_s") > 0;
   });
 }
 
@@ -247,18 +251,18 @@ std::vector<TimePart> largest_changes(std::vector<TimePart> parts, double factor
   return parts;
 }
 
-std::vector<Row> busiest_threads(const Tables& tables, const std::string& run) {
+std::vector<ThreadRow> busiest_threads(const Tables& tables, const std::string& run) {
   // A worker that spins while the main thread is in the kernel has more samples, but decides nothing.
-  const auto busy_s = [](const Row& thread) {
-    const double work_s = thread.real("work_s") + thread.real("mpi_s");
-    return (is_absent(work_s) ? thread.real("cpu_s") : work_s) + or_zero(thread.real("system_s"));
+  const auto busy_s = [](const ThreadRow& thread) {
+    const double work_s = thread.work_s + thread.mpi_s;
+    return (is_absent(work_s) ? thread.cpu_s : work_s) + or_zero(thread.system_s);
   };
-  std::map<std::int64_t, Row> by_rank;
-  for (const Row& thread : tables.rows_of_run("threads", run)) {
-    Row& busiest = by_rank.try_emplace(thread.integer("rank"), thread).first->second;
+  std::map<std::int64_t, ThreadRow> by_rank;
+  for (const ThreadRow& thread : tables.rows<ThreadRow>(run)) {
+    ThreadRow& busiest = by_rank.try_emplace(thread.rank, thread).first->second;
     if (busy_s(thread) > busy_s(busiest)) busiest = thread;
   }
-  std::vector<Row> rows;
+  std::vector<ThreadRow> rows;
   rows.reserve(by_rank.size());
   for (const auto& [rank, thread] : by_rank) rows.push_back(thread);
   return rows;

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/loops/rows.hpp"
 #include "analysis/model/table.hpp"
+#include "analysis/threads/rows.hpp"
 
 // Splits wall time into parts that add up to it, in the same way for several groups of runs. Lost time and
 // the causes of a regression are both differences of such parts.
@@ -30,13 +32,13 @@ struct TimePart {
   /// By group: the time that the average working thread spends on it.
   Reals seconds;
   /// By group: the rows of `loops` that it holds.
-  std::vector<std::vector<Row>> loops;
+  std::vector<std::vector<LoopRow>> loops;
 };
 
 /// `loops`: a function's part is what remains without those of its loops.
 enum class PartDetail { functions, loops };
 
-/// The last part is `other`. Every group must be one that can be split; the parts refer to their tables.
+/// The last part is `other`. Every group must be one that can be split.
 ///
 ///   function, loop   own sampled time, over all threads / working threads
 ///   mpi              time in MPI, with that of the threads that wait for the one that called it
@@ -51,6 +53,6 @@ std::vector<TimePart> time_parts(const std::vector<RunGroup>& groups, PartDetail
 std::vector<TimePart> largest_changes(std::vector<TimePart> parts, double factor);
 
 /// The rows of `threads` with the most CPU time in their rank.
-std::vector<Row> busiest_threads(const Tables& tables, const std::string& run);
+std::vector<ThreadRow> busiest_threads(const Tables& tables, const std::string& run);
 
 }  // namespace headroom

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/model/metrics.hpp"
 #include "analysis/model/ovni_types.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/speedup.hpp"
+#include "analysis/tasks/rows.hpp"
 
 namespace headroom::tasks {
 namespace {
@@ -26,8 +29,10 @@ std::string label_of(const Trace& trace, EventType today, std::int64_t value) {
   return today == ovni::type::nosv_subsystem && *label == "Task: Running" ? "Task: In body" : *label;
 }
 
-Table value_table(Table table, const std::string& run, const Trace& trace, const CpuTimes& times,
+template <class Row>
+Table value_table(const std::string& run, const Trace& trace, const CpuTimes& times,
                   EventType Runtime::* kind) {
+  std::vector<Row> rows;
   TraceTime running = 0;
   for (const auto& [row, cpu] : times.rows) running += cpu.in_task + cpu.outside_tasks + cpu.waiting;
   for (const Runtime& runtime : runtimes()) {
@@ -41,40 +46,31 @@ Table value_table(Table table, const std::string& run, const Trace& trace, const
     std::vector<std::pair<std::string, ValueTime>> sums(by_label.begin(), by_label.end());
     std::ranges::stable_sort(sums, std::greater{}, [](const auto& sum) { return sum.second.time; });
     for (const auto& [label, sum] : sums)
-      table.add_row(
-          {run, runtime.name, label, in_seconds(trace, sum.time), percent(sum.time, running), sum.intervals});
+      rows.push_back({{.run = run,
+                       .runtime = std::string(runtime.name),
+                       .label = label,
+                       .time_s = in_seconds(trace, sum.time),
+                       .share_pct = percent(sum.time, running),
+                       .intervals = sum.intervals}});
   }
-  return table;
-}
-
-std::vector<Column> value_columns() {
-  return {run_column(),
-          text_column("runtime", "nOS-V, Nanos6, OpenMP, NODES, TAMPI or MPI"),
-          text_column("label", "the same in all runs and releases"),
-          real_column("time_s", "s", "on all CPUs, without what is nested in it"),
-          real_column("share_pct", "%", "of the time in which CPUs ran one thread"),
-          integer_column("intervals", "", "how often a CPU came to it")};
+  return rows;
 }
 
 Table cpus_table(const std::string& run, const Trace& trace, const CpuTimes& times) {
-  Table table("cpus", "What each CPU of a task-based run did; the first five times add up to the run's",
-              {run_column(), text_column("cpu", "the loom's place, then the CPU's number"),
-               text_column("kind", "real, or virtual for the loom's threads that are not pinned"),
-               real_column("task_s", "s", "in tasks"),
-               real_column("other_s", "s", "running outside tasks, in the runtime or the program"),
-               real_column("waiting_s", "s", "running, but looking or waiting for work"),
-               real_column("empty_s", "s", "without a running thread"),
-               real_column("oversubscribed_s", "s", "with several running threads"),
-               integer_column("most_threads", "", "running at once")});
+  std::vector<CpuRow> rows;
   for (const auto& [row, cpu] : times.rows) {
     const std::string label = trace.object_label(TraceLevel::thread, row);
-    table.add_row({run, label.substr(std::min(label.find_first_not_of(' '), label.size())),
-                   is_virtual_cpu(trace, row) ? "virtual" : "real", in_seconds(trace, cpu.in_task),
-                   in_seconds(trace, cpu.outside_tasks), in_seconds(trace, cpu.waiting),
-                   trace.is_cut_off ? absent : in_seconds(trace, cpu.empty),
-                   in_seconds(trace, cpu.oversubscribed), cpu.most_threads});
+    rows.push_back({.run = run,
+                    .cpu = label.substr(std::min(label.find_first_not_of(' '), label.size())),
+                    .kind = is_virtual_cpu(trace, row) ? "virtual" : "real",
+                    .task_s = in_seconds(trace, cpu.in_task),
+                    .other_s = in_seconds(trace, cpu.outside_tasks),
+                    .waiting_s = in_seconds(trace, cpu.waiting),
+                    .empty_s = trace.is_cut_off ? absent : in_seconds(trace, cpu.empty),
+                    .oversubscribed_s = in_seconds(trace, cpu.oversubscribed),
+                    .most_threads = cpu.most_threads});
   }
-  return table;
+  return rows;
 }
 
 std::string_view reason_against_shares(const Trace& trace) {
@@ -129,10 +125,8 @@ int cpu_count(const TraceHeader& trace) {
 
 Tables task_tables(const std::string& run, const Trace& trace, const CpuTimes& times) {
   Tables tables;
-  tables.add(value_table({"task_types", "CPU time by type of task", value_columns()}, run, trace, times,
-                         &Runtime::task_type));
-  tables.add(value_table({"subsystems", "CPU time by the innermost part of each runtime", value_columns()},
-                         run, trace, times, &Runtime::subsystem));
+  tables.add(value_table<TaskTypeRow>(run, trace, times, &Runtime::task_type));
+  tables.add(value_table<SubsystemRow>(run, trace, times, &Runtime::subsystem));
   tables.add(cpus_table(run, trace, times));
   tables.add(task_metrics(run, trace, times));
   return tables;
@@ -140,13 +134,13 @@ Tables task_tables(const std::string& run, const Trace& trace, const CpuTimes& t
 
 std::vector<Finding> task_findings(const Tables& tables) {
   std::vector<Finding> findings;
-  for (const Row& row : tables.rows("runs")) {
-    const std::string& run = row.text("run");
+  for (const RunRow& row : tables.rows<RunRow>()) {
+    const std::string& run = row.run;
     const double idle_pct = metric_value(tables, run, "cpu_idle_pct");
     const double empty_pct = metric_value(tables, run, "cpu_empty_pct");
     // Threads that are not pinned may have been using the CPUs that look idle.
     const double unpinned_pct = 100 * metric_value(tables, run, "unpinned_s") /
-                                (metric_value(tables, run, "elapsed_s") * row.real("threads"));
+                                (metric_value(tables, run, "elapsed_s") * as_real(row.threads));
     const double spare_pct = idle_pct - unpinned_pct;
     if (is_absent(spare_pct) || spare_pct < 1 || spare_pct >= 100) continue;
     findings.push_back(
@@ -154,7 +148,7 @@ std::vector<Finding> task_findings(const Tables& tables) {
          .kind = "idle_cpus",
          .speedup = speedup_by_saving(spare_pct, 100),
          .action = "Keep the CPUs busy: have more tasks ready at once, or use fewer CPUs",
-         .place = fmt::format("{} CPUs", row.integer("threads")),
+         .place = fmt::format("{} CPUs", as_real(row.threads)),
          .evidence = fmt::format(
              "They are idle for {:.1f}% of their time: {:.1f}% with a thread that waits for work, "
              "and {:.1f}% with none.",

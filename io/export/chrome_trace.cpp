@@ -7,6 +7,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/threads/rows.hpp"
+
 namespace headroom {
 namespace {
 
@@ -67,36 +70,39 @@ class TraceEvents {
   std::map<std::pair<std::size_t, std::string>, std::size_t> tids_;
 };
 
-void add_states(const std::vector<Row>& stretches, TraceEvents& events) {
-  constexpr std::array<std::pair<const char*, const char*>, 4> states{
-      {{"work_pct", "running"}, {"mpi_pct", "in MPI"}, {"spin_pct", "spinning"}, {"wait_pct", "waiting"}}};
-  for (const Row& stretch : stretches) {
+void add_states(const std::vector<ActivityRow>& stretches, TraceEvents& events) {
+  constexpr std::array<std::pair<std::int64_t ActivityRow::*, const char*>, 4> states{
+      {{&ActivityRow::work_pct, "running"},
+       {&ActivityRow::mpi_pct, "in MPI"},
+       {&ActivityRow::spin_pct, "spinning"},
+       {&ActivityRow::wait_pct, "waiting"}}};
+  for (const ActivityRow& stretch : stretches) {
     TraceEvents::Json shares;
-    for (const auto& [column, name] : states) shares[column] = stretch.real(column);
+    for (const auto& [column, name] : states)
+      shares[std::string(column_name(column))] = as_real(stretch.*column);
     const auto [column, name] =
-        std::ranges::max(states, {}, [&](const auto& state) { return stretch.real(state.first); });
-    if (stretch.real(column) > 0)
-      events.slice("Timeline", stretch.text("track"), name, stretch.real("begin_s"), stretch.real("end_s"),
-                   std::move(shares));
+        std::ranges::max(states, {}, [&](const auto& state) { return stretch.*state.first; });
+    if (stretch.*column > 0)
+      events.slice("Timeline", stretch.track, name, stretch.begin_s, stretch.end_s, std::move(shares));
   }
 }
 
 /// The slices of one track must nest, so what overlaps goes to further tracks: "GPU 0 (2)". Only a thread's
 /// tasks lie inside each other; kernels and frames run side by side.
-void add_intervals(std::vector<Row> intervals, TraceEvents& events) {
-  std::erase_if(intervals, [](const Row& row) { return !(row.real("begin_s") <= row.real("end_s")); });
+void add_intervals(std::vector<IntervalRow> intervals, TraceEvents& events) {
+  std::erase_if(intervals, [](const IntervalRow& row) { return !(row.begin_s <= row.end_s); });
   std::map<std::string, std::size_t> order;
-  for (const Row& row : intervals) order.try_emplace(row.text("track"), order.size());
-  std::ranges::stable_sort(intervals, {}, [&](const Row& row) {
-    return std::tuple(order.at(row.text("track")), row.real("begin_s"), -row.real("end_s"));
+  for (const IntervalRow& row : intervals) order.try_emplace(row.track, order.size());
+  std::ranges::stable_sort(intervals, {}, [&](const IntervalRow& row) {
+    return std::tuple(order.at(row.track), row.begin_s, -row.end_s);
   });
   // For each lane of a track, the ends of its open slices, the innermost last.
   std::map<std::string, std::vector<Reals>> lanes_of_track;
-  for (const Row& interval : intervals) {
-    const std::string& track = interval.text("track");
-    const double begin_s = interval.real("begin_s");
-    const double end_s = interval.real("end_s");
-    const bool may_nest = !is_absent(interval.real("tid"));
+  for (const IntervalRow& interval : intervals) {
+    const std::string& track = interval.track;
+    const double begin_s = interval.begin_s;
+    const double end_s = interval.end_s;
+    const bool may_nest = !is_absent(interval.tid);
     std::vector<Reals>& lanes = lanes_of_track[track];
     std::size_t lane = 0;
     for (; lane < lanes.size(); ++lane) {
@@ -107,20 +113,20 @@ void add_intervals(std::vector<Row> intervals, TraceEvents& events) {
     if (lane == lanes.size()) lanes.emplace_back();
     lanes[lane].push_back(end_s);
     events.slice("Tasks, frames and GPU work", lane == 0 ? track : fmt::format("{} ({})", track, lane + 1),
-                 interval.text("name"), begin_s, end_s);
+                 interval.name, begin_s, end_s);
   }
 }
 
-void add_call_tree(const std::vector<Row>& top_down, TraceEvents& events) {
+void add_call_tree(const std::vector<TopDownRow>& top_down, TraceEvents& events) {
   std::vector<std::pair<double, double>> room{
       {0, std::numeric_limits<double>::infinity()}};  // left at each depth
-  for (const Row& node : top_down) {
-    room.resize(static_cast<std::size_t>(node.integer("depth")) + 1);
+  for (const TopDownRow& node : top_down) {
+    room.resize(static_cast<std::size_t>(node.depth) + 1);
     const double begin_s = room.back().first;
-    const double end_s = room.back().first = std::min(begin_s + node.real("total_s"), room.back().second);
+    const double end_s = room.back().first = std::min(begin_s + node.total_s, room.back().second);
     room.emplace_back(begin_s, end_s);
-    events.slice("Call tree (CPU time, not in time order)", "all threads", node.text("function"), begin_s,
-                 end_s, {{"module", node.text("module")}});
+    events.slice("Call tree (CPU time, not in time order)", "all threads", node.function, begin_s, end_s,
+                 {{"module", node.module}});
   }
 }
 
@@ -128,11 +134,11 @@ void add_call_tree(const std::vector<Row>& top_down, TraceEvents& events) {
 
 std::string chrome_trace(const Tables& tables, const std::string& run) {
   TraceEvents events;
-  for (const Row& bin : tables.rows_of_run("timeline_usage", run))
-    events.counter("Timeline", "CPU usage", bin.real("begin_s"), bin.real("effective_cpus"));
-  add_states(tables.rows_of_run("timeline", run), events);
-  add_intervals(tables.rows_of_run("intervals", run), events);
-  add_call_tree(tables.rows_of_run("top_down", run), events);
+  for (const TimelineUsageRow& bin : tables.rows<TimelineUsageRow>(run))
+    events.counter("Timeline", "CPU usage", bin.begin_s, bin.effective_cpus);
+  add_states(tables.rows<ActivityRow>(run), events);
+  add_intervals(tables.rows<IntervalRow>(run), events);
+  add_call_tree(tables.rows<TopDownRow>(run), events);
   return events.text();
 }
 

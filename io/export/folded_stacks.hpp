@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/model/table.hpp"
 
 namespace headroom {
 
 /// One run's rows of `top_down` as folded stacks, a line for each: "main;solve;dot 1250". The number is
 /// microseconds, or millionths of all samples where the run has no seconds.
-std::string folded_stacks(const std::vector<Row>& top_down);
+std::string folded_stacks(const std::vector<TopDownRow>& top_down);
 
 }  // namespace headroom

@@ -6,6 +6,7 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/text.hpp"
+#include "analysis/regression/rows.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/store/store.hpp"
 
@@ -29,49 +30,48 @@ std::set<std::int64_t> entry_numbers_in(const fs::path& folder) {
 }
 
 Table entry_table(const HistoryEntry& entry) {
-  Table table(
-      "entry", "What this file adds to its history",
-      {integer_column("history_version", "", "the format of the history"),
-       text_column("kind", "night, or the decision to accept or pin one"),
-       text_column("digest", "identifies the night"), text_column("store", "the path that was checked"),
-       text_column("date", "of the night's first run")});
-  table.add_row({history_format_version, entry_kind_names[static_cast<std::size_t>(entry.kind)], entry.digest,
-                 entry.store, entry.date});
-  return table;
+  std::vector<EntryRow> rows;
+  rows.push_back({.history_version = history_format_version,
+                  .kind = std::string(entry_kind_names[static_cast<std::size_t>(entry.kind)]),
+                  .digest = entry.digest,
+                  .store = entry.store,
+                  .date = entry.date});
+  return rows;
 }
 
+/// In the order of a Setup.
+constexpr std::array aspect_columns{&TimingRow::configuration, &TimingRow::program, &TimingRow::arguments,
+                                    &TimingRow::layout, &TimingRow::cpu};
+static_assert(aspect_columns.size() == aspect_names.size());
+
 Table timings_table(const HistoryEntry& entry) {
-  std::vector<Column> columns{
-      integer_column("measurement", "", "equal for repetitions"), text_column("run", "as in the store"),
-      real_column("elapsed_s", "s", "wall time"), text_column("problem", "why no run counts")};
-  for (const std::string_view aspect : aspect_names)
-    columns.push_back(text_column(std::string(aspect), "equal in comparable nights"));
-  Table table("timings", "The times that the gate judges", std::move(columns));
+  std::vector<TimingRow> rows;
   for (std::size_t index = 0; const Measurement& measurement : entry.measurements) {
     const auto add = [&](const std::string& run, double elapsed_s) {
-      std::vector<Cell> cells{index, run, elapsed_s, measurement.problem};
-      cells.insert(cells.end(), measurement.setup.begin(), measurement.setup.end());
-      table.add_row(std::move(cells));
+      rows.push_back(
+          {.measurement = index, .run = run, .elapsed_s = elapsed_s, .problem = measurement.problem});
+      for (std::size_t aspect = 0; aspect < aspect_columns.size(); ++aspect)
+        rows.back().*aspect_columns[aspect] = measurement.setup[aspect];
     };
     if (measurement.runs.empty()) add("", absent);
     for (std::size_t run = 0; run < measurement.runs.size(); ++run)
       add(measurement.runs[run], measurement.elapsed_s[run]);
     ++index;
   }
-  return table;
+  return rows;
 }
 
-std::vector<Measurement> measurements_in(const std::vector<Row>& timings) {
+std::vector<Measurement> measurements_in(const std::vector<TimingRow>& timings) {
   std::vector<Measurement> measurements;
-  for (double current = absent; const Row& row : timings) {
-    if (row.real("measurement") != std::exchange(current, row.real("measurement"))) {
-      Measurement& measurement = measurements.emplace_back(Measurement{.problem = row.text("problem")});
-      std::ranges::transform(aspect_names, measurement.setup.begin(),
-                             [&](std::string_view aspect) { return row.text(aspect); });
+  for (std::optional<std::uint64_t> current; const TimingRow& row : timings) {
+    if (row.measurement != std::exchange(current, row.measurement)) {
+      Measurement& measurement = measurements.emplace_back(Measurement{.problem = row.problem});
+      std::ranges::transform(aspect_columns, measurement.setup.begin(),
+                             [&](auto column) { return row.*column; });
     }
-    if (!(row.real("elapsed_s") > 0)) continue;
-    measurements.back().runs.push_back(row.text("run"));
-    measurements.back().elapsed_s.push_back(row.real("elapsed_s"));
+    if (!(row.elapsed_s > 0)) continue;
+    measurements.back().runs.push_back(row.run);
+    measurements.back().elapsed_s.push_back(row.elapsed_s);
   }
   return measurements;
 }
@@ -86,22 +86,22 @@ Tables read_entry_file(const fs::path& path, const Texts& only) {
 }
 
 HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
-  const Tables tables = read_entry_file(path, {"entry", "timings"});
-  const std::vector<Row> rows = tables.rows("entry");
+  const Tables tables = read_entry_file(path, table_names<EntryRow, TimingRow>());
+  const std::vector<EntryRow> rows = tables.rows<EntryRow>();
   if (rows.size() != 1)
     throw InputError("{} was not written by 'headroom check'; move it out of the history", path.string());
-  const Row& row = rows.front();
-  const auto kind = enum_named<EntryKind>(entry_kind_names, row.text("kind"));
-  if (row.integer("history_version") > history_format_version || !kind) {
+  const EntryRow& row = rows.front();
+  const auto kind = enum_named<EntryKind>(entry_kind_names, row.kind);
+  if (row.history_version > history_format_version || !kind) {
     throw InputError("{} has history format {}; this headroom reads up to {}. Use a newer one", path.string(),
-                     row.integer("history_version"), history_format_version);
+                     row.history_version, history_format_version);
   }
   return {.number = number,
           .kind = *kind,
-          .digest = row.text("digest"),
-          .store = row.text("store"),
-          .date = row.text("date"),
-          .measurements = measurements_in(tables.rows("timings"))};
+          .digest = row.digest,
+          .store = row.store,
+          .date = row.date,
+          .measurements = measurements_in(tables.rows<TimingRow>())};
 }
 
 }  // namespace

@@ -9,24 +9,24 @@
 
 namespace headroom {
 
-std::string junit_xml(const Table& check) {
+std::string junit_xml(const std::vector<CheckRow>& check) {
   pugi::xml_document document;
   pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
   suite.append_attribute("name") = "headroom check";
   suite.append_attribute("tests") = check.size();
-  suite.append_attribute("failures") = check.rows_where("verdict", "regression").size();
+  suite.append_attribute("failures") = std::ranges::count(check, "regression", &CheckRow::verdict);
   suite.append_attribute("errors") = 0;
-  suite.append_attribute("skipped") = check.rows_where("verdict", "unknown").size();
-  for (const Row& row : check.rows()) {
-    const std::string& verdict = row.text("verdict");
-    const std::string message = printable(fmt::format("{}: {}", verdict, row.text("note")));
+  suite.append_attribute("skipped") = std::ranges::count(check, "unknown", &CheckRow::verdict);
+  for (const CheckRow& row : check) {
+    const std::string& verdict = row.verdict;
+    const std::string message = printable(fmt::format("{}: {}", verdict, row.note));
     // GitLab shows only an element's text, and others only its `message`.
-    const std::string text = fmt::format("{}\n{}", message, printable(row.text("cause")));
+    const std::string text = fmt::format("{}\n{}", message, printable(row.cause));
     pugi::xml_node test = suite.append_child("testcase");
     test.append_attribute("classname") = "headroom";
-    test.append_attribute("name") = printable(row.text("series")).c_str();
-    if (!is_absent(row.real("elapsed_s")))
-      test.append_attribute("time") = fmt::format("{:.3f}", row.real("elapsed_s")).c_str();
+    test.append_attribute("name") = printable(row.series).c_str();
+    if (!is_absent(row.elapsed_s))
+      test.append_attribute("time") = fmt::format("{:.3f}", row.elapsed_s).c_str();
     if (verdict == "regression" || verdict == "unknown") {
       pugi::xml_node result = test.append_child(verdict == "regression" ? "failure" : "skipped");
       result.append_attribute("message") = message.c_str();

@@ -24,19 +24,18 @@ Chart class_histogram(Chart chart, const std::vector<ClassifiedBar>& bars) {
   return chart;
 }
 
-std::vector<ClassifiedBar> duration_bars(const std::vector<Row>& rows, std::string_view height_column,
-                                         double (*duration_s)(const Row&), std::string (*label)(double)) {
-  std::map<unsigned, Row> by_bin;
-  for (const Row& row : rows) {
-    const double within_ns = std::fmin(std::fmax(0.99e9 * duration_s(row), 0), 1e18);
-    by_bin.emplace(duration_bin(static_cast<std::uint64_t>(within_ns)), row);
+std::vector<ClassifiedBar> duration_bars(const std::vector<DurationBin>& bins, std::string (*label)(double)) {
+  std::map<unsigned, DurationBin> by_bin;
+  for (const DurationBin& bin : bins) {
+    const double within_ns = std::fmin(std::fmax(0.99e9 * bin.upper_edge_s, 0), 1e18);
+    by_bin.emplace(duration_bin(static_cast<std::uint64_t>(within_ns)), bin);
   }
   std::vector<ClassifiedBar> bars;
   if (by_bin.empty()) return bars;
   for (unsigned bin = by_bin.begin()->first; bin <= by_bin.rbegin()->first; ++bin) {
     ClassifiedBar& bar = bars.emplace_back(label(static_cast<double>(duration_edges_ns[bin]) / 1e9));
     if (const auto found = by_bin.find(bin); found != by_bin.end())
-      bar = {bar.label, found->second.real(height_column), found->second.text("class")};
+      bar = {bar.label, found->second.height, found->second.class_name};
   }
   return bars;
 }

@@ -16,10 +16,15 @@ struct ClassifiedBar {
 /// Fills the labels and series of a histogram whose bars are coloured by their class.
 Chart class_histogram(Chart chart, const std::vector<ClassifiedBar>& bars);
 
-/// A bar for each bin of durations from the first to the last that `rows` has, which are in either order.
-/// `duration_s` gives the upper edge of a row's bin, and `label` the text for such an edge.
-std::vector<ClassifiedBar> duration_bars(const std::vector<Row>& rows, std::string_view height_column,
-                                         double (*duration_s)(const Row&), std::string (*label)(double));
+struct DurationBin {
+  double upper_edge_s = absent;
+  double height = 0;
+  std::string class_name;
+};
+
+/// A bar for each bin of durations from the first to the last of `bins`, which are in either order. `label`
+/// gives the text for an upper edge.
+std::vector<ClassifiedBar> duration_bars(const std::vector<DurationBin>& bins, std::string (*label)(double));
 
 /// Such as "250 µs".
 std::string duration_text(double seconds);

@@ -6,6 +6,9 @@
 #include <optional>
 #include <ranges>
 
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -14,7 +17,7 @@ namespace {
 
 struct Factor {
   int depth;
-  std::string_view metric;
+  MetricName metric;
 };
 
 // Each is the product of those one step deeper below it.
@@ -32,43 +35,39 @@ constexpr Factor hybrid_tree[] = {{1, "mpi_parallel_efficiency_pct"},
                                   {2, "omp_load_balance_pct"},
                                   {2, "omp_communication_efficiency_pct"}};
 
-Reals metric_of_runs(const Tables& tables, const std::vector<Row>& runs, std::string_view metric) {
+Reals metric_of_runs(const Tables& tables, const std::vector<RunRow>& runs, MetricName metric) {
   Reals values(runs.size());
   std::ranges::transform(runs, values.begin(),
-                         [&](const Row& run) { return metric_value(tables, run.text("run"), metric); });
+                         [&](const RunRow& run) { return metric_value(tables, run.run, metric); });
   return values;
 }
 
-void add_factor_rows(const Tables& tables, const std::vector<Row>& runs, std::span<const Factor> factors,
+void add_factor_rows(const Tables& tables, const std::vector<RunRow>& runs, std::span<const Factor> factors,
                      Grid& grid) {
   for (const auto& [depth, name] : factors) {
-    const MetricDefinition& metric = *find_metric(name);
+    const MetricDefinition& metric = *name;
     const Reals values = metric_of_runs(tables, runs, name);
-    const bool is_trivial = metric.compares_runs && tables.at("runs").size() == 1;
+    const bool is_trivial = metric.compares_runs && tables.at<RunRow>().size() == 1;
     if (is_trivial || std::ranges::all_of(values, is_absent)) continue;
     std::string indent;
     for (int step = 0; step < depth; ++step) indent += "\u2003";
     Line& line = grid.rows.emplace_back(
         Line{{indent + std::string(metric.label), depth <= 1 ? Style::strong : Style::plain,
-              fmt::format("{} [{}]", metric.definition, name)}});
+              fmt::format("{} [{}]", metric.definition, metric.name)}});
     for (const double value : values) line.push_back(share(value));
   }
 }
 
-Chart losses_chart(const Tables& tables, const std::vector<Row>& runs) {
+Chart losses_chart(const Tables& tables, const std::vector<RunRow>& runs) {
   Chart chart{.title = "Time in which threads do not compute",
               .x_title = "run",
               .y_title = "% of the run",
               .is_stacked = true};
   for (const char* name : {"load imbalance", "serialisation", "transfer", "communication"})
     chart.series.push_back({name, Mark::bars, chart.series.size() + 1});
-  for (const Row& run : runs) {
-    const auto metric = [&](std::string_view name) { return metric_value(tables, run.text("run"), name); };
-    const double useful = metric("parallel_efficiency_pct");
-    const double busiest = metric("communication_efficiency_pct");
-    const double ideal = metric("transfer_pct");
-    const Reals shares{busiest - useful, ideal - busiest, 100 - ideal,
-                       is_absent(ideal) ? 100 - busiest : absent};
+  for (const RunRow& run : runs) {
+    const TimeLosses lost = time_losses(tables, run.run);
+    const Reals shares{lost.imbalance_pct, lost.serialisation_pct, lost.transfer_pct, lost.communication_pct};
     chart.labels.push_back(run_label(run));
     for (std::size_t part = 0; part < shares.size(); ++part)
       chart.series[part].values.push_back(shares[part]);
@@ -82,10 +81,10 @@ Chart losses_chart(const Tables& tables, const std::vector<Row>& runs) {
 
 Section efficiency_section(const Tables& tables) {
   Section section{"efficiency", "Efficiency factors"};
-  const std::vector<Row> runs = shown_runs(tables, "trace_threads", most_runs_in_tables);
+  const std::vector<RunRow> runs = shown_runs<TraceThreadRow>(tables, most_runs_in_tables);
   if (runs.empty()) return section;
   Grid grid{.header = {{"Factor (%)"}}};
-  for (const Row& run : runs) grid.header.push_back(heading(run_label(run)));
+  for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
   add_factor_rows(tables, runs, factor_tree, grid);
   if (!std::ranges::all_of(metric_of_runs(tables, runs, "mpi_parallel_efficiency_pct"), is_absent)) {
     grid.rows.push_back({{"Parallel efficiency, split between MPI and OpenMP"}});
@@ -102,21 +101,21 @@ Section efficiency_section(const Tables& tables) {
 Section mpi_calls_section(const Tables& tables) {
   constexpr std::size_t most_listed = 20;
   Section section{"mpi", "MPI calls"};
-  const std::vector<Row> runs = shown_runs(tables, "mpi_calls", most_runs_in_charts);
+  const std::vector<RunRow> runs = shown_runs<MpiCallRow>(tables, most_runs_in_charts);
   if (runs.empty()) return section;
   struct Call {
     std::string name;
-    std::vector<std::optional<Row>> by_run;
+    std::vector<std::optional<MpiCallRow>> by_run;
     double largest_pct = 0;
   };
   std::map<std::string, Call> by_name;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    for (const Row& row : tables.rows_of_run("mpi_calls", runs[index].text("run"))) {
-      Call& call = by_name[row.text("call")];
-      call.name = row.text("call");
+    for (const MpiCallRow& row : tables.rows<MpiCallRow>(runs[index].run)) {
+      Call& call = by_name[row.call];
+      call.name = row.call;
       call.by_run.resize(runs.size());
       call.by_run[index] = row;
-      call.largest_pct = std::fmax(call.largest_pct, row.real("time_pct"));
+      call.largest_pct = std::fmax(call.largest_pct, row.time_pct);
     }
   }
   std::vector<Call> calls;
@@ -138,15 +137,14 @@ Section mpi_calls_section(const Tables& tables) {
        heading("Called most from", "By time.", false)});
   for (const Call& call : calls | std::views::take(most_listed)) {
     Line& line = grid.rows.emplace_back(Line{code_name(call.name)});
-    for (const std::optional<Row>& row : call.by_run)
-      line.push_back(number(row ? row->real("time_pct") : absent, 2));
-    const std::optional<Row>& last = call.by_run.back();
-    const auto real = [&](std::string_view column) { return last ? last->real(column) : absent; };
-    line.push_back(number(real("calls"), 0));
-    for (const char* column : {"mean_s", "ideal_wait_s", "longest_s"})
-      line.push_back(number(real(column), 4));
-    if (last) line.back().hint = fmt::format("rank {}", last->real("longest_rank"));
-    line.push_back(code_name(last ? last->text("caller") : ""));
+    for (const std::optional<MpiCallRow>& row : call.by_run)
+      line.push_back(number(row ? row->time_pct : absent, 2));
+    const std::optional<MpiCallRow>& last = call.by_run.back();
+    line.push_back(number(last ? as_real(last->calls) : absent, 0));
+    for (const auto column : {&MpiCallRow::mean_s, &MpiCallRow::ideal_wait_s, &MpiCallRow::longest_s})
+      line.push_back(number(last ? (*last).*column : absent, 4));
+    if (last) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
+    line.push_back(code_name(last ? last->caller : ""));
   }
   section.blocks = {grid};
   if (calls.size() > most_listed)

@@ -4,17 +4,15 @@
 
 #include <algorithm>
 
+#include "analysis/energy/rows.hpp"
+#include "analysis/model/rows.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
 namespace headroom::report {
 namespace {
 
-Row run_of(const Tables& tables, const Row& row) {
-  return tables.rows_of_run("runs", row.text("run")).front();
-}
-
-Paragraph winner(const Tables& tables, const Row& best) {
+Paragraph winner(const Tables& tables, const EnergyRankingRow& best) {
   struct Measure {
     std::string_view name, title, unit;
     double scale;
@@ -23,56 +21,61 @@ Paragraph winner(const Tables& tables, const Row& best) {
                                {"most_frugal", "Most frugal", "kJ", 1e-3},
                                {"lowest_edp", "Lowest energy-delay product", "MJ·s", 1e-6},
                                {"most_gflops_per_w", "Most work for its energy", "GFlops/W", 1}};
-  const auto* const measure = std::ranges::find(measures, best.text("measure"), &Measure::name);
+  const auto* const measure = std::ranges::find(measures, best.measure, &Measure::name);
   if (measure == std::end(measures)) return {};
-  return {{{fmt::format("{}: {}", measure->title, run_label(run_of(tables, best))), Style::strong},
-           {fmt::format(", with {} {}", quantity(best.real("value") * measure->scale, measure->unit).text,
+  return {{{fmt::format("{}: {}", measure->title, run_label(tables.first<RunRow>(best.run).value())),
+            Style::strong},
+           {fmt::format(", with {} {}", quantity(best.value * measure->scale, measure->unit).text,
                         measure->unit)},
-           {fmt::format("; the next is {:.1f}% behind.", best.real("lead_pct")), Style::muted}}};
+           {fmt::format("; the next is {:.1f}% behind.", best.lead_pct), Style::muted}}};
 }
 
 struct EnergyFigure {
   const char* title;
   const char* hint;
-  const char* column;
+  std::variant<double EnergyRow::*, std::int64_t EnergyRow::*> column;
   double scale = 1;
   int decimals = -1;  ///< by its size
 
   /// The table has 0 for what a step lacks: GPUs, or counted operations.
-  double of(const Row& step) const { return step.real(column) > 0 ? step.real(column) * scale : absent; }
+  double of(const EnergyRow& step) const {
+    const double value = std::visit([&](auto member) { return static_cast<double>(step.*member); }, column);
+    return value > 0 ? value * scale : absent;
+  }
 };
 
 constexpr EnergyFigure energy_figure{"Energy (kJ)", "Energy to solution: the sum over nodes of power × time.",
-                                     "energy_j", 1e-3};
-constexpr EnergyFigure edp_figure{"EDP (MJ·s)", "Energy × time.", "edp_js", 1e-6};
+                                     &EnergyRow::energy_j, 1e-3};
+constexpr EnergyFigure edp_figure{"EDP (MJ·s)", "Energy × time.", &EnergyRow::edp_js, 1e-6};
 constexpr EnergyFigure efficiency_figure{"GFlops/W", "Operations of CPUs and GPUs, divided by the energy.",
-                                         "gflops_per_w", 1, 3};
+                                         &EnergyRow::gflops_per_w, 1, 3};
 constexpr EnergyFigure energy_figures[]{
-    {"Nodes", "", "nodes", 1, 0},
-    {"GPUs", "Those that drew power, on all nodes.", "gpus", 1, 0},
-    {"Time (s)", "Of the longest node, as EAR measured it.", "time_s"},
+    {"Nodes", "", &EnergyRow::nodes, 1, 0},
+    {"GPUs", "Those that drew power, on all nodes.", &EnergyRow::gpus, 1, 0},
+    {"Time (s)", "Of the longest node, as EAR measured it.", &EnergyRow::time_s},
     energy_figure,
     edp_figure,
     efficiency_figure,
-    {"W a node", "Mean power, with CPUs, memory and GPUs.", "node_w", 1, 0},
-    {"GHz", "Mean frequency of the CPUs.", "cpu_ghz"},
-    {"CPI", "Cycles per instruction.", "cpi", 1, 2},
-    {"GB/s", "Memory traffic of a node.", "memory_gb_s"},
-    {"MPI (%)", "Share of the ranks' time.", "mpi_pct", 1, 1},
+    {"W a node", "Mean power, with CPUs, memory and GPUs.", &EnergyRow::node_w, 1, 0},
+    {"GHz", "Mean frequency of the CPUs.", &EnergyRow::cpu_ghz},
+    {"CPI", "Cycles per instruction.", &EnergyRow::cpi, 1, 2},
+    {"GB/s", "Memory traffic of a node.", &EnergyRow::memory_gb_s},
+    {"MPI (%)", "Share of the ranks' time.", &EnergyRow::mpi_pct, 1, 1},
 };
 
 /// A figure that no step has gets no column.
-Grid steps_grid(const std::vector<Row>& steps, bool names_runs) {
+Grid steps_grid(const std::vector<EnergyRow>& steps, bool names_runs) {
   Grid grid{.header = {{names_runs ? "Run" : "Role"}, {"Job and step"}, {"Name"}, {"Policy"}}};
-  for (const Row& step : steps) {
-    const std::string number = step.text("role") == "batch" ? "batch" : std::to_string(step.integer("step"));
-    grid.rows.push_back({{step.text(names_runs ? "run" : "role"), Style::strong},
-                         {fmt::format("{}.{}", step.integer("job"), number)},
-                         {shortened(step.text("name"), 24), Style::plain, step.text("name")},
-                         {shortened(step.text("policy"), 24)}});
+  for (const EnergyRow& step : steps) {
+    const std::string number = step.role == "batch" ? "batch" : std::to_string(step.step);
+    grid.rows.push_back({{names_runs ? step.run : step.role, Style::strong},
+                         {fmt::format("{}.{}", step.job, number)},
+                         {shortened(step.name, 24), Style::plain, step.name},
+                         {shortened(step.policy, 24)}});
   }
   for (const EnergyFigure& figure : energy_figures) {
-    if (std::ranges::all_of(steps, [&](const Row& step) { return is_absent(figure.of(step)); })) continue;
+    if (std::ranges::all_of(steps, [&](const EnergyRow& step) { return is_absent(figure.of(step)); }))
+      continue;
     grid.header.push_back(heading(figure.title, figure.hint));
     for (std::size_t row = 0; row < steps.size(); ++row) {
       const double value = figure.of(steps[row]);
@@ -83,15 +86,15 @@ Grid steps_grid(const std::vector<Row>& steps, bool names_runs) {
   return grid;
 }
 
-void add_run_bars(const std::vector<Row>& steps, const EnergyFigure& figure, std::string title,
+void add_run_bars(const std::vector<EnergyRow>& steps, const EnergyFigure& figure, std::string title,
                   Charts& charts) {
   Reals values;
-  for (const Row& step : steps) values.push_back(figure.of(step));
+  for (const EnergyRow& step : steps) values.push_back(figure.of(step));
   if (std::ranges::all_of(values, is_absent)) return;
   charts.charts.push_back({.title = std::move(title),
                            .x_title = "run",
                            .y_title = figure.title,
-                           .labels = texts_of(steps, "run"),
+                           .labels = texts_of(steps, &EnergyRow::run),
                            .series = {{.name = figure.title, .values = values, .is_in_legend = false}}});
 }
 
@@ -110,15 +113,15 @@ Chart time_chart(std::string title, double last_s) {
 }
 
 /// Each point is the mean since the point before.
-void add_power_line(Chart& chart, const std::vector<Row>& slots, const char* column, std::string name,
-                    std::size_t colour) {
+void add_power_line(Chart& chart, const std::vector<PowerRow>& slots, double PowerRow::* column,
+                    std::string name, std::size_t colour) {
   ChartSeries series{std::move(name), Mark::line, colour};
   for (double from_s = 0; const double to_s : chart.positions) {
     double joules = 0, covered_s = 0;
-    for (const Row& slot : slots) {
-      const double overlap_s = std::min(to_s, slot.real("end_s")) - std::max(from_s, slot.real("begin_s"));
-      if (overlap_s <= 0 || is_absent(slot.real(column))) continue;
-      joules += overlap_s * slot.real(column);
+    for (const PowerRow& slot : slots) {
+      const double overlap_s = std::min(to_s, slot.end_s) - std::max(from_s, slot.begin_s);
+      if (overlap_s <= 0 || is_absent(slot.*column)) continue;
+      joules += overlap_s * slot.*column;
       covered_s += overlap_s;
     }
     series.values.push_back(covered_s > 0 ? joules / covered_s : absent);
@@ -129,22 +132,23 @@ void add_power_line(Chart& chart, const std::vector<Row>& slots, const char* col
 
 Charts power_charts(const Tables& tables) {
   Charts charts;
-  const std::vector<Row> runs = shown_runs(tables, "power", most_runs_in_charts);
+  const std::vector<RunRow> runs = shown_runs<PowerRow>(tables, most_runs_in_charts);
   double longest_s = 0;
-  for (const Row& run : runs) {
-    const std::vector<Row> slots = tables.rows_of_run("power", run.text("run"));
-    longest_s = std::max(longest_s, slots.back().real("end_s"));
-    Chart& chart = charts.charts.emplace_back(
-        time_chart("Power over time: " + run_label(run), slots.back().real("end_s")));
-    add_power_line(chart, slots, "node_w", "whole node", 0);
-    add_power_line(chart, slots, "package_w", "CPUs", 1);
-    add_power_line(chart, slots, "dram_w", "memory", 2);
-    add_power_line(chart, slots, "gpu_w", "GPUs", 3);
+  for (const RunRow& run : runs) {
+    const std::vector<PowerRow> slots = tables.rows<PowerRow>(run.run);
+    longest_s = std::max(longest_s, slots.back().end_s);
+    Chart& chart =
+        charts.charts.emplace_back(time_chart("Power over time: " + run_label(run), slots.back().end_s));
+    add_power_line(chart, slots, &PowerRow::node_w, "whole node", 0);
+    add_power_line(chart, slots, &PowerRow::package_w, "CPUs", 1);
+    add_power_line(chart, slots, &PowerRow::dram_w, "memory", 2);
+    add_power_line(chart, slots, &PowerRow::gpu_w, "GPUs", 3);
   }
   if (runs.size() < 2) return charts;
   Chart all = time_chart("Power over time", longest_s);
-  for (const Row& run : runs)
-    add_power_line(all, tables.rows_of_run("power", run.text("run")), "node_w", run_label(run), run.index());
+  for (const RunRow& run : runs)
+    add_power_line(all, tables.rows<PowerRow>(run.run), &PowerRow::node_w, run_label(run),
+                   run_index(run.run));
   charts.charts.insert(charts.charts.begin(), std::move(all));
   return charts;
 }
@@ -154,15 +158,16 @@ Charts power_charts(const Tables& tables) {
 Section energy_section(const Tables& tables) {
   constexpr std::size_t most_steps = 100;
   Section section{"energy", "Energy"};
-  std::vector<Row> side_steps = tables.rows("energy");
+  std::vector<EnergyRow> side_steps = tables.rows<EnergyRow>();
   if (side_steps.empty()) return section;
-  const std::vector<Row> steps = where(side_steps, "role", "run");
-  std::erase_if(side_steps, [](const Row& step) { return step.text("role") == "run"; });
+  const std::vector<EnergyRow> steps = where(side_steps, &EnergyRow::role, "run");
+  std::erase_if(side_steps, [](const EnergyRow& step) { return step.role == "run"; });
 
-  for (const Row& best : tables.rows("energy_ranking")) section.blocks.emplace_back(winner(tables, best));
+  for (const EnergyRankingRow& best : tables.rows<EnergyRankingRow>())
+    section.blocks.emplace_back(winner(tables, best));
   if (!steps.empty()) section.blocks.emplace_back(steps_grid(evenly_spaced(steps, most_steps), true));
   if (steps.size() > 1) {
-    const std::vector<Row> shown = evenly_spaced(steps, most_runs_in_tables);
+    const std::vector<EnergyRow> shown = evenly_spaced(steps, most_runs_in_tables);
     Charts bars;
     add_run_bars(shown, energy_figure, "Energy to solution", bars);
     add_run_bars(shown, edp_figure, "Energy-delay product", bars);

@@ -7,6 +7,8 @@
 #include <map>
 #include <ranges>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/model/rows.hpp"
 #include "analysis/model/text.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -14,20 +16,16 @@ namespace headroom::report {
 
 Section compile_options_section(const Tables& tables) {
   struct Unit {
-    Row row;
+    CompileOptionsRow row;
     Texts runs;
     double coverage_pct = 0;
   };
   std::map<std::array<std::string, 4>, Unit> by_build;
-  for (const Row& run : shown_runs(tables, "compile_options", most_runs_in_tables)) {
-    for (const Row& row : tables.rows_of_run("compile_options", run.text("run"))) {
-      Unit& unit =
-          by_build
-              .try_emplace({row.text("module"), row.text("file"), row.text("compiler"), row.text("flags")},
-                           row)
-              .first->second;
-      unit.runs.push_back(row.text("run"));
-      unit.coverage_pct = std::max(unit.coverage_pct, row.real("coverage_pct"));
+  for (const RunRow& run : shown_runs<CompileOptionsRow>(tables, most_runs_in_tables)) {
+    for (const CompileOptionsRow& row : tables.rows<CompileOptionsRow>(run.run)) {
+      Unit& unit = by_build.try_emplace({row.module, row.file, row.compiler, row.flags}, row).first->second;
+      unit.runs.push_back(row.run);
+      unit.coverage_pct = std::max(unit.coverage_pct, row.coverage_pct);
     }
   }
   std::vector<Unit> units;
@@ -44,15 +42,15 @@ Section compile_options_section(const Tables& tables) {
                        heading("Issues", "Hover over a cell for the flags.", false)},
             .is_sortable = true};
   for (const Unit& unit : units | std::views::take(40)) {
-    const std::string& file = unit.row.text("file");
-    const std::string& issues = unit.row.text("issues");
-    grid.rows.push_back({{unit.row.text("module")},
-                         {file.empty() ? "unknown" : base_name(file), Style::plain, file},
-                         {fmt::format("{}", fmt::join(unit.runs, " "))},
-                         share(unit.coverage_pct),
-                         number(unit.row.real("score_pct"), 0),
-                         {issues.empty() ? "none" : issues, Style::plain,
-                          unit.row.text("compiler") + " " + unit.row.text("flags")}});
+    const std::string& file = unit.row.file;
+    const std::string& issues = unit.row.issues;
+    grid.rows.push_back(
+        {{unit.row.module},
+         {file.empty() ? "unknown" : base_name(file), Style::plain, file},
+         {fmt::format("{}", fmt::join(unit.runs, " "))},
+         share(unit.coverage_pct),
+         number(unit.row.score_pct, 0),
+         {issues.empty() ? "none" : issues, Style::plain, unit.row.compiler + " " + unit.row.flags}});
   }
   Section section{"compilation", "Compilation options"};
   if (!grid.rows.empty()) section.blocks = {grid};
@@ -61,22 +59,21 @@ Section compile_options_section(const Tables& tables) {
 
 Section summaries_section(const Tables& tables) {
   Section section{"summaries", "Experiment summaries"};
-  const std::vector<Row> runs = shown_runs(tables, "summary", most_runs_in_tables);
+  const std::vector<RunRow> runs = shown_runs<SummaryRow>(tables, most_runs_in_tables);
   if (runs.empty()) return section;
   std::map<std::string, std::map<std::string, std::string>> values_of_key;
-  for (const Row& row : tables.rows("summary"))
-    values_of_key[row.text("key")][row.text("run")] = row.text("value");
+  for (const SummaryRow& row : tables.rows<SummaryRow>()) values_of_key[row.key][row.run] = row.value;
 
   values_of_key.erase("start_unix_ns");  // the timestamp says it for people
 
   Grid grid{.header = {{""}}};
-  for (const Row& run : runs) grid.header.push_back({run_label(run)});
+  for (const RunRow& run : runs) grid.header.push_back({run_label(run)});
   const auto add_row = [&](std::string_view label, std::map<std::string, std::string>& value_of_run) {
     Line& line = grid.rows.emplace_back(Line{{std::string(label)}});
     std::map<std::string, std::string> first_run_of_value;
-    for (const Row& run : runs) {
-      const std::string& value = value_of_run[run.text("run")];
-      const auto [first, is_new] = first_run_of_value.try_emplace(value, run.text("run"));
+    for (const RunRow& run : runs) {
+      const std::string& value = value_of_run[run.run];
+      const auto [first, is_new] = first_run_of_value.try_emplace(value, run.run);
       line.push_back(value.empty() ? Text{"–", Style::muted}
                      : is_new      ? Text{value}
                                    : Text{"same as " + first->second, Style::muted});

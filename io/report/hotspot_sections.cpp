@@ -5,54 +5,57 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/model/category.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/report/shown_runs.hpp"
 #include "io/report/side_by_side.hpp"
 
 namespace headroom::report {
 namespace {
 
-Chart category_chart(const Tables& tables, const std::vector<Row>& runs, std::string_view column,
+Chart category_chart(const Tables& tables, const std::vector<RunRow>& runs, double CategoryRow::* column,
                      Chart chart) {
   chart.x_title = "run";
   chart.is_stacked = true;
-  for (const Row& run : runs) chart.labels.push_back(run_label(run));
+  for (const RunRow& run : runs) chart.labels.push_back(run_label(run));
   for (std::size_t category = 0; category < category_names.size(); ++category) {
-    const std::vector<Row> rows = where(tables.rows("categories"), "category", category_names[category]);
+    const std::vector<CategoryRow> rows = tables.rows_where(&CategoryRow::category, category_names[category]);
     const auto kind = static_cast<Category>(category);
     ChartSeries series{std::string(category_label(kind)), Mark::bars, category_colour(kind)};
-    for (const Row& run : runs) {
-      const std::vector<Row> found = where(rows, "run", run.text("run"));
-      series.values.push_back(found.empty() ? absent : found.front().real(column));
+    for (const RunRow& run : runs) {
+      const std::vector<CategoryRow> found = where(rows, &CategoryRow::run, run.run);
+      series.values.push_back(found.empty() ? absent : found.front().*column);
     }
     const bool is_visible =
-        std::ranges::any_of(rows, [](const Row& row) { return row.real("coverage_pct") >= 0.1; });
+        std::ranges::any_of(rows, [](const CategoryRow& row) { return row.coverage_pct >= 0.1; });
     if (is_visible && !std::ranges::all_of(series.values, is_absent)) chart.series.push_back(series);
   }
   return chart;
 }
 
-Chart thread_chart(const Tables& tables, const Row& run) {
+Chart thread_chart(const Tables& tables, const RunRow& run) {
   constexpr std::size_t most_threads = 64;
-  std::vector<Row> working = tables.rows_of_run("threads", run.text("run"));
+  std::vector<ThreadRow> working = tables.rows<ThreadRow>(run.run);
   std::erase_if(working,
-                [](const Row& row) { return row.real("is_working") == 0 || is_absent(row.real("cpu_s")); });
-  const std::vector<Row> threads = evenly_spaced(working, most_threads);
+                [](const ThreadRow& row) { return as_real(row.is_working) == 0 || is_absent(row.cpu_s); });
+  const std::vector<ThreadRow> threads = evenly_spaced(working, most_threads);
   Chart chart{
       .title = run_label(run), .x_title = "rank / thread id", .y_title = "seconds", .is_stacked = true};
   if (threads.size() < working.size())
     chart.caption = fmt::format("{} of {} threads, evenly spaced.", threads.size(), working.size());
   Reals openmp_s;
-  for (const Row& thread : threads) {
-    chart.labels.push_back(fmt::format("{} / {}", thread.integer("rank"), thread.integer("tid")));
-    openmp_s.push_back(std::max(thread.real("cpu_s") - thread.real("work_s") - thread.real("mpi_s"), 0.0));
+  for (const ThreadRow& thread : threads) {
+    chart.labels.push_back(fmt::format("{} / {}", thread.rank, thread.tid));
+    openmp_s.push_back(thread.threading_runtime_s());
   }
-  chart.series = {{"work", Mark::bars, 0, reals_of(threads, "work_s")},
-                  {"MPI", Mark::bars, 3, reals_of(threads, "mpi_s")},
+  chart.series = {{"work", Mark::bars, 0, reals_of(threads, &ThreadRow::work_s)},
+                  {"MPI", Mark::bars, 3, reals_of(threads, &ThreadRow::mpi_s)},
                   {"OpenMP and pthread", Mark::bars, 1, openmp_s},
-                  {"kernel", Mark::bars, 9, reals_of(threads, "system_s")},
-                  {"preempted", Mark::bars, 4, reals_of(threads, "preempted_s")},
-                  {"blocked", Mark::bars, grey, reals_of(threads, "wait_s")}};
+                  {"kernel", Mark::bars, 9, reals_of(threads, &ThreadRow::system_s)},
+                  {"preempted", Mark::bars, 4, reals_of(threads, &ThreadRow::preempted_s)},
+                  {"blocked", Mark::bars, grey, reals_of(threads, &ThreadRow::wait_s)}};
   std::erase_if(chart.series,
                 [](const ChartSeries& series) { return std::ranges::all_of(series.values, is_absent); });
   return chart;
@@ -62,12 +65,12 @@ Chart thread_chart(const Tables& tables, const Row& run) {
 
 Section categories_section(const Tables& tables) {
   Section section{"categories", "Where the time goes"};
-  const std::vector<Row> runs = shown_runs(tables, "categories", most_runs_in_tables);
+  const std::vector<RunRow> runs = shown_runs<CategoryRow>(tables, most_runs_in_tables);
   if (runs.empty()) return section;
-  Charts row{
-      {category_chart(tables, runs, "time_s", {.title = "Time by category", .y_title = "profiled time (s)"}),
-       category_chart(tables, runs, "coverage_pct",
-                      {.title = "Coverage by category", .y_title = "% of sampled time"})}};
+  Charts row{{category_chart(tables, runs, &CategoryRow::time_s,
+                             {.title = "Time by category", .y_title = "profiled time (s)"}),
+              category_chart(tables, runs, &CategoryRow::coverage_pct,
+                             {.title = "Coverage by category", .y_title = "% of sampled time"})}};
   std::erase_if(row.charts, [](const Chart& chart) { return chart.series.empty(); });
   section.blocks = {row};
   return section;
@@ -75,22 +78,23 @@ Section categories_section(const Tables& tables) {
 
 Section functions_section(const Tables& tables) {
   Section section{"functions", "Functions"};
-  const auto matters = [](const Row& row) {
-    return row.real("self_pct") >= 0.1 || row.real("total_pct") >= 2;
+  const auto matters = [](const MatchedFunctionRow& row) {
+    return row.self_pct >= 0.1 || row.total_pct >= 2;
   };
-  const std::vector<MatchedItem> items = matched_items(tables, "matched_functions", 120, matters);
+  const std::vector<MatchedItem<MatchedFunctionRow>> items =
+      matched_items<MatchedFunctionRow>(tables, 120, matters);
   if (items.empty()) return section;
-  const auto describe = [](const MatchedItem& item) {
-    return Line{code_name(item.latest.text("function")),
-                {item.latest.text("module"), Style::muted, item.latest.text("source")}};
+  const auto describe = [](const MatchedItem<MatchedFunctionRow>& item) {
+    return Line{code_name(item.latest.function), {item.latest.module, Style::muted, item.latest.source}};
   };
-  section.blocks = folded_after(items, "functions", [&](const std::vector<MatchedItem>& part) {
-    return side_by_side(part, shown_runs(tables, "functions", most_runs_in_tables),
-                        {{"Function"}, {"Module"}}, describe,
-                        {{"Own time (%)", "self_pct", share},
-                         {"Own time (s, all threads)", "self_s", seconds_cell},
-                         {"With callees (%)", "total_pct", share}});
-  });
+  section.blocks =
+      folded_after(items, "functions", [&](const std::vector<MatchedItem<MatchedFunctionRow>>& part) {
+        return side_by_side<MatchedFunctionRow>(
+            part, shown_runs<FunctionRow>(tables, most_runs_in_tables), {{"Function"}, {"Module"}}, describe,
+            {{"Own time (%)", &MatchedFunctionRow::self_pct, share},
+             {"Own time (s, all threads)", &MatchedFunctionRow::self_s, seconds_cell},
+             {"With callees (%)", &MatchedFunctionRow::total_pct, share}});
+      });
   section.blocks.insert(
       section.blocks.begin(),
       remark("A function without a name in its binary goes by its address.", "Click a heading to sort."));
@@ -100,7 +104,7 @@ Section functions_section(const Tables& tables) {
 Section threads_section(const Tables& tables) {
   Section section{"threads", "Threads"};
   Charts row;
-  for (const Row& run : shown_runs(tables, "threads", most_runs_in_charts)) {
+  for (const RunRow& run : shown_runs<ThreadRow>(tables, most_runs_in_charts)) {
     if (Chart chart = thread_chart(tables, run); chart.labels.size() > 1)
       row.charts.push_back(std::move(chart));
   }

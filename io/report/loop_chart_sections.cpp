@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/rows.hpp"
 #include "io/report/shown_runs.hpp"
 
 namespace headroom::report {
@@ -13,13 +15,12 @@ Chart curve_chart(const Tables& tables, const char* what_if, const char* title) 
               .x_title = counts_regions ? "regions balanced, the most rewarding first"
                                         : "loops rewritten, the most rewarding first",
               .y_title = "upper bound on the speedup"};
-  for (const Row& run : shown_runs(tables, "speedup_curves", most_runs_in_charts)) {
-    const std::vector<Row> rows =
-        where(tables.rows_of_run("speedup_curves", run.text("run")), "what_if", what_if);
+  for (const RunRow& run : shown_runs<SpeedupCurveRow>(tables, most_runs_in_charts)) {
+    const std::vector<SpeedupCurveRow> rows = tables.rows_where(run.run, &SpeedupCurveRow::what_if, what_if);
     if (rows.empty()) continue;
-    const bool is_doubted = counts_regions && !run.text("doubt").empty();
-    chart.series.push_back({run_label(run) + (is_doubted ? " (in doubt)" : ""), Mark::line, run.index(),
-                            reals_of(rows, "speedup")});
+    const bool is_doubted = counts_regions && !run.doubt.empty();
+    chart.series.push_back({run_label(run) + (is_doubted ? " (in doubt)" : ""), Mark::line,
+                            run_index(run.run), reals_of(rows, &SpeedupCurveRow::speedup)});
     while (chart.labels.size() < std::max<std::size_t>(rows.size(), 2))
       chart.labels.push_back(std::to_string(chart.labels.size()));
   }
@@ -36,19 +37,19 @@ Chart histogram_chart(const Tables& tables, const char* profile, Histogram kind,
               .x_title = x_title,
               .y_title = kind == Histogram::count ? "loops" : "% of sampled time"};
   if (kind == Histogram::coverage) chart.caption = "Lines are running totals.";
-  for (const Row& run : shown_runs(tables, "loop_profiles", most_runs_in_charts)) {
-    const std::vector<Row> rows =
-        where(tables.rows_of_run("loop_profiles", run.text("run")), "profile", profile);
-    chart.labels = texts_of(rows, "bucket");
+  for (const RunRow& run : shown_runs<LoopProfileRow>(tables, most_runs_in_charts)) {
+    const std::vector<LoopProfileRow> rows = tables.rows_where(run.run, &LoopProfileRow::profile, profile);
+    chart.labels = texts_of(rows, &LoopProfileRow::bucket);
     if (kind != Histogram::running_total)
-      chart.series.push_back({run_label(run), Mark::bars, run.index(),
-                              reals_of(rows, kind == Histogram::count ? "loops" : "coverage_pct")});
+      chart.series.push_back({run_label(run), Mark::bars, run_index(run.run),
+                              kind == Histogram::count ? reals_of(rows, &LoopProfileRow::loops)
+                                                       : reals_of(rows, &LoopProfileRow::coverage_pct)});
     if (kind == Histogram::count) continue;
     const bool stands_alone = kind == Histogram::running_total;
     chart.series.push_back({.name = run_label(run) + (stands_alone ? "" : ", running total"),
                             .mark = Mark::line,
-                            .colour = run.index(),
-                            .values = reals_of(rows, "cumulative_pct"),
+                            .colour = run_index(run.run),
+                            .values = reals_of(rows, &LoopProfileRow::cumulative_pct),
                             .is_in_legend = stands_alone});
   }
   return chart;
@@ -74,7 +75,7 @@ Section speedup_curves_section(const Tables& tables) {
 
 Section loop_profiles_section(const Tables& tables) {
   Section section{"loop-profiles", "Loop profiles"};
-  if (tables.rows("loop_profiles").empty()) return section;
+  if (tables.count<LoopProfileRow>() == 0) return section;
   using enum Histogram;
   const char* by_coverage = "coverage of a loop";
   section.blocks = {Charts{{
@@ -90,7 +91,7 @@ Section loop_profiles_section(const Tables& tables) {
       {histogram_chart(tables, "trips", coverage, "Low iteration count: coverage",
                        "trips of an innermost loop"),
        histogram_chart(tables, "trips", count, "Low iteration count: count", "trips of an innermost loop")}};
-  if (std::ranges::all_of(reals_of(tables.rows("loops"), "trips"), is_absent)) {
+  if (std::ranges::all_of(reals_of(tables.rows<LoopRow>(), &LoopRow::trips), is_absent)) {
     section.blocks.emplace_back(
         Fold{"", {{"Low iteration count profiles: no loop's trip count is known"}}, {trips}});
   } else {

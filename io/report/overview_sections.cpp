@@ -7,6 +7,9 @@
 #include <ranges>
 #include <utility>
 
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/verdict/rows.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -18,13 +21,12 @@ std::vector<Block> notices(const Tables& tables, std::string_view severity,
                            std::string_view code_prefix = {}) {
   constexpr std::size_t most_of_one_code = 6;
   std::map<std::string, std::vector<std::pair<std::string, Texts>>> runs_by_code_and_message;
-  for (const Row& row : where(tables.rows("diagnostics"), "severity", severity)) {
-    if (!row.text("code").starts_with(code_prefix)) continue;
-    auto& messages = runs_by_code_and_message[row.text("code")];
-    const auto same = std::ranges::find(messages, row.text("message"), &std::pair<std::string, Texts>::first);
-    Texts& runs =
-        same == messages.end() ? messages.emplace_back(row.text("message"), Texts()).second : same->second;
-    if (!row.text("run").empty()) runs.push_back(row.text("run"));
+  for (const DiagnosticRow& row : tables.rows_where(&DiagnosticRow::severity, severity)) {
+    if (!row.code.starts_with(code_prefix)) continue;
+    auto& messages = runs_by_code_and_message[row.code];
+    const auto same = std::ranges::find(messages, row.message, &std::pair<std::string, Texts>::first);
+    Texts& runs = same == messages.end() ? messages.emplace_back(row.message, Texts()).second : same->second;
+    if (!row.run.empty()) runs.push_back(row.run);
   }
   const bool is_warning = severity == "warning";
   std::vector<Block> blocks;
@@ -45,21 +47,20 @@ std::vector<Block> notices(const Tables& tables, std::string_view severity,
   return blocks;
 }
 
-Text metric_cell(const MetricDefinition& metric, const Row* row) {
-  Text cell = quantity(row ? row->real("value") : absent, metric.unit, metric.basis);
+Text metric_cell(const MetricDefinition& metric, const MetricRow* row) {
+  Text cell = quantity(row ? row->value : absent, metric.unit, metric.basis);
   if (!row) return cell;
-  cell.hint = row->text("reason");
-  cell.is_doubted = !row->text("doubt").empty();
-  if (cell.is_doubted)
-    cell.hint = fmt::format("In doubt ({}): see the warning at the top.", row->text("doubt"));
+  cell.hint = row->reason;
+  cell.is_doubted = !row->doubt.empty();
+  if (cell.is_doubted) cell.hint = fmt::format("In doubt ({}): see the warning at the top.", row->doubt);
   return cell;
 }
 
 /// The source tool's own figure, if it differs from ours by more than rounding.
-Text reported_cell(const MetricDefinition& metric, const Row* row) {
-  const double reported = row ? row->real("reported") : absent;
+Text reported_cell(const MetricDefinition& metric, const MetricRow* row) {
+  const double reported = row ? row->reported : absent;
   const double rounding = metric.unit == "%" ? 0.05 : 0.005;
-  if (is_absent(reported) || std::abs(reported - row->real("value")) <= rounding) return {.is_number = true};
+  if (is_absent(reported) || std::abs(reported - row->value) <= rounding) return {.is_number = true};
   Text cell = quantity(reported, metric.unit);
   cell.style = Style::muted;
   return cell;
@@ -75,21 +76,20 @@ Section notes_section(const Tables& tables) {
 
 Section verdict_section(const Tables& tables) {
   Cards list;
-  for (const Row& row : tables.rows("verdict")) {
-    const std::string& basis = row.text("basis");
-    const std::vector<Row> run = tables.rows_of_run("runs", row.text("run"));
-    const std::string link =
-        is_absent(row.real("loop_match")) ? "" : fmt::format("loop-{}", row.real("loop_match"));
-    Text figure = quantity(row.real("speedup"), "x",
+  for (const VerdictRow& row : tables.rows<VerdictRow>()) {
+    const std::string& basis = row.basis;
+    const std::optional<RunRow> run = tables.first<RunRow>(row.run);
+    const std::string link = is_absent(row.loop_match) ? "" : fmt::format("loop-{}", row.loop_match);
+    Text figure = quantity(row.speedup, "x",
                            basis == "bound"       ? Basis::bound
                            : basis == "predicted" ? Basis::predicted
                                                   : Basis::measured);
     if (is_absent(figure.value)) figure = {"First"};
     list.cards.push_back({figure,
-                          run.empty() ? "" : "in " + run_label(run.front()),
-                          {row.text("action")},
-                          {shortened(brief_name(row.text("place")), 160), Style::code, "", link},
-                          row.text("evidence")});
+                          run ? "in " + run_label(*run) : "",
+                          {row.action},
+                          {shortened(brief_name(row.place), 160), Style::code, "", link},
+                          row.evidence});
   }
   if (list.cards.empty())
     return {"verdict",
@@ -112,18 +112,18 @@ Section runs_section(const Tables& tables) {
                        heading("Working threads", "Of all ranks, without idle helper threads."),
                        heading("Total time (s)"),
                        {"Input"}}};
-  for (const Row& run : evenly_spaced(tables.rows("runs"), most_listed)) {
-    Text elapsed = quantity(metric_value(tables, run.text("run"), "elapsed_s"), "s");
-    elapsed.is_doubted = !run.text("doubt").empty();
-    grid.rows.push_back({{run.text("run"), Style::strong},
-                         {run.text("name")},
-                         number(run.real("ranks"), 0),
-                         number(run.real("threads"), 0),
+  for (const RunRow& run : evenly_spaced(tables.rows<RunRow>(), most_listed)) {
+    Text elapsed = quantity(metric_value(tables, run.run, "elapsed_s"), "s");
+    elapsed.is_doubted = !run.doubt.empty();
+    grid.rows.push_back({{run.run, Style::strong},
+                         {run.name},
+                         number(as_real(run.ranks), 0),
+                         number(as_real(run.threads), 0),
                          elapsed,
-                         {shortened(run.text("path"), 60), Style::muted, run.text("path")}});
+                         {shortened(run.path, 60), Style::muted, run.path}});
   }
   Section section{"runs", "Runs", {grid}};
-  if (tables.at("runs").size() > most_runs_in_charts) {
+  if (tables.at<RunRow>().size() > most_runs_in_charts) {
     section.blocks.emplace_back(remark(
         fmt::format("Tables show at most {} runs and charts at most {}, evenly spaced; the store has all.",
                     most_runs_in_tables, most_runs_in_charts)));
@@ -132,13 +132,13 @@ Section runs_section(const Tables& tables) {
 }
 
 Section metrics_section(const Tables& tables) {
-  const std::vector<Row> runs = shown_runs(tables, "metrics", most_runs_in_tables);
-  std::map<std::pair<std::string_view, std::string_view>, Row> by_metric_and_run;
-  for (const Row& row : tables.rows("metrics"))
-    by_metric_and_run.try_emplace({row.text("metric"), row.text("run")}, row);
+  const std::vector<RunRow> runs = shown_runs<MetricRow>(tables, most_runs_in_tables);
+  const std::vector<MetricRow> metrics = tables.rows<MetricRow>();
+  std::map<std::pair<std::string_view, std::string_view>, const MetricRow*> by_metric_and_run;
+  for (const MetricRow& row : metrics) by_metric_and_run.try_emplace({row.metric, row.run}, &row);
 
   Grid grid{.header = {{"Metric"}}};
-  for (const Row& run : runs) grid.header.push_back(heading(run_label(run)));
+  for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
   std::map<std::string, Texts> labels_of_reason;
   std::string_view group;
   for (const MetricDefinition& metric : metric_definitions()) {
@@ -149,9 +149,9 @@ Section metrics_section(const Tables& tables) {
                fmt::format("{} [{}]", metric.definition, metric.name)}};
     Line reported{
         {"as the source tool gave it", Style::muted, "Shown where it differs; see the notes below."}};
-    for (const Row& run : runs) {
-      const auto found = by_metric_and_run.find({metric.name, run.text("run")});
-      const Row* row = found == by_metric_and_run.end() ? nullptr : &found->second;
+    for (const RunRow& run : runs) {
+      const auto found = by_metric_and_run.find({metric.name, run.run});
+      const MetricRow* row = found == by_metric_and_run.end() ? nullptr : found->second;
       reported.push_back(reported_cell(metric, row));
       const Text& cell = line.emplace_back(metric_cell(metric, row));
       if (!is_absent(cell.value) || cell.hint.empty() || metric.name.starts_with("loops80")) continue;

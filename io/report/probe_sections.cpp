@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/report/class_histogram.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
@@ -25,71 +28,70 @@ Text callers_cell(const std::string& callers) {
 }
 
 /// The first rows of each run, after a column that names the run.
-Grid grid_by_run(const Tables& tables, std::string_view table, std::size_t most_rows, Line header,
-                 const std::function<Line(const Row&)>& cells_of, std::string_view kind = {}) {
+template <class Row>
+Grid grid_by_run(const Tables& tables, std::size_t most_rows, Line header, const auto& cells_of,
+                 const std::function<bool(const Row&)>& is_left_out = {}) {
   header.insert(header.begin(), {"Run"});
   Grid grid{.header = std::move(header), .is_sortable = true};
-  for (const Row& run : shown_runs(tables, table, most_runs_in_charts)) {
-    const std::vector<Row> rows = where(tables.rows_of_run(table, run.text("run")), "kind", kind);
+  for (const RunRow& run : shown_runs<Row>(tables, most_runs_in_charts)) {
+    std::vector<Row> rows = tables.rows<Row>(run.run);
+    if (is_left_out) std::erase_if(rows, is_left_out);
     for (const Row& row : rows | std::views::take(most_rows)) {
       Line& line = grid.rows.emplace_back(cells_of(row));
-      line.insert(line.begin(), {.text = run.text("run"), .hint = run.text("name")});
+      line.insert(line.begin(), {.text = run.run, .hint = run.name});
     }
   }
   return grid;
 }
 
 Grid creations_grid(const Tables& tables, std::string_view kind) {
-  const auto cells_of = [](const Row& row) -> Line {
-    return {code_name(row.text("function")),
-            number(row.real("count"), 0),
-            {row.text("source")},
-            callers_cell(row.text("callers"))};
+  const auto cells_of = [](const CreationRow& row) -> Line {
+    return {code_name(row.function), number(as_real(row.count), 0), {row.source}, callers_cell(row.callers)};
   };
-  return grid_by_run(tables, "creations", most_calls_shown,
-                     {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, cells_of, kind);
+  return grid_by_run<CreationRow>(tables, most_calls_shown,
+                                  {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, cells_of,
+                                  [&](const CreationRow& row) { return row.kind != kind; });
 }
 
 /// Each cell shows what covers its middle; of nested tasks, the innermost.
-Picture task_picture(const std::vector<Row>& intervals, double end_s, const Texts& names) {
+Picture task_picture(const std::vector<IntervalRow>& intervals, double end_s, const Texts& names) {
   constexpr std::size_t most_tracks = 64;
   constexpr double width = 600;
   Picture picture{.end_s = end_s, .caption = "Each label starts with the rank."};
   std::map<std::string, std::size_t> row_of_track;
-  for (const Row& interval : intervals) {
-    const std::string& track = interval.text("track");
+  for (const IntervalRow& interval : intervals) {
+    const std::string& track = interval.track;
     if (!row_of_track.contains(track)) {
       if (picture.rows.size() == most_tracks) continue;
       row_of_track[track] = picture.rows.size();
       picture.row_labels.push_back(shortened(track.starts_with("rank ") ? track.substr(5) : track, 40));
       picture.rows.emplace_back(static_cast<std::size_t>(width), absent);
     }
-    const auto cell_at = [&](std::string_view column) {
-      return std::lround(std::fmin(std::fmax(interval.real(column) / end_s, 0), 1) * width);
+    const auto cell_at = [&](double time_s) {
+      return std::lround(std::fmin(std::fmax(time_s / end_s, 0), 1) * width);
     };
-    const auto name = std::find(names.begin(), names.end() - 1, interval.text("name")) - names.begin();
+    const auto name = std::find(names.begin(), names.end() - 1, interval.name) - names.begin();
     Reals& cells = picture.rows[row_of_track[track]];
-    const long first = cell_at("begin_s");
+    const long first = cell_at(interval.begin_s);
     // A gap tells a frame from the next.
     const long end =
-        cell_at("end_s") - (is_absent(interval.real("tid")) && cell_at("end_s") - first > 3 ? 1 : 0);
+        cell_at(interval.end_s) - (is_absent(interval.tid) && cell_at(interval.end_s) - first > 3 ? 1 : 0);
     if (first < end) std::fill(cells.begin() + first, cells.begin() + end, static_cast<double>(name));
   }
   return picture;
 }
 
 /// Those of GPUs have no rank.
-std::vector<Row> marked_intervals(std::vector<Row> intervals) {
-  std::erase_if(intervals, [](const Row& row) { return is_absent(row.real("rank")); });
+std::vector<IntervalRow> marked_intervals(std::vector<IntervalRow> intervals) {
+  std::erase_if(intervals, [](const IntervalRow& row) { return is_absent(row.rank); });
   return intervals;
 }
 
 /// The last stands for all others.
-Texts longest_names(const std::vector<Row>& intervals) {
+Texts longest_names(const std::vector<IntervalRow>& intervals) {
   constexpr std::size_t most_names = 11;
   std::map<std::string, double> seconds_of_name;
-  for (const Row& row : intervals)
-    seconds_of_name[row.text("name")] += std::fmax(row.real("end_s") - row.real("begin_s"), 0);
+  for (const IntervalRow& row : intervals) seconds_of_name[row.name] += std::fmax(row.end_s - row.begin_s, 0);
   Texts names;
   for (const auto& [name, seconds] : seconds_of_name) names.push_back(name);
   std::ranges::stable_sort(names, std::greater{},
@@ -100,15 +102,15 @@ Texts longest_names(const std::vector<Row>& intervals) {
 }
 
 Pictures task_timelines(const Tables& tables) {
-  Pictures block{.names = longest_names(marked_intervals(tables.rows("intervals"))),
+  Pictures block{.names = longest_names(marked_intervals(tables.rows<IntervalRow>())),
                  .blank_name = "none, or too short to be kept"};
   bool has_others = false;
-  for (const Row& run : shown_runs(tables, "intervals", most_runs_in_charts)) {
-    const std::vector<Row> intervals = marked_intervals(tables.rows_of_run("intervals", run.text("run")));
-    double end_s = metric_value(tables, run.text("run"), "elapsed_s");
-    for (const Row& interval : intervals) {
-      end_s = std::fmax(end_s, interval.real("end_s"));
-      has_others = has_others || std::ranges::count(block.names, interval.text("name")) == 0;
+  for (const RunRow& run : shown_runs<IntervalRow>(tables, most_runs_in_charts)) {
+    const std::vector<IntervalRow> intervals = marked_intervals(tables.rows<IntervalRow>(run.run));
+    double end_s = metric_value(tables, run.run, "elapsed_s");
+    for (const IntervalRow& interval : intervals) {
+      end_s = std::fmax(end_s, interval.end_s);
+      has_others = has_others || std::ranges::count(block.names, interval.name) == 0;
     }
     if (intervals.empty()) continue;
     block.pictures.emplace_back(task_picture(intervals, end_s, block.names)).title = run_label(run);
@@ -121,19 +123,20 @@ Pictures task_timelines(const Tables& tables) {
 Charts frame_rate_charts(const Tables& tables) {
   constexpr std::size_t most_domains = 3;
   Charts block;
-  for (const Row& run : shown_runs(tables, "itt_frames", most_runs_in_charts)) {
-    const std::vector<Row> domains = tables.rows_of_run("itt_frames", run.text("run"));
-    for (const Row& domain : domains | std::views::take(most_domains)) {
-      std::vector<ClassifiedBar> bars = duration_bars(
-          where(tables.rows_of_run("frame_rates", run.text("run")), "domain", domain.text("domain")),
-          "frames", [](const Row& bin) { return 1 / bin.real("from_per_s"); },
-          [](double seconds) { return brief_number(1 / seconds); });
+  for (const RunRow& run : shown_runs<IttFrameRow>(tables, most_runs_in_charts)) {
+    const std::vector<IttFrameRow> domains = tables.rows<IttFrameRow>(run.run);
+    for (const IttFrameRow& domain : domains | std::views::take(most_domains)) {
+      std::vector<DurationBin> bins;
+      for (const FrameRateRow& bin : tables.rows_where(run.run, &FrameRateRow::domain, domain.domain))
+        bins.push_back({1 / bin.from_per_s, as_real(bin.frames), bin.class_});
+      std::vector<ClassifiedBar> bars =
+          duration_bars(bins, [](double seconds) { return brief_number(1 / seconds); });
       std::ranges::reverse(bars);
-      block.charts.push_back(class_histogram(
-          {.title = fmt::format("{}: {}", run_label(run), shortened(domain.text("domain"), 40)),
-           .x_title = "frames a second, from",
-           .y_title = "frames"},
-          bars));
+      block.charts.push_back(
+          class_histogram({.title = fmt::format("{}: {}", run_label(run), shortened(domain.domain, 40)),
+                           .x_title = "frames a second, from",
+                           .y_title = "frames"},
+                          bars));
     }
   }
   return block;
@@ -143,21 +146,21 @@ Charts frame_rate_charts(const Tables& tables) {
 
 Section waits_section(const Tables& tables) {
   Section section{"waits", "Waits, threads and locks"};
-  Grid waits = grid_by_run(tables, "waits", most_calls_shown,
-                           {{"Waited in"},
-                            heading("Time (s)", "Summed over threads and ranks."),
-                            heading("Count", "For a lock, the calls that found it taken."),
-                            heading("Longest"),
-                            {"Source"},
-                            {"Callers"}},
-                           [](const Row& row) -> Line {
-                             return {code_name(row.text("function")),
-                                     seconds_cell(row.real("wait_s")),
-                                     number(row.real("count"), 0),
-                                     duration_cell(row.real("longest_s")),
-                                     {row.text("source")},
-                                     callers_cell(row.text("callers"))};
-                           });
+  Grid waits = grid_by_run<WaitRow>(tables, most_calls_shown,
+                                    {{"Waited in"},
+                                     heading("Time (s)", "Summed over threads and ranks."),
+                                     heading("Count", "For a lock, the calls that found it taken."),
+                                     heading("Longest"),
+                                     {"Source"},
+                                     {"Callers"}},
+                                    [](const WaitRow& row) -> Line {
+                                      return {code_name(row.function),
+                                              seconds_cell(row.wait_s),
+                                              number(as_real(row.count), 0),
+                                              duration_cell(row.longest_s),
+                                              {row.source},
+                                              callers_cell(row.callers)};
+                                    });
   if (!waits.rows.empty()) {
     section.blocks.emplace_back(std::move(waits));
     section.blocks.emplace_back(remark(
@@ -174,38 +177,35 @@ Section waits_section(const Tables& tables) {
 
 Section marks_section(const Tables& tables) {
   Section section{"marks", "Marked tasks and frames"};
-  Grid tasks = grid_by_run(tables, "itt_tasks", most_marks_shown,
-                           {{"Task"},
-                            {"Domain"},
-                            heading("Time (s)", "With nested tasks; summed over threads and ranks."),
-                            heading("Count"),
-                            heading("Mean"),
-                            heading("Longest")},
-                           [](const Row& row) -> Line {
-                             return {code_name(row.text("task")),
-                                     code_name(row.text("domain")),
-                                     seconds_cell(row.real("time_s")),
-                                     number(row.real("count"), 0),
-                                     duration_cell(row.real("time_s") / row.real("count")),
-                                     duration_cell(row.real("longest_s"))};
-                           });
+  Grid tasks = grid_by_run<IttTaskRow>(
+      tables, most_marks_shown,
+      {{"Task"},
+       {"Domain"},
+       heading("Time (s)", "With nested tasks; summed over threads and ranks."),
+       heading("Count"),
+       heading("Mean"),
+       heading("Longest")},
+      [](const IttTaskRow& row) -> Line {
+        return {code_name(row.task),           code_name(row.domain),       seconds_cell(row.time_s),
+                number(as_real(row.count), 0), duration_cell(row.mean_s()), duration_cell(row.longest_s)};
+      });
   if (!tasks.rows.empty()) section.blocks.emplace_back(std::move(tasks));
   if (Pictures timelines = task_timelines(tables); !timelines.pictures.empty())
     section.blocks.emplace_back(std::move(timelines));
-  Grid frames = grid_by_run(tables, "itt_frames", most_marks_shown,
-                            {{"Frames of"},
-                             heading("Count"),
-                             heading("Time (s)"),
-                             heading("A second"),
-                             heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
-                             heading("Good", "From 40 a second, or as --frame-thresholds says."),
-                             heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
-                            [](const Row& row) -> Line {
-                              return {code_name(row.text("domain")),    number(row.real("frames"), 0),
-                                      seconds_cell(row.real("time_s")), number(row.real("frames_per_s"), 1),
-                                      number(row.real("slow"), 0),      number(row.real("good"), 0),
-                                      number(row.real("fast"), 0)};
-                            });
+  Grid frames = grid_by_run<IttFrameRow>(
+      tables, most_marks_shown,
+      {{"Frames of"},
+       heading("Count"),
+       heading("Time (s)"),
+       heading("A second"),
+       heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
+       heading("Good", "From 40 a second, or as --frame-thresholds says."),
+       heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
+      [](const IttFrameRow& row) -> Line {
+        return {code_name(row.domain),       number(as_real(row.frames), 0), seconds_cell(row.time_s),
+                number(row.frames_per_s, 1), number(as_real(row.slow), 0),   number(as_real(row.good), 0),
+                number(as_real(row.fast), 0)};
+      });
   if (frames.rows.empty()) return section;
   section.blocks.emplace_back(std::move(frames));
   section.blocks.emplace_back(frame_rate_charts(tables));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/model/rows.hpp"
 #include "analysis/model/text.hpp"
 #include "io/report/difference_section.hpp"
 #include "io/report/efficiency_sections.hpp"
@@ -66,17 +67,17 @@ std::string title_of(const Tables& tables) {
   const std::string command = summary_value(tables, "r0", "application");
   const std::string program = command.substr(0, command.find(' '));
   if (!program.empty()) return base_name(program);
-  const std::vector<Row> runs = tables.rows("runs");
+  const std::vector<RunRow> runs = tables.rows<RunRow>();
   if (runs.empty()) return "Performance report";
-  const std::string& first = runs.front().text("name");
-  const std::string& last = runs.back().text("name");
+  const std::string& first = runs.front().name;
+  const std::string& last = runs.back().name;
   return first == last ? first : fmt::format("{} {} {}", first, runs.size() == 2 ? "and" : "to", last);
 }
 
 }  // namespace
 
 Document results_document(const Tables& tables) {
-  const std::size_t runs = tables.at("runs").size();
+  const std::size_t runs = tables.at<RunRow>().size();
   Document document{shortened(title_of(tables), 120),
                     runs == 1 ? "One run" : fmt::format("{} runs, with r0 as the reference", runs)};
   for (const char* key : {"model_name", "timestamp"}) {

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/estimates/rows.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/model/rows.hpp"
 #include "io/report/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 
@@ -15,22 +18,21 @@ constexpr std::size_t most_roofline_loops = 8;
 constexpr std::size_t most_rooflines = 4;
 
 /// The hottest ones that do arithmetic on data that was seen.
-std::vector<Row> roofline_loops(const Tables& tables, const std::string& run) {
-  std::vector<Row> loops = tables.rows_of_run("loop_estimates", run);
-  std::erase_if(loops, [](const Row& loop) {
-    return !std::isnormal(loop.real("flops_per_byte")) || !std::isnormal(loop.real("gflops")) ||
-           loop.real("affected_pct") < 1;
+std::vector<LoopEstimateRow> roofline_loops(const Tables& tables, const std::string& run) {
+  std::vector<LoopEstimateRow> loops = tables.rows<LoopEstimateRow>(run);
+  std::erase_if(loops, [](const LoopEstimateRow& loop) {
+    return !std::isnormal(loop.flops_per_byte) || !std::isnormal(loop.gflops) || loop.affected_pct < 1;
   });
   if (loops.size() > most_roofline_loops) loops.erase(loops.begin() + most_roofline_loops, loops.end());
   return loops;
 }
 
-std::string point_name(const Tables& tables, const Row& estimate) {
-  const std::vector<Row> loops =
-      where(tables.at("loops").rows_where("start", estimate.text("start")), "run", estimate.text("run"));
-  const Row loop = where(loops, "module", estimate.text("module")).at(0);
-  return fmt::format("{} ({}{})", loop.text(loop.text("source").empty() ? "function" : "source"),
-                     loop.text("bound"), is_absent(estimate.real("measured_ns")) ? "; modelled" : "");
+std::string point_name(const Tables& tables, const LoopEstimateRow& estimate) {
+  const LoopRow loop = where(tables.rows_where(estimate.run, &LoopRow::start, estimate.start),
+                             &LoopRow::module, estimate.module)
+                           .at(0);
+  return fmt::format("{} ({}{})", loop.source.empty() ? loop.function : loop.source, loop.bound,
+                     is_absent(estimate.measured_ns) ? "; modelled" : "");
 }
 
 /// The powers of two around the loops, the loops themselves, and the corners of the roofs.
@@ -46,35 +48,32 @@ void lay_out_intensities(const Reals& of_loops, const Reals& corners, Chart& cha
   for (const double position : positions) chart.labels.push_back(readable_number(position));
 }
 
-Chart roofline_chart(const Tables& tables, const Row& run) {
-  const std::vector<Row> loops = roofline_loops(tables, run.text("run"));
-  std::vector<Row> roofs = tables.rows_of_run("roofs", run.text("run"));
-  const double peak_gflops = roofs.back().real("gflops");
-  roofs.pop_back();
-  if (loops.empty() || !(peak_gflops > 0)) return {};
+Chart roofline_chart(const Tables& tables, const RunRow& run) {
+  const std::vector<LoopEstimateRow> loops = roofline_loops(tables, run.run);
+  const Roofline roofline(tables.rows<RoofRow>(run.run));
+  if (loops.empty() || !(roofline.peak_gflops > 0)) return {};
 
   Chart chart{.title = run_label(run),
               .x_title = "Flop / byte",
               .y_title = "GFlop/s of one thread",
               .is_logarithmic = true};
-  Reals corners;
-  for (const Row& roof : roofs) corners.push_back(peak_gflops / roof.real("gigabytes_per_s"));
-  lay_out_intensities(reals_of(loops, "flops_per_byte"), corners, chart);
+
+  lay_out_intensities(reals_of(loops, &LoopEstimateRow::flops_per_byte), roofline.corners(), chart);
   Texts bandwidths;
-  for (const Row& roof : roofs) {
-    bandwidths.push_back(fmt::format("{} {:.0f} GB/s", roof.text("roof"), roof.real("gigabytes_per_s")));
+  for (const RoofRow& roof : roofline.bandwidths) {
+    bandwidths.push_back(fmt::format("{} {:.0f} GB/s", roof.roof, roof.gigabytes_per_s));
     ChartSeries& series = chart.series.emplace_back(
         ChartSeries{.name = bandwidths.back(), .mark = Mark::guide, .colour = grey, .is_in_legend = false});
     for (const double intensity : chart.positions)
-      series.values.push_back(std::min(peak_gflops, intensity * roof.real("gigabytes_per_s")));
+      series.values.push_back(roofline.gflops_at(roof, intensity));
   }
-  for (std::size_t colour = 0; const Row& loop : loops) {
+  for (std::size_t colour = 0; const LoopEstimateRow& loop : loops) {
     ChartSeries& series = chart.series.emplace_back(point_name(tables, loop), Mark::points, colour++);
     for (const double intensity : chart.positions)
-      series.values.push_back(intensity == loop.real("flops_per_byte") ? loop.real("gflops") : absent);
+      series.values.push_back(intensity == loop.flops_per_byte ? loop.gflops : absent);
   }
   chart.caption = fmt::format("Roofs from the left: {}; on top, {:.0f} GFlop/s.", fmt::join(bandwidths, ", "),
-                              peak_gflops);
+                              roofline.peak_gflops);
   return chart;
 }
 
@@ -83,7 +82,7 @@ Chart roofline_chart(const Tables& tables, const Row& run) {
 Section roofline_section(const Tables& tables) {
   Section section{"roofline", "Roofline"};
   Charts row;
-  for (const Row& run : shown_runs(tables, "roofs", most_rooflines)) {
+  for (const RunRow& run : shown_runs<RoofRow>(tables, most_rooflines)) {
     if (Chart chart = roofline_chart(tables, run); !chart.series.empty())
       row.charts.push_back(std::move(chart));
   }

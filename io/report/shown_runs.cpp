@@ -7,25 +7,16 @@
 
 namespace headroom::report {
 
-std::vector<Row> evenly_spaced(const std::vector<Row>& rows, std::size_t most) {
-  if (rows.size() <= most) return rows;
-  std::vector<Row> chosen;
-  chosen.reserve(most);
-  for (std::size_t step = 0; step < most; ++step)
-    chosen.push_back(rows[step * (rows.size() - 1) / (most - 1)]);
-  return chosen;
-}
-
-std::vector<Row> shown_runs(const Tables& tables, std::string_view table, std::size_t most) {
-  std::set<std::string_view> present;
-  for (const Row& row : tables.rows(table)) present.insert(row.text("run"));
-  std::vector<Row> runs = tables.rows("runs");
-  std::erase_if(runs, [&](const Row& run) { return !present.contains(run.text("run")); });
+std::vector<RunRow> shown_runs(const Tables& tables, const Table& table, std::size_t most) {
+  const Texts& run_of_row = table.texts(run_column_name);
+  const std::set<std::string_view> present(run_of_row.begin(), run_of_row.end());
+  std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::erase_if(runs, [&](const RunRow& run) { return !present.contains(run.run); });
   return evenly_spaced(runs, most);
 }
 
-std::string run_label(const Row& run) { return run.text("run") + " " + shortened(run.text("name"), 28); }
+std::string run_label(const RunRow& run) { return run.run + " " + shortened(run.name, 28); }
 
-Text run_heading(const Row& run) { return heading(run.text("run"), run.text("name")); }
+Text run_heading(const RunRow& run) { return heading(run.run, run.name); }
 
 }  // namespace headroom::report

@@ -6,6 +6,9 @@
 #include <functional>
 #include <ranges>
 
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/tasks/rows.hpp"
 #include "io/report/shown_runs.hpp"
 
 namespace headroom::report {
@@ -21,21 +24,21 @@ struct TimeColumn {
   double per_second;
 };
 
-double sum_of(const std::vector<Row>& rows, std::string_view column) {
+double sum_of(const std::vector<CpuRow>& rows, double CpuRow::* column) {
   double sum = 0;
-  for (const Row& row : rows) sum += row.real(column);
+  for (const CpuRow& row : rows) sum += row.*column;
   return sum;
 }
 
-constexpr std::array<std::tuple<const char*, const char*, std::size_t>, 5> cpu_activities{
-    {{"in tasks", "task_s", 2},
-     {"outside tasks", "other_s", 0},
-     {"waiting for work", "waiting_s", 1},
-     {"several threads", "oversubscribed_s", 3},
-     {"no thread", "empty_s", grey}}};
+constexpr std::array<std::tuple<const char*, double CpuRow::*, std::size_t>, 5> cpu_activities{
+    {{"in tasks", &CpuRow::task_s, 2},
+     {"outside tasks", &CpuRow::other_s, 0},
+     {"waiting for work", &CpuRow::waiting_s, 1},
+     {"several threads", &CpuRow::oversubscribed_s, 3},
+     {"no thread", &CpuRow::empty_s, grey}}};
 
 /// One bar for each group of rows of `cpus`.
-Chart activity_chart(Chart chart, const std::vector<std::vector<Row>>& groups, const Reals& available_s) {
+Chart activity_chart(Chart chart, const std::vector<std::vector<CpuRow>>& groups, const Reals& available_s) {
   chart.y_title = "% of the time";
   chart.is_stacked = true;
   for (const auto& [name, column, colour] : cpu_activities) {
@@ -52,22 +55,22 @@ Charts activity_charts(const Tables& tables) {
   constexpr std::size_t most_cpus = 64;
   Charts charts;
   Chart of_runs{.title = "Use of the CPUs", .x_title = "run"};
-  std::vector<std::vector<Row>> cpus_of_runs;
+  std::vector<std::vector<CpuRow>> cpus_of_runs;
   Reals available_s;
-  for (const Row& run : shown_runs(tables, "cpus", most_runs_in_charts)) {
-    const std::vector<Row> all = tables.rows_of_run("cpus", run.text("run"));
-    const double elapsed_s = metric_value(tables, run.text("run"), "elapsed_s");
+  for (const RunRow& run : shown_runs<CpuRow>(tables, most_runs_in_charts)) {
+    const std::vector<CpuRow> all = tables.rows<CpuRow>(run.run);
+    const double elapsed_s = metric_value(tables, run.run, "elapsed_s");
     of_runs.labels.push_back(run_label(run));
-    available_s.push_back(elapsed_s *
-                          static_cast<double>(cpus_of_runs.emplace_back(where(all, "kind", "real")).size()));
+    available_s.push_back(
+        elapsed_s * static_cast<double>(cpus_of_runs.emplace_back(where(all, &CpuRow::kind, "real")).size()));
 
-    const std::vector<Row> shown = evenly_spaced(all, most_cpus);
-    std::vector<std::vector<Row>> bars;
+    const std::vector<CpuRow> shown = evenly_spaced(all, most_cpus);
+    std::vector<std::vector<CpuRow>> bars;
     bars.reserve(shown.size());
-    for (const Row& cpu : shown) bars.push_back({cpu});
+    for (const CpuRow& cpu : shown) bars.push_back({cpu});
     const Chart chart{.title = "Each CPU of " + run_label(run),
                       .x_title = "CPU",
-                      .labels = texts_of(shown, "cpu"),
+                      .labels = texts_of(shown, &CpuRow::cpu),
                       .caption = shown.size() < all.size()
                                      ? fmt::format("{} of {}, evenly spaced.", shown.size(), all.size())
                                      : ""};
@@ -78,21 +81,20 @@ Charts activity_charts(const Tables& tables) {
   return charts;
 }
 
-Paragraph idleness_of(const Tables& tables, const Row& run) {
-  const std::string& id = run.text("run");
+Paragraph idleness_of(const Tables& tables, const RunRow& run) {
+  const std::string& id = run.run;
   const double idle_pct = metric_value(tables, id, "cpu_idle_pct");
   const double crowded_s = metric_value(tables, id, "oversubscribed_s");
   std::string text = is_absent(idle_pct)
                          ? "idleness is not known (see the metrics)"
                          : fmt::format("the CPUs are idle for {:.1f}% of their time", idle_pct);
-  const std::vector<Row> cpus = tables.rows_of_run("cpus", id);
-  const Row& fullest =
-      *std::ranges::max_element(cpus, {}, [](const Row& cpu) { return cpu.real("most_threads"); });
+  const std::vector<CpuRow> cpus = tables.rows<CpuRow>(id);
+  const CpuRow& fullest =
+      *std::ranges::max_element(cpus, {}, [](const CpuRow& cpu) { return as_real(cpu.most_threads); });
   const TimeColumn time(crowded_s);
   text += crowded_s > 0
               ? fmt::format("; CPUs are oversubscribed for {} {} in all, and {} has up to {} threads.",
-                            time.cell(crowded_s).text, time.unit, fullest.text("cpu"),
-                            fullest.real("most_threads"))
+                            time.cell(crowded_s).text, time.unit, fullest.cpu, as_real(fullest.most_threads))
               : "; none is oversubscribed.";
   return {{{run_label(run) + ": ", Style::strong}, {text}}};
 }
@@ -101,21 +103,19 @@ struct LabelInRuns {
   std::string runtime;
   std::string label;
   double longest_s = 0;
-  std::map<std::string, Row> by_run;
+  std::map<std::string, LabelTime> by_run;
 };
 
 /// The longest first.
-std::vector<LabelInRuns> labels_in_runs(const Tables& tables, std::string_view table,
-                                        const std::vector<Row>& runs) {
+template <class Row>
+std::vector<LabelInRuns> labels_in_runs(const Tables& tables, const std::vector<RunRow>& runs) {
   std::map<std::pair<std::string, std::string>, LabelInRuns> by_label;
-  for (const Row& run : runs) {
-    for (const Row& row : tables.rows_of_run(table, run.text("run"))) {
-      LabelInRuns& item = by_label
-                              .try_emplace({row.text("runtime"), row.text("label")},
-                                           LabelInRuns{row.text("runtime"), row.text("label")})
-                              .first->second;
-      item.longest_s = std::max(item.longest_s, row.real("time_s"));
-      item.by_run.emplace(run.text("run"), row);
+  for (const RunRow& run : runs) {
+    for (const LabelTime& row : tables.rows<Row>(run.run)) {
+      LabelInRuns& item =
+          by_label.try_emplace({row.runtime, row.label}, LabelInRuns{row.runtime, row.label}).first->second;
+      item.longest_s = std::max(item.longest_s, row.time_s);
+      item.by_run.emplace(run.run, row);
     }
   }
   std::vector<LabelInRuns> items;
@@ -124,11 +124,11 @@ std::vector<LabelInRuns> labels_in_runs(const Tables& tables, std::string_view t
   return items;
 }
 
-void add_times_by_label(const Tables& tables, std::string_view table, const std::string& title,
-                        Section& section) {
+template <class Row>
+void add_times_by_label(const Tables& tables, const std::string& title, Section& section) {
   constexpr std::size_t most_labels = 60;
-  const std::vector<Row> runs = shown_runs(tables, table, most_runs_in_charts);
-  const std::vector<LabelInRuns> items = labels_in_runs(tables, table, runs);
+  const std::vector<RunRow> runs = shown_runs<Row>(tables, most_runs_in_charts);
+  const std::vector<LabelInRuns> items = labels_in_runs<Row>(tables, runs);
   if (items.empty()) return;
   const TimeColumn time(items.front().longest_s);
   Grid grid{.column_groups = {{"", 2},
@@ -137,17 +137,17 @@ void add_times_by_label(const Tables& tables, std::string_view table, const std:
                               {"Mean interval (µs)", runs.size()}},
             .header = {{"Label"}, {"Runtime"}},
             .is_sortable = true};
-  const std::array<std::function<Text(const Row&)>, 3> figures{
-      [&](const Row& row) { return time.cell(row.real("time_s")); },
-      [](const Row& row) { return share(row.real("share_pct")); },
-      [](const Row& row) { return quantity(1e6 * row.real("time_s") / row.real("intervals"), "µs"); }};
+  const std::array<std::function<Text(const LabelTime&)>, 3> figures{
+      [&](const LabelTime& row) { return time.cell(row.time_s); },
+      [](const LabelTime& row) { return share(row.share_pct); },
+      [](const LabelTime& row) { return quantity(row.mean_interval_us(), "µs"); }};
   for (std::size_t group = 0; group < figures.size(); ++group)
     std::ranges::transform(runs, std::back_inserter(grid.header), run_heading);
   for (const LabelInRuns& item : items | std::views::take(most_labels)) {
     Line& line = grid.rows.emplace_back(Line{code_name(item.label), {item.runtime, Style::muted}});
     for (const auto& figure : figures) {
-      for (const Row& run : runs) {
-        const auto found = item.by_run.find(run.text("run"));
+      for (const RunRow& run : runs) {
+        const auto found = item.by_run.find(run.run);
         line.push_back(found == item.by_run.end() ? number(absent, 0) : figure(found->second));
       }
     }
@@ -155,24 +155,24 @@ void add_times_by_label(const Tables& tables, std::string_view table, const std:
   section.blocks.emplace_back(Paragraph{{{"Time by " + title, Style::strong}}});
   section.blocks.emplace_back(std::move(grid));
   if (items.size() > most_labels)
-    section.blocks.emplace_back(remark(
-        fmt::format("{} more: 'headroom show STORE {}' lists all.", items.size() - most_labels, table)));
+    section.blocks.emplace_back(remark(fmt::format("{} more: 'headroom show STORE {}' lists all.",
+                                                   items.size() - most_labels, Row::schema.name)));
 }
 
 }  // namespace
 
 Section tasks_section(const Tables& tables) {
   Section section{"tasks", "Tasks and CPUs"};
-  const std::vector<Row> runs = shown_runs(tables, "cpus", most_runs_in_charts);
+  const std::vector<RunRow> runs = shown_runs<CpuRow>(tables, most_runs_in_charts);
   if (runs.empty()) return section;
-  for (const Row& run : runs) section.blocks.emplace_back(idleness_of(tables, run));
+  for (const RunRow& run : runs) section.blocks.emplace_back(idleness_of(tables, run));
   section.blocks.emplace_back(activity_charts(tables));
   section.blocks.emplace_back(
       remark("A row that ends in * holds a loom's threads that are pinned to no CPU. It is no part of the "
              "idle share, and "
              "while it runs several threads their tasks and subsystems are not counted."));
-  add_times_by_label(tables, "task_types", "task type", section);
-  add_times_by_label(tables, "subsystems", "subsystem", section);
+  add_times_by_label<TaskTypeRow>(tables, "task type", section);
+  add_times_by_label<SubsystemRow>(tables, "subsystem", section);
   return section;
 }
 

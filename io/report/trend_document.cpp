@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/regression/rows.hpp"
 #include "io/report/escape.hpp"
 #include "io/text/table_text.hpp"
 
@@ -12,44 +13,44 @@ namespace headroom::report {
 namespace {
 
 struct TrendRows {
-  std::vector<Row> verdicts;
+  std::vector<GateVerdictRow> verdicts;
   double largest_step_pct = 0;
 
-  const Row& last() const { return verdicts.back(); }
+  const GateVerdictRow& last() const { return verdicts.back(); }
 };
 
 /// Standing regressions first, and then by their largest step.
 std::vector<TrendRows> trends_by_interest(const Tables& tables) {
   std::map<std::string, TrendRows> by_name;
-  for (const Row& row : tables.rows("verdicts")) by_name[row.text("series")].verdicts.push_back(row);
-  for (const Row& change : tables.rows("level_changes")) {
-    double& largest = by_name[change.text("series")].largest_step_pct;
-    largest = std::max(largest, std::abs(change.real("change_pct")));
+  for (const GateVerdictRow& row : tables.rows<GateVerdictRow>()) by_name[row.series].verdicts.push_back(row);
+  for (const LevelChangeRow& change : tables.rows<LevelChangeRow>()) {
+    double& largest = by_name[change.series].largest_step_pct;
+    largest = std::max(largest, std::abs(change.change_pct));
   }
   std::vector<TrendRows> trends;
   trends.reserve(by_name.size());
   for (auto& [name, trend] : by_name) trends.push_back(std::move(trend));
   std::ranges::stable_sort(trends, std::greater{}, [](const TrendRows& trend) {
-    return std::pair(trend.last().text("verdict") == "regression", trend.largest_step_pct);
+    return std::pair(trend.last().verdict == "regression", trend.largest_step_pct);
   });
   return trends;
 }
 
-std::string row_label(const Row& row) {
-  return row.text("night").empty() ? fmt::format("row {}", row.integer("index")) : row.text("night");
+std::string row_label(const auto& row) {
+  return row.night.empty() ? fmt::format("row {}", row.index) : row.night;
 }
 
 Text value_cell(double value) { return {.text = readable_number(value), .is_number = true, .value = value}; }
 
 Section level_changes_section(const Tables& tables) {
   constexpr std::size_t most_rows = 200;
-  std::vector<Row> changes = tables.rows("level_changes");
+  std::vector<LevelChangeRow> changes = tables.rows<LevelChangeRow>();
   Section section{"changes", "Level changes"};
   if (changes.empty()) return {section.id, section.title, {remark("No series changed its level.")}};
   if (changes.size() > most_rows) {
     section.blocks.emplace_back(remark(fmt::format("The {} largest of {}.", most_rows, changes.size())));
     std::ranges::stable_sort(changes, std::greater{},
-                             [](const Row& row) { return std::abs(row.real("change_pct")); });
+                             [](const LevelChangeRow& row) { return std::abs(row.change_pct); });
     changes.erase(changes.begin() + most_rows, changes.end());
   }
   Grid grid{.header = {{"Series"},
@@ -58,15 +59,15 @@ Section level_changes_section(const Tables& tables) {
                        heading("Before"),
                        heading("After")},
             .is_sortable = true};
-  const bool has_causes = !changes.front().text("cause").empty();
+  const bool has_causes = !changes.front().cause.empty();
   if (has_causes) grid.header.push_back({"Cause"});
-  for (const Row& change : changes) {
-    Line& line = grid.rows.emplace_back(Line{code_name(change.text("series")),
+  for (const LevelChangeRow& change : changes) {
+    Line& line = grid.rows.emplace_back(Line{code_name(change.series),
                                              {row_label(change)},
-                                             quantity(change.real("change_pct"), "%"),
-                                             value_cell(change.real("before")),
-                                             value_cell(change.real("after"))});
-    if (has_causes) line.push_back({change.text("cause")});
+                                             quantity(change.change_pct, "%"),
+                                             value_cell(change.before),
+                                             value_cell(change.after)});
+    if (has_causes) line.push_back({change.cause});
   }
   section.blocks.emplace_back(std::move(grid));
   return section;
@@ -75,22 +76,23 @@ Section level_changes_section(const Tables& tables) {
 Chart trend_chart(const TrendRows& trend) {
   constexpr std::size_t most_points = 200;
   const std::size_t count = std::min(trend.verdicts.size(), most_points);
-  const std::vector<Row> rows(trend.verdicts.end() - static_cast<std::ptrdiff_t>(count),
-                              trend.verdicts.end());
-  const bool is_history = !trend.last().text("night").empty();
-  Chart chart{.title = shortened(trend.last().text("series"), 120),
+  const std::vector<GateVerdictRow> rows(trend.verdicts.end() - static_cast<std::ptrdiff_t>(count),
+                                         trend.verdicts.end());
+  const bool is_history = !trend.last().night.empty();
+  Chart chart{.title = shortened(trend.last().series, 120),
               .x_title = is_history ? "night" : "row",
               .y_title = is_history ? "total time (s)" : "value",
-              .caption = fmt::format("Latest verdict: {}.", trend.last().text("verdict"))};
+              .caption = fmt::format("Latest verdict: {}.", trend.last().verdict)};
   if (count < trend.verdicts.size())
     chart.caption += fmt::format(" The last {} of {}.", count, trend.verdicts.size());
-  for (const Row& row : rows) chart.labels.push_back(row_label(row).substr(chart.x_title.size() + 1));
-  chart.series = {{"level", Mark::dashed_line, grey, reals_of(rows, "level")},
-                  {"measured", Mark::line, 0, reals_of(rows, "value")}};
+  for (const GateVerdictRow& row : rows)
+    chart.labels.push_back(row_label(row).substr(chart.x_title.size() + 1));
+  chart.series = {{"level", Mark::dashed_line, grey, reals_of(rows, &GateVerdictRow::level)},
+                  {"measured", Mark::line, 0, reals_of(rows, &GateVerdictRow::value)}};
   for (const auto& [verdict, colour] : {std::pair("suspect", 1U), std::pair("regression", 11U)}) {
     ChartSeries marks{verdict, Mark::points, colour};
-    for (const Row& row : rows)
-      marks.values.push_back(row.text("verdict") == verdict ? row.real("value") : absent);
+    for (const GateVerdictRow& row : rows)
+      marks.values.push_back(row.verdict == verdict ? row.value : absent);
     if (!std::ranges::all_of(marks.values, is_absent)) chart.series.push_back(std::move(marks));
   }
   return chart;
@@ -109,7 +111,7 @@ Document trend_document(const Tables& tables) {
     charts.charts.push_back(trend_chart(trends[index]));
   drawn.blocks.emplace_back(std::move(charts));
   return {"Performance history",
-          fmt::format("{} series · level changes: {}", trends.size(), tables.at("level_changes").size()),
+          fmt::format("{} series · level changes: {}", trends.size(), tables.at<LevelChangeRow>().size()),
           {level_changes_section(tables), drawn}};
 }
 

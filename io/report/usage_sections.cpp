@@ -7,16 +7,19 @@
 
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/hotspot_options.hpp"
+#include "analysis/model/metrics.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/report/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom::report {
 namespace {
 
-Chart usage_histogram(const Tables& tables, const Row& run) {
-  const std::vector<Row> rows = tables.rows_of_run("cpu_usage", run.text("run"));
-  const double cpus = rows.front().real("cpus");
-  const double highest = std::fmax(cpus, rows.back().real("level"));
+Chart usage_histogram(const Tables& tables, const RunRow& run) {
+  const std::vector<CpuUsageRow> rows = tables.rows<CpuUsageRow>(run.run);
+  const double cpus = rows.front().cpus;
+  const double highest = std::fmax(cpus, as_real(rows.back().level));
   const double levels_a_bar = std::ceil((highest + 1) / 49);
   Chart chart{.title = run_label(run),
               .x_title = "CPUs doing effective work at once",
@@ -31,10 +34,10 @@ Chart usage_histogram(const Tables& tables, const Row& run) {
       {{"Idle", grey}, {"Poor", 3}, {"Ok", 1}, {"Ideal", 2}, {"Over", 7}, {"elapsed time", 0}}};
   for (std::size_t index = 0; index < looks.size(); ++index) {
     ChartSeries series{looks[index].first, Mark::bars, looks[index].second, Reals(chart.labels.size())};
-    const std::vector<Row> of_class =
-        where(rows, "class", index < usage_class_names.size() ? usage_class_names[index] : "");
-    for (const Row& row : of_class)
-      series.values.at(static_cast<std::size_t>(row.real("level") / levels_a_bar)) += row.real("elapsed_s");
+    const std::vector<CpuUsageRow> of_class =
+        where(rows, &CpuUsageRow::class_, index < usage_class_names.size() ? usage_class_names[index] : "");
+    for (const CpuUsageRow& row : of_class)
+      series.values.at(static_cast<std::size_t>(as_real(row.level) / levels_a_bar)) += row.elapsed_s;
     if (!of_class.empty()) chart.series.push_back(std::move(series));
   }
   return chart;
@@ -53,16 +56,16 @@ Grid use_grid(const Tables& tables) {
       "Overhead: atomics",
       "Overhead: MPI",
       "Overhead: other"};
-  const std::vector<Row> runs = shown_runs(tables, "cpu_use", most_runs_in_tables);
+  const std::vector<RunRow> runs = shown_runs<CpuUseRow>(tables, most_runs_in_tables);
   Grid grid{.header = {{"CPU time (s, all threads)"}}};
-  for (const Row& run : runs) grid.header.push_back(heading(run_label(run)));
+  for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
   for (std::size_t use = 0; use < labels.size(); ++use) {
-    const std::vector<Row> rows = where(tables.rows("cpu_use"), "use", cpu_use_names[use]);
+    const std::vector<CpuUseRow> rows = tables.rows_where(&CpuUseRow::use, cpu_use_names[use]);
     Line line{{std::string(labels[use])}};
-    for (const Row& run : runs) {
-      const std::vector<Row> found = where(rows, "run", run.text("run"));
-      line.push_back(quantity(found.empty() ? absent : found.front().real("cpu_s"), "s"));
-      line.back().bar_pct = 100 * line.back().value / metric_value(tables, run.text("run"), "cpu_s");
+    for (const RunRow& run : runs) {
+      const std::vector<CpuUseRow> found = where(rows, &CpuUseRow::run, run.run);
+      line.push_back(quantity(found.empty() ? absent : found.front().cpu_s, "s"));
+      line.back().bar_pct = 100 * line.back().value / metric_value(tables, run.run, "cpu_s");
     }
     if (std::ranges::any_of(line, [](const Text& cell) { return cell.value > 0; }))
       grid.rows.push_back(std::move(line));
@@ -71,11 +74,12 @@ Grid use_grid(const Tables& tables) {
 }
 
 constexpr std::size_t timeline_columns = 256;
-constexpr std::array<const char*, 4> state_columns{"work_pct", "mpi_pct", "spin_pct", "wait_pct"};
+constexpr std::array state_columns{&ActivityRow::work_pct, &ActivityRow::mpi_pct, &ActivityRow::spin_pct,
+                                   &ActivityRow::wait_pct};
 
 /// Paints a stretch of a track. Its lines are filled from the bottom in the proportions of the states; the
 /// fewer they are, the more the limits are dithered, so that the colours' areas still come out right.
-void paint(const Row& stretch, std::size_t track, Picture& picture) {
+void paint(const ActivityRow& stretch, std::size_t track, Picture& picture) {
   const auto column_at = [&](double time_s) {
     return static_cast<std::size_t>(
         std::clamp(std::round(time_s / picture.end_s * timeline_columns), 0.0, 1.0 * timeline_columns));
@@ -83,10 +87,9 @@ void paint(const Row& stretch, std::size_t track, Picture& picture) {
   std::array<double, state_columns.size()> limits{};
   for (std::size_t state = 0; state < limits.size(); ++state)
     limits[state] =
-        (state > 0 ? limits[state - 1] : 0) + std::fmax(stretch.real(state_columns[state]), 0) / 100;
+        (state > 0 ? limits[state - 1] : 0) + std::fmax(as_real(stretch.*state_columns[state]), 0) / 100;
   const std::size_t lines = picture.lines_per_row;
-  for (std::size_t column = column_at(stretch.real("begin_s")); column < column_at(stretch.real("end_s"));
-       ++column) {
+  for (std::size_t column = column_at(stretch.begin_s); column < column_at(stretch.end_s); ++column) {
     // Multiples of these two irrationals fill the unit interval evenly.
     const double phase =
         lines >= 20
@@ -101,24 +104,24 @@ void paint(const Row& stretch, std::size_t track, Picture& picture) {
   }
 }
 
-Picture timeline_picture(const Tables& tables, const Row& run) {
-  const std::vector<Row> stretches = tables.rows_of_run("timeline", run.text("run"));
+Picture timeline_picture(const Tables& tables, const RunRow& run) {
+  const std::vector<ActivityRow> stretches = tables.rows<ActivityRow>(run.run);
   Picture picture{.title = run_label(run)};
   std::map<std::string_view, std::size_t> track_of_label;
-  for (const Row& stretch : stretches) {
-    if (track_of_label.try_emplace(stretch.text("track"), picture.row_labels.size()).second)
-      picture.row_labels.push_back(stretch.text("track"));
-    picture.end_s = std::fmax(picture.end_s, stretch.real("end_s"));
+  for (const ActivityRow& stretch : stretches) {
+    if (track_of_label.try_emplace(stretch.track, picture.row_labels.size()).second)
+      picture.row_labels.push_back(stretch.track);
+    picture.end_s = std::fmax(picture.end_s, stretch.end_s);
   }
   picture.lines_per_row = std::clamp<std::size_t>(320 / picture.row_labels.size(), 1, 20);
   picture.rows.assign(picture.row_labels.size() * picture.lines_per_row, Reals(timeline_columns, absent));
   if (!(picture.end_s > 0)) return picture;
-  for (const Row& stretch : stretches) paint(stretch, track_of_label[stretch.text("track")], picture);
+  for (const ActivityRow& stretch : stretches) paint(stretch, track_of_label[stretch.track], picture);
   return picture;
 }
 
-Chart usage_over_time(const Tables& tables, const Row& run) {
-  const std::vector<Row> bins = tables.rows_of_run("timeline_usage", run.text("run"));
+Chart usage_over_time(const Tables& tables, const RunRow& run) {
+  const std::vector<TimelineUsageRow> bins = tables.rows<TimelineUsageRow>(run.run);
   const std::size_t bins_a_bar = bins.size() / 64 + 1;
   Chart chart{.title = "CPU usage of " + run_label(run),
               .x_title = "time (s)",
@@ -128,9 +131,9 @@ Chart usage_over_time(const Tables& tables, const Row& run) {
     const std::size_t end = std::min(first + bins_a_bar, bins.size());
     double cpu_s = 0;
     for (std::size_t bin = first; bin < end; ++bin)
-      cpu_s += bins[bin].real("effective_cpus") * (bins[bin].real("end_s") - bins[bin].real("begin_s"));
-    chart.labels.push_back(fmt::format("{:.3g}", bins[first].real("begin_s")));
-    series.values.push_back(cpu_s / (bins[end - 1].real("end_s") - bins[first].real("begin_s")));
+      cpu_s += bins[bin].effective_cpus * (bins[bin].end_s - bins[bin].begin_s);
+    chart.labels.push_back(fmt::format("{:.3g}", bins[first].begin_s));
+    series.values.push_back(cpu_s / (bins[end - 1].end_s - bins[first].begin_s));
   }
   return chart;
 }
@@ -141,7 +144,7 @@ Section usage_section(const Tables& tables) {
   Section section{"usage", "CPU usage"};
   if (Grid uses = use_grid(tables); !uses.rows.empty()) section.blocks.emplace_back(std::move(uses));
   Charts histograms;
-  for (const Row& run : shown_runs(tables, "cpu_usage", most_runs_in_charts))
+  for (const RunRow& run : shown_runs<CpuUsageRow>(tables, most_runs_in_charts))
     histograms.charts.push_back(usage_histogram(tables, run));
   if (!histograms.charts.empty()) section.blocks.emplace_back(std::move(histograms));
   return section;
@@ -151,13 +154,13 @@ Section timeline_section(const Tables& tables) {
   Section section{"timeline", "Timeline"};
   Pictures block{.names = {"running", "in MPI", "spinning, or overhead", "waiting, or in the kernel"},
                  .colours = {0x0072b2, 0xd55e00, 0xe69f00, 0xc3ccd6}};
-  for (const Row& run : shown_runs(tables, "timeline", most_runs_in_charts))
+  for (const RunRow& run : shown_runs<ActivityRow>(tables, most_runs_in_charts))
     block.pictures.push_back(timeline_picture(tables, run));
   if (block.pictures.empty()) return section;
   section.blocks = {remark("At each time, the colours of a row are in the proportions of its states."),
                     block};
   Charts usage;
-  for (const Row& run : shown_runs(tables, "timeline_usage", most_runs_in_charts))
+  for (const RunRow& run : shown_runs<TimelineUsageRow>(tables, most_runs_in_charts))
     usage.charts.push_back(usage_over_time(tables, run));
   if (!usage.charts.empty()) section.blocks.emplace_back(std::move(usage));
   return section;

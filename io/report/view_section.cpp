@@ -7,6 +7,8 @@
 #include <ranges>
 #include <tuple>
 
+#include "analysis/model/rows.hpp"
+#include "analysis/views/rows.hpp"
 #include "io/report/escape.hpp"
 #include "io/report/shown_runs.hpp"
 
@@ -20,11 +22,12 @@ constexpr std::size_t least_cells_of_picture = 20'000;
 
 /// One view's row of `views` in one run.
 struct ViewOfRun {
-  Row run;
-  Row view;
+  RunRow run;
+  ViewRow view;
 
-  std::vector<Row> rows(const Tables& tables, std::string_view table) const {
-    return where(tables.rows_of_run(table, run.text("run")), "view", view.text("view"));
+  template <class Row>
+  std::vector<Row> rows(const Tables& tables) const {
+    return tables.rows_where(run.run, &Row::view, view.view);
   }
 };
 using ViewInRuns = std::vector<ViewOfRun>;
@@ -33,10 +36,9 @@ using ViewInRuns = std::vector<ViewOfRun>;
 std::vector<ViewInRuns> views_in_runs(const Tables& tables) {
   std::vector<ViewInRuns> views;
   std::map<std::pair<std::string, std::string>, std::size_t> place_of_view;
-  for (const Row& run : shown_runs(tables, "views", most_runs_in_charts)) {
-    for (const Row& view : tables.rows_of_run("views", run.text("run"))) {
-      const auto [entry, is_new] =
-          place_of_view.try_emplace({view.text("view"), view.text("name")}, views.size());
+  for (const RunRow& run : shown_runs<ViewRow>(tables, most_runs_in_charts)) {
+    for (const ViewRow& view : tables.rows<ViewRow>(run.run)) {
+      const auto [entry, is_new] = place_of_view.try_emplace({view.view, view.name}, views.size());
       if (is_new) views.emplace_back();
       views[entry->second].push_back({run, view});
     }
@@ -54,14 +56,15 @@ Reals numbers_in(const std::string& text) {
   }
 }
 
+template <class Row>
 Picture picture_of(const ViewOfRun& source, const std::vector<Row>& rows, Texts column_labels = {}) {
   Picture picture{.title = run_label(source.run),
-                  .row_labels = texts_of(rows, "row"),
+                  .row_labels = texts_of(rows, &Row::row),
                   .column_labels = std::move(column_labels),
-                  .begin_s = source.view.real("begin_s"),
-                  .end_s = source.view.real("end_s"),
-                  .caption = source.view.text("reduction")};
-  for (const Row& row : rows) picture.rows.push_back(numbers_in(row.text("values")));
+                  .begin_s = source.view.begin_s,
+                  .end_s = source.view.end_s,
+                  .caption = source.view.reduction};
+  for (const Row& row : rows) picture.rows.push_back(numbers_in(row.values));
   const std::size_t width = picture.column_labels.empty() ? picture.width() : picture.column_labels.size();
   for (Reals& row : picture.rows) row.resize(width, absent);
   return picture;
@@ -72,8 +75,8 @@ Picture picture_of(const ViewOfRun& source, const std::vector<Row>& rows, Texts 
 Texts names_by_share(const Tables& tables, const ViewInRuns& view) {
   std::map<std::string, double> share_of_name;
   for (const ViewOfRun& source : view) {
-    for (const Row& value : source.rows(tables, "timeline_values")) {
-      if (value.real("value") != 0) share_of_name[value.text("label")] += value.real("share_pct");
+    for (const TimelineValueRow& value : source.rows<TimelineValueRow>(tables)) {
+      if (value.value != 0) share_of_name[value.label] += value.share_pct;
     }
   }
   Texts names;
@@ -84,9 +87,9 @@ Texts names_by_share(const Tables& tables, const ViewInRuns& view) {
 }
 
 Pictures timelines_of(const Tables& tables, const ViewInRuns& view) {
-  Pictures block{.unit = view.front().view.text("unit")};
+  Pictures block{.unit = view.front().view.unit};
   const auto has_names = [&](const ViewOfRun& source) {
-    return !source.rows(tables, "timeline_values").empty();
+    return !source.rows<TimelineValueRow>(tables).empty();
   };
   if (std::ranges::all_of(view, has_names)) block.names = names_by_share(tables, view);
   if (block.names.empty()) block.blank_name = "0";
@@ -95,12 +98,12 @@ Pictures timelines_of(const Tables& tables, const ViewInRuns& view) {
 
   for (const ViewOfRun& source : view) {
     std::map<double, double> place_of_code;
-    for (const Row& value : source.rows(tables, "timeline_values")) {
-      const std::string& label = value.text("label");
-      if (value.real("value") == 0) block.blank_name = label == "End" || label == "value 0" ? "none" : label;
-      if (place_of_name.contains(label)) place_of_code[value.real("value")] = place_of_name[label];
+    for (const TimelineValueRow& value : source.rows<TimelineValueRow>(tables)) {
+      const std::string& label = value.label;
+      if (value.value == 0) block.blank_name = label == "End" || label == "value 0" ? "none" : label;
+      if (place_of_name.contains(label)) place_of_code[value.value] = place_of_name[label];
     }
-    Picture& picture = block.pictures.emplace_back(picture_of(source, source.rows(tables, "timelines")));
+    Picture& picture = block.pictures.emplace_back(picture_of(source, source.rows<ViewTimelineRow>(tables)));
     for (double& value : picture.rows | std::views::join)
       value = value == 0 ? absent : block.names.empty() ? value : place_of_code[value];
   }
@@ -108,32 +111,32 @@ Pictures timelines_of(const Tables& tables, const ViewInRuns& view) {
 }
 
 Pictures heat_maps_of(const Tables& tables, const ViewInRuns& view) {
-  Pictures block{.unit = view.front().view.text("unit")};
+  Pictures block{.unit = view.front().view.unit};
   for (const ViewOfRun& source : view) {
-    const std::vector<Row> rows = source.rows(tables, "heat_maps");
-    const std::vector<Row> columns = source.rows(tables, "heat_map_columns");
-    Texts planes = texts_of(rows, "plane");
+    const std::vector<HeatMapRow> rows = source.rows<HeatMapRow>(tables);
+    const std::vector<HeatMapColumnRow> columns = source.rows<HeatMapColumnRow>(tables);
+    Texts planes = texts_of(rows, &HeatMapRow::plane);
     planes.erase(std::ranges::unique(planes).begin(), planes.end());
     for (const std::string& plane : planes) {
-      Picture& picture = block.pictures.emplace_back(picture_of(
-          source, where(rows, "plane", plane), texts_of(where(columns, "plane", plane), "column")));
+      Picture& picture = block.pictures.emplace_back(
+          picture_of(source, where(rows, &HeatMapRow::plane, plane),
+                     texts_of(where(columns, &HeatMapColumnRow::plane, plane), &HeatMapColumnRow::column)));
       if (!plane.empty()) picture.title += " · " + plane;
     }
   }
   return block;
 }
 
-Paragraph view_heading(const Row& view) {
-  const std::string& control = view.text("control");
-  const std::string& data = view.text("data");
-  const std::string what =
-      view.text("kind") == "timeline"
-          ? fmt::format("by {}, over time", view.text("level"))
-          : fmt::format("{}{}, by {} and {}", view.text("statistic"),
-                        data.empty() ? "" : " of " + shortened(data, 100), view.text("level"),
-                        control.empty() ? "partner" : shortened(control, 100));
-  const std::string& name = view.text("name").empty() ? view.text("view") : view.text("name");
-  return {{{shortened(name, 200), Style::strong, view.text("view")}, {" · " + what, Style::muted}}};
+Paragraph view_heading(const ViewRow& view) {
+  const std::string& control = view.control;
+  const std::string& data = view.data;
+  const std::string what = view.kind == "timeline"
+                               ? fmt::format("by {}, over time", view.level)
+                               : fmt::format("{}{}, by {} and {}", view.statistic,
+                                             data.empty() ? "" : " of " + shortened(data, 100), view.level,
+                                             control.empty() ? "partner" : shortened(control, 100));
+  const std::string& name = view.name.empty() ? view.view : view.name;
+  return {{{shortened(name, 200), Style::strong, view.view}, {" · " + what, Style::muted}}};
 }
 
 }  // namespace
@@ -149,9 +152,8 @@ Section views_section(const Tables& tables) {
   std::size_t drawn = 0;
   for (std::size_t cells = 0; drawn < std::min(views.size(), most_drawn_views) && cells < most_drawn_cells;) {
     const ViewInRuns& view = views[drawn++];
-    const Row& first = view.front().view;
-    Pictures block =
-        first.text("kind") == "timeline" ? timelines_of(tables, view) : heat_maps_of(tables, view);
+    const ViewRow& first = view.front().view;
+    Pictures block = first.kind == "timeline" ? timelines_of(tables, view) : heat_maps_of(tables, view);
     for (const Picture& picture : block.pictures)
       cells += std::max(picture.rows.size() * picture.width(), least_cells_of_picture);
     section.blocks.emplace_back(view_heading(first));

@@ -4,6 +4,8 @@
 #include "analysis/model/diagnostics.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/results.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/study_models.hpp"
 #include "io/output/output.hpp"
 #include "io/report/html.hpp"
@@ -94,16 +96,17 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   ranks.on_root([&] {
     add_failed_runs(arguments, tables);
     compare_runs(tables, options);
-    print_diagnostics(tables.at("diagnostics"));
+    print_diagnostics(tables.rows<DiagnosticRow>());
   });
   const std::pair<std::string, std::string> outputs = render_outputs(ranks, tables);
   ranks.on_root([&] {
     output->write(outputs.first, outputs.second);
     print_result(format_table(headline_table(tables), format));
     if (arguments.has("predict") && format == TableFormat::text) {
-      const Table& predictions = tables.at("scaling_predictions");
-      print_result('\n' +
-                   format_table(predictions.select(predictions.rows_where("series", whole_program)), format));
+      const Table& predictions = tables.at<PredictionRow>();
+      print_result(
+          '\n' +
+          format_table(predictions.where<PredictionRow>(&PredictionRow::series, whole_program), format));
     }
   });
   return exit_status::success;

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "analysis/model/error.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/regression/rows.hpp"
 #include "io/file/paths.hpp"
 #include "io/history/history_folder.hpp"
 #include "io/junit/junit.hpp"
@@ -49,11 +51,13 @@ CheckResult run_check(const Arguments& arguments) {
 }
 
 /// The figures as a table, and the sentences, which would not fit into it, below.
-std::string check_text(const Table& check) {
-  std::string text = format_table(check.without_columns({"note", "cause"}), TableFormat::text);
-  for (const Row& row : check.rows()) {
-    text += fmt::format("\n{}: {}\n", printable(row.text("series")), printable(row.text("note")));
-    if (!row.text("cause").empty()) text += fmt::format("  Cause: {}\n", printable(row.text("cause")));
+std::string check_text(const std::vector<CheckRow>& check) {
+  const Table figures =
+      Table(check).without_column(column_name(&CheckRow::note)).without_column(column_name(&CheckRow::cause));
+  std::string text = format_table(figures, TableFormat::text);
+  for (const CheckRow& row : check) {
+    text += fmt::format("\n{}: {}\n", printable(row.series), printable(row.note));
+    if (!row.cause.empty()) text += fmt::format("  Cause: {}\n", printable(row.cause));
   }
   return text;
 }
@@ -62,8 +66,8 @@ int check(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
   const std::vector<Output> outputs = summary_outputs(arguments);
   const auto [worst, tables] = run_check(arguments);
-  if (const Table* diagnostics = tables.find("diagnostics")) print_diagnostics(*diagnostics);
-  const Table& verdicts = tables.at("check");
+  print_diagnostics(tables.rows<DiagnosticRow>());
+  const std::vector<CheckRow> verdicts = tables.rows<CheckRow>();
   const std::string junit = junit_xml(verdicts);
   const std::string markdown = report::to_markdown(report::check_document(tables, verdict_name(worst)));
   std::vector<OutputContent> summaries;
@@ -72,7 +76,7 @@ int check(const Arguments& arguments) {
     summaries.push_back({output, output.kind == OutputKind::junit ? junit : markdown});
   write_outputs(summaries);
   if (arguments.has("causes")) {
-    print_result(format_table(tables.at("causes"), format));
+    print_result(format_table(tables.at<CauseRow>(), format));
   } else {
     print_result(format == TableFormat::text ? check_text(verdicts) : format_table(verdicts, format));
   }

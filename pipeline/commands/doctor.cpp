@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/model/schema.hpp"
 #include "jobs/system/node.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/ranks.hpp"
@@ -12,17 +13,24 @@
 namespace headroom {
 namespace {
 
+struct CheckupRow {
+  std::string check, status, finding, remedy;
+
+  static const Schema schema;
+};
+const Schema CheckupRow::schema =
+    schema_of<CheckupRow>("doctor", "", column<&CheckupRow::check>(""), column<&CheckupRow::status>(""),
+                          column<&CheckupRow::finding>(""), column<&CheckupRow::remedy>(""));
+
 std::string checkups_as(TableFormat format, const std::vector<jobs::Checkup>& checkups) {
-  Table table("doctor", "",
-              {text_column("check", ""), text_column("status", ""), text_column("finding", ""),
-               text_column("remedy", "")});
+  std::vector<CheckupRow> rows;
   std::string text;
   for (const auto& [subject, health, finding, remedy] : checkups) {
-    table.add_row({subject, name_of(health), finding, remedy});
+    rows.push_back({subject, std::string(name_of(health)), finding, remedy});
     text += fmt::format("{:<9}{:<15}{}\n", name_of(health), subject, printable(finding));
     if (!remedy.empty()) text += fmt::format("{:<24}To mend: {}\n", "", printable(remedy));
   }
-  return format == TableFormat::text ? text : format_table(table, format);
+  return format == TableFormat::text ? text : format_table(rows, format);
 }
 
 int doctor(const Arguments& arguments) {

@@ -1,7 +1,10 @@
 #include <filesystem>
 
+#include "analysis/calls/rows.hpp"
 #include "analysis/model/error.hpp"
 #include "analysis/model/find_run.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/threads/rows.hpp"
 #include "io/export/chrome_trace.hpp"
 #include "io/export/folded_stacks.hpp"
 #include "io/output/output.hpp"
@@ -18,14 +21,14 @@ int export_run(const Arguments& arguments) {
     throw InputError("the name of the output, '{}', must end in .folded or .json", path.string());
   const Output output{path, is_trace ? OutputKind::chrome_trace : OutputKind::folded_stacks};
   output.check();
-  const Tables tables =
-      read_store(arguments.positional[0], {"runs", "top_down", "timeline", "timeline_usage", "intervals"});
-  if (!arguments.has("run") && tables.rows("runs").size() > 1)
+  const Tables tables = read_store(
+      arguments.positional[0], table_names<RunRow, TopDownRow, ActivityRow, TimelineUsageRow, IntervalRow>());
+  if (!arguments.has("run") && tables.count<RunRow>() > 1)
     throw InputError("{} holds {} runs; choose one with --run", arguments.positional[0],
-                     tables.rows("runs").size());
+                     tables.count<RunRow>());
   const std::string run = find_run(tables, arguments.value("run").value_or("r0"));
-  const std::vector<Row> top_down = tables.rows_of_run("top_down", run);
-  if (top_down.empty() && (!is_trace || tables.rows_of_run("timeline", run).empty()))
+  const std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
+  if (top_down.empty() && (!is_trace || tables.count<ActivityRow>(run) == 0))
     throw InputError("{} of {} has no sampled functions to export", run, arguments.positional[0]);
   write_outputs({{output, is_trace ? chrome_trace(tables, run) : folded_stacks(top_down)}});
   return exit_status::success;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/error.hpp"
+#include "analysis/regression/rows.hpp"
 #include "io/report/report_file.hpp"
 #include "io/report/trend_document.hpp"
 #include "pipeline/command.hpp"
@@ -43,7 +44,8 @@ int history(const Arguments& arguments) {
   for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
   const Tables tables = trend_tables(trends);
   if (file) file->write(report::trend_document(tables));
-  print_result(format_table(tables.at(arguments.has("verdicts") ? "verdicts" : "level_changes"), format));
+  print_result(format_table(
+      arguments.has("verdicts") ? tables.at<GateVerdictRow>() : tables.at<LevelChangeRow>(), format));
   return exit_status::success;
 }
 

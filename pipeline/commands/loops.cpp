@@ -24,7 +24,7 @@ int print_static_loops(const Arguments& arguments) {
     const Table loops = static_loops(request, diagnostics);
     print_result(format_table(format == TableFormat::text ? without_details(loops) : loops, format));
   }
-  print_diagnostics(diagnostics.table());
+  print_diagnostics(diagnostics.rows());
   return exit_status::success;
 }
 

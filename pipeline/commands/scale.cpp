@@ -1,5 +1,6 @@
 #include "analysis/model/error.hpp"
 #include "analysis/scaling/model_tables.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "io/csv/series_tables.hpp"
 #include "io/extrap/extrap_input.hpp"
 #include "io/text/user_text.hpp"
@@ -30,16 +31,17 @@ int scale(const Arguments& arguments) {
   if (arguments.has("models") || arguments.has("backtest"))
     arguments.warn_of_unused({"predict"}, "the tables of --models and --backtest");
   Texts warnings;
-  const Tables tables = model_tables(read_timings(arguments, warnings), arguments.counts("predict"));
-  for (const Row& model : tables.rows("scaling_models")) {
-    if (!model.text("note").empty()) warnings.push_back(model.text("series") + ": " + model.text("note"));
+  const ModelRows rows = model_rows(read_timings(arguments, warnings), arguments.counts("predict"));
+  for (const ScalingModelRow& model : rows.models) {
+    if (!model.note.empty()) warnings.push_back(model.series + ": " + model.note);
   }
   for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
 
-  const char* shown = arguments.has("models")     ? "scaling_models"
-                      : arguments.has("backtest") ? "scaling_backtest"
-                                                  : "scaling_predictions";
-  print_result(format_table(tables.at(shown), format));
+  const Table shown = arguments.has("models")     ? Table(rows.models)
+                      : arguments.has("backtest") ? Table(rows.backtest)
+                                                  : Table(rows.predictions);
+  // Only the times of recorded runs can be in doubt.
+  print_result(format_table(shown.without_column(column_name(&ScalingModelRow::doubt)), format));
   return exit_status::success;
 }
 

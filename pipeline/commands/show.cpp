@@ -4,6 +4,8 @@
 
 #include "analysis/model/error.hpp"
 #include "analysis/model/find_run.hpp"
+#include "analysis/model/rows.hpp"
+#include "analysis/model/schema.hpp"
 #include "io/store/store.hpp"
 #include "pipeline/command.hpp"
 #include "pipeline/terminal.hpp"
@@ -11,10 +13,21 @@
 namespace headroom {
 namespace {
 
-Table list_of(const Tables& tables) {
-  Table list("tables", "",
-             {text_column("table", ""), integer_column("rows", "", ""), text_column("description", "")});
-  for (const auto& [name, table] : tables.by_name()) list.add_row({name, table.size(), table.description()});
+struct ContentsRow {
+  std::string table;
+  std::uint64_t rows = 0;
+  std::string description;
+
+  static const Schema schema;
+};
+const Schema ContentsRow::schema =
+    schema_of<ContentsRow>("tables", "", column<&ContentsRow::table>(""), column<&ContentsRow::rows>(""),
+                           column<&ContentsRow::description>(""));
+
+std::vector<ContentsRow> list_of(const Tables& tables) {
+  std::vector<ContentsRow> list;
+  for (const auto& [name, table] : tables.by_name())
+    list.push_back({name, table.size(), table.description()});
   return list;
 }
 
@@ -27,19 +40,20 @@ int show(const Arguments& arguments) {
     return exit_status::success;
   }
   const std::string& name = arguments.positional[1];
-  const Tables tables = read_store(path, {"runs", name});
+  const Tables tables = read_store(path, {std::string(RunRow::schema.name), name});
   const Table* table = tables.find(name);
   if (!table) throw InputError("{} has no table '{}'; 'headroom show STORE' lists its tables", path, name);
 
-  std::vector<Row> rows = table->rows();
+  Indices rows = table->indices();
   if (const auto run = arguments.value("run")) {
-    if (!table->find_column("run"))
+    if (!table->find_column(run_column_name))
       throw InputError("table '{}' is not by run, so --run does not apply", name);
-    rows = table->rows_where("run", find_run(tables, *run));
+    rows = table->indices_where(run_column_name, find_run(tables, *run));
   }
   if (const auto top = arguments.count("top")) {
     std::map<std::string, std::int64_t> seen_of_run;
-    std::erase_if(rows, [&](const Row& row) { return ++seen_of_run[row.text("run")] > *top; });
+    const Texts& runs = table->texts(run_column_name);
+    std::erase_if(rows, [&](std::size_t row) { return ++seen_of_run[runs.empty() ? "" : runs[row]] > *top; });
   }
   print_result(format_table(table->select(rows), format));
   return exit_status::success;

@@ -81,7 +81,7 @@ class ViewCommand {
   }
 
   void report(const Diagnostics& diagnostics) const {
-    if (ranks_.is_root()) print_diagnostics(diagnostics.table());
+    if (ranks_.is_root()) print_diagnostics(diagnostics.rows());
   }
 
   void load(const ViewArguments::Cfg& cfg) {

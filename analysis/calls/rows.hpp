@@ -1,0 +1,123 @@
+#pragma once
+
+#include "analysis/model/table.hpp"
+
+// The tables of functions, their lines and their calls. rows.cpp describes the columns.
+
+namespace headroom {
+
+struct FunctionRow {
+  std::string run, module, function;
+  std::uint64_t samples = 0;
+  double self_s = absent, self_pct = absent, total_s = absent, total_pct = absent, spin_s = absent;
+  double overhead_s = absent;
+  std::string category, source, symbol, build_id, qualifier, file;
+  static const Schema schema;
+};
+
+struct LineRow {
+  std::string run, module, function, file;
+  double line = absent;
+  std::uint64_t samples = 0;
+  double self_s = absent, self_pct = absent;
+  std::string inlined_function;
+  double outer_line = absent;
+  std::string outer_file, symbol, qualifier;
+  static const Schema schema;
+};
+
+struct InstructionRow {
+  std::string run, module, function, address, instruction;
+  std::uint64_t samples = 0;
+  double self_s = absent;
+  std::string source, inlined_function, symbol, qualifier;
+  static const Schema schema;
+};
+
+struct SourceRow {
+  std::string run, file;
+  std::int64_t line = 0;
+  std::string text;
+  static const Schema schema;
+};
+
+struct CategoryRow {
+  std::string run, category;
+  double coverage_pct = absent, time_s = absent, cpu_s = absent;
+  static const Schema schema;
+};
+
+struct CompileOptionsRow {
+  std::string run, module, file;
+  double coverage_pct = absent, score_pct = absent;
+  std::int64_t is_optimised = 0;
+  std::string issues, compiler, flags;
+  static const Schema schema;
+};
+
+struct FrameLabel {
+  std::string function, module, kind, category;
+};
+
+struct CallTreeNode : FrameLabel {
+  std::int64_t node = 0, parent = 0, depth = 0;
+};
+
+struct FrameTimes {
+  double self_s = absent, self_pct = absent, total_s = absent, total_pct = absent, spin_s = absent;
+  double overhead_s = absent, stack_samples = absent;
+};
+
+struct TopDownRow : CallTreeNode, FrameTimes {
+  std::string run;
+  static const Schema schema;
+};
+
+struct BottomUpRow : CallTreeNode {
+  std::string run;
+  double self_s = absent, self_pct = absent, spin_s = absent, overhead_s = absent;
+  static const Schema schema;
+};
+
+struct HotspotRow : FrameLabel, FrameTimes {
+  std::string run;
+  static const Schema schema;
+};
+
+struct CallRow {
+  std::string run, caller, callee;
+  double total_s = absent, total_pct = absent;
+  std::string caller_module, callee_module;
+  static const Schema schema;
+};
+
+struct StackRow {
+  std::string run, function, module;
+  double self_s = absent, self_pct = absent;
+  std::string callers;
+  static const Schema schema;
+};
+
+struct MatchedFunctionRow {
+  std::uint64_t match = 0;
+  std::string run, module, function, source;
+  std::int64_t samples = 0;
+  double self_s = absent, self_pct = absent, total_pct = absent;
+  std::string qualifier;
+  static const Schema schema;
+};
+
+struct DifferenceRow {
+  std::string run, kind, module, function;
+  double reference_s = absent, self_s = absent, change_s = absent, margin_s = absent;
+  std::string change, callers;
+  static const Schema schema;
+};
+
+struct ExportedRow {
+  std::string run, grouping, name;
+  double cpu_s = absent;
+  static const Schema schema;
+};
+
+}  // namespace headroom

@@ -1,0 +1,15 @@
+#include "analysis/verdict/rows.hpp"
+
+#include "analysis/model/schema.hpp"
+
+namespace headroom {
+
+const Schema VerdictRow::schema = schema_of<VerdictRow>(
+    "verdict", "The things most worth doing, by their gain", run_column<VerdictRow>,
+    column<&VerdictRow::kind>("the kind of finding"),
+    column<&VerdictRow::speedup>("x", "of the whole run, if only this is done"),
+    column<&VerdictRow::basis>("measured, bound (an upper bound) or predicted"),
+    column<&VerdictRow::action>("what to do"), column<&VerdictRow::place>("where"),
+    column<&VerdictRow::evidence>("why"), column<&VerdictRow::loop_match>("the loop, in `matched_loops`"));
+
+}  // namespace headroom

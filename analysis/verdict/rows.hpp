@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analysis/model/table.hpp"
+
+// The table of what is most worth doing. rows.cpp describes the columns.
+
+namespace headroom {
+
+struct VerdictRow {
+  std::string run, kind;
+  double speedup = absent;
+  std::string basis, action, place, evidence;
+  double loop_match = absent;
+  static const Schema schema;
+};
+
+}  // namespace headroom
