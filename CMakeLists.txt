@@ -31,19 +31,18 @@ headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*
 
 add_subdirectory(jobs)
 
-file(GLOB pipeline_sources CONFIGURE_DEPENDS pipeline/*.cpp)
-list(FILTER pipeline_sources EXCLUDE REGEX "/main\\.cpp$")
+file(GLOB pipeline_sources CONFIGURE_DEPENDS pipeline/cli/*.cpp pipeline/parallel/*.cpp)
 add_library(headroom_pipeline STATIC ${pipeline_sources})
 target_link_libraries(headroom_pipeline PUBLIC headroom_stages cereal::cereal
                                         PRIVATE headroom_jobs MPI::MPI_C Boost::program_options)
 target_compile_definitions(headroom_pipeline PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 # Commands register themselves, so the linker would leave them out of a library.
-file(GLOB command_sources CONFIGURE_DEPENDS pipeline/commands/*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS pipeline/cli/commands/*.cpp)
 add_executable(headroom pipeline/main.cpp ${command_sources})
 target_link_libraries(headroom PRIVATE headroom_pipeline headroom_jobs)
 target_link_options(headroom PRIVATE -Wl,--gc-sections -Wl,--as-needed)
-set_property(SOURCE analysis/model/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE analysis/base/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
 
 include(cmake/install.cmake)
 foreach(target IN ITEMS headroom_analysis headroom_io headroom_stages headroom_jobs headroom_pipeline headroom)

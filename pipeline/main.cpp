@@ -1,9 +1,9 @@
 #include "io/file/privacy.hpp"
 #include "io/file/stop_signals.hpp"
 #include "jobs/record/launch.hpp"
-#include "pipeline/command.hpp"
-#include "pipeline/ranks.hpp"
-#include "pipeline/terminal.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+#include "pipeline/parallel/ranks.hpp"
 
 int main(int argc, char** argv) {
   try {

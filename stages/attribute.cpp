@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/hotspots/categories.hpp"
-#include "analysis/hotspots/thread_times.hpp"
+#include "analysis/calls/categories.hpp"
+#include "analysis/threads/thread_times.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/binary/symbol_origins.hpp"
 
@@ -74,7 +74,8 @@ class LocationNamer {
       if (!symbol.empty() && !symbol.ends_with("@plt")) {
         if (!file.units) file.units.emplace(*file.binary.elf);
         // A system library has several versions of some functions, which are one to its users.
-        function.origin = {.parameters = parameters_of(symbol), .unit = file.units->unit_of(code),
+        function.origin = {.parameters = parameters_of(symbol),
+                           .unit = file.units->unit_of(code),
                            .address = is_user_code(rule.category) ? key.address : 0};
       }
     }

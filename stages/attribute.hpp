@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "analysis/hotspots/activity.hpp"
 #include "analysis/model/sampled_run.hpp"
+#include "analysis/threads/activity.hpp"
 #include "stages/binary_finder.hpp"
 
 namespace headroom {

@@ -1,8 +1,8 @@
 #include "stages/bare_run.hpp"
 
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/rows.hpp"
-#include "analysis/model/version.hpp"
+#include "analysis/base/version.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
 #include "io/paraver/labels.hpp"
 #include "stages/trace_inputs.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/spin_wait.hpp"

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "analysis/base/error.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
-#include "analysis/model/error.hpp"
-#include "analysis/model/rows.hpp"
 #include "analysis/regression/causes.hpp"
 #include "analysis/regression/nights.hpp"
 #include "analysis/regression/outcome.hpp"
 #include "analysis/regression/replay.hpp"
 #include "analysis/regression/rows.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
 #include "io/history/history_folder.hpp"
 #include "io/store/store.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/cpu.hpp"
-#include "analysis/model/loop.hpp"
-#include "analysis/model/source_place.hpp"
+#include "analysis/code/cpu.hpp"
+#include "analysis/code/loop.hpp"
+#include "analysis/code/source_place.hpp"
 #include "io/binary/elf_file.hpp"
 
 namespace headroom {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/step_energy.hpp"
-#include "analysis/model/error.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
 #include "analysis/views/rows.hpp"
 #include "io/ear/job_steps.hpp"
 #include "io/ear/trace.hpp"

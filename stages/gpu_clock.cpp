@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "analysis/gpu/gpu_usage.hpp"
-#include "analysis/model/error.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
 #include "io/perf/header.hpp"
 
 namespace headroom {

@@ -5,11 +5,11 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/base/error.hpp"
 #include "analysis/gpu/gpu_tables.hpp"
-#include "analysis/model/diagnostics.hpp"
-#include "analysis/model/error.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
 #include "io/gpu/nsys_sqlite.hpp"
 #include "io/paraver/prv_header.hpp"
 #include "stages/discover.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/recording/layout.hpp"
 #include "stages/code_analyzer.hpp"

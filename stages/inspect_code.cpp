@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "analysis/hotspots/probed_places.hpp"
-#include "analysis/hotspots/weighted_stacks.hpp"
+#include "analysis/calls/weighted_stacks.hpp"
+#include "analysis/threads/probed_places.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/binary/symbol_origins.hpp"
 #include "stages/code_analyzer.hpp"

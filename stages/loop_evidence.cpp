@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/perf/read_registers.hpp"
 
 namespace headroom {

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/hotspots/working_threads.hpp"
 #include "analysis/loops/streams.hpp"
+#include "analysis/threads/working_threads.hpp"
 
 namespace headroom {
 namespace {
@@ -127,8 +127,8 @@ class MaqaoProfiler {
     total_s_ = profile_.total();
   }
 
-  /// The thread rows give more digits than MAQAO's row for the whole run, but where they do not add up to that,
-  /// it holds: the shares of functions and loops are of its samples too.
+  /// The thread rows give more digits than MAQAO's row for the whole run, but where they do not add up to
+  /// that, it holds: the shares of functions and loops are of its samples too.
   void add_category_shares() {
     if (!(total_s_ > 0)) return;
     CategoryTimes& shares = profile_.category_shares.emplace();
@@ -142,14 +142,18 @@ class MaqaoProfiler {
     const maqao::ThreadRow& whole = *run_.whole_run;
     double largest_gap_pct = 0;
     for (std::size_t category = 0; category < shares.size(); ++category)
-      largest_gap_pct = std::max(largest_gap_pct, std::abs(100 * shares[category] - whole.category_pct[category]));
+      largest_gap_pct =
+          std::max(largest_gap_pct, std::abs(100 * shares[category] - whole.category_pct[category]));
     constexpr double rounding_pct = 0.03;
     const double sample_gap_pct = 100 * std::abs(samples_ / whole.samples - 1);
     if (largest_gap_pct <= rounding_pct && sample_gap_pct <= 0.1) return;
     profile_.diagnostics.add(
-        std::max(largest_gap_pct, sample_gap_pct) > 1 ? Severity::warning : Severity::note, "threads_do_not_add_up",
-        fmt::format("the thread rows of lprof_categorization.csv do not add up to its row _ALL: they have {:.0f} of its {:.0f} samples, "
-                    "and a share differs by up to {:.2f} points. The run's shares are those of _ALL; seconds and the figures "
+        std::max(largest_gap_pct, sample_gap_pct) > 1 ? Severity::warning : Severity::note,
+        "threads_do_not_add_up",
+        fmt::format("the thread rows of lprof_categorization.csv do not add up to its row _ALL: they have "
+                    "{:.0f} of its {:.0f} samples, "
+                    "and a share differs by up to {:.2f} points. The run's shares are those of _ALL; seconds "
+                    "and the figures "
                     "that compare threads come from the thread rows",
                     samples_, whole.samples, largest_gap_pct));
     std::ranges::transform(whole.category_pct, shares.begin(), [](double pct) { return pct / 100; });
@@ -188,7 +192,8 @@ class MaqaoProfiler {
   FunctionPlace function_of(const maqao::LoopRow& loop) const {
     const auto [first, last] = places_.equal_range({loop.module, loop.function});
     if (first == last) return {loop.module, build_, loop.function};
-    const auto own = std::find_if(first, last, [&](const auto& entry) { return entry.second.source.file == loop.source.file; });
+    const auto own = std::find_if(
+        first, last, [&](const auto& entry) { return entry.second.source.file == loop.source.file; });
     return (own == last ? first : own)->second;
   }
 
@@ -248,7 +253,8 @@ class MaqaoProfiler {
     double listed_pct = 0.005 * static_cast<double>(profile_.functions.size());
     for (const FunctionProfile& function : profile_.functions) listed_pct += 100 * function.self / total_s_;
     if (run_.functions && listed_pct < 99)
-      warn("missing_functions", fmt::format("the rows of lprof_functions.csv hold only {:.0f}% of the samples", listed_pct));
+      warn("missing_functions",
+           fmt::format("the rows of lprof_functions.csv hold only {:.0f}% of the samples", listed_pct));
   }
 
   void add_loop_gaps() {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/hotspots/profile_metrics.hpp"
-#include "analysis/hotspots/profile_tables.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/version.hpp"
+#include "analysis/base/version.hpp"
+#include "analysis/profile/profile_metrics.hpp"
+#include "analysis/profile/profile_tables.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "stages/discover.hpp"
 #include "stages/maqao_profile.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 #include "stages/run_input.hpp"
 
 namespace headroom {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/model/cpu.hpp"
+#include "analysis/code/cpu.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/sampled_run.hpp"
 

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/perf/header.hpp"
 #include "io/recording/format_version.hpp"
 #include "io/recording/layout.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/hotspots/regions.hpp"
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/openmp/regions.hpp"
 
 namespace headroom {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/hotspots/launch_layout.hpp"
-#include "analysis/hotspots/run_clock.hpp"
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/threads/launch_layout.hpp"
+#include "analysis/threads/run_clock.hpp"
 #include "io/perf/read_samples.hpp"
 #include "io/text/number_ranges.hpp"
 #include "stages/attribute.hpp"

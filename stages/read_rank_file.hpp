@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "analysis/hotspots/sample_filter.hpp"
 #include "analysis/model/sampled_run.hpp"
+#include "analysis/threads/sample_filter.hpp"
 #include "io/perf/survey.hpp"
 #include "stages/binary_finder.hpp"
 #include "stages/run_input.hpp"

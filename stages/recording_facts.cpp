@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/secrets.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
+#include "analysis/runs/secrets.hpp"
 
 namespace headroom {
 namespace {

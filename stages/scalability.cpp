@@ -1,8 +1,8 @@
 #include "stages/scalability.hpp"
 
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/scaling/lost_time.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/study_models.hpp"

@@ -6,9 +6,9 @@
 #include <set>
 #include <sstream>
 
+#include "analysis/base/error.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
-#include "analysis/model/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
 

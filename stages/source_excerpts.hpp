@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "analysis/model/diagnostics.hpp"
-#include "analysis/model/table.hpp"
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/base/table.hpp"
 #include "stages/search_folders.hpp"
 
 namespace headroom {

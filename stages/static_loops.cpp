@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/hotspots/loop_tables.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/loops/loop_tables.hpp"
 #include "analysis/loops/rows.hpp"
-#include "analysis/model/error.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/binary/function_index.hpp"

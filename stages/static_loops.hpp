@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "analysis/model/cpu.hpp"
-#include "analysis/model/diagnostics.hpp"
-#include "analysis/model/table.hpp"
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/base/table.hpp"
+#include "analysis/code/cpu.hpp"
 
 namespace headroom {
 

@@ -1,8 +1,8 @@
 #include "stages/stored_runs.hpp"
 
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 #include "io/store/store.hpp"
 #include "stages/compare_runs.hpp"
 

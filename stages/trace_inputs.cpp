@@ -1,7 +1,7 @@
 #include "stages/trace_inputs.hpp"
 
-#include "analysis/model/rows.hpp"
-#include "analysis/model/version.hpp"
+#include "analysis/base/version.hpp"
+#include "analysis/runs/rows.hpp"
 #include "io/paraver/prv_header.hpp"
 
 namespace headroom {

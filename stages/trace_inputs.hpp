@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/results.hpp"
 #include "analysis/model/trace.hpp"
+#include "analysis/runs/results.hpp"
 #include "stages/run_input.hpp"
 
 namespace headroom {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "analysis/regression/nights.hpp"
 #include "analysis/regression/outcome.hpp"
 #include "io/csv/series_tables.hpp"

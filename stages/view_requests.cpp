@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/paraver/labels.hpp"
 #include "io/text/letter_case.hpp"
 

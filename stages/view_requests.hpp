@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/view.hpp"
+#include "analysis/views/view.hpp"
 
 namespace headroom {
 

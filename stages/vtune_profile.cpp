@@ -7,9 +7,9 @@
 #include <ranges>
 #include <set>
 
-#include "analysis/hotspots/categories.hpp"
-#include "analysis/hotspots/timeline.hpp"
-#include "analysis/hotspots/working_threads.hpp"
+#include "analysis/calls/categories.hpp"
+#include "analysis/threads/timeline.hpp"
+#include "analysis/threads/working_threads.hpp"
 #include "io/binary/symbol_origins.hpp"
 
 namespace headroom {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "analysis/base/error.hpp"
+#include "analysis/base/version.hpp"
 #include "analysis/calls/rows.hpp"
-#include "analysis/hotspots/cpu_usage.hpp"
-#include "analysis/hotspots/probe_tables.hpp"
-#include "analysis/hotspots/profile_tables.hpp"
-#include "analysis/model/error.hpp"
-#include "analysis/model/rows.hpp"
-#include "analysis/model/version.hpp"
+#include "analysis/profile/profile_tables.hpp"
+#include "analysis/runs/rows.hpp"
+#include "analysis/threads/cpu_usage.hpp"
+#include "analysis/threads/probe_tables.hpp"
 #include "analysis/threads/rows.hpp"
 #include "io/text/user_text.hpp"
 #include "stages/discover.hpp"

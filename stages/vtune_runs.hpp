@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/table.hpp"
+#include "analysis/calls/hotspot_options.hpp"
 #include "analysis/model/category.hpp"
-#include "analysis/model/hotspot_options.hpp"
-#include "analysis/model/table.hpp"
 #include "stages/run_input.hpp"
 
 namespace headroom {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The tables of functions, their lines and their calls. rows.cpp describes the columns.
 

@@ -6,8 +6,8 @@
 
 #include "analysis/energy/rows.hpp"
 #include "analysis/energy/step_energy.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/speedup.hpp"
+#include "analysis/loops/speedup.hpp"
+#include "analysis/runs/metrics.hpp"
 
 namespace headroom {
 namespace {

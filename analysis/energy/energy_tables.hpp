@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "analysis/model/finding.hpp"
 #include "analysis/model/job_steps.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom {
 

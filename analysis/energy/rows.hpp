@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The tables of energy and power. rows.cpp describes the columns.
 

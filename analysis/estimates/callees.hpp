@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "analysis/model/instruction.hpp"
+#include "analysis/code/instruction.hpp"
 
 namespace headroom::estimates {
 

@@ -6,9 +6,9 @@
 
 #include "analysis/estimates/rows.hpp"
 #include "analysis/estimates/wording.hpp"
-#include "analysis/hotspots/loop_tables.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
+#include "analysis/loops/loop_tables.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
 
 namespace headroom::estimates {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/schema.hpp"
-#include "analysis/model/speedup.hpp"
+#include "analysis/base/schema.hpp"
+#include "analysis/loops/speedup.hpp"
 
 namespace headroom {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/model/loop.hpp"
+#include "analysis/code/loop.hpp"
 
 // What a few sampled addresses say about the way in which a stream goes through memory.
 

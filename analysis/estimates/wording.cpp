@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "analysis/hotspots/compilers.hpp"
+#include "analysis/compilers/compilers.hpp"
 
 namespace headroom::estimates {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "analysis/code/cpu.hpp"
 #include "analysis/estimates/estimate.hpp"
-#include "analysis/model/cpu.hpp"
 
 // An estimate in words.
 

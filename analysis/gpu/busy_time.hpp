@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 namespace headroom {
 

@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "analysis/gpu/rows.hpp"
-#include "analysis/hotspots/timeline.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
+#include "analysis/threads/timeline.hpp"
 
 namespace headroom {
 namespace {

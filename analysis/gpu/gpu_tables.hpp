@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/gpu/gpu_usage.hpp"
-#include "analysis/model/finding.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom {
 

@@ -1,6 +1,6 @@
 #include "analysis/gpu/rows.hpp"
 
-#include "analysis/model/schema.hpp"
+#include "analysis/base/schema.hpp"
 
 namespace headroom {
 

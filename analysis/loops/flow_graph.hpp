@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/model/instruction.hpp"
+#include "analysis/code/instruction.hpp"
 
 namespace headroom {
 

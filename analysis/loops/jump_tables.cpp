@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "analysis/code/loop.hpp"
 #include "analysis/loops/definitions.hpp"
-#include "analysis/model/loop.hpp"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "analysis/code/cycle_model.hpp"
+#include "analysis/code/loop.hpp"
 #include "analysis/loops/flow_graph.hpp"
 #include "analysis/loops/loop_nest.hpp"
-#include "analysis/model/cycle_model.hpp"
-#include "analysis/model/loop.hpp"
 
 namespace headroom {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "analysis/code/loop.hpp"
 #include "analysis/loops/flow_graph.hpp"
-#include "analysis/model/loop.hpp"
 
 namespace headroom {
 

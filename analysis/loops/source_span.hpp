@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/model/loop.hpp"
-#include "analysis/model/source_place.hpp"
+#include "analysis/code/loop.hpp"
+#include "analysis/code/source_place.hpp"
 
 namespace headroom {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "analysis/code/loop.hpp"
 #include "analysis/loops/evolution.hpp"
-#include "analysis/model/loop.hpp"
 
 namespace headroom {
 

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "analysis/code/cycle_model.hpp"
+#include "analysis/code/loop.hpp"
 #include "analysis/loops/evolution.hpp"
 #include "analysis/loops/roles.hpp"
-#include "analysis/model/cycle_model.hpp"
-#include "analysis/model/loop.hpp"
 
 namespace headroom {
 

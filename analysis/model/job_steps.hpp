@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/diagnostics.hpp"
+#include "analysis/base/diagnostics.hpp"
 
 // What an energy monitor measured on the nodes of a job.
 

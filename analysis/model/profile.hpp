@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/code/loop.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
-#include "analysis/model/diagnostics.hpp"
-#include "analysis/model/loop.hpp"
 #include "analysis/model/region_sums.hpp"
 #include "analysis/model/samples.hpp"
-#include "analysis/model/source_place.hpp"
 
 // Where one run's time went, whichever tool measured it: the input of every metric's formula.
 // A member without a unit in its name is a time in the profile's own unit (Profile::seconds_per_unit).

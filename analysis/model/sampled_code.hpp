@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/model/loop.hpp"
+#include "analysis/code/loop.hpp"
 #include "analysis/model/sampled_run.hpp"
 
 namespace headroom {

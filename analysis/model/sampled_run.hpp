@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "analysis/code/debug_files.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/model/category.hpp"
-#include "analysis/model/debug_files.hpp"
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/probed_run.hpp"
 #include "analysis/model/samples.hpp"
-#include "analysis/model/source_place.hpp"
 #include "analysis/model/time_series.hpp"
 
 // The samples of one run with their functions named: what ranks make of their files, and merge.

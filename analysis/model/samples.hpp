@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/diagnostics.hpp"
+#include "analysis/base/diagnostics.hpp"
 
 // One sampler's output, reduced to counts by thread, address and call path. Nothing is named yet.
 

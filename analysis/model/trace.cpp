@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 
 namespace headroom {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/diagnostics.hpp"
+#include "analysis/base/diagnostics.hpp"
 #include "analysis/model/trace_layout.hpp"
 #include "analysis/model/trace_records.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/model/packed_rows.hpp"
+#include "analysis/base/packed_rows.hpp"
 #include "analysis/model/trace_layout.hpp"
 
 namespace headroom {

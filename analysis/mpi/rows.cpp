@@ -1,7 +1,7 @@
 #include "analysis/mpi/rows.hpp"
 
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/schema.hpp"
+#include "analysis/base/schema.hpp"
+#include "analysis/runs/metrics.hpp"
 
 namespace headroom {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The tables of MPI calls and of the useful time between them. rows.cpp describes the columns.
 

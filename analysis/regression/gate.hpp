@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The gate judges a night with no later ones to look at. docs/nightly.md gives its rules.
 

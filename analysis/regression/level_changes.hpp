@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 namespace headroom {
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/scaling/configurations.hpp"
 #include "analysis/threads/rows.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/model/night.hpp"
+#include "analysis/regression/night.hpp"
 #include "analysis/scaling/time_parts.hpp"
 
 namespace headroom {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The tables of the nightly gate and its history. rows.cpp describes the columns.
 

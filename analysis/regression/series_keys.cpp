@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 
 namespace headroom {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/night.hpp"
+#include "analysis/regression/night.hpp"
 
 // Which measurements of different nights form one series.
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/runs/results.hpp"
 
 namespace headroom {
 namespace {

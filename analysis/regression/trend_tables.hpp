@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "analysis/model/series.hpp"
 #include "analysis/regression/gate.hpp"
 #include "analysis/regression/level_changes.hpp"
+#include "analysis/scaling/series.hpp"
 
 namespace headroom {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/statistics/robust.hpp"
 
 namespace headroom {

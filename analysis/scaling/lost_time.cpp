@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/speedup.hpp"
+#include "analysis/loops/speedup.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/time_parts.hpp"
 

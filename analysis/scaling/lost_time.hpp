@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "analysis/model/finding.hpp"
-#include "analysis/model/series.hpp"
 #include "analysis/scaling/configurations.hpp"
+#include "analysis/scaling/series.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/model/series.hpp"
 #include "analysis/scaling/rows.hpp"
+#include "analysis/scaling/series.hpp"
 
 namespace headroom {
 

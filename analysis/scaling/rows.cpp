@@ -1,6 +1,6 @@
 #include "analysis/scaling/rows.hpp"
 
-#include "analysis/model/schema.hpp"
+#include "analysis/base/schema.hpp"
 
 namespace headroom {
 

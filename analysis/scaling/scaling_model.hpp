@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/series.hpp"
+#include "analysis/scaling/series.hpp"
 
 namespace headroom {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/diagnostics.hpp"
-#include "analysis/model/results.hpp"
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/runs/results.hpp"
 #include "analysis/scaling/model_tables.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/scaling_model.hpp"

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/model/series.hpp"
 #include "analysis/scaling/configurations.hpp"
+#include "analysis/scaling/series.hpp"
 
 namespace headroom {
 

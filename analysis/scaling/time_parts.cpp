@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "analysis/calls/rows.hpp"
-#include "analysis/hotspots/matching.hpp"
-#include "analysis/model/metrics.hpp"
-#include "analysis/model/results.hpp"
-#include "analysis/model/rows.hpp"
+#include "analysis/comparison/matching.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
 
 namespace headroom {
 namespace {

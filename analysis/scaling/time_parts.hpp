@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/table.hpp"
 #include "analysis/loops/rows.hpp"
-#include "analysis/model/table.hpp"
 #include "analysis/threads/rows.hpp"
 
 // Splits wall time into parts that add up to it, in the same way for several groups of runs. Lost time and

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // Estimates that a few wild values cannot move. Each is absent for an empty sample.
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "analysis/model/metrics.hpp"
+#include "analysis/loops/speedup.hpp"
 #include "analysis/model/ovni_types.hpp"
-#include "analysis/model/rows.hpp"
-#include "analysis/model/speedup.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
 #include "analysis/tasks/rows.hpp"
 
 namespace headroom::tasks {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/model/finding.hpp"
 #include "analysis/tasks/cpu_times.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom::tasks {
 

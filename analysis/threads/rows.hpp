@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The tables of what threads did, and when. rows.cpp describes the columns.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The table of what is most worth doing. rows.cpp describes the columns.
 

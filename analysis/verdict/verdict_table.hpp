@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/model/finding.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom {
 

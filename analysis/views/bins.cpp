@@ -1,6 +1,6 @@
 #include "analysis/views/bins.hpp"
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "analysis/views/statistics.hpp"
 
 namespace headroom::views {

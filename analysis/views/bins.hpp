@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "analysis/model/view.hpp"
-#include "analysis/model/view_result.hpp"
+#include "analysis/views/view.hpp"
+#include "analysis/views/view_result.hpp"
 
 namespace headroom::views {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/model/view_result.hpp"
 #include "analysis/views/function_table.hpp"
+#include "analysis/views/view_result.hpp"
 
 namespace headroom::views {
 

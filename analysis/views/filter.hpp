@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/model/trace.hpp"
-#include "analysis/model/view.hpp"
+#include "analysis/views/view.hpp"
 
 namespace headroom::views {
 

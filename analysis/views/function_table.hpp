@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/view.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/views/view.hpp"
 
 // What the tables of thread, compose, level and derived functions share.
 

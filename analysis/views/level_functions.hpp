@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "analysis/model/view_result.hpp"
 #include "analysis/views/function_table.hpp"
+#include "analysis/views/view_result.hpp"
 
 namespace headroom::views {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/model/view_result.hpp"
 #include "analysis/views/function_table.hpp"
 #include "analysis/views/thread_marks.hpp"
+#include "analysis/views/view_result.hpp"
 
 // A thread function turns one thread's records into steps. Each of its triggers that passes the filter opens
 // one.

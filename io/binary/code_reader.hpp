@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/instruction.hpp"
+#include "analysis/code/instruction.hpp"
 #include "io/binary/decoder.hpp"
 #include "io/binary/disassembly.hpp"
 #include "io/binary/elf_file.hpp"

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "analysis/model/loop.hpp"
+#include "analysis/code/loop.hpp"
 
 // What compilers write into a binary about themselves and their options.
 

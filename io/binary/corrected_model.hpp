@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/model/cpu.hpp"
+#include "analysis/code/cpu.hpp"
 #include "io/binary/core_simulation.hpp"
 #include "io/binary/llvm_target.hpp"
 #include "io/binary/model_faults.hpp"

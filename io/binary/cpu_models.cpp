@@ -4,7 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/TargetParser/Host.h>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/llvm_target.hpp"
 #include "io/binary/semantics.hpp"
 

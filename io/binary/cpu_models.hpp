@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/model/cpu.hpp"
+#include "analysis/code/cpu.hpp"
 
 namespace headroom {
 

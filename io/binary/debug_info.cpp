@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/compile_unit.hpp"
 #include "io/binary/dwarf_lines.hpp"
 #include "io/binary/split_dwarf.hpp"

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "analysis/model/loop.hpp"
-#include "analysis/model/source_place.hpp"
+#include "analysis/code/loop.hpp"
+#include "analysis/code/source_place.hpp"
 #include "io/binary/elf_file.hpp"
 
 namespace headroom {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/split_dwarf.hpp"
 
 namespace headroom {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/debug_files.hpp"
+#include "analysis/code/debug_files.hpp"
 
 namespace headroom {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/model/instruction.hpp"
+#include "analysis/code/instruction.hpp"
 
 namespace headroom {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/instruction.hpp"
-#include "analysis/model/loop.hpp"
+#include "analysis/code/instruction.hpp"
+#include "analysis/code/loop.hpp"
 #include "io/binary/decoder.hpp"
 
 namespace headroom {

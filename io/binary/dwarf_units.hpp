@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/loop.hpp"
+#include "analysis/code/loop.hpp"
 #include "io/binary/dwarf_sections.hpp"
 
 // The units and entries of .debug_info, in DWARF 2 to 5 with GNU's forms for dwz and split DWARF. Only for

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/dwarf_sections.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/function_index.hpp"

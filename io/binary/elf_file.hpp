@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/model/debug_files.hpp"
+#include "analysis/code/debug_files.hpp"
 
 namespace headroom {
 

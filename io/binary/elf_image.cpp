@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/llvm_errors.hpp"
 #include "io/file/input_file.hpp"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/model/loop.hpp"
+#include "analysis/code/loop.hpp"
 #include "io/binary/decoder.hpp"
 #include "io/binary/elf_image.hpp"
 

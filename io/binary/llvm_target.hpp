@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/instruction.hpp"
+#include "analysis/code/instruction.hpp"
 
 // Only for source files of this folder.
 

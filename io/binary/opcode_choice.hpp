@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/cycle_model.hpp"
+#include "analysis/code/cycle_model.hpp"
 
 // The instruction that stands for each operation in rewritten code. Operations that use the same units with
 // the same latency, such as add and subtract, share one.

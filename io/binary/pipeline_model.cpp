@@ -6,7 +6,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 #include "io/binary/core_simulation.hpp"
 #include "io/binary/corrected_model.hpp"
 #include "io/binary/llvm_target.hpp"

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "analysis/model/cycle_model.hpp"
+#include "analysis/code/cycle_model.hpp"
 
 namespace headroom {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 
 namespace headroom {
 namespace {

@@ -10,16 +10,18 @@
 #include <cstring>
 #include <memory>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/binary/elf_image.hpp"
 
 namespace headroom {
 namespace {
 
-/// The Itanium ABI marks internal linkage, with an L before a name or by an anonymous namespace. Without it, a
-/// local symbol is a unit's clone of an inline function that all units share.
+/// The Itanium ABI marks internal linkage, with an L before a name or by an anonymous namespace. Without it,
+/// a local symbol is a unit's clone of an inline function that all units share.
 bool is_shared_cpp_function(std::string_view symbol) {
-  const auto marks_internal = [](char letter, unsigned char next) { return letter == 'L' && std::isdigit(next) != 0; };
+  const auto marks_internal = [](char letter, unsigned char next) {
+    return letter == 'L' && std::isdigit(next) != 0;
+  };
   return symbol.starts_with("_Z") && !contains(symbol, "_GLOBAL__N") && !contains(symbol, "$_") &&
          std::ranges::adjacent_find(symbol, marks_internal) == symbol.end();
 }
@@ -49,7 +51,8 @@ SymbolUnits::SymbolUnits(const ElfFile& file) {
   const std::string_view table = image.section(".symtab").bytes;
   const std::string_view names = image.section(".strtab").bytes;
   Unit unit;
-  for (std::size_t offset = 0; offset + sizeof(elf::Elf64_Sym) <= table.size(); offset += sizeof(elf::Elf64_Sym)) {
+  for (std::size_t offset = 0; offset + sizeof(elf::Elf64_Sym) <= table.size();
+       offset += sizeof(elf::Elf64_Sym)) {
     elf::Elf64_Sym symbol{};
     std::memcpy(&symbol, table.data() + offset, sizeof symbol);
     if (symbol.getBinding() != elf::STB_LOCAL) break;

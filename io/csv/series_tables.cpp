@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/series.hpp"
+#include "analysis/scaling/series.hpp"
 
 // Series come in the order of their first rows. A table without a `series` column is one series, "all".
 

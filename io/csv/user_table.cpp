@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"
 #include "io/text/user_text.hpp"

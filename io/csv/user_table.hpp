@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 namespace headroom {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/ear/file.hpp"
 
 namespace headroom::ear {

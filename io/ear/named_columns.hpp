@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/csv/user_table.hpp"
 
 // A column is asked for by `choices`: its headings in all dialects, in lower case and separated by commas.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/experiment/vtune_project.hpp"
 #include "io/experiment/words.hpp"
 #include "io/file/input_file.hpp"

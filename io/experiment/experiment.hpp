@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // An experiment file, with its defaults filled in and its paths absolute. docs/experiments.md describes the
 // keys.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/secrets.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/runs/secrets.hpp"
 #include "io/experiment/words.hpp"
 #include "io/text/user_text.hpp"
 #include "io/vtune/project.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/text/letter_case.hpp"
 
 namespace headroom::experiment {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/table.hpp"
 #include "analysis/calls/rows.hpp"
-#include "analysis/model/table.hpp"
 
 namespace headroom {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/model/series.hpp"
+#include "analysis/scaling/series.hpp"
 
 // Extra-P's text and JSON Lines input formats.
 

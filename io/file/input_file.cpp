@@ -9,7 +9,7 @@
 #include <cstring>
 #include <utility>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/privacy.hpp"
 
 namespace headroom {

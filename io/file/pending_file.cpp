@@ -12,8 +12,8 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 
 namespace headroom {
 namespace {

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 
 namespace headroom {
 

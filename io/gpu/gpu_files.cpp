@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/gpu/nsys_sqlite.hpp"
 #include "io/gpu/rocpd.hpp"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/sqlite/database.hpp"
 
 namespace headroom::gpu {

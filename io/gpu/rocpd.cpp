@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/gpu/trace_csv.hpp"
 #include "io/sqlite/database.hpp"
 

@@ -4,8 +4,8 @@
 #include <ranges>
 #include <set>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "analysis/regression/rows.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/store/store.hpp"

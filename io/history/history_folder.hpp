@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "analysis/model/night.hpp"
+#include "analysis/regression/night.hpp"
 
 // A history is a folder of stores named 000001.h5, 000002.h5, ..., each written once (docs/nightly.md).
 #include "io/file/privacy.hpp"

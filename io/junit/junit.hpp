@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 #include "analysis/regression/rows.hpp"
 
 namespace headroom {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/maqao/rows.hpp"
 #include "io/text/user_text.hpp"
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <sstream>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"

@@ -10,7 +10,7 @@
 #include <random>
 #include <thread>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/paths.hpp"
 #include "io/file/pending_file.hpp"

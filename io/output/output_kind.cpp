@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/store/store.hpp"
 

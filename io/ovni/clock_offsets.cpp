@@ -1,7 +1,7 @@
 #include "io/ovni/clock_offsets.hpp"
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
 

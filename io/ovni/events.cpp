@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 
 namespace headroom::ovni {

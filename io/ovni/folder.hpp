@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/diagnostics.hpp"
+#include "analysis/base/diagnostics.hpp"
 
 // What the names and JSON files of a raw ovni trace say. Four generations are read:
 //

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 
 namespace headroom::ovni {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/model/view.hpp"
+#include "analysis/views/view.hpp"
 
 namespace headroom::paraver {
 

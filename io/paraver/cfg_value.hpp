@@ -7,7 +7,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/paraver/text_cursor.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/paraver/text_cursor.hpp"
 #include "io/text/table_text.hpp"

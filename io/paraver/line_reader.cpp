@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 
 namespace headroom::paraver {
 namespace {

@@ -1,6 +1,6 @@
 #include "io/paraver/prv_header.hpp"
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/paraver/labels.hpp"
 #include "io/paraver/text_cursor.hpp"
 #include "io/text/table_text.hpp"

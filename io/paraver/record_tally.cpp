@@ -1,6 +1,6 @@
 #include "io/paraver/record_tally.hpp"
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/paraver/text_cursor.hpp"
 #include "io/text/table_text.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 
 namespace headroom::paraver {
 

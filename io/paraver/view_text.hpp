@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/model/trace.hpp"
-#include "analysis/model/view_result.hpp"
+#include "analysis/views/view_result.hpp"
 
 // The files that paramedir writes: fields end with tabs, whatever the file is called.
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/perf/byte_cursor.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/perf/byte_cursor.hpp"
 #include "io/perf/record_stream.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/perf/events.hpp"

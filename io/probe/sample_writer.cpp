@@ -11,7 +11,7 @@
 #include <cstring>
 #include <map>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/perf/record_stream.hpp"
 
 namespace headroom::probe {

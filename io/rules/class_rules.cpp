@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/embedded.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"

@@ -2,9 +2,9 @@
 
 #include <sqlite3.h>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/table.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/table.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/privacy.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/privacy.hpp"
 #include "io/store/checksum.hpp"

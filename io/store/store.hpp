@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 // The result store: an HDF5 file with one group a table and one dataset a column (docs/store.md).
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 
 namespace headroom {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/privacy.hpp"
 #include "io/vtune/bag.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 namespace headroom::vtune {
 

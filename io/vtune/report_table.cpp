@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/csv/user_table.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"

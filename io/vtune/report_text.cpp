@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
@@ -23,7 +23,8 @@ bool is_tool_message(std::string_view line) {
   const std::string_view sender = line.substr(0, line.find(':'));
   const std::string_view rest = line.substr(sender.size());
   // A row's function may be in a namespace of such a name.
-  return (sender == "vtune" || sender == "amplxe" || sender == "war") && !rest.empty() && !rest.starts_with("::");
+  return (sender == "vtune" || sender == "amplxe" || sender == "war") && !rest.empty() &&
+         !rest.starts_with("::");
 }
 
 /// Nothing if some text crosses from one column into the next.

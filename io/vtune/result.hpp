@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/hotspot_options.hpp"
+#include "analysis/calls/hotspot_options.hpp"
 #include "analysis/model/profile.hpp"
 
 // What a VTune result folder or one of VTune's reports says. Times without a unit in their name are in

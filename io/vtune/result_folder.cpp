@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/user_text.hpp"
 #include "io/vtune/bag.hpp"
 #include "io/vtune/call_sites.hpp"
@@ -65,10 +65,11 @@ class DatabaseReader {
     read_regions("frame_data", "dd_frame");  // where 2013 keeps them
     read_marks();
     if (timeless_samples_ > 0) {
-      result_.diagnostics.add(Severity::warning, "rows_without_time",
-                              fmt::format("{}: {} samples have no time, or a negative one; totals and shares are of the others",
-                                          database_.path().string(), timeless_samples_),
-                              timeless_samples_);
+      result_.diagnostics.add(
+          Severity::warning, "rows_without_time",
+          fmt::format("{}: {} samples have no time, or a negative one; totals and shares are of the others",
+                      database_.path().string(), timeless_samples_),
+          timeless_samples_);
     }
   }
 

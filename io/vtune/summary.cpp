@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
 #include "io/vtune/report_text.hpp"

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/record/probe_memory.hpp"
 #include "jobs/record/sampler.hpp"
 #include "jobs/record/sampling_plan.hpp"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
@@ -116,7 +116,8 @@ void Archive::add(const std::string& path, const std::string& build_id) const {
   if (fs::exists(target)) return;
   const bool is_kept =
       build_id.empty()
-          ? copy_once(source, target, [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; })
+          ? copy_once(source, target,
+                      [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; })
           : copy_build(source, target, build_id) || copy_build(path, target, build_id);
   // While another rank is copying the binary, it is not there yet, and that rank will do this.
   if (fs::exists(target)) {

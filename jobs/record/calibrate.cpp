@@ -14,7 +14,7 @@
 #include <span>
 #include <thread>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/number_ranges.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"

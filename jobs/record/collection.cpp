@@ -1,6 +1,6 @@
 #include "jobs/record/collection.hpp"
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/file/pending_file.hpp"
 #include "jobs/record/passive_waiting.hpp"
 #include "jobs/record/sampling_plan.hpp"

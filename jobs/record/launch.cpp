@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/system/node.hpp"

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/probe/probe_file.hpp"
 #include "jobs/record/archive.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/probe/needed_libraries.hpp"
 
 namespace headroom::jobs {

@@ -7,8 +7,8 @@
 
 #include <cstring>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/probe/probe_file.hpp"
 #include "jobs/record/tick_length.hpp"
 

@@ -8,10 +8,10 @@
 #include <chrono>
 #include <ctime>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/secrets.hpp"
-#include "analysis/model/text.hpp"
-#include "analysis/model/version.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
+#include "analysis/base/version.hpp"
+#include "analysis/runs/secrets.hpp"
 #include "io/recording/layout.hpp"
 #include "jobs/record/archive.hpp"
 #include "jobs/record/attach.hpp"

@@ -11,8 +11,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {

@@ -1,6 +1,6 @@
 #include "jobs/record/thread_counters.hpp"
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/probe/shared_memory.hpp"
 #include "jobs/system/text.hpp"
 

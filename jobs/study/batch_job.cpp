@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/study/slurm.hpp"
 #include "jobs/system/text.hpp"
 

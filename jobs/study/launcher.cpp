@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/letter_case.hpp"
 #include "jobs/system/process.hpp"
 #include "jobs/system/text.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/secrets.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
+#include "analysis/runs/secrets.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/recording/layout.hpp"

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <set>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/secrets.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
+#include "analysis/runs/secrets.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/record/collection.hpp"

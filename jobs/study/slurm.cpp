@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/study/progress.hpp"

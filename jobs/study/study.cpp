@@ -4,8 +4,8 @@
 #include <cctype>
 #include <map>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {

@@ -1,7 +1,7 @@
 #include "jobs/study/study_folder.hpp"
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/privacy.hpp"
 #include "io/output/output.hpp"

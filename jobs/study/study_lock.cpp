@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/pending_file.hpp"
 #include "jobs/study/study_folder.hpp"
 #include "jobs/system/node.hpp"

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <thread>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/secrets.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
+#include "analysis/runs/secrets.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/text/table_text.hpp"
 #include "jobs/study/batch_job.hpp"

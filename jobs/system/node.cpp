@@ -9,7 +9,7 @@
 #include <fstream>
 #include <set>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/number_ranges.hpp"
 #include "jobs/system/text.hpp"
 

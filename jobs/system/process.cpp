@@ -11,8 +11,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "analysis/model/error.hpp"
-#include "analysis/model/text.hpp"
+#include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 
 namespace headroom::jobs {

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "analysis/model/table.hpp"
+#include "analysis/base/table.hpp"
 
 namespace headroom::jobs {
 

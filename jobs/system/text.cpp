@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "analysis/model/text.hpp"
+#include "analysis/base/text.hpp"
 
 namespace headroom::jobs {
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "analysis/model/error.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/compile_unit.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/elf_file.hpp"

@@ -12,15 +12,16 @@ namespace headroom {
 namespace {
 
 Table random_table(const std::string& name, std::mt19937_64& chance) {
-  Table table(name, "about " + name,
-              {text_column("text", "words"), real_column("real", "s", "times"),
-               integer_column("integer", "", "counts")});
+  Texts words;
+  Reals times;
+  Integers counts;
   const Texts texts{"", "a", "größe", "line\nbreak", std::string(5000, 'x')};
   for (std::uint64_t rows = chance() % 4 == 0 ? 0 : chance() % 3000; rows > 0; --rows) {
-    const double real = chance() % 5 == 0 ? absent : std::ldexp(static_cast<double>(chance()), -70);
-    table.add_row({texts[chance() % (rows % 100 == 0 ? 5 : 4)], real, static_cast<std::int64_t>(chance())});
+    times.push_back(chance() % 5 == 0 ? absent : std::ldexp(static_cast<double>(chance()), -70));
+    words.push_back(texts[chance() % (rows % 100 == 0 ? 5 : 4)]);
+    counts.push_back(static_cast<std::int64_t>(chance()));
   }
-  return table;
+  return {name, "about " + name, {{"text", "", "words", words}, {"real", "s", "times", times}, {"integer", "", "counts", counts}}};
 }
 
 TEST(Store, ReadsBackWhatWasWritten) {

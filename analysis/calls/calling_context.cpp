@@ -1,0 +1,61 @@
+#include "analysis/calls/calling_context.hpp"
+
+#include <ranges>
+
+namespace headroom {
+
+CallingContext ContextFinder::context_of(std::uint32_t leaf_function, std::uint32_t path) {
+  if (!paths_[path]) {
+    Callers outer;
+    for (const std::uint32_t location : std::views::reverse(samples_.call_paths[path]))
+      outer = entered(outer, named_.places[location].function);
+    paths_[path] = outer;
+  }
+  const NamedLocations::Function& leaf = named_.functions[leaf_function];
+  const Callers callers = entered(*paths_[path], leaf_function);
+  // A frame-pointer chain skips the caller of a leaf without a frame, so memcpy called by a region's body
+  // seems to be called by the OpenMP runtime.
+  const bool serves_runtime =
+      callers.nearest_client == Category::mpi || callers.nearest_client == Category::gpu ||
+      (callers.nearest_client == Category::openmp && samples_.stack_source != StackSource::frame_pointers);
+  const Category category = serves_runtime ? callers.nearest_client : leaf.category;
+  return {callers.region, category, use_of(callers, category, leaf.has_pause || paths_[path]->ends_in_pause)};
+}
+
+ContextFinder::Callers ContextFinder::entered(Callers callers, std::uint32_t function) const {
+  const NamedLocations::Function& frame = named_.functions[function];
+  const bool is_user = is_user_code(frame.category);
+  callers.has_user_frame = callers.has_user_frame || is_user;
+  callers.named_by_rules = is_user ? 0 : callers.named_by_rules | frame.named_by_rules;
+  callers.housed_by_rules = is_user ? 0 : callers.housed_by_rules | frame.housed_by_rules;
+  callers.ends_in_pause = frame.has_pause;
+  if (is_service(frame.category)) return callers;
+
+  // In a stripped binary, a region's body is known by being called from the runtime.
+  const bool is_body =
+      frame.is_outlined_region || (callers.nearest_client == Category::openmp &&
+                                   !is_parallel_runtime(frame.category) && frame.category != Category::gpu);
+  if (is_body && callers.region == CallingContext::no_region) callers.region = function;
+  // The runtimes and drivers take locks of their own, and MPI moves a GPU's data through its driver.
+  const Category client = callers.nearest_client;
+  const bool serves_client = frame.category == Category::pthread
+                                 ? is_parallel_runtime(client) || client == Category::gpu
+                                 : frame.category == Category::gpu && client == Category::mpi;
+  if (!serves_client) callers.nearest_client = frame.category;
+  return callers;
+}
+
+CpuUse ContextFinder::use_of(const Callers& callers, Category category, bool has_pause) const {
+  for (std::size_t index = 0; index < rules_.size() && !is_user_code(category); ++index) {
+    const UseRule& rule = rules_[index];
+    const bool matches = rule.category.value_or(category) == category &&
+                         (rule.frames.empty() || (callers.named_by_rules >> index & 1) != 0) &&
+                         (rule.modules.empty() || (callers.housed_by_rules >> index & 1) != 0) &&
+                         (!rule.needs_pause || has_pause) &&
+                         (!rule.needs_no_user_frame || !callers.has_user_frame);
+    if (matches) return rule.use;
+  }
+  return CpuUse::effective;
+}
+
+}  // namespace headroom

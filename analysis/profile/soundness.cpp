@@ -1,0 +1,292 @@
+#include "analysis/profile/soundness.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analysis/threads/run_clock.hpp"
+#include "analysis/threads/working_threads.hpp"
+
+namespace headroom {
+namespace {
+
+/// A figure that leaves out more than this share of the time is absent; below, it stands with a diagnostic.
+constexpr double tolerated_share = 0.05;
+
+double share_of(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// At least 1.
+std::uint64_t samples_without_spin(const SampledRun& run) {
+  const Weight total = run.total();
+  double spin_period = 0;
+  for (const auto& [key, function] : run.functions) spin_period += static_cast<double>(function.spin_period);
+  const double spin_share = spin_period / std::max(static_cast<double>(total.period), 1.0);
+  return static_cast<std::uint64_t>(
+      std::max(std::round((1 - spin_share) * static_cast<double>(total.samples)), 1.0));
+}
+
+void judge_event(const SampledRun& run, Profile& profile) {
+  const std::string& event = run.facts->weighing_event;
+  const std::uint64_t samples = run.total().samples;
+  constexpr std::uint64_t few_samples = 500;
+  if (samples == 0) {
+    profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
+    profile.diagnostics.add(
+        Severity::warning, "no_samples",
+        run.filter.empty()
+            ? fmt::format(
+                  "the run has no samples of {}. Record a longer run, or raise the sampling frequency", event)
+            : "no sample passes the filter");
+  } else if (const std::uint64_t working = samples_without_spin(run); working < few_samples) {
+    profile.diagnostics.add(
+        Severity::note, "few_samples",
+        fmt::format("with only {} samples{}, a share of the time may be off by {:.0f} points; "
+                    "run longer, or raise the sampling frequency",
+                    working, working < samples ? " outside spinning" : "",
+                    100 / std::sqrt(static_cast<double>(working))));
+  }
+  if (run.facts->unit == PeriodUnit::nanoseconds) return;
+  profile.gaps.seconds = fmt::format("The recording counts {}, which are not seconds.", event);
+  if (run.facts->unit == PeriodUnit::other_events) profile.gaps.time = profile.gaps.seconds;
+  profile.diagnostics.add(
+      profile.gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
+      fmt::format("shares are of {}, and sampled time has no seconds; add '-e cpu-clock' to "
+                  "perf, or use 'headroom record'",
+                  event));
+}
+
+void judge_losses(const SampledRun& run, Profile& profile) {
+  if (run.lost_records > 0) {
+    const bool is_serious = run.worst_lost_share > tolerated_share;
+    profile.diagnostics.add(is_serious ? Severity::warning : Severity::note, "lost_samples",
+                            fmt::format("perf lost {} records, up to {:.2g}% of a file's; lower the sampling "
+                                        "frequency, or raise 'ulimit -l'",
+                                        run.lost_records, 100 * run.worst_lost_share),
+                            run.lost_records);
+    if (is_serious) profile.gaps.seconds = profile.gaps.all_threads = "Too many samples were lost.";
+  }
+  if (run.throttlings > 0) {
+    profile.doubt = "throttled";
+    profile.diagnostics.add(
+        Severity::warning, "throttled",
+        "the kernel paused sampling because it took too long, so sampled times are too low; "
+        "lower the sampling frequency",
+        run.throttlings);
+  }
+  if (run.is_cut_short)
+    profile.gaps.elapsed = profile.gaps.all_threads = "The recording ends before the program did.";
+  if (is_absent(profile.elapsed_s)) profile.gaps.elapsed = "The recording has no time stamps.";
+}
+
+void judge_ranks(const SampledRun& run, Profile& profile) {
+  for (const auto& [path, file] : run.unreadable_files)
+    profile.diagnostics.add(Severity::warning, "damaged_rank_file", file.reason);
+  const auto missing = static_cast<std::size_t>(profile.ranks) - std::max<std::size_t>(run.ranks.size(), 1);
+  if (missing > 0) {
+    int first = 0;
+    while (run.ranks.contains(first)) ++first;
+    profile.diagnostics.add(
+        Severity::warning, "missing_ranks",
+        fmt::format("{} of {} ranks have no usable file, the first being rank {}: times "
+                    "are those of the others, and their balance and the scalability gap are unknown",
+                    missing, profile.ranks, first),
+        missing);
+    profile.gaps.all_threads = "Some ranks are missing.";
+  }
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.exit_status.value_or(0) == 0) continue;
+    profile.doubt = "exit_status";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        fmt::format("rank {} ended with status {}, so the run may not have done all its work", rank,
+                    *summary.exit_status));
+  }
+  if (!ranks_overlap_in_time(run)) {
+    profile.gaps.all_threads = "The ranks' files are not of one launch.";
+    profile.doubt = "separate_launches";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        "the ranks' files were not recorded at the same time; check that all are of one launch");
+  }
+  if (run.cpu_ids.size() > 1) {
+    profile.diagnostics.add(
+        Severity::note, "mixed_cpus",
+        "the ranks ran on different CPU models; loops are modelled for that of the first");
+  }
+}
+
+void judge_threads(const SampledRun& run, Profile& profile) {
+  constexpr double tolerated_preemption = 0.10;
+  double worst = 0;
+  std::uint64_t preempted_threads = 0;
+  for (const auto& [rank, summary] : run.ranks) {
+    for (const ThreadSummary* thread : working_threads(summary)) {
+      const SchedulingTimes times = thread->scheduling.value_or(SchedulingTimes{});
+      const double share =
+          share_of(times.preempted_ns, times.on_cpu_ns + times.preempted_ns + times.blocked_ns);
+      worst = std::max(worst, share);
+      preempted_threads += share > tolerated_preemption ? 1 : 0;
+    }
+  }
+  const auto working = std::ranges::count(profile.threads, true, &ThreadProfile::is_working);
+  if (preempted_threads > 0) {
+    profile.doubt = "preempted";
+    profile.diagnostics.add(
+        Severity::warning, profile.doubt,
+        fmt::format(
+            "{} of {} working threads were preempted for up to {:.0f}% of their time: "
+            "they were ready to run and had no CPU, so wall time, waiting and the speedups that rest "
+            "on them are not the program's own. Check the binding and any CPU quota, and record again "
+            "on idle cores",
+            preempted_threads, working, 100 * worst),
+        preempted_threads);
+  }
+  if (working > 0 && std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
+    profile.diagnostics.add(Severity::note, "no_switch_records",
+                            "without --switch-events, perf does not show whether threads were preempted");
+  }
+  if (working > profile.working_threads) {
+    profile.gaps.all_threads = "The working threads did not all run at the same time.";
+    profile.diagnostics.add(
+        Severity::note, "successive_threads",
+        fmt::format("{} threads did work, but at most {} at a time, so their balance says nothing", working,
+                    profile.working_threads));
+  }
+}
+
+void judge_kernel_time(Profile& profile) {
+  double system_s = 0;
+  for (const ThreadProfile& thread : profile.threads) system_s += thread.system_s;
+  const double share = system_s / (system_s + profile.total() * profile.seconds_per_unit);
+  if (!(share > 0.15) || system_s < 0.2 || !profile.gaps.seconds.empty()) return;
+  profile.diagnostics.add(
+      Severity::note, "kernel_time",
+      fmt::format(
+          "{:.0f}% of the CPU time is spent in the kernel. It has no samples, so it is in no function, loop "
+          "or share, and counts as idle in the CPU usage. 'perf stat' counts the page faults, and 'strace "
+          "-c' times the system calls",
+          100 * share));
+}
+
+void judge_binaries(const SampledRun& run, Profile& profile) {
+  std::map<ModuleId, Weight> by_module;
+  for (const auto& [key, function] : run.functions) by_module[key.module] += function.self();
+  const std::uint64_t total = run.total().period;
+  for (const bool is_found : {false, true}) {
+    std::map<std::string, std::uint64_t> period_by_problem;
+    std::uint64_t all_period = 0;
+    for (const auto& [id, weight] : by_module) {
+      const SampledModule& module = run.modules.at(id);
+      if (module.problem.empty() || module.binary.empty() == is_found || weight.samples == 0) continue;
+      period_by_problem[module.problem] += weight.period;
+      all_period += weight.period;
+    }
+    // Many small losses put the figures in as much doubt as one large one.
+    const Severity severity =
+        share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
+    for (const auto& [problem, period] : period_by_problem) {
+      profile.diagnostics.add(
+          severity, is_found ? "unverified_binary" : "missing_binary",
+          fmt::format("{}: {:.1f}% of the time {}", problem, 100 * share_of(period, total),
+                      is_found
+                          ? "is named on trust. Record with --buildid-mmap"
+                          : "has no function names or loops. Name a folder that holds it with --search"));
+    }
+  }
+}
+
+/// A function's time outside its known loops, if control reaches bytes that were not read; else 0.
+std::uint64_t period_in_doubt(const SampledFunction& function, const FunctionCode& code) {
+  const auto was_sampled = [&](const AddressRange& range) {
+    const auto next = function.self_by_address.lower_bound(range.begin);
+    return next != function.self_by_address.end() && next->first < range.end;
+  };
+  if (!code.unread.has_dead_end && std::ranges::none_of(code.unread.ranges, was_sampled)) return 0;
+  const LoopLocator locator(code);
+  std::uint64_t period = 0;
+  for (const auto& [address, weight] : function.self_by_address)
+    period += locator.loop_at(address) ? 0 : weight.period;
+  return period;
+}
+
+void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+  struct Unread {
+    std::uint64_t period = 0;
+    std::uint64_t functions = 0;
+    std::pair<std::uint64_t, std::string> worst;
+  };
+  std::map<std::string, Unread> by_module;
+  std::uint64_t unanalysed = 0;
+  for (const auto& [key, function] : run.functions) {
+    if (!function.has_loops_analysed) continue;
+    const auto inspected = code.find(key);
+    std::uint64_t period = key.address == no_function ? function.self().period : 0;
+    if (inspected != code.end()) period = period_in_doubt(function, inspected->second.code);
+    unanalysed += period;
+    // A missing binary has a diagnostic of its own.
+    const SampledModule& module = run.modules.at(key.module);
+    if (period == 0 || module.binary.empty()) continue;
+    Unread& unread = by_module[module.name];
+    unread = {unread.period + period, unread.functions + 1,
+              std::max(unread.worst, std::pair(period, function.name))};
+  }
+  const std::uint64_t total = run.total().period;
+  const bool is_serious = share_of(unanalysed, total) > tolerated_share;
+  if (is_serious) profile.gaps.loops = "Much of the time is in code that is missing or could not be read.";
+  constexpr double noted_share = 0.001;
+  for (const auto& [module, unread] : by_module) {
+    if (share_of(unread.period, total) < noted_share) continue;
+    profile.diagnostics.add(
+        is_serious ? Severity::warning : Severity::note, "unread_code",
+        fmt::format(
+            "{:.1f}% of the time is in code of {} that could not be read whole, most of all in {}. Any "
+            "loop that runs through the unread bytes is missing",
+            100 * share_of(unread.period, total), module, unread.worst.second),
+        unread.functions);
+  }
+}
+
+void judge_stacks(const SampledRun& run, Profile& profile) {
+  if (const double share = profile.truncated_stacks_pct / 100; share > tolerated_share) {
+    profile.diagnostics.add(
+        Severity::note, "truncated_stacks",
+        fmt::format("{:.0f}% of the call stacks stop before their outermost function, so time "
+                    "with callees is too low for outer functions and loops",
+                    100 * share));
+  }
+  if (run.facts->stack_source == StackSource::frame_pointers) {
+    profile.diagnostics.add(
+        Severity::note, "frame_pointer_stacks",
+        "call stacks come from frame pointers, which skip callers and stop in most libraries, "
+        "so time with callees is a lower bound");
+  }
+}
+
+void judge_filter(const SampledRun& run, Profile& profile) {
+  if (run.filter.empty()) return;
+  if (profile.doubt.empty()) profile.doubt = "filtered";
+  profile.gaps.all_threads = "A filter leaves out some of the samples.";
+  profile.diagnostics.add(
+      Severity::warning, "filtered",
+      fmt::format("only the samples selected by '{}' count, and shares are of those; the total "
+                  "time, CPU usage and timeline are the whole run's",
+                  run.filter));
+}
+
+}  // namespace
+
+void judge_soundness(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+  judge_event(run, profile);
+  judge_losses(run, profile);
+  judge_ranks(run, profile);
+  judge_threads(run, profile);
+  judge_kernel_time(profile);
+  judge_binaries(run, profile);
+  judge_unread_code(run, code, profile);
+  judge_stacks(run, profile);
+  judge_filter(run, profile);
+}
+
+}  // namespace headroom

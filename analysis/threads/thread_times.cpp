@@ -1,0 +1,88 @@
+#include "analysis/threads/thread_times.hpp"
+
+#include <map>
+
+namespace headroom {
+namespace {
+
+constexpr std::uint64_t enough_own_stacks = 20;
+
+struct ContextShares {
+  Weight all;
+  std::map<CallingContext, std::uint64_t> periods;
+
+  void add(const CallingContext& context, const Weight& weight) {
+    all += weight;
+    periods[context] += weight.period;
+  }
+};
+
+/// Adds a function's time to the thread, split by `shares`. The variance of a part has two terms: that of
+/// counting its samples, and, where the split comes from a few of the thread's own stacks, the binomial one.
+void add_split(const Weight& self, const ContextShares& shares, bool is_split_noisy,
+               const NamedLocations& named, ThreadSummary& thread, FunctionSplit& split) {
+  const auto time = static_cast<double>(self.period);
+  split.period = self.period;
+  for (const auto& [context, period] : shares.periods) {
+    const double share = static_cast<double>(period) / static_cast<double>(shares.all.period);
+    thread.category_periods[index_of(context.category)] += time * share;
+    thread.use_periods[index_of(context.use)] += time * share;
+    const Activity activity = context.use == CpuUse::effective    ? Activity::work
+                              : context.category == Category::mpi ? Activity::mpi
+                                                                  : Activity::runtime;
+    split.activity_shares[static_cast<std::size_t>(activity)] += share;
+    if (is_spin(context.use)) split.spin_period += static_cast<std::uint64_t>(std::llround(time * share));
+    if (is_overhead(context.use))
+      split.overhead_period += static_cast<std::uint64_t>(std::llround(time * share));
+    if (context.region == CallingContext::no_region || is_parallel_runtime(context.category)) continue;
+    Estimate& region = thread.regions[named.functions[context.region].key];
+    region.value += time * share;
+    region.variance += time * time * share / static_cast<double>(self.samples);
+    if (is_split_noisy)
+      region.variance += time * time * share * (1 - share) / static_cast<double>(shares.all.samples);
+  }
+}
+
+}  // namespace
+
+const std::vector<SampleCount>& stacks_of(const SampledThread& thread, const Samples& samples) {
+  return samples.stack_source == StackSource::unwound_sparsely ? thread.stack_counts : thread.counts;
+}
+
+std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocations& named,
+                                       ContextFinder& finder) {
+  using SharesByFunction = std::map<std::uint32_t, ContextShares>;
+  std::vector<SharesByFunction> own_shares;
+  SharesByFunction pooled_shares;
+  for (const SampledThread& thread : samples.threads) {
+    SharesByFunction& own = own_shares.emplace_back();
+    for (const SampleCount& count : stacks_of(thread, samples)) {
+      if (count.weight.period == 0) continue;
+      const std::uint32_t function = named.places[count.leaf].function;
+      const CallingContext context = finder.context_of(function, count.callers);
+      own[function].add(context, count.weight);
+      pooled_shares[function].add(context, count.weight);
+    }
+  }
+
+  const bool is_sparse = samples.stack_source == StackSource::unwound_sparsely;
+  std::vector<SplitThread> threads;
+  for (const SampledThread& thread : samples.threads) {
+    SharesByFunction& own = own_shares[threads.size()];
+    auto& [summary, functions] = threads.emplace_back();
+    summary = {.seen = thread.seen, .has_lifetime = thread.has_lifetime, .scheduling = thread.scheduling};
+    std::map<std::uint32_t, Weight> self_by_function;
+    for (const SampleCount& count : thread.counts)
+      self_by_function[named.places[count.leaf].function] += count.weight;
+    for (const auto& [function, self] : self_by_function) {
+      summary.self += self;
+      const bool uses_own = !is_sparse || own[function].all.samples >= enough_own_stacks;
+      ContextShares& shares = uses_own ? own[function] : pooled_shares[function];
+      if (shares.periods.empty()) shares.add(finder.context_of(function, 0), {1, 1});
+      add_split(self, shares, is_sparse && uses_own, named, summary, functions[function]);
+    }
+  }
+  return threads;
+}
+
+}  // namespace headroom

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/runs/results.hpp"
+
+namespace headroom {
+
+/// Something worth doing: a candidate for the verdict.
+struct Finding {
+  std::string run;
+  std::string kind;     ///< such as "vectorise" or "mpi"
+  std::string subject;  ///< with `kind`, equal for the same finding in several runs
+  double speedup =
+      absent;  ///< of the whole run, if it is done; absent where that cannot be known but is large
+  Basis basis = Basis::bound;
+  std::string action;  ///< a short imperative
+  std::string place;   ///< function and source lines
+  std::string evidence;
+  double loop_match = absent;  ///< in `matched_loops`
+};
+
+}  // namespace headroom

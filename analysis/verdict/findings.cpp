@@ -1,0 +1,209 @@
+#include "analysis/verdict/findings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analysis/calls/rows.hpp"
+#include "analysis/loops/speedup.hpp"
+#include "analysis/openmp/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
+#include "analysis/threads/rows.hpp"
+#include "analysis/verdict/loop_findings.hpp"
+
+namespace headroom {
+namespace {
+
+class RunAdvisor {
+ public:
+  RunAdvisor(const Tables& tables, const RunRow& run, std::vector<Finding>& findings)
+      : tables_(tables),
+        run_(run.run),
+        ranks_(as_real(run.ranks)),
+        threads_per_rank_(as_real(run.threads) / ranks_),
+        is_doubted_(!run.doubt.empty()),
+        findings_(findings) {
+    for (const CategoryRow& row : tables_.rows<CategoryRow>(run_))
+      share_of_category_[row.category] = row.coverage_pct;
+    if (is_doubted_)
+      whole_pct_ -= share_of_category_["mpi"] + share_of_category_["openmp"] + share_of_category_["pthread"];
+  }
+
+  void advise() {
+    advise_on_options();
+    advise_on_loops();
+    advise_on_services();
+    if (is_doubted_) return;
+    advise_on_openmp();
+    advise_on_mpi();
+    advise_on_locks();
+  }
+
+ private:
+  double metric(MetricName name) const { return metric_value(tables_, run_, name); }
+
+  std::string share_text(double pct) const { return AdvisedTime{whole_pct_, is_doubted_}.share_text(pct); }
+
+  void add(double saved_share, Finding finding) {
+    constexpr double smallest_saving = 0.01;
+    if (!(saved_share >= smallest_saving)) return;
+    finding.run = run_;
+    finding.speedup = speedup_by_saving(saved_share);
+    findings_.push_back(std::move(finding));
+  }
+
+  void advise_on_options() {
+    double unoptimised_pct = 0;
+    std::string hottest;
+    for (const CompileOptionsRow& unit : tables_.rows<CompileOptionsRow>(run_)) {
+      if (as_real(unit.is_optimised) != 0) continue;
+      if (hottest.empty()) hottest = unit.file;
+      unoptimised_pct += unit.coverage_pct;
+    }
+    if (unoptimised_pct < 0.1 * whole_pct_) return;
+    findings_.push_back(
+        {.run = run_,
+         .kind = "optimise",
+         .action = "Compile with -O2 or more",
+         .place = hottest,
+         .evidence = fmt::format("{} is in code built with less. Do that before anything else, and "
+                                 "record again.",
+                                 share_text(unoptimised_pct))});
+  }
+
+  void advise_on_loops() {
+    for (Finding& finding : loop_findings(tables_, run_, {whole_pct_, is_doubted_}))
+      findings_.push_back(std::move(finding));
+  }
+
+  void advise_on_services() {
+    constexpr std::array<std::pair<const char*, const char*>, 3> actions{
+        {{"memory", "Allocate and copy less memory"},
+         {"io", "Read and write less, or in binary form"},
+         {"string", "Handle fewer strings"}}};
+    const std::vector<FunctionRow> functions = tables_.rows<FunctionRow>(run_);
+    for (const auto& [category, action] : actions) {
+      const auto hottest =
+          std::ranges::find(functions, category, [](const FunctionRow& row) { return row.category; });
+      // Time in poll is waiting, mostly by the helper threads of MPI libraries.
+      if (hottest == functions.end() || hottest->function.ends_with("poll")) continue;
+      add(share_of_category_[category] / whole_pct_,
+          {.kind = category,
+           .action = action,
+           .place = place_text(hottest->function, "", hottest->module),
+           .evidence = fmt::format("{} is in library functions of this kind.",
+                                   share_text(share_of_category_[category]))});
+    }
+  }
+
+  void advise_on_openmp() {
+    const double elapsed_s = metric("elapsed_s");
+    for (const RegionRow& region : tables_.rows<RegionRow>(run_)) {
+      const double imbalance_s = std::fmin(region.imbalance_s, region.gain_s);
+      const double runtime_s = region.gain_s - imbalance_s;
+      add(runtime_s / elapsed_s,
+          {.kind = "region_overhead",
+           .subject = region.region,
+           .action = "Fork and synchronise this OpenMP region less often",
+           .place = place_text(region.region, region.source, region.module),
+           .evidence =
+               fmt::format("Forks, barriers and waking threads take {:.3g} s of its {:.3g} s, in {:.0f} "
+                           "instances. Merge it with its neighbours, or try OMP_WAIT_POLICY=active.",
+                           runtime_s, region.elapsed_s, region.instances)});
+      add(imbalance_s / elapsed_s,
+          {.kind = "balance_region",
+           .subject = region.region,
+           .action = "Balance this OpenMP region",
+           .place = place_text(region.region, region.source, region.module),
+           .evidence =
+               fmt::format("Its busiest thread works for {:.3g} s, where an even split needs {:.3g} s. Try "
+                           "schedule(dynamic), or smaller static chunks.",
+                           region.ideal_s + imbalance_s, region.ideal_s)});
+    }
+    const double serial_s = metric("serial_work_s");
+    add(serial_s * (1 - 1 / threads_per_rank_) / elapsed_s,
+        {.kind = "serial",
+         .action = "Move serial code into OpenMP regions",
+         .evidence =
+             fmt::format("For {:.3g} s of {:.3g} s, one of a rank's {:.3g} threads works outside any region.",
+                         serial_s, elapsed_s, threads_per_rank_)});
+  }
+
+  void advise_on_locks() {
+    for (const CpuUseRow& use : tables_.rows<CpuUseRow>(run_)) {
+      if (use.use != "spin_lock") continue;
+      add(use.cpu_s / (ranks_ * threads_per_rank_) / metric("elapsed_s"),
+          {.kind = "locks",
+           .action = "Hold locks for less time, or use fewer",
+           .evidence = fmt::format(
+               "Threads spin for locks and critical sections for {:.3g} s of their {:.3g} s of CPU time. "
+               "The bottom-up tree shows where.",
+               use.cpu_s, metric("cpu_s"))});
+    }
+  }
+
+  void advise_on_mpi() {
+    if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
+    std::map<std::int64_t, double> mpi_s_of_rank;
+    for (const ThreadRow& thread : tables_.rows<ThreadRow>(run_)) {
+      double& longest_s = mpi_s_of_rank[thread.rank];
+      longest_s = std::fmax(longest_s, thread.mpi_s);
+    }
+    if (mpi_s_of_rank.empty()) return;
+    double mean_s = 0;
+    for (const auto& [rank, mpi_s] : mpi_s_of_rank) mean_s += mpi_s / ranks_;
+    const auto [least, most] =
+        std::ranges::minmax_element(mpi_s_of_rank, {}, [](const auto& entry) { return entry.second; });
+    // Time in MPI beyond that of the rank that waits least is time spent waiting for that rank.
+    const bool is_imbalance = mean_s > 2 * least->second;
+    add(mean_s / metric("elapsed_s"),
+        {.kind = "mpi",
+         .action =
+             is_imbalance ? "Balance the work among the ranks" : "Communicate less, or overlap it with work",
+         .evidence = fmt::format(
+             "Ranks spend {:.3g} s of {:.3g} s in MPI on average, from {:.3g} s (rank {}) to {:.3g} s "
+             "(rank {}).",
+             mean_s, metric("elapsed_s"), least->second, least->first, most->second, most->first)});
+  }
+
+  const Tables& tables_;
+  std::string run_;
+  double ranks_;
+  double threads_per_rank_;
+  bool is_doubted_;
+  double whole_pct_ = 100;
+  std::map<std::string, double> share_of_category_;
+  std::vector<Finding>& findings_;
+};
+
+/// The build-id of the program, under the empty name, and of each library of user code.
+std::map<std::string, std::string> builds_of(const Tables& tables, const RunRow& run) {
+  std::map<std::string, std::string> builds{{"", summary_value(tables, run.run, "build_id")}};
+  for (const FunctionRow& function : tables.rows<FunctionRow>(run.run)) {
+    if (function.category == "libraries") builds.try_emplace(function.module, function.build_id);
+  }
+  return builds;
+}
+
+}  // namespace
+
+std::vector<Finding> profile_findings(const Tables& tables) {
+  std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::erase_if(runs, [&](const RunRow& run) { return tables.count<CategoryRow>(run.run) == 0; });
+  if (runs.empty()) return {};
+  const auto newest = builds_of(tables, runs.back());
+  std::erase_if(runs, [&](const RunRow& run) {
+    return std::ranges::any_of(builds_of(tables, run), [&](const auto& module) {
+      return newest.contains(module.first) && newest.at(module.first) != module.second;
+    });
+  });
+  const auto is_doubted = [](const RunRow& run) { return !run.doubt.empty(); };
+  if (!std::ranges::all_of(runs, is_doubted)) std::erase_if(runs, is_doubted);
+
+  std::vector<Finding> findings;
+  for (const RunRow& run : runs) RunAdvisor(tables, run, findings).advise();
+  return findings;
+}
+
+}  // namespace headroom

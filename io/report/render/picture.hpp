@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/base/table.hpp"
+
+namespace headroom::report {
+
+/// Rows of coloured cells: a heat map if it has column labels, and else a timeline. It takes up to a byte a
+/// cell in the page, so callers bound the cells.
+struct Picture {
+  std::string title;
+  Texts row_labels;
+  std::vector<Reals> rows;  ///< equally long, one for each label; an absent value stays blank
+  Texts column_labels;
+  double begin_s = 0;
+  double end_s = 0;
+  std::string caption;
+  /// With several, `rows` has that many for each label, which lets a row show several values at one time.
+  std::size_t lines_per_row = 1;
+
+  std::size_t width() const { return rows.empty() ? 0 : rows.front().size(); }
+};
+
+/// Side by side, as many as fit, under one legend.
+struct Pictures {
+  std::vector<Picture> pictures;
+  /// If there are any, each value is an index in these, and the first ones get the clearest colours.
+  /// Otherwise values are amounts, on a gradient.
+  Texts names;
+  std::string blank_name;              ///< what a blank cell stands for
+  std::string unit;                    ///< of amounts
+  std::vector<std::uint32_t> colours;  ///< as 0xRRGGBB, for the first names
+};
+
+using Rgb = std::array<std::uint8_t, 3>;
+
+/// The colours of one block of pictures.
+class ColourKey {
+ public:
+  struct Entry {
+    Rgb colour;
+    std::string meaning;
+  };
+
+  explicit ColourKey(const Pictures& block);
+
+  /// The first is the blank.
+  const std::vector<Entry>& entries() const { return entries_; }
+  std::uint8_t entry_of(double value) const;
+
+  /// For amounts: the value at `fraction` of the gradient.
+  double amount_at(double fraction) const;
+  /// If most amounts would share the first colours. The gradient then spans at most three decades.
+  bool is_logarithmic() const { return is_logarithmic_; }
+
+ private:
+  bool has_names_;
+  bool is_logarithmic_ = false;
+  double lowest_ = absent;
+  double highest_ = absent;
+  std::vector<Entry> entries_;
+};
+
+/// Short, for a legend or a cell: "12.3", "4.2M".
+std::string brief_number(double value);
+
+/// A `data:` address of the picture as a PNG, a pixel a cell.
+std::string png_address(const Picture& picture, const ColourKey& key);
+
+}  // namespace headroom::report

@@ -1,0 +1,155 @@
+#include "io/report/sections/efficiency_sections.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
+#include "analysis/mpi/rows.hpp"
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
+#include "io/report/render/escape.hpp"
+#include "io/report/sections/shown_runs.hpp"
+
+namespace headroom::report {
+namespace {
+
+struct Factor {
+  int depth;
+  MetricName metric;
+};
+
+// Each is the product of those one step deeper below it.
+constexpr Factor factor_tree[] = {
+    {0, "global_efficiency_pct"},        {1, "parallel_efficiency_pct"},     {2, "load_balance_pct"},
+    {2, "communication_efficiency_pct"}, {3, "serialisation_pct"},           {3, "transfer_pct"},
+    {1, "computation_scalability_pct"},  {2, "instruction_scalability_pct"}, {2, "ipc_scalability_pct"},
+    {2, "frequency_scalability_pct"}};
+constexpr Factor hybrid_tree[] = {{1, "mpi_parallel_efficiency_pct"},
+                                  {2, "mpi_load_balance_pct"},
+                                  {2, "mpi_communication_efficiency_pct"},
+                                  {3, "mpi_serialisation_pct"},
+                                  {3, "transfer_pct"},
+                                  {1, "omp_parallel_efficiency_pct"},
+                                  {2, "omp_load_balance_pct"},
+                                  {2, "omp_communication_efficiency_pct"}};
+
+Reals metric_of_runs(const Tables& tables, const std::vector<RunRow>& runs, MetricName metric) {
+  Reals values(runs.size());
+  std::ranges::transform(runs, values.begin(),
+                         [&](const RunRow& run) { return metric_value(tables, run.run, metric); });
+  return values;
+}
+
+void add_factor_rows(const Tables& tables, const std::vector<RunRow>& runs, std::span<const Factor> factors,
+                     Grid& grid) {
+  for (const auto& [depth, name] : factors) {
+    const MetricDefinition& metric = *name;
+    const Reals values = metric_of_runs(tables, runs, name);
+    const bool is_trivial = metric.compares_runs && tables.at<RunRow>().size() == 1;
+    if (is_trivial || std::ranges::all_of(values, is_absent)) continue;
+    std::string indent;
+    for (int step = 0; step < depth; ++step) indent += "\u2003";
+    Line& line = grid.rows.emplace_back(
+        Line{{indent + std::string(metric.label), depth <= 1 ? Style::strong : Style::plain,
+              fmt::format("{} [{}]", metric.definition, metric.name)}});
+    for (const double value : values) line.push_back(share(value));
+  }
+}
+
+Chart losses_chart(const Tables& tables, const std::vector<RunRow>& runs) {
+  Chart chart{.title = "Time in which threads do not compute",
+              .x_title = "run",
+              .y_title = "% of the run",
+              .is_stacked = true};
+  for (const char* name : {"load imbalance", "serialisation", "transfer", "communication"})
+    chart.series.push_back({name, Mark::bars, chart.series.size() + 1});
+  for (const RunRow& run : runs) {
+    const TimeLosses lost = time_losses(tables, run.run);
+    const Reals shares{lost.imbalance_pct, lost.serialisation_pct, lost.transfer_pct, lost.communication_pct};
+    chart.labels.push_back(run_label(run));
+    for (std::size_t part = 0; part < shares.size(); ++part)
+      chart.series[part].values.push_back(shares[part]);
+  }
+  std::erase_if(chart.series,
+                [](const ChartSeries& part) { return std::ranges::all_of(part.values, is_absent); });
+  return chart;
+}
+
+}  // namespace
+
+Section efficiency_section(const Tables& tables) {
+  Section section{"efficiency", "Efficiency factors"};
+  const std::vector<RunRow> runs = shown_runs<TraceThreadRow>(tables, most_runs_in_tables);
+  if (runs.empty()) return section;
+  Grid grid{.header = {{"Factor (%)"}}};
+  for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
+  add_factor_rows(tables, runs, factor_tree, grid);
+  if (!std::ranges::all_of(metric_of_runs(tables, runs, "mpi_parallel_efficiency_pct"), is_absent)) {
+    grid.rows.push_back({{"Parallel efficiency, split between MPI and OpenMP"}});
+    add_factor_rows(tables, runs, hybrid_tree, grid);
+  }
+  section.blocks = {
+      remark("The POP model: each factor is the product of those indented below it, and 100 loses "
+             "nothing.",
+             "Hover over a factor for its definition."),
+      grid, Charts{{losses_chart(tables, runs)}}};
+  return section;
+}
+
+Section mpi_calls_section(const Tables& tables) {
+  constexpr std::size_t most_listed = 20;
+  Section section{"mpi", "MPI calls"};
+  const std::vector<RunRow> runs = shown_runs<MpiCallRow>(tables, most_runs_in_charts);
+  if (runs.empty()) return section;
+  struct Call {
+    std::string name;
+    std::vector<std::optional<MpiCallRow>> by_run;
+    double largest_pct = 0;
+  };
+  std::map<std::string, Call> by_name;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    for (const MpiCallRow& row : tables.rows<MpiCallRow>(runs[index].run)) {
+      Call& call = by_name[row.call];
+      call.name = row.call;
+      call.by_run.resize(runs.size());
+      call.by_run[index] = row;
+      call.largest_pct = std::fmax(call.largest_pct, row.time_pct);
+    }
+  }
+  std::vector<Call> calls;
+  calls.reserve(by_name.size());
+  for (auto& [name, call] : by_name) calls.push_back(std::move(call));
+  std::ranges::stable_sort(calls, std::greater{}, &Call::largest_pct);
+
+  Grid grid{
+      .column_groups = {{"", 1}, {"Time (% of the run)", runs.size()}, {"In " + run_label(runs.back()), 5}},
+      .header = {{"Call"}},
+      .is_sortable = true};
+  std::ranges::transform(runs, std::back_inserter(grid.header), run_heading);
+  grid.header.insert(
+      grid.header.end(),
+      {heading("Calls", "Of all ranks."), heading("Mean (s)", "A rank's time in the call, on average."),
+       heading("Ideal network (s)",
+               "What a rank would still wait there for others. Waiting can move to a later call."),
+       heading("Longest (s)", "Of the rank that is in the call longest. Hover over a cell for that rank."),
+       heading("Called most from", "By time.", false)});
+  for (const Call& call : calls | std::views::take(most_listed)) {
+    Line& line = grid.rows.emplace_back(Line{code_name(call.name)});
+    for (const std::optional<MpiCallRow>& row : call.by_run)
+      line.push_back(number(row ? row->time_pct : absent, 2));
+    const std::optional<MpiCallRow>& last = call.by_run.back();
+    line.push_back(number(last ? as_real(last->calls) : absent, 0));
+    for (const auto column : {&MpiCallRow::mean_s, &MpiCallRow::ideal_wait_s, &MpiCallRow::longest_s})
+      line.push_back(number(last ? (*last).*column : absent, 4));
+    if (last) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
+    line.push_back(code_name(last ? last->caller : ""));
+  }
+  section.blocks = {grid};
+  if (calls.size() > most_listed)
+    section.blocks.emplace_back(remark("'headroom show STORE mpi_calls' lists the shorter calls too."));
+  return section;
+}
+
+}  // namespace headroom::report

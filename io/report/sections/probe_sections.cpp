@@ -1,0 +1,215 @@
+#include "io/report/sections/probe_sections.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/runs/metrics.hpp"
+#include "analysis/runs/rows.hpp"
+#include "analysis/threads/rows.hpp"
+#include "io/report/render/escape.hpp"
+#include "io/report/sections/class_histogram.hpp"
+#include "io/report/sections/shown_runs.hpp"
+#include "io/report/sections/side_by_side.hpp"
+
+namespace headroom::report {
+namespace {
+
+constexpr std::size_t most_calls_shown = 10;
+constexpr std::size_t most_marks_shown = 15;
+
+Text duration_cell(double seconds) {
+  return {.text = duration_text(seconds), .is_number = true, .value = seconds};
+}
+
+Text callers_cell(const std::string& callers) {
+  return {shortened(callers, 90), Style::code, shortened(callers, 1000)};
+}
+
+/// The first rows of each run, after a column that names the run.
+template <class Row>
+Grid grid_by_run(const Tables& tables, std::size_t most_rows, Line header, const auto& cells_of,
+                 const std::function<bool(const Row&)>& is_left_out = {}) {
+  header.insert(header.begin(), {"Run"});
+  Grid grid{.header = std::move(header), .is_sortable = true};
+  for (const RunRow& run : shown_runs<Row>(tables, most_runs_in_charts)) {
+    std::vector<Row> rows = tables.rows<Row>(run.run);
+    if (is_left_out) std::erase_if(rows, is_left_out);
+    for (const Row& row : rows | std::views::take(most_rows)) {
+      Line& line = grid.rows.emplace_back(cells_of(row));
+      line.insert(line.begin(), {.text = run.run, .hint = run.name});
+    }
+  }
+  return grid;
+}
+
+Grid creations_grid(const Tables& tables, std::string_view kind) {
+  const auto cells_of = [](const CreationRow& row) -> Line {
+    return {code_name(row.function), number(as_real(row.count), 0), {row.source}, callers_cell(row.callers)};
+  };
+  return grid_by_run<CreationRow>(tables, most_calls_shown,
+                                  {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, cells_of,
+                                  [&](const CreationRow& row) { return row.kind != kind; });
+}
+
+/// Each cell shows what covers its middle; of nested tasks, the innermost.
+Picture task_picture(const std::vector<IntervalRow>& intervals, double end_s, const Texts& names) {
+  constexpr std::size_t most_tracks = 64;
+  constexpr double width = 600;
+  Picture picture{.end_s = end_s, .caption = "Each label starts with the rank."};
+  std::map<std::string, std::size_t> row_of_track;
+  for (const IntervalRow& interval : intervals) {
+    const std::string& track = interval.track;
+    if (!row_of_track.contains(track)) {
+      if (picture.rows.size() == most_tracks) continue;
+      row_of_track[track] = picture.rows.size();
+      picture.row_labels.push_back(shortened(track.starts_with("rank ") ? track.substr(5) : track, 40));
+      picture.rows.emplace_back(static_cast<std::size_t>(width), absent);
+    }
+    const auto cell_at = [&](double time_s) {
+      return std::lround(std::fmin(std::fmax(time_s / end_s, 0), 1) * width);
+    };
+    const auto name = std::find(names.begin(), names.end() - 1, interval.name) - names.begin();
+    Reals& cells = picture.rows[row_of_track[track]];
+    const long first = cell_at(interval.begin_s);
+    // A gap tells a frame from the next.
+    const long end =
+        cell_at(interval.end_s) - (is_absent(interval.tid) && cell_at(interval.end_s) - first > 3 ? 1 : 0);
+    if (first < end) std::fill(cells.begin() + first, cells.begin() + end, static_cast<double>(name));
+  }
+  return picture;
+}
+
+/// Those of GPUs have no rank.
+std::vector<IntervalRow> marked_intervals(std::vector<IntervalRow> intervals) {
+  std::erase_if(intervals, [](const IntervalRow& row) { return is_absent(row.rank); });
+  return intervals;
+}
+
+/// The last stands for all others.
+Texts longest_names(const std::vector<IntervalRow>& intervals) {
+  constexpr std::size_t most_names = 11;
+  std::map<std::string, double> seconds_of_name;
+  for (const IntervalRow& row : intervals) seconds_of_name[row.name] += std::fmax(row.end_s - row.begin_s, 0);
+  Texts names;
+  for (const auto& [name, seconds] : seconds_of_name) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater{},
+                           [&](const std::string& name) { return seconds_of_name[name]; });
+  names.resize(std::min(names.size(), most_names));
+  names.emplace_back("others");
+  return names;
+}
+
+Pictures task_timelines(const Tables& tables) {
+  Pictures block{.names = longest_names(marked_intervals(tables.rows<IntervalRow>())),
+                 .blank_name = "none, or too short to be kept"};
+  bool has_others = false;
+  for (const RunRow& run : shown_runs<IntervalRow>(tables, most_runs_in_charts)) {
+    const std::vector<IntervalRow> intervals = marked_intervals(tables.rows<IntervalRow>(run.run));
+    double end_s = metric_value(tables, run.run, "elapsed_s");
+    for (const IntervalRow& interval : intervals) {
+      end_s = std::fmax(end_s, interval.end_s);
+      has_others = has_others || std::ranges::count(block.names, interval.name) == 0;
+    }
+    if (intervals.empty()) continue;
+    block.pictures.emplace_back(task_picture(intervals, end_s, block.names)).title = run_label(run);
+  }
+  if (!has_others && block.names.size() > 1 && std::ranges::count(block.names, "others") == 1)
+    block.names.pop_back();
+  return block;
+}
+
+Charts frame_rate_charts(const Tables& tables) {
+  constexpr std::size_t most_domains = 3;
+  Charts block;
+  for (const RunRow& run : shown_runs<IttFrameRow>(tables, most_runs_in_charts)) {
+    const std::vector<IttFrameRow> domains = tables.rows<IttFrameRow>(run.run);
+    for (const IttFrameRow& domain : domains | std::views::take(most_domains)) {
+      std::vector<DurationBin> bins;
+      for (const FrameRateRow& bin : tables.rows_where(run.run, &FrameRateRow::domain, domain.domain))
+        bins.push_back({1 / bin.from_per_s, as_real(bin.frames), bin.class_});
+      std::vector<ClassifiedBar> bars =
+          duration_bars(bins, [](double seconds) { return brief_number(1 / seconds); });
+      std::ranges::reverse(bars);
+      block.charts.push_back(
+          class_histogram({.title = fmt::format("{}: {}", run_label(run), shortened(domain.domain, 40)),
+                           .x_title = "frames a second, from",
+                           .y_title = "frames"},
+                          bars));
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+Section waits_section(const Tables& tables) {
+  Section section{"waits", "Waits, threads and locks"};
+  Grid waits = grid_by_run<WaitRow>(tables, most_calls_shown,
+                                    {{"Waited in"},
+                                     heading("Time (s)", "Summed over threads and ranks."),
+                                     heading("Count", "For a lock, the calls that found it taken."),
+                                     heading("Longest"),
+                                     {"Source"},
+                                     {"Callers"}},
+                                    [](const WaitRow& row) -> Line {
+                                      return {code_name(row.function),
+                                              seconds_cell(row.wait_s),
+                                              number(as_real(row.count), 0),
+                                              duration_cell(row.longest_s),
+                                              {row.source},
+                                              callers_cell(row.callers)};
+                                    });
+  if (!waits.rows.empty()) {
+    section.blocks.emplace_back(std::move(waits));
+    section.blocks.emplace_back(remark(
+        "Waits in the C library's locks, conditions, sleeps and polls. Waiting at OpenMP barriers is under "
+        "OpenMP, and busy waiting is spin time."));
+  }
+  for (const std::string kind : {"thread", "lock"}) {
+    if (Grid grid = creations_grid(tables, kind); !grid.rows.empty())
+      section.blocks.emplace_back(
+          Fold{kind + "-creation", {{"Where " + kind + "s were created"}}, {std::move(grid)}});
+  }
+  return section;
+}
+
+Section marks_section(const Tables& tables) {
+  Section section{"marks", "Marked tasks and frames"};
+  Grid tasks = grid_by_run<IttTaskRow>(
+      tables, most_marks_shown,
+      {{"Task"},
+       {"Domain"},
+       heading("Time (s)", "With nested tasks; summed over threads and ranks."),
+       heading("Count"),
+       heading("Mean"),
+       heading("Longest")},
+      [](const IttTaskRow& row) -> Line {
+        return {code_name(row.task),           code_name(row.domain),       seconds_cell(row.time_s),
+                number(as_real(row.count), 0), duration_cell(row.mean_s()), duration_cell(row.longest_s)};
+      });
+  if (!tasks.rows.empty()) section.blocks.emplace_back(std::move(tasks));
+  if (Pictures timelines = task_timelines(tables); !timelines.pictures.empty())
+    section.blocks.emplace_back(std::move(timelines));
+  Grid frames = grid_by_run<IttFrameRow>(
+      tables, most_marks_shown,
+      {{"Frames of"},
+       heading("Count"),
+       heading("Time (s)"),
+       heading("A second"),
+       heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
+       heading("Good", "From 40 a second, or as --frame-thresholds says."),
+       heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
+      [](const IttFrameRow& row) -> Line {
+        return {code_name(row.domain),       number(as_real(row.frames), 0), seconds_cell(row.time_s),
+                number(row.frames_per_s, 1), number(as_real(row.slow), 0),   number(as_real(row.good), 0),
+                number(as_real(row.fast), 0)};
+      });
+  if (frames.rows.empty()) return section;
+  section.blocks.emplace_back(std::move(frames));
+  section.blocks.emplace_back(frame_rate_charts(tables));
+  return section;
+}
+
+}  // namespace headroom::report

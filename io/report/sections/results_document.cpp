@@ -1,0 +1,91 @@
+#include "io/report/sections/results_document.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/base/text.hpp"
+#include "analysis/runs/rows.hpp"
+#include "io/report/render/escape.hpp"
+#include "io/report/sections/difference_section.hpp"
+#include "io/report/sections/efficiency_sections.hpp"
+#include "io/report/sections/energy_section.hpp"
+#include "io/report/sections/experiment_sections.hpp"
+#include "io/report/sections/function_section.hpp"
+#include "io/report/sections/gpu_section.hpp"
+#include "io/report/sections/hotspot_sections.hpp"
+#include "io/report/sections/loop_chart_sections.hpp"
+#include "io/report/sections/loop_sections.hpp"
+#include "io/report/sections/openmp_section.hpp"
+#include "io/report/sections/overview_sections.hpp"
+#include "io/report/sections/prediction_section.hpp"
+#include "io/report/sections/probe_sections.hpp"
+#include "io/report/sections/roofline_section.hpp"
+#include "io/report/sections/scaling_section.hpp"
+#include "io/report/sections/stack_section.hpp"
+#include "io/report/sections/task_section.hpp"
+#include "io/report/sections/usage_sections.hpp"
+#include "io/report/sections/view_section.hpp"
+
+namespace headroom::report {
+namespace {
+
+// In reading order. Each gives no blocks if the store has nothing for it.
+constexpr Section (*sections[])(const Tables&) = {
+    // clang-format off
+    warnings_section,
+    verdict_section,
+    runs_section,
+    efficiency_section,
+    metrics_section,
+    scaling_section,
+    mpi_calls_section,
+    prediction_section,
+    tasks_section,
+    energy_section,
+    categories_section,
+    functions_section,
+    function_details_section,
+    loops_section,
+    roofline_section,
+    loop_details_section,
+    stacks_section,
+    differences_section,
+    usage_section,
+    timeline_section,
+    threads_section, openmp_section, waits_section, marks_section,
+    gpu_section,
+    speedup_curves_section,
+    loop_profiles_section,
+    compile_options_section,
+    views_section,
+    summaries_section,
+    notes_section,
+    // clang-format on
+};
+
+std::string title_of(const Tables& tables) {
+  if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
+  const std::string command = summary_value(tables, "r0", "application");
+  const std::string program = command.substr(0, command.find(' '));
+  if (!program.empty()) return base_name(program);
+  const std::vector<RunRow> runs = tables.rows<RunRow>();
+  if (runs.empty()) return "Performance report";
+  const std::string& first = runs.front().name;
+  const std::string& last = runs.back().name;
+  return first == last ? first : fmt::format("{} {} {}", first, runs.size() == 2 ? "and" : "to", last);
+}
+
+}  // namespace
+
+Document results_document(const Tables& tables) {
+  const std::size_t runs = tables.at<RunRow>().size();
+  Document document{shortened(title_of(tables), 120),
+                    runs == 1 ? "One run" : fmt::format("{} runs, with r0 as the reference", runs)};
+  for (const char* key : {"model_name", "timestamp"}) {
+    if (const std::string value = summary_value(tables, "r0", key); !value.empty())
+      document.subtitle += " · " + value;
+  }
+  for (const auto section : sections) document.sections.push_back(section(tables));
+  return document;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,167 @@
+#include "io/report/sections/stack_section.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/base/text.hpp"
+#include "analysis/calls/rows.hpp"
+#include "analysis/runs/rows.hpp"
+#include "io/report/render/escape.hpp"
+#include "io/report/sections/shown_runs.hpp"
+
+namespace headroom::report {
+namespace {
+
+constexpr std::size_t most_tree_nodes = 300;
+
+/// The largest nodes of a tree, at most `most` and none under 0.1%; a node's ancestors are never smaller.
+template <class Node>
+std::vector<Node> largest_nodes(std::vector<Node> nodes, auto column, std::size_t most) {
+  double smallest_pct = 0.1;
+  if (Reals shares = reals_of(nodes, column); shares.size() > most) {
+    std::ranges::nth_element(shares, shares.begin() + static_cast<std::ptrdiff_t>(most), std::greater{});
+    smallest_pct = std::max(smallest_pct, std::nextafter(shares[most], 200.0));
+  }
+  std::erase_if(nodes, [&](const Node& node) { return !(node.*column >= smallest_pct); });
+  return nodes;
+}
+
+Text frame_name(const FrameLabel& row) {
+  Text name = code_name(row.function);
+  if (row.kind == "inlined") name.text += " (inlined)";
+  return name;
+}
+
+FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
+  FlameGraph graph;
+  Reals next_begin_pct{0};  // at each depth
+  for (const TopDownRow& node : largest_nodes(top_down, &TopDownRow::total_pct, 800)) {
+    const auto depth = static_cast<std::size_t>(node.depth);
+    const double begin_pct = next_begin_pct.at(depth);
+    next_begin_pct.resize(depth + 1);
+    next_begin_pct[depth] += node.total_pct;
+    next_begin_pct.push_back(begin_pct);
+    const auto category = enum_named<Category>(category_names, node.category);
+    graph.boxes.push_back({depth, begin_pct, node.total_pct, brief_name(node.function),
+                           fmt::format("{:.1f}%, own {:.1f}%: {} ({})", node.total_pct, node.self_pct,
+                                       node.function, node.module),
+                           category.value_or(Category::others)});
+  }
+  return graph;
+}
+
+/// The nodes with a fifth of the time start unfolded.
+Grid top_down_grid(const std::vector<TopDownRow>& nodes) {
+  Grid grid{.header = {{"Function, and below it its callees"},
+                       heading("Total (%)"),
+                       heading("Total (s)"),
+                       heading("Spin (s)"),
+                       heading("Overhead (s)"),
+                       heading("Own (%)"),
+                       {"Module"}}};
+  for (const TopDownRow& node : largest_nodes(nodes, &TopDownRow::total_pct, most_tree_nodes)) {
+    grid.rows.push_back({frame_name(node),
+                         share(node.total_pct),
+                         quantity(node.total_s, "s"),
+                         quantity(node.spin_s, "s"),
+                         quantity(node.overhead_s, "s"),
+                         share(node.self_pct),
+                         {node.module, Style::muted}});
+    grid.tree.push_back({static_cast<std::size_t>(node.depth), node.total_pct >= 20});
+  }
+  return grid;
+}
+
+Grid bottom_up_grid(const std::vector<BottomUpRow>& nodes) {
+  Grid grid{.header = {{"Function, and below it its callers"},
+                       heading("Own (%)"),
+                       heading("Own (s)"),
+                       heading("Spin (s)"),
+                       heading("Overhead (s)"),
+                       {"Module"}}};
+  for (const BottomUpRow& node : largest_nodes(nodes, &BottomUpRow::self_pct, most_tree_nodes)) {
+    grid.rows.push_back({frame_name(node),
+                         share(node.self_pct),
+                         quantity(node.self_s, "s"),
+                         quantity(node.spin_s, "s"),
+                         quantity(node.overhead_s, "s"),
+                         {node.module, Style::muted}});
+    grid.tree.push_back({static_cast<std::size_t>(node.depth)});
+  }
+  return grid;
+}
+
+Grid calls_grid(const Tables& tables, const std::string& run) {
+  Grid grid{.header = {{"Function, and below it its callers and callees"},
+                       heading("Total (%)"),
+                       heading("Total (s)"),
+                       heading("Own (%)"),
+                       {"Module"}}};
+
+  const std::vector<HotspotRow> hotspots = tables.rows<HotspotRow>(run);
+  for (const HotspotRow& function : hotspots | std::views::take(20)) {
+    grid.rows.push_back({frame_name(function),
+                         share(function.total_pct),
+                         quantity(function.total_s, "s"),
+                         share(function.self_pct),
+                         {function.module, Style::muted}});
+    grid.tree.push_back({0});
+    using End = std::pair<std::string CallRow::*, std::string CallRow::*>;  // its function and module
+    constexpr End caller{&CallRow::caller, &CallRow::caller_module};
+    constexpr End callee{&CallRow::callee, &CallRow::callee_module};
+    for (const auto& [side, other, lead] :
+         {std::tuple(callee, caller, "called by "), {caller, callee, "calls "}}) {
+      const std::vector<CallRow> rows =
+          where(tables.rows_where(run, side.first, function.function), side.second, function.module);
+      for (const CallRow& call : rows | std::views::take(5)) {
+        Text name = code_name(call.*other.first);
+        name.text.insert(0, lead);
+        grid.rows.push_back({name,
+                             share(call.total_pct),
+                             quantity(call.total_s, "s"),
+                             {},
+                             {call.*other.second, Style::muted}});
+        grid.tree.push_back({1});
+      }
+    }
+  }
+  return grid;
+}
+
+Grid heaviest_grid(const std::vector<StackRow>& stacks) {
+  Grid grid{.header = {heading("Time (%)"), {"Function"}, {"Called from"}}};
+  for (const StackRow& stack : stacks | std::views::take(10))
+    grid.rows.push_back({share(stack.self_pct),
+                         code_name(stack.function),
+                         {shortened(brief_name(stack.callers), 400), Style::code}});
+  return grid;
+}
+
+}  // namespace
+
+Section stacks_section(const Tables& tables) {
+  Section section{"stacks", "Call stacks"};
+  const std::vector<RunRow> runs = shown_runs<TopDownRow>(tables, most_runs_in_charts);
+  for (const RunRow& row : runs) {
+    const std::string& run = row.run;
+    const std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
+    const std::string stacks = summary_value(tables, run, "call_stacks");
+    const std::string about =
+        fmt::format("Call stacks: {}. Attribution: {}.", stacks.empty() ? "as the source gives them" : stacks,
+                    summary_value(tables, run, "attribution"));
+    section.blocks.emplace_back(
+        Fold{"stacks-" + run,
+             {{run_label(row), Style::strong}},
+             {remark(about, "Click a box to zoom in, and again to zoom out."), flame_graph(top_down),
+              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(top_down)}},
+              Fold{"bottom-up-" + run, {{"Bottom-up tree"}}, {bottom_up_grid(tables.rows<BottomUpRow>(run))}},
+              Fold{"calls-" + run, {{"Top hotspots, with callers and callees"}}, {calls_grid(tables, run)}},
+              Fold{"heaviest-" + run, {{"Heaviest stacks"}}, {heaviest_grid(tables.rows<StackRow>(run))}}},
+             &row == &runs.back()});
+  }
+  return section;
+}
+
+}  // namespace headroom::report

@@ -1,0 +1,108 @@
+#include "stages/check.hpp"
+
+#include <filesystem>
+
+#include "analysis/base/error.hpp"
+#include "analysis/regression/rows.hpp"
+#include "analysis/runs/rows.hpp"
+#include "io/file/paths.hpp"
+#include "io/history/history_folder.hpp"
+#include "io/junit/junit.hpp"
+#include "io/output/output.hpp"
+#include "io/report/render/markdown.hpp"
+#include "io/report/sections/check_document.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+
+namespace headroom {
+namespace {
+
+/// They are tried before the night is recorded, so that a bad path changes nothing.
+std::vector<Output> summary_outputs(const Arguments& arguments) {
+  std::vector<Output> outputs;
+  if (arguments.has("junit")) outputs.push_back({arguments.required("junit"), OutputKind::junit});
+  if (arguments.has("markdown"))
+    outputs.push_back({arguments.required("markdown"), OutputKind::check_summary});
+  if (outputs.size() == 2 && entry_path(outputs[0].path) == entry_path(outputs[1].path))
+    throw InputError("--junit and --markdown both name {}; give each a file of its own",
+                     outputs[0].path.string());
+  for (const Output& output : outputs) {
+    output.check();
+    // Before its first night, nothing else shows that a folder is a history.
+    if (arguments.has("history") && is_named_like_an_entry(output.path) &&
+        entry_path(output.path) == entry_path(arguments.required("history") / output.path.filename()))
+      throw InputError("{} belongs to a history; give the output another name", output.path.string());
+  }
+  for (const Output& output : outputs) output.try_writing();
+  return outputs;
+}
+
+CheckResult run_check(const Arguments& arguments) {
+  const Aspects ignored = parse_aspects(arguments.values("ignore"));
+  if (arguments.has("history") == arguments.has("baseline"))
+    throw InputError("give either --history DIR or --baseline OLD.h5");
+  std::optional<EntryKind> decision;
+  if (arguments.has("accept")) decision = EntryKind::accept;
+  if (arguments.has("pin")) decision = EntryKind::pin;
+  if (arguments.has("history"))
+    return check_against_history(arguments.positional[0], arguments.required("history"), decision, ignored);
+  if (decision) throw InputError("--accept and --pin are kept in a history, so they need --history DIR");
+  return check_against_baseline(arguments.positional[0], arguments.required("baseline"), ignored);
+}
+
+/// The figures as a table, and the sentences, which would not fit into it, below.
+std::string check_text(const std::vector<CheckRow>& check) {
+  const Table figures =
+      Table(check).without_column(column_name(&CheckRow::note)).without_column(column_name(&CheckRow::cause));
+  std::string text = format_table(figures, TableFormat::text);
+  for (const CheckRow& row : check) {
+    text += fmt::format("\n{}: {}\n", printable(row.series), printable(row.note));
+    if (!row.cause.empty()) text += fmt::format("  Cause: {}\n", printable(row.cause));
+  }
+  return text;
+}
+
+int check(const Arguments& arguments) {
+  const TableFormat format = arguments.table_format();
+  const std::vector<Output> outputs = summary_outputs(arguments);
+  const auto [worst, tables] = run_check(arguments);
+  print_diagnostics(tables.rows<DiagnosticRow>());
+  const std::vector<CheckRow> verdicts = tables.rows<CheckRow>();
+  const std::string junit = junit_xml(verdicts);
+  const std::string markdown = report::to_markdown(report::check_document(tables, verdict_name(worst)));
+  std::vector<OutputContent> summaries;
+  summaries.reserve(outputs.size());
+  for (const Output& output : outputs)
+    summaries.push_back({output, output.kind == OutputKind::junit ? junit : markdown});
+  write_outputs(summaries);
+  if (arguments.has("causes")) {
+    print_result(format_table(tables.at<CauseRow>(), format));
+  } else {
+    print_result(format == TableFormat::text ? check_text(verdicts) : format_table(verdicts, format));
+  }
+  if (worst == Verdict::regression) return exit_status::regression;
+  return worst == Verdict::unknown ? exit_status::cannot_tell : exit_status::success;
+}
+
+const CommandRegistration check_registration({
+    .name = "check",
+    .usage = "STORE (--history DIR | --baseline OLD.h5)",
+    .summary = "The nightly gate: exit 1 on a regression, with its cause, and 3 if it cannot tell",
+    .example = "headroom check tonight.h5 --history nights --junit gate.xml --markdown gate.md",
+    .fewest_positional = 1,
+    .most_positional = 1,
+    .options = {{"history", "DIR", "record the store in this folder, and compare it with the earlier nights"},
+                {"baseline", "OLD.h5", "compare with one other store instead"},
+                {"accept", nullptr, "make this night's level the reference"},
+                {"pin", nullptr, "the same, and hold all later nights to it, however slowly they drift"},
+                {"ignore", "ASPECT",
+                 "compare across another configuration, program, arguments, layout or cpu", true},
+                {"junit", "FILE", "write the verdicts as JUnit XML"},
+                {"markdown", "FILE", "write a summary in Markdown"},
+                {"causes", nullptr, "print every part of the time that changed, in place of the verdicts"},
+                format_option},
+    .run = check,
+});
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,79 @@
+#include "jobs/record/record.hpp"
+
+#include "analysis/base/error.hpp"
+#include "jobs/record/attach.hpp"
+#include "jobs/record/sampling_plan.hpp"
+#include "jobs/system/signal_relay.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+
+namespace headroom {
+namespace {
+
+jobs::SamplerChoice sampler_choice(const Arguments& arguments) {
+  const std::string name = arguments.value("sampler").value_or("auto");
+  if (name == "auto") return jobs::SamplerChoice::any;
+  if (name == "perf") return jobs::SamplerChoice::perf;
+  if (name == "timers") return jobs::SamplerChoice::timers;
+  throw InputError("--sampler is '{}'; it must be auto, perf or timers", name);
+}
+
+int record(const Arguments& arguments) {
+  const jobs::RecordRequest request{
+      .folder = arguments.required("output"),
+      .command = arguments.positional,
+      .frequency_hz = arguments.count("frequency").value_or(jobs::default_frequency_hz),
+      .labels = {{"experiment_name", arguments.value("experiment-name").value_or("")},
+                 {"comments", arguments.value("comments").value_or("")},
+                 {"configuration", arguments.value("configuration").value_or("")}},
+      .calibrates = !arguments.has("no-calibration"),
+      .uses_probe = !arguments.has("no-probe"),
+      .sampler = sampler_choice(arguments),
+      .data_limit_mb = arguments.count("data-limit").value_or(0),
+      .rank_variable = arguments.value("rank-variable").value_or("")};
+  if (arguments.has("attach") + arguments.has("system-wide") + !request.command.empty() != 1)
+    throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
+  if (request.command.empty() && request.sampler == jobs::SamplerChoice::timers)
+    arguments.warn_of_unused({"sampler"}, "processes that run already, which only perf can sample");
+  const std::optional<std::int64_t> duration_s = arguments.count("duration");
+  if (const auto process = arguments.value("attach")) {
+    jobs::record_running(request, jobs::find_process(*process), duration_s, print_message);
+  } else if (arguments.has("system-wide")) {
+    jobs::record_running(request, jobs::all_processes, duration_s.value_or(jobs::default_system_wide_s),
+                         print_message);
+  } else if (duration_s) {
+    throw InputError("--duration goes with --attach or --system-wide; a PROGRAM is recorded to its end");
+  }
+  if (request.command.empty()) return exit_status::success;
+  const jobs::Ending ending = jobs::record(request, print_message);
+  if (ending.signal != 0) jobs::die_of(ending.signal);
+  return ending.status;
+}
+
+const CommandRegistration record_registration({
+    .name = "record",
+    .usage = "-o DIR [OPTIONS] -- PROGRAM [ARGUMENT...]",
+    .summary = "Profile a program; after mpirun or srun, each rank adds its files to DIR",
+    .example = "mpirun -n 4 headroom record -o runs/4x1 -- ./solver input.dat",
+
+    .most_positional = any_number,
+    .options = {{"output,o", "DIR", "the folder of the recording; a new one for each launch"},
+                {"frequency", "HZ", "samples per second and thread (default 249)"},
+                {"sampler", "NAME", "perf, timers, or auto: perf where it may record (default)"},
+                {"no-probe", nullptr, "preload nothing: no exact OpenMP regions, wait stacks or ITT tasks"},
+                {"attach", "PID|NAME", "record this running process, in place of a PROGRAM"},
+                {"system-wide", nullptr,
+                 "record all processes of this node, without stacks, in place of a PROGRAM"},
+                {"duration", "SECONDS", "of those two (default: until the process ends; system-wide, 10)"},
+                {"data-limit", "MB", "stop sampling when a rank's file is this large"},
+                {"no-calibration", nullptr, "do not measure the node's caches and memory after the program"},
+                {"rank-variable", "NAME",
+                 "the variable that holds the rank, under a launcher that is not known"},
+                {"experiment-name", "TEXT", "shown in the report's experiment summary"},
+                {"comments", "TEXT", "shown in the report's experiment summary"},
+                {"configuration", "NAME", "recordings with one NAME are repetitions of each other"}},
+    .run = record,
+});
+
+}  // namespace
+}  // namespace headroom

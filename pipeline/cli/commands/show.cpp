@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/base/error.hpp"
+#include "analysis/base/schema.hpp"
+#include "analysis/runs/find_run.hpp"
+#include "analysis/runs/rows.hpp"
+#include "io/store/store.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+
+namespace headroom {
+namespace {
+
+struct ContentsRow {
+  std::string table;
+  std::uint64_t rows = 0;
+  std::string description;
+
+  static const Schema schema;
+};
+const Schema ContentsRow::schema =
+    schema_of<ContentsRow>("tables", "", column<&ContentsRow::table>(""), column<&ContentsRow::rows>(""),
+                           column<&ContentsRow::description>(""));
+
+std::vector<ContentsRow> list_of(const Tables& tables) {
+  std::vector<ContentsRow> list;
+  for (const auto& [name, table] : tables.by_name())
+    list.push_back({name, table.size(), table.description()});
+  return list;
+}
+
+int show(const Arguments& arguments) {
+  const TableFormat format = arguments.table_format();
+  const std::string& path = arguments.positional[0];
+  if (arguments.positional.size() == 1) {
+    arguments.warn_of_unused({"run", "top"}, "the list of tables; name a TABLE");
+    print_result(format_table(list_of(read_store(path)), format));
+    return exit_status::success;
+  }
+  const std::string& name = arguments.positional[1];
+  const Tables tables = read_store(path, {std::string(RunRow::schema.name), name});
+  const Table* table = tables.find(name);
+  if (!table) throw InputError("{} has no table '{}'; 'headroom show STORE' lists its tables", path, name);
+
+  Indices rows = table->indices();
+  if (const auto run = arguments.value("run")) {
+    if (!table->find_column(run_column_name))
+      throw InputError("table '{}' is not by run, so --run does not apply", name);
+    rows = table->indices_where(run_column_name, find_run(tables, *run));
+  }
+  if (const auto top = arguments.count("top")) {
+    std::map<std::string, std::int64_t> seen_of_run;
+    const Texts& runs = table->texts(run_column_name);
+    std::erase_if(rows, [&](std::size_t row) { return ++seen_of_run[runs.empty() ? "" : runs[row]] > *top; });
+  }
+  print_result(format_table(table->select(rows), format));
+  return exit_status::success;
+}
+
+const CommandRegistration show_registration({
+    .name = "show",
+    .usage = "STORE [TABLE]",
+    .summary = "Print a table of a store, or list its tables",
+    .example = "headroom show results.h5 loops --run r1 --top 10",
+    .fewest_positional = 1,
+    .most_positional = 2,
+    .options = {{"run", "rN", "only the rows of this run"},
+                {"top", "N", "only the first N rows of each run; the hottest come first"},
+                format_option},
+    .run = show,
+});
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,62 @@
+#include "jobs/study/submit.hpp"
+
+#include "analysis/base/error.hpp"
+#include "jobs/study/project_results.hpp"
+#include "jobs/study/run.hpp"
+#include "jobs/system/signal_relay.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+
+namespace headroom {
+namespace {
+
+int submit_experiment(const Arguments& arguments) {
+  if (arguments.has("dry-run") + arguments.has("wait") + arguments.has("analyze-now") > 1) {
+    throw InputError("--dry-run, --wait and --analyze-now exclude each other");
+  }
+  auto described = experiment::read_experiment(arguments.positional[0], arguments.value("base").value_or(""));
+  described.launcher = described.slurm.launcher.value_or(described.launcher);
+  if (arguments.has("analyze-now")) {
+    arguments.warn_of_unused({"duration"}, "--analyze-now, which records nothing");
+    jobs::list_results(described, arguments.required("output"));
+  } else {
+    jobs::add_next_result(described, arguments.required("output"), arguments.count("duration"),
+                          print_message);
+  }
+  const jobs::Study study(std::move(described), arguments.required("output"));
+  if (arguments.has("dry-run")) {
+    jobs::write_scripts(study, print_message);
+    if (study.experiment.is_project()) print_result(jobs::describe_study(study, [](std::string_view) {}));
+  } else if (const auto ranks = arguments.count("analyze-now")) {
+    try {
+      jobs::analyze_study(study, *ranks, print_message);
+    } catch (const jobs::Interrupted& interruption) {
+      jobs::die_of(interruption.signal);
+    }
+  } else {
+    jobs::submit_study(study, print_message);
+  }
+  if (!arguments.has("wait")) return exit_status::success;
+  print_result(jobs::wait_for_study(study, print_message) + "\n");
+  return jobs::announce_report(study, print_message) ? exit_status::success : exit_status::bad_input;
+}
+
+const CommandRegistration submit_registration({
+    .name = "submit",
+    .usage = "EXPERIMENT -o DIR [OPTIONS]",
+    .summary = "Record and analyse an experiment through Slurm; submitting again does only what is missing",
+    .example = "headroom submit configs/strong-scaling.toml -o study --wait",
+    .fewest_positional = 1,
+    .most_positional = 1,
+    .options = {{"output,o", "DIR",
+                 "the folder of the scripts, recordings and report; all nodes must see it"},
+                {"dry-run", nullptr, "only write the scripts"},
+                {"wait", nullptr, "return when the jobs have ended"},
+                {"analyze-now", "RANKS", "analyse the finished runs here, as the analysis job does"},
+                {"duration", "SECONDS", "of a VTune project's attach or system-wide workload"},
+                {"base", "DIR", "where the experiment's relative paths start (default: its folder)"}},
+    .run = submit_experiment,
+});
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <cstring>
+#include <sstream>
+
+#include "pipeline/parallel/ranks.hpp"
+
+// Typed collectives. A type travels if it has `void serialize(auto& archive) { archive(members...); }`.
+
+namespace headroom {
+
+template <class Value>
+std::string pack(const Value& value) {
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive{stream}(value);
+  return std::move(stream).str();
+}
+
+template <class Value>
+Value unpack(std::string bytes) {
+  std::istringstream stream(std::move(bytes));
+  Value value;
+  cereal::BinaryInputArchive{stream}(value);
+  return value;
+}
+
+/// Collective. Every rank's `value` becomes the root's.
+template <class Value>
+void broadcast(const Ranks& ranks, Value& value) {
+  if (ranks.size() == 1) return;
+  std::string bytes = ranks.is_root() ? pack(value) : "";
+  ranks.broadcast(bytes);
+  if (!ranks.is_root()) value = unpack<Value>(std::move(bytes));
+}
+
+/// Collective. Element r is the `value` of rank r.
+template <class Plain>
+  requires std::is_trivially_copyable_v<Plain>
+std::vector<Plain> gather_all(const Ranks& ranks, const Plain& value) {
+  const std::string bytes = ranks.gather_all({reinterpret_cast<const char*>(&value), sizeof value});
+  std::vector<Plain> values(static_cast<std::size_t>(ranks.size()));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+/// Collective. `values[r]` goes to rank r; element r of the result came from rank r. Empty ones are not sent.
+template <class Container>
+std::vector<Container> all_to_all(const Ranks& ranks, std::vector<Container> values) {
+  std::vector<std::string> packed(values.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank != ranks.rank() && !values[rank].empty())
+      packed[rank] = pack(std::exchange(values[rank], Container{}));
+  }
+  packed = ranks.exchange(std::move(packed));
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (!packed[rank].empty()) values[rank] = unpack<Container>(std::move(packed[rank]));
+  }
+  return values;
+}
+
+/// Collective. Merges all ranks' values into the root's in a binomial tree, by `merge(Value& lower_ranks,
+/// Value&& higher_ranks)`. The other ranks are left with an empty value.
+template <class Value, class Merge>
+void reduce(const Ranks& ranks, Value& value, Merge merge) {
+  for (int step = 1; step < ranks.size(); step *= 2) {
+    if ((ranks.rank() & step) != 0) {
+      ranks.send(ranks.rank() - step, pack(value));
+      value = Value{};
+      return;
+    }
+    if (ranks.rank() + step < ranks.size()) merge(value, unpack<Value>(ranks.receive(ranks.rank() + step)));
+  }
+}
+
+/// Collective. The same for a value with a member `merge`.
+template <class Value>
+void reduce(const Ranks& ranks, Value& value) {
+  reduce(ranks, value, [](Value& lower, Value&& higher) { lower.merge(std::move(higher)); });
+}
+
+/// Collective. Every rank gets the merged values of all.
+template <class Value>
+Value merged_everywhere(const Ranks& ranks, Value value) {
+  reduce(ranks, value);
+  broadcast(ranks, value);
+  return value;
+}
+
+/// Collective. The root gets the values of all ranks in the order of their indices, which must all differ.
+template <class Value>
+std::vector<Value> gather_in_order(const Ranks& ranks, std::map<std::size_t, Value> by_index) {
+  reduce(ranks, by_index);
+  std::vector<Value> values;
+  values.reserve(by_index.size());
+  for (auto& [index, value] : by_index) values.push_back(std::move(value));
+  return values;
+}
+
+}  // namespace headroom

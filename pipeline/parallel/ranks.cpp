@@ -1,0 +1,215 @@
+#include "pipeline/parallel/ranks.hpp"
+
+#include <malloc.h>
+#include <mpi.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+#include "analysis/base/error.hpp"
+#include "io/file/stop_signals.hpp"
+#include "jobs/record/launch.hpp"
+#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/terminal.hpp"
+
+// MPI's default error handler aborts the job, so return codes carry no news.
+
+namespace headroom {
+namespace {
+
+/// Unwinds every rank after together() has printed the failure.
+struct AgreedFailure {};
+
+/// Open MPI aborts in MPI_Init when srun offers it no PMIx server.
+bool can_join_mpi() {
+#ifdef OPEN_MPI
+  return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK");
+#else
+  return true;
+#endif
+}
+
+/// Open MPI would look for every kind of fast network, which takes 0.2 s where there is none. The user's
+/// choice stands.
+void skip_fast_networks() {
+  if (std::getenv("OMPI_MCA_pml") || std::getenv("OMPI_MCA_btl") || std::getenv("OMPI_MCA_mtl")) return;
+  ::setenv("OMPI_MCA_pml", "ob1", 0);
+  ::setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
+}
+
+/// MPI_Finalize takes leave of the launcher in several small writes, which TCP would hold back for 40 ms.
+/// Only MPI has opened sockets, and descriptors of other kinds refuse the option.
+void send_small_writes_at_once() {
+  constexpr int first_descriptors = 256;
+  constexpr int yes = 1;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < first_descriptors; ++descriptor)
+    ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+}
+
+/// Each row of a trace is built in fresh vectors. Handing those back to the system costs a page fault for
+/// every 4 kB, and glibc would begin to do so just when they get large.
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
+
+/// Rank 0 speaks for all, unless it cannot know that it is not alone.
+int refuse_separate_tasks(const jobs::Launch& launch) {
+  if (launch.rank == 0 || (launch.rank == 1 && launch.ranks == jobs::unknown_ranks)) {
+    print_message(fmt::format(
+        "error: {} tasks were started, but they do not form one MPI job. Use 'srun --mpi=pmix', or the "
+        "mpirun of the MPI that headroom was built with",
+        launch.ranks == jobs::unknown_ranks ? "several" : std::to_string(launch.ranks)));
+  }
+  return exit_status::bad_input;
+}
+
+/// Calls `transfer(offset, count)` for pieces whose size fits MPI's int.
+void in_pieces(std::size_t size, const std::function<void(std::size_t, int)>& transfer) {
+  constexpr std::size_t piece_bytes = std::size_t{1} << 30;
+  for (std::size_t offset = 0; offset < size; offset += piece_bytes) {
+    transfer(offset, static_cast<int>(std::min(piece_bytes, size - offset)));
+  }
+}
+
+constexpr int pair_tag = 1;
+constexpr int exchange_tag = 2;
+
+}  // namespace
+
+int report_failure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    print_message("error: out of memory; give the job more memory or more ranks");
+  } catch (const std::runtime_error& error) {
+    print_message(fmt::format("error: {}", error.what()));
+  } catch (const std::out_of_range& error) {
+    print_message(fmt::format(
+        "internal error: {}. If a store was edited, its tables may contradict each other", error.what()));
+  } catch (const std::exception& error) {
+    print_message(fmt::format("internal error: {}", error.what()));
+  }
+  return exit_status::bad_input;
+}
+
+int Ranks::run(const std::function<int(Ranks&)>& command) {
+  keep_freed_memory();
+  Ranks ranks;
+  const jobs::Launch launch = jobs::current_launch();
+  if (launch.ranks == 1) return command(ranks);
+  if (!can_join_mpi()) return launch.has_others ? refuse_separate_tasks(launch) : command(ranks);
+
+  ranks.is_on_one_node_ = launch.is_on_one_node;
+  if (ranks.is_on_one_node_) skip_fast_networks();
+  MPI_Init(nullptr, nullptr);
+  send_small_writes_at_once();
+  MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
+  int status = exit_status::bad_input;
+  try {
+    status = ranks.size_ == 1 && launch.has_others ? refuse_separate_tasks(launch) : command(ranks);
+  } catch (const AgreedFailure&) {
+    status = exit_status::bad_input;
+  } catch (...) {
+    MPI_Abort(MPI_COMM_WORLD, report_failure(std::current_exception()));
+  }
+  // Once one rank has left with a status other than 0, the launcher stops the others, which is no news.
+  stop_cleanly_on_signals(/*prints_the_cause=*/false);
+  MPI_Finalize();
+  return status;
+}
+
+void Ranks::together(const std::function<void()>& work) const {
+  if (size_ == 1) return work();
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  int first_failed = failure ? rank_ : size_;
+  MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (first_failed == size_) return;
+  if (first_failed == rank_) report_failure(failure);
+  throw AgreedFailure{};
+}
+
+void Ranks::on_root(const std::function<void()>& work) const {
+  together([&] {
+    if (is_root()) work();
+  });
+}
+
+void Ranks::broadcast(std::string& bytes, int from) const {
+  if (size_ == 1) return;
+  std::uint64_t size = bytes.size();
+  MPI_Bcast(&size, 1, MPI_UINT64_T, from, MPI_COMM_WORLD);
+  bytes.resize(size);
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Bcast(&bytes[offset], count, MPI_BYTE, from, MPI_COMM_WORLD);
+  });
+}
+
+std::string Ranks::gather_all(std::string_view bytes) const {
+  if (size_ == 1) return std::string(bytes);
+  std::string all(bytes.size() * static_cast<std::size_t>(size_), '\0');
+  const auto count = static_cast<int>(bytes.size());
+  MPI_Allgather(bytes.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, MPI_COMM_WORLD);
+  return all;
+}
+
+std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) const {
+  if (size_ == 1) return outgoing;
+  std::vector<std::uint64_t> sent_sizes(outgoing.size());
+  std::vector<std::uint64_t> received_sizes(outgoing.size());
+  std::ranges::transform(outgoing, sent_sizes.begin(), &std::string::size);
+  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
+
+  std::vector<std::string> incoming(outgoing.size());
+  std::vector<MPI_Request> requests;
+  for (int peer = 0; peer < size_; ++peer) {
+    const auto index = static_cast<std::size_t>(peer);
+    if (peer == rank_) {
+      incoming[index] = std::move(outgoing[index]);
+      continue;
+    }
+    incoming[index].resize(received_sizes[index]);
+    in_pieces(received_sizes[index], [&](std::size_t offset, int count) {
+      MPI_Irecv(&incoming[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+                &requests.emplace_back());
+    });
+    in_pieces(sent_sizes[index], [&](std::size_t offset, int count) {
+      MPI_Isend(&outgoing[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+                &requests.emplace_back());
+    });
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  return incoming;
+}
+
+void Ranks::send(int to, const std::string& bytes) const {
+  const std::uint64_t size = bytes.size();
+  MPI_Send(&size, 1, MPI_UINT64_T, to, pair_tag, MPI_COMM_WORLD);
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Send(&bytes[offset], count, MPI_BYTE, to, pair_tag, MPI_COMM_WORLD);
+  });
+}
+
+std::string Ranks::receive(int from) const {
+  std::uint64_t size = 0;
+  MPI_Recv(&size, 1, MPI_UINT64_T, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  std::string bytes(size, '\0');
+  in_pieces(size, [&](std::size_t offset, int count) {
+    MPI_Recv(&bytes[offset], count, MPI_BYTE, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  });
+  return bytes;
+}
+
+}  // namespace headroom

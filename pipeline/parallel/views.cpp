@@ -1,0 +1,53 @@
+#include "pipeline/parallel/views.hpp"
+
+#include "analysis/views/histogram.hpp"
+#include "pipeline/parallel/collectives.hpp"
+#include "pipeline/parallel/progress.hpp"
+
+namespace headroom {
+
+void failing_alike(const Ranks& ranks, const std::function<void()>& work) {
+  std::string failure;
+  ranks.together([&] {
+    try {
+      work();
+    } catch (const InputError& error) {
+      failure = error.what();
+    }
+  });
+  reduce(ranks, failure, [](std::string& lower, std::string&& higher) {
+    if (lower.empty()) lower = std::move(higher);
+  });
+  ranks.broadcast(failure);
+  if (!failure.empty()) throw InputError("{}", failure);
+}
+
+void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work) {
+  failing_alike(ranks, [&] {
+    if (ranks.is_root()) work();
+  });
+}
+
+views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
+  const auto exchange = [&ranks](std::vector<std::string> parcels) {
+    return ranks.exchange(std::move(parcels));
+  };
+  return {plan, trace, {ranks.rank(), ranks.size(), exchange}};
+}
+
+HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
+  Progress measuring(ranks, plan.title() + ": finding its bins");
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  const auto extremes = merged_everywhere(
+      ranks, views::measure_rows(plan, trace, rows, [&](double done) { measuring.report(done); }));
+  const views::HistogramBins bins = views::choose_bins(plan, trace, extremes);
+
+  Progress counting(ranks, plan.title());
+  auto counts = views::count_rows(plan, trace, bins, rows, [&](double done) { counting.report(done); });
+  reduce(ranks, counts);
+  HistogramTable table;
+  on_root_failing_alike(ranks, [&] { table = views::histogram_table(plan, trace, bins, std::move(counts)); });
+  return table;
+}
+
+}  // namespace headroom
