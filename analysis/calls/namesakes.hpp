@@ -15,9 +15,9 @@ std::string without_clone_suffixes(std::string_view name);
 /// The last `parts` components of a path.
 std::string path_tail(std::string_view path, std::size_t parts);
 
-/// Gives a qualifier to each function that shares its name with another of the profile: the least of its origin
-/// that tells it from those. Clones, inlined copies and the copies of a header's function are one function, and
-/// get one `origin.file`. Frames take the qualifier into their name, and lose their origin.
+/// Gives a qualifier to each function that shares its name with another of the profile: the least of its
+/// origin that tells it from those. Clones, inlined copies and the copies of a header's function are one
+/// function, and get one `origin.file`. Frames take the qualifier into their name, and lose their origin.
 void qualify_namesakes(Profile& profile);
 
 }  // namespace headroom

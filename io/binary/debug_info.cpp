@@ -149,8 +149,8 @@ class DebugInfo::Dwarf {
     if (!unit || !unit->lines) return {};
     InlineStack stack = stack_of(*unit, unit->scope_at.at(address));
     if (const std::size_t sequence = unit->sequence_at.at(address); sequence != no_owner) {
-      const LineRow& row =
-          std::ranges::upper_bound(unit->sequences[sequence].rows, address, {}, &LineRow::address)[-1];
+      const DwarfLine& row =
+          std::ranges::upper_bound(unit->sequences[sequence].rows, address, {}, &DwarfLine::address)[-1];
       stack.back().file = path_of(*unit, row.file);
       stack.back().line = row.line;
     }

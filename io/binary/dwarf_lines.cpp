@@ -84,11 +84,11 @@ std::string LineTable::path_of(std::uint64_t number, std::string_view unit_folde
 }
 
 std::vector<LineSequence> LineTable::read_sequences() const {
-  constexpr LineRow first_row{.address = 0, .file = 1, .line = 1};
+  constexpr DwarfLine first_row{.address = 0, .file = 1, .line = 1};
   const auto opcode_base = static_cast<unsigned>(operand_counts_.size() + 1);
   std::vector<LineSequence> sequences;
-  std::vector<LineRow> rows;
-  LineRow row = first_row;
+  std::vector<DwarfLine> rows;
+  DwarfLine row = first_row;
   const auto advance = [&](std::uint64_t instructions) { row.address += instructions * instruction_bytes_; };
   const auto add_row = [&] {
     check_file(row.file);
@@ -114,8 +114,8 @@ std::vector<LineSequence> LineTable::read_sequences() const {
         const std::uint8_t kind = operands.byte();
         if (kind == dw::DW_LNE_set_address) row.address = operands.number(encoding_.address_bytes);
         if (kind != dw::DW_LNE_end_sequence) break;
-        if (!std::ranges::is_sorted(rows, {}, &LineRow::address))
-          std::ranges::stable_sort(rows, {}, &LineRow::address);
+        if (!std::ranges::is_sorted(rows, {}, &DwarfLine::address))
+          std::ranges::stable_sort(rows, {}, &DwarfLine::address);
         if (!rows.empty()) sequences.push_back({rows, row.address});
         rows.clear();
         row = first_row;

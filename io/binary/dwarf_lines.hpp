@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-struct LineRow {
+struct DwarfLine {
   std::uint64_t address = 0;
   unsigned file = 0;
   unsigned line = 0;
@@ -18,7 +18,7 @@ struct LineRow {
 
 /// The rows for one run of code, by address. There is at least one.
 struct LineSequence {
-  std::vector<LineRow> rows;
+  std::vector<DwarfLine> rows;
   std::uint64_t end = 0;
 };
 

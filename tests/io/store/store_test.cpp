@@ -21,7 +21,9 @@ Table random_table(const std::string& name, std::mt19937_64& chance) {
     words.push_back(texts[chance() % (rows % 100 == 0 ? 5 : 4)]);
     counts.push_back(static_cast<std::int64_t>(chance()));
   }
-  return {name, "about " + name, {{"text", "", "words", words}, {"real", "s", "times", times}, {"integer", "", "counts", counts}}};
+  return {name,
+          "about " + name,
+          {{"text", "", "words", words}, {"real", "s", "times", times}, {"integer", "", "counts", counts}}};
 }
 
 TEST(Store, ReadsBackWhatWasWritten) {
