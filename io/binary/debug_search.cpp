@@ -73,7 +73,8 @@ class DebugFileSearch {
     if (!has_dwarf(image_) || !has_symbol_table(image_)) find_separate();
     if (has_dwarf(image_)) files_.problem.clear();
     const ElfImage dwarf = has_dwarf(image_) || files_.separate.empty() ? image_ : ElfImage(files_.separate);
-    find_supplement(dwarf);
+    // Stripping can leave the link to a supplement, which is of no use alone.
+    if (has_dwarf(dwarf)) find_supplement(dwarf);
     if (has_dwarf_section(dwarf, "addr")) find_split_places();  // which split DWARF cannot do without
     return files_;
   }

@@ -128,6 +128,11 @@ SplitUnit SplitUnitFinder::find(const DwarfUnit& skeleton) {
     if (name.is_relative() && name.has_parent_path()) candidates.push_back(folder / name);
     candidates.push_back(folder / name.filename());
   }
+  // A build with -ffile-prefix-map does not record its root, which is mostly above the binary.
+  if (built.is_relative() && !files.dwo_folders.empty()) {
+    for (fs::path root = files.dwo_folders.front(); root.has_relative_path(); root = root.parent_path())
+      candidates.push_back(root / built);
+  }
   for (const fs::path& path : candidates) {
     if (std::error_code unreachable; !fs::is_regular_file(path, unreachable)) continue;
     try {

@@ -87,18 +87,23 @@ FORMS = {
 }
 
 
+def missing_tool(form):
+    """Of those that the form needs; None if all are there."""
+    script = " && ".join(FORMS[form][0])
+    if "zstd" in script and "zstd" not in run(["objcopy", "--help"]).stdout:
+        return "an objcopy with zstd"
+    tools = re.findall(r"(?<![.\w])(clang\+\+-19|llvm-dwp-19|dwz|dwp|xz) ", script)
+    return next((tool for tool in tools if not shutil.which(tool)), None)
+
+
 def make_form(folder, form):
     """Returns the program."""
-    script = " && ".join(FORMS[form][0])
-    for tool in re.findall(r"clang\+\+-19|llvm-dwp-19|(?<![.\w])(?:dwz|dwp|xz) ", script):
-        if not shutil.which(tool.strip()):
-            pytest.skip(f"needs {tool}")
-    if "zstd" in script and "zstd" not in run(["objcopy", "--help"]).stdout:
-        pytest.skip("needs an objcopy with zstd")
+    if tool := missing_tool(form):
+        pytest.skip(f"needs {tool}")
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in {"main.cc": SOURCE, "smooth.h": HEADER, "light.cc": SECOND}.items():
         (folder / name).write_text(text)
-    run(["bash", "-c", script], cwd=folder, env={"PWD": os.fspath(folder)})
+    run(["bash", "-c", " && ".join(FORMS[form][0])], cwd=folder, env={"PWD": os.fspath(folder)})
     return folder / "program"
 
 

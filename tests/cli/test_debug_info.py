@@ -158,6 +158,21 @@ def test_loops_tells_of_a_binary_without_names(tmp_path):
     assert len(loops) == 3 and "[missing_symbols]" in messages and "-dbgsym" in messages
 
 
+def test_a_relative_dwo_path_is_tried_from_above_the_binary(tmp_path):
+    make_form(tmp_path, "plain")
+    run(["bash", "-c", "mkdir objects bin && g++ -O2 -g -gsplit-dwarf -ffile-prefix-map=$PWD=. -c main.cc "
+         "-o objects/main.o && gcc objects/main.o light.o -o bin/program"], cwd=tmp_path)
+    loops, messages = loops_and_messages(tmp_path / "bin" / "program")
+    assert places(loops["heavy"]) == ("smooth.h:7", "smooth.h:9 main.cc:4") and messages == ""
+
+
+def test_a_package_without_its_debug_symbols_names_its_own_debug_file(tmp_path):
+    program = make_form(tmp_path, "as Debian")
+    shutil.rmtree(tmp_path / ".debug")
+    (tmp_path / "common.debug").unlink()
+    assert "program.dbg, the debug file of" in loops_and_messages(program)[1]
+
+
 def test_a_listing_needs_no_cpu(sound):
     messages = headroom("loops", sound("plain"), "--listing", "--cpu", "native").stderr
     assert "warning" in messages and "--cpu" in messages

@@ -15,6 +15,7 @@ import h5py
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 
+import debug_forms  # noqa: E402
 import gpu_files  # noqa: E402
 import ovni_files  # noqa: E402
 import paraver_files  # noqa: E402
@@ -159,6 +160,19 @@ def small_libraries(*variants: list[str]) -> Seeds:
 def dwarf() -> Seeds:
     return small_libraries(["-gdwarf-5"], ["-gdwarf-4", "-fno-asynchronous-unwind-tables"], ["-g", "-gz"],
                            ["-g", "-gsplit-dwarf"])
+
+
+DEBUG_FILES = ("program", "main.dwo", "program.dwp", "program.dbg", "common.debug")
+
+
+@target("debug_info", "program", *DEBUG_FILES)
+def debug_files() -> Seeds:
+    for form in ("dwo 5", "dwp 4", "dwz shared", "debug_sup", "link without id", "zdebug", "MiniDebugInfo"):
+        if debug_forms.missing_tool(form):
+            continue
+        for name in DEBUG_FILES:
+            Path(name).unlink(missing_ok=True)
+        yield debug_forms.make_form(HERE.absolute(), form)
 
 
 @target("loops", "library")
