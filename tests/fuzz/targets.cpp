@@ -123,7 +123,7 @@ void fuzz_views(const std::string& path) {
 void fuzz_timings(const std::string& path) {
   const std::string text = read_user_text(path);
   Texts warnings;
-  model_tables(is_extrap_input(text) ? parse_extrap_input(path, text, {}, warnings)
+  model_rows(is_extrap_input(text) ? parse_extrap_input(path, text, {}, warnings)
                                      : parse_timings_table(path, text, ScalingKind::strong, warnings),
                {});
 }
@@ -155,6 +155,11 @@ void fuzz_debug_info(const std::string& path) {
   }
 }
 
+void fuzz_loops(const std::string& path) {
+  Diagnostics diagnostics;
+  static_loops({.binary = path}, diagnostics);
+}
+
 using FuzzedReader = void (*)(const std::string& path);
 
 FuzzedReader reader_named(const std::string& name) {
@@ -168,7 +173,7 @@ FuzzedReader reader_named(const std::string& name) {
       {"timings", fuzz_timings},
       {"trends", fuzz_trends},
       {"debug_info", fuzz_debug_info},
-      {"loops", [](const std::string& path) { static_loops({.binary = path}); }},
+      {"loops", fuzz_loops},
       {"experiment", [](const std::string& path) { experiment::read_experiment(path); }},
       {"rules", [](const std::string& path) { read_class_rules(path); }},
       {"ranges", [](const std::string& path) { cpus_of_list(read_user_text(path)); }}};
