@@ -124,8 +124,8 @@ void fuzz_timings(const std::string& path) {
   const std::string text = read_user_text(path);
   Texts warnings;
   model_rows(is_extrap_input(text) ? parse_extrap_input(path, text, {}, warnings)
-                                     : parse_timings_table(path, text, ScalingKind::strong, warnings),
-               {});
+                                   : parse_timings_table(path, text, ScalingKind::strong, warnings),
+             {});
 }
 
 void fuzz_trends(const std::string& path) {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "analysis/calls/rows.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
@@ -85,7 +86,8 @@ Section functions_section(const Tables& tables) {
       matched_items<MatchedFunctionRow>(tables, 120, matters);
   if (items.empty()) return section;
   const auto describe = [](const MatchedItem<MatchedFunctionRow>& item) {
-    return Line{code_name(item.latest.function), {item.latest.module, Style::muted, item.latest.source}};
+    return Line{code_name(qualified_name(item.latest.function, item.latest.qualifier)),
+                {item.latest.module, Style::muted, item.latest.source}};
   };
   section.blocks =
       folded_after(items, "functions", [&](const std::vector<MatchedItem<MatchedFunctionRow>>& part) {
