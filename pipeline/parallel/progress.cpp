@@ -10,7 +10,7 @@
 namespace headroom {
 
 Progress::Progress(const Ranks& ranks, std::string work)
-    : is_shown_(ranks.is_root()), work_(std::move(work)) {}
+    : is_shown_(ranks.speaks_for_job()), work_(std::move(work)) {}
 
 void Progress::report(double fraction_done) {
   using std::chrono::seconds;

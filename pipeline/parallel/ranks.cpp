@@ -2,15 +2,12 @@
 
 #include <malloc.h>
 #include <mpi.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "analysis/base/error.hpp"
 #include "io/file/stop_signals.hpp"
@@ -23,8 +20,46 @@
 namespace headroom {
 namespace {
 
-/// Unwinds every rank after together() has printed the failure.
-struct AgreedFailure {};
+/// Marks a failure that is thrown on every rank of a group, so that none is left waiting for another.
+struct Agreed {};
+struct AgreedInputError : InputError, Agreed {
+  using InputError::InputError;
+};
+/// Any other failure, which no caller survives.
+struct AgreedFault : Agreed {
+  std::string message;
+};
+
+std::string message_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const AgreedFault& fault) {
+    return fault.message;
+  } catch (const std::bad_alloc&) {
+    return "error: out of memory; give the job more memory or more ranks";
+  } catch (const std::runtime_error& error) {
+    return fmt::format("error: {}", error.what());
+  } catch (const std::out_of_range& error) {
+    return fmt::format("internal error: {}. If a store was edited, its tables may contradict each other",
+                       error.what());
+  } catch (const std::exception& error) {
+    return fmt::format("internal error: {}", error.what());
+  }
+}
+
+/// A failure travels as one of these letters and its text.
+constexpr char input_error_mark = 'i';
+constexpr char fault_mark = 'f';
+
+std::string packed_failure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const InputError& error) {
+    return input_error_mark + std::string(error.what());
+  } catch (...) {
+    return fault_mark + message_of(failure);
+  }
+}
 
 /// Open MPI aborts in MPI_Init when srun offers it no PMIx server.
 bool can_join_mpi() {
@@ -41,15 +76,6 @@ void skip_fast_networks() {
   if (std::getenv("OMPI_MCA_pml") || std::getenv("OMPI_MCA_btl") || std::getenv("OMPI_MCA_mtl")) return;
   ::setenv("OMPI_MCA_pml", "ob1", 0);
   ::setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
-}
-
-/// MPI_Finalize takes leave of the launcher in several small writes, which TCP would hold back for 40 ms.
-/// Only MPI has opened sockets, and descriptors of other kinds refuse the option.
-void send_small_writes_at_once() {
-  constexpr int first_descriptors = 256;
-  constexpr int yes = 1;
-  for (int descriptor = STDERR_FILENO + 1; descriptor < first_descriptors; ++descriptor)
-    ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
 }
 
 /// Each row of a trace is built in fresh vectors. Handing those back to the system costs a page fault for
@@ -84,18 +110,7 @@ constexpr int exchange_tag = 2;
 }  // namespace
 
 int report_failure(const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const std::bad_alloc&) {
-    print_message("error: out of memory; give the job more memory or more ranks");
-  } catch (const std::runtime_error& error) {
-    print_message(fmt::format("error: {}", error.what()));
-  } catch (const std::out_of_range& error) {
-    print_message(fmt::format(
-        "internal error: {}. If a store was edited, its tables may contradict each other", error.what()));
-  } catch (const std::exception& error) {
-    print_message(fmt::format("internal error: {}", error.what()));
-  }
+  print_message(message_of(failure));
   return exit_status::bad_input;
 }
 
@@ -109,14 +124,12 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   ranks.is_on_one_node_ = launch.is_on_one_node;
   if (ranks.is_on_one_node_) skip_fast_networks();
   MPI_Init(nullptr, nullptr);
-  send_small_writes_at_once();
-  MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank_);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks.size_);
+  ranks.join(MPI_Comm_c2f(MPI_COMM_WORLD));
   int status = exit_status::bad_input;
   try {
     status = ranks.size_ == 1 && launch.has_others ? refuse_separate_tasks(launch) : command(ranks);
-  } catch (const AgreedFailure&) {
-    status = exit_status::bad_input;
+  } catch (const Agreed&) {
+    if (ranks.is_root()) report_failure(std::current_exception());
   } catch (...) {
     MPI_Abort(MPI_COMM_WORLD, report_failure(std::current_exception()));
   }
@@ -126,19 +139,55 @@ int Ranks::run(const std::function<int(Ranks&)>& command) {
   return status;
 }
 
-void Ranks::together(const std::function<void()>& work) const {
-  if (size_ == 1) return work();
-  std::exception_ptr failure;
+void Ranks::join(int communicator) {
+  communicator_ = communicator;
+  MPI_Comm_rank(MPI_Comm_f2c(communicator_), &rank_);
+  MPI_Comm_size(MPI_Comm_f2c(communicator_), &size_);
+}
+
+void Ranks::in_team(int team, const std::function<void(const Ranks&)>& work) const {
+  if (size_ == 1) return work(*this);
+  MPI_Comm communicator = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_Comm_f2c(communicator_), team, rank_, &communicator);
+  Ranks members;
+  members.join(MPI_Comm_c2f(communicator));
+  members.is_on_one_node_ = is_on_one_node_;
+  members.has_first_rank_ = has_first_rank_ && is_root();
   try {
-    work();
+    work(members);
+  } catch (const Agreed&) {
+    failure_ = std::current_exception();
   } catch (...) {
-    failure = std::current_exception();
+    if (members.size_ > 1) throw;
+    failure_ = std::current_exception();
   }
+  MPI_Comm_free(&communicator);
+  agree();
+}
+
+void Ranks::attempt(const std::function<void()>& work) const {
+  try {
+    if (!failure_) work();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+}
+
+void Ranks::agree() const {
+  const std::exception_ptr failure = std::exchange(failure_, nullptr);
+  if (size_ == 1 && failure) std::rethrow_exception(failure);
   int first_failed = failure ? rank_ : size_;
-  MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_Comm_f2c(communicator_));
   if (first_failed == size_) return;
-  if (first_failed == rank_) report_failure(failure);
-  throw AgreedFailure{};
+  std::string text = failure ? packed_failure(failure) : "";
+  broadcast(text, first_failed);
+  if (text.front() == input_error_mark) throw AgreedInputError("{}", text.substr(1));
+  throw AgreedFault{{}, text.substr(1)};
+}
+
+void Ranks::together(const std::function<void()>& work) const {
+  attempt(work);
+  agree();
 }
 
 void Ranks::on_root(const std::function<void()>& work) const {
@@ -150,10 +199,10 @@ void Ranks::on_root(const std::function<void()>& work) const {
 void Ranks::broadcast(std::string& bytes, int from) const {
   if (size_ == 1) return;
   std::uint64_t size = bytes.size();
-  MPI_Bcast(&size, 1, MPI_UINT64_T, from, MPI_COMM_WORLD);
+  MPI_Bcast(&size, 1, MPI_UINT64_T, from, MPI_Comm_f2c(communicator_));
   bytes.resize(size);
   in_pieces(size, [&](std::size_t offset, int count) {
-    MPI_Bcast(&bytes[offset], count, MPI_BYTE, from, MPI_COMM_WORLD);
+    MPI_Bcast(&bytes[offset], count, MPI_BYTE, from, MPI_Comm_f2c(communicator_));
   });
 }
 
@@ -161,7 +210,7 @@ std::string Ranks::gather_all(std::string_view bytes) const {
   if (size_ == 1) return std::string(bytes);
   std::string all(bytes.size() * static_cast<std::size_t>(size_), '\0');
   const auto count = static_cast<int>(bytes.size());
-  MPI_Allgather(bytes.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, MPI_COMM_WORLD);
+  MPI_Allgather(bytes.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, MPI_Comm_f2c(communicator_));
   return all;
 }
 
@@ -170,7 +219,7 @@ std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) cons
   std::vector<std::uint64_t> sent_sizes(outgoing.size());
   std::vector<std::uint64_t> received_sizes(outgoing.size());
   std::ranges::transform(outgoing, sent_sizes.begin(), &std::string::size);
-  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
+  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T, MPI_Comm_f2c(communicator_));
 
   std::vector<std::string> incoming(outgoing.size());
   std::vector<MPI_Request> requests;
@@ -182,11 +231,11 @@ std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) cons
     }
     incoming[index].resize(received_sizes[index]);
     in_pieces(received_sizes[index], [&](std::size_t offset, int count) {
-      MPI_Irecv(&incoming[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+      MPI_Irecv(&incoming[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_Comm_f2c(communicator_),
                 &requests.emplace_back());
     });
     in_pieces(sent_sizes[index], [&](std::size_t offset, int count) {
-      MPI_Isend(&outgoing[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_COMM_WORLD,
+      MPI_Isend(&outgoing[index][offset], count, MPI_BYTE, peer, exchange_tag, MPI_Comm_f2c(communicator_),
                 &requests.emplace_back());
     });
   }
@@ -196,18 +245,18 @@ std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) cons
 
 void Ranks::send(int to, const std::string& bytes) const {
   const std::uint64_t size = bytes.size();
-  MPI_Send(&size, 1, MPI_UINT64_T, to, pair_tag, MPI_COMM_WORLD);
+  MPI_Send(&size, 1, MPI_UINT64_T, to, pair_tag, MPI_Comm_f2c(communicator_));
   in_pieces(size, [&](std::size_t offset, int count) {
-    MPI_Send(&bytes[offset], count, MPI_BYTE, to, pair_tag, MPI_COMM_WORLD);
+    MPI_Send(&bytes[offset], count, MPI_BYTE, to, pair_tag, MPI_Comm_f2c(communicator_));
   });
 }
 
 std::string Ranks::receive(int from) const {
   std::uint64_t size = 0;
-  MPI_Recv(&size, 1, MPI_UINT64_T, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Recv(&size, 1, MPI_UINT64_T, from, pair_tag, MPI_Comm_f2c(communicator_), MPI_STATUS_IGNORE);
   std::string bytes(size, '\0');
   in_pieces(size, [&](std::size_t offset, int count) {
-    MPI_Recv(&bytes[offset], count, MPI_BYTE, from, pair_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(&bytes[offset], count, MPI_BYTE, from, pair_tag, MPI_Comm_f2c(communicator_), MPI_STATUS_IGNORE);
   });
   return bytes;
 }

@@ -118,17 +118,14 @@ class SharedReading {
   /// `reader` is null on those.
   void read_inflated(LineReader* reader) {
     for (bool has_more = true; has_more;) {
-      std::exception_ptr failure;
       std::optional<InflatedPiece> mine;
       if (reader) {
-        has_more = deal_round(*reader, failure);
+        has_more = deal_round(*reader);
         progress_.report(reader->fraction_read());
       } else {
         mine.emplace(ranks_.receive(0));
       }
-      ranks_.together([&] {
-        if (failure) std::rethrow_exception(failure);
-      });
+      ranks_.agree();
       deliver_records(ranks_, found_, trace_);
       broadcast(ranks_, has_more);
       if (mine) parser_.parse(mine->lines());
@@ -156,15 +153,11 @@ class SharedReading {
   }
 
   /// Every other rank gets a piece, if only an empty one. Returns whether the last had text.
-  bool deal_round(LineReader& reader, std::exception_ptr& failure) {
+  bool deal_round(LineReader& reader) {
     bool has_more = true;
     for (int rank = 1; rank < ranks_.size(); ++rank) {
       InflatedPiece piece(std::string(Lines::padding, '\0'));
-      try {
-        if (has_more) piece = InflatedPiece::read_from(reader);
-      } catch (const InputError&) {
-        failure = std::current_exception();
-      }
+      if (has_more) ranks_.attempt([&] { piece = InflatedPiece::read_from(reader); });
       has_more = !piece.lines().text.empty();
       ranks_.send(rank, piece.bytes());
     }

@@ -14,25 +14,6 @@
 namespace headroom {
 namespace {
 
-/// Keeps the first failure for later and skips all work after it, since other ranks wait for this one's
-/// messages.
-class DeferredFailure {
- public:
-  void attempt(auto work) {
-    try {
-      if (!failure_) work();
-    } catch (const InputError&) {
-      failure_ = std::current_exception();
-    }
-  }
-  void rethrow() const {
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  std::exception_ptr failure_;
-};
-
 /// Rows count from 1.
 std::string row_file_name(const std::filesystem::path& path, std::int64_t row) {
   return fmt::format("{}_{:05}", path.string(), row);
@@ -47,8 +28,8 @@ void commit_view(PendingFile& file) {
 /// The root's end of a timeline.
 class TimelineFile {
  public:
-  TimelineFile(std::filesystem::path path, bool has_file_per_row)
-      : path_(std::move(path)), has_file_per_row_(has_file_per_row) {
+  TimelineFile(const Ranks& ranks, std::filesystem::path path, bool has_file_per_row)
+      : ranks_(ranks), path_(std::move(path)), has_file_per_row_(has_file_per_row) {
     file_.emplace(path_of_row(0));
   }
 
@@ -56,18 +37,17 @@ class TimelineFile {
 
   void start_row(ObjectIndex object) {
     if (!has_file_per_row_ || object == 0) return;
-    failure_.attempt([&] {
+    ranks_.attempt([&] {
       commit_view(*file_);
       file_.emplace(path_of_row(object));
     });
   }
 
   void append(std::string_view text) {
-    failure_.attempt([&] { file_->append(text); });
+    ranks_.attempt([&] { file_->append(text); });
   }
 
   void commit() {
-    failure_.rethrow();
     commit_view(*file_);
   }
 
@@ -76,10 +56,10 @@ class TimelineFile {
     return has_file_per_row_ ? row_file_name(path_, object + 1) : path_.string();
   }
 
+  const Ranks& ranks_;
   std::filesystem::path path_;
   bool has_file_per_row_;
   std::optional<PendingFile> file_;
-  DeferredFailure failure_;
 };
 
 /// Every rank formats its own rows. On one node it also writes them. Between nodes, whose caches of a file
@@ -100,7 +80,7 @@ class TimelineText {
   /// The owner of a run of rows learns where it starts from the owner of the run before, when that is
   /// written: file systems admit one writer to a file at a time, and ranks that write together would spin on
   /// its lock.
-  void write_own_rows(SharedOutput& output, DeferredFailure& failure) {
+  void write_own_rows(SharedOutput& output) {
     const ObjectIndex count = trace_.layout.count(window_.level);
     const auto owner = [&](ObjectIndex object) { return rows_.owner(window_.level, object); };
     for (ObjectIndex object = 0; object < count; ++object) {
@@ -108,7 +88,7 @@ class TimelineText {
       const ObjectIndex first = object;
       std::uint64_t offset = 0;
       const paraver::TextSink write = [&](std::string_view text) {
-        failure.attempt([&] { output.write_at(offset, text); });
+        ranks_.attempt([&] { output.write_at(offset, text); });
         offset += text.size();
       };
       for (; object < count && owner(object) == ranks_.rank(); ++object) {
@@ -187,22 +167,21 @@ class TimelineText {
 void write_timeline_file(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace,
                          const std::filesystem::path& path, const ViewFileOptions& options) {
   std::optional<TimelineFile> file;
-  on_root_failing_alike(ranks, [&] { file.emplace(path, options.has_file_per_row); });
+  ranks.on_root([&] { file.emplace(ranks, path, options.has_file_per_row); });
   TimelineText text(ranks, plan, trace, options);
   if (ranks.is_on_one_node() && !options.has_file_per_row) {
     std::string temporary = file ? file->temporary_path().string() : "";
     ranks.broadcast(temporary);
     std::optional<SharedOutput> output;
-    failing_alike(ranks, [&] { output.emplace(temporary, path); });
-    DeferredFailure failure;
-    text.write_own_rows(*output, failure);
-    failing_alike(ranks, [&] { failure.rethrow(); });
+    ranks.together([&] { output.emplace(temporary, path); });
+    text.write_own_rows(*output);
   } else if (file) {
     text.write_on_root(*file);
   } else {
     text.send_to_root();
   }
-  on_root_failing_alike(ranks, [&] { file->commit(); });
+  ranks.agree();
+  ranks.on_root([&] { file->commit(); });
 }
 
 }  // namespace
@@ -229,7 +208,7 @@ void write_view_file(const Ranks& ranks, const views::ViewPlan& plan, const Trac
                      const std::filesystem::path& path, const ViewFileOptions& options) {
   if (!plan.histogram()) return write_timeline_file(ranks, plan, trace, path, options);
   const HistogramTable table = evaluate_histogram(ranks, plan, trace);
-  on_root_failing_alike(ranks, [&] {
+  ranks.on_root([&] {
     PendingFile file(path);
     paraver::write_histogram(table, options.histogram, [&](std::string_view text) { file.append(text); });
     commit_view(file);

@@ -6,28 +6,6 @@
 
 namespace headroom {
 
-void failing_alike(const Ranks& ranks, const std::function<void()>& work) {
-  std::string failure;
-  ranks.together([&] {
-    try {
-      work();
-    } catch (const InputError& error) {
-      failure = error.what();
-    }
-  });
-  reduce(ranks, failure, [](std::string& lower, std::string&& higher) {
-    if (lower.empty()) lower = std::move(higher);
-  });
-  ranks.broadcast(failure);
-  if (!failure.empty()) throw InputError("{}", failure);
-}
-
-void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work) {
-  failing_alike(ranks, [&] {
-    if (ranks.is_root()) work();
-  });
-}
-
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
   const auto exchange = [&ranks](std::vector<std::string> parcels) {
     return ranks.exchange(std::move(parcels));
@@ -46,7 +24,7 @@ HistogramTable evaluate_histogram(const Ranks& ranks, const views::ViewPlan& pla
   auto counts = views::count_rows(plan, trace, bins, rows, [&](double done) { counting.report(done); });
   reduce(ranks, counts);
   HistogramTable table;
-  on_root_failing_alike(ranks, [&] { table = views::histogram_table(plan, trace, bins, std::move(counts)); });
+  ranks.on_root([&] { table = views::histogram_table(plan, trace, bins, std::move(counts)); });
   return table;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "analysis/views/view_rows.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
@@ -10,11 +8,6 @@
 // Trouble with one view is an InputError thrown alike on every rank, so that all can go on to the next view.
 
 namespace headroom {
-
-/// Collective. Runs `work`, which must not communicate; an InputError of any rank is thrown on every rank.
-void failing_alike(const Ranks& ranks, const std::function<void()>& work);
-/// Collective. Runs `work` on the root; an InputError there is thrown on every rank.
-void on_root_failing_alike(const Ranks& ranks, const std::function<void()>& work);
 
 /// Collective. Makes ready to compute the rows that this rank owns.
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);

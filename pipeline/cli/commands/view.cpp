@@ -86,7 +86,7 @@ class ViewCommand {
 
   void load(const ViewArguments::Cfg& cfg) {
     std::string text;
-    on_root_failing_alike(ranks_, [&] { text = paraver::read_cfg_text(cfg.path); });
+    ranks_.on_root([&] { text = paraver::read_cfg_text(cfg.path); });
     ranks_.broadcast(text);
     const auto config = std::make_shared<ViewConfig>(paraver::parse_cfg(text, cfg.path.string()));
     for (ViewHistogram& histogram : config->histograms) histogram.hides_empty_columns |= hides_empty_columns_;
@@ -97,7 +97,7 @@ class ViewCommand {
   }
 
   void add(Request request) {
-    on_root_failing_alike(ranks_, [&] {
+    ranks_.on_root([&] {
       if (outputs_.insert(entry_path(request.output)).second) return;
       throw InputError("{}: an earlier view is written to {} already; name another output after this cfg",
                        request.config->source, request.output.string());
