@@ -25,7 +25,7 @@ headroom_layer(analysis PUBLIC fmt::fmt PRIVATE Eigen3::Eigen)
 headroom_layer(io PUBLIC headroom_analysis
   PRIVATE headroom_llvm headroom_hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
           PkgConfig::zstd PkgConfig::lzma PkgConfig::libdw PkgConfig::isal PkgConfig::sqlite
-          Boost::headers ${PNG_LIBRARY})
+          simdjson::simdjson Boost::headers ${PNG_LIBRARY})
 headroom_layer(stages PUBLIC headroom_io)
 headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*)
 

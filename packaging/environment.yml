@@ -26,6 +26,7 @@ dependencies:
   - libsqlite
   - nlohmann_json
   - pugixml
+  - simdjson
   - tomlplusplus
   - zlib
   - zstd

@@ -8,7 +8,6 @@
 
 #include "analysis/base/error.hpp"
 #include "io/perf/header.hpp"
-#include "io/recording/format_version.hpp"
 #include "io/recording/layout.hpp"
 #include "io/text/letter_case.hpp"
 #include "stages/discover.hpp"

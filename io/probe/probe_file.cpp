@@ -1,38 +1,56 @@
 #include "io/probe/probe_file.hpp"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <array>
 
 #include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
 #include "io/perf/events.hpp"
-#include "io/text/json_numbers.hpp"
-#include "io/text/nesting.hpp"
+#include "io/text/json_structs.hpp"
 
 namespace headroom {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(CallKind, {{CallKind::wait, "wait"},
-                                        {CallKind::thread_creation, "thread_creation"},
-                                        {CallKind::lock_creation, "lock_creation"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MappedFile, path, build_id, end_offset, is_program)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Location, file, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeSpan, begin_ns, end_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Durations, count, sum_ns, shortest_ns, longest_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionSums, instances_by_bin, work_ns_by_team_size, ns_by_working_threads,
-                                   imbalance_ns, lock_ns)
+constexpr std::array<std::string_view, 3> call_kind_names{"wait", "thread_creation", "lock_creation"};
+
+inline void to_json(nlohmann::json& json, CallKind kind) {
+  json = call_kind_names.at(static_cast<std::size_t>(kind));
+}
+
+inline void read_json(JsonElement json, CallKind& kind) {
+  const auto* name = std::ranges::find(call_kind_names, json_as<std::string_view>(json));
+  kind =
+      name == call_kind_names.end() ? CallKind::wait : static_cast<CallKind>(name - call_kind_names.begin());
+}
+
+HEADROOM_JSON_STRUCT(MappedFile, path, build_id, end_offset, is_program)
+HEADROOM_JSON_STRUCT(Location, file, offset)
+HEADROOM_JSON_STRUCT(TimeSpan, begin_ns, end_ns)
+HEADROOM_JSON_STRUCT(Durations, count, sum_ns, shortest_ns, longest_ns)
+HEADROOM_JSON_WRITER(RegionSums, instances_by_bin, work_ns_by_team_size, ns_by_working_threads, imbalance_ns,
+                     lock_ns)
+
+inline void read_json(JsonElement json, RegionSums& sums) {
+  read_json_key(json, "instances_by_bin", sums.instances_by_bin);
+  read_json_key(json, "work_ns_by_team_size", sums.work_ns_by_team_size);
+  read_json_key(json, "ns_by_working_threads", sums.ns_by_working_threads);
+  read_json_key(json, "imbalance_ns", sums.imbalance_ns);
+  // A probe that does not time waits for locks counts them as work.
+  read_json_key_if_there(json, "lock_ns", sums.lock_ns);
+}
 
 }  // namespace headroom
 
 namespace headroom::probe {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ThreadCounts, pid, tid, until_ns, on_cpu_ns, preempted_ns, waits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, pid, location, sums)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Barrier, pid, region, location, team_size, waits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calls, pid, kind, function, callers, durations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Marked, pid, is_frame, domain, name, durations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MarkedInterval, pid, tid, is_frame, domain, name, span)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeFile, files, locations, threads, regions, barriers, calls, marked,
-                                   intervals, pauses, probed_processes, unseen_threads, lost_sums)
+HEADROOM_JSON_STRUCT(ThreadCounts, pid, tid, until_ns, on_cpu_ns, preempted_ns, waits)
+HEADROOM_JSON_STRUCT(Region, pid, location, sums)
+HEADROOM_JSON_STRUCT(Barrier, pid, region, location, team_size, waits)
+HEADROOM_JSON_STRUCT(Calls, pid, kind, function, callers, durations)
+HEADROOM_JSON_STRUCT(Marked, pid, is_frame, domain, name, durations)
+HEADROOM_JSON_STRUCT(MarkedInterval, pid, tid, is_frame, domain, name, span)
+HEADROOM_JSON_STRUCT(ProbeFile, files, locations, threads, regions, barriers, calls, marked, intervals,
+                     pauses, probed_processes, unseen_threads, lost_sums)
 
 namespace {
 
@@ -73,23 +91,22 @@ std::string_view fault_of(const ProbeFile& file) {
 ProbeFile read_probe_file(const std::filesystem::path& path) {
   constexpr std::uint64_t limit_bytes = 256 << 20;
   const std::string text = read_file(path, limit_bytes);
-  check_nesting(path.string(), text);
   std::string fault;
   try {
-    auto json = nlohmann::json::parse(text);
-    if (!fits_integers(json))
-      throw InputError("{} is damaged: a number in it is out of range", path.string());
-    if (const int version = json.at("format_version"); version > format_version) {
+    simdjson::dom::parser parser;
+    const JsonElement json = parse_json(parser, text);
+    int version = 0;
+    read_json_key(json, "format_version", version);
+    if (version > format_version) {
       throw InputError(
           "{} is of probe format version {}; this headroom reads up to version {}. Use a newer one",
           path.string(), version, format_version);
     }
-    // The key is optional: a probe that does not time waits for locks counts them as work.
-    for (nlohmann::json& region : json.at("regions")) region.at("sums").emplace("lock_ns", 0);
-    ProbeFile file = json;
+    ProbeFile file;
+    read_json(json, file);
     fault = fault_of(file);
     if (fault.empty()) return file;
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const JsonError& error) {
     fault = error.what();
   }
   throw InputError("{} is not a probe file written by 'headroom record': {}", path.string(), fault);

@@ -1,20 +1,20 @@
 #include "io/recording/layout.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
-#include "io/text/json_numbers.hpp"
-#include "io/text/nesting.hpp"
+#include "io/text/json_structs.hpp"
 
 namespace headroom {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessCosts, working_set_bytes, read_ns, copy_ns, random_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, threads, clock_ghz, add_cycles, cache_bytes, costs)
+HEADROOM_JSON_STRUCT(AccessCosts, working_set_bytes, read_ns, copy_ns, random_ns)
+HEADROOM_JSON_STRUCT(Calibration, threads, clock_ghz, add_cycles, cache_bytes, costs)
 
 }  // namespace headroom
 
@@ -22,8 +22,7 @@ namespace headroom::recording {
 
 using Json = nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SideFile, rank, ranks, host, command, affinity, cpu_id, vector_bits,
-                                   summary)
+HEADROOM_JSON_STRUCT(SideFile, rank, ranks, host, command, affinity, cpu_id, vector_bits, summary)
 
 std::filesystem::path claim_path(const std::filesystem::path& folder) { return folder / ".launch"; }
 
@@ -65,27 +64,42 @@ bool is_file_of_recording(const std::filesystem::path& file) {
   return holds(file.parent_path()) || holds(file.parent_path().parent_path());
 }
 
+void refuse_newer_format(const std::filesystem::path& folder, int rank) {
+  constexpr std::uint64_t searched_bytes = 1 << 20;
+  const std::filesystem::path path = side_file_path(folder, rank);
+  if (::access(path.c_str(), R_OK) != 0 || !std::filesystem::is_regular_file(path)) return;
+  std::int64_t version = 0;
+  try {
+    simdjson::dom::parser parser;
+    read_json_key(parse_json(parser, InputFile(path).read(0, searched_bytes)), "format_version", version);
+  } catch (const JsonError&) {
+    return;
+  }
+  if (version <= format_version) return;
+  throw InputError(
+      "{} is a recording of format version {}; this headroom reads up to version {}. Use a newer one",
+      folder.string(), version, format_version);
+}
+
 SideFile read_side_file(const std::filesystem::path& path) {
   constexpr std::uint64_t limit_bytes = 16 << 20;
-  const std::string text = read_file(path, limit_bytes);
-  check_nesting(path.string(), text);
   try {
-    const Json json = Json::parse(text);
-    for (const char* key :
-         {"/format_version", "/rank", "/ranks", "/vector_bits", "/exit_status", "/calibration/threads"}) {
-      if (const Json::json_pointer place(key); json.contains(place) && !fits_integers(json[place]))
-        throw InputError("{} is damaged: {} is out of range", path.string(), key + 1);
-    }
-    if (const int version = json.at("format_version"); version > format_version) {
+    simdjson::dom::parser parser;
+    const JsonElement json = parse_json(parser, read_file(path, limit_bytes));
+    int version = 0;
+    read_json_key(json, "format_version", version);
+    if (version > format_version) {
       throw InputError(
           "{} is of recording format version {}; this headroom reads up to version {}. Use a newer one",
           path.string(), version, format_version);
     }
-    SideFile side_file = json;
-    if (json.contains("exit_status")) side_file.exit_status = json.at("exit_status").get<int>();
-    if (json.contains("calibration")) side_file.calibration = json.at("calibration").get<Calibration>();
+    SideFile side_file;
+    read_json(json, side_file);
+    if (int status = 0; read_json_key_if_there(json, "exit_status", status)) side_file.exit_status = status;
+    if (Calibration calibration; read_json_key_if_there(json, "calibration", calibration))
+      side_file.calibration = std::move(calibration);
     return side_file;
-  } catch (const Json::exception& error) {
+  } catch (const JsonError& error) {
     throw InputError("{} is not a side file written by 'headroom record': {}", path.string(), error.what());
   }
 }

@@ -50,6 +50,9 @@ std::filesystem::path unidentified_binary_path(const std::filesystem::path& fold
 /// Whether a recording uses this name in its folder, or would for another rank or binary.
 bool is_file_of_recording(const std::filesystem::path& file);
 
+/// Throws an InputError if the side file of `rank` names a newer format than this program knows. A side file
+/// that is missing or damaged passes, since the samples can be used without one.
+void refuse_newer_format(const std::filesystem::path& folder, int rank);
 /// Throws an InputError for a damaged file, or one of a newer format version.
 SideFile read_side_file(const std::filesystem::path& path);
 void write_side_file(const std::filesystem::path& path, const SideFile& side_file);

@@ -219,7 +219,8 @@ std::vector<std::string> Ranks::exchange(std::vector<std::string> outgoing) cons
   std::vector<std::uint64_t> sent_sizes(outgoing.size());
   std::vector<std::uint64_t> received_sizes(outgoing.size());
   std::ranges::transform(outgoing, sent_sizes.begin(), &std::string::size);
-  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T, MPI_Comm_f2c(communicator_));
+  MPI_Alltoall(sent_sizes.data(), 1, MPI_UINT64_T, received_sizes.data(), 1, MPI_UINT64_T,
+               MPI_Comm_f2c(communicator_));
 
   std::vector<std::string> incoming(outgoing.size());
   std::vector<MPI_Request> requests;

@@ -47,9 +47,7 @@ class TimelineFile {
     ranks_.attempt([&] { file_->append(text); });
   }
 
-  void commit() {
-    commit_view(*file_);
-  }
+  void commit() { commit_view(*file_); }
 
  private:
   std::filesystem::path path_of_row(ObjectIndex object) const {

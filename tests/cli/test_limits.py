@@ -136,7 +136,7 @@ command = ["echo", "", "\\"{marks}", '\\', '{marks}']
 
 
 def test_nesting_in_json(program, tmp_path):
-    deep = '{"a":' + "[" * 15 * MIB
+    deep = '{"a":' + "[" * 7 * MIB + "]" * 7 * MIB + "}"
     assert "nested 100 deep" in capped("scale", saved(tmp_path / "times.jsonl", deep))
     ovni_files.write_trace(tmp_path / "ovni", ovni_files.two_workers())
     saved(next(tmp_path.rglob("stream.json")), deep)

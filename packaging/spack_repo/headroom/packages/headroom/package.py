@@ -37,6 +37,7 @@ class Headroom(CMakePackage):
     depends_on("mpi", type=("build", "link", "run"))
     depends_on("nlohmann-json")
     depends_on("pugixml")
+    depends_on("simdjson@3:")
     depends_on("sqlite")
     depends_on("tomlplusplus")
     depends_on("xz")
