@@ -234,9 +234,8 @@ DebugFiles find_debug_files(const fs::path& binary, const fs::path& original, co
   return DebugFileSearch(binary, original, searched).find();
 }
 
-std::map<std::string, fs::path> debug_files_by_suffix(const fs::path& binary, const fs::path& original) {
-  const ElfFile file(binary, find_debug_files(binary, original));
-  const DebugFiles& files = file.debug_files();
+std::map<std::string, fs::path> debug_files_by_suffix(const fs::path& binary, const DebugFiles& files) {
+  const ElfFile file(binary, files);
   std::map<std::string, fs::path> by_suffix;
   if (!files.separate.empty()) by_suffix[".debug"] = files.separate;
   if (!files.supplement.empty()) by_suffix[".sup"] = files.supplement;

@@ -20,6 +20,6 @@ DebugFiles find_debug_files(const std::filesystem::path& binary, const std::file
 /// All such files, the .dwo files too, by the suffix that a copy of each must add to the name of a copy of
 /// the binary.
 std::map<std::string, std::filesystem::path> debug_files_by_suffix(const std::filesystem::path& binary,
-                                                                   const std::filesystem::path& original);
+                                                                   const DebugFiles& files);
 
 }  // namespace headroom

@@ -1,11 +1,13 @@
 #include "pipeline/parallel/perf_reader.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/estimates/estimate_tables.hpp"
 #include "analysis/profile/profile_tables.hpp"
 #include "analysis/profile/run_profile.hpp"
 #include "analysis/threads/probe_tables.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/file/privacy.hpp"
 #include "io/probe/probe_file.hpp"
 #include "io/rules/class_rules.hpp"
@@ -30,6 +32,20 @@ void add_privacy(const std::vector<const InputPart*>& parts, const SampledRun& r
     for (const std::string& file :
          {module.binary, module.debug_files.separate, module.debug_files.supplement}) {
       if (!file.empty() && module.name != probe::library_name) privacy_of_inputs().add(file);
+    }
+  }
+}
+
+/// Split debug information holds the names of inlined functions and the flags. It can be thousands of files,
+/// so one rank looks at them, and once for all runs that share a binary.
+void add_privacy_of_split_files(const std::vector<SampledRun>& runs) {
+  std::set<std::string> binaries;
+  for (const SampledRun& run : runs) {
+    for (const auto& [id, module] : run.modules) {
+      if (module.debug_files.dwo_folders.empty() || module.name == probe::library_name) continue;
+      if (!binaries.insert(module.binary).second) continue;
+      for (const auto& [suffix, file] : debug_files_by_suffix(module.binary, module.debug_files))
+        privacy_of_inputs().add(file);
     }
   }
 }
@@ -117,6 +133,7 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
   perf::LatestSurvey surveys;
   const std::vector<SampledRun> whole = read_rank_files(
       ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), surveys, arguments);
+  ranks.on_root([&] { add_privacy_of_split_files(whole); });
   const std::vector<SampledRun> filtered =
       filter.description.empty() ? std::vector<SampledRun>()
                                  : read_filtered(ranks, runs.inputs, whole, filter, surveys, arguments);

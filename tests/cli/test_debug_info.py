@@ -77,6 +77,18 @@ def test_a_recording_needs_no_original(tmp_path, form):
     assert not {"missing_symbols", "unreadable_debug_info"} & diagnostics(store).keys()
 
 
+@pytest.mark.parametrize("form, ranks", [("dwo 5", 2), ("dwp 4", 1), ("dwz shared", 1)])
+def test_a_private_debug_file_keeps_its_copy_and_the_results_private(tmp_path, form, ranks):
+    program = make_form(tmp_path / "build", form)
+    private = program.parent / FORMS[form][1]
+    private.chmod(0o600)
+    headroom("record", "-o", tmp_path / "run", "--no-calibration", "--", program, "long", umask=0o022)
+    copy, = (path for path in (tmp_path / "run" / "binaries").iterdir()
+             if path.read_bytes() == private.read_bytes())
+    store = analyze(tmp_path, tmp_path / "run", ranks=ranks, umask=0o022)
+    assert [path.stat().st_mode & 0o077 for path in (copy, store)] == [0, 0]
+
+
 @pytest.mark.parametrize("form", ELSEWHERE)
 def test_a_missing_file_is_named(sound, replace, form):
     program = sound(form)
