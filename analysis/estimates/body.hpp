@@ -5,10 +5,12 @@
 
 #include "analysis/loops/what_if.hpp"
 
+// What a compiler does to scalar code when it may use the target's instructions and reorder arithmetic.
+
 namespace headroom::estimates {
 
 /// An instruction that may be rewritten, with what is known of it.
-struct Step {
+struct BodyStep {
   Instruction instruction;
   StepEvolution evolution;
   const Instruction* original = nullptr;
@@ -25,7 +27,7 @@ struct Step {
 };
 
 /// One iteration.
-using Body = std::vector<Step>;
+using Body = std::vector<BodyStep>;
 
 Body body_of(const Path& path, const KnownConstant& known_constant);
 
@@ -34,5 +36,9 @@ TracedPath traced(const Body& body, unsigned vector_bits);
 
 /// No iteration of the result waits for an earlier one.
 Body without_carried_dependences(Body body);
+
+/// Drops the copies that two-operand instructions need, multiplies in place of dividing by a constant, and
+/// fuses multiplications into additions.
+Body with_fast_math(Body body, const CycleModel& target);
 
 }  // namespace headroom::estimates

@@ -12,7 +12,7 @@ bool uses_divider(const Instruction& instruction) {
 /// The instructions that pass the test, none of them waiting for another.
 std::vector<Instruction> independent(const Body& body, const auto& keeps) {
   std::vector<Instruction> instructions;
-  for (const Step& step : body) {
+  for (const BodyStep& step : body) {
     if (!keeps(step)) continue;
     Instruction& kept = instructions.emplace_back(step.instruction);
     kept.severed = kept.inputs();
@@ -66,19 +66,19 @@ double CoreCosts::throughput(const VectorBody& body) const {
 }
 
 CoreLimit CoreCosts::limit(const Body& body) const {
-  const double all = model_.cycles(independent(body, [](const Step&) { return true; }));
+  const double all = model_.cycles(independent(body, [](const BodyStep&) { return true; }));
   if (all < 0.7 * throughput(body) && all > 1) return CoreLimit::dependence_chain;
   const auto takes_as_long = [&](const auto& keeps) {
     return model_.cycles(independent(body, keeps)) > 0.85 * all;
   };
-  if (takes_as_long([](const Step& step) { return uses_divider(step.instruction); }))
+  if (takes_as_long([](const BodyStep& step) { return uses_divider(step.instruction); }))
     return CoreLimit::divider;
-  if (takes_as_long([](const Step& step) { return step.stores(); })) return CoreLimit::store_port;
+  if (takes_as_long([](const BodyStep& step) { return step.stores(); })) return CoreLimit::store_port;
   if (takes_as_long(
-          [](const Step& step) { return step.instruction.is_arithmetic() && step.works_on_data(); }))
+          [](const BodyStep& step) { return step.instruction.is_arithmetic() && step.works_on_data(); }))
     return CoreLimit::arithmetic_port;
-  return takes_as_long([](const Step& step) { return step.loads(); }) ? CoreLimit::load_port
-                                                                      : CoreLimit::issue_width;
+  return takes_as_long([](const BodyStep& step) { return step.loads(); }) ? CoreLimit::load_port
+                                                                          : CoreLimit::issue_width;
 }
 
 double CoreCosts::peak_flops_per_cycle(unsigned element_bits) const {

@@ -1,14 +1,47 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "analysis/code/loop.hpp"
 #include "analysis/estimates/body.hpp"
 #include "analysis/estimates/dependences.hpp"
-#include "analysis/estimates/sightings.hpp"
+#include "analysis/estimates/sample_replay.hpp"
 #include "analysis/estimates/trips.hpp"
 
+// What a few sampled addresses say about the way in which a stream goes through memory.
+
 namespace headroom::estimates {
+
+/// By the number of the sample.
+using AddressSeries = std::map<std::size_t, std::uint64_t>;
+
+/// The arrays that the addresses were drawn from, each at least `least_bytes` long. A gap far wider than the
+/// others lies between two arrays, or between a buffer and its replacement.
+std::vector<AddressRange> covered_ranges(const AddressSeries& track, double least_bytes);
+
+/// How far apart the addresses of an indirect stream are when `position`, a regular one, is at nearly the
+/// same place: as the size of a region that random ones would fill. 0 if they are as close as the samples
+/// allow; absent with too few.
+double jump_region_bytes(const AddressSeries& track, const AddressSeries& position, double extent_bytes);
+
+/// The distance in bytes from one stream to another, if it is the same in most samples that show both.
+std::optional<std::int64_t> steady_distance(const AddressSeries& from, const AddressSeries& to);
+
+/// How far a stream moved between two samples.
+struct Advance {
+  double strides = 0;
+  double interval_ns = 0;
+};
+
+/// In strides a nanosecond: the median, if it is positive and most rates are close to it; else absent.
+double steady_rate(std::span<const Advance> advances);
+
+/// The rate that explains nearly all the advances over intervals too short for a whole lap, if there are
+/// enough of them; else absent. `lap` is the number of strides after which the stream starts over.
+double confirmed_rate(std::span<const Advance> advances, double lap);
 
 inline constexpr double line_bytes = 64;
 
@@ -52,9 +85,9 @@ struct LoopData {
   std::vector<MemoryDependence> dependences;
 };
 
-/// `covering` are the bodies of Routes::covering.
-LoopData find_streams(const std::vector<Body>& covering, const Routes& routes,
-                      std::span<const Sighting> sightings, const Trips& trips, unsigned vector_bytes);
+/// `covering` are the bodies of PathProfile::covering.
+LoopData find_streams(const std::vector<Body>& covering, const PathProfile& paths,
+                      std::span<const ReplayedSample> replays, const Trips& trips, unsigned vector_bytes);
 
 /// Sorted and disjoint.
 std::vector<AddressRange> merged(std::vector<AddressRange> ranges);

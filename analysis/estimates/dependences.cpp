@@ -29,7 +29,7 @@ Inputs link_steps(const Body& body, const std::vector<MemoryDependence>& through
   std::map<std::pair<std::size_t, std::int64_t>, std::size_t> writer_of_slot;
   for (const bool is_second_round : {false, true}) {
     for (std::size_t index = 0; index < body.size(); ++index) {
-      const Step& step = body[index];
+      const BodyStep& step = body[index];
       const auto link = [&](std::size_t from, Register name, bool is_address) {
         if (is_second_round) inputs[index].push_back({from, from >= index ? 1U : 0U, name, is_address});
       };
@@ -45,7 +45,7 @@ Inputs link_steps(const Body& body, const std::vector<MemoryDependence>& through
     }
   }
   const auto index_of = [&](const Instruction* original) {
-    return static_cast<std::size_t>(std::ranges::find(body, original, &Step::original) - body.begin());
+    return static_cast<std::size_t>(std::ranges::find(body, original, &BodyStep::original) - body.begin());
   };
   for (const auto& [store, load, distance, is_forwarded] : through_memory) {
     if (std::max(index_of(store), index_of(load)) < body.size())
@@ -60,7 +60,7 @@ double chain_cycles(const Body& body, const Inputs& inputs, const Latency& laten
   constexpr std::size_t iterations = 24;
   std::vector<Reals> ready(iterations, Reals(body.size()));
   Reals latencies;
-  for (const Step& step : body) latencies.push_back(latency(step.instruction));
+  for (const BodyStep& step : body) latencies.push_back(latency(step.instruction));
   for (std::size_t iteration = 0; iteration < iterations; ++iteration) {
     for (std::size_t index = 0; index < body.size(); ++index) {
       const bool is_real = body[index].instruction.domain != Domain::general;
@@ -155,7 +155,7 @@ class CycleJudge {
   bool is_used_outside(const StepSet& cycle, Operation kind) const {
     return std::ranges::any_of(cycle, [&](std::size_t step) {
       return std::ranges::any_of(users_[step], [&](std::size_t user) {
-        const Step& other = body_[user];
+        const BodyStep& other = body_[user];
         const bool only_keeps_it =
             other.instruction.operation == Operation::move && !other.accesses_array() && users_[user].empty();
         const bool reads_flags = other.instruction.reads.contains(registers::flags) ||

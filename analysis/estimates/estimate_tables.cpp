@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "analysis/estimates/advice.hpp"
 #include "analysis/estimates/rows.hpp"
-#include "analysis/estimates/wording.hpp"
 #include "analysis/loops/loop_tables.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
@@ -39,7 +39,7 @@ class RunEstimator {
       index_of[{loop.module, loop.build_id, loop.header}] = models.size();
       models.push_back(&loop.model);
     }
-    const std::vector<Estimate> estimates = estimate_loops(models, node_);
+    const std::vector<SpeedupEstimate> estimates = estimate_loops(models, node_);
     std::vector<LoopProfile*> rows;
     rows.reserve(profile_.loops.size());
     for (LoopProfile& row : profile_.loops) rows.push_back(&row);
@@ -57,7 +57,7 @@ class RunEstimator {
   }
 
  private:
-  void add(const ModelledLoop& loop, const Estimate& estimate, LoopProfile& row) {
+  void add(const ModelledLoop& loop, const SpeedupEstimate& estimate, LoopProfile& row) {
     const LoopModel& model = loop.model;
     row.trips = model.trips.count;
     if (is_absent(estimate.speedup)) return;

@@ -1,14 +1,76 @@
 #include "analysis/estimates/loop_model.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/estimates/body.hpp"
 #include "analysis/estimates/core_costs.hpp"
-#include "analysis/estimates/obstacles.hpp"
-#include "analysis/estimates/recompile.hpp"
+#include "analysis/estimates/vector_body.hpp"
 #include "analysis/loops/definitions.hpp"
 
 namespace headroom::estimates {
 namespace {
+
+/// Every iteration has one test of its counter; any other way out is an early one.
+bool can_leave_early(const Body& body) {
+  const auto depends_on_data = [](const BodyStep& step) { return step.decides_exit && step.works_on_data(); };
+  return std::ranges::count_if(body, &BodyStep::decides_exit) > 1 ||
+         std::ranges::any_of(body, depends_on_data);
+}
+
+/// The registers that an iteration takes over from the one before, and moves on by a constant.
+std::set<Register> counters_of(const Body& body) {
+  std::set<Register> written;
+  std::set<Register> taken_over;
+  std::set<Register> counters;
+  for (const BodyStep& step : body) {
+    for (const Register name : step.instruction.inputs()) {
+      if (!written.contains(name)) taken_over.insert(name);
+    }
+    const auto& memory = step.instruction.memory;
+    for (const Register name : step.instruction.outputs()) {
+      const bool is_base = memory && memory->base_update && memory->base_update->destination == name;
+      const Evolution& evolution = is_base ? step.evolution.address : step.evolution.inputs;
+      written.insert(name);
+      if (taken_over.contains(name) && evolution.change == Change::constant_step) counters.insert(name);
+    }
+  }
+  return counters;
+}
+
+/// An index that only the iterations with a store advance, as in `if (test) kept[count++] = value`.
+bool compresses(const std::vector<Body>& covering) {
+  const auto stores_of = [](const Body& body) {
+    return std::ranges::count_if(body,
+                                 [](const BodyStep& step) { return step.stores() && step.accesses_array(); });
+  };
+  const auto [fewest, most] = std::ranges::minmax_element(covering, {}, stores_of);
+  return stores_of(*fewest) < stores_of(*most) &&
+         !std::ranges::includes(counters_of(*fewest), counters_of(*most));
+}
+
+/// The first thing in the code of an innermost loop that no compiler vectorises, recurrences apart.
+/// `covering` are the bodies of PathProfile::covering.
+Obstacle find_obstacle(const std::vector<Body>& covering, const Callees& callees, const LoopData& data) {
+  const auto has_step = [&](const auto& accepts) {
+    return std::ranges::any_of(covering,
+                               [&](const Body& body) { return std::ranges::any_of(body, accepts); });
+  };
+  if (std::ranges::any_of(callees, [](const auto& call) { return !call.second.is_known(); }))
+    return Obstacle::calls;
+  if (std::ranges::any_of(covering, can_leave_early)) return Obstacle::early_exit;
+  if (has_step([&](const BodyStep& step) {
+        return step.stores() && !step.evolution.address.is_regular() &&
+               !data.patterns.at(step.original).stride;
+      }))
+    return Obstacle::scatter;
+  if (compresses(covering)) return Obstacle::compression;
+  if (has_step([](const BodyStep& step) {
+        return step.instruction.operation == Operation::divide && step.instruction.domain == Domain::general;
+      }))
+    return Obstacle::integer_division;
+  return Obstacle::none;
+}
 
 constexpr std::size_t most_modelled_instructions = 5000;
 /// Loops on whole vectors stay further from the pipeline model than scalar ones: it has no bank conflicts, no
@@ -27,19 +89,19 @@ std::vector<MemoryDependence> in_registers(std::vector<MemoryDependence> depende
 
 class LoopModeller {
  public:
-  LoopModeller(const Routes& routes, const KnownConstant& known_constant, const CalleeName& callee_name)
-      : routes_(routes), known_constant_(known_constant) {
-    for (const Path& path : routes.covering) covering_.push_back(body_of(path, known_constant));
-    for (const PathStep& step : routes.all) {
+  LoopModeller(const PathProfile& paths, const KnownConstant& known_constant, const CalleeName& callee_name)
+      : paths_(paths), known_constant_(known_constant) {
+    for (const Path& path : paths.covering) covering_.push_back(body_of(path, known_constant));
+    for (const PathStep& step : paths.all) {
       if (step.instruction->flow == Flow::call)
         callees_[step.instruction] = callee_named(callee_name(*step.instruction));
     }
-    model_.branches = routes.branches;
+    model_.branches = paths.branches;
   }
 
-  void observe(std::span<const Sighting> sightings, unsigned target_bits) {
-    model_.trips = count_trips(sightings);
-    data_ = find_streams(covering_, routes_, sightings, model_.trips, std::max(target_bits, 128U) / 8);
+  void observe(std::span<const ReplayedSample> replays, unsigned target_bits) {
+    model_.trips = count_trips(replays);
+    data_ = find_streams(covering_, paths_, replays, model_.trips, std::max(target_bits, 128U) / 8);
     model_.streams = data_.streams;
     model_.thread = data_.thread;
     const auto written = std::ranges::count_if(data_.streams, &DataStream::is_written);
@@ -105,7 +167,7 @@ class LoopModeller {
   void count_work(const CoreCosts& costs, unsigned vector_bits) {
     double packed_flops = 0;
     double single_flops = 0;
-    for (const auto& [instruction, frequency] : routes_.frequency) {
+    for (const auto& [instruction, frequency] : paths_.frequency) {
       model_.instructions += frequency;
       if (data_.patterns.contains(instruction))
         model_.accessed_bytes += frequency * instruction->memory->bytes;
@@ -122,7 +184,7 @@ class LoopModeller {
 
   CoreCycles mean_cycles(const CoreCosts& costs, const auto& rewrite, bool is_as_recorded) const {
     CoreCycles mean{.throughput = 0};
-    for (const auto& [path, share] : routes_.typical) {
+    for (const auto& [path, share] : paths_.typical) {
       const Body body = rewrite(body_of(path, known_constant_));
       mean.throughput += share * costs.throughput(body);
       mean.chain +=
@@ -132,18 +194,18 @@ class LoopModeller {
     }
     for (const auto& [call, callee] : callees_) {
       if (is_as_recorded || callee.inlined_as == Operation::other)
-        mean.calls += routes_.frequency.at(call) * callee.scalar_cycles;
+        mean.calls += paths_.frequency.at(call) * callee.scalar_cycles;
     }
     return mean;
   }
 
   void vectorise(const CoreCosts& costs, const CycleModel& target, double reduction_cycles) {
     const auto body =
-        vector_body(with_fast_math(if_converted(routes_, covering_, callees_), target), data_, target);
+        vector_body(with_fast_math(if_converted(paths_, covering_, callees_), target), data_, target);
     if (!body) {
       const auto is_packed = [](const PathStep& step) { return step.instruction->is_packed; };
       model_.obstacle =
-          std::ranges::any_of(routes_.all, is_packed) ? Obstacle::full_width : Obstacle::no_packed_work;
+          std::ranges::any_of(paths_.all, is_packed) ? Obstacle::full_width : Obstacle::no_packed_work;
       return;
     }
     model_.lanes = body->code.iterations * body->narrowing;
@@ -159,7 +221,7 @@ class LoopModeller {
     model_.traits.has_masks = body->has_masks;
   }
 
-  const Routes& routes_;
+  const PathProfile& paths_;
   const KnownConstant& known_constant_;
   std::vector<Body> covering_;
   Callees callees_;
@@ -172,15 +234,16 @@ class LoopModeller {
 LoopModel model_loop(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
                      const LoopObservations& observed, const Processors& processors,
                      const CalleeName& callee_name) {
-  const Routes routes = find_routes(graph, nest, loop, observed.samples_by_address);
-  if (routes.typical.empty() || routes.all.size() > most_modelled_instructions) return {};
+  const PathProfile paths = profile_paths(graph, nest, loop, observed.samples_by_address);
+  if (paths.typical.empty() || paths.all.size() > most_modelled_instructions) return {};
   const NestedLoop& nested = nest.loops[loop];
   const KnownConstant known_constant = [&](Register name) {
     return constant_before(graph, graph.blocks()[nested.header].begin, name, processors.vector_bits);
   };
-  LoopModeller modeller(routes, known_constant, callee_name);
+  LoopModeller modeller(paths, known_constant, callee_name);
   const unsigned target_bits = processors.target ? processors.target->cpu().vector_bits : 0;
-  modeller.observe(sight_loop(graph, nested, routes, observed.evidence, processors.vector_bits), target_bits);
+  modeller.observe(replay_samples(graph, nested, paths, observed.evidence, processors.vector_bits),
+                   target_bits);
   if (!processors.recorded || !processors.target) return modeller.model();
 
   const CoreCosts recorded(*processors.recorded, observed.add_cycles);

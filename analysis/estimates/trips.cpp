@@ -27,20 +27,20 @@ Trips from_positions(const Reals& positions) {
 
 }  // namespace
 
-Trips count_trips(std::span<const Sighting> sightings) {
+Trips count_trips(std::span<const ReplayedSample> replays) {
   Reals totals;
   Reals from_start;
   Reals from_end;
   double furthest_share = 0;
-  for (const Sighting& sighting : sightings) {
-    if (sighting.is_close_pair) break;
-    if (sighting.begun) from_start.push_back(static_cast<double>(*sighting.begun));
-    if (sighting.remaining && !sighting.can_leave_early)
-      from_end.push_back(static_cast<double>(*sighting.remaining + 1));
-    if (!sighting.begun || !sighting.remaining) continue;
-    totals.push_back(static_cast<double>(*sighting.begun + *sighting.remaining));
+  for (const ReplayedSample& replayed : replays) {
+    if (replayed.is_close_pair) break;
+    if (replayed.begun) from_start.push_back(static_cast<double>(*replayed.begun));
+    if (replayed.remaining && !replayed.can_leave_early)
+      from_end.push_back(static_cast<double>(*replayed.remaining + 1));
+    if (!replayed.begun || !replayed.remaining) continue;
+    totals.push_back(static_cast<double>(*replayed.begun + *replayed.remaining));
     furthest_share =
-        std::max(furthest_share, sighting.can_leave_early ? from_start.back() / totals.back() : 1);
+        std::max(furthest_share, replayed.can_leave_early ? from_start.back() / totals.back() : 1);
   }
   if (!totals.empty()) {
     const auto [least, most] = std::ranges::minmax(totals);

@@ -2,11 +2,12 @@
 
 #include <span>
 
-#include "analysis/estimates/sightings.hpp"
+#include "analysis/estimates/sample_replay.hpp"
 
 namespace headroom::estimates {
 
-/// The iterations of one instance of a loop. Where they vary, an instance weighs as much as it lasts.
+/// The iterations of one instance of a loop. Where they vary, it is the mean over instances,
+/// weighted by their duration.
 struct Trips {
   double count = absent;
   bool varies = false;
@@ -16,6 +17,6 @@ struct Trips {
 
 /// Exact where a sample shows both the first value of a counter and its bound. With only one of them, samples
 /// fall evenly over the iterations, so the furthest of ten or more tells the count. Otherwise absent.
-Trips count_trips(std::span<const Sighting> sightings);
+Trips count_trips(std::span<const ReplayedSample> replays);
 
 }  // namespace headroom::estimates

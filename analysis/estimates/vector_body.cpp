@@ -2,18 +2,56 @@
 
 #include <algorithm>
 #include <numeric>
+#include <string>
 
 #include "analysis/loops/vectorise.hpp"
 
 namespace headroom::estimates {
 namespace {
 
+struct MathFunctions {
+  std::string_view names;  ///< for doubles, each between blanks
+  Operation inlined_as;
+  double scalar_cycles;
+  double vector_cycles;
+};
+
+// Rough throughputs of glibc's libm and libmvec, with the spills around a call. Only their ratio matters
+// much.
+constexpr MathFunctions math_functions[] = {
+    {" fmin fmax ", Operation::min_max, 6, 0},
+    {" floor ceil trunc rint nearbyint round ", Operation::round, 6, 0},
+    {" fabs copysign ", Operation::logic, 5, 0},
+    {" sqrt ", Operation::square_root, 10, 0},
+    {" exp exp2 exp10 log log2 log10 ", Operation::other, 14, 16},
+    {" sin cos sincos atan hypot erf ", Operation::other, 26, 20},
+    {" pow tan asin acos atan2 sinh cosh tanh asinh acosh atanh cbrt erfc expm1 log1p ", Operation::other, 45,
+     45},
+};
+
+}  // namespace
+
+Callee callee_named(std::string_view symbol) {
+  const std::string name(symbol.substr(0, symbol.find('@')));
+  for (const auto& [names, inlined_as, scalar_cycles, vector_cycles] : math_functions) {
+    const auto has = [&, all = names](const std::string& word) {
+      return all.find(' ' + word + ' ') != std::string_view::npos;
+    };
+    if (has(name)) return {inlined_as, 64, scalar_cycles, vector_cycles};
+    if (name.ends_with('f') && has(name.substr(0, name.size() - 1)))
+      return {inlined_as, 32, 0.7 * scalar_cycles, 0.8 * vector_cycles};
+  }
+  return {};
+}
+
+namespace {
+
 constexpr Register mask_scratch = registers::first_scratch + 1;
 
 /// Work on registers that the rewrite adds. It has no machine form until it is packed.
-Step added_step(Operation operation, unsigned element_bits, Register destination,
-                const RegisterList& sources) {
-  Step step{.evolution = {.inputs = {Change::irregular}}};
+BodyStep added_step(Operation operation, unsigned element_bits, Register destination,
+                    const RegisterList& sources) {
+  BodyStep step{.evolution = {.inputs = {Change::irregular}}};
   static_cast<Work&>(step.instruction) = {.domain = Domain::floating_point,
                                           .operation = operation,
                                           .element_bits = element_bits,
@@ -32,29 +70,29 @@ bool have_same_address(const MemoryAccess& one, const MemoryAccess& other) {
 
 class IfConverter {
  public:
-  IfConverter(const Routes& routes, const std::vector<Body>& covering, const Callees& callees)
-      : routes_(routes), callees_(callees) {
+  IfConverter(const PathProfile& paths, const std::vector<Body>& covering, const Callees& callees)
+      : paths_(paths), callees_(callees) {
     for (const Body& body : covering) {
-      for (const Step& step : body)
+      for (const BodyStep& step : body)
         ++known_.try_emplace(step.original, &step, &body == &covering.front()).first->second.bodies;
     }
     body_count_ = covering.size();
   }
 
   Body convert() && {
-    for (const PathStep& place : routes_.all) add(known_.at(place.instruction));
+    for (const PathStep& place : paths_.all) add(known_.at(place.instruction));
     return std::move(body_);
   }
 
  private:
   struct Known {
-    const Step* step = nullptr;
+    const BodyStep* step = nullptr;
     bool is_on_likeliest = false;
     std::size_t bodies = 0;
   };
 
   void add(const Known& known) {
-    Step step = *known.step;
+    BodyStep step = *known.step;
     const Instruction& instruction = *step.original;
     step.is_conditional = known.bodies < body_count_;
     // The compiler may have given each side its own copy of the counters and the exit test.
@@ -63,7 +101,7 @@ class IfConverter {
     if (instruction.flow == Flow::call) return add_call(callees_.at(step.original));
     if (instruction.flow == Flow::branch && !step.decides_exit) return add_choice(step);
     if (step.is_conditional && step.stores() && step.accesses_array()) {
-      const auto other_side = std::ranges::find_if(body_, [&](const Step& other) {
+      const auto other_side = std::ranges::find_if(body_, [&](const BodyStep& other) {
         return other.is_conditional && other.stores() &&
                have_same_address(*other.instruction.memory, *instruction.memory);
       });
@@ -79,14 +117,14 @@ class IfConverter {
         added_step(operation, callee.element_bits, registers::first_vector, {registers::first_vector}));
   }
 
-  void add_choice(const Step& branch) {
-    const auto test = std::ranges::find_if(body_.rbegin(), body_.rend(), [&](const Step& step) {
+  void add_choice(const BodyStep& branch) {
+    const auto test = std::ranges::find_if(body_.rbegin(), body_.rend(), [&](const BodyStep& step) {
       return step.instruction.writes.contains(branch.instruction.reads[0]);
     });
     if (test == body_.rend()) return;
     const Instruction* const next = branch.original + 1;
     const bool has_two_sides =
-        routes_.frequency.contains(next) && std::ranges::any_of(routes_.all, [&](const PathStep& step) {
+        paths_.frequency.contains(next) && std::ranges::any_of(paths_.all, [&](const PathStep& step) {
           return step.instruction->address == branch.original->target;
         });
     // A test that does not change is moved out of the loop, and one that guards rare code goes with it.
@@ -98,7 +136,7 @@ class IfConverter {
     }
   }
 
-  const Routes& routes_;
+  const PathProfile& paths_;
   const Callees& callees_;
   std::map<const Instruction*, Known> known_;
   std::size_t body_count_ = 0;
@@ -110,7 +148,7 @@ class IfConverter {
 unsigned widen_integers(Body& body) {
   unsigned widest_bits = 0;
   bool stores = false;
-  for (Step& step : body) {
+  for (BodyStep& step : body) {
     Instruction& instruction = step.instruction;
     if (step.accesses_array()) widest_bits = std::max(widest_bits, 8 * instruction.memory->bytes);
     stores |= step.accesses_array() && step.stores();
@@ -128,7 +166,7 @@ unsigned widen_integers(Body& body) {
 /// done to each.
 std::int64_t alike_copies(const Body& body) {
   std::map<std::uint16_t, std::int64_t> counts;
-  for (const Step& step : body) {
+  for (const BodyStep& step : body) {
     if (step.works_on_data() && step.instruction.is_arithmetic() && step.original)
       ++counts[step.original->form.opcode];
   }
@@ -144,7 +182,7 @@ class AccessPlanner {
 
   Body plan(const Body& body) {
     copies_ = alike_copies(body);
-    for (const Step& step : body) {
+    for (const BodyStep& step : body) {
       planned_.push_back(step);
       if (step.accesses_array() && data_.patterns.contains(step.original))
         plan_access(data_.patterns.at(step.original));
@@ -154,7 +192,7 @@ class AccessPlanner {
 
  private:
   void plan_access(const AccessPattern& pattern) {
-    const Step step = planned_.back();
+    const BodyStep step = planned_.back();
     const std::int64_t bytes = std::max(step.instruction.memory->bytes, 1U);
     const std::int64_t fields = std::abs(pattern.stride.value_or(0)) / bytes;
     Change& change = planned_.back().evolution.address.change;
@@ -170,7 +208,7 @@ class AccessPlanner {
     if (step.stores()) result_.stores += crossing;
 
     const auto add = [&](Operation operation, int count) {
-      const Step extra = added_step(operation, bytes == 8 ? 64 : 32, mask_scratch, {});
+      const BodyStep extra = added_step(operation, bytes == 8 ? 64 : 32, mask_scratch, {});
       planned_.insert(planned_.end(), static_cast<std::size_t>(count), extra);
     };
     const bool needs_shuffles = fields > 1 && copies_ % fields != 0;
@@ -188,13 +226,13 @@ class AccessPlanner {
 
 }  // namespace
 
-Body if_converted(const Routes& routes, const std::vector<Body>& covering, const Callees& callees) {
-  return IfConverter(routes, covering, callees).convert();
+Body if_converted(const PathProfile& paths, const std::vector<Body>& covering, const Callees& callees) {
+  return IfConverter(paths, covering, callees).convert();
 }
 
 std::optional<VectorBody> vector_body(Body body, const LoopData& data, const CycleModel& target) {
   VectorBody result{.narrowing = widen_integers(body),
-                    .has_masks = std::ranges::any_of(body, &Step::is_conditional)};
+                    .has_masks = std::ranges::any_of(body, &BodyStep::is_conditional)};
   body = without_carried_dependences(AccessPlanner(data, target, result).plan(body));
   auto code = vectorise(traced(body, target.cpu().vector_bits),
                         {.least_regular_packed = Change::constant_step}, target);

@@ -2,17 +2,31 @@
 
 #include <map>
 #include <optional>
+#include <string_view>
 
-#include "analysis/estimates/callees.hpp"
+#include "analysis/code/instruction.hpp"
 #include "analysis/estimates/data_streams.hpp"
 
 namespace headroom::estimates {
 
+/// What becomes of a call when its loop is vectorised with -ffast-math.
+struct Callee {
+  /// Of the instruction that replaces the call; `other` if none does.
+  Operation inlined_as = Operation::other;
+  unsigned element_bits = 64;
+  double scalar_cycles = 0;  ///< a call; 0 for a function that we do not know
+  double vector_cycles = 0;  ///< a call of its counterpart in a vector math library
+
+  bool is_known() const { return scalar_cycles > 0; }
+};
+
+Callee callee_named(std::string_view symbol);
+
 using Callees = std::map<const Instruction*, Callee>;
 
 /// All the ways through a loop as one, without branches: both sides are computed, and masks choose between
-/// the results. `covering` are the bodies of Routes::covering.
-Body if_converted(const Routes& routes, const std::vector<Body>& covering, const Callees& callees);
+/// the results. `covering` are the bodies of PathProfile::covering.
+Body if_converted(const PathProfile& paths, const std::vector<Body>& covering, const Callees& callees);
 
 struct VectorBody {
   LoopBody code;  ///< without dependences between iterations, and without its calls

@@ -1,5 +1,3 @@
-#include "io/report/sections/experiment_sections.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/runs/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

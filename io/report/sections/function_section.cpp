@@ -1,5 +1,3 @@
-#include "io/report/sections/function_section.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/code/source_place.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/side_by_side.hpp"
 
 namespace headroom::report {

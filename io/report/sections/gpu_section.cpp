@@ -1,11 +1,10 @@
-#include "io/report/sections/gpu_section.hpp"
-
 #include <ranges>
 
 #include "analysis/gpu/rows.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/class_histogram.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

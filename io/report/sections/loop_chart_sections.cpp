@@ -1,9 +1,8 @@
-#include "io/report/sections/loop_chart_sections.hpp"
-
 #include <algorithm>
 
 #include "analysis/loops/rows.hpp"
 #include "analysis/runs/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

@@ -1,5 +1,3 @@
-#include "io/report/sections/loop_sections.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "analysis/loops/speedup.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/verdict/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 #include "io/report/sections/side_by_side.hpp"
 

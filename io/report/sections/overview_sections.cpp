@@ -1,5 +1,3 @@
-#include "io/report/sections/overview_sections.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "analysis/runs/rows.hpp"
 #include "analysis/verdict/rows.hpp"
 #include "io/report/render/escape.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

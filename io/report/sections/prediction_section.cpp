@@ -1,11 +1,10 @@
-#include "io/report/sections/prediction_section.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
 #include "analysis/scaling/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 

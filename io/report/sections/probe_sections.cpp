@@ -1,5 +1,3 @@
-#include "io/report/sections/probe_sections.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "analysis/threads/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/class_histogram.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 #include "io/report/sections/side_by_side.hpp"
 

@@ -1,5 +1,3 @@
-#include "io/report/sections/roofline_section.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "analysis/estimates/rows.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/runs/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 

@@ -1,5 +1,3 @@
-#include "io/report/sections/scaling_section.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "analysis/runs/rows.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "io/report/render/escape.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

@@ -1,5 +1,3 @@
-#include "io/report/sections/stack_section.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/report/render/escape.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

@@ -1,5 +1,3 @@
-#include "io/report/sections/task_section.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/tasks/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 
 namespace headroom::report {

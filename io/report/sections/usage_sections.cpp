@@ -1,5 +1,3 @@
-#include "io/report/sections/usage_sections.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
+#include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
 #include "io/text/table_text.hpp"
 

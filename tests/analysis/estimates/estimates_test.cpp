@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "analysis/estimates/estimate.hpp"
-#include "analysis/estimates/stream_tracks.hpp"
+#include "analysis/estimates/data_streams.hpp"
+#include "analysis/estimates/speedup_estimate.hpp"
 
 namespace headroom::estimates {
 namespace {
@@ -29,17 +29,17 @@ TEST(LoopEvidence, StaysBoundedAndIgnoresTheOrderOfMerging) {
 }
 
 TEST(Trips, UnequalInstancesGiveTheMeanByTime) {
-  std::vector<Sighting> sightings;
+  std::vector<ReplayedSample> replays;
   for (std::int64_t trips = 1; trips <= 90; ++trips) {
-    for (std::int64_t left = 0; left < trips; ++left) sightings.push_back({.remaining = left});
+    for (std::int64_t left = 0; left < trips; ++left) replays.push_back({.remaining = left});
   }
-  const Trips trips = count_trips(sightings);
+  const Trips trips = count_trips(replays);
   EXPECT_TRUE(trips.varies);
   EXPECT_NEAR(trips.count, 60, 1);
 }
 
 TEST(StreamTracks, TwoArraysAreNotTheSpaceBetweenThem) {
-  Track track;
+  AddressSeries track;
   for (std::size_t sample = 0; sample < 100; ++sample)
     track[sample] = (sample % 2 + 1) * (1UL << 30) + sample * 1000;
   const std::vector<AddressRange> ranges = covered_ranges(track, 8);
@@ -80,29 +80,29 @@ TEST(NodeSpeeds, InterpolatesAndDropsADisturbedPoint) {
   EXPECT_EQ(node.level_name(node.level_of(1e7)), "memory");
 }
 
-Estimate estimate_of(const LoopModel& model) {
+SpeedupEstimate estimate_of(const LoopModel& model) {
   return estimate_loops(std::array{&model}, NodeSpeeds(two_levels())).front();
 }
 
-TEST(Estimate, ARowThatAnotherStreamHasJustReadComesFromTheCache) {
+TEST(SpeedupEstimate, ARowThatAnotherStreamHasJustReadComesFromTheCache) {
   const DataStream leader{.stride_bytes = 8, .touched_bytes = 8, .frequency = 1, .ranges = {{0, 1UL << 30}}};
   DataStream follower = leader;
   follower.follows_by = 10'000;
-  const Estimate estimate =
+  const SpeedupEstimate estimate =
       estimate_of({.streams = {leader, follower}, .recorded = {1}, .recompiled = {1}, .vectorised = {0.25}});
   EXPECT_DOUBLE_EQ(estimate.traffic.ns(), (5.0 + 1.0) / 8);
 }
 
-TEST(Estimate, CountersReplaceTheModelsGuesses) {
+TEST(SpeedupEstimate, CountersReplaceTheModelsGuesses) {
   LoopModel model{
       .recorded = {2}, .recompiled = {2}, .vectorised = {0.5}, .branches = {.random_misses = 0.5}};
   EXPECT_DOUBLE_EQ(estimate_of(model).speedup, 4);
   model.counted = {.cycles = 9, .branch_misses = 0.25};
-  const Estimate estimate = estimate_of(model);
+  const SpeedupEstimate estimate = estimate_of(model);
   EXPECT_DOUBLE_EQ(estimate.measured_ns, 4.5);
   EXPECT_NEAR(estimate.speedup, 18, 1e-6);
   EXPECT_EQ(estimate.bound, Bound::branches);
-  EXPECT_TRUE(estimate.doubts.empty());
+  EXPECT_TRUE(estimate.uncertainties.empty());
 }
 
 }  // namespace

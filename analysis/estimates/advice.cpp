@@ -1,4 +1,4 @@
-#include "analysis/estimates/wording.hpp"
+#include "analysis/estimates/advice.hpp"
 
 #include <fmt/ranges.h>
 
@@ -63,7 +63,7 @@ std::string bound_sentence(const LoopCase& loop) {
 }
 
 std::string data_sentence(const LoopCase& loop) {
-  const Estimate& estimate = loop.estimate;
+  const SpeedupEstimate& estimate = loop.estimate;
   if (is_absent(estimate.traffic.working_set_bytes)) return {};
   const std::string place =
       fmt::format("A thread touches about {} before it reuses data, which then comes from {}",
@@ -259,8 +259,9 @@ std::string caveats(const LoopCase& loop) {
       "vector math libraries differ",
       "a compiler may give up on so large a body"};
   std::vector<std::string_view> given;
-  given.reserve(loop.estimate.doubts.size());
-  for (const Doubt doubt : loop.estimate.doubts) given.push_back(word_for(doubt, reasons));
+  given.reserve(loop.estimate.uncertainties.size());
+  for (const Uncertainty uncertainty : loop.estimate.uncertainties)
+    given.push_back(word_for(uncertainty, reasons));
   return sentences(
       {given.empty() ? "" : fmt::format("The range is wider than usual: {}.", fmt::join(given, "; ")),
        loop.is_x86 ? "" : "Estimates for Arm are not validated on hardware."});

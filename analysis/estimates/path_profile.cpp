@@ -1,4 +1,4 @@
-#include "analysis/estimates/routes.hpp"
+#include "analysis/estimates/path_profile.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -22,10 +22,10 @@ bool is_slow_anyway(const Instruction& instruction) {
          instruction.flow == Flow::call;
 }
 
-class RouteFinder {
+class PathProfiler {
  public:
-  RouteFinder(const FlowGraph& graph, const LoopPaths& paths,
-              const std::map<std::uint64_t, std::uint64_t>& samples_by_address)
+  PathProfiler(const FlowGraph& graph, const LoopPaths& paths,
+               const std::map<std::uint64_t, std::uint64_t>& samples_by_address)
       : graph_(graph),
         paths_(paths),
         nodes_(paths.nodes()),
@@ -39,24 +39,24 @@ class RouteFinder {
     for (const std::size_t node : order_) weigh_successors(node);
   }
 
-  Routes routes() const {
-    Routes routes{.typical = typical_paths(), .all = paths_.steps_of(order_)};
+  PathProfile paths() const {
+    PathProfile paths{.typical = typical_paths(), .all = paths_.steps_of(order_)};
     std::set<std::pair<std::size_t, std::size_t>> covered_edges;
     const auto cover = [&](const Route& route) {
       for (std::size_t step = 0; step < route.size(); ++step)
         covered_edges.emplace(route[step], route[(step + 1) % route.size()]);
-      routes.covering.push_back(paths_.steps_of(route));
+      paths.covering.push_back(paths_.steps_of(route));
     };
     cover(likeliest_through(nodes_.size(), 0));
     for (const std::size_t node : order_) {
       for (const Instruction& instruction : instructions_of(node))
-        routes.frequency[&instruction] = frequency_[node];
+        paths.frequency[&instruction] = frequency_[node];
       for (const std::size_t next : nodes_[node].successors) {
         if (!covered_edges.contains({node, next})) cover(likeliest_through(node, next));
       }
     }
-    routes.branches = branch_evidence();
-    return routes;
+    paths.branches = branch_evidence();
+    return paths;
   }
 
  private:
@@ -212,11 +212,11 @@ class RouteFinder {
 
 }  // namespace
 
-Routes find_routes(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
-                   const std::map<std::uint64_t, std::uint64_t>& samples_by_address) {
+PathProfile profile_paths(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
+                          const std::map<std::uint64_t, std::uint64_t>& samples_by_address) {
   const LoopPaths paths(graph, nest, loop);
   if (paths.has_inner_cycle() || paths.nodes().size() > most_nodes) return {};
-  return RouteFinder(graph, paths, samples_by_address).routes();
+  return PathProfiler(graph, paths, samples_by_address).paths();
 }
 
 }  // namespace headroom::estimates

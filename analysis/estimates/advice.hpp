@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analysis/code/cpu.hpp"
-#include "analysis/estimates/estimate.hpp"
+#include "analysis/estimates/speedup_estimate.hpp"
 
 // An estimate in words.
 
@@ -12,7 +12,7 @@ namespace headroom::estimates {
 /// All that is known of one loop.
 struct LoopCase {
   const LoopModel& model;
-  const Estimate& estimate;
+  const SpeedupEstimate& estimate;
   const NodeSpeeds& node;
   const CompileUnit& unit;
   const Cpu& target;

@@ -24,7 +24,7 @@ struct BranchEvidence {
 
 /// How the iterations of a loop go through it, as its samples tell. Code that the compiler expects not to run
 /// is left out.
-struct Routes {
+struct PathProfile {
   /// A few paths whose mean cost is the loop's, the most frequent first. Empty if the loop is too tangled.
   std::vector<WeightedPath> typical;
   /// Together they take every side of every branch; the first takes the likelier side of each branch.
@@ -35,7 +35,7 @@ struct Routes {
   BranchEvidence branches;
 };
 
-Routes find_routes(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
-                   const std::map<std::uint64_t, std::uint64_t>& samples_by_address);
+PathProfile profile_paths(const FlowGraph& graph, const LoopNest& nest, std::size_t loop,
+                          const std::map<std::uint64_t, std::uint64_t>& samples_by_address);
 
 }  // namespace headroom::estimates

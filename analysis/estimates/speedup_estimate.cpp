@@ -1,4 +1,4 @@
-#include "analysis/estimates/estimate.hpp"
+#include "analysis/estimates/speedup_estimate.hpp"
 
 #include <algorithm>
 
@@ -36,10 +36,11 @@ class LoopEstimator {
 
   double sweep_ns() const { return sweep_.iterations() * time_now({sweep_.traffic(node_, 0).ns()}); }
 
-  Estimate estimate(double other_bytes) const {
+  SpeedupEstimate estimate(double other_bytes) const {
     if (is_absent(model_.recorded.throughput) || is_absent(better_cycles())) return {};
     const Reals& caches = node_.calibration().cache_bytes;
-    Estimate result{.traffic = sweep_.traffic(node_, sweep_.is_seen() ? other_bytes : caches.back() / 2)};
+    SpeedupEstimate result{.traffic =
+                               sweep_.traffic(node_, sweep_.is_seen() ? other_bytes : caches.back() / 2)};
     Conditions likely{result.traffic.ns(), likely_branch_misses()};
     result.modelled_ns = time_now(likely);
     result.measured_ns = measured_ns(result.modelled_ns);
@@ -59,14 +60,15 @@ class LoopEstimator {
  private:
   bool is_vectorised() const { return model_.obstacle == Obstacle::none; }
 
-  /// The chains of short instances overlap, unless one hands its result to the next.
-  double felt_chain(double chain_cycles, double instructions_an_iteration) const {
+  /// The part of a dependence chain that costs time. Out-of-order execution overlaps short instances of the
+  /// loop, unless each needs the result of the one before.
+  double exposed_chain(double chain_cycles, double instructions_an_iteration) const {
     if (model_.obstacle == Obstacle::recurrence) return chain_cycles;
     return chain_cycles * std::fmin(model_.trips.count * instructions_an_iteration / window_instructions, 1);
   }
 
   double scalar_cycles(const CoreCycles& cycles) const {
-    return std::max(cycles.throughput + cycles.calls, felt_chain(cycles.chain, model_.instructions));
+    return std::max(cycles.throughput + cycles.calls, exposed_chain(cycles.chain, model_.instructions));
   }
 
   /// Iterations that fill no vector take one step of half the width if they can, and the rest go one by one.
@@ -76,7 +78,7 @@ class LoopEstimator {
     const CoreCycles& cycles = model_.vectorised;
     const double lanes = model_.lanes;
     const double vector =
-        std::max(cycles.throughput + cycles.calls, felt_chain(cycles.chain, model_.instructions / lanes));
+        std::max(cycles.throughput + cycles.calls, exposed_chain(cycles.chain, model_.instructions / lanes));
     const double trips = model_.trips.count;
     if (is_absent(trips)) return vector;
     const double rest =
@@ -117,8 +119,9 @@ class LoopEstimator {
     return speedup(conditions);
   }
 
-  /// A stream's advance between two samples is the loop's progress only if a sweep outlasts them: a loop that
-  /// starts over in between can seem steady too, though not over intervals of different lengths.
+  /// An iteration's time, from counters or from how far a stream moves between two samples. A loop that
+  /// starts over between samples can seem to move steadily at a wrong rate. So a rate counts only if one pass
+  /// over the data lasts longer than a sampling period, or if pairs at many different intervals agree on it.
   double measured_ns(double modelled_ns) const {
     const double counted_ns =
         is_absent(model_.counted.ns) ? model_.counted.cycles * node_.cycle_ns() : model_.counted.ns;
@@ -136,7 +139,9 @@ class LoopEstimator {
     return fastest_ns;
   }
 
-  /// Lays the model's error first to the branches, and then to the core and the memory by their shares.
+  /// Adjusts the conditions until the model gives the measured time. Mispredictions are the least certain
+  /// part, so their number is changed first. What remains scales the core's and the memory's time, each by
+  /// its share of the whole.
   Conditions fitted(Conditions conditions, double measured_ns) const {
     if (model_.branches.random_misses > 0 && is_absent(model_.counted.branch_misses)) {
       const double excess_ns = measured_ns - time_now({conditions.memory_ns});
@@ -152,12 +157,12 @@ class LoopEstimator {
     return conditions;
   }
 
-  void add_range(const Conditions& likely, Estimate& result) const {
+  void add_range(const Conditions& likely, SpeedupEstimate& result) const {
     double low = std::min(speedup(likely), result.speedup);
     double high = result.speedup;
-    const auto consider = [&](Doubt doubt, std::initializer_list<double> speedups) {
+    const auto consider = [&](Uncertainty uncertainty, std::initializer_list<double> speedups) {
       if (std::min(speedups) < result.speedup / 1.1 || std::max(speedups) > result.speedup * 1.1)
-        result.doubts.push_back(doubt);
+        result.uncertainties.push_back(uncertainty);
       low = std::min(low, std::min(speedups));
       high = std::max(high, std::max(speedups));
     };
@@ -168,21 +173,23 @@ class LoopEstimator {
       return speedup({likely.memory_ns, misses, likely.core_factor});
     };
     if (!sweep_.is_seen())
-      consider(Doubt::no_registers,
+      consider(Uncertainty::no_registers,
                {speedup_with_data_in(0, likely), speedup_with_data_in(beyond_caches_bytes, likely)});
     if (!node_.is_measured() && sweep_.is_seen())
-      consider(Doubt::no_calibration, {with_memory(likely.memory_ns / 2), with_memory(likely.memory_ns * 2)});
+      consider(Uncertainty::no_calibration,
+               {with_memory(likely.memory_ns / 2), with_memory(likely.memory_ns * 2)});
     if (is_absent(result.measured_ns) && is_absent(model_.counted.branch_misses)) {
-      consider(Doubt::branch_prediction,
+      consider(Uncertainty::branch_prediction,
                {with_misses(likely.branch_misses / 2),
                 with_misses(std::lerp(likely.branch_misses, model_.branches.random_misses, 0.1))});
     }
     if (is_vectorised()) {
       const LoopTraits& traits = model_.traits;
-      if (traits.overlap_pairs > most_tested_overlaps) consider(Doubt::overlap, {1.0});
-      if (traits.has_gathers) consider(Doubt::gathers, {std::sqrt(result.speedup)});
-      if (traits.has_math_calls) consider(Doubt::math_library, {result.speedup / 1.3, result.speedup * 1.3});
-      if (model_.instructions > large_body_instructions) consider(Doubt::large_body, {1.0});
+      if (traits.overlap_pairs > most_tested_overlaps) consider(Uncertainty::overlap, {1.0});
+      if (traits.has_gathers) consider(Uncertainty::gathers, {std::sqrt(result.speedup)});
+      if (traits.has_math_calls)
+        consider(Uncertainty::math_library, {result.speedup / 1.3, result.speedup * 1.3});
+      if (model_.instructions > large_body_instructions) consider(Uncertainty::large_body, {1.0});
     }
     // The model's own error, which grows with the change that it predicts.
     const double margin = is_vectorised() ? 1.4 : 1.3;
@@ -190,10 +197,10 @@ class LoopEstimator {
     result.high = high * margin;
   }
 
-  void add_bound(const Conditions& likely, Estimate& result) const {
+  void add_bound(const Conditions& likely, SpeedupEstimate& result) const {
     const CoreCycles& cycles = model_.recorded;
     const double core_ns = core_now(likely);
-    const bool is_chained = felt_chain(cycles.chain, model_.instructions) > 1.05 * cycles.throughput;
+    const bool is_chained = exposed_chain(cycles.chain, model_.instructions) > 1.05 * cycles.throughput;
     result.limit = is_chained ? CoreLimit::dependence_chain : model_.limit;
     if (model_.traits.chases_pointers && likely.memory_ns > 0) {
       result.bound = Bound::latency;
@@ -217,12 +224,12 @@ class LoopEstimator {
 
 }  // namespace
 
-std::vector<Estimate> estimate_loops(std::span<const LoopModel* const> loops, const NodeSpeeds& node) {
+std::vector<SpeedupEstimate> estimate_loops(std::span<const LoopModel* const> loops, const NodeSpeeds& node) {
   std::vector<LoopEstimator> estimators;
   estimators.reserve(loops.size());
   Reals sweep_ns;
   for (const LoopModel* loop : loops) sweep_ns.push_back(estimators.emplace_back(*loop, node).sweep_ns());
-  std::vector<Estimate> estimates;
+  std::vector<SpeedupEstimate> estimates;
   for (const double other_bytes : bytes_between_sweeps(loops, sweep_ns))
     estimates.push_back(estimators[estimates.size()].estimate(other_bytes));
   return estimates;

@@ -1,12 +1,93 @@
-#include "analysis/estimates/sightings.hpp"
+#include "analysis/estimates/sample_replay.hpp"
 
 #include <algorithm>
 #include <bitset>
+#include <cstring>
 
-#include "analysis/estimates/replay.hpp"
 #include "analysis/loops/definitions.hpp"
 
 namespace headroom::estimates {
+
+std::int64_t sign_extended(std::uint64_t value, unsigned bits) {
+  const unsigned unused = bits == 0 || bits > 64 ? 0 : 64 - bits;
+  return static_cast<std::int64_t>(value << unused) >> unused;
+}
+
+Replay::Replay(const RegisterSample& sample, unsigned vector_bits) : sample_(&sample) {
+  std::ranges::copy(sample.registers, &values_[registers::first_general]);
+  if (vector_bits != 0) values_[registers::vector_scale] = vector_bits / 128;
+}
+
+Word Replay::evaluate(const Expression& expression, Word loaded) const {
+  const auto value_of = [&](Register name) { return name == registers::memory ? loaded : values_[name]; };
+  auto sum = static_cast<std::uint64_t>(expression.constant);
+  for (const Term& term : expression.terms) {
+    if (term.name == registers::none) continue;
+    const Word value = value_of(term.name);
+    const Word factor = term.factor == registers::none ? Word(1) : value_of(term.factor);
+    if (!value || !factor) return std::nullopt;
+    sum += term.times(*value * *factor);
+  }
+  return sum;
+}
+
+Word Replay::evaluate(const Expression& expression) const { return evaluate(expression, std::nullopt); }
+
+Word Replay::load(const MemoryAccess& access) const {
+  const Word address = evaluate(access.address);
+  if (!address || access.bytes == 0 || access.bytes > 8) return std::nullopt;
+  if (const auto stored = stored_.find(*address); stored != stored_.end()) return stored->second;
+  const std::uint64_t offset = *address - sample_->stack_pointer;
+  if (offset >= sample_->stack.size() || offset + access.bytes > sample_->stack.size()) return std::nullopt;
+  std::uint64_t value = 0;
+  std::memcpy(&value, &sample_->stack[offset], access.bytes);
+  return value;
+}
+
+Word Replay::result_of(const Instruction& instruction) const {
+  const auto& result = instruction.result;
+  if (!result) return std::nullopt;
+  const auto& memory = instruction.memory;
+  const Word value = evaluate(result->value, memory && memory->is_load ? load(*memory) : std::nullopt);
+  if (!value) return value;
+  const auto& terms = result->value.terms;
+  const bool is_constant = terms[0].name == registers::none && terms[1].name == registers::none;
+  // lea and adrp: an address relative to the program counter.
+  if (is_constant && instruction.operation == Operation::other) return *value + sample_->load_bias;
+  if (result->extends_sign && terms[1].name == registers::none)
+    return static_cast<std::uint64_t>(sign_extended(*value, memory ? 8 * memory->bytes : 32));
+  return instruction.bits == 32 ? *value & UINT32_MAX : *value;
+}
+
+Word Replay::run(const PathStep& step) {
+  for (const Register name : step.overwritten) forget(name);
+  const Instruction& instruction = *step.instruction;
+  const auto& memory = instruction.memory;
+  const Word address = memory ? evaluate(memory->address) : std::nullopt;
+  const Word result = result_of(instruction);
+  const bool tests_register = instruction.operation == Operation::compare && !instruction.result && !memory &&
+                              instruction.reads.size() == 1;
+  const Word compared = tests_register ? values_[instruction.reads[0]] : result;
+
+  if (memory && memory->base_update)
+    values_[memory->base_update->destination] = evaluate(memory->base_update->value);
+  for (const Register name : instruction.writes) forget(name);
+  if (instruction.result && instruction.result->destination != registers::memory)
+    values_[instruction.result->destination] = result;
+  if (compared && instruction.writes.contains(registers::flags))
+    values_[registers::flags] = static_cast<std::uint64_t>(sign_extended(*compared, instruction.bits));
+  if (address && memory->is_store && (result || !sample_->stack.empty() || stored_.contains(*address)))
+    stored_[*address] =
+        instruction.result && instruction.result->destination == registers::memory ? result : std::nullopt;
+  return address;
+}
+
+std::optional<std::int64_t> Replay::tested_by(const Instruction& branch) const {
+  const Register name = branch.reads[0];
+  if (!values_[name]) return std::nullopt;
+  return sign_extended(*values_[name], name == registers::flags ? 64 : branch.bits);
+}
+
 namespace {
 
 constexpr std::size_t most_replayed_instructions = 1500;
@@ -137,38 +218,39 @@ struct Lap {
   }
 };
 
-class Sighter {
+class SampleReplayer {
  public:
-  Sighter(const FlowGraph& graph, const NestedLoop& loop, const Routes& routes, unsigned vector_bits)
-      : paths_(routes.covering), entry_(graph, loop), vector_bits_(vector_bits) {
+  SampleReplayer(const FlowGraph& graph, const NestedLoop& loop, const PathProfile& paths,
+                 unsigned vector_bits)
+      : paths_(paths.covering), entry_(graph, loop), vector_bits_(vector_bits) {
     for (const Path& path : paths_) {
       for (std::size_t step = 0; step < path.size(); ++step)
         places_.try_emplace(path[step].instruction->address, &path, step);
     }
   }
 
-  std::optional<Sighting> sight(const KeptSample& kept) const {
-    Sighting sighting;
-    const std::optional<Replay> at_header = finish_iteration(kept.sample, sighting);
+  std::optional<ReplayedSample> replay_from(const KeptSample& kept) const {
+    ReplayedSample replayed;
+    const std::optional<Replay> at_header = finish_iteration(kept.sample, replayed);
     if (!at_header) return std::nullopt;
-    std::size_t replayed = 0;
+    std::size_t steps_run = 0;
     for (const Path& path : paths_) {
-      if (replayed > most_replayed_instructions) break;
-      replayed += path.size();
-      look_ahead(*at_header, path, sighting);
+      if (steps_run > most_replayed_instructions) break;
+      steps_run += path.size();
+      look_ahead(*at_header, path, replayed);
     }
-    if (kept.previous) add_previous(*kept.previous, kept.sample.time_ns, sighting);
-    return sighting;
+    if (kept.previous) add_previous(*kept.previous, kept.sample.time_ns, replayed);
+    return replayed;
   }
 
  private:
   /// Only here can an indirect address be seen: between the load of its index and the register's next use.
-  std::optional<Replay> finish_iteration(const RegisterSample& sample, Sighting& sighting) const {
+  std::optional<Replay> finish_iteration(const RegisterSample& sample, ReplayedSample& replayed) const {
     const auto place = places_.find(sample.address);
     if (place == places_.end()) return std::nullopt;
     const auto& [path, position] = place->second;
     const auto note = [&](const Instruction* instruction, const Word& address) {
-      if (address) sighting.accesses[instruction].address = *address;
+      if (address) replayed.accesses[instruction].address = *address;
     };
     Replay backwards(sample, vector_bits_);
     for (std::size_t step = position; step-- > 0;) {
@@ -185,16 +267,16 @@ class Sighter {
     return replay;
   }
 
-  void look_ahead(const Replay& at_header, const Path& path, Sighting& sighting) const {
+  void look_ahead(const Replay& at_header, const Path& path, ReplayedSample& replayed) const {
     Replay replay = at_header;
     const Lap first(replay, path);
     const bool is_likeliest = &path == &paths_.front();
-    if (is_likeliest) sighting.begun = entry_.iterations_before(at_header, path, replay);
+    if (is_likeliest) replayed.begun = entry_.iterations_before(at_header, path, replay);
     const Lap second(replay, path);
     for (std::size_t step = 0; step < path.size(); ++step) {
       const Instruction* instruction = path[step].instruction;
-      if (first.addresses[step] && second.addresses[step] && !sighting.accesses[instruction].stride)
-        sighting.accesses[instruction] = {*first.addresses[step],
+      if (first.addresses[step] && second.addresses[step] && !replayed.accesses[instruction].stride)
+        replayed.accesses[instruction] = {*first.addresses[step],
                                           signed_difference(*second.addresses[step], *first.addresses[step])};
       if (!is_likeliest || !path[step].decides_exit) continue;
       const auto& [now, then] = std::pair(first.tested[step], second.tested[step]);
@@ -202,20 +284,20 @@ class Sighter {
                                                      signed_difference(static_cast<std::uint64_t>(*then),
                                                                        static_cast<std::uint64_t>(*now)))
                                      : std::nullopt;
-      if (tests) sighting.remaining = std::min(*tests, sighting.remaining.value_or(most_trips));
-      sighting.can_leave_early |= !tests;
+      if (tests) replayed.remaining = std::min(*tests, replayed.remaining.value_or(most_trips));
+      replayed.can_leave_early |= !tests;
     }
   }
 
-  void add_previous(const RegisterSample& previous, std::uint64_t time_ns, Sighting& sighting) const {
-    Sighting ignored;
+  void add_previous(const RegisterSample& previous, std::uint64_t time_ns, ReplayedSample& replayed) const {
+    ReplayedSample ignored;
     std::optional<Replay> replay = finish_iteration(previous, ignored);
     if (!replay) return;
-    sighting.interval_ns = static_cast<double>(time_ns - previous.time_ns);
+    replayed.interval_ns = static_cast<double>(time_ns - previous.time_ns);
     for (const PathStep& step : paths_.front()) {
       const Word address = replay->run(step);
       if (!address) continue;
-      if (const auto seen = sighting.accesses.find(step.instruction); seen != sighting.accesses.end())
+      if (const auto seen = replayed.accesses.find(step.instruction); seen != replayed.accesses.end())
         seen->second.previous_address = *address;
     }
   }
@@ -228,13 +310,14 @@ class Sighter {
 
 }  // namespace
 
-std::vector<Sighting> sight_loop(const FlowGraph& graph, const NestedLoop& loop, const Routes& routes,
-                                 const LoopEvidence& evidence, unsigned vector_bits) {
-  const Sighter sighter(graph, loop, routes, vector_bits);
-  std::vector<Sighting> sightings;
+std::vector<ReplayedSample> replay_samples(const FlowGraph& graph, const NestedLoop& loop,
+                                           const PathProfile& paths, const LoopEvidence& evidence,
+                                           unsigned vector_bits) {
+  const SampleReplayer replayer(graph, loop, paths, vector_bits);
+  std::vector<ReplayedSample> replays;
   for (const auto& [thread, of_thread] : evidence.threads) {
     const auto add = [&, key = thread](const KeptSample& kept) {
-      if (auto sighting = sighter.sight(kept)) sightings.emplace_back(std::move(*sighting)).thread = key;
+      if (auto replayed = replayer.replay_from(kept)) replays.emplace_back(std::move(*replayed)).thread = key;
     };
     for (const auto& [key, kept] : of_thread.kept_with_stack) add(kept);
     for (const auto& [key, kept] : of_thread.kept) {
@@ -243,14 +326,14 @@ std::vector<Sighting> sight_loop(const FlowGraph& graph, const NestedLoop& loop,
   }
   for (const auto& [thread, of_thread] : evidence.threads) {
     for (const auto& [interval_ns, pair] : of_thread.close_pairs) {
-      auto sighting = sighter.sight(pair);
-      if (!sighting) continue;
-      sighting->thread = thread;
-      sighting->is_close_pair = true;
-      sightings.push_back(std::move(*sighting));
+      auto replayed = replayer.replay_from(pair);
+      if (!replayed) continue;
+      replayed->thread = thread;
+      replayed->is_close_pair = true;
+      replays.push_back(std::move(*replayed));
     }
   }
-  return sightings;
+  return replays;
 }
 
 }  // namespace headroom::estimates
