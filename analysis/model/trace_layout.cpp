@@ -80,4 +80,12 @@ int ObjectOwners::owner(TraceLevel level, ObjectIndex object) const {
                           rank_count_);
 }
 
+std::vector<ObjectIndex> ObjectOwners::threads_of(int rank) const {
+  std::vector<ObjectIndex> threads;
+  for (const ObjectIndex thread : layout_->objects(TraceLevel::thread)) {
+    if (owner(TraceLevel::thread, thread) == rank) threads.push_back(thread);
+  }
+  return threads;
+}
+
 }  // namespace headroom

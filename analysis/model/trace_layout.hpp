@@ -82,6 +82,8 @@ class ObjectOwners {
   int rank_count() const { return static_cast<int>(rank_count_); }
   /// An object belongs to the rank of its first thread or CPU.
   int owner(TraceLevel level, ObjectIndex object) const;
+  /// In rising order.
+  std::vector<ObjectIndex> threads_of(int rank) const;
 
  private:
   const TraceLayout* layout_;

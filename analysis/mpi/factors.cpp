@@ -43,7 +43,7 @@ struct WorkSums {
       mpi_threads += thread.mpi_call_count > 0 ? 1 : 0;
       doubtful_useful = std::max(doubtful_useful, thread.faults.doubtful_useful);
       doubtful_mpi = std::max(doubtful_mpi, thread.faults.doubtful_mpi);
-      lacks_calls = lacks_calls || thread.faults.of(Fault::missing_enter).count > 0;
+      lacks_calls = lacks_calls || thread.faults.counts[EventFaults::missing_enter] > 0;
       if (thread.useful == 0) continue;
       rank.threads += 1;
       threads += 1;
@@ -65,9 +65,10 @@ struct WorkSums {
 
 class RunFactors {
  public:
-  RunFactors(const std::string& run, const Trace& trace, const TraceWork& work)
+  RunFactors(const std::string& run, const Trace& trace, const Events& events, const TraceWork& work)
       : run_(run),
         trace_(trace),
+        events_(events),
         work_(work),
         sums_(trace, work),
         seconds_(trace.unit, TimeUnit::seconds),
@@ -180,8 +181,8 @@ class RunFactors {
     std::vector<MpiCallRow> rows;
     for (const auto& [name, call] : work_.calls) {
       const auto& [place, place_time] =
-          *std::ranges::max_element(call.time_by_caller, {}, [](const auto& entry) { return entry.second; });
-      const std::string caller = caller_label(trace_.labels, place.first, place.second);
+          *std::ranges::max_element(call.time_by_site, {}, [](const auto& entry) { return entry.second; });
+      const std::string caller = events_.call_site_name(place);
       const double known = matters(call.doubtful) ? absent : 1;
       const double mean = known * as_real(call.time) / sums_.mpi_threads;
       rows.push_back(
@@ -204,23 +205,23 @@ class RunFactors {
   }
 
   /// Names the first place in each of the first few threads that have the fault.
-  void report(Fault fault, const char* code, std::string_view what, std::string_view outcome,
+  void report(EventFaults::Kind fault, const char* code, std::string_view what, std::string_view outcome,
               Diagnostics& diagnostics) const {
     constexpr std::size_t most_places = 5;
     Texts places;
     std::uint64_t count = 0;
-    bool is_negligible = fault >= Fault::running_in_call;
+    bool is_negligible = fault >= EventFaults::useful_in_call;
     for (const auto& [index, thread] : work_.threads) {
-      const FaultTally& tally = thread.faults.of(fault);
-      if (tally.count == 0) continue;
-      count += tally.count;
+      if (thread.faults.counts[fault] == 0) continue;
+      count += thread.faults.counts[fault];
       is_negligible =
-          is_negligible && !matters(fault == Fault::running_in_call ? thread.faults.doubtful_mpi
-                                                                    : thread.faults.doubtful_useful);
+          is_negligible && !matters(fault == EventFaults::useful_in_call ? thread.faults.doubtful_mpi
+                                                                         : thread.faults.doubtful_useful);
       if (places.size() == most_places) continue;
-      places.push_back(fmt::format(
-          "rank {} ({}) at {:.9g} s", trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
-          trace_.object_label(TraceLevel::thread, index), seconds_(as_real(tally.first))));
+      places.push_back(fmt::format("rank {} ({}) at {:.9g} s",
+                                   trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),
+                                   trace_.object_label(TraceLevel::thread, index),
+                                   seconds_(as_real(thread.faults.first_times[fault]))));
     }
     if (count == 0) return;
     diagnostics.add(
@@ -233,17 +234,18 @@ class RunFactors {
 
   Diagnostics diagnostics() const {
     Diagnostics diagnostics;
-    report(Fault::missing_leave, "missing_leave", "an MPI call has no leave event",
+    report(EventFaults::missing_leave, "missing_leave", "an MPI call has no leave event",
            "It ends where the thread's states say, and has no time if they do not. Views show it until the "
            "next call, as Paraver does",
            diagnostics);
     report(
-        Fault::missing_enter, "missing_enter", "an MPI call has a leave event but no enter event",
+        EventFaults::missing_enter, "missing_enter", "an MPI call has a leave event but no enter event",
         "It is listed as [no enter event], from where the thread's states say, and the trace is not replayed",
         diagnostics);
-    report(Fault::running_in_call, "running_in_mpi", "a thread is in the state Running during an MPI call",
+    report(EventFaults::useful_in_call, "running_in_mpi",
+           "a thread is in the state Running during an MPI call",
            "Its time in MPI, and the figures that rest on that, are absent", diagnostics);
-    report(Fault::overlapping_states, "overlapping_states", "the state Running overlaps another state",
+    report(EventFaults::overlapping_states, "overlapping_states", "the state Running overlaps another state",
            "The thread's useful time, and the figures that rest on that, are absent", diagnostics);
     if (sums_.threads == 0) {
       diagnostics.add(
@@ -266,6 +268,7 @@ class RunFactors {
 
   const std::string& run_;
   const Trace& trace_;
+  const Events& events_;
   const TraceWork& work_;
   WorkSums sums_;
   TimeScale seconds_;
@@ -287,8 +290,9 @@ int working_count(TraceLevel level, const Trace& trace, const TraceWork& work) {
   return static_cast<int>(running.empty() ? trace.layout.count(level) : running.size());
 }
 
-Tables factor_tables(const std::string& run, const Trace& trace, const TraceWork& work) {
-  return RunFactors(run, trace, work).tables();
+Tables factor_tables(const std::string& run, const Trace& trace, const Events& events,
+                     const TraceWork& work) {
+  return RunFactors(run, trace, events, work).tables();
 }
 
 Tables computation_scalability(const Tables& runs, bool is_weak) {

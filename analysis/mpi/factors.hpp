@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "analysis/model/trace.hpp"
 #include "analysis/mpi/trace_work.hpp"
 
 namespace headroom::efficiency {
@@ -11,7 +12,7 @@ int working_count(TraceLevel level, const Trace& trace, const TraceWork& work);
 
 /// One run's POP factors and their raw data: `metrics`, `trace_threads`, `mpi_calls` and `diagnostics`.
 /// `work` is that of all ranks.
-Tables factor_tables(const std::string& run, const Trace& trace, const TraceWork& work);
+Tables factor_tables(const std::string& run, const Trace& trace, const Events& events, const TraceWork& work);
 
 /// The `metrics` that compare each trace's computation with r0's, from the per-run tables.
 Tables computation_scalability(const Tables& runs, bool is_weak);

@@ -4,125 +4,111 @@
 
 namespace headroom::efficiency {
 
-IdealReplay::IdealReplay(std::vector<MpiThread> threads, const ScriptWriter& writer,
-                         const CollectiveSurvey& survey, const ObjectOwners& owners, int rank)
-    : owners_(owners), rank_(rank), outgoing_(owners.rank_count()) {
-  for (const auto& [key, surveyed] : survey.series) {
-    Meetings& meetings = series_.emplace_back();
-    if (!surveyed.ranks.contains(rank)) continue;
-    meetings.ranks = surveyed.ranks;
-    for (const Operation& operation : surveyed.operations)
-      meetings.by_operation.push_back({operation.members});
+std::size_t batch_size(std::size_t script_size, const DraftSurvey& drafts) {
+  constexpr std::size_t actions_in_round = 32 << 10;  // 1 MiB, which stays in the processor's cache
+  constexpr std::size_t smallest_batch = 64;
+  return std::max(script_size / (drafts.action_count / actions_in_round + 1), smallest_batch);
+}
+
+std::size_t IdealReplay::MessageHash::operator()(const MessageId& message) const noexcept {
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  return (std::uint64_t{message.sender} << 32 | message.receiver) * golden_ratio +
+         (std::uint64_t{message.channel} << 32 | message.index);
+}
+
+IdealReplay::IdealReplay(const DraftSurvey& drafts, const CollectiveSurvey& collectives)
+    : drafts_(drafts), wait_by_call_(drafts.call_names.size()) {
+  for (const auto& [key, operations] : collectives.series) {
+    PlayedSeries& series = series_.emplace_back();
+    for (const auto& operation : operations) series.operations.push_back({operation.members});
   }
-  for (MpiThread& thread : threads) {
-    ready_players_.push_back(players_.size());
-    players_.push_back({thread.thread, writer.script_of(thread)});
-    thread.calls = std::vector<MpiCall>();
-    action_count_ += players_.back().script.actions.size();
-    for (const Action& action : players_.back().script.actions) {
-      if (action.kind == Action::enter || action.kind == Action::enter_as_root)
-        series_[action.peer].by_operation[action.index].own += 1;
+}
+
+void IdealReplay::add(const Batch& batch) {
+  Player& player = players_[batch.location];
+  player.location = batch.location;
+  player.refill_below = batch.actions.back().kind == Action::finish ? 0 : batch.actions.size();
+  player.actions.erase(player.actions.begin(),
+                       player.actions.begin() + static_cast<std::ptrdiff_t>(std::exchange(player.next, 0)));
+  player.actions.insert(player.actions.end(), batch.actions.begin(), batch.actions.end());
+  if (!player.is_blocked) ready_.push_back(&player);
+}
+
+std::vector<ObjectIndex> IdealReplay::advance() {
+  std::vector<ObjectIndex> wanted;
+  for (std::vector<Player*> turn; !ready_.empty(); turn.clear()) {
+    turn.swap(ready_);
+    for (Player* player : turn) {
+      play(*player);
+      if (player->actions.size() - player->next >= player->refill_below) continue;
+      player->refill_below = 0;
+      wanted.push_back(player->location);
     }
   }
+  return wanted;
 }
 
-std::vector<std::vector<Signal>> IdealReplay::advance() {
-  while (!ready_players_.empty()) {
-    for (const std::size_t player : std::exchange(ready_players_, {})) play(player);
-  }
-  return std::exchange(outgoing_, std::vector<std::vector<Signal>>(outgoing_.size()));
-}
-
-void IdealReplay::play(std::size_t index) {
-  Player& player = players_[index];
-  for (; player.next < player.script.actions.size(); ++player.next, ++actions_done_) {
-    const Action& action = player.script.actions[player.next];
+void IdealReplay::play(Player& player) {
+  for (; player.next < player.actions.size(); ++player.next, ++actions_done_) {
+    const Action& action = player.actions[player.next];
     const TraceTime now = action.work + player.waited;
-    if (action.kind < Action::await_send) {
-      announce(action, player.thread, now);
+    if (action.kind == Action::finish) {
+      end_ = std::max(end_, now);
       continue;
     }
-    const TraceTime end = end_of_wait(action, player.thread);
-    if (end == not_yet) {
-      if (action.kind >= Action::await_all) series_[action.peer].waiting_players.push_back(index);
-      player.awaits_message = action.kind < Action::await_all;
-      return;
-    }
+    const TraceTime end =
+        action.is_collective() ? play_collective(player, action, now) : play_message(player, action, now);
+    player.is_blocked = end == not_yet;
+    if (player.is_blocked) return;
     if (end <= now) continue;
     player.waited += end - now;
-    wait_of_call_type_[action.call_type] += end - now;
+    wait_by_call_[action.call] += end - now;
   }
 }
 
-/// The entries of this rank's members into a collective travel as one signal.
-void IdealReplay::announce(const Action& action, ObjectIndex thread, TraceTime time) {
+TraceTime IdealReplay::play_message(Player& player, const Action& action, TraceTime now) {
+  Signals& signals = action.kind == Action::send || action.kind == Action::await_send ? sends_ : posts_;
+  const auto entry = signals.try_emplace(action.message(player.location)).first;
+  Signal& signal = entry->second;
   if (action.kind == Action::send || action.kind == Action::post) {
-    post(owners_.owner(TraceLevel::thread, action.peer),
-         {action.kind, thread, action.peer, action.index, time});
-    return;
+    if (signal.blocked) ready_.push_back(signal.blocked);
+    return signal.time = now;
   }
-  Meetings& meetings = series_[action.peer];
-  Meeting& meeting = meetings.by_operation[action.index];
-  if (action.kind == Action::enter_as_root) {
-    for (const int rank : meetings.ranks) post(rank, {action.kind, 0, action.peer, action.index, time});
-  }
-  meeting.latest_entry = std::max(meeting.latest_entry, time);
-  if (++meeting.own_entered < meeting.own) return;
-  for (const int rank : meetings.ranks)
-    post(rank, {Action::enter, meeting.own, action.peer, action.index, meeting.latest_entry});
+  const TraceTime end = signal.time;
+  signal.blocked = &player;
+  if (end != not_yet) signals.erase(entry);
+  return end;
 }
 
-void IdealReplay::post(int rank, const Signal& signal) {
-  rank == rank_ ? receive(signal) : outgoing_[rank].push_back(signal);
-}
-
-void IdealReplay::receive(const Signal& signal) {
-  if (signal.kind == Action::send || signal.kind == Action::post) {
-    message_time(signal.kind, signal.from, signal.to, signal.index) = signal.time;
-    const auto player = std::ranges::lower_bound(players_, signal.to, {}, &Player::thread);
-    if (std::exchange(player->awaits_message, false))
-      ready_players_.push_back(static_cast<std::size_t>(player - players_.begin()));
-    return;
+TraceTime IdealReplay::play_collective(Player& player, const Action& action, TraceTime now) {
+  PlayedSeries& series = series_[action.peer];
+  Operation& operation = series.operations[action.index];
+  if (!player.is_blocked) {
+    operation.latest_enter = std::max(operation.latest_enter, now);
+    if (action.is_root) operation.root_enter = now;
+    if (--operation.missing_members == 0 || action.is_root) {
+      ready_.insert(ready_.end(), series.blocked.begin(), series.blocked.end());
+      series.blocked.clear();
+    }
   }
-  Meetings& meetings = series_[signal.to];
-  Meeting& meeting = meetings.by_operation[signal.index];
-  if (signal.kind == Action::enter_as_root) {
-    meeting.root_entry = signal.time;
-  } else {
-    meeting.latest_entry = std::max(meeting.latest_entry, signal.time);
-    meeting.missing -= signal.from;
-    if (meeting.missing > 0) return;
-  }
-  ready_players_.insert(ready_players_.end(), meetings.waiting_players.begin(),
-                        meetings.waiting_players.end());
-  meetings.waiting_players.clear();
-}
-
-TraceTime IdealReplay::end_of_wait(const Action& action, ObjectIndex thread) {
-  if (action.kind == Action::await_send) return message_time(Action::send, action.peer, thread, action.index);
-  if (action.kind == Action::await_post) return message_time(Action::post, action.peer, thread, action.index);
-  const Meeting& meeting = series_[action.peer].by_operation[action.index];
-  if (action.kind == Action::await_root) return meeting.root_entry;
-  return meeting.missing > 0 ? not_yet : meeting.latest_entry;
-}
-
-TraceTime& IdealReplay::message_time(Action::Kind kind, ObjectIndex from, ObjectIndex to,
-                                     std::uint32_t index) {
-  std::vector<TraceTime>& times =
-      message_times_[(std::uint64_t{kind} * most_trace_objects + from) * most_trace_objects + to];
-  if (times.size() <= index) times.resize(index + std::size_t{1}, not_yet);
-  return times[index];
+  const TraceTime end = action.kind == Action::join         ? now
+                        : action.kind == Action::await_root ? operation.root_enter
+                        : operation.missing_members == 0    ? operation.latest_enter
+                                                            : not_yet;
+  if (end == not_yet) series.blocked.push_back(&player);
+  return end;
 }
 
 double IdealReplay::fraction_done() const {
-  return static_cast<double>(actions_done_) / static_cast<double>(std::max<std::size_t>(action_count_, 1));
+  return static_cast<double>(actions_done_) / static_cast<double>(drafts_.action_count);
 }
 
-void IdealReplay::add_outcome(const CallTypes& types, TraceWork& work) const {
-  work.is_deadlocked = actions_done_ < action_count_;
-  for (const Player& player : players_)
-    work.ideal_end = std::max(work.ideal_end, player.script.work + player.waited);
-  for (const auto& [type, wait] : wait_of_call_type_) work.calls[types.all()[type].name].ideal_wait += wait;
+void IdealReplay::add_outcome(TraceWork& work) const {
+  work.is_deadlocked =
+      std::ranges::any_of(players_, [](const auto& entry) { return entry.second.is_blocked; });
+  work.ideal_end = end_;
+  auto wait = wait_by_call_.begin();
+  for (const std::string& name : drafts_.call_names) work.calls[name].ideal_wait = *wait++;
 }
 
 }  // namespace headroom::efficiency

@@ -3,79 +3,88 @@
 #include <unordered_map>
 
 #include "analysis/mpi/replay_script.hpp"
+#include "analysis/mpi/trace_work.hpp"
+
+// Waits form one long chain through a trace. If each rank played its own locations, every link between two
+// ranks would cost an exchange. So one rank plays all scripts, and the others feed it, in rounds:
+//
+//   owners                                        player
+//   a batch of each script that is asked for  ->  plays until every location waits or has no actions left
+//                                             <-  asks for the scripts of which less than a batch is left
+//
+// A batch is the same fraction of every script. The player holds at most two of each, and the times of the
+// messages that are under way.
 
 namespace headroom::efficiency {
 
-/// Tells a rank of the analysis when, on the ideal network, an action was done.
-struct Signal {
-  Action::Kind kind = Action::send;
-  std::uint32_t from = 0;  ///< a thread; for entries, how many members have entered
-  std::uint32_t to = 0;    ///< a thread, or a series
-  std::uint32_t index = 0;
-  TraceTime time = 0;
-
-  void serialize(auto& archive) { archive(kind, from, to, index, time); }
+/// The next actions of one script.
+struct Batch {
+  ObjectIndex location = 0;
+  std::vector<Action> actions;
 };
 
-/// Runs the scripts of one rank's threads. An action's time is the thread's work before it plus all that it
-/// has waited so far, and a wait ends with the latest action that it needs; so the order in which threads and
-/// ranks advance does not matter.
+/// For a script of `script_size` actions.
+std::size_t batch_size(std::size_t script_size, const DraftSurvey& drafts);
+
+/// An action's time is the location's work before it plus all that it has waited so far, and a wait ends with
+/// the latest action that it needs. So the order in which locations advance does not matter.
 class IdealReplay {
  public:
-  /// `threads` are this rank's. `owners` must outlive this.
-  IdealReplay(std::vector<MpiThread> threads, const ScriptWriter& writer, const CollectiveSurvey& survey,
-              const ObjectOwners& owners, int rank);
+  IdealReplay(const DraftSurvey& drafts, const CollectiveSurvey& collectives);
 
-  /// Runs the threads until all wait for other ranks or are done. Returns the signals for each rank. The
-  /// replay is over once no rank has any.
-  std::vector<std::vector<Signal>> advance();
-  void receive(const Signal& signal);
+  void add(const Batch& batch);
+  /// Returns the locations that need another batch. The replay is over if there is none.
+  std::vector<ObjectIndex> advance();
 
   double fraction_done() const;
-  /// Adds the ideal end, the waits by call, and whether a thread is stuck.
-  void add_outcome(const CallTypes& types, TraceWork& work) const;
+  /// Adds the ideal end, the waits by call, and whether a location is stuck.
+  void add_outcome(TraceWork& work) const;
 
  private:
   static constexpr TraceTime not_yet = -1;
 
   struct Player {
-    ObjectIndex thread;
-    Script script;
+    ObjectIndex location = 0;
+    std::vector<Action> actions;
     std::size_t next = 0;
+    std::size_t refill_below = 0;  ///< with fewer actions left, it asks for a batch
     TraceTime waited = 0;
-    bool awaits_message = false;
+    bool is_blocked = false;  ///< in its next action
   };
 
-  struct Meeting {
-    std::uint32_t missing = 0;  ///< members of all ranks
-    std::uint32_t own = 0;      ///< of this rank's threads
-    std::uint32_t own_entered = 0;
-    TraceTime latest_entry = 0;
-    TraceTime root_entry = not_yet;
+  struct Operation {
+    std::uint32_t missing_members = 0;
+    TraceTime latest_enter = 0;
+    TraceTime root_enter = not_yet;
+  };
+  struct PlayedSeries {
+    std::vector<Operation> operations;
+    std::vector<Player*> blocked;
   };
 
-  struct Meetings {
-    std::vector<Meeting> by_operation;
-    std::set<int> ranks;
-    std::vector<std::size_t> waiting_players;
+  /// A send or a post, from when it is done or awaited until it is both.
+  struct Signal {
+    TraceTime time = not_yet;
+    Player* blocked = nullptr;
   };
+  struct MessageHash {
+    std::size_t operator()(const MessageId& message) const noexcept;
+  };
+  using Signals = std::unordered_map<MessageId, Signal, MessageHash>;
 
-  void play(std::size_t player);
-  void announce(const Action& action, ObjectIndex thread, TraceTime time);
-  void post(int rank, const Signal& signal);
-  TraceTime end_of_wait(const Action& action, ObjectIndex thread);
-  TraceTime& message_time(Action::Kind kind, ObjectIndex from, ObjectIndex to, std::uint32_t index);
+  void play(Player& player);
+  /// These return when the action ends, or `not_yet`.
+  TraceTime play_message(Player& player, const Action& action, TraceTime now);
+  TraceTime play_collective(Player& player, const Action& action, TraceTime now);
 
-  const ObjectOwners& owners_;
-  int rank_;
-  std::vector<Player> players_;  ///< by rising thread
-  std::vector<std::size_t> ready_players_;
-  std::vector<Meetings> series_;
-  std::unordered_map<std::uint64_t, std::vector<TraceTime>> message_times_;
-  std::vector<std::vector<Signal>> outgoing_;
-  std::map<std::uint32_t, TraceTime> wait_of_call_type_;
-  std::size_t action_count_ = 0;
-  std::size_t actions_done_ = 0;
+  const DraftSurvey& drafts_;
+  std::map<ObjectIndex, Player> players_;
+  std::vector<Player*> ready_;
+  std::vector<PlayedSeries> series_;
+  Signals sends_, posts_;
+  std::vector<TraceTime> wait_by_call_;
+  TraceTime end_ = 0;
+  std::uint64_t actions_done_ = 0;
 };
 
 }  // namespace headroom::efficiency

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/mpi/factors.hpp"
+#include "io/paraver/extrae.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
 #include "pipeline/parallel/read_trace.hpp"
@@ -19,17 +20,18 @@ Tables analyse_paraver_trace(const Ranks& ranks, const std::string& run, const R
   std::optional<TraceViews> views;
   Trace trace = read_trace(ranks, input.path, [&](const TraceHeader& header) {
     RecordSelection selection = views.emplace(view_set, header).records();
-    selection.merge(efficiency::efficiency_records());
+    selection.merge(paraver::extrae_records());
     return selection;
   });
-  const efficiency::TraceWork work = measure_work(ranks, trace);
+  const auto events = paraver::extrae_events(trace);
+  const efficiency::TraceWork work = measure_work(ranks, trace, *events);
   Tables tables;
   ranks.on_root([&] {
     const RunEntry entry{input.name, input.format, input.path,
                          efficiency::working_count(TraceLevel::task, trace, work),
                          efficiency::working_count(TraceLevel::thread, trace, work)};
     tables = trace_run_tables(run, entry, trace);
-    tables.add(efficiency::factor_tables(run, trace, work));
+    tables.add(efficiency::factor_tables(run, trace, *events, work));
   });
   if (work.end < trace.end()) trace.declared_end = trace.last_record_time;  // views stop where records do
   tables.add(views->tables(ranks, trace, run));

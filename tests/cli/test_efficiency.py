@@ -99,6 +99,13 @@ def test_a_replay_gives_the_time_of_the_same_program_without_latency(tmp_path):
         name: simulate(*shape, latency=0).end for name, shape in shapes.items()}
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_replay_of_several_batches(tmp_path, ranks):
+    shape = (1, 5, 12_000)
+    store = analyze(tmp_path, simulate(*shape, latency=17).write(tmp_path / "run.prv"), ranks=ranks)
+    assert round(1e6 * metrics(store)["ideal_elapsed_s"]) == simulate(*shape, latency=0).end
+
+
 @pytest.mark.parametrize("trace, reason", [
     (MpiTrace(2).call(0, "Recv", 10, 20).call(0, "Send", 30, 40).call(1, "Recv", 10, 20)
      .call(1, "Send", 30, 40).message(0, 30, 1, 10, 20).message(1, 30, 0, 10, 20), "contradict"),

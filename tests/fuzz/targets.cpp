@@ -24,6 +24,7 @@
 #include "io/experiment/experiment.hpp"
 #include "io/extrap/extrap_input.hpp"
 #include "io/paraver/cfg.hpp"
+#include "io/paraver/extrae.hpp"
 #include "io/paraver/view_text.hpp"
 #include "io/perf/call_frames.hpp"
 #include "io/perf/read_registers.hpp"
@@ -95,7 +96,7 @@ void fuzz_trace(const std::string& path) {
   const bool is_ovni = fs::is_directory(path);
   const Trace trace = read_any_trace(
       Ranks{}, path, [](const TraceHeader&) { return RecordSelection::everything(); }, is_ovni);
-  if (!is_ovni) measure_work(Ranks{}, trace);
+  if (!is_ovni) measure_work(Ranks{}, trace, *paraver::extrae_events(trace));
 }
 
 void write_nowhere(const views::ViewPlan& plan, const Trace& trace) {
