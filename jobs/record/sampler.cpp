@@ -68,6 +68,17 @@ void isolate_perf(const Descriptor& our_end, const Descriptor& control, const Tr
   ::setenv("PERF_CONFIG", "/dev/null", 1);  // ~/.perfconfig could change what is recorded
 }
 
+/// Empty unless perf is too old for our options.
+std::string remark_on_version() {
+  constexpr std::pair<std::int64_t, std::int64_t> oldest{5, 12};
+  const std::string version = perf_version();
+  const auto major = leading_number(version);
+  const auto minor = leading_number(version.substr(version.find('.') + 1));
+  if (!major || !minor || std::pair<std::int64_t, std::int64_t>(*major, *minor) >= oldest) return {};
+  return fmt::format(": it is version {}, and {}.{} or later is needed", version, oldest.first,
+                     oldest.second);
+}
+
 }  // namespace
 
 int refusal_to_sample(pid_t process) {
@@ -167,8 +178,8 @@ Sampler::Sampler(const SamplerSettings& settings) {
     } else if (has_build_id_mappings && contains(messages, "build id in mmap events")) {
       has_build_id_mappings = false;
     } else {
-      throw InputError("perf could not start on {} (version 5.12 or later is needed). It said:\n{}",
-                       host_name(), messages);
+      throw InputError("perf could not start on {}{}. It said:\n{}", host_name(), remark_on_version(),
+                       messages);
     }
     std::filesystem::resize_file(settings.output, 0);  // or perf keeps it as *.old
   }

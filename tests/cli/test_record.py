@@ -232,6 +232,17 @@ def test_missing_perf_is_named(home, here):
     assert_refused(here, result, "perf is not on the PATH", "linux-perf")
 
 
+@pytest.mark.parametrize("version, is_blamed", [("4.18.0-513.el8", True), ("5.4", True), ("6.1.4", False)])
+def test_the_version_of_perf_is_blamed_only_if_it_is_old(home, here, version, is_blamed):
+    (here / "perf").write_text(f'#!/bin/sh\n[ $1 = --version ] && echo perf version {version} && exit\n'
+                               'echo no luck >&2; exit 1\n')
+    (here / "perf").chmod(0o755)
+    result = record(home, here, "--sampler", "perf", "--", "touch", "ran", status=None,
+                    before=["env", f"PATH={here}:/usr/bin:/bin"])
+    assert_refused(here, result, "perf could not start", "no luck")
+    assert ("5.12 or later" in result.stderr) == is_blamed
+
+
 def test_a_seccomp_filter_is_named(home, here):
     compile_c(here, "confine", WITHOUT_PERF_EVENTS)
     result = record(home, here, "--sampler", "perf", "--", "touch", "ran", before=["./confine"], status=None)
