@@ -101,7 +101,16 @@ class RunAdvisor {
     const double elapsed_s = metric("elapsed_s");
     for (const RegionRow& region : tables_.rows<RegionRow>(run_)) {
       const double imbalance_s = std::fmin(region.imbalance_s, region.gain_s);
-      const double runtime_s = region.gain_s - imbalance_s;
+      const double runtime_s = region.gain_s - imbalance_s - or_zero(region.lock_s);
+      add(region.lock_s / elapsed_s,
+          {.kind = "locks",
+           .subject = region.region,
+           .action = "Let the threads of this OpenMP region wait less for each other's turn",
+           .place = place_text(region.region, region.source, region.module),
+           .evidence =
+               fmt::format("Waits for locks, critical sections and ordered loops take {:.3g} s of its "
+                           "{:.3g} s. Hold them for less time, or use a reduction.",
+                           region.lock_s, region.elapsed_s)});
       add(runtime_s / elapsed_s,
           {.kind = "region_overhead",
            .subject = region.region,
@@ -131,9 +140,13 @@ class RunAdvisor {
   }
 
   void advise_on_locks() {
+    double in_regions_s = 0;
+    for (const RegionRow& region : tables_.rows<RegionRow>(run_)) in_regions_s += or_zero(region.lock_s);
     for (const CpuUseRow& use : tables_.rows<CpuUseRow>(run_)) {
-      if (use.use != "spin_lock") continue;
-      add(use.cpu_s / (ranks_ * threads_per_rank_) / metric("elapsed_s"),
+      const double spin_s = use.cpu_s / (ranks_ * threads_per_rank_);
+      // Waits that the probe has timed are advised on with their regions.
+      if (use.use != "spin_lock" || in_regions_s > spin_s / 2) continue;
+      add(spin_s / metric("elapsed_s"),
           {.kind = "locks",
            .action = "Hold locks for less time, or use fewer",
            .evidence = fmt::format(

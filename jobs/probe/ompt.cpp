@@ -101,6 +101,8 @@ void turn_task_to(ToolData& task, Doing next) {
 void on_wait(int kind, int endpoint, ToolData* region, ToolData* task, const void* return_address) {
   if (!is_in_team(Runtime::ompt) || !task || kind == reduction_kind) return;
   if (kind == taskwait_kind || kind == taskgroup_kind) {
+    // At the end of a group, libomp passes only a copy of the task's data.
+    if (kind == taskgroup_kind) query_task(0, nullptr, &task, nullptr, nullptr, nullptr);
     turn_task_to(*task, endpoint == scope_begin ? Doing::task_wait : Doing::work);
   } else if (endpoint == scope_begin) {
     task->value = static_cast<std::uint64_t>(Doing::barrier_wait);

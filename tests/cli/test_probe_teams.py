@@ -9,7 +9,7 @@ import harness
 from harness import metrics, table
 from test_probe import COMPILERS, SOURCES, analysed, build, record
 
-TEAMS = {"OMP_NUM_THREADS": "2", "KMP_TEAMS_THREAD_LIMIT": "4"}
+TEAMS = {"OMP_NUM_THREADS": "2", "KMP_TEAMS_THREAD_LIMIT": "4", "KMP_BLOCKTIME": "5"}
 
 
 def timed_shapes(home, here, *command, **options):
@@ -54,6 +54,18 @@ def test_no_wait_counts_as_work(home, here, compiler):
             assert sums["lock_s"] > 0.015 and sums["imbalance_s"] < sums["lock_s"], name
     assert regions["copyprivate"]["imbalance_s"] > 0.015 and regions["copyprivate"]["lock_s"] == 0
     assert regions["tried_lock"]["lock_s"] == 0
+
+
+def test_waiting_for_a_critical_section_is_not_taken_for_the_runtimes_overhead(home, here):
+    (here / "turns.c").write_text("""#include <unistd.h>
+        int main(void) {
+          _Pragma("omp parallel num_threads(2)") _Pragma("omp critical") usleep(200000);
+          for (volatile int step = 0; step < 20000000; ++step) continue;
+        }""")
+    harness.run(["gcc", "-g", "-fopenmp", "turns.c", "-o", "turns"], cwd=here)
+    record(home, here, "--", "./turns")
+    advice = [row["kind"] for row in table(analysed(here), "verdict") if "_omp_fn" in (row["place"] or "")]
+    assert advice[0] == "locks"
 
 
 def test_no_wait_of_fortran_counts_as_work(home, here):

@@ -59,8 +59,9 @@ Grid top_regions_grid(const std::vector<RegionRow>& regions, const RunRow& run, 
                        heading("Time (s)", "Fork to join; from samples, the work of the busiest thread."),
                        ideal_heading(),
                        heading("Gain (s)", "From samples, 0 where it is within the sampling error."),
-                       heading("Imbalance (s)",
-                               "The part of the gain that unequal work causes. The rest is "
+                       heading("Imbalance (s)", "The part of the gain that unequal work causes."),
+                       heading("Locks (s)",
+                               "The part that locks, critical sections and ordered loops cause. The rest is "
                                "forking, joining and waking threads."),
                        heading("Gain of total time")},
             .is_sortable = true};
@@ -72,6 +73,7 @@ Grid top_regions_grid(const std::vector<RegionRow>& regions, const RunRow& run, 
                          seconds_cell(region.ideal_s),
                          gain_cell(region.gain_s, run),
                          gain_cell(region.imbalance_s, run),
+                         gain_cell(region.lock_s, run),
                          share(region.gain_pct(elapsed_s))});
   }
   return grid;

@@ -40,22 +40,20 @@ __attribute__((noinline)) static void tasks(void) {
   }
 }
 
-// The inner teams are the work of the outer threads.
+// The inner teams' work goes to the outer region, where it is spread over four threads and not two.
 __attribute__((noinline)) static void nested(void) {
+  const double before = work_s;
 #pragma omp parallel num_threads(2)
   {
-    const double begin = omp_get_wtime();
     const int outer = omp_get_thread_num();
 #pragma omp parallel num_threads(2)
     {
-      usleep(outer == 0 ? 5000 : 15000);
+      work(outer == 0 ? 5 : 15);
 #pragma omp barrier
-      usleep(outer == 0 ? 5000 : 15000);
+      work(outer == 0 ? 5 : 15);
     }
-    const double duration = omp_get_wtime() - begin;
-#pragma omp atomic
-    work_s += duration;
   }
+  work_s = (before + work_s) / 2;
 }
 
 static void measure(const char* name, void (*region)(void), int instances) {

@@ -22,10 +22,10 @@ static void work(int milliseconds) {
   __atomic_add_fetch(&work_ns, (long)(1e9 * (omp_get_wtime() - begin)), __ATOMIC_SEQ_CST);
 }
 
-// Leaves a task to the other thread.
+// Leaves a task to the other thread, unless that has gone to sleep: libomp does not wake it for a task.
 static void await_start(void) {
   const double begin = omp_get_wtime();
-  while (!__atomic_load_n(&has_begun, __ATOMIC_SEQ_CST)) usleep(100);
+  while (!__atomic_load_n(&has_begun, __ATOMIC_SEQ_CST) && omp_get_wtime() < begin + 0.1) usleep(100);
   __atomic_add_fetch(&work_ns, (long)(1e9 * (omp_get_wtime() - begin)), __ATOMIC_SEQ_CST);
 }
 
