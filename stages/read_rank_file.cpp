@@ -145,7 +145,7 @@ void add_rank_file(const InputPart& part, const perf::Survey& survey, BinaryFind
     summary.host = host;
     summary.clock = clock;
     summary.core_of_cpu = allowed_cpus(features, side_file);
-    if (side_file) summary.exit_status = side_file->exit_status;
+    if (side_file) summary.ending = {side_file->exit_status, side_file->got_sigterm};
   }
   run.merge(std::move(rest));
 }

@@ -30,6 +30,8 @@ struct ThreadProfile {
   double wait_s = absent;
   double waits = absent;
   double preempted_s = absent;
+  /// Only of a driver: the share of its time in which the working threads of its rank do not run.
+  std::optional<double> driving_alone_share;
 };
 
 /// Names a function.

@@ -13,6 +13,7 @@
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/probed_run.hpp"
+#include "analysis/model/rank_endings.hpp"
 #include "analysis/model/samples.hpp"
 #include "analysis/model/time_series.hpp"
 
@@ -107,12 +108,16 @@ struct ThreadSummary {
   ActivitySeries activity;
   /// Time outside the parallel runtimes, by the function that holds the OpenMP region's body.
   std::map<CodeAddress, Estimate> regions;
+  std::map<CodeAddress, std::uint64_t> hottest_functions;  ///< the self time of a few, in periods
   TimeSpan seen;
   bool has_lifetime = false;
+  bool has_started_others =
+      false;  ///< it is the main thread of a process with more threads, or with children
   std::optional<SchedulingTimes> scheduling;
 
   void serialize(auto& archive) {
-    archive(self, category_periods, use_periods, activity, regions, seen, has_lifetime, scheduling);
+    archive(self, category_periods, use_periods, activity, regions, hottest_functions, seen, has_lifetime,
+            has_started_others, scheduling);
   }
 };
 
@@ -122,10 +127,10 @@ struct RankSummary {
   /// Whose clock its times are on: empty for the wall clock, which all nodes share, else its host.
   std::string clock;
   TimeSpan span;
-  std::optional<int> exit_status;
+  RankEnding ending;
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
 
-  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, exit_status, threads); }
+  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, ending, threads); }
 };
 
 /// How and where a rank was recorded.

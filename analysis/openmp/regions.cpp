@@ -204,9 +204,11 @@ void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions) {
 void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile) {
   profile.serial_work = 0;
   for (const auto& [rank, summary] : run.ranks) {
-    if (const std::vector<const ThreadSummary*> team = working_threads(summary); !team.empty())
-      profile.serial_work +=
-          std::max(work_outside_regions(*team.front()), 0.0) / static_cast<double>(run.ranks.size());
+    const auto [team, drivers] = thread_roles(summary);
+    double work = team.empty() ? 0 : std::max(work_outside_regions(*team.front()), 0.0);
+    for (const auto& [tid, thread] : summary.threads)
+      work += drivers.contains(&thread) ? drivers.at(&thread) * work_outside_regions(thread) : 0;
+    profile.serial_work += work / static_cast<double>(run.ranks.size());
   }
   // The probe's sums know no filter.
   const bool is_probed = !run.probed.regions.empty() && run.filter.empty();

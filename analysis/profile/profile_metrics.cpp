@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <map>
 
 #include "analysis/calls/rows.hpp"
 #include "analysis/compilers/compile_options.hpp"
@@ -182,12 +183,23 @@ class ProfileFormulas {
             {gap, is_absent(access_pct) ? "No sampled loop has memory accesses that were analysed." : ""}));
   }
 
+  /// A working thread must also wait while the drivers of its rank run alone.
+  ArrayXd with_drivers(ArrayXd times) const {
+    std::map<int, double> alone_by_rank;
+    for (Index index = 0; const ThreadProfile& thread : profile_.threads)
+      alone_by_rank[thread.rank] += thread.driving_alone_share.value_or(0) * times[index++];
+    for (Index index = 0; const ThreadProfile& thread : profile_.threads)
+      times[index++] += thread.is_working ? alone_by_rank[thread.rank] : 0;
+    return times;
+  }
+
   void add_parallel_speedups() {
     const std::string_view gap = first_gap({gaps_.time, gaps_.all_threads});
-    const ArrayXd useful = active_ - thread_times_in(is_parallel_runtime);
+    const double longest = largest(with_drivers(active_));
+    const ArrayXd useful = with_drivers(active_ - thread_times_in(is_parallel_runtime));
     const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
-    metrics_.add("speedup_no_runtime", largest(active_) / largest(useful), gap);
-    metrics_.add("speedup_balanced", largest(active_) / weighted_mean(useful, working), gap);
+    metrics_.add("speedup_no_runtime", longest / largest(useful), gap);
+    metrics_.add("speedup_balanced", longest / weighted_mean(useful, working), gap);
     add_curve("omp_balanced",
               array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit /
                   (profile_.elapsed_s - profile_.paused_s),

@@ -69,6 +69,7 @@ Table threads_table(const Profile& profile, const ProfileScale& scale) {
     rows.push_back({.rank = row.rank,
                     .tid = row.tid,
                     .is_working = row.is_working,
+                    .is_driver = row.driving_alone_share ? 1 : 0,
                     .samples = row.samples,
                     .cpu_s = scale.seconds(std::accumulate(times.begin(), times.end(), 0.0)),
                     .work_s = scale.seconds(work_time(times)),

@@ -25,12 +25,13 @@ void add_threads(const SampledRun& run, Profile& profile) {
   const RecordingFacts& facts = *run.facts;
   const bool has_pauses = run.probed.has_pauses();
   for (const auto& [rank, summary] : run.ranks) {
-    const std::vector<const ThreadSummary*> working = working_threads(summary);
+    const auto [working, drivers] = thread_roles(summary);
     profile.working_threads += most_at_once(working);
     for (const auto& [tid, thread] : summary.threads) {
       ThreadProfile& row =
           profile.threads.emplace_back(rank, tid, thread.self.samples, thread.category_periods);
       row.is_working = std::ranges::find(working, &thread) != working.end();
+      if (drivers.contains(&thread)) row.driving_alone_share = drivers.at(&thread);
       row.use_times = thread.use_periods;
       if (!thread.scheduling) continue;
       row.waits = static_cast<double>(thread.scheduling->waits);
@@ -143,7 +144,9 @@ void add_summary(const SampledRun& run, Profile& profile) {
   summary["processes"] = std::to_string(run.ranks.size());
   summary["threads"] = std::to_string(profile.working_threads);
   summary["helper_threads"] =
-      std::to_string(std::ranges::count(profile.threads, false, &ThreadProfile::is_working));
+      std::to_string(std::ranges::count_if(profile.threads, [](const ThreadProfile& thread) {
+        return !thread.is_working && !thread.driving_alone_share;
+      }));
   summary["sampled_event"] = run.facts->weighing_event;
   summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
   summary["analysed_by"] = program_version();

@@ -95,13 +95,12 @@ void judge_ranks(const SampledRun& run, Profile& profile) {
         missing);
     profile.gaps.all_threads = "Some ranks are missing.";
   }
-  for (const auto& [rank, summary] : run.ranks) {
-    if (summary.exit_status.value_or(0) == 0) continue;
+  std::map<int, RankEnding> endings;
+  for (const auto& [rank, summary] : run.ranks) endings[rank] = summary.ending;
+  if (const std::string failures = failures_text(endings); !failures.empty()) {
     profile.doubt = "exit_status";
-    profile.diagnostics.add(
-        Severity::warning, profile.doubt,
-        fmt::format("rank {} ended with status {}, so the run may not have done all its work", rank,
-                    *summary.exit_status));
+    profile.diagnostics.add(Severity::warning, profile.doubt,
+                            fmt::format("the run may not have done all its work: {}", failures));
   }
   if (!ranks_overlap_in_time(run)) {
     profile.gaps.all_threads = "The ranks' files are not of one launch.";

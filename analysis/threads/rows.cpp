@@ -9,7 +9,8 @@ const Schema ThreadRow::schema = schema_of<ThreadRow>(
     column<&ThreadRow::rank>("its MPI rank"), column<&ThreadRow::tid>("its thread id"),
     column<&ThreadRow::is_working>(
         "1 if it has at least 1% of the CPU time of its rank's busiest thread; in a recording, it also needs "
-        "five samples or a quarter of that time, and must be no progress thread of MPI"),
+        "five samples or a quarter of that time, and must be no progress thread of MPI or driver"),
+    column<&ThreadRow::is_driver>("1 if it prepares or hands out work, and waits while that is done"),
     column<&ThreadRow::samples>("of the event that weighs the profile"),
     column<&ThreadRow::cpu_s>("s", "sampled CPU time"),
     column<&ThreadRow::work_s>("s", "the part of cpu_s outside the MPI, OpenMP and pthread libraries"),

@@ -11,6 +11,7 @@ namespace headroom {
 struct ThreadRow {
   std::string run;
   std::int64_t rank = 0, tid = 0, is_working = 0;
+  std::optional<std::int64_t> is_driver;
   std::uint64_t samples = 0;
   double cpu_s = absent, work_s = absent, mpi_s = absent, spin_s = absent, overhead_s = absent;
   double system_s = absent, wait_s = absent, preempted_s = absent, waits = absent;

@@ -1,6 +1,9 @@
 #include "analysis/threads/thread_times.hpp"
 
+#include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 namespace headroom {
 namespace {
@@ -43,6 +46,29 @@ void add_split(const Weight& self, const ContextShares& shares, bool is_split_no
   }
 }
 
+std::map<CodeAddress, std::uint64_t> hottest_of(const std::map<std::uint32_t, Weight>& self_by_function,
+                                                const NamedLocations& named) {
+  constexpr std::size_t most_functions = 16;
+  std::vector<std::pair<std::uint64_t, CodeAddress>> by_time;
+  by_time.reserve(self_by_function.size());
+  for (const auto& [function, self] : self_by_function)
+    by_time.emplace_back(self.period, named.functions[function].key);
+  std::ranges::sort(by_time, std::greater{});
+  std::map<CodeAddress, std::uint64_t> hottest;
+  for (const auto& [period, key] : by_time | std::views::take(most_functions)) hottest[key] += period;
+  return hottest;
+}
+
+/// The processes that have children, or several threads.
+std::set<std::uint32_t> starting_processes(const Samples& samples) {
+  std::set<std::uint32_t> pids;
+  for (const SampledProcess& process : samples.processes) pids.insert(process.parent_pid);
+  for (const SampledThread& thread : samples.threads) {
+    if (thread.tid != thread.pid) pids.insert(thread.pid);
+  }
+  return pids;
+}
+
 }  // namespace
 
 const std::vector<SampleCount>& stacks_of(const SampledThread& thread, const Samples& samples) {
@@ -66,14 +92,19 @@ std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocati
   }
 
   const bool is_sparse = samples.stack_source == StackSource::unwound_sparsely;
+  const std::set<std::uint32_t> starters = starting_processes(samples);
   std::vector<SplitThread> threads;
   for (const SampledThread& thread : samples.threads) {
     SharesByFunction& own = own_shares[threads.size()];
     auto& [summary, functions] = threads.emplace_back();
-    summary = {.seen = thread.seen, .has_lifetime = thread.has_lifetime, .scheduling = thread.scheduling};
+    summary = {.seen = thread.seen,
+               .has_lifetime = thread.has_lifetime,
+               .has_started_others = thread.tid == thread.pid && starters.contains(thread.pid),
+               .scheduling = thread.scheduling};
     std::map<std::uint32_t, Weight> self_by_function;
     for (const SampleCount& count : thread.counts)
       self_by_function[named.places[count.leaf].function] += count.weight;
+    summary.hottest_functions = hottest_of(self_by_function, named);
     for (const auto& [function, self] : self_by_function) {
       summary.self += self;
       const bool uses_own = !is_sparse || own[function].all.samples >= enough_own_stacks;

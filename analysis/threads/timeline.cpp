@@ -61,15 +61,18 @@ Timeline timeline_of(const SampledRun& run) {
   for (std::size_t edge = 0; edge <= clock.bins(); ++edge) timeline.edges_s.push_back(clock.edge_s(edge));
 
   std::size_t thread_count = 0;
-  for (const auto& [rank, summary] : run.ranks) thread_count += working_threads(summary).size();
+  for (const auto& [rank, summary] : run.ranks) {
+    const auto [working, drivers] = thread_roles(summary);
+    thread_count += working.size() + drivers.size();
+  }
   const std::size_t ranks_a_row =
       thread_count <= most_timeline_rows ? 0 : (run.ranks.size() - 1) / most_timeline_rows + 1;
   for (std::size_t ranks_done = 0; const auto& [rank, summary] : run.ranks) {
     if (ranks_a_row > 0 && ranks_done++ % ranks_a_row == 0)
       timeline.rows.push_back({.rank = rank, .threads = 0});
-    const std::vector<const ThreadSummary*> working = working_threads(summary);
+    const auto [working, drivers] = thread_roles(summary);
     for (const auto& [tid, thread] : summary.threads) {
-      if (std::ranges::find(working, &thread) == working.end()) continue;
+      if (std::ranges::find(working, &thread) == working.end() && !drivers.contains(&thread)) continue;
       if (ranks_a_row == 0) timeline.rows.push_back({.rank = rank, .tid = tid, .threads = 0});
       TimelineRow& row = timeline.rows.back();
       row.label = ranks_a_row == 0   ? fmt::format("rank {} · {}", rank, tid)

@@ -1,6 +1,9 @@
 #include "analysis/threads/working_threads.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
 
 namespace headroom {
 namespace {
@@ -14,9 +17,7 @@ bool is_progress_thread(const ThreadSummary& thread) {
          thread.regions.empty();
 }
 
-}  // namespace
-
-std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
+std::vector<const ThreadSummary*> busy_threads(const RankSummary& rank) {
   std::uint64_t busiest = 0;
   for (const auto& [tid, thread] : rank.threads) busiest = std::max(busiest, thread.self.period);
   std::vector<const ThreadSummary*> working;
@@ -33,6 +34,164 @@ std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
     return thread != main && is_progress_thread(*thread);
   });
   return working;
+}
+
+/// The sums of some threads of a rank, by time and by function.
+class Crew {
+ public:
+  explicit Crew(const std::vector<const ThreadSummary*>& threads) {
+    TimeSpan span;
+    for (const ThreadSummary* thread : threads) {
+      for (const TimeSeries& series : thread->activity) {
+        if (series.is_empty()) continue;
+        span.cover(series.span());
+        bin_bits_ = std::max(bin_bits_, series.bin_bits());
+      }
+    }
+    if (!span.is_empty()) {
+      bin_bits_ = std::max(bin_bits_, TimeSeries::bin_bits_for(span, 2 * most_activity_bins));
+      first_bin_ = span.begin_ns >> bin_bits_;
+      busy_ns_.resize((span.end_ns >> bin_bits_) - first_bin_ + 1);
+    }
+    for (const ThreadSummary* thread : threads) add(*thread);
+  }
+
+  void add(const ThreadSummary& thread) {
+    change_sums(thread, +1);
+    by_time_.emplace(thread.self.period, &thread);
+  }
+  void remove(const ThreadSummary& thread) {
+    change_sums(thread, -1);
+    by_time_.erase(std::find_if(by_time_.lower_bound(thread.self.period), by_time_.end(),
+                                [&](const auto& entry) { return entry.second == &thread; }));
+  }
+
+  bool is_empty() const { return by_time_.empty(); }
+  const ThreadSummary& busiest() const { return *by_time_.rbegin()->second; }
+
+  /// Whether at least half of the thread's time is spent as the crew's is, function by function.
+  bool runs_code_of(const ThreadSummary& thread) const {
+    double common = 0;
+    for (const auto& [function, period] : thread.hottest_functions)
+      common += std::min(static_cast<double>(period) / static_cast<double>(thread.self.period),
+                         function_periods_.at(function) / period_);
+    return common >= 0.5;
+  }
+
+  /// Whether the thread is alive for nine tenths of the crew's time. If samples have no times, only one that
+  /// has started others is taken to be.
+  bool works_during_life_of(const ThreadSummary& thread) const {
+    const double all_ns = std::accumulate(busy_ns_.begin(), busy_ns_.end(), 0.0);
+    if (all_ns == 0) return thread.has_started_others;
+    if (!thread.has_lifetime && thread.has_started_others) return true;
+    double during_ns = 0;
+    for (std::size_t bin = 0; bin < busy_ns_.size(); ++bin) {
+      if (first_bin_ + bin >= thread.seen.begin_ns >> bin_bits_ &&
+          first_bin_ + bin <= thread.seen.end_ns >> bin_bits_)
+        during_ns += busy_ns_[bin];
+    }
+    return during_ns >= 0.9 * all_ns;
+  }
+
+  /// The share of the thread's time that lies inside stretches of the crew's work; 1 if samples have no
+  /// times. A gap as short as the scheduler's turns does not end a stretch. Of its first and last bin, only
+  /// what cannot have fitted before or after the crew's work counts.
+  double share_beside(const ThreadSummary& thread) const {
+    constexpr std::uint64_t longest_turn_ns = 40'000'000;
+    const std::vector<double> own_ns = bins_of(thread);
+    std::vector<std::size_t> busy_bins;
+    for (std::size_t bin = 0; bin < busy_ns_.size(); ++bin) {
+      if (busy_ns_[bin] > 0) busy_bins.push_back(bin);
+    }
+    double beside_ns = 0;
+    for (std::size_t first = 0, last = 0; first < busy_bins.size(); first = ++last) {
+      while (last + 1 < busy_bins.size() &&
+             (busy_bins[last + 1] - busy_bins[last] - 1) << bin_bits_ <= longest_turn_ns)
+        ++last;
+      for (std::size_t bin = busy_bins[first]; bin <= busy_bins[last]; ++bin) {
+        const bool is_edge = bin == busy_bins[first] || bin == busy_bins[last];
+        const double free_ns =
+            std::fdim(std::exp2(bin_bits_), busy_ns_[bin] / static_cast<double>(by_time_.size()));
+        beside_ns += is_edge ? std::fdim(own_ns[bin], free_ns) : own_ns[bin];
+      }
+    }
+    const double all_ns = std::accumulate(own_ns.begin(), own_ns.end(), 0.0);
+    return all_ns > 0 ? beside_ns / all_ns : 1;
+  }
+
+ private:
+  std::vector<double> bins_of(const ThreadSummary& thread) const {
+    std::vector<double> ns(busy_ns_.size());
+    for (const TimeSeries& fine : thread.activity) {
+      if (fine.is_empty()) continue;
+      const TimeSeries series = fine.widened(bin_bits_);
+      for (std::size_t bin = 0; bin < ns.size(); ++bin)
+        ns[bin] += static_cast<double>(series.ns_in_bin(first_bin_ + bin));
+    }
+    return ns;
+  }
+
+  /// The addends are whole numbers, so that taking one away again leaves no rest.
+  void change_sums(const ThreadSummary& thread, double sign) {
+    for (std::size_t bin = 0; const double ns : bins_of(thread)) busy_ns_[bin++] += sign * ns;
+    for (const auto& [function, period] : thread.hottest_functions)
+      function_periods_[function] += sign * static_cast<double>(period);
+    period_ += sign * static_cast<double>(thread.self.period);
+  }
+
+  unsigned bin_bits_ = 0;
+  std::uint64_t first_bin_ = 0;
+  std::vector<double> busy_ns_;
+  double period_ = 0;
+  std::map<CodeAddress, double> function_periods_;
+  std::multimap<std::uint64_t, const ThreadSummary*> by_time_;
+};
+
+/// If the thread drives the others, the share of its time in which they do not run. It drives them if
+///   - it hardly runs while they do, and has started them or runs other code;
+///   - it has started them, runs other code, and takes turns with them faster than the bins show; or
+///   - it runs other code beside them, for less than a tenth of their time.
+std::optional<double> share_as_driver(const ThreadSummary& thread, const Crew& others) {
+  const bool is_in_team = !thread.regions.empty() || thread.category_periods[index_of(Category::openmp)] >
+                                                         0.1 * static_cast<double>(thread.self.period);
+  if (others.is_empty() || is_in_team) return {};
+  const bool runs_other_code = !others.runs_code_of(thread);
+  if (!(runs_other_code || thread.has_started_others) || !others.works_during_life_of(thread)) return {};
+
+  const double share = others.share_beside(thread);
+  const double beside = share * static_cast<double>(thread.self.period);
+  const ThreadSummary& worker = others.busiest();
+  const auto busiest = static_cast<double>(worker.self.period);
+  const bool has_few_samples_beside =
+      share * static_cast<double>(thread.self.samples) < 4 && beside < 0.1 * busiest;
+  if (share < 0.5 && (!is_working_time(beside, busiest) || has_few_samples_beside)) return 1;
+  if (!runs_other_code) return {};
+  const SchedulingTimes own = thread.scheduling.value_or(SchedulingTimes{});
+  const SchedulingTimes theirs = worker.scheduling.value_or(SchedulingTimes{});
+  const bool takes_turns =
+      std::min(own.waits, theirs.waits) >= 10 &&
+      static_cast<double>(theirs.blocked_ns) >= 0.8 * share * static_cast<double>(own.on_cpu_ns) &&
+      static_cast<double>(own.blocked_ns) >= 0.8 * static_cast<double>(theirs.on_cpu_ns);
+  if (takes_turns && thread.has_started_others) return 1;
+  return beside < 0.1 * busiest ? std::optional(1 - share) : std::nullopt;
+}
+
+}  // namespace
+
+ThreadRoles thread_roles(const RankSummary& rank) {
+  ThreadRoles roles{busy_threads(rank)};
+  if (roles.working.size() < 2) return roles;
+  Crew crew(roles.working);
+  for (const ThreadSummary* thread : roles.working) {
+    crew.remove(*thread);
+    if (const std::optional<double> share = share_as_driver(*thread, crew)) {
+      roles.drivers[thread] = *share;
+    } else {
+      crew.add(*thread);
+    }
+  }
+  std::erase_if(roles.working, [&](const ThreadSummary* thread) { return roles.drivers.contains(thread); });
+  return roles;
 }
 
 int most_at_once(const std::vector<const ThreadSummary*>& threads) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "analysis/model/sampled_run.hpp"
@@ -8,10 +9,21 @@ namespace headroom {
 
 constexpr bool is_working_time(double time, double busiest) { return time > 0 && 100 * time >= busiest; }
 
-/// The main thread first, the threads with at least 1% of the CPU time of the rank's busiest thread, and five
-/// samples or a quarter of that time. That leaves out wrapper scripts and the idle helper threads of MPI
-/// libraries. Their busy progress threads are left out too.
-std::vector<const ThreadSummary*> working_threads(const RankSummary& rank);
+/// Of a rank's threads with at least 1% of the CPU time of its busiest, and five samples or a quarter of that
+/// time. That leaves out wrapper scripts and the idle helper threads of MPI libraries. Their busy progress
+/// threads are left out too.
+struct ThreadRoles {
+  std::vector<const ThreadSummary*> working;  ///< the oldest first
+  /// Those that prepare or hand out work, and wait while it is done. Each has the share of its time in which
+  /// the working threads do not run.
+  std::map<const ThreadSummary*, double> drivers;
+};
+
+ThreadRoles thread_roles(const RankSummary& rank);
+
+inline std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {
+  return thread_roles(rank).working;
+}
 
 /// How many of these threads were alive at one time. A thread whose start or exit was not recorded may have
 /// been alive all along.

@@ -98,6 +98,7 @@ SideFile read_side_file(const std::filesystem::path& path) {
     if (int status = 0; read_json_key_if_there(json, "exit_status", status)) side_file.exit_status = status;
     if (Calibration calibration; read_json_key_if_there(json, "calibration", calibration))
       side_file.calibration = std::move(calibration);
+    read_json_key_if_there(json, "got_sigterm", side_file.got_sigterm);
     return side_file;
   } catch (const JsonError& error) {
     throw InputError("{} is not a side file written by 'headroom record': {}", path.string(), error.what());
@@ -108,6 +109,7 @@ void write_side_file(const std::filesystem::path& path, const SideFile& side_fil
   Json json = side_file;
   json["format_version"] = format_version;
   if (side_file.exit_status) json["exit_status"] = *side_file.exit_status;
+  if (side_file.got_sigterm) json["got_sigterm"] = true;
   if (side_file.calibration) json["calibration"] = *side_file.calibration;
   write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

@@ -33,6 +33,7 @@ struct SideFile {
   std::string cpu_id;              ///< as in perf's header: "vendor,family,model,stepping", or Arm's MIDR
   unsigned vector_bits = 0;        ///< the widest vector that the CPU offers; 0 if unknown
   std::optional<int> exit_status;  ///< none while the program runs, and after the recorder was killed
+  bool got_sigterm = false;
   std::map<std::string, std::string> summary;  ///< rows of the experiment summary, by key
   std::optional<Calibration> calibration;      ///< from one rank of each node
 };

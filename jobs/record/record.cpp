@@ -190,6 +190,7 @@ Ending record(const RecordRequest& request, const Notify& notify) {
     probed_binaries = collection.stop();
     // A program that writes a checkpoint may exit with 0, but must not pass for one that has become faster.
     side_file.exit_status = is_stopped && ending.status == 0 ? signal_status_base + SIGTERM : ending.status;
+    side_file.got_sigterm = is_stopped;
     if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
     recording::write_side_file(side_path, side_file);
   });

@@ -5,6 +5,7 @@
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
+#include "analysis/model/rank_endings.hpp"
 #include "analysis/runs/secrets.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
@@ -63,6 +64,21 @@ std::vector<recording::SideFile> side_files_of(const Trial& trial) {
   return ranks;
 }
 
+/// Of the ranks that left a readable side file.
+std::string failures_of_ranks(const Trial& trial) {
+  std::map<int, RankEnding> endings;
+  for (int rank = 0; rank < trial.configuration.ranks; ++rank) {
+    try {
+      const recording::SideFile side =
+          recording::read_side_file(recording::side_file_path(trial.files.recording, rank));
+      endings[rank] = {side.exit_status, side.got_sigterm};
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return failures_text(endings);
+}
+
 /// Not every launcher passes on the status of every rank.
 std::string fault_in_recording(const Trial& trial) {
   try {
@@ -70,9 +86,10 @@ std::string fault_in_recording(const Trial& trial) {
       if (side.ranks != trial.configuration.ranks) {
         return fmt::format("was launched on {} ranks, not {}", side.ranks, trial.configuration.ranks);
       }
-      if (!side.exit_status) return fmt::format("was not recorded to its end on rank {}", side.rank);
-      if (*side.exit_status != 0)
-        return fmt::format("failed with status {} on rank {}", *side.exit_status, side.rank);
+      if (side.exit_status == 0) continue;
+      const std::string failures = failures_of_ranks(trial);
+      return failures.empty() ? fmt::format("was not recorded to its end on rank {}", side.rank)
+                              : fmt::format("failed ({})", failures);
     }
   } catch (const InputError& error) {
     return error.what();
@@ -106,7 +123,10 @@ std::string failure_of(const Trial& trial) {
   std::string status = text_of(trial.files.status);
   if (status.empty()) return fs::exists(trial.files.log) ? "did not finish" : "was not started";
   if (!leading_number(status)) return status;
-  if (status != "0") return "failed with status " + status;
+  if (status != "0") {
+    const std::string failures = trial.configuration.ranks > 1 ? failures_of_ranks(trial) : "";
+    return "failed with status " + status + (failures.empty() ? "" : " (" + failures + ")");
+  }
   return has_other_settings(trial) ? "was recorded with other settings" : fault_in_recording(trial);
 }
 

@@ -37,7 +37,8 @@ def test_a_missing_path_is_refused(tmp_path):
 
 def test_a_recording_is_never_overwritten(study, four_ranks):
     before = (four_ranks / "rank0.data").read_bytes()
-    assert "not a store" in headroom("analyze", study[0], "-o", four_ranks / "rank0.data", status=2).stderr
+    result = headroom("analyze", study[0], "-o", four_ranks / "rank0.data", status=2)
+    assert "belongs to a recording" in result.stderr
     assert (four_ranks / "rank0.data").read_bytes() == before
 
 
@@ -134,7 +135,7 @@ def test_a_failed_run_is_named_also_after_a_merge(study, tmp_path):
     store = analyze(tmp_path, study[0], "--failed", "8x1=it timed out")
     for _ in range(2):
         assert "it timed out" in store.with_suffix(".html").read_text()
-        store = analyze(tmp_path, store)
+        store = analyze(tmp_path, store.rename(tmp_path / "earlier.h5"))
 
 
 def test_damage_anywhere_ends_in_a_result_or_a_message(program, tmp_path):

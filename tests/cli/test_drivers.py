@@ -34,7 +34,8 @@ def test_only_work_at_the_same_time_can_be_balanced(program, tmp_path, forks, be
     compute(recording, 2, begin + beside)
     for number, length in ((101, first), (102, second)):
         if forks:
-            compute(recording.start(number, "solver", parent=100, time_ms=begin), begin, begin + length)
+            recording.start(number, "solver", parent=100, time_ms=begin)
+            compute(recording, begin, begin + length)
             recording.end(begin + length)
         else:
             compute(recording.thread(number, begin, begin + length + 1), begin, begin + length, number)
@@ -59,6 +60,29 @@ def test_a_thread_that_wakes_often_hands_out_work_unless_it_runs_the_workers_cod
     assert roles(analyze(tmp_path, tmp_path / "run" / "perf.data")) == (working, 3 - working)
 
 
+def test_a_thread_that_takes_short_turns_with_its_workers_is_serial_time(program, tmp_path):
+    recording = Recording(program)
+    for tid in (101, 102):
+        recording.thread(tid, 2, 503)
+    for time_ms in range(2, 502, 10):
+        compute(recording.off_cpu(time_ms + 4, time_ms + 10, False), time_ms, time_ms + 4, place="in_setup")
+        for tid in (101, 102):
+            compute(recording.off_cpu(time_ms, time_ms + 4, False, tid=tid), time_ms + 4, time_ms + 10, tid)
+    recording.end(503).write(tmp_path / "run" / "perf.data")
+    store = analyze(tmp_path, tmp_path / "run" / "perf.data")
+    assert roles(store) == (2, 1) and metrics(store)["speedup_balanced"] == approx(1)
+
+
+def test_a_main_thread_that_never_waits_is_no_driver(program, tmp_path):
+    recording = Recording(program).thread(101, 2, 2003)
+    compute(recording, 2, 2002, place="in_setup")
+    for time_ms in range(100, 2000, 100):
+        compute(recording, time_ms, time_ms + 5, 101)
+    store = analyze(tmp_path, recording.end(2003).write(tmp_path / "perf.data"))
+    assert [(row["tid"], row["is_working"]) for row in table(store, "threads")] == [(100, 1), (101, 0)]
+    assert metrics(store)["speedup_balanced"] == approx(1)
+
+
 @pytest.mark.parametrize("kind, sampler", [("threads", "perf"), ("processes", "timers")])
 def test_a_recorded_driver(home, here, kind, sampler):
     program = build(here, "drivers")
@@ -68,7 +92,7 @@ def test_a_recorded_driver(home, here, kind, sampler):
     assert metrics(store)["speedup_balanced"] < 1.15
 
     beside = home.new_folder()
-    record(home, beside, "--sampler", sampler, "--", program, kind, 0, 0.06, 0.3, 0.3)
+    record(home, beside, "--sampler", sampler, "--", program, kind, 0, 0.15, 0.3, 0.3)
     assert roles(analysed(beside)) == (3, 0)
 
 

@@ -173,7 +173,35 @@ def test_a_rank_that_is_killed_while_it_is_recorded(tmp_path):
         assert job.wait(60) == 128 + signal.SIGKILL
     wait_until(lambda: not processes_in(tmp_path))
     assert side_file(tmp_path / "run", 1)["exit_status"] == 128 + signal.SIGKILL
-    assert "exit_status" in diagnostics(analyze(tmp_path, tmp_path / "run"))
+    message = diagnostics(analyze(tmp_path, tmp_path / "run"))["exit_status"]["message"]
+    assert "rank 1 ended with status 137" in message and "rank 0" not in message
+
+
+ABORTING = """#include <mpi.h>
+#include <signal.h>
+#include <unistd.h>
+static void leave(int signal) { _exit(3); }
+int main(int count, char** words) {
+  int rank;
+  MPI_Init(&count, &words);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank != 1) signal(SIGTERM, leave);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) MPI_Abort(MPI_COMM_WORLD, 7);
+  for (;;) pause();
+}"""
+
+
+def test_the_rank_that_aborts_is_named_and_not_those_that_the_launcher_ends(tmp_path):
+    (tmp_path / "aborting.c").write_text(ABORTING)
+    run(["mpicc", "aborting.c", "-o", "aborting"], cwd=tmp_path)
+    (tmp_path / "study.toml").write_text('command = ["./aborting"]\n[[run]]\nranks = 2\n')
+    result = run([HEADROOM, "run", "study.toml", "-o", "out"], cwd=tmp_path, status=2)
+    assert "failed with status 7 (rank 1 ended with status 7" in result.stderr
+    [recording] = (tmp_path / "out" / "runs").iterdir()
+    [message] = [row["message"] for row in table(analyze(tmp_path, recording), "diagnostics")
+                 if row["code"] == "exit_status"]
+    assert "rank 1 ended with status 7" in message and "rank 0" not in message
 
 
 def test_the_time_limit_in_the_analysis_of_a_study(library, tmp_path):

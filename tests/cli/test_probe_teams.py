@@ -27,7 +27,7 @@ def timed_shapes(home, here, *command, **options):
 
 
 def wrong_shapes(shapes):
-    """A thread that is preempted outside the program's own timing makes the probe's times differ by that much."""
+    """A thread that is preempted outside the program's own timing makes the times differ by that much."""
     return {name: (sums, elapsed_s, ideal_s) for name, (sums, elapsed_s, ideal_s) in shapes.items()
             if (sums["elapsed_s"], sums["ideal_s"]) != approx((elapsed_s, ideal_s), abs=0.15 * elapsed_s)}
 
