@@ -1,8 +1,8 @@
 #include "io/file/privacy.hpp"
 #include "io/file/stop_signals.hpp"
+#include "io/text/terminal.hpp"
 #include "jobs/record/launch.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
 int main(int argc, char** argv) {

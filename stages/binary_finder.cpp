@@ -7,8 +7,8 @@
 #include "io/binary/debug_search.hpp"
 #include "io/binary/elf_image.hpp"
 #include "io/binary/spin_wait.hpp"
+#include "io/file/paths.hpp"
 #include "io/recording/layout.hpp"
-#include "stages/discover.hpp"
 
 namespace headroom {
 namespace {

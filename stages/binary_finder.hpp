@@ -9,8 +9,8 @@
 
 #include "analysis/model/sampled_run.hpp"
 #include "io/binary/elf_file.hpp"
+#include "io/file/search_folders.hpp"
 #include "io/perf/call_frames.hpp"
-#include "stages/search_folders.hpp"
 
 namespace headroom {
 

@@ -111,8 +111,8 @@ CheckResult check_against_baseline(const std::filesystem::path& store_path,
                                   (difference.empty() ? "." : ": it has another " + difference + ".")});
       continue;
     }
-    const Measurement& before = old_night.measurements[static_cast<std::size_t>(old_key - old_keys.begin())];
-    const Measurement& after = night.measurements[index];
+    const GroupTiming& before = old_night.measurements[static_cast<std::size_t>(old_key - old_keys.begin())];
+    const GroupTiming& after = night.measurements[index];
     Outcome& outcome = outcomes.emplace_back(outcome_against_baseline(series, before, after));
     if (outcome.has_changed())
       outcome.explanation =

@@ -70,7 +70,7 @@ std::vector<HotLoop> hot_loops(std::size_t run, const SampledRun& sampled, const
 }
 
 std::optional<Calibration> calibration_of(const RunInput& input) {
-  for (const InputPart& part : input.parts) {
+  for (const InputPart& part : input.files) {
     const std::filesystem::path folder = std::filesystem::path(part.path).parent_path();
     if (part.rank == unknown_rank || part.path != recording::data_path(folder, part.rank)) continue;
     try {

@@ -6,8 +6,8 @@
 
 #include "analysis/estimates/estimate_tables.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "io/importer/importer.hpp"
 #include "stages/modelled_cpus.hpp"
-#include "stages/run_input.hpp"
 
 namespace headroom {
 

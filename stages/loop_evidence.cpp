@@ -97,9 +97,9 @@ class EvidenceGatherer {
 }  // namespace
 
 std::vector<std::size_t> evidence_parts(const RunInput& input) {
-  const std::size_t count = std::min(input.parts.size(), most_evidence_parts);
+  const std::size_t count = std::min(input.files.size(), most_evidence_parts);
   std::vector<std::size_t> indices(count);
-  for (std::size_t index = 0; index < count; ++index) indices[index] = index * input.parts.size() / count;
+  for (std::size_t index = 0; index < count; ++index) indices[index] = index * input.files.size() / count;
   return indices;
 }
 

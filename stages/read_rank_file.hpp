@@ -4,9 +4,9 @@
 
 #include "analysis/model/sampled_run.hpp"
 #include "analysis/threads/sample_filter.hpp"
+#include "io/importer/importer.hpp"
 #include "io/perf/survey.hpp"
 #include "stages/binary_finder.hpp"
-#include "stages/run_input.hpp"
 
 namespace headroom {
 

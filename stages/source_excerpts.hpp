@@ -4,7 +4,7 @@
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/base/table.hpp"
-#include "stages/search_folders.hpp"
+#include "io/file/search_folders.hpp"
 
 namespace headroom {
 

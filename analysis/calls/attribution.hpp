@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/calls/hotspot_options.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/model/profile.hpp"
 
 namespace headroom {

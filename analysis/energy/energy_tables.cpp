@@ -5,14 +5,54 @@
 #include <algorithm>
 
 #include "analysis/energy/rows.hpp"
-#include "analysis/energy/step_energy.hpp"
 #include "analysis/loops/speedup.hpp"
 #include "analysis/runs/metrics.hpp"
 
 namespace headroom {
 namespace {
 
-Table energy_row(const std::string& run, const JobStep& step, std::string_view role) {
+/// The sums and means of one step over its nodes. What was not measured on every node is absent.
+struct StepEnergy {
+  explicit StepEnergy(const MeteredStep& step) {
+    for (const MeteredNode& node : step.nodes) {
+      const auto count = static_cast<double>(node.stands_for);
+      nodes += node.stands_for;
+      gpus += node.stands_for * node.gpus;
+      rests_on_periods |= node.rests_on_periods;
+      lacks_gpu_flops |= node.gpus > 0 && node.gpu_gflops == 0;
+      time_s = is_absent(node.seconds) ? absent : std::max(time_s, node.seconds);
+      energy_j += count * node.seconds * node.node_w;
+      gflop += count * node.seconds * (node.cpu_gflops + node.gpu_gflops);
+      package_j += count * node.seconds * node.package_w;
+      dram_j += count * node.seconds * node.dram_w;
+      gpu_j += count * node.seconds * node.gpu_w;
+      node_w += count * node.node_w;
+      cpu_ghz += count * node.cpu_khz / 1e6;
+      cpi += count * node.cpi;
+      memory_gb_s += count * node.memory_gb_s;
+      mpi_pct += count * node.mpi_pct;
+    }
+    for (double* mean : {&node_w, &cpu_ghz, &cpi, &memory_gb_s, &mpi_pct})
+      *mean /= static_cast<double>(nodes);
+    if (!(gpu_j > 0)) gpu_j = absent;
+  }
+
+  double edp_js() const { return energy_j * time_s; }
+  double gflops_per_w() const { return gflop / energy_j; }
+
+  std::int64_t nodes = 0;
+  std::int64_t gpus = 0;
+  bool rests_on_periods = false;
+  bool lacks_gpu_flops = false;  ///< `gflop` leaves out the work of GPUs that drew power
+  double time_s = 0;             ///< of the longest node
+  double energy_j = 0;           ///< sum of power x time
+  double gflop = 0;              ///< of CPUs and GPUs; 0 if none was counted
+  double package_j = 0, dram_j = 0, gpu_j = 0;
+  /// Means over the nodes.
+  double node_w = 0, cpu_ghz = 0, cpi = 0, memory_gb_s = 0, mpi_pct = 0;
+};
+
+Table energy_row(const std::string& run, const MeteredStep& step, std::string_view role) {
   std::vector<EnergyRow> rows;
   if (step.id.job == StepId::unknown) return rows;
   const StepEnergy sums(step);
@@ -40,7 +80,7 @@ Table energy_row(const std::string& run, const JobStep& step, std::string_view r
   return rows;
 }
 
-Table energy_metrics(const std::string& run, const JobStep& step, const StepEnergy& sums) {
+Table energy_metrics(const std::string& run, const MeteredStep& step, const StepEnergy& sums) {
   const std::string_view power_gap = is_absent(sums.node_w) ? "EAR measured no power on some node." : "";
   const std::string_view gap =
       is_absent(sums.time_s) ? "The oldest loops files of EAR have neither time stamps nor a total time."
@@ -57,11 +97,11 @@ Table energy_metrics(const std::string& run, const JobStep& step, const StepEner
 }
 
 /// In equal slots of whole seconds, the mean over the nodes and the time that periods cover.
-Table power_table(const std::string& run, const JobStep& step) {
+Table power_table(const std::string& run, const MeteredStep& step) {
   constexpr double most_slots = 200;
   std::vector<PowerRow> rows;
   double last_s = 0;
-  for (const auto& [name, node] : step.nodes)
+  for (const MeteredNode& node : step.nodes)
     last_s = std::max(last_s, node.periods.empty() ? 0 : node.periods.back().end_s);
   if (last_s == 0) return rows;
   const double slot_s = std::max(std::ceil(last_s / most_slots), 1.0);
@@ -70,10 +110,9 @@ Table power_table(const std::string& run, const JobStep& step) {
     std::array<double, 4> joules{};
   };
   std::map<std::int64_t, Slot> slots;
-  for (const auto& [name, node] : step.nodes) {
-    for (const auto& [begin_s, end_s, means] : node.periods) {
-      const std::array watts{means.node[Signature::node_w], means.node[Signature::package_w],
-                             means.node[Signature::dram_w], means.sum_over_gpus(Signature::gpu_w)};
+  for (const MeteredNode& node : step.nodes) {
+    for (const auto& [begin_s, end_s, node_w, package_w, dram_w, gpu_w] : node.periods) {
+      const std::array watts{node_w, package_w, dram_w, gpu_w};
       if (!(watts[0] > 0)) continue;
       for (auto index = static_cast<std::int64_t>(begin_s / slot_s);
            static_cast<double>(index) * slot_s < end_s; ++index) {
@@ -101,8 +140,7 @@ Table power_table(const std::string& run, const JobStep& step) {
   return rows;
 }
 
-Diagnostics energy_diagnostics(const JobStep& step, const StepEnergy& sums) {
-  Diagnostics diagnostics = step.diagnostics;
+void note_partial_sums(const StepEnergy& sums, Diagnostics& diagnostics) {
   if (sums.rests_on_periods) {
     diagnostics.add(
         Severity::note, "energy_from_periods",
@@ -114,23 +152,29 @@ Diagnostics energy_diagnostics(const JobStep& step, const StepEnergy& sums) {
         Severity::warning, "uncounted_gpu_flops",
         "GPUs drew power, but EAR counted none of their operations: GFlops/W has only the CPUs' work");
   }
-  return diagnostics;
 }
 
 }  // namespace
 
-Tables energy_tables(const std::string& run, const JobStep& step) {
-  const StepEnergy sums(step);
+Tables energy_tables(const std::string& run, const Energy& energy) {
   Tables tables;
-  tables.add(energy_row(run, step, "run"));
-  tables.add(power_table(run, step));
-  tables.add(energy_metrics(run, step, sums));
-  tables.add(of_run(run, energy_diagnostics(step, sums).table()));
+  Diagnostics diagnostics = energy.diagnostics;
+  if (energy.step) {
+    const StepEnergy sums(*energy.step);
+    tables.add(energy_row(run, *energy.step, "run"));
+    tables.add(power_table(run, *energy.step));
+    tables.add(energy_metrics(run, *energy.step, sums));
+    note_partial_sums(sums, diagnostics);
+  } else if (!energy.gap.empty()) {
+    MetricRows metrics(run, "");
+    for (const MetricName name : MetricNames{"energy_j", "edp_js", "gflops_per_w"})
+      metrics.add(name, absent, energy.gap);
+    tables.add(metrics.table());
+  }
+  for (const MeteredStep& step : energy.side_steps)
+    tables.add(energy_row(run, step, step.id.covers_other_steps() ? "batch" : "other"));
+  tables.add(of_run(run, diagnostics.table()));
   return tables;
-}
-
-Table side_step_table(const std::string& run, const JobStep& step) {
-  return energy_row(run, step, step.id.covers_other_steps() ? "batch" : "other");
 }
 
 Tables energy_ranking(const Tables& tables) {

@@ -37,7 +37,7 @@ Texts track_labels(const std::vector<GpuTrack>& tracks) {
   for (const GpuTrack& track : tracks) {
     labels.push_back(fmt::format("GPU {}{}{}", track.device.number,
                                  has_several_captures ? " of " + track.capture : "",
-                                 track.is_tied ? "" : " (own clock)"));
+                                 track.is_aligned ? "" : " (own clock)"));
   }
   return labels;
 }
@@ -45,13 +45,13 @@ Texts track_labels(const std::vector<GpuTrack>& tracks) {
 std::vector<GpuRow> gpu_rows(const std::vector<GpuTrack>& tracks, const Texts& labels) {
   std::vector<GpuRow> rows;
   for (std::size_t index = 0; const GpuTrack& track : tracks) {
-    const auto& stretches = track.busy.stretches();
+    const auto& intervals = track.busy.intervals();
     const bool traces_both = totals_of(track, GpuWork::kernel) && totals_of(track, GpuWork::copy);
     rows.push_back(
         {.track = labels[index++],
          .model = track.device.model,
          .busy_s = track.busy.seconds(),
-         .span_s = seconds_of(stretches.back().end_ns - stretches.front().begin_ns),
+         .span_s = seconds_of(intervals.back().end_ns - intervals.front().begin_ns),
          .kernels = count_of(track, GpuWork::kernel),
          .kernel_s = total_s(track, GpuWork::kernel),
          .copies = count_of(track, GpuWork::copy),
@@ -110,7 +110,7 @@ Table gpu_timeline(const std::vector<GpuTrack>& tracks, const Texts& labels, dou
   constexpr std::size_t bins = 512;
   constexpr std::size_t most_tracks = 1024;
   std::int64_t end_ns = is_absent(elapsed_s) ? 1 : std::max(std::llround(elapsed_s * 1e9), 1LL);
-  for (const GpuTrack& track : tracks) end_ns = std::max(end_ns, track.busy.stretches().back().end_ns);
+  for (const GpuTrack& track : tracks) end_ns = std::max(end_ns, track.busy.intervals().back().end_ns);
   const auto edge_s = [&](std::size_t bin) { return seconds_of(end_ns) * static_cast<double>(bin) / bins; };
 
   std::vector<ActivityRow> rows;
@@ -144,21 +144,21 @@ Table gpu_intervals(const GpuUsage& usage, const Texts& labels) {
   return rows;
 }
 
-Table gpu_metrics(const std::vector<GpuRow>& gpus, const GpuRun& run) {
+Table gpu_metrics(const std::vector<GpuRow>& gpus, const GpuUsage& usage, double elapsed_s,
+                  MetricRows metrics) {
   const auto sum = [&](double GpuRow::* column) {
     const Reals values = reals_of(gpus, column);
     return std::accumulate(values.begin(), values.end(), 0.0);
   };
-  MetricRows metrics(run.id, run.doubt);
   const auto add = [&](MetricName name, double value, const char* gap) {
     metrics.add(name, value,
-                !run.has_all_captures ? "A GPU file could not be read."
-                : is_absent(value)    ? gap
-                                      : "");
+                !usage.has_all_captures ? "A GPU file could not be read."
+                : is_absent(value)      ? gap
+                                        : "");
   };
   const double busy_s = sum(&GpuRow::busy_s) / static_cast<double>(gpus.size());
   add("gpu_busy_s", busy_s, "");
-  add("gpu_busy_pct", 100 * busy_s / run.elapsed_s,
+  add("gpu_busy_pct", 100 * busy_s / elapsed_s,
       "No recording gives the total time of the GPU files' launch.");
   add("gpu_kernel_s", sum(&GpuRow::kernel_s), "Kernels were not traced.");
   add("gpu_copy_s", sum(&GpuRow::copy_s), "Copies were not traced.");
@@ -167,15 +167,17 @@ Table gpu_metrics(const std::vector<GpuRow>& gpus, const GpuRun& run) {
 
 }  // namespace
 
-Tables gpu_tables(const GpuUsage& usage, const GpuRun& run) {
+Tables gpu_tables(const std::string& run, const GpuUsage& usage, const RunInfo& info) {
+  Tables tables;
+  tables.add(of_run(run, usage.diagnostics.table()));
+  if (usage.tracks().empty()) return tables;
+  const double elapsed_s = usage.has_other_launch ? absent : info.whole_elapsed_s();
   const Texts labels = track_labels(usage.tracks());
   const std::vector<GpuRow> gpus = gpu_rows(usage.tracks(), labels);
-  Tables tables;
-  for (const Table& table :
-       {Table(gpus), kernels_table(usage), copies_table(usage), gpu_intervals(usage, labels),
-        gpu_timeline(usage.tracks(), labels, run.elapsed_s)})
-    tables.add(of_run(run.id, table));
-  tables.add(gpu_metrics(gpus, run));
+  for (const Table& table : {Table(gpus), kernels_table(usage), copies_table(usage),
+                             gpu_intervals(usage, labels), gpu_timeline(usage.tracks(), labels, elapsed_s)})
+    tables.add(of_run(run, table));
+  tables.add(gpu_metrics(gpus, usage, elapsed_s, MetricRows(run, info.doubt)));
   return tables;
 }
 

@@ -65,16 +65,20 @@ struct ProbedInterval {
   void serialize(auto& archive) { archive(duration_ns, begin_ns, rank, tid, kind, name); }
 };
 
-struct ProbedRun {
+/// The tasks and frames that a program marked through the ITT API.
+struct MarkedTimes {
+  std::map<std::pair<std::string, std::string>, Durations> tasks;  ///< by domain and name
+  std::map<std::string, std::map<unsigned, Durations>> frames;     ///< by domain and duration_bin()
+};
+
+struct ProbedRun : MarkedTimes {
   static constexpr std::size_t most_intervals = 20'000;
 
   std::map<int, ProbedRank> ranks;
   std::map<ProbedPlace, RegionSums> regions;
   std::map<ProbedBarrier, Durations> barriers;  ///< the waits of each thread
   std::map<ProbedCall, Durations> calls;
-  std::map<std::pair<std::string, std::string>, Durations> tasks;  ///< by domain and name
-  std::map<std::string, std::map<unsigned, Durations>> frames;     ///< by domain and duration_bin()
-  std::vector<ProbedInterval> intervals;                           ///< the longest, in that order
+  std::vector<ProbedInterval> intervals;  ///< the longest, in that order
 
   /// The two must hold different ranks. Also sorts and bounds the intervals.
   void merge(ProbedRun&& other);

@@ -151,6 +151,7 @@ struct LoopProfile {
   Category hottest_callee_category = Category::others;
   double trips = absent;  ///< iterations of the machine loop in one instance
   LoopCost cost;
+  std::vector<StreamCounts> streams_of_path;  ///< if the source counted the accesses, and `cost` has no score
   ExpectedGain expected;
   std::vector<SampledLine> listing;  ///< only for hot loops
 };
@@ -201,6 +202,19 @@ struct ProfileGaps {
   std::string regions;
 };
 
+/// A metric as the source tool printed it.
+struct ReportedFigure {
+  double value = absent;
+  bool can_stand_in = false;  ///< for ours, where the source lacks the rows to compute that from
+  /// The diagnostic that explains it, if ours differs. The code starts with "reported_".
+  std::string code, explanation;
+};
+
+/// The source tool's own comparison with the first run of its experiment.
+struct ReportedScaling {
+  double reference_s = absent, speedup = absent, gap = absent;
+};
+
 struct Profile {
   int ranks = 1;
   int working_threads = 0;
@@ -229,9 +243,8 @@ struct Profile {
   Timeline timeline;
   std::vector<EventTotal> events;
   std::map<std::string, std::string> summary;
-  /// The figures that the source tool printed itself, by metric. A diagnostic whose code starts with
-  /// "reported_" says why some differ from ours.
-  std::map<std::string, double, std::less<>> reported;
+  std::map<std::string, ReportedFigure, std::less<>> reported;  ///< by metric
+  std::optional<ReportedScaling> reported_scaling;
   Diagnostics diagnostics;
 
   /// Of all threads.

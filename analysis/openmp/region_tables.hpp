@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/calls/hotspot_options.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/model/profile.hpp"
 
 namespace headroom {

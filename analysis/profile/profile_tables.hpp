@@ -2,14 +2,12 @@
 
 #include <string>
 
-#include "analysis/calls/hotspot_options.hpp"
-#include "analysis/model/profile.hpp"
-#include "analysis/runs/results.hpp"
+#include "analysis/model/measurement.hpp"
+#include "analysis/model/options.hpp"
 
 namespace headroom {
 
-/// All tables of one run (docs/store.md). `entry` gives its name, source and path. Rows come hottest first.
-Tables profile_tables(const std::string& run, RunEntry entry, Profile profile,
-                      const HotspotOptions& options = {});
+/// The tables of a profile (docs/store.md). Rows come hottest first.
+Tables profile_tables(const std::string& run, Profile& profile, RunInfo& info, const HotspotOptions& options);
 
 }  // namespace headroom

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/base/version.hpp"
 #include "analysis/calls/call_stacks.hpp"
 #include "analysis/calls/function_bodies.hpp"
 #include "analysis/loops/loop_coverage.hpp"
@@ -149,7 +148,6 @@ void add_summary(const SampledRun& run, Profile& profile) {
       }));
   summary["sampled_event"] = run.facts->weighing_event;
   summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
-  summary["analysed_by"] = program_version();
   summary["filter"] = run.filter;
   if (const RunClock clock(run, most_activity_bins, 0);
       clock.spans().size() == 1 && clock.spans().contains(""))

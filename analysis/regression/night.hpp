@@ -20,7 +20,7 @@ inline constexpr std::array<std::string_view, 5> aspect_names{"configuration", "
 using Setup = std::array<std::string, aspect_names.size()>;
 
 /// The repetitions of one configuration whose wall time is sound.
-struct Measurement {
+struct GroupTiming {
   Setup setup;
   Texts runs;
   Reals elapsed_s;      ///< of each run
@@ -37,7 +37,7 @@ struct HistoryEntry {
   std::string digest;  ///< identifies the night
   std::string store;   ///< the path that was checked
   std::string date;    ///< of the first run; empty if unknown
-  std::vector<Measurement> measurements;
+  std::vector<GroupTiming> measurements;
 };
 
 }  // namespace headroom

@@ -69,8 +69,8 @@ HistoryEntry night_of(const Tables& store, const std::string& path) {
   HistoryEntry night{
       .digest = digest_of(store), .store = path, .date = summary_value(store, "r0", "timestamp")};
   for (const Configuration& configuration : configurations_of(store)) {
-    Measurement& measurement = night.measurements.emplace_back(
-        Measurement{.setup = setup_of(store, configuration), .problem = configuration.doubt});
+    GroupTiming& measurement = night.measurements.emplace_back(
+        GroupTiming{.setup = setup_of(store, configuration), .problem = configuration.doubt});
     if (!configuration.doubt.empty()) continue;
     measurement.runs = configuration.runs;
     measurement.elapsed_s = configuration.elapsed_s;
@@ -78,7 +78,7 @@ HistoryEntry night_of(const Tables& store, const std::string& path) {
   return night;
 }
 
-RunGroup middle_group(const Tables& tables, const Measurement& measurement) {
+RunGroup middle_group(const Tables& tables, const GroupTiming& measurement) {
   return {&tables, middle_runs(measurement.runs, measurement.elapsed_s)};
 }
 
@@ -88,7 +88,7 @@ Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {
                                              FunctionRow, LoopRow, CompileOptionsRow>()) {
     const Table* table = store.find(name);
     if (!table) continue;
-    for (const Measurement& measurement : night.measurements) {
+    for (const GroupTiming& measurement : night.measurements) {
       for (const std::string& run : middle_runs(measurement.runs, measurement.elapsed_s))
         kept.add(rows_to_keep(store, *table, run));
     }

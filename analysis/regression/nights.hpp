@@ -12,7 +12,7 @@ namespace headroom {
 HistoryEntry night_of(const Tables& store, const std::string& path);
 
 /// The runs that stand for a measurement, in its store or its kept profile.
-RunGroup middle_group(const Tables& tables, const Measurement& measurement);
+RunGroup middle_group(const Tables& tables, const GroupTiming& measurement);
 
 /// What a later night needs to find its causes: the hot rows of each measurement's middle runs.
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night);

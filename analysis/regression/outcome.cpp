@@ -13,7 +13,7 @@ std::string comparison_text(const Judgement& judgement, std::string_view referen
                      reference, judgement.reference, judgement.limit_pct);
 }
 
-std::string problem_text(const Measurement& measurement, std::string_view owner) {
+std::string problem_text(const GroupTiming& measurement, std::string_view owner) {
   return fmt::format("No run of {} has a sound wall time ({}).", owner, measurement.problem);
 }
 
@@ -54,7 +54,7 @@ Outcome outcome_in_history(std::string series, std::span<const JudgedNight> nigh
   return outcome;
 }
 
-Outcome outcome_against_baseline(std::string series, const Measurement& before, const Measurement& after) {
+Outcome outcome_against_baseline(std::string series, const GroupTiming& before, const GroupTiming& after) {
   if (after.runs.empty()) return {.series = std::move(series), .note = problem_text(after, "the store")};
   if (before.runs.empty()) return {.series = std::move(series), .note = problem_text(before, "the baseline")};
   Outcome outcome{std::move(series), judge_against(before.elapsed_s, after.elapsed_s)};

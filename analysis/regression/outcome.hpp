@@ -26,7 +26,7 @@ struct Outcome {
 Outcome outcome_in_history(std::string series, std::span<const JudgedNight> nights,
                            const std::string& difference);
 
-Outcome outcome_against_baseline(std::string series, const Measurement& before, const Measurement& after);
+Outcome outcome_against_baseline(std::string series, const GroupTiming& before, const GroupTiming& after);
 
 /// `check`, and the tables of the explanations.
 Tables outcome_tables(const std::vector<Outcome>& outcomes);

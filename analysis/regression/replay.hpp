@@ -15,7 +15,7 @@ namespace headroom {
 /// Points into the history.
 struct JudgedNight {
   const HistoryEntry* entry = nullptr;
-  const Measurement* measurement = nullptr;
+  const GroupTiming* measurement = nullptr;
   Judgement judgement;             ///< a pass, if there is a decision
   std::size_t earlier_nights = 0;  ///< of those with a sound time
   std::optional<EntryKind> decision;

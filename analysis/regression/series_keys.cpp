@@ -35,7 +35,7 @@ Aspects parse_aspects(const Texts& names) {
 std::vector<SeriesKey> series_keys(const HistoryEntry& night, const Aspects& ignored) {
   std::vector<SeriesKey> keys;
   std::map<Setup, std::size_t> occurrences;
-  for (const Measurement& measurement : night.measurements) {
+  for (const GroupTiming& measurement : night.measurements) {
     Setup setup = measurement.setup;
     for (const Aspect aspect : ignored) setup[aspect].clear();
     keys.push_back({setup, occurrences[setup]++});

@@ -36,15 +36,6 @@ Table of_run(const std::string& run, const Table& table) {
   return {table.name(), table.description(), std::move(columns)};
 }
 
-Table runs_table(const std::string& run, const RunEntry& entry) {
-  RunRow row{
-      .run = run, .name = entry.name, .source = entry.source, .doubt = entry.doubt, .path = entry.path};
-  if (entry.ranks >= 0) row.ranks = entry.ranks;
-  if (entry.threads >= 0) row.threads = entry.threads;
-  if (entry.has_all_threads && entry.threads > 0) row.resources = entry.threads;
-  return std::vector{row};
-}
-
 std::string node_range_text(std::int64_t count, const std::string& first, const std::string& last) {
   return count == 1 ? first : fmt::format("{} nodes, {} to {}", count, first, last);
 }

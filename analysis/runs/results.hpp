@@ -7,7 +7,7 @@
 
 #include "analysis/base/table.hpp"
 
-// What the tables of all runs share: the runs' ids, their row of `runs`, and their summary.
+// What the tables of all runs share: the runs' ids and their summary.
 
 namespace headroom {
 
@@ -31,18 +31,6 @@ std::string run_id(std::size_t index);
 std::size_t run_index(std::string_view id);
 /// `table` with a first column `run` that holds `run`.
 Table of_run(const std::string& run, const Table& table);
-
-struct RunEntry {
-  std::string name;
-  std::string source;  ///< the input's format
-  std::string path;
-  int ranks = 1;    ///< -1 if unknown
-  int threads = 0;  ///< so too
-
-  bool has_all_threads = true;
-  std::string doubt;
-};
-Table runs_table(const std::string& run, const RunEntry& entry);
 
 // Forms of the summary's `machine`. A history compares them with those of earlier nights, so they must stay.
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/calls/hotspot_options.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/sampled_run.hpp"
 

@@ -90,9 +90,9 @@ std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& cod
   return {waits, creations};
 }
 
-Table itt_tasks_table(const ProbedRun& probed) {
+Table itt_tasks_table(const MarkedTimes& marked) {
   std::vector<IttTaskRow> rows;
-  const auto tasks = longest_first(probed.tasks);
+  const auto tasks = longest_first(marked.tasks);
   for (const auto& [name, durations] : tasks | std::views::take(most_probe_rows)) {
     rows.push_back({.domain = name.first,
                     .task = name.second,
@@ -104,7 +104,7 @@ Table itt_tasks_table(const ProbedRun& probed) {
   return rows;
 }
 
-std::array<Table, 2> frame_tables(const ProbedRun& probed, const HotspotOptions& options) {
+std::array<Table, 2> frame_tables(const MarkedTimes& marked, const HotspotOptions& options) {
   const double good_frames_per_s = options.frame_thresholds[0];
   const double fast_frames_per_s = options.frame_thresholds[1];
   constexpr std::array<std::string_view, 3> speeds{"slow", "good", "fast"};
@@ -112,13 +112,13 @@ std::array<Table, 2> frame_tables(const ProbedRun& probed, const HotspotOptions&
   std::vector<IttFrameRow> frames;
   std::vector<FrameRateRow> rates;
   std::map<std::string, Durations> totals;
-  for (const auto& [domain, by_bin] : probed.frames) {
+  for (const auto& [domain, by_bin] : marked.frames) {
     for (const auto& [bin, durations] : by_bin) totals[domain] += durations;
   }
   const auto domains = longest_first(totals);
   for (const auto& [domain, all] : domains | std::views::take(most_probe_rows)) {
     std::array<std::uint64_t, speeds.size()> counts{};
-    for (const auto& [bin, durations] : std::views::reverse(probed.frames.at(domain))) {
+    for (const auto& [bin, durations] : std::views::reverse(marked.frames.at(domain))) {
       const auto rate_at = [](unsigned edge) { return 1e9 / static_cast<double>(duration_edges_ns[edge]); };
       const std::size_t speed = rate_at(bin) >= fast_frames_per_s   ? 2
                                 : rate_at(bin) >= good_frames_per_s ? 1
@@ -189,8 +189,15 @@ Tables probe_tables(const std::string& run_id, const SampledRun& run, const Insp
   if (!run.probed.intervals.empty()) add(marked_intervals_table(run));
   if (!run.filter.empty()) return tables;
   std::ranges::for_each(call_tables(run, code, options.stack_mode), add);
-  add(itt_tasks_table(run.probed));
-  std::ranges::for_each(frame_tables(run.probed, options), add);
+  tables.add(mark_tables(run_id, run.probed, options));
+  return tables;
+}
+
+Tables mark_tables(const std::string& run, const MarkedTimes& marked, const HotspotOptions& options) {
+  Tables tables;
+  if (!marked.tasks.empty()) tables.add(of_run(run, itt_tasks_table(marked)));
+  if (marked.frames.empty()) return tables;
+  for (const Table& table : frame_tables(marked, options)) tables.add(of_run(run, table));
   return tables;
 }
 

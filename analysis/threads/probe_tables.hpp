@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/calls/hotspot_options.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/model/sampled_code.hpp"
 
 namespace headroom {
@@ -9,5 +9,8 @@ namespace headroom {
 /// filtered run has only `intervals`, since sums cannot be filtered.
 Tables probe_tables(const std::string& run_id, const SampledRun& run, const InspectedCode& code,
                     const HotspotOptions& options);
+
+/// Those of `itt_tasks`, `itt_frames` and `frame_rates` that have rows.
+Tables mark_tables(const std::string& run, const MarkedTimes& marked, const HotspotOptions& options);
 
 }  // namespace headroom

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "analysis/model/job_steps.hpp"
+#include "io/ear/job_steps.hpp"
 
 // EAR's metrics, under the names of all its releases.
 

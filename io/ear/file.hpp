@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "analysis/model/job_steps.hpp"
+#include "io/ear/job_steps.hpp"
 
 // One CSV file of eacct or of EAR's report plug-ins, in any of their dialects.
 

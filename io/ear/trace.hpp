@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "analysis/model/job_steps.hpp"
 #include "analysis/model/trace.hpp"
+#include "io/ear/job_steps.hpp"
 
 // Job steps as the trace that EAR's converter makes of them, so that its cfgs apply: an application for each
 // step that has periods, a task for each node, and a thread for each GPU. A node's own metrics are on its

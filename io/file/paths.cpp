@@ -1,5 +1,8 @@
 #include "io/file/paths.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace headroom {
 
 namespace fs = std::filesystem;
@@ -20,6 +23,16 @@ std::vector<fs::path> link_chain(const fs::path& path) {
     chain.push_back(entry_path(chain.back().parent_path() / target));
   }
   return chain;
+}
+
+std::vector<fs::path> entries_by_name(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
+  }
+  std::ranges::sort(
+      entries, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return entries;
 }
 
 }  // namespace headroom

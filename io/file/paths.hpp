@@ -12,4 +12,7 @@ std::filesystem::path entry_path(const std::filesystem::path& path);
 /// The entry_path() of `path`, and then of each link's target in turn.
 std::vector<std::filesystem::path> link_chain(const std::filesystem::path& path);
 
+/// The entries of a folder that are not hidden, with numbers in names ordered by value.
+std::vector<std::filesystem::path> entries_by_name(const std::filesystem::path& folder);
+
 }  // namespace headroom

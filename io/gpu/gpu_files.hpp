@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/gpu_capture.hpp"
+#include "analysis/model/gpu_usage.hpp"
 
 namespace headroom::gpu {
 

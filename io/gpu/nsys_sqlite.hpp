@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "analysis/model/gpu_capture.hpp"
+#include "analysis/model/gpu_usage.hpp"
 
 namespace headroom::gpu {
 

@@ -46,7 +46,7 @@ static_assert(aspect_columns.size() == aspect_names.size());
 
 Table timings_table(const HistoryEntry& entry) {
   std::vector<TimingRow> rows;
-  for (std::size_t index = 0; const Measurement& measurement : entry.measurements) {
+  for (std::size_t index = 0; const GroupTiming& measurement : entry.measurements) {
     const auto add = [&](const std::string& run, double elapsed_s) {
       rows.push_back(
           {.measurement = index, .run = run, .elapsed_s = elapsed_s, .problem = measurement.problem});
@@ -61,11 +61,11 @@ Table timings_table(const HistoryEntry& entry) {
   return rows;
 }
 
-std::vector<Measurement> measurements_in(const std::vector<TimingRow>& timings) {
-  std::vector<Measurement> measurements;
+std::vector<GroupTiming> measurements_in(const std::vector<TimingRow>& timings) {
+  std::vector<GroupTiming> measurements;
   for (std::optional<std::uint64_t> current; const TimingRow& row : timings) {
     if (row.measurement != std::exchange(current, row.measurement)) {
-      Measurement& measurement = measurements.emplace_back(Measurement{.problem = row.problem});
+      GroupTiming& measurement = measurements.emplace_back(GroupTiming{.problem = row.problem});
       std::ranges::transform(aspect_columns, measurement.setup.begin(),
                              [&](auto column) { return row.*column; });
     }

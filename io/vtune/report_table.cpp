@@ -357,7 +357,7 @@ void read_report_table(const std::string& file, std::string_view text, Result& r
     if (grouping.empty()) grouping = grouping_in(line);
   }
   if (grouping.empty()) throw InputError("{}: expected a header line with 'Function' and 'CPU Time'", file);
-  result.is_report = true;
+  result.is_summed = true;
   ReportReader(file, text, delimited_table(file, text), grouping, result).read();
 }
 

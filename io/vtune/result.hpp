@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/calls/hotspot_options.hpp"
-#include "analysis/model/profile.hpp"
+#include "analysis/model/named_samples.hpp"
 
 // What a VTune result folder or one of VTune's reports says. Times without a unit in their name are in
 // nanoseconds, and instants count from the start of the collection.
@@ -19,74 +18,15 @@ inline constexpr double seconds_per_ns = 1e-9;
 inline constexpr const char* unknown_module = "[Unknown]";
 inline constexpr std::size_t deepest_stack = 10'000;
 
-/// A function, one inlined copy of it, or a loop.
-struct Frame {
-  FunctionPlace place;  ///< without its category
-  FrameKind kind = FrameKind::function;
-  double total = absent;  ///< if a report gives that in place of stacks
-};
+using Frame = NamedSamples::Frame;
+using Site = NamedSamples::Site;
+using Span = NamedSamples::Span;
+using Sample = NamedSamples::Sample;
+using Thread = NamedSamples::Thread;
+using Region = NamedSamples::Region;
 
-/// A sampled stack.
-struct Site {
-  std::vector<std::uint32_t> frames;  ///< the outermost first; not empty
-  std::uint32_t charged = 0;          ///< the frame in whose row VTune shows the time
-  CpuUse use = CpuUse::effective;
-  std::string file;
-  unsigned line = 0;
-};
-
-struct Span {
-  double begin = 0;
-  double end = 0;
-};
-
-/// One sample, or in a report all those of a row.
-struct Sample {
-  std::uint32_t site = 0;
-  std::uint32_t thread = 0;
-  double time = 0;
-  Span span;  ///< in which that CPU time was spent
-};
-
-struct Thread {
-  std::int64_t pid = 0;
-  std::int64_t tid = 0;
-  double wait = absent;
-  double waits = absent;
-};
-
-struct UsageSpan {
-  Span span;
-  int level = 0;
-};
-
-struct Region {
-  FunctionPlace place;
-  int team = 0;  ///< 0 if unknown
-  std::vector<Span> instances;
-};
-
-/// A task or a frame that the program marked through the ITT API.
-struct Mark {
-  std::string domain;
-  std::string task;  ///< empty for a frame
-  double time = 0;
-};
-
-/// A row of a report that is not grouped by function.
-struct GroupRow {
-  std::string name;
-  double time = 0;
-};
-
-struct Result {
-  std::vector<Frame> frames;
-  std::vector<Site> sites;
-  std::vector<Sample> samples;  ///< without those taken while the collection was paused
-  std::vector<Thread> threads;  ///< none in a report
-  bool is_report = false;
-  bool has_stacks = false;
-  bool has_cpu_use = false;
+/// Samples from times at which the collection was paused are left out. A report `is_summed`.
+struct Result : NamedSamples {
   bool is_empty = false;      ///< VTune took no samples
   std::string counted_event;  ///< if set, samples' times are counts of this event
   std::vector<EventTotal> events;
@@ -95,14 +35,6 @@ struct Result {
   double paused_s = absent;
   int cpus = 0;
   int thread_count = 0;  ///< as a summary gives it
-  std::vector<UsageSpan> usage;
-  std::optional<UsageThresholds> thresholds;
-  std::map<UsageClass, double> effective_by_usage;  ///< as a report gives it
-  std::vector<Region> regions;
-  std::vector<Mark> marks;
-
-  std::string grouping;  ///< of `groups`
-  std::vector<GroupRow> groups;
   std::map<std::string, std::string> summary;
   std::map<std::string, double, std::less<>> reported;  ///< by the name of our metric
   Diagnostics diagnostics;

@@ -239,8 +239,13 @@ class DatabaseReader {
   void read_marks() {
     const auto add = [&](const ResultRow& row) {
       const Span span = span_in(row);
-      if (span.begin <= span.end && !is_mostly_paused(span))
-        result_.marks.push_back({row.text(2), row.text(3), span.end - span.begin});
+      if (span.begin > span.end || is_mostly_paused(span)) return;
+      const auto ns = static_cast<std::uint64_t>(span.end - span.begin);
+      const std::string domain = row.text(2);
+      const std::string task = row.text(3);
+      MarkedTimes& marked = result_.marked;
+      (task.empty() ? marked.frames[domain][duration_bin(ns)] : marked.tasks[{domain, task}]) +=
+          Durations::of_one(ns);
     };
     if_table("task_data",
              "SELECT data.start_tsc, data.end_tsc, domain.name, type.name FROM task_data data "
@@ -312,7 +317,7 @@ Result read_result_folder(const fs::path& folder) {
         "folder, or run 'vtune -finalize -r {0}'",
         folder.string());
   }
-  Result result{.has_stacks = true, .has_cpu_use = true};
+  Result result{{.has_stacks = true, .has_cpu_use = true}};
   read_description(folder, result);
   DatabaseReader(file, result).read();
   return result;

@@ -111,7 +111,7 @@ void read_summary(const std::string& file, std::string_view text, Result& result
   if (lines.has("metric name") && !lower_case(lines.value("metric name")).starts_with("metric value"))
     throw InputError("{}: expected the column 'Metric Value' right after 'Metric Name', as VTune writes them",
                      file);
-  result.is_report = true;
+  result.is_summed = true;
   for (const auto& [metric, key] : summary_key_of_metric) {
     if (const double value = lines.number(key); !is_absent(value)) result.reported.try_emplace(metric, value);
   }

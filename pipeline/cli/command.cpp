@@ -6,8 +6,8 @@
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/version.hpp"
+#include "io/text/terminal.hpp"
 #include "pipeline/cli/manual.hpp"
-#include "pipeline/cli/terminal.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
 namespace headroom {

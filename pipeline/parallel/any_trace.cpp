@@ -8,12 +8,6 @@
 
 namespace headroom {
 
-bool wants_thread_rows(const Arguments& arguments) {
-  const std::string rows = arguments.value("rows").value_or("cpu");
-  if (rows != "cpu" && rows != "thread") throw InputError("--rows is cpu or thread, not '{}'", rows);
-  return rows == "thread";
-}
-
 Trace read_any_trace(const Ranks& ranks, const std::filesystem::path& path, const SelectRecords& select,
                      bool has_thread_rows) {
   std::string ovni_folder;

@@ -9,6 +9,6 @@ namespace headroom {
 Trace read_ear_trace(const Ranks& ranks, const std::filesystem::path& path, const SelectRecords& select);
 
 /// A ReadRuns for EAR's files and converted traces. They are small, so the root does all.
-std::vector<Tables> read_ear_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
+std::vector<Tables> read_ear_runs(const Ranks& ranks, const RunsToRead& runs, const AnalysisOptions& options);
 
 }  // namespace headroom

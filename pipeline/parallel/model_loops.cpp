@@ -21,7 +21,7 @@ void add_evidence(const Ranks& ranks, const std::vector<RunInput>& inputs, const
   for (const std::size_t run : runs) {
     for (const std::size_t part : evidence_parts(inputs[run])) {
       parts.emplace_back(run, part);
-      sizes.push_back(inputs[run].parts[part].bytes);
+      sizes.push_back(inputs[run].files[part].bytes);
     }
   }
   EvidenceOfLoops evidence;
@@ -29,7 +29,7 @@ void add_evidence(const Ranks& ranks, const std::vector<RunInput>& inputs, const
     BinaryFinder binaries(search);
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size())) {
       const auto [run, part] = parts[index];
-      gather_evidence(run, part, inputs[run].parts[part], loops, surveys, binaries, evidence);
+      gather_evidence(run, part, inputs[run].files[part], loops, surveys, binaries, evidence);
     }
   });
   std::vector<EvidenceOfLoops> by_owner(ranks.size());
@@ -64,9 +64,10 @@ std::vector<estimates::ModelledRun> model_hot_loops(const Ranks& ranks, const st
                                                     const std::vector<SampledRun>& sampled,
                                                     const std::vector<InspectedCode>& code,
                                                     const std::vector<ModelledCpus>& cpus,
-                                                    perf::LatestSurvey& surveys, const Arguments& arguments) {
+                                                    perf::LatestSurvey& surveys,
+                                                    const AnalysisOptions& options) {
   std::vector<estimates::ModelledRun> runs;
-  SearchFolders search(arguments.values("search"));
+  SearchFolders search(options.search_folders);
   HotLoopModeller modeller;
   const std::size_t runs_at_once =
       (static_cast<std::size_t>(ranks.size()) + ranks_per_run - 1) / ranks_per_run;

@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "analysis/estimates/estimate_tables.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "io/importer/importer.hpp"
 #include "io/perf/survey.hpp"
-#include "pipeline/cli/command.hpp"
 #include "pipeline/parallel/ranks.hpp"
 #include "stages/modelled_cpus.hpp"
-#include "stages/run_input.hpp"
 
 namespace headroom {
 
@@ -18,6 +18,7 @@ std::vector<estimates::ModelledRun> model_hot_loops(const Ranks& ranks, const st
                                                     const std::vector<SampledRun>& sampled,
                                                     const std::vector<InspectedCode>& code,
                                                     const std::vector<ModelledCpus>& cpus,
-                                                    perf::LatestSurvey& surveys, const Arguments& arguments);
+                                                    perf::LatestSurvey& surveys,
+                                                    const AnalysisOptions& options);
 
 }  // namespace headroom

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/estimates/estimate_tables.hpp"
-#include "analysis/profile/profile_tables.hpp"
-#include "analysis/profile/run_profile.hpp"
-#include "analysis/threads/probe_tables.hpp"
+#include "analysis/base/error.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/file/privacy.hpp"
 #include "io/probe/probe_file.hpp"
 #include "io/rules/class_rules.hpp"
-#include "pipeline/cli/hotspot_arguments.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/model_loops.hpp"
 #include "pipeline/parallel/progress.hpp"
@@ -19,7 +15,6 @@
 #include "stages/inspect_code.hpp"
 #include "stages/modelled_cpus.hpp"
 #include "stages/read_rank_file.hpp"
-#include "stages/source_excerpts.hpp"
 
 namespace headroom {
 namespace {
@@ -50,22 +45,39 @@ void add_privacy_of_split_files(const std::vector<SampledRun>& runs) {
   }
 }
 
+/// rocprofv3 counts from the node's boot. 0 for a host whose recording does not tell.
+std::map<std::string, std::int64_t> boot_times(const RunInput& input) {
+  std::map<std::string, std::int64_t> boot_of_host;
+  for (const InputPart& part : input.files) {
+    try {
+      const perf::Features features = perf::read_header(part.path).features;
+      std::int64_t& boot_ns = boot_of_host[features.host];
+      if (features.wall_clock_offset_ns && *features.wall_clock_offset_ns < GpuCapture::latest_ns &&
+          features.counts_from_boot)
+        boot_ns = static_cast<std::int64_t>(*features.wall_clock_offset_ns);
+    } catch (const InputError&) {
+      boot_of_host[""] = 0;
+    }
+  }
+  return boot_of_host;
+}
+
 /// Collective. Only the root gets the runs.
 std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<RunInput>& inputs,
                                         const std::vector<SampleSelection>& selections,
-                                        perf::LatestSurvey& surveys, const Arguments& arguments) {
+                                        perf::LatestSurvey& surveys, const AnalysisOptions& options) {
   std::vector<std::pair<std::size_t, const InputPart*>> parts;
   std::vector<std::uint64_t> sizes;
   for (std::size_t run = 0; run < inputs.size(); ++run) {
-    for (const InputPart& part : inputs[run].parts) {
+    for (const InputPart& part : inputs[run].files) {
       parts.emplace_back(run, &part);
       sizes.push_back(part.bytes);
     }
   }
   std::vector<SampledRun> runs(inputs.size());
   ranks.together([&] {
-    const ClassRules rules = read_class_rules(arguments.value("rules").value_or(""));
-    SearchFolders search(arguments.values("search"));
+    const ClassRules rules = read_class_rules(options.rules_file);
+    SearchFolders search(options.search_folders);
     // Each run has its own copies of the binaries, which are closed before the next.
     std::map<std::size_t, std::vector<const InputPart*>> share_by_run;
     for (const std::size_t index : share_of_rank(sizes, ranks.rank(), ranks.size()))
@@ -87,18 +99,17 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
 /// only from the whole runs, which the root has.
 std::vector<SampledRun> read_filtered(const Ranks& ranks, const std::vector<RunInput>& inputs,
                                       const std::vector<SampledRun>& whole, const SampleFilter& filter,
-                                      perf::LatestSurvey& surveys, const Arguments& arguments) {
+                                      perf::LatestSurvey& surveys, const AnalysisOptions& options) {
   std::vector<WindowsByClock> windows;
   ranks.on_root([&] {
-    for (const SampledRun& run : whole)
-      windows.push_back(selected_times(run, filter, hotspot_options(arguments)));
+    for (const SampledRun& run : whole) windows.push_back(selected_times(run, filter, options.hotspots));
   });
   broadcast(ranks, windows);
   std::vector<SampleSelection> selections;
   selections.reserve(windows.size());
   for (WindowsByClock& of_run : windows)
     selections.push_back({filter, filter.selects_times() ? std::optional(std::move(of_run)) : std::nullopt});
-  return read_rank_files(ranks, inputs, selections, surveys, arguments);
+  return read_rank_files(ranks, inputs, selections, surveys, options);
 }
 
 /// Collective. Only the root gives the tasks and gets the results.
@@ -121,23 +132,19 @@ std::vector<InspectedCode> share_inspection(const Ranks& ranks, std::vector<Insp
 
 }  // namespace
 
-std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments) {
+std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs,
+                                   const AnalysisOptions& options) {
   CpuChoice choice;
-  HotspotOptions options;
-  SampleFilter filter;
-  ranks.together([&] {
-    choice = cpu_choice(arguments.value("cpu"), arguments.value("target"));
-    options = hotspot_options(arguments);
-    filter = sample_filter(arguments);
-  });
+  const SampleFilter& filter = options.filter;
+  ranks.together([&] { choice = cpu_choice(options.cpu, options.target_cpu); });
   perf::LatestSurvey surveys;
-  const std::vector<SampledRun> whole = read_rank_files(
-      ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), surveys, arguments);
+  std::vector<SampledRun> whole =
+      read_rank_files(ranks, runs.inputs, std::vector<SampleSelection>(runs.inputs.size()), surveys, options);
   ranks.on_root([&] { add_privacy_of_split_files(whole); });
-  const std::vector<SampledRun> filtered =
-      filter.description.empty() ? std::vector<SampledRun>()
-                                 : read_filtered(ranks, runs.inputs, whole, filter, surveys, arguments);
-  const std::vector<SampledRun>& sampled = filter.description.empty() ? whole : filtered;
+  std::vector<SampledRun> filtered = filter.description.empty()
+                                         ? std::vector<SampledRun>()
+                                         : read_filtered(ranks, runs.inputs, whole, filter, surveys, options);
+  std::vector<SampledRun>& sampled = filter.description.empty() ? whole : filtered;
 
   std::vector<ModelledCpus> cpus;
   std::vector<InspectionTask> tasks;
@@ -148,27 +155,22 @@ std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, c
     }
     tasks = inspection_tasks(sampled, cpus);
   });
-  const std::vector<InspectedCode> code = share_inspection(ranks, std::move(tasks), runs.inputs.size());
+  std::vector<InspectedCode> code = share_inspection(ranks, std::move(tasks), runs.inputs.size());
   const std::vector<estimates::ModelledRun> modelled =
-      model_hot_loops(ranks, runs.inputs, sampled, code, cpus, surveys, arguments);
+      model_hot_loops(ranks, runs.inputs, sampled, code, cpus, surveys, options);
 
   std::vector<Tables> tables;
   ranks.on_root([&] {
-    SearchFolders search(arguments.values("search"));
-    for (std::size_t run = 0; run < sampled.size(); ++run) {
-      const RunInput& input = runs.inputs[run];
-      Profile profile = profile_of(sampled[run], whole[run], code[run]);
-      describe_cpus(cpus[run], *sampled[run].facts, profile);
-      const Tables estimates = estimates::estimate_run(runs.ids[run], modelled[run], profile);
-      Tables& of_input = tables.emplace_back(
-          profile_tables(runs.ids[run], {input.name, input.format, input.path}, std::move(profile), options));
-      of_input.add(probe_tables(runs.ids[run], sampled[run], code[run], options));
-      Diagnostics about_sources;
-      of_input.add(estimates);
-      const Table sources = source_excerpts(arguments.has("no-source") ? Tables() : of_input, search,
-                                            sampled[run].facts->started_unix_s, about_sources);
-      of_input.add(of_run(runs.ids[run], sources));
-      of_input.add(of_run(runs.ids[run], about_sources.table()));
+    for (std::size_t index = 0; index < sampled.size(); ++index) {
+      Run run{.id = runs.ids[index],
+              .input = runs.inputs[index],
+              .cpus = cpus[index],
+              .code = std::move(code[index]),
+              .hot_loops = modelled[index]};
+      run.measured.samples = std::move(sampled[index]);
+      run.measured.system.boot_unix_ns = boot_times(run.input);
+      if (!filter.description.empty()) run.unfiltered = std::move(whole[index]);
+      tables.push_back(analyse_run(std::move(run), options, runs.importers));
     }
   });
   return tables;

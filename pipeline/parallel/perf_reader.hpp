@@ -5,6 +5,7 @@
 namespace headroom {
 
 /// A ReadRuns for perf recordings. The ranks share first the files, then the sampled functions.
-std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
+std::vector<Tables> read_perf_runs(const Ranks& ranks, const RunsToRead& runs,
+                                   const AnalysisOptions& options);
 
 }  // namespace headroom

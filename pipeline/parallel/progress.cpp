@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "io/text/table_text.hpp"
-#include "pipeline/cli/terminal.hpp"
+#include "io/text/terminal.hpp"
 
 namespace headroom {
 

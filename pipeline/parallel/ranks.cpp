@@ -11,9 +11,9 @@
 
 #include "analysis/base/error.hpp"
 #include "io/file/stop_signals.hpp"
+#include "io/text/terminal.hpp"
 #include "jobs/record/launch.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 // MPI's default error handler aborts the job, so return codes carry no news.
 

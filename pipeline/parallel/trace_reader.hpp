@@ -14,6 +14,7 @@ using AnalyseTrace = std::function<Tables(const Ranks&, std::size_t index)>;
 std::vector<Tables> share_traces(const Ranks& ranks, const RunsToRead& runs, const AnalyseTrace& analyse);
 
 /// A ReadRuns for Paraver traces.
-std::vector<Tables> read_paraver_runs(const Ranks& ranks, const RunsToRead& runs, const Arguments& arguments);
+std::vector<Tables> read_paraver_runs(const Ranks& ranks, const RunsToRead& runs,
+                                      const AnalysisOptions& options);
 
 }  // namespace headroom

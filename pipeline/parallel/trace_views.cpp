@@ -47,11 +47,11 @@ StoredView view_or_diagnostics(const Ranks& ranks, const std::string& view, cons
 
 }  // namespace
 
-ViewSet chosen_views(const Ranks& ranks, const Arguments& arguments, const Texts& defaults) {
-  ViewSet set{.is_default = !arguments.has("view")};
+ViewSet chosen_views(const Ranks& ranks, const AnalysisOptions& options, const Texts& defaults) {
+  ViewSet set{.is_default = options.view_files.empty()};
   std::vector<std::pair<std::string, std::string>> sources_and_texts;
   ranks.on_root([&] {
-    for (const std::string& path : arguments.values("view"))
+    for (const std::string& path : options.view_files)
       sources_and_texts.emplace_back(path, paraver::read_cfg_text(path));
     if (!set.is_default) return;
     for (const std::string& name : defaults)

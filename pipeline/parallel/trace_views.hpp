@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/options.hpp"
 #include "analysis/views/view.hpp"
 #include "analysis/views/view_plan.hpp"
-#include "pipeline/cli/command.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
 namespace headroom {
@@ -17,7 +17,7 @@ struct ViewSet {
 };
 
 /// Collective. The cfgs of `--view`, or else `defaults`: names in configs/views/, without ".cfg".
-ViewSet chosen_views(const Ranks& ranks, const Arguments& arguments, const Texts& defaults);
+ViewSet chosen_views(const Ranks& ranks, const AnalysisOptions& options, const Texts& defaults);
 
 /// The open windows and the histograms of a ViewSet, for one trace.
 class TraceViews {

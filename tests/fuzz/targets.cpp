@@ -44,7 +44,7 @@
 #include "pipeline/parallel/trace_efficiency.hpp"
 #include "pipeline/parallel/trace_views.hpp"
 #include "pipeline/parallel/views.hpp"
-#include "stages/compare_runs.hpp"
+#include "stages/stages.hpp"
 #include "stages/static_loops.hpp"
 #include "stages/trends.hpp"
 
@@ -59,8 +59,9 @@ constexpr std::string_view next_file = "\n--next file--\n";
 bool is_thorough = false;
 
 void fuzz_runs(const std::string& path) {
-  const Arguments arguments{.positional = {path}};
-  Tables tables = read_runs(Ranks{}, find_runs(Ranks{}, arguments), arguments);
+  const AnalysisOptions options;
+  Importers importers(options);
+  Tables tables = analyse_runs(Ranks{}, importers.discover({path}), importers, options);
   if (!is_thorough) return;
   compare_runs(tables, {});
   report::to_html(report::results_document(tables));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/calls/hotspot_options.hpp"
 #include "analysis/model/cpu_use.hpp"
+#include "analysis/model/options.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"

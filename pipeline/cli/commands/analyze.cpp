@@ -3,6 +3,7 @@
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/base/error.hpp"
+#include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/scaling/rows.hpp"
@@ -11,11 +12,11 @@
 #include "io/report/render/html.hpp"
 #include "io/report/sections/results_document.hpp"
 #include "io/store/store.hpp"
-#include "pipeline/cli/terminal.hpp"
-#include "pipeline/parallel/any_trace.hpp"
+#include "io/text/terminal.hpp"
+#include "pipeline/cli/analysis_arguments.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/readers.hpp"
-#include "stages/compare_runs.hpp"
+#include "stages/stages.hpp"
 
 namespace headroom {
 namespace {
@@ -81,19 +82,46 @@ std::pair<std::string, std::string> render_outputs(const Ranks& ranks, Tables& t
   return {std::move(store), std::move(page)};
 }
 
+/// The metrics that sum up an analysis, one row a run.
+Table headline_table(const Tables& tables) {
+  const std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::vector<Column> columns =
+      Table(runs).columns_of(&RunRow::run, &RunRow::name, &RunRow::ranks, &RunRow::threads);
+  for (const MetricName name :
+       MetricNames{"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct", "load_balance_pct",
+                   "communication_efficiency_pct", "computation_scalability_pct", "loops_pct",
+                   "speedup_expected", "speedup_full_vector", "speedup_balanced", "cpu_idle_pct", "energy_j",
+                   "gflops_per_w", "gpu_busy_s"}) {
+    Reals values;
+    for (const RunRow& run : runs) values.push_back(metric_value(tables, run.run, name));
+    if (!std::ranges::all_of(values, is_absent))
+      columns.push_back({.name = std::string(name->name), .values = values});
+  }
+  if (std::ranges::any_of(runs, [](const RunRow& run) { return !run.doubt.empty(); }))
+    columns.push_back(Table(runs).columns_of(&RunRow::doubt).front());
+  return {"headline", "", std::move(columns)};
+}
+
 int analyze_on(const Ranks& ranks, const Arguments& arguments) {
+  AnalysisOptions options;
+  ranks.together([&] { options = analysis_options(arguments); });
+  Importers importers(options);
   std::optional<AnalysisOutput> output;
-  ComparisonOptions options;
   TableFormat format = TableFormat::text;
+  std::vector<RunInput> inputs;
   ranks.on_root([&] {
     format = arguments.table_format();
-    options = {.is_weak = arguments.has("weak"), .predicted_resources = arguments.counts("predict")};
     output.emplace(arguments.required("output"));
+    inputs = importers.discover(arguments.positional);
+    check_options_apply(arguments, importers, inputs);
+    output->check_is_no_input(inputs);
   });
-  const std::vector<RunInput> inputs = find_runs(ranks, arguments);
-  ranks.on_root([&] { output->check_is_no_input(inputs); });
-  Tables tables = read_runs(ranks, inputs, arguments);
+  broadcast(ranks, inputs);
+
+  Tables tables = analyse_runs(ranks, inputs, importers, options);
+
   ranks.on_root([&] {
+    check_frames_were_marked(arguments, importers, inputs, tables);
     add_failed_runs(arguments, tables);
     compare_runs(tables, options);
     print_diagnostics(tables.rows<DiagnosticRow>());

@@ -11,8 +11,8 @@
 #include "io/output/output.hpp"
 #include "io/report/render/markdown.hpp"
 #include "io/report/sections/check_document.hpp"
+#include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "analysis/base/schema.hpp"
+#include "io/text/terminal.hpp"
 #include "jobs/system/node.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
 namespace headroom {

@@ -6,8 +6,8 @@
 #include "analysis/regression/rows.hpp"
 #include "io/report/render/report_file.hpp"
 #include "io/report/sections/trend_document.hpp"
+#include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 #include "stages/trends.hpp"
 
 namespace headroom {

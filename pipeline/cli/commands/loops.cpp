@@ -1,6 +1,6 @@
 #include "io/binary/cpu_models.hpp"
+#include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 #include "pipeline/parallel/progress.hpp"
 #include "stages/static_loops.hpp"
 

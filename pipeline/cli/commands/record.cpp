@@ -1,11 +1,11 @@
 #include "jobs/record/record.hpp"
 
 #include "analysis/base/error.hpp"
+#include "io/text/terminal.hpp"
 #include "jobs/record/attach.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,9 @@
 #include "jobs/study/run.hpp"
 
+#include "io/text/terminal.hpp"
 #include "jobs/study/project_results.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

@@ -3,9 +3,9 @@
 #include "analysis/scaling/rows.hpp"
 #include "io/csv/series_tables.hpp"
 #include "io/extrap/extrap_input.hpp"
+#include "io/text/terminal.hpp"
 #include "io/text/user_text.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

@@ -7,8 +7,8 @@
 #include "analysis/runs/find_run.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/store/store.hpp"
+#include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

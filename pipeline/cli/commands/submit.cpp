@@ -1,11 +1,11 @@
 #include "jobs/study/submit.hpp"
 
 #include "analysis/base/error.hpp"
+#include "io/text/terminal.hpp"
 #include "jobs/study/project_results.hpp"
 #include "jobs/study/run.hpp"
 #include "jobs/system/signal_relay.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/cli/terminal.hpp"
 
 namespace headroom {
 namespace {

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/model/energy.hpp"
+#include "analysis/model/events.hpp"
+#include "analysis/model/gpu_usage.hpp"
+#include "analysis/model/named_samples.hpp"
+#include "analysis/model/profile.hpp"
+#include "analysis/model/sampled_run.hpp"
+#include "analysis/model/trace.hpp"
+
+// The model in the middle. Importers fill a Measurement, whatever their format, and the stages make tables of
+// it:
+//
+//   files -> Importer::read -> Measurement of some parts -> merge -> Measurement of the run -> stages ->
+//   tables
+
+namespace headroom {
+
+/// Facts about a run as a whole.
+struct RunInfo {
+  double elapsed_s = absent;
+  std::string elapsed_gap;                    ///< why that is unknown, or is not the run's time
+  std::optional<std::int64_t> start_unix_ns;  ///< known only if all ranks are on the wall clock
+  /// The code of the diagnostic that puts wall time and waiting in doubt; empty if none does.
+  std::string doubt;
+  /// Command, machine and so on, as text for the table `summary`, which leaves out empty values.
+  std::map<std::string, std::string> summary;
+  Diagnostics diagnostics;
+
+  double whole_elapsed_s() const { return elapsed_gap.empty() ? elapsed_s : absent; }
+  void serialize(auto& archive) {
+    archive(elapsed_s, elapsed_gap, start_unix_ns, doubt, summary, diagnostics);
+  }
+};
+
+/// What a run ran on.
+struct System {
+  /// By host, when the node was booted; 0 if its files do not tell.
+  std::map<std::string, std::int64_t> boot_unix_ns;
+  std::optional<int> ranks;
+  bool has_all_ranks = true;           ///< false if some left no usable file
+  std::optional<int> working_threads;  ///< the most at one time, summed over ranks
+
+  static constexpr bool is_working_time(double time, double busiest) {
+    return time > 0 && 100 * time >= busiest;
+  }
+  void serialize(auto& archive) { archive(boot_unix_ns, ranks, has_all_ranks, working_threads); }
+};
+
+/// All that is known of a run, or of some of its parts. What the source did not measure is empty.
+struct Measurement {
+  RunInfo info;
+  System system;
+  std::optional<SampledRun> samples;
+  std::optional<NamedSamples> named_samples;
+  /// Another tool's profile, or the one that the first stage makes of samples.
+  std::optional<Profile> profile;
+  std::shared_ptr<Trace> trace;    ///< the raw records, for views
+  std::shared_ptr<Events> events;  ///< of the threads of `trace`
+  std::optional<GpuUsage> gpus;
+  std::optional<Energy> energy;
+  /// The run's tables from an earlier analysis, which stand in for all of the above.
+  std::optional<Tables> stored;
+
+  /// Adds other parts of the same run. The order of merging does not matter.
+  void merge(Measurement&& other);
+  /// Only a run of samples has several parts, so nothing else travels between ranks.
+  void serialize(auto& archive) { archive(info, system, samples); }
+};
+
+}  // namespace headroom

@@ -1,0 +1,306 @@
+#include "analysis/profile/named_samples.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "analysis/calls/categories.hpp"
+#include "analysis/calls/rows.hpp"
+#include "analysis/threads/cpu_usage.hpp"
+#include "analysis/threads/rows.hpp"
+#include "analysis/threads/timeline.hpp"
+#include "analysis/threads/working_threads.hpp"
+
+namespace headroom {
+namespace {
+
+using Sample = NamedSamples::Sample;
+using Site = NamedSamples::Site;
+using Span = NamedSamples::Span;
+
+constexpr double seconds_per_ns = 1e-9;
+
+/// Shares a sample's time among sorted spans by their overlap with its own.
+void spread_over(const Sample& sample, const std::vector<Span>& spans, Reals& times) {
+  const auto [begin, end] = sample.span;
+  for (auto span = std::ranges::upper_bound(spans, begin, {}, &Span::end);
+       span != spans.end() && span->begin < end; ++span) {
+    times[static_cast<std::size_t>(span - spans.begin())] +=
+        sample.time * (std::min(span->end, end) - std::max(span->begin, begin)) / std::max(end - begin, 1.0);
+  }
+}
+
+/// The effective time of the samples that falls into each of these sorted spans, which must not overlap.
+Reals effective_time_in(const NamedSamples& named, const std::vector<Span>& spans) {
+  Reals times(spans.size());
+  for (const Sample& sample : named.samples) {
+    if (named.sites[sample.site].use == CpuUse::effective) spread_over(sample, spans, times);
+  }
+  return times;
+}
+
+/// There are no binaries, so a module is known to define only the functions that the samples name.
+class FrameCategories {
+ public:
+  FrameCategories(const std::vector<NamedSamples::Frame>& frames, const std::vector<CategoryRule>& rules)
+      : rules_(rules) {
+    for (const NamedSamples::Frame& frame : frames)
+      symbols_[frame.place.module].insert(symbol_of(frame.place));
+  }
+
+  Category of(const FunctionPlace& place) {
+    if (place.module == "vmlinux") return Category::system;
+    const bool is_library = passes_patterns({"*.so", "*.so.*", "*.[dD][lL][lL]", "*.dylib"}, place.module);
+    const auto defines = [&known = symbols_[place.module]](const std::string& symbol) {
+      return known.contains(symbol);
+    };
+    return modules_.try_emplace(place.module, rules_, place.module, !is_library, defines)
+        .first->second.rule_for(symbol_of(place))
+        .category;
+  }
+
+ private:
+  static const std::string& symbol_of(const FunctionPlace& place) {
+    return place.symbol.empty() ? place.name : place.symbol;
+  }
+
+  const std::vector<CategoryRule>& rules_;
+  std::map<std::string, std::set<std::string>> symbols_;
+  std::map<std::string, ModuleCategories> modules_;
+};
+
+class SampleSummer {
+ public:
+  SampleSummer(const NamedSamples& named, const std::vector<CategoryRule>& rules, Profile& profile)
+      : named_(named), profile_(profile) {
+    FrameCategories categories(named.frames, rules);
+    for (const NamedSamples::Frame& frame : named.frames) {
+      FunctionPlace& place = places_.emplace_back(frame.place);
+      place.category = categories.of(place);
+      profile_.frames.push_back({place.module, place.name, frame.kind, place.category, place.origin});
+    }
+    for (const Site& site : named.sites) categories_.push_back(category_of_site(site));
+  }
+
+  void sum_up() {
+    add_samples();
+    if (named_.groups.empty()) add_functions();
+    if (!named_.groups.empty()) profile_.stacks.clear();
+    if (!named_.is_summed) {
+      add_ranks();
+      add_lines();
+      add_regions();
+      add_timeline();
+    }
+    std::ranges::sort(profile_.threads, {},
+                      [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
+    for (const auto& [span, level] : named_.usage)
+      profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_ns;
+    if (profile_.working_threads > 0) profile_.summary["threads"] = std::to_string(profile_.working_threads);
+    if (named_.is_summed || named_.samples.empty()) return;
+    profile_.summary["processes"] = std::to_string(profile_.ranks);
+    profile_.summary["helper_threads"] =
+        std::to_string(std::ssize(profile_.threads) - profile_.working_threads);
+  }
+
+ private:
+  /// As in recordings, the C library and the kernel work for the runtime or GPU driver that called them.
+  Category category_of_site(const Site& site) const {
+    for (const std::uint32_t frame : std::views::reverse(site.frames)) {
+      const Category category = places_[frame].category;
+      if (is_parallel_runtime(category) || category == Category::gpu) return category;
+      if (!is_service(category)) break;
+    }
+    return places_[site.frames.back()].category;
+  }
+
+  /// Gives each site its stack. Summed samples have one thread, which stands for all.
+  void add_samples() {
+    profile_.threads.resize(named_.is_summed ? 1 : named_.threads.size());
+    for (ThreadProfile& thread : profile_.threads) {
+      if (named_.has_cpu_use) thread.use_times.emplace();
+    }
+    for (const Site& site : named_.sites) profile_.stacks.push_back({site.frames});
+    const int counted = named_.is_summed ? 0 : 1;
+    for (const Sample& sample : named_.samples) {
+      const CpuUse use = named_.sites[sample.site].use;
+      ThreadProfile& thread = profile_.threads[sample.thread];
+      thread.samples += static_cast<std::uint64_t>(counted);
+      thread.category_times[index_of(categories_[sample.site])] += sample.time;
+      if (thread.use_times) (*thread.use_times)[index_of(use)] += sample.time;
+      profile_.stacks[sample.site].add({{},
+                                        sample.time,
+                                        is_spin(use) ? sample.time : 0,
+                                        is_overhead(use) ? sample.time : 0,
+                                        static_cast<double>(counted)});
+    }
+  }
+
+  void add_functions() {
+    std::vector<CallStack> own(places_.size());
+    Reals totals(places_.size());
+    for (std::size_t index = 0; const Site& site : named_.sites) {
+      const CallStack& stack = profile_.stacks[index++];
+      own[site.charged].add(stack);
+      const auto charged = std::ranges::find(site.frames | std::views::reverse, site.charged).base();
+      std::set<std::uint32_t> callers(site.frames.begin(),
+                                      charged == site.frames.begin() ? site.frames.end() : charged);
+      callers.insert(site.charged);
+      for (const std::uint32_t frame : callers) totals[frame] += stack.time;
+    }
+    for (std::size_t frame = 0; frame < places_.size(); ++frame) {
+      const bool is_only_caller = own[frame].time == 0;
+      if (!named_.is_summed && is_only_caller &&
+          (totals[frame] == 0 || named_.frames[frame].kind == FrameKind::loop))
+        continue;
+      profile_.functions.push_back(
+          {places_[frame], static_cast<std::uint64_t>(own[frame].samples), own[frame].time,
+           named_.has_stacks ? totals[frame] : named_.frames[frame].total,
+           named_.has_cpu_use ? own[frame].spin : absent, named_.has_cpu_use ? own[frame].overhead : absent});
+    }
+  }
+
+  /// A rank is a process with a working thread. Wrapper scripts and the tool's own processes count as
+  /// helpers.
+  void add_ranks() {
+    Reals times;
+    for (const ThreadProfile& thread : profile_.threads)
+      times.push_back(std::accumulate(thread.category_times.begin(), thread.category_times.end(), 0.0));
+    const double busiest = times.empty() ? 0 : std::ranges::max(times);
+    std::set<std::int64_t> pids;
+    for (std::size_t index = 0; index < times.size(); ++index) {
+      if (is_working_time(times[index], busiest)) pids.insert(named_.threads[index].pid);
+    }
+    for (std::size_t index = 0; ThreadProfile & thread : profile_.threads) {
+      const NamedSamples::Thread& source = named_.threads[index];
+      thread.is_working = is_working_time(times[index++], busiest);
+      thread.rank = pids.contains(source.pid)
+                        ? static_cast<int>(std::distance(pids.begin(), pids.find(source.pid)))
+                        : 0;
+      thread.tid = source.tid;
+      thread.wait_s = source.wait * seconds_per_ns;
+      thread.waits = source.waits;
+      profile_.working_threads += thread.is_working ? 1 : 0;
+    }
+    profile_.ranks = std::max(static_cast<int>(pids.size()), 1);
+  }
+
+  void add_lines() {
+    std::map<std::uint32_t, FunctionBody> bodies;
+    for (std::size_t index = 0; const Site& site : named_.sites) {
+      const CallStack& stack = profile_.stacks[index++];
+      auto inwards = site.frames | std::views::reverse;
+      const auto function = std::ranges::find_if(
+          inwards, [&](std::uint32_t frame) { return named_.frames[frame].kind != FrameKind::loop; });
+      if (site.line == 0 || function == inwards.end()) continue;
+      bodies.try_emplace(*function, FunctionBody{places_[*function]})
+          .first->second.instructions.push_back(
+              {.file = site.file,
+               .line = site.line,
+               .outer_line = site.file == places_[*function].source.file ? site.line : 0,
+               .self = {.samples = static_cast<std::uint64_t>(stack.samples),
+                        .period = static_cast<std::uint64_t>(stack.time)}});
+    }
+    for (auto& [frame, body] : bodies) profile_.bodies.push_back(std::move(body));
+  }
+
+  /// A region would take its effective time over its team's size, without imbalance and overhead.
+  void add_regions() {
+    for (const NamedSamples::Region& region : named_.regions) {
+      double elapsed = 0;
+      RegionSums sums;
+      for (const Span& span : region.instances) {
+        const auto ns = static_cast<std::uint64_t>(std::fdim(span.end, span.begin));
+        sums.instances_by_bin[duration_bin(ns)] += Durations::of_one(ns);
+        elapsed += span.end - span.begin;
+      }
+      const Reals effective = effective_time_in(named_, region.instances);
+      const int team = region.team > 0 ? region.team : profile_.working_threads / profile_.ranks;
+      const double work = std::accumulate(effective.begin(), effective.end(), 0.0);
+      sums.work_ns_by_team_size[static_cast<unsigned>(team)] = static_cast<std::uint64_t>(work);
+      profile_.regions.push_back({.function = region.place,
+                                  .elapsed = elapsed,
+                                  .gain = std::fdim(elapsed, work / team),
+                                  .sums = sums});
+    }
+  }
+
+  void add_timeline() {
+    if (!profile_.gaps.seconds.empty() || !(profile_.elapsed_s > 0)) return;
+    constexpr double narrowest_bin_s = 0.01;  // a usual sampling period
+    const auto count = static_cast<std::size_t>(
+        std::clamp(profile_.elapsed_s / narrowest_bin_s, 1.0, static_cast<double>(most_activity_bins)));
+    const double bin = profile_.elapsed_s / seconds_per_ns / static_cast<double>(count);
+    Timeline& timeline = profile_.timeline;
+    std::vector<Span> bins;
+    timeline.edges_s.push_back(0);
+    for (double begin = 0; bins.size() < count; begin += bin) {
+      bins.push_back({begin, begin + bin});
+      timeline.edges_s.push_back((begin + bin) * seconds_per_ns);
+    }
+    const Reals none(count);
+    for (const ThreadProfile& thread : profile_.threads) {
+      timeline.rows.push_back({fmt::format("rank {} thread {}", thread.rank, thread.tid),
+                               thread.rank,
+                               thread.tid,
+                               thread.is_working ? 1 : 0,
+                               none,
+                               {none, none, none}});
+    }
+    for (Sample sample : named_.samples) {
+      const Activity activity = categories_[sample.site] == Category::mpi            ? Activity::mpi
+                                : named_.sites[sample.site].use == CpuUse::effective ? Activity::work
+                                                                                     : Activity::runtime;
+      TimelineRow& row = timeline.rows[sample.thread];
+      sample.time *= seconds_per_ns;
+      spread_over(sample, bins, row.by_activity[static_cast<std::size_t>(activity)]);
+      sample.time = (sample.span.end - sample.span.begin) * seconds_per_ns;
+      spread_over(sample, bins, row.alive);
+    }
+    std::ranges::sort(timeline.rows, {}, [](const TimelineRow& row) { return std::pair(row.rank, row.tid); });
+    finish_timeline(timeline);
+  }
+
+  const NamedSamples& named_;
+  Profile& profile_;
+  std::vector<FunctionPlace> places_;  ///< by frame
+  std::vector<Category> categories_;   ///< by site
+};
+
+}  // namespace
+
+void sum_up_named_samples(const NamedSamples& samples, const std::vector<CategoryRule>& rules,
+                          Profile& profile) {
+  SampleSummer(samples, rules, profile).sum_up();
+}
+
+Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,
+                           const HotspotOptions& options) {
+  std::map<UsageClass, double> times = named.effective_by_usage;
+  const int cpus = options.cpus > 0 ? options.cpus : profile.usage.cpus;
+  if (cpus > 0 && !named.usage.empty() && profile.gaps.seconds.empty()) {
+    std::vector<Span> spans(named.usage.size());
+    std::ranges::transform(named.usage, spans.begin(), &NamedSamples::UsageSpan::span);
+    for (std::size_t index = 0; const double time : effective_time_in(named, spans))
+      times[usage_class(named.usage[index++].level, cpus, options.thresholds)] += time;
+  }
+  std::vector<EffectiveUsageRow> by_usage;
+  for (std::size_t usage = 0; usage < usage_class_names.size() && !times.empty(); ++usage)
+    by_usage.push_back({.run = run,
+                        .class_ = std::string(usage_class_names[usage]),
+                        .effective_s = times[static_cast<UsageClass>(usage)] * seconds_per_ns});
+  std::vector<ExportedRow> groups;
+  groups.reserve(named.groups.size());
+  for (const auto& [name, time] : named.groups)
+    groups.push_back(
+        {.run = run, .grouping = named.grouping, .name = name, .cpu_s = time * profile.seconds_per_unit});
+  Tables tables;
+  if (!by_usage.empty()) tables.add(by_usage);
+  if (!groups.empty()) tables.add(groups);
+  return tables;
+}
+
+}  // namespace headroom

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/named_samples.hpp"
+
+namespace headroom {
+
+/// Classes the frames by `rules`, and adds the samples' threads, functions, call paths, lines, regions and
+/// timeline to a profile that has its total time, unit and gaps. Spinning and overhead stay as the source
+/// classed them.
+void sum_up_named_samples(const NamedSamples& samples, const std::vector<CategoryRule>& rules,
+                          Profile& profile);
+
+/// Those of `effective_usage` and `exported_rows` that have rows.
+Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,
+                           const HotspotOptions& options);
+
+}  // namespace headroom
