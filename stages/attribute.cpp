@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <ranges>
+#include <utility>
+
 #include "analysis/calls/categories.hpp"
 #include "analysis/threads/thread_times.hpp"
 #include "io/binary/function_index.hpp"
@@ -113,34 +117,126 @@ void add_self_times(const Samples& samples, LocationNamer& namer) {
   }
 }
 
-void add_stacks(const Samples& samples, LocationNamer& namer, ContextFinder& contexts, SampledRun& run) {
-  std::vector<std::map<CodeAddress, StackWeight>*> leaves_of_path(samples.call_paths.size());
-  const auto key_of = [&](const NamedLocations::Place& place) {
-    return namer.named().functions[place.function].key;
-  };
-  for (const SampledThread& thread : samples.threads) {
-    for (const SampleCount& count : stacks_of(thread, samples)) {
-      auto& leaves = leaves_of_path[count.callers];
-      if (!leaves) {
-        std::vector<CallSite> callers;
-        for (const std::uint32_t location : samples.call_paths[count.callers]) {
-          const NamedLocations::Place place = namer.name(location);
-          callers.push_back({key_of(place), place.address});
-        }
-        leaves = &run.stacks[callers];
+/// Enters one file's stacks into the run's tree, and each rank's times into that and the flat profile.
+class StackAdder {
+ public:
+  StackAdder(const Samples& samples, LocationNamer& namer, ContextFinder& contexts, SampledRun& run)
+      : samples_(samples),
+        namer_(namer),
+        contexts_(contexts),
+        run_(run),
+        callers_(samples.call_paths.size()) {}
+
+  /// `threads` are all those of the rank.
+  void add_rank(int rank, const std::vector<const SampledThread*>& threads) {
+    std::map<std::uint32_t, FunctionSamples> functions;
+    for (const SampledThread* thread : threads) {
+      for (const SampleCount& count : thread->counts) {
+        const NamedLocations::Place leaf = namer_.name(count.leaf);
+        functions[leaf.function].dense[kept_address(leaf)] += as_real(count.weight.period);
       }
-      const NamedLocations::Place leaf = namer.name(count.leaf);
-      const CpuUse use = contexts.context_of(leaf.function, count.callers).use;
-      StackWeight& weight = (*leaves)[key_of(leaf)];
-      weight.all += count.weight;
-      weight.spin_period += is_spin(use) ? count.weight.period : 0;
-      weight.overhead_period += is_overhead(use) ? count.weight.period : 0;
-      if (samples.stack_source != StackSource::unwound_sparsely &&
-          namer.function(leaf.function).has_loops_analysed)
-        weight.by_address[leaf.address] += count.weight;
+      if (samples_.stack_source == StackSource::none) continue;
+      for (const SampleCount& count : stacks_of(*thread, samples_))
+        add_stack(count, functions[namer_.name(count.leaf).function]);
+    }
+    std::vector<CallTree::Value> flat;
+    std::vector<CallTree::Value> times;
+    for (auto& [function, sampled] : functions) {
+      const FrameId frame = run_.flat_profile.intern({.code = namer_.named().functions[function].key});
+      flat.push_back(
+          {.node = run_.flat_profile.child(CallTree::root, frame), .amount = sum_of(sampled.dense)});
+      if (samples_.stack_source == StackSource::none)
+        sampled.paths[function_node(0, function)] = sampled.dense;
+      add_times(sampled, times);
+    }
+    run_.flat_profile.keep_rank(rank, std::move(flat));
+    run_.stacks.keep_rank(rank, std::move(times));
+    if (samples_.stack_source == StackSource::none) run_.has_rank_without_stacks = true;
+  }
+
+ private:
+  using NodeId = CallTree::NodeId;
+  using FrameId = CallTree::FrameId;
+  using PeriodByAddress = std::map<std::uint64_t, double>;
+
+  /// Of one rank.
+  struct FunctionSamples {
+    PeriodByAddress dense;
+    std::map<NodeId, PeriodByAddress> paths;  ///< the stacks that end in it
+  };
+
+  static double sum_of(const PeriodByAddress& periods) {
+    double sum = 0;
+    for (const auto& [address, period] : periods) sum += period;
+    return sum;
+  }
+
+  void add_stack(const SampleCount& count, FunctionSamples& sampled) {
+    const NamedLocations::Place leaf = namer_.name(count.leaf);
+    const NodeId node = function_node(count.callers, leaf.function);
+    const CpuUse use = contexts_.context_of(leaf.function, count.callers).use;
+    const double period = as_real(count.weight.period);
+    run_.stacks.add(
+        is_sparse() ? node : instruction_node(node, kept_address(leaf)),
+        {{period, is_spin(use) ? period : 0, is_overhead(use) ? period : 0, as_real(count.weight.samples)}});
+    if (period > 0) sampled.paths[node][kept_address(leaf)] += period;
+  }
+
+  /// Splits a function's self time among its paths as its stacks are, and then among its instructions. For
+  /// that, the dense samples are better than sparse stacks, but with many paths they would give too many
+  /// values.
+  void add_times(const FunctionSamples& sampled, std::vector<CallTree::Value>& times) {
+    constexpr std::size_t most_dense_paths = 4;
+    const double self = sum_of(sampled.dense);
+    double in_stacks = 0;
+    for (const auto& [node, periods] : sampled.paths) in_stacks += sum_of(periods);
+    for (const auto& [node, periods] : sampled.paths) {
+      const bool uses_dense = is_sparse() && sampled.paths.size() <= most_dense_paths;
+      const double scale = (uses_dense ? sum_of(periods) : self) / in_stacks;
+      for (const auto& [address, period] : uses_dense ? sampled.dense : periods)
+        times.push_back({.node = instruction_node(node, address), .amount = std::round(period * scale)});
     }
   }
-}
+
+  bool is_sparse() const { return samples_.stack_source == StackSource::unwound_sparsely; }
+
+  /// Only code that is inspected has lines and loops to tell its addresses apart.
+  std::uint64_t kept_address(const NamedLocations::Place& place) {
+    return namer_.function(place.function).has_loops_analysed ? place.address : no_function;
+  }
+
+  NodeId instruction_node(NodeId function, std::uint64_t address) {
+    if (address == no_function) return function;
+    if (!instruction_) instruction_ = run_.stacks.intern({.kind = FrameKind::instruction});
+    return run_.stacks.child(function, *instruction_, address);
+  }
+
+  NodeId function_node(std::uint32_t path, std::uint32_t function) {
+    auto& [caller, address] = callers_[path];
+    if (caller == CallTree::root) {
+      for (const std::uint32_t location : std::views::reverse(samples_.call_paths[path])) {
+        const NamedLocations::Place site = namer_.name(location);
+        caller = run_.stacks.child(caller, frame_of(site.function), std::exchange(address, site.address));
+      }
+    }
+    return run_.stacks.child(caller, frame_of(function), address);
+  }
+
+  FrameId frame_of(std::uint32_t function) {
+    while (frames_.size() <= function)
+      frames_.push_back(run_.stacks.intern({.code = namer_.named().functions[frames_.size()].key}));
+    return frames_[function];
+  }
+
+  const Samples& samples_;
+  LocationNamer& namer_;
+  ContextFinder& contexts_;
+  SampledRun& run_;
+  std::vector<std::pair<NodeId, std::uint64_t>>
+      callers_;                  ///< by call path: the innermost, and its call's address
+  std::vector<FrameId> frames_;  ///< by function
+  std::optional<FrameId> instruction_;
+};
 
 }  // namespace
 
@@ -160,7 +256,11 @@ void attribute_samples(const FileSamples& file, const ClassRules& rules, Sampled
   LocationNamer namer(samples, file.binary_of, rules, run);
   ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
-  if (samples.stack_source != StackSource::none) add_stacks(samples, namer, contexts, run);
+  std::map<int, std::vector<const SampledThread*>> threads_of_rank;
+  for (const SampledThread& thread : samples.threads)
+    threads_of_rank[file.rank_of_pid.at(thread.pid)].push_back(&thread);
+  StackAdder stacks(samples, namer, contexts, run);
+  for (const auto& [rank, of_rank] : threads_of_rank) stacks.add_rank(rank, of_rank);
 
   std::vector<SplitThread> threads = split_threads(samples, namer.named(), contexts);
   if (file.replay) {
@@ -179,6 +279,7 @@ void attribute_samples(const FileSamples& file, const ClassRules& rules, Sampled
     const SampledThread& thread = samples.threads[index];
     RankSummary& rank = run.ranks[file.rank_of_pid.at(thread.pid)];
     rank.span.cover(thread.seen);
+    rank.is_selected = rank.is_selected || thread.is_selected;
     rank.threads[thread.tid] = std::move(threads[index].summary);
   }
 }

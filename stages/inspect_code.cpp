@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "analysis/calls/weighted_stacks.hpp"
 #include "analysis/threads/probed_places.hpp"
 #include "io/binary/elf_file.hpp"
 #include "io/binary/symbol_origins.hpp"
@@ -94,15 +93,15 @@ std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const SampledRun& run = runs[index];
     const std::uint64_t run_period = run.total().period;
-    std::map<CodeAddress, double> in_callees = callee_periods(weighted_stacks(run));
     const std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
     std::map<CodeAddress, std::set<std::uint64_t>> call_sites = probed;
-    for (const auto& [callers, leaves] : run.stacks) {
-      for (const CallSite& site : callers) call_sites[site.function].insert(site.address);
+    for (CallTree::NodeId node = 1; node < run.stacks.size(); ++node) {
+      if (const CallTree::NodeId caller = run.stacks[node].parent; caller != CallTree::root)
+        call_sites[run.stacks.frame_of(caller).code].insert(run.stacks[node].address);
     }
     for (const auto& [key, function] : run.functions) {
       const bool matters = !function.self_by_address.empty() || probed.contains(key) ||
-                           in_callees[key] >= inspected_caller_share * static_cast<double>(run_period);
+                           function.callee_period >= inspected_caller_share * static_cast<double>(run_period);
       if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
       const SampledModule& module = run.modules.at(key.module);
       by_function.try_emplace(key, key, module.binary, module.debug_files)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -14,194 +15,330 @@
 namespace headroom {
 namespace {
 
-constexpr std::array<std::string_view, 3> frame_kind_names{"function", "inlined", "loop"};
+using NodeId = CallTree::NodeId;
+using FrameId = CallTree::FrameId;
 
-/// Stacks that share their first frames share nodes. Node 0 is the root, and has no frame.
-class FrameTree {
- public:
-  struct Node {
-    std::uint32_t frame = 0;
-    CallStack self;   ///< of the stacks that end here
-    CallStack total;  ///< of those that pass through
-    std::map<std::uint32_t, std::size_t> children;
-  };
+bool is_shown(const StackFrame& frame, bool is_called_by_user_code, const HotspotOptions& options) {
+  if (frame.kind == FrameKind::loop && options.loop_mode == LoopMode::function_only) return false;
+  if (frame.kind != FrameKind::loop && options.loop_mode == LoopMode::loop_only) return false;
+  if (frame.kind == FrameKind::inlined && !options.shows_inlined) return false;
+  if (is_user_code(frame.category) || options.stack_mode == StackMode::all ||
+      frame.module == truncated_stack_name)
+    return true;
+  return options.stack_mode == StackMode::user_plus_one && is_called_by_user_code;
+}
 
-  void add(const CallStack& stack, const auto& frames) {
-    std::size_t node = 0;
-    for (const std::uint32_t frame : frames) {
-      const auto [child, is_new] = nodes_[node].children.try_emplace(frame, nodes_.size());
-      node = child->second;
-      if (is_new) nodes_.push_back({frame});
-      nodes_[node].total.add(stack);
-    }
-    nodes_[node].self.add(stack);
+/// Names a path without user code by its innermost module that is not just a service, such as libgomp.
+StackFrame stand_in(const CallTree& tree, NodeId node, const HotspotOptions& options) {
+  if (options.loop_mode == LoopMode::loop_only) return {.name = "[Outside any loop]"};
+  const std::vector<NodeId> path = tree.path(node);
+  const auto client =
+      std::ranges::find_if(path, [&](NodeId id) { return !is_service(tree.frame_of(id).category); });
+  const StackFrame& frame = tree.frame_of(client == path.end() ? node : *client);
+  return {frame.module, frame.module.starts_with('[') ? frame.module : "[" + frame.module + "]",
+          FrameKind::function, frame.category};
+}
+
+/// A finished tree in which the values of each path of `source` lie at `place(tree, its node)`. `frames` are
+/// those of the source, in the new tree.
+CallTree derived_tree(const CallTree& source, const auto& place) {
+  CallTree tree;
+  std::vector<FrameId> frames(source.frames().size());
+  std::ranges::transform(source.frames(), frames.begin(),
+                         [&](const StackFrame& frame) { return tree.intern(frame); });
+  std::vector<NodeId> targets(source.size());
+  for (NodeId node = 1; node < source.size(); ++node) {
+    if (source[node].ends_path) tree.add(targets[node] = place(tree, frames, node), source[node].exclusive);
   }
+  tree.share_ranks(source, targets);
+  tree.finish();
+  return tree;
+}
 
-  /// The time below which nodes are left out, so that at most `most` remain.
-  double smallest_kept(std::size_t most) const {
-    if (nodes_.size() <= most + 1) return 0;
-    Reals times(nodes_.size());
-    std::ranges::transform(nodes_, times.begin(), [](const Node& node) { return node.total.time; });
-    std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(most), std::greater{});
-    return std::nextafter(times[most], std::numeric_limits<double>::infinity());
-  }
-
-  /// Calls `visit(parent's number, depth, node or nullptr, self, total)` in depth-first order, the largest
-  /// child first; it returns the number of the row. Small children are joined into one without a node.
-  void walk(double smallest, const auto& visit, std::size_t node = 0, std::int64_t number = -1,
-            int depth = 0) const {
-    std::vector<const Node*> children;
-    for (const auto& [frame, child] : nodes_[node].children) children.push_back(&nodes_[child]);
-    std::ranges::stable_sort(children, std::greater{}, [](const Node* child) { return child->total.time; });
-    CallStack small;
-    for (const Node* child : children) {
-      if (child->total.time < smallest) {
-        small.add(child->total);
-      } else {
-        walk(smallest, visit, static_cast<std::size_t>(child - nodes_.data()),
-             visit(number, depth, child, child->self, child->total), depth + 1);
+/// A frame that the modes hide gives its time to the nearest caller that is shown. A path of which nothing is
+/// left keeps its time under "[Outside any loop]", or under the name of its module in brackets.
+CallTree attributed_tree(const CallTree& all, const HotspotOptions& options) {
+  return derived_tree(all, [&](CallTree& tree, const std::vector<FrameId>& frames, NodeId end) {
+    NodeId shown = CallTree::root;
+    bool is_called_by_user_code = false;
+    bool has_name = false;
+    for (const std::vector<NodeId> path = all.path(end); const NodeId node : std::views::reverse(path)) {
+      const StackFrame& frame = all.frame_of(node);
+      if (is_shown(frame, is_called_by_user_code, options)) {
+        shown = tree.child(shown, frames[all[node].frame]);
+        has_name = has_name || frame.module != truncated_stack_name;
       }
+      is_called_by_user_code = is_user_code(frame.category);
     }
-    if (small.time > 0) visit(number, depth, nullptr, small, small);
-  }
+    return has_name ? shown : tree.child(shown, tree.intern(stand_in(all, end, options)));
+  });
+}
 
- private:
-  std::vector<Node> nodes_{1};
+/// Each path runs from its innermost frame outwards.
+CallTree reversed_tree(const CallTree& top_down) {
+  return derived_tree(top_down, [&](CallTree& tree, const std::vector<FrameId>& frames, NodeId end) {
+    NodeId reversed = CallTree::root;
+    for (const NodeId node : top_down.path(end))
+      reversed = tree.child(reversed, frames[top_down[node].frame]);
+    return reversed;
+  });
+}
+
+FrameLabel frame_label(const StackFrame& frame) {
+  constexpr std::array frame_kind_names{"function", "inlined", "loop", "instruction"};
+  return {frame.name, frame.module, frame_kind_names[static_cast<std::size_t>(frame.kind)],
+          std::string(category_names[index_of(frame.category)])};
+}
+
+/// By frame. Recursion counts once.
+struct FrameValues {
+  std::vector<CallValues> exclusive, inclusive;
+
+  explicit FrameValues(const CallTree& tree) : exclusive(tree.frames().size()), inclusive(exclusive) {
+    for (NodeId node = 1; node < tree.size(); ++node) {
+      if (!tree[node].ends_path) continue;
+      exclusive[tree[node].frame] += tree[node].exclusive;
+      for (const FrameId frame : tree.frames_on_path(node)) inclusive[frame] += tree[node].exclusive;
+    }
+  }
 };
 
-class TreeTables {
+class CallTables {
  public:
-  TreeTables(const Profile& profile, const AttributedStacks& attributed)
-      : frames_(attributed.frames), stacks_(attributed.stacks), scale_(profile), total_(profile.total()) {}
+  CallTables(const Profile& profile, const HotspotOptions& options)
+      : profile_(profile), tree_(attributed_tree(profile.calls, options)), scale_(profile) {}
 
-  Table top_down() const {
-    FrameTree tree;
-    for (const CallStack& stack : stacks_) tree.add(stack, stack.frames);
-    return tree_rows(tree, tree.smallest_kept(20'000));
+  Table functions() const {
+    std::vector<FunctionRow> rows;
+    for (const FunctionProfile& row : profile_.functions) {
+      const FunctionPlace& place = row.place;
+      rows.push_back({.module = place.module,
+                      .function = place.name,
+                      .samples = row.samples,
+                      .self_s = scale_.seconds(row.self),
+                      .self_pct = scale_.percent(row.self),
+                      .total_s = scale_.seconds(row.total),
+                      .total_pct = scale_.percent(row.total),
+                      .spin_s = scale_.seconds(row.spin),
+                      .overhead_s = scale_.seconds(row.overhead),
+                      .category = std::string(category_names[index_of(place.category)]),
+                      .source = source_text(place.source),
+                      .symbol = place.symbol,
+                      .build_id = place.build_id,
+                      .qualifier = place.qualifier,
+                      .file = place.origin.file});
+      static_cast<RankBalance&>(rows.back()) = balance(row.by_rank.spread, row.self);
+    }
+    return rows;
   }
 
-  Table bottom_up() const {
-    FrameTree tree;
-    for (const CallStack& stack : stacks_) tree.add(stack, std::views::reverse(stack.frames));
-    std::vector<BottomUpRow> rows;
-    for (const TopDownRow& node : tree_rows(tree, std::max(tree.smallest_kept(5'000), 1e-4 * total_))) {
-      BottomUpRow& row = rows.emplace_back(BottomUpRow{node});
-      row.self_s = node.total_s;
-      row.self_pct = node.total_pct;
-      row.spin_s = node.spin_s;
-      row.overhead_s = node.overhead_s;
+  /// A function is hot if it has, on some rank, 1% of the mean rank's time.
+  Table function_ranks() const {
+    constexpr std::size_t most_functions = 20;
+    constexpr std::size_t most_rows = 50'000;
+    const std::vector<int>& ranks = profile_.counted_ranks;
+    std::vector<const FunctionProfile*> hot;
+    for (const FunctionProfile& function : profile_.functions) {
+      const RankAmounts& amounts = function.by_rank;
+      if (!amounts.of_rank.empty() && !is_absent(balance(amounts.spread, function.self).rank_max_s) &&
+          scale_.percent(amounts.spread.most * as_real(ranks.size())) >= 1)
+        hot.push_back(&function);
     }
+    std::ranges::stable_sort(hot, std::greater{},
+                             [](const auto* function) { return function->by_rank.spread.most; });
+    std::vector<FunctionRankRow> rows;
+    for (const FunctionProfile* function : hot | std::views::take(most_functions)) {
+      if (rows.size() + ranks.size() > most_rows) break;
+      const FunctionPlace& place = function->place;
+      std::map<int, double> times(function->by_rank.of_rank.begin(), function->by_rank.of_rank.end());
+      const double fit = function->self / static_cast<double>(function->by_rank.spread.sum);
+      for (const int rank : ranks)
+        rows.push_back(
+            {"", place.module, place.name, place.qualifier, rank, scale_.seconds(times[rank] * fit)});
+    }
+    return rows;
+  }
+
+  Table top_down() const { return tree_rows(tree_, 20'000, 0); }
+
+  Table bottom_up() const {
+    std::vector<BottomUpRow> rows;
+    for (const TopDownRow& node : tree_rows(reversed_tree(tree_), 5'000, 1e-4 * profile_.total()))
+      rows.push_back({node, node, "", node.total_s, node.total_pct, node.spin_s, node.overhead_s});
     return rows;
   }
 
   Table hotspots() const {
-    std::vector<std::uint32_t> ranked;
-    std::vector<std::pair<CallStack, CallStack>> self_and_total(frames_.size());
-    for (const CallStack& stack : stacks_) {
-      self_and_total[stack.frames.back()].first.add(stack);
-      for (const std::uint32_t frame : std::set(stack.frames.begin(), stack.frames.end()))
-        self_and_total[frame].second.add(stack);
+    const auto [exclusive, inclusive] = FrameValues(tree_);
+    const std::vector<RankAmounts> by_rank = tree_.exclusive_by_rank(false);
+    std::vector<std::tuple<double, double, FrameId>> order;
+    for (FrameId frame = 0; frame < inclusive.size(); ++frame) {
+      if (inclusive[frame].time() > 0)
+        order.emplace_back(-exclusive[frame].time(), -inclusive[frame].time(), frame);
     }
-    for (std::uint32_t frame = 0; frame < frames_.size(); ++frame) {
-      if (self_and_total[frame].second.time > 0) ranked.push_back(frame);
-    }
-    std::ranges::stable_sort(ranked, std::greater{}, [&](std::uint32_t frame) {
-      return std::pair(self_and_total[frame].first.time, self_and_total[frame].second.time);
-    });
+    std::ranges::sort(order);
     std::vector<HotspotRow> rows;
-    rows.reserve(ranked.size());
-    for (const std::uint32_t frame : ranked)
-      rows.push_back({frame_label(&frames_[frame]),
-                      frame_times(self_and_total[frame].first, self_and_total[frame].second)});
+    for (const FrameId frame : order | std::views::elements<2>) {
+      rows.push_back({frame_label(tree_.frames()[frame]), frame_times(exclusive[frame], inclusive[frame]),
+                      balance(by_rank[frame].spread, exclusive[frame].time())});
+    }
     return rows;
   }
 
   Table calls() const {
-    std::map<std::pair<std::uint32_t, std::uint32_t>, double> time_of_call;
-    for (const CallStack& stack : stacks_) {
-      std::set<std::pair<std::uint32_t, std::uint32_t>> calls;
-      for (std::size_t depth = 1; depth < stack.frames.size(); ++depth)
-        calls.emplace(stack.frames[depth - 1], stack.frames[depth]);
-      for (const auto& call : calls) time_of_call[call] += stack.time;
+    using Call = std::pair<FrameId, FrameId>;
+    std::map<Call, CallValues> values_of_call;
+    const std::vector<CallValues> inclusive = tree_.inclusive();
+    const auto call_to = [&](NodeId node) {
+      return Call(tree_[tree_[node].parent].frame, tree_[node].frame);
+    };
+    for (NodeId node = 1; node < tree_.size(); ++node) {
+      // Of a recursive call, only the outermost counts.
+      NodeId outer = tree_[node].parent;
+      if (outer == CallTree::root) continue;
+      while (tree_[outer].parent != CallTree::root && call_to(outer) != call_to(node))
+        outer = tree_[outer].parent;
+      if (tree_[outer].parent == CallTree::root) values_of_call[call_to(node)] += inclusive[node];
     }
-    std::vector<std::pair<std::pair<std::uint32_t, std::uint32_t>, double>> calls(time_of_call.begin(),
-                                                                                  time_of_call.end());
-    std::ranges::stable_sort(calls, std::greater{}, [](const auto& call) { return call.second; });
+    std::vector<std::pair<Call, CallValues>> calls(values_of_call.begin(), values_of_call.end());
+    std::ranges::stable_sort(calls, std::greater{}, [](const auto& call) { return call.second.time(); });
     std::vector<CallRow> rows;
-    for (const auto& [call, time] : calls | std::views::take(20'000)) {
-      const StackFrame& caller = frames_[call.first];
-      const StackFrame& callee = frames_[call.second];
-      rows.push_back({.caller = caller.name,
-                      .callee = callee.name,
-                      .total_s = scale_.seconds(time),
-                      .total_pct = scale_.percent(time),
-                      .caller_module = caller.module,
-                      .callee_module = callee.module});
+    for (const auto& [call, values] : calls | std::views::take(20'000)) {
+      const StackFrame& caller = tree_.frames()[call.first];
+      const StackFrame& callee = tree_.frames()[call.second];
+      rows.push_back({"", caller.name, callee.name, scale_.seconds(values.time()),
+                      scale_.percent(values.time()), caller.module, callee.module});
     }
     return rows;
   }
 
   Table heaviest_stacks() const {
-    std::vector<const CallStack*> heaviest(stacks_.size());
-    std::ranges::transform(stacks_, heaviest.begin(), [](const CallStack& stack) { return &stack; });
-    std::ranges::stable_sort(heaviest, std::greater{}, &CallStack::time);
+    std::vector<NodeId> ends;
+    for (NodeId node = 1; node < tree_.size(); ++node) {
+      if (tree_[node].ends_path) ends.push_back(node);
+    }
+    std::ranges::stable_sort(ends, std::greater{}, [&](NodeId node) { return tree_[node].exclusive.time(); });
     std::vector<StackRow> rows;
-    for (const CallStack* stack : heaviest | std::views::take(200)) {
+    for (const NodeId end : ends | std::views::take(200)) {
       std::vector<std::string_view> callers;
-      for (std::size_t depth = stack->frames.size() - 1; depth-- > 0;)
-        callers.push_back(frames_[stack->frames[depth]].name);
-      const StackFrame& leaf = frames_[stack->frames.back()];
-      rows.push_back({.function = leaf.name,
-                      .module = leaf.module,
-                      .self_s = scale_.seconds(stack->time),
-                      .self_pct = scale_.percent(stack->time),
-                      .callers = fmt::format("{}", fmt::join(callers, " <- "))});
+      for (const NodeId node : tree_.path(tree_[end].parent)) callers.push_back(tree_.frame_of(node).name);
+      const double time = tree_[end].exclusive.time();
+      rows.push_back({"", tree_.frame_of(end).name, tree_.frame_of(end).module, scale_.seconds(time),
+                      scale_.percent(time), fmt::format("{}", fmt::join(callers, " <- "))});
     }
     return rows;
   }
 
  private:
-  static FrameLabel frame_label(const StackFrame* frame) {
-    if (!frame) return {.function = "[others]"};
-    return {.function = frame->name,
-            .module = frame->module,
-            .kind = std::string(frame_kind_names[static_cast<std::size_t>(frame->kind)]),
-            .category = std::string(category_names[index_of(frame->category)])};
+  /// The ranks' amounts tell how `time` is shared among them. They add up to it unless they were estimated
+  /// from each rank's own few stacks, or rounded by another tool; if they are off by a tenth, they tell
+  /// nothing.
+  RankBalance balance(const Spread& spread, double time) const {
+    const std::size_t ranks = profile_.counted_ranks.size();
+    const double seconds = scale_.seconds(time);
+    if (ranks == 0) return {};
+    if (time == 0) return {seconds, seconds, seconds};
+    if (ranks == 1) return {seconds, seconds, seconds, profile_.counted_ranks.front()};
+    const double fit = time / static_cast<double>(spread.sum);
+    const double mean_s = seconds / as_real(ranks);
+    if (!(std::abs(1 / fit - 1) <= 0.1)) return {.rank_mean_s = mean_s};
+    return {spread.ranks < ranks ? 0 * mean_s : std::min(scale_.seconds(spread.least * fit), mean_s), mean_s,
+            std::max(scale_.seconds(spread.most * fit), mean_s), spread.worst_rank};
   }
 
-  FrameTimes frame_times(const CallStack& self, const CallStack& total) const {
-    return {.self_s = scale_.seconds(self.time),
-            .self_pct = scale_.percent(self.time),
-            .total_s = scale_.seconds(total.time),
-            .total_pct = scale_.percent(total.time),
-            .spin_s = scale_.seconds(total.spin),
-            .overhead_s = scale_.seconds(total.overhead),
-            .stack_samples = self.samples};
+  FrameTimes frame_times(const CallValues& exclusive, const CallValues& inclusive) const {
+    return {.self_s = scale_.seconds(exclusive.time()),
+            .self_pct = scale_.percent(exclusive.time()),
+            .total_s = scale_.seconds(inclusive.time()),
+            .total_pct = scale_.percent(inclusive.time()),
+            .spin_s = scale_.seconds(inclusive[CallMetric::spin]),
+            .overhead_s = scale_.seconds(inclusive[CallMetric::overhead]),
+            .stack_samples = exclusive[CallMetric::samples]};
   }
 
-  std::vector<TopDownRow> tree_rows(const FrameTree& tree, double smallest) const {
+  /// Depth first, the largest child first. Of each node's children, those under `smallest`, or beyond the
+  /// `most` largest nodes of the tree, are joined into one row.
+  std::vector<TopDownRow> tree_rows(const CallTree& tree, std::size_t most, double smallest) const {
+    const std::vector<CallValues> inclusive = tree.inclusive();
+    const auto time_of_node = [&](NodeId node) { return inclusive[node].time(); };
+    std::vector<NodeId> by_time(tree.size() - 1);
+    std::iota(by_time.begin(), by_time.end(), 1);
+    std::ranges::stable_sort(by_time, std::greater{}, time_of_node);
+    if (by_time.size() > most)
+      smallest = std::max(smallest, std::nextafter(time_of_node(by_time[most]), HUGE_VAL));
+    std::vector<std::vector<NodeId>> children(tree.size());
+    for (const NodeId node : by_time) children[tree[node].parent].push_back(node);
+
     std::vector<TopDownRow> rows;
-    tree.walk(smallest, [&](std::int64_t parent, int depth, const FrameTree::Node* node,
-                            const CallStack& self, const CallStack& total) {
-      const std::int64_t number = std::ssize(rows);
-      rows.push_back({{frame_label(node ? &frames_[node->frame] : nullptr), number, parent, depth},
-                      frame_times(self, total)});
-      return number;
-    });
+    Reals times;
+    std::vector<std::int64_t> row_of_node(tree.size(), -1);
+    const auto add_children = [&](const auto& again, NodeId parent, std::int64_t depth) -> void {
+      const auto add = [&](FrameLabel label, const CallValues& exclusive, const CallValues& all) {
+        rows.push_back(
+            {{std::move(label), std::ssize(rows), row_of_node[parent], depth}, frame_times(exclusive, all)});
+        times.push_back(all.time());
+      };
+      CallValues small;
+      for (const NodeId node : children[parent]) {
+        row_of_node[node] = std::ssize(rows);
+        if (time_of_node(node) < smallest) {
+          small += inclusive[node];
+        } else {
+          add(frame_label(tree.frame_of(node)), tree[node].exclusive, inclusive[node]);
+          again(again, node, depth + 1);
+        }
+      }
+      if (small.time() > 0) add({.function = "[others]"}, small, small);
+    };
+    add_children(add_children, CallTree::root, 0);
+
+    CallTree::Groups groups(tree.size());
+    for (NodeId node = 1; node < tree.size(); ++node) {
+      if (row_of_node[node] < 0) row_of_node[node] = row_of_node[tree[node].parent];
+      if (!(tree[node].exclusive.time() > 0)) continue;
+      for (std::int64_t row = row_of_node[node]; row >= 0; row = rows[static_cast<std::size_t>(row)].parent)
+        groups[node].push_back(static_cast<std::uint32_t>(row));
+    }
+    const std::vector<RankAmounts> by_rank = tree.by_rank(groups, rows.size());
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      static_cast<RankBalance&>(rows[row]) = balance(by_rank[row].spread, times[row]);
     return rows;
   }
 
-  const std::vector<StackFrame>& frames_;
-  const std::vector<CallStack>& stacks_;
+  const Profile& profile_;
+  CallTree tree_;
   ProfileScale scale_;
-  double total_;
 };
 
 }  // namespace
 
-std::vector<Table> call_tree_tables(const Profile& profile, const AttributedStacks& attributed) {
-  const TreeTables tables(profile, attributed);
-  return {tables.top_down(), tables.bottom_up(), tables.hotspots(), tables.calls(), tables.heaviest_stacks()};
+std::vector<Table> call_tables(const Profile& profile, const HotspotOptions& options) {
+  const CallTables tables(profile, options);
+  return {tables.functions(), tables.function_ranks(), tables.top_down(),       tables.bottom_up(),
+          tables.hotspots(),  tables.calls(),          tables.heaviest_stacks()};
+}
+
+std::vector<Table> call_tables(CallTree tree, std::vector<int> ranks, const HotspotOptions& options) {
+  tree.finish();
+  Profile profile{.seconds_per_unit = 1e-9, .counted_ranks = std::move(ranks)};
+  profile.threads.push_back({.category_times = {tree.inclusive()[CallTree::root].time()}});
+  const auto [exclusive, inclusive] = FrameValues(tree);
+  for (FrameId id = 0; RankAmounts & by_rank : tree.exclusive_by_rank(true)) {
+    const StackFrame& frame = tree.frames()[id];
+    profile.functions.push_back({.place = {.module = frame.module,
+                                           .name = frame.name,
+                                           .category = frame.category,
+                                           .origin = frame.origin},
+                                 .self = exclusive[id].time(),
+                                 .total = inclusive[id].time(),
+                                 .by_rank = std::move(by_rank)});
+    ++id;
+  }
+  std::erase_if(profile.functions, [](const FunctionProfile& function) { return function.total == 0; });
+  std::ranges::stable_sort(profile.functions, std::greater{},
+                           [](const FunctionProfile& row) { return std::pair(row.self, row.total); });
+  profile.calls = std::move(tree);
+  return call_tables(profile, options);
 }
 
 }  // namespace headroom

@@ -176,8 +176,9 @@ void qualify_namesakes(Profile& profile) {
   for (LoopProfile& loop : profile.loops) enter(loop.function);
   for (FunctionBody& body : profile.bodies) enter(body.function);
   std::vector<const Namesakes::Verdict*> of_frame;
-  of_frame.reserve(profile.frames.size());
-  for (StackFrame& frame : profile.frames) {
+  std::vector<StackFrame>& frames = profile.calls.frames_to_rename();
+  of_frame.reserve(frames.size());
+  for (StackFrame& frame : frames) {
     of_frame.push_back(namesakes.enter(
         frame.module, {frame.name, std::exchange(frame.origin, {}), frame.kind == FrameKind::inlined}));
   }
@@ -186,7 +187,7 @@ void qualify_namesakes(Profile& profile) {
     place->qualifier = verdict->qualifier;
     place->origin.file = verdict->file;
   }
-  for (std::size_t index = 0; StackFrame & frame : profile.frames)
+  for (std::size_t index = 0; StackFrame & frame : frames)
     frame.name = qualified_name(frame.name, of_frame[index++]->qualifier);
 }
 

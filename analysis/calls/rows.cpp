@@ -24,6 +24,16 @@ constexpr ColumnGroup time_columns(
     column<&FrameTimes::overhead_s>("s", "the part that is a runtime's own work"),
     column<&FrameTimes::stack_samples>("the stack samples that self_s rests on"));
 
+constexpr auto rank_columns(const char* least) {
+  return ColumnGroup(column<&RankBalance::rank_min_s>("s", least),
+                     column<&RankBalance::rank_mean_s>("s", "the same on the mean rank"),
+                     column<&RankBalance::rank_max_s>("s", "the same on the rank that has most"),
+                     column<&RankBalance::slowest_rank>("the rank that has most; of several, the lowest"));
+}
+
+constexpr auto self_rank_columns =
+    rank_columns("self_s (exclusive time) on the rank that has least; a rank without any counts as 0");
+
 }  // namespace
 
 const Schema FunctionRow::schema = schema_of<FunctionRow>(
@@ -41,7 +51,15 @@ const Schema FunctionRow::schema = schema_of<FunctionRow>(
     column<&FunctionRow::source>("file and lines"), column<&FunctionRow::symbol>("mangled"),
     column<&FunctionRow::build_id>("of the module"), qualifier_column<FunctionRow>,
     column<&FunctionRow::file>(
-        "that defines it, as compiled; without debug information, as the symbol table says"));
+        "that defines it, as compiled; without debug information, as the symbol table says"),
+    self_rank_columns);
+
+const Schema FunctionRankRow::schema = schema_of<FunctionRankRow>(
+    "function_ranks", "The hot functions' own time on each rank: up to 20 functions and 50,000 rows a run",
+    run_column<FunctionRankRow>, column<&FunctionRankRow::module>("as in `functions`"),
+    column<&FunctionRankRow::function>("as in `functions`"), qualifier_column<FunctionRankRow>,
+    column<&FunctionRankRow::rank>("as in `threads`"),
+    column<&FunctionRankRow::self_s>("s", "in its own instructions, over the threads of this rank"));
 
 const Schema LineRow::schema = schema_of<LineRow>(
     "lines", "Time by source line, inlined code included; lines with under 0.01% are left out",
@@ -93,7 +111,8 @@ const Schema CompileOptionsRow::schema = schema_of<CompileOptionsRow>(
 
 const Schema TopDownRow::schema = schema_of<TopDownRow>(
     "top_down", "The call tree, from the outermost function inwards", run_column<TopDownRow>, node_columns,
-    frame_columns, column<&TopDownRow::self_s>("s", "in the node itself"), time_columns);
+    frame_columns, column<&TopDownRow::self_s>("s", "in the node itself"), time_columns,
+    rank_columns("total_s (inclusive time) on the rank that has least; a rank without any counts as 0"));
 
 const Schema BottomUpRow::schema = schema_of<BottomUpRow>(
     "bottom_up", "Each function's own time, split by its callers, their callers, and so on",
@@ -101,11 +120,11 @@ const Schema BottomUpRow::schema = schema_of<BottomUpRow>(
     column<&BottomUpRow::self_s>("s", "of the function at the root, when called through this node"),
     column<&BottomUpRow::self_pct>("%", "self_s, as a share of all sampled time"),
     column<&BottomUpRow::spin_s>("s", "the part of self_s that is busy waiting"),
-    column<&BottomUpRow::overhead_s>("s", "the part that is a runtime's own work"));
+    column<&BottomUpRow::overhead_s>("s", "the part that is a runtime's own work"), self_rank_columns);
 
 const Schema HotspotRow::schema = schema_of<HotspotRow>(
     "hotspots", "Time by frame under the attribution modes; recursion counts once", run_column<HotspotRow>,
-    frame_columns, column<&HotspotRow::self_s>("s", "in the frame itself"), time_columns);
+    frame_columns, column<&HotspotRow::self_s>("s", "in the frame itself"), time_columns, self_rank_columns);
 
 const Schema CallRow::schema = schema_of<CallRow>(
     "calls", "Callers and callees; a call counts once in a stack", run_column<CallRow>,

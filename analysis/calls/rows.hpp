@@ -6,12 +6,25 @@
 
 namespace headroom {
 
-struct FunctionRow {
+/// How a time is shared among the ranks.
+struct RankBalance {
+  double rank_min_s = absent, rank_mean_s = absent, rank_max_s = absent;
+  std::optional<std::int64_t> slowest_rank;
+};
+
+struct FunctionRow : RankBalance {
   std::string run, module, function;
   std::uint64_t samples = 0;
   double self_s = absent, self_pct = absent, total_s = absent, total_pct = absent, spin_s = absent;
   double overhead_s = absent;
   std::string category, source, symbol, build_id, qualifier, file;
+  static const Schema schema;
+};
+
+struct FunctionRankRow {
+  std::string run, module, function, qualifier;
+  std::int64_t rank = 0;
+  double self_s = absent;
   static const Schema schema;
 };
 
@@ -68,18 +81,18 @@ struct FrameTimes {
   double overhead_s = absent, stack_samples = absent;
 };
 
-struct TopDownRow : CallTreeNode, FrameTimes {
+struct TopDownRow : CallTreeNode, FrameTimes, RankBalance {
   std::string run;
   static const Schema schema;
 };
 
-struct BottomUpRow : CallTreeNode {
+struct BottomUpRow : CallTreeNode, RankBalance {
   std::string run;
   double self_s = absent, self_pct = absent, spin_s = absent, overhead_s = absent;
   static const Schema schema;
 };
 
-struct HotspotRow : FrameLabel, FrameTimes {
+struct HotspotRow : FrameLabel, FrameTimes, RankBalance {
   std::string run;
   static const Schema schema;
 };

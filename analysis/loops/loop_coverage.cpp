@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/calls/call_stacks.hpp"
+
 namespace headroom {
 namespace {
 
@@ -35,28 +37,29 @@ class LoopTallies {
 
   /// A loop counts once however deep the recursion, and not at all if the leaf is its own function, whose
   /// time may be in that loop already.
-  void add_stack(const WeightedStack& stack) {
+  void add_stack(CallTree::NodeId end, double sampled_period) {
+    const CallTree& stacks = run_.stacks;
+    const CodeAddress& leaf = stacks.frame_of(end).code;
+    const double period = sampled_period * run_.functions.at(leaf).shared_stack_scale;
     std::set<const LoopTally*> called_from;
     std::set<const LoopTally*> counted;
-    CodeAddress callee = stack.leaf;
-    for (const CallSite& site : *stack.callers) {
-      const std::vector<LoopTally*> nest = nest_at(site.function, site.address);
-      if (!nest.empty() && site.function != stack.leaf) {
-        if (called_from.insert(nest.front()).second) {
-          nest.front()->callee += stack.period;
-          nest.front()->by_callee[callee] += stack.period;
-        }
-        for (LoopTally* loop : nest) loop->below += counted.insert(loop).second ? stack.period : 0;
+    for (CallTree::NodeId node = end; stacks[node].parent != CallTree::root; node = stacks[node].parent) {
+      const CodeAddress& caller = stacks.frame_of(stacks[node].parent).code;
+      const std::vector<LoopTally*> nest = nest_at(caller, stacks[node].address);
+      if (nest.empty() || caller == leaf) continue;
+      if (called_from.insert(nest.front()).second) {
+        nest.front()->callee += period;
+        nest.front()->by_callee[stacks.frame_of(node).code] += period;
       }
-      callee = site.function;
+      for (LoopTally* loop : nest) loop->below += counted.insert(loop).second ? period : 0;
     }
   }
 
-  std::vector<LoopProfile> profiles(bool has_stacks) const {
+  std::vector<LoopProfile> profiles() const {
     std::vector<LoopProfile> loops;
     for (const auto& [header, tally] : tallies_) {
       LoopProfile& profile = loops.emplace_back(describe(tally));
-      if (!has_stacks) continue;
+      if (!run_.has_stacks) continue;
       profile.callee = tally.callee;
       profile.total = profile.self + tally.nested + tally.below;
     }
@@ -156,15 +159,17 @@ FunctionPlace place_of(const SampledRun& run, const InspectedCode& code, const C
   return place;
 }
 
-std::vector<LoopProfile> cover_loops(const SampledRun& run, const InspectedCode& code,
-                                     const std::vector<WeightedStack>& stacks) {
+std::vector<LoopProfile> cover_loops(const SampledRun& run, const InspectedCode& code) {
   LoopTallies tallies(run, code);
   for (const auto& [part, function] : code) {
     for (const auto& [address, weight] : run.functions.at(part).self_by_address)
       tallies.add_self(part, address, weight);
   }
-  for (const WeightedStack& stack : stacks) tallies.add_stack(stack);
-  return tallies.profiles(!stacks.empty());
+  for (CallTree::NodeId node = 0; const CallValues& values : stack_values(run.stacks)) {
+    if (values.time() > 0) tallies.add_stack(node, values.time());
+    ++node;
+  }
+  return tallies.profiles();
 }
 
 }  // namespace headroom

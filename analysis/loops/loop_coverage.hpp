@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "analysis/calls/weighted_stacks.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/sampled_code.hpp"
 
@@ -11,7 +10,6 @@ namespace headroom {
 FunctionPlace place_of(const SampledRun& run, const InspectedCode& code, const CodeAddress& function);
 
 /// The loops with time in them, in their children or in their callees.
-std::vector<LoopProfile> cover_loops(const SampledRun& run, const InspectedCode& code,
-                                     const std::vector<WeightedStack>& stacks);
+std::vector<LoopProfile> cover_loops(const SampledRun& run, const InspectedCode& code);
 
 }  // namespace headroom

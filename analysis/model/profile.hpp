@@ -9,6 +9,7 @@
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/code/loop.hpp"
 #include "analysis/code/source_place.hpp"
+#include "analysis/model/call_tree.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/region_sums.hpp"
@@ -53,34 +54,7 @@ struct FunctionProfile {
   double total = absent;  ///< with its callees; recursion counts once
   double spin = absent;   ///< part of `self`
   double overhead = absent;
-};
-
-enum class FrameKind { function, inlined, loop };
-
-struct StackFrame {
-  std::string module;
-  std::string name;
-  FrameKind kind = FrameKind::function;
-  Category category = Category::others;
-  FunctionOrigin origin;
-
-  auto operator<=>(const StackFrame&) const = default;
-};
-
-/// Stacks need not be distinct.
-struct CallStack {
-  std::vector<std::uint32_t> frames;  ///< indices in Profile::frames, the outermost first
-  double time = 0;
-  double spin = 0;  ///< part of `time`
-  double overhead = 0;
-  double samples = 0;  ///< the stack samples that `time` rests on
-
-  void add(const CallStack& other) {
-    time += other.time;
-    spin += other.spin;
-    overhead += other.overhead;
-    samples += other.samples;
-  }
+  RankAmounts by_rank;  ///< of `self`
 };
 
 /// An instruction of a hot function, or any sampled one.
@@ -235,8 +209,9 @@ struct Profile {
   std::vector<RankRegions> rank_regions;
   double serial_work = absent;     ///< of the main thread outside regions and runtimes; the mean over ranks
   std::vector<UnitProfile> units;  ///< of user code
-  std::vector<StackFrame> frames;
-  std::vector<CallStack> stacks;
+  CallTree calls;                  ///< finished, unless it is empty
+  /// The ranks over which times are compared, in order; none if the time of some is not known.
+  std::vector<int> counted_ranks;
   double truncated_stacks_pct = absent;
   std::vector<FunctionBody> bodies;
   CpuUsage usage;

@@ -39,14 +39,9 @@ void SampledRun::merge(SampledRun&& other) {
     kept.spin_period += twin.spin_period;
     kept.overhead_period += twin.overhead_period;
   });
-  merge_maps(stacks, other.stacks, [](auto& leaves, auto& other_leaves) {
-    merge_maps(leaves, other_leaves, [](StackWeight& kept, StackWeight& twin) {
-      kept.all += twin.all;
-      kept.spin_period += twin.spin_period;
-      kept.overhead_period += twin.overhead_period;
-      add_weights(kept.by_address, twin.by_address);
-    });
-  });
+  stacks.merge(std::move(other.stacks));
+  flat_profile.merge(std::move(other.flat_profile));
+  has_rank_without_stacks = has_rank_without_stacks || other.has_rank_without_stacks;
   merge_maps(effective_by_clock, other.effective_by_clock,
              [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
   add_weights(events, other.events);

@@ -10,6 +10,7 @@
 
 #include "analysis/code/debug_files.hpp"
 #include "analysis/code/source_place.hpp"
+#include "analysis/model/call_tree.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/probed_run.hpp"
@@ -21,18 +22,6 @@
 // Keys depend on content alone and sums are integers, so the order of merging does not matter.
 
 namespace headroom {
-
-/// Equal for equal binaries of the same name, on all ranks and in all runs.
-using ModuleId = std::uint64_t;
-
-/// An ELF virtual address in a module.
-struct CodeAddress {
-  ModuleId module = 0;
-  std::uint64_t address = 0;
-
-  auto operator<=>(const CodeAddress&) const = default;
-  void serialize(auto& archive) { archive(module, address); }
-};
 
 /// Stands for all the code of a module that lies in no known function.
 inline constexpr std::uint64_t no_function = UINT64_MAX;
@@ -60,6 +49,12 @@ struct SampledFunction {
   std::uint64_t overhead_period = 0;
   std::uint64_t longest_period = 0;  ///< of self time, on the thread that has most
 
+  // These are set once the run is merged (analysis/calls/call_stacks.hpp).
+  double stack_scale = 1;  ///< makes the stacks that end in it add up to its self time
+  /// The same where small functions share their stacks, so that all stacks add up to the run's time.
+  double shared_stack_scale = 1;
+  double callee_period = 0;  ///< of the stacks on which it is a caller, and not the leaf
+
   Weight self() const;
   void serialize(auto& archive) {
     archive(symbol, name, category, has_loops_analysed, origin, self_by_address, spin_period, overhead_period,
@@ -73,17 +68,6 @@ struct CallSite {
 
   auto operator<=>(const CallSite&) const = default;
   void serialize(auto& archive) { archive(function, address); }
-};
-
-/// The samples that have the same callers and the same function as their leaf.
-struct StackWeight {
-  Weight all;
-  std::uint64_t spin_period = 0;
-  std::uint64_t overhead_period = 0;
-  /// Empty where stacks are a sparse series: the function's dense samples then tell its addresses better.
-  std::map<std::uint64_t, Weight> by_address;
-
-  void serialize(auto& archive) { archive(all, spin_period, overhead_period, by_address); }
 };
 
 /// What a thread did over time; the rest of its life it was not running the program.
@@ -128,9 +112,10 @@ struct RankSummary {
   std::string clock;
   TimeSpan span;
   RankEnding ending;
+  bool is_selected = false;                        ///< a thread of it passes the filter
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
 
-  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, ending, threads); }
+  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, ending, is_selected, threads); }
 };
 
 /// How and where a rank was recorded.
@@ -167,8 +152,12 @@ struct SampledRun {
   std::map<int, RankSummary> ranks;
   std::map<ModuleId, SampledModule> modules;
   std::map<CodeAddress, SampledFunction> functions;  ///< by first address; callers are among them
-  /// By callers, innermost first, and then by the leaf's function.
-  std::map<std::vector<CallSite>, std::map<CodeAddress, StackWeight>> stacks;
+  /// The sums are the stack samples as they were taken. Each rank's times are as it would have them on its
+  /// own.
+  CallTree stacks;
+  CallTree flat_profile;    ///< a node for each function, with each rank's self time and no sums
+  bool has_stacks = false;  ///< set once the run is merged
+  bool has_rank_without_stacks = false;
   std::map<std::string, TimeSeries> effective_by_clock;          ///< of all threads
   std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
   ProbedRun probed;
@@ -186,8 +175,9 @@ struct SampledRun {
   Weight total() const;
 
   void serialize(auto& archive) {
-    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, effective_by_clock, events, probed,
-            filter, throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, flat_profile, has_rank_without_stacks,
+            effective_by_clock, events, probed, filter, throttlings, lost_records, worst_lost_share,
+            is_cut_short, unreadable_files, diagnostics);
   }
 };
 

@@ -79,6 +79,7 @@ struct SampledThread {
   std::uint32_t tid = 0;
   TimeSpan seen;              ///< from its first record to its last
   bool has_lifetime = false;  ///< `seen` runs from its start to its exit
+  bool is_selected = true;    ///< by the filter's ranks and threads
   std::optional<SchedulingTimes> scheduling;
   std::vector<SampleCount> counts;        ///< of the event that weighs the profile
   std::vector<SampleCount> stack_counts;  ///< of a second, sparser event that carries the stacks

@@ -80,17 +80,17 @@ class SampleSummer {
     for (const NamedSamples::Frame& frame : named.frames) {
       FunctionPlace& place = places_.emplace_back(frame.place);
       place.category = categories.of(place);
-      profile_.frames.push_back({place.module, place.name, frame.kind, place.category, place.origin});
+      frames_.push_back(
+          profile_.calls.intern({place.module, place.name, frame.kind, place.category, place.origin}));
     }
     for (const Site& site : named.sites) categories_.push_back(category_of_site(site));
   }
 
   void sum_up() {
     add_samples();
-    if (named_.groups.empty()) add_functions();
-    if (!named_.groups.empty()) profile_.stacks.clear();
+    if (!named_.is_summed) add_ranks();
+    if (named_.groups.empty()) add_functions(add_call_tree());
     if (!named_.is_summed) {
-      add_ranks();
       add_lines();
       add_regions();
       add_timeline();
@@ -117,49 +117,74 @@ class SampleSummer {
     return places_[site.frames.back()].category;
   }
 
-  /// Gives each site its stack. Summed samples have one thread, which stands for all.
+  /// Summed samples have one thread, which stands for all.
   void add_samples() {
     profile_.threads.resize(named_.is_summed ? 1 : named_.threads.size());
     for (ThreadProfile& thread : profile_.threads) {
       if (named_.has_cpu_use) thread.use_times.emplace();
     }
-    for (const Site& site : named_.sites) profile_.stacks.push_back({site.frames});
-    const int counted = named_.is_summed ? 0 : 1;
+    of_site_.resize(named_.sites.size());
+    const std::uint64_t counted = named_.is_summed ? 0 : 1;
     for (const Sample& sample : named_.samples) {
       const CpuUse use = named_.sites[sample.site].use;
       ThreadProfile& thread = profile_.threads[sample.thread];
-      thread.samples += static_cast<std::uint64_t>(counted);
+      thread.samples += counted;
       thread.category_times[index_of(categories_[sample.site])] += sample.time;
       if (thread.use_times) (*thread.use_times)[index_of(use)] += sample.time;
-      profile_.stacks[sample.site].add({{},
-                                        sample.time,
-                                        is_spin(use) ? sample.time : 0,
-                                        is_overhead(use) ? sample.time : 0,
-                                        static_cast<double>(counted)});
+      of_site_[sample.site] += {{sample.time, is_spin(use) ? sample.time : 0,
+                                 is_overhead(use) ? sample.time : 0, as_real(counted)}};
     }
   }
 
-  void add_functions() {
-    std::vector<CallStack> own(places_.size());
+  /// Returns, by frame, each rank's time that the source charges to it.
+  std::vector<RankAmounts> add_call_tree() {
+    CallTree& tree = profile_.calls;
+    std::vector<CallTree::NodeId> nodes(named_.sites.size());
+    for (std::size_t site = 0; site < nodes.size(); ++site) {
+      for (const std::uint32_t frame : named_.sites[site].frames)
+        nodes[site] = tree.child(nodes[site], frames_[frame]);
+      tree.add(nodes[site], of_site_[site]);
+    }
+    std::map<int, std::map<std::uint32_t, double>> site_times_of_rank;
+    for (const Sample& sample : named_.samples)
+      site_times_of_rank[profile_.threads[sample.thread].rank][sample.site] += sample.time;
+    std::vector<RankAmounts> by_rank(places_.size());
+    for (const auto& [rank, times] : site_times_of_rank) {
+      std::vector<CallTree::Value> values;
+      std::map<std::uint32_t, double> charged;
+      for (const auto& [site, time] : times) {
+        values.push_back({.node = nodes[site], .amount = time});
+        charged[named_.sites[site].charged] += time;
+      }
+      tree.keep_rank(rank, std::move(values));
+      for (const auto& [frame, time] : charged) by_rank[frame].add(rank, time);
+    }
+    tree.finish();
+    return by_rank;
+  }
+
+  void add_functions(std::vector<RankAmounts> by_rank) {
+    std::vector<CallValues> own(places_.size());
     Reals totals(places_.size());
     for (std::size_t index = 0; const Site& site : named_.sites) {
-      const CallStack& stack = profile_.stacks[index++];
-      own[site.charged].add(stack);
+      const CallValues& stack = of_site_[index++];
+      own[site.charged] += stack;
       const auto charged = std::ranges::find(site.frames | std::views::reverse, site.charged).base();
       std::set<std::uint32_t> callers(site.frames.begin(),
                                       charged == site.frames.begin() ? site.frames.end() : charged);
       callers.insert(site.charged);
-      for (const std::uint32_t frame : callers) totals[frame] += stack.time;
+      for (const std::uint32_t frame : callers) totals[frame] += stack.time();
     }
     for (std::size_t frame = 0; frame < places_.size(); ++frame) {
-      const bool is_only_caller = own[frame].time == 0;
+      const bool is_only_caller = own[frame].time() == 0;
       if (!named_.is_summed && is_only_caller &&
           (totals[frame] == 0 || named_.frames[frame].kind == FrameKind::loop))
         continue;
       profile_.functions.push_back(
-          {places_[frame], static_cast<std::uint64_t>(own[frame].samples), own[frame].time,
+          {places_[frame], static_cast<std::uint64_t>(own[frame][CallMetric::samples]), own[frame].time(),
            named_.has_stacks ? totals[frame] : named_.frames[frame].total,
-           named_.has_cpu_use ? own[frame].spin : absent, named_.has_cpu_use ? own[frame].overhead : absent});
+           named_.has_cpu_use ? own[frame][CallMetric::spin] : absent,
+           named_.has_cpu_use ? own[frame][CallMetric::overhead] : absent, std::move(by_rank[frame])});
     }
   }
 
@@ -186,12 +211,13 @@ class SampleSummer {
       profile_.working_threads += thread.is_working ? 1 : 0;
     }
     profile_.ranks = std::max(static_cast<int>(pids.size()), 1);
+    for (int rank = 0; rank < std::ssize(pids); ++rank) profile_.counted_ranks.push_back(rank);
   }
 
   void add_lines() {
     std::map<std::uint32_t, FunctionBody> bodies;
     for (std::size_t index = 0; const Site& site : named_.sites) {
-      const CallStack& stack = profile_.stacks[index++];
+      const CallValues& stack = of_site_[index++];
       auto inwards = site.frames | std::views::reverse;
       const auto function = std::ranges::find_if(
           inwards, [&](std::uint32_t frame) { return named_.frames[frame].kind != FrameKind::loop; });
@@ -201,8 +227,8 @@ class SampleSummer {
               {.file = site.file,
                .line = site.line,
                .outer_line = site.file == places_[*function].source.file ? site.line : 0,
-               .self = {.samples = static_cast<std::uint64_t>(stack.samples),
-                        .period = static_cast<std::uint64_t>(stack.time)}});
+               .self = {.samples = static_cast<std::uint64_t>(stack[CallMetric::samples]),
+                        .period = static_cast<std::uint64_t>(stack.time())}});
     }
     for (auto& [frame, body] : bodies) profile_.bodies.push_back(std::move(body));
   }
@@ -266,8 +292,10 @@ class SampleSummer {
 
   const NamedSamples& named_;
   Profile& profile_;
-  std::vector<FunctionPlace> places_;  ///< by frame
-  std::vector<Category> categories_;   ///< by site
+  std::vector<FunctionPlace> places_;      ///< by frame
+  std::vector<CallTree::FrameId> frames_;  ///< by frame
+  std::vector<CallValues> of_site_;
+  std::vector<Category> categories_;  ///< by site
 };
 
 }  // namespace

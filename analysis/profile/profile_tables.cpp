@@ -74,29 +74,6 @@ Table threads_table(const Profile& profile, const ProfileScale& scale) {
   return rows;
 }
 
-Table functions_table(const Profile& profile, const ProfileScale& scale) {
-  std::vector<FunctionRow> rows;
-  for (const FunctionProfile& row : profile.functions) {
-    const FunctionPlace& place = row.place;
-    rows.push_back({.module = place.module,
-                    .function = place.name,
-                    .samples = row.samples,
-                    .self_s = scale.seconds(row.self),
-                    .self_pct = scale.percent(row.self),
-                    .total_s = scale.seconds(row.total),
-                    .total_pct = scale.percent(row.total),
-                    .spin_s = scale.seconds(row.spin),
-                    .overhead_s = scale.seconds(row.overhead),
-                    .category = std::string(category_names[index_of(place.category)]),
-                    .source = source_text(place.source),
-                    .symbol = place.symbol,
-                    .build_id = place.build_id,
-                    .qualifier = place.qualifier,
-                    .file = place.origin.file});
-  }
-  return rows;
-}
-
 Table compile_options_table(const Profile& profile, const ProfileScale& scale) {
   std::vector<CompileOptionsRow> rows;
   for (const UnitProfile& row : profile.units) {
@@ -146,7 +123,7 @@ Tables profile_tables(const std::string& run, Profile& profile, RunInfo& info,
   score_array_accesses(profile);
   qualify_namesakes(profile);
   sort_hottest_first(profile);
-  if (!profile.stacks.empty()) {
+  if (!profile.calls.is_empty()) {
     info.summary["attribution"] = fmt::format(
         "{}, inlining {}, {}", stack_mode_names[static_cast<std::size_t>(options.stack_mode)],
         options.shows_inlined ? "on" : "off", loop_mode_names[static_cast<std::size_t>(options.loop_mode)]);
@@ -160,14 +137,13 @@ Tables profile_tables(const std::string& run, Profile& profile, RunInfo& info,
   tables.add(loop_profiles(run, profile));
   const ProfileScale scale(profile);
   for (const Table& table :
-       {events_table(profile), threads_table(profile, scale), functions_table(profile, scale),
-        loops_table(profile), listings_table(profile), compile_options_table(profile, scale),
-        lines_table(profile), instructions_table(profile), cpu_usage_table(profile.usage, options),
-        timeline_table(profile.timeline), timeline_usage_table(profile.timeline)})
+       {events_table(profile), threads_table(profile, scale), loops_table(profile), listings_table(profile),
+        compile_options_table(profile, scale), lines_table(profile), instructions_table(profile),
+        cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
+        timeline_usage_table(profile.timeline)})
     tables.add(of_run(run, table));
   for (const Table& table : region_tables(profile, options)) tables.add(of_run(run, table));
-  for (const Table& table : call_tree_tables(profile, attribute_stacks(profile, options)))
-    tables.add(of_run(run, table));
+  for (const Table& table : call_tables(profile, options)) tables.add(of_run(run, table));
   return tables;
 }
 

@@ -25,6 +25,7 @@ void add_threads(const SampledRun& run, Profile& profile) {
   const bool has_pauses = run.probed.has_pauses();
   for (const auto& [rank, summary] : run.ranks) {
     const auto [working, drivers] = thread_roles(summary);
+    if (run.filter.empty() || summary.is_selected) profile.counted_ranks.push_back(rank);
     profile.working_threads += most_at_once(working);
     for (const auto& [tid, thread] : summary.threads) {
       ThreadProfile& row =
@@ -41,21 +42,6 @@ void add_threads(const SampledRun& run, Profile& profile) {
       const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
       row.system_s = 1e-9 * static_cast<double>(on_cpu_ns - std::min(on_cpu_ns, thread.self.period));
     }
-  }
-}
-
-void add_functions(const SampledRun& run, const InspectedCode& code, const std::vector<WeightedStack>& stacks,
-                   Profile& profile) {
-  std::map<CodeAddress, double> in_callees = callee_periods(stacks);
-  const auto total = static_cast<double>(run.total().period);
-  for (const auto& [key, function] : run.functions) {
-    const Weight self = function.self();
-    const auto period = static_cast<double>(self.period);
-    if (self.samples == 0 && in_callees[key] == 0) continue;
-    profile.functions.push_back({place_of(run, code, key), self.samples, period,
-                                 stacks.empty() ? absent : std::min(period + in_callees[key], total),
-                                 static_cast<double>(function.spin_period),
-                                 static_cast<double>(function.overhead_period)});
   }
 }
 
@@ -94,21 +80,6 @@ void note_gpu_waits(Profile& profile) {
                     "device does meanwhile; a trace from nsys or rocprofv3 in the run's folder does",
                     pct));
   }
-}
-
-double truncated_stacks_pct(const SampledRun& run) {
-  if (run.facts->stack_source < StackSource::unwound) return absent;
-  double all = 0;
-  double truncated = 0;
-  for (const auto& [callers, leaves] : run.stacks) {
-    const bool is_truncated =
-        !callers.empty() && run.modules.at(callers.back().function.module).name == truncated_stack_name;
-    for (const auto& [leaf, weight] : leaves) {
-      all += static_cast<double>(weight.all.samples);
-      truncated += is_truncated ? static_cast<double>(weight.all.samples) : 0;
-    }
-  }
-  return 100 * truncated / all;
 }
 
 std::string machines_of(const SampledRun& run) {
@@ -178,11 +149,10 @@ Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const Ins
   }
   for (const auto& [key, weight] : run.events) profile.events.push_back({key.second, weight});
 
-  const std::vector<WeightedStack> stacks = weighted_stacks(run);
   add_threads(run, profile);
-  add_functions(run, code, stacks, profile);
-  profile.loops = cover_loops(run, code, stacks);
-  add_call_stacks(run, code, stacks, profile);
+  profile.functions = sampled_functions(run, code);
+  profile.loops = cover_loops(run, code);
+  profile.calls = named_call_tree(run, code);
   profile.truncated_stacks_pct = truncated_stacks_pct(run);
   profile.bodies = function_bodies(run, code);
   profile.usage = cpu_usage(whole_run);

@@ -280,6 +280,8 @@ void judge_soundness(const SampledRun& run, const InspectedCode& code, Profile& 
   judge_event(run, profile);
   judge_losses(run, profile);
   judge_ranks(run, profile);
+  // Threads that ran one after another, which are judged next, leave the time of their rank known.
+  if (!profile.gaps.all_threads.empty()) profile.counted_ranks.clear();
   judge_threads(run, profile);
   judge_kernel_time(profile);
   judge_binaries(run, profile);

@@ -41,11 +41,11 @@ void filter_counts(const SampleFilter& filter, const std::map<std::uint32_t, int
   for (const MappedFile& file : samples.files)
     file_passes.push_back(passes_patterns(filter.modules, file.base_name()));
   for (SampledThread& thread : samples.threads) {
-    const bool passes =
+    thread.is_selected =
         passes_ranges(filter.ranks, rank_of_pid.at(thread.pid)) && passes_ranges(filter.tids, thread.tid);
     for (std::vector<SampleCount>* counts : {&thread.counts, &thread.stack_counts})
       std::erase_if(*counts, [&](const SampleCount& count) {
-        return !passes || !file_passes[samples.locations[count.leaf].file];
+        return !thread.is_selected || !file_passes[samples.locations[count.leaf].file];
       });
   }
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/base/error.hpp"
+#include "analysis/calls/call_stacks.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/file/privacy.hpp"
 #include "io/probe/probe_file.hpp"
@@ -92,6 +93,7 @@ std::vector<SampledRun> read_rank_files(const Ranks& ranks, const std::vector<Ru
   reduce(ranks, runs, [](std::vector<SampledRun>& kept, std::vector<SampledRun>&& others) {
     for (std::size_t run = 0; run < kept.size(); ++run) kept[run].merge(std::move(others[run]));
   });
+  for (SampledRun& run : runs) weigh_stacks(run);
   return runs;
 }
 

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "analysis/calls/weighted_stacks.hpp"
 #include "analysis/compilers/compile_options.hpp"
 #include "analysis/openmp/region_balance.hpp"
 #include "analysis/profile/speedup_curve.hpp"
@@ -53,29 +52,6 @@ TEST(CpuUsage, ClassesOfEightCpus) {
         usage_class_names[static_cast<std::size_t>(usage_class(level, 8, default_usage_thresholds))].substr(
             0, 2);
   EXPECT_EQ(classes, "idpopopopookokidididov");
-}
-
-TEST(WeightedStacks, SparseStacksTakeTheirTimeFromTheDenseSamples) {
-  const CodeAddress first_caller{1, 10};
-  const CodeAddress second_caller{1, 20};
-  const CodeAddress hot{1, 30};
-  const CodeAddress small{1, 40};
-  const CodeAddress stackless{1, 50};
-  SampledRun run{.facts = RecordingFacts{.stack_source = StackSource::unwound_sparsely}};
-  run.ranks[0].threads[1].self = {1000, 1000};
-  run.functions = {{first_caller, {}},
-                   {second_caller, {}},
-                   {hot, {.self_by_address = {{30, {960, 960}}}}},
-                   {small, {.self_by_address = {{40, {10, 10}}}}},
-                   {stackless, {.self_by_address = {{50, {30, 30}}}}}};
-  run.stacks[{{first_caller, 11}}] = {{hot, {{30, 600}}}, {small, {{1, 20}}}};
-  run.stacks[{{second_caller, 21}}] = {{hot, {{10, 200}}}};
-
-  const std::vector<WeightedStack> stacks = weighted_stacks(run);
-  const std::map<CodeAddress, double> in_callees = callee_periods(stacks);
-  EXPECT_DOUBLE_EQ(in_callees.at(first_caller), 720 + 40);
-  EXPECT_DOUBLE_EQ(in_callees.at(second_caller), 240);
-  EXPECT_DOUBLE_EQ(stacks[1].unshared_period, 10);
 }
 
 TEST(TimeSeries, MergesExactlyInAnyOrder) {
