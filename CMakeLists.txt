@@ -22,7 +22,7 @@ if(HEADROOM_FUZZ)
 endif()
 
 headroom_layer(analysis PUBLIC fmt::fmt PRIVATE Eigen3::Eigen)
-headroom_layer(io PUBLIC headroom_analysis
+headroom_layer(io PUBLIC headroom_analysis cereal::cereal
   PRIVATE headroom_llvm headroom_hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
           PkgConfig::zstd PkgConfig::lzma PkgConfig::libdw PkgConfig::isal PkgConfig::sqlite
           simdjson::simdjson Boost::headers ${PNG_LIBRARY})
@@ -33,7 +33,7 @@ add_subdirectory(jobs)
 
 file(GLOB pipeline_sources CONFIGURE_DEPENDS pipeline/cli/*.cpp pipeline/parallel/*.cpp)
 add_library(headroom_pipeline STATIC ${pipeline_sources})
-target_link_libraries(headroom_pipeline PUBLIC headroom_stages cereal::cereal
+target_link_libraries(headroom_pipeline PUBLIC headroom_stages
                                         PRIVATE headroom_jobs MPI::MPI_C Boost::program_options)
 target_compile_definitions(headroom_pipeline PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 

@@ -70,6 +70,27 @@ Tables analyse_profile(Run& run, const HotspotOptions& options) {
   return profile_tables(run.id, profile, info, options);
 }
 
+Tables analyse_events(Run& run) {
+  Measurement& measured = run.measured;
+  measured.system.ranks = efficiency::working_count(TraceLevel::task, *measured.trace, *run.work);
+  measured.system.working_threads = efficiency::working_count(TraceLevel::thread, *measured.trace, *run.work);
+  measured.info.summary["processes"] = std::to_string(*measured.system.ranks);
+  measured.info.summary["threads"] = std::to_string(*measured.system.working_threads);
+  return efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work);
+}
+
+Tables analyse_cpus(Run& run) {
+  Measurement& measured = run.measured;
+  const auto ranks = static_cast<int>(run.cpu_times->processes.size());
+  const int cpus = tasks::cpu_count(*measured.cpus);
+  if (ranks > 0) measured.system.ranks = ranks;
+  if (cpus > 0) measured.system.working_threads = cpus;
+  measured.info.summary = {{"processes", std::to_string(ranks)},
+                           {"cores", std::to_string(cpus)},
+                           {"looms", std::to_string(std::ssize(run.cpu_times->rows) - cpus)}};
+  return tasks::task_tables(run.id, *measured.cpus, *run.cpu_times);
+}
+
 /// A step that compares runs. It may also add rows to `metrics`, of those that are defined as comparing runs.
 struct Comparison {
   Texts tables;  ///< all that it can add
@@ -170,11 +191,11 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   if (measured.samples) tables.add(analyse_samples(run, hotspots));
   if (measured.named_samples) tables.add(analyse_named_samples(run, options.rules_file, hotspots));
   if (measured.profile) tables.add(analyse_profile(run, hotspots));
+  // Of a trace: MPI efficiency (the POP factors), the time of tasks and idle CPUs, and timelines and
+  // histograms.
+  const Tables of_trace = run.work ? analyse_events(run) : run.cpu_times ? analyse_cpus(run) : Tables();
   tables.add(measured.stored ? take_over_stored(run, options.includes_source) : describe_run(run));
-
-  // MPI efficiency (the POP factors), the time of tasks and idle CPUs, and timelines and histograms.
-  if (run.work) tables.add(efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work));
-  if (run.cpu_times) tables.add(tasks::task_tables(run.id, *measured.trace, *run.cpu_times));
+  tables.add(of_trace);
   tables.add(run.views);
 
   if (measured.samples) {

@@ -7,13 +7,13 @@
 #include <string>
 
 #include "analysis/base/diagnostics.hpp"
+#include "analysis/model/cpu_trace.hpp"
 #include "analysis/model/energy.hpp"
 #include "analysis/model/events.hpp"
 #include "analysis/model/gpu_usage.hpp"
 #include "analysis/model/named_samples.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/sampled_run.hpp"
-#include "analysis/model/trace.hpp"
 
 // The model in the middle. Importers fill a Measurement, whatever their format, and the stages make tables of
 // it:
@@ -62,8 +62,11 @@ struct Measurement {
   std::optional<NamedSamples> named_samples;
   /// Another tool's profile, or the one that the first stage makes of samples.
   std::optional<Profile> profile;
+  // Of a trace, each rank has the threads that it owns.
   std::shared_ptr<Trace> trace;    ///< the raw records, for views
+  std::string trace_gap;           ///< why a format that has views gives none
   std::shared_ptr<Events> events;  ///< of the threads of `trace`
+  std::optional<CpuTrace> cpus;
   std::optional<GpuUsage> gpus;
   std::optional<Energy> energy;
   /// The run's tables from an earlier analysis, which stand in for all of the above.

@@ -45,10 +45,18 @@ struct TraceLabels {
   std::vector<ByValue> value_lists = std::vector<ByValue>(1);  ///< the first stays empty
   ByTraceLevel<Texts> objects;
 
+  // What an importer knows beyond those files.
+  /// By how it starts, a label that cfgs of other releases of the tracer have for a type.
+  std::map<std::string, EventType> type_aliases;
+  std::map<std::string, std::string> short_names;  ///< of objects, for the timelines of a store
+  std::set<std::string> spare_objects;             ///< which those leave out if they are 0 in all
+
   /// Null if there is none.
   const std::string* value_label(EventType type, std::int64_t value) const;
 
-  void serialize(auto& archive) { archive(states, types, value_lists, objects); }
+  void serialize(auto& archive) {
+    archive(states, types, value_lists, objects, type_aliases, short_names, spare_objects);
+  }
 };
 
 struct Communicator {
@@ -68,6 +76,9 @@ struct TraceHeader {
   std::vector<Communicator> communicators;
   TraceLabels labels;
 
+  double seconds(TraceTime time) const {
+    return TimeScale(unit, TimeUnit::seconds)(static_cast<double>(time));
+  }
   /// The object's numbers from the top down, from 1: "1.2.1". Empty for the workload and the system.
   std::string object_path(TraceLevel level, ObjectIndex object) const;
   /// Its name in the .row, or else as in "THREAD 1.2.1".

@@ -84,7 +84,6 @@ class RunFactors {
 
   Tables tables() {
     Tables tables;
-    metrics_.add("elapsed_s", seconds_(as_real(trace_.end())));
     if (sums_.threads > 0) {
       add_parallel_factors();
       add_computation();

@@ -2,89 +2,32 @@
 
 #include <algorithm>
 
-#include "analysis/model/ovni_types.hpp"
-
 namespace headroom::tasks {
 namespace {
 
-namespace type = ovni::type;
+using Role = CpuChannel::Role;
 
-constexpr Runtime all_runtimes[]{
-    {"nOS-V", type::nosv_task_type, type::nosv_subsystem},
-    {"Nanos6", type::nanos6_task_type, type::nanos6_subsystem},
-    {"OpenMP", type::openmp_label, type::openmp_subsystem},
-    {"NODES", 0, type::nodes_subsystem},
-    {"TAMPI", 0, type::tampi_subsystem},
-    {"MPI", 0, type::mpi_function},
-};
-
-/// How the labels start of the subsystems and idle states in which a thread has no work.
-constexpr std::string_view waiting_labels[]{"Scheduler: Hungry",
-                                            "Scheduler: Serving",
-                                            "Worker: Looking for work",
-                                            "Worker: Sponge mode",
-                                            "Barrier: ",
-                                            "Runtime: Worker main loop",
-                                            "Resting",
-                                            "Absorbing noise"};
-
-enum class Role { threads, pid, context_switch, idle_state, task_type, subsystem };
-
-/// One event type of a row, while its events are gone through.
+/// One channel of a CPU, while its events are gone through.
 struct Track {
-  Role role;
-  EventType today;  ///< its number from ovni 1.0 on
-  EventType number = 0;
-  std::set<std::int64_t> waiting_values;
+  EventType type;
+  const CpuChannel* channel;
   std::int64_t value = 0;
   TraceTime since = 0;
 };
 
-std::set<std::int64_t> waiting_values_of(const TraceLabels& labels, EventType number) {
-  std::set<std::int64_t> values;
-  const auto known = labels.types.find(number);
-  if (known == labels.types.end()) return values;
-  for (const auto& [value, text] : labels.value_lists[known->second.values]) {
-    const std::string_view label = text;
-    if (std::ranges::any_of(waiting_labels, [&](std::string_view start) { return label.starts_with(start); }))
-      values.insert(value);
-  }
-  return values;
-}
-
-std::vector<Track> tracks_of(const TraceLabels& labels) {
-  std::vector<Track> tracks;
-  const auto add = [&](Role role, EventType today) {
-    const auto number = ovni::cpu_type(labels, today);
-    if (today == 0 || !number) return;
-    const bool can_wait = role == Role::idle_state || role == Role::subsystem;
-    tracks.push_back(
-        {role, today, *number, can_wait ? waiting_values_of(labels, *number) : std::set<std::int64_t>()});
-  };
-  add(Role::threads, type::running_threads);
-  add(Role::pid, type::pid);
-  add(Role::context_switch, type::context_switch);
-  add(Role::idle_state, type::nosv_idle);
-  add(Role::idle_state, type::nanos6_idle);
-  for (const Runtime& runtime : all_runtimes) {
-    add(Role::task_type, runtime.task_type);
-    add(Role::subsystem, runtime.subsystem);
-  }
-  return tracks;
-}
-
 class CpuMeter {
  public:
-  CpuMeter(const Trace& trace, ObjectIndex row, CpuTimes& times)
-      : tracks_(tracks_of(trace.labels)), times_(times), cpu_(times.rows[row]), loom_(row) {
+  CpuMeter(const CpuTrace& cpus, ObjectIndex row, CpuTimes& times)
+      : times_(times), cpu_(times.rows[row]), node_(row) {
     // One damaged event can name thousands of CPUs, and searching for each would take minutes.
-    if (trace.records.of(row).event_count() == 0) return;
-    while (loom_ + 1 < trace.layout.count(TraceLevel::thread) && !is_virtual_cpu(trace, loom_)) ++loom_;
+    if (cpus.trace->records.of(row).event_count() == 0) return;
+    for (const CpuChannel& channel : cpus.channels) tracks_.push_back({channel.type, &channel});
+    while (node_ + 1 < cpus.is_virtual.size() && !cpus.is_virtual[node_]) ++node_;
   }
 
   void add(const EventRecord& event) {
     advance_to(event.time);
-    const auto track = std::ranges::find(tracks_, event.type, &Track::number);
+    const auto track = std::ranges::find(tracks_, event.type, &Track::type);
     if (track != tracks_.end() && track->value != event.value) change(*track, event.value);
   }
 
@@ -109,16 +52,18 @@ class CpuMeter {
 
   /// A value is timed by the clock `alone_`, since old traces show a value of their own for several threads.
   void change(Track& track, std::int64_t value) {
+    const CpuChannel& channel = *track.channel;
     const std::int64_t old = std::exchange(track.value, value);
     const TraceTime length = alone_ - std::exchange(track.since, alone_);
-    reasons_to_wait_ += int{track.waiting_values.contains(value)} - int{track.waiting_values.contains(old)};
-    if (track.role == Role::threads) threads_ = value;
-    if (track.role == Role::context_switch) is_switched_out_ = value != 0;
-    if (track.role == Role::task_type) tasks_ += int{value != 0} - int{old != 0};
+    reasons_to_wait_ +=
+        int{channel.waiting_values.contains(value)} - int{channel.waiting_values.contains(old)};
+    if (channel.role == Role::running_threads) threads_ = value;
+    if (channel.role == Role::switched_out) is_switched_out_ = value != 0;
+    if (channel.role == Role::task_type) tasks_ += int{value != 0} - int{old != 0};
     if (old == 0 || length == 0) return;
-    if (track.role == Role::pid) times_.processes.emplace(loom_, old);
-    if (track.role == Role::task_type || track.role == Role::subsystem) {
-      ValueTime& sum = times_.values[track.today][old];
+    if (channel.role == Role::process) times_.processes.emplace(node_, old);
+    if (channel.role == Role::task_type || channel.role == Role::subsystem) {
+      ValueTime& sum = times_.values[track.type][old];
       sum.time += length;
       ++sum.intervals;
     }
@@ -127,7 +72,7 @@ class CpuMeter {
   std::vector<Track> tracks_;
   CpuTimes& times_;
   CpuTime& cpu_;
-  ObjectIndex loom_;
+  ObjectIndex node_;
 
   TraceTime now_ = 0;
   TraceTime alone_ = 0;  ///< the time so far with exactly one running thread
@@ -138,8 +83,6 @@ class CpuMeter {
 };
 
 }  // namespace
-
-std::span<const Runtime> runtimes() { return all_runtimes; }
 
 void CpuTimes::merge(const CpuTimes& other) {
   rows.insert(other.rows.begin(), other.rows.end());
@@ -152,24 +95,11 @@ void CpuTimes::merge(const CpuTimes& other) {
   }
 }
 
-bool is_virtual_cpu(const TraceHeader& trace, ObjectIndex row) {
-  return trace.object_label(TraceLevel::thread, row).ends_with(".*");
-}
-
-RecordSelection needed_records(const TraceHeader& trace) {
-  RecordSelection selection;
-  const ObjectIndex rows = trace.layout.count(TraceLevel::thread);
-  if (!ovni::has_ovni_labels(trace.labels) || !is_virtual_cpu(trace, rows - 1)) return selection;
-  for (const Track& track : tracks_of(trace.labels))
-    selection.event_types.emplace_back(track.number, track.number);
-  return selection;
-}
-
-void measure_cpu(const Trace& trace, ObjectIndex row, CpuTimes& times) {
-  CpuMeter meter(trace, row, times);
-  trace.records.of(row).for_each_event(needed_records(trace),
-                                       [&](const EventRecord& event) { meter.add(event); });
-  meter.finish(trace.end());
+void measure_cpu(const CpuTrace& cpus, ObjectIndex row, CpuTimes& times) {
+  CpuMeter meter(cpus, row, times);
+  cpus.trace->records.of(row).for_each_event(cpus.records(),
+                                             [&](const EventRecord& event) { meter.add(event); });
+  meter.finish(cpus.trace->end());
 }
 
 }  // namespace headroom::tasks

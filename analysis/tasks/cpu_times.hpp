@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "analysis/model/trace.hpp"
+#include "analysis/model/cpu_trace.hpp"
 
-// What the CPUs of a task-based run did, from the CPU rows of an ovni trace, raw or emulated.
+// What the CPUs of a task-based run did.
 
 namespace headroom::tasks {
 
@@ -32,29 +32,16 @@ struct ValueTime {
   void serialize(auto& archive) { archive(time, intervals); }
 };
 
-struct Runtime {
-  std::string_view name;
-  EventType task_type;  ///< as numbered from ovni 1.0 on; 0 for none
-  EventType subsystem;
-};
-std::span<const Runtime> runtimes();
-
 struct CpuTimes {
   std::map<ObjectIndex, CpuTime> rows;
-  std::map<EventType, std::map<std::int64_t, ValueTime>> values;  ///< by the types of runtimes()
-  std::set<std::pair<ObjectIndex, std::int64_t>> processes;       ///< a loom's last row, and a pid
+  std::map<EventType, std::map<std::int64_t, ValueTime>> values;  ///< by the type of their channel
+  std::set<std::pair<ObjectIndex, std::int64_t>> processes;       ///< a node's virtual CPU, and a pid
 
   void merge(const CpuTimes& other);
   void serialize(auto& archive) { archive(rows, values, processes); }
 };
 
-/// The row of a loom's threads that are pinned to no CPU. It follows the loom's real CPUs.
-bool is_virtual_cpu(const TraceHeader& trace, ObjectIndex row);
-
-/// What the trace must be read for; nothing unless it has the CPU rows of ovni.
-RecordSelection needed_records(const TraceHeader& trace);
-
-/// Adds one row to `times`.
-void measure_cpu(const Trace& trace, ObjectIndex row, CpuTimes& times);
+/// Adds one CPU to `times`.
+void measure_cpu(const CpuTrace& cpus, ObjectIndex row, CpuTimes& times);
 
 }  // namespace headroom::tasks

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/loops/speedup.hpp"
-#include "analysis/model/ovni_types.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/tasks/rows.hpp"
@@ -13,82 +12,74 @@
 namespace headroom::tasks {
 namespace {
 
-double in_seconds(const Trace& trace, TraceTime time) {
-  return TimeScale(trace.unit, TimeUnit::seconds)(static_cast<double>(time));
-}
-
 double percent(TraceTime part, TraceTime whole) {
   return 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// Values change between releases, so runs are compared by this.
-std::string label_of(const Trace& trace, EventType today, std::int64_t value) {
-  const std::string* label =
-      trace.labels.value_label(ovni::cpu_type(trace.labels, today).value_or(today), value);
-  if (!label) return fmt::format("value {}", value);
-  return today == ovni::type::nosv_subsystem && *label == "Task: Running" ? "Task: In body" : *label;
-}
-
 template <class Row>
-Table value_table(const std::string& run, const Trace& trace, const CpuTimes& times,
-                  EventType Runtime::* kind) {
+Table value_table(const std::string& run, const CpuTrace& cpus, const CpuTimes& times,
+                  CpuChannel::Role role) {
+  const Trace& trace = *cpus.trace;
   std::vector<Row> rows;
   TraceTime running = 0;
   for (const auto& [row, cpu] : times.rows) running += cpu.in_task + cpu.outside_tasks + cpu.waiting;
-  for (const Runtime& runtime : runtimes()) {
-    const auto found = times.values.find(runtime.*kind);
-    if (found == times.values.end()) continue;
+  for (const CpuChannel& channel : cpus.channels) {
+    const auto found = times.values.find(channel.type);
+    if (channel.role != role || found == times.values.end()) continue;
+    // Values change between releases, so runs are compared by their labels.
     std::map<std::string, ValueTime> by_label;
     for (const auto& [value, sum] : found->second) {
-      ValueTime& total = by_label[label_of(trace, runtime.*kind, value)];
+      ValueTime& total = by_label[channel.labels.contains(value) ? channel.labels.at(value)
+                                                                 : fmt::format("value {}", value)];
       total = {total.time + sum.time, total.intervals + sum.intervals};
     }
     std::vector<std::pair<std::string, ValueTime>> sums(by_label.begin(), by_label.end());
     std::ranges::stable_sort(sums, std::greater{}, [](const auto& sum) { return sum.second.time; });
     for (const auto& [label, sum] : sums)
       rows.push_back({{.run = run,
-                       .runtime = std::string(runtime.name),
+                       .runtime = channel.runtime,
                        .label = label,
-                       .time_s = in_seconds(trace, sum.time),
+                       .time_s = trace.seconds(sum.time),
                        .share_pct = percent(sum.time, running),
                        .intervals = sum.intervals}});
   }
   return rows;
 }
 
-Table cpus_table(const std::string& run, const Trace& trace, const CpuTimes& times) {
+Table cpus_table(const std::string& run, const CpuTrace& cpus, const CpuTimes& times) {
+  const Trace& trace = *cpus.trace;
   std::vector<CpuRow> rows;
   for (const auto& [row, cpu] : times.rows) {
     const std::string label = trace.object_label(TraceLevel::thread, row);
     rows.push_back({.run = run,
                     .cpu = label.substr(std::min(label.find_first_not_of(' '), label.size())),
-                    .kind = is_virtual_cpu(trace, row) ? "virtual" : "real",
-                    .task_s = in_seconds(trace, cpu.in_task),
-                    .other_s = in_seconds(trace, cpu.outside_tasks),
-                    .waiting_s = in_seconds(trace, cpu.waiting),
-                    .empty_s = trace.is_cut_off ? absent : in_seconds(trace, cpu.empty),
-                    .oversubscribed_s = in_seconds(trace, cpu.oversubscribed),
+                    .kind = cpus.is_virtual[row] ? "virtual" : "real",
+                    .task_s = trace.seconds(cpu.in_task),
+                    .other_s = trace.seconds(cpu.outside_tasks),
+                    .waiting_s = trace.seconds(cpu.waiting),
+                    .empty_s = trace.is_cut_off ? absent : trace.seconds(cpu.empty),
+                    .oversubscribed_s = trace.seconds(cpu.oversubscribed),
                     .most_threads = cpu.most_threads});
   }
   return rows;
 }
 
-std::string_view reason_against_shares(const Trace& trace) {
-  if (cpu_count(trace) == 0) return "The trace lists no CPU.";
+std::string_view reason_against_shares(const CpuTrace& cpus) {
+  const Trace& trace = *cpus.trace;
+  if (cpu_count(cpus) == 0) return "The trace lists no CPU.";
   if (trace.end() == 0) return "The trace has no length.";
   if (trace.is_cut_off) return "Some events were lost, so a CPU that looks empty may have been busy.";
-  if (trace.diagnostics.contains("unlisted_cpus")) return "The trace does not list all its CPUs.";
-  if (trace.diagnostics.contains("unsynchronised_clocks")) return "The nodes' clocks are not synchronised.";
-  return "";
+  return cpus.shares_gap;
 }
 
-Table task_metrics(const std::string& run, const Trace& trace, const CpuTimes& times) {
+Table task_metrics(const std::string& run, const CpuTrace& cpus, const CpuTimes& times) {
+  const Trace& trace = *cpus.trace;
   CpuTime real;
   TraceTime oversubscribed = 0, unpinned = 0, switched_out = 0;
   for (const auto& [row, cpu] : times.rows) {
     oversubscribed += cpu.oversubscribed;
     switched_out += cpu.switched_out;
-    if (is_virtual_cpu(trace, row)) {
+    if (cpus.is_virtual[row]) {
       unpinned += trace.end() - cpu.empty;
     } else {
       real = {.in_task = real.in_task + cpu.in_task,
@@ -96,39 +87,36 @@ Table task_metrics(const std::string& run, const Trace& trace, const CpuTimes& t
               .empty = real.empty + cpu.empty};
     }
   }
-  const TraceTime available = trace.end() * cpu_count(trace);
-  const std::string_view gap = reason_against_shares(trace);
-  const auto has_events = [&](EventType today) {
-    const auto number = ovni::cpu_type(trace.labels, today);
-    return number && trace.event_types.contains(*number);
-  };
-  const bool has_tasks = std::ranges::any_of(
-      runtimes(), [&](const Runtime& runtime) { return times.values.contains(runtime.task_type); });
+  const TraceTime available = trace.end() * cpu_count(cpus);
+  const std::string_view gap = reason_against_shares(cpus);
+  bool has_tasks = false;
+  bool has_kernel_events = false;
+  for (const CpuChannel& channel : cpus.channels) {
+    has_tasks |= channel.role == CpuChannel::Role::task_type && times.values.contains(channel.type);
+    has_kernel_events |=
+        channel.role == CpuChannel::Role::switched_out && trace.event_types.contains(channel.type);
+  }
   MetricRows metrics(run, "");
   metrics.add("task_pct", percent(real.in_task, available), has_tasks ? gap : "The trace holds no task.");
   metrics.add("cpu_idle_pct", percent(real.empty + real.waiting, available), gap);
   metrics.add("cpu_empty_pct", percent(real.empty, available), gap);
-  metrics.add("oversubscribed_s", in_seconds(trace, oversubscribed));
-  metrics.add("unpinned_s", in_seconds(trace, unpinned));
-  metrics.add("switched_out_s", in_seconds(trace, switched_out),
-              has_events(ovni::type::context_switch) ? "" : "The trace has no kernel events.");
+  metrics.add("oversubscribed_s", trace.seconds(oversubscribed));
+  metrics.add("unpinned_s", trace.seconds(unpinned));
+  metrics.add("switched_out_s", trace.seconds(switched_out),
+              has_kernel_events ? "" : "The trace has no kernel events.");
   return metrics.table();
 }
 
 }  // namespace
 
-int cpu_count(const TraceHeader& trace) {
-  return static_cast<int>(
-      std::ranges::count_if(trace.layout.objects(TraceLevel::thread),
-                            [&](ObjectIndex row) { return !is_virtual_cpu(trace, row); }));
-}
+int cpu_count(const CpuTrace& cpus) { return static_cast<int>(std::ranges::count(cpus.is_virtual, false)); }
 
-Tables task_tables(const std::string& run, const Trace& trace, const CpuTimes& times) {
+Tables task_tables(const std::string& run, const CpuTrace& cpus, const CpuTimes& times) {
   Tables tables;
-  tables.add(value_table<TaskTypeRow>(run, trace, times, &Runtime::task_type));
-  tables.add(value_table<SubsystemRow>(run, trace, times, &Runtime::subsystem));
-  tables.add(cpus_table(run, trace, times));
-  tables.add(task_metrics(run, trace, times));
+  tables.add(value_table<TaskTypeRow>(run, cpus, times, CpuChannel::Role::task_type));
+  tables.add(value_table<SubsystemRow>(run, cpus, times, CpuChannel::Role::subsystem));
+  tables.add(cpus_table(run, cpus, times));
+  tables.add(task_metrics(run, cpus, times));
   return tables;
 }
 

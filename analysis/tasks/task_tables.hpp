@@ -6,10 +6,10 @@
 namespace headroom::tasks {
 
 /// The real CPUs among the rows.
-int cpu_count(const TraceHeader& trace);
+int cpu_count(const CpuTrace& cpus);
 
 /// `task_types`, `subsystems`, `cpus` and `metrics`. `times` are those of all rows.
-Tables task_tables(const std::string& run, const Trace& trace, const CpuTimes& times);
+Tables task_tables(const std::string& run, const CpuTrace& cpus, const CpuTimes& times);
 
 /// Idle CPUs, from the per-run tables.
 std::vector<Finding> task_findings(const Tables& tables);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/model/ovni_types.hpp"
 #include "analysis/views/function_table.hpp"
 
 namespace headroom::views {
@@ -36,7 +35,9 @@ bool matches_pattern(std::string_view text, std::string_view pattern) {
 }
 
 std::set<double> types_labelled(const TraceLabels& labels, const std::string& pattern) {
-  if (const auto type = ovni::type_of_cfg_label(labels, pattern)) return {static_cast<double>(*type)};
+  for (const auto& [start, type] : labels.type_aliases) {
+    if (pattern.starts_with(start)) return {static_cast<double>(type)};
+  }
   std::set<double> types;
   for (const auto& [number, type] : labels.types) {
     if (!matches_pattern(type.label, pattern)) continue;

@@ -8,7 +8,9 @@
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
 #include "analysis/runs/results.hpp"
+#include "io/ear/columns.hpp"
 #include "io/ear/trace.hpp"
+#include "io/importer/trace_importer.hpp"
 #include "io/paraver/importer.hpp"
 
 namespace headroom::ear {
@@ -175,9 +177,32 @@ void warn_of_outer_ear_files(const RunInput& input, Diagnostics& diagnostics) {
   }
 }
 
-}  // namespace
+/// The `member` of a run that stands for all steps, which only views can show.
+constexpr const char* all_steps = "all";
+constexpr paraver::TypeMark converter_marks[]{{node_metrics[Signature::node_w].label}};
 
-std::unique_ptr<Importer> importer() { return std::make_unique<EarImporter>(); }
+class EarImporter : public TraceImporter {
+ public:
+  EarImporter() : TraceImporter({"ear", "EAR's CSV files", Content::companion}) {}
+
+  std::vector<RunInput> detect(const fs::path& path) override;
+  std::string_view options(const RunInput&) const override { return "view"; }
+  std::string_view default_views() const override { return "ear"; }
+  std::optional<RunInput> detect_trace(const fs::path& path) override {
+    if (files_at(path).empty()) return std::nullopt;
+    return RunInput{.path = path.string(), .member = all_steps};
+  }
+  void read_trace(const RunInput& run, StreamDriver& driver, Measurement& into) override;
+  void read_beside(const RunInput& run, Measurement& into) override;
+
+ private:
+  /// Parses the files the first time. None if `path` has no file of EAR.
+  const std::vector<JobStep>& steps_at(const fs::path& path);
+  /// Adds the energy of the step that `run` is, and returns that step.
+  const JobStep& read_step(const RunInput& run, Measurement& into);
+
+  std::map<fs::path, std::vector<JobStep>> steps_of_path_;
+};
 
 const std::vector<JobStep>& EarImporter::steps_at(const fs::path& path) {
   static const std::vector<JobStep> none;
@@ -188,7 +213,7 @@ const std::vector<JobStep>& EarImporter::steps_at(const fs::path& path) {
 
 std::vector<RunInput> EarImporter::detect(const fs::path& path) {
   const std::vector<JobStep>& steps = steps_at(path);
-  if (steps.empty()) return paraver::find_labelled_trace(path, has_ear_labels);
+  if (steps.empty()) return paraver::find_labelled_trace(path, converter_marks);
   std::vector<RunInput> runs;
   for (const JobStep* step : main_steps(steps)) {
     std::string name = step_label(*step, steps);
@@ -200,20 +225,11 @@ std::vector<RunInput> EarImporter::detect(const fs::path& path) {
   return runs;
 }
 
-const JobStep& EarImporter::step_of(const RunInput& run) {
+const JobStep& EarImporter::read_step(const RunInput& run, Measurement& into) {
   const std::vector<JobStep>& steps = steps_at(run.path);
   const std::size_t index = std::stoul(run.member);
   if (index >= steps.size()) throw InputError("{} changed while it was read; try again", run.path);
-  return steps[index];
-}
-
-void EarImporter::read(const RunInput& run, const InputPart&, Measurement& into) {
-  if (run.member.empty()) {
-    into.energy = {.gap = "A converted trace lacks EAR's totals; give the CSV files that it was made from."};
-    return;
-  }
-  const JobStep& step = step_of(run);
-  const std::vector<JobStep>& steps = steps_at(run.path);
+  const JobStep& step = steps[index];
   const StepSize size(step);
   into.info = {.elapsed_s = size.time_s,
                .elapsed_gap = is_absent(size.time_s) ? "EAR's file has no total time." : "",
@@ -228,10 +244,38 @@ void EarImporter::read(const RunInput& run, const InputPart&, Measurement& into)
   const auto of_job =
       std::ranges::equal_range(steps, step.id.job, {}, [](const JobStep& other) { return other.id.job; });
   const std::vector<const JobStep*> runs_of_job = main_steps(of_job);
-  if (runs_of_job.empty() || runs_of_job.front() != &step) return;
+  if (runs_of_job.empty() || runs_of_job.front() != &step) return step;
   for (const JobStep& other : of_job) {
     if (!std::ranges::binary_search(runs_of_job, &other)) into.energy->side_steps.push_back(metered(other));
   }
+  return step;
+}
+
+/// All of EAR's files are one stream, which the root reads.
+void EarImporter::read_trace(const RunInput& run, StreamDriver& driver, Measurement& into) {
+  if (run.member.empty()) {
+    into.energy = {.gap = "A converted trace lacks EAR's totals; give the CSV files that it was made from."};
+    const auto prepare = [](Trace& trace) {
+      shorten_row_names(trace.labels);
+      return RecordSelection();
+    };
+    return paraver::read_prv(run, driver, prepare, into);
+  }
+  std::span<const JobStep> steps;
+  std::optional<TraceHeader> header;
+  driver.on_root([&] {
+    steps = run.member == all_steps ? std::span(steps_at(run.path)) : std::span(&read_step(run, into), 1);
+    if (run.member == all_steps || has_periods(steps.front())) header = trace_header(run.path, steps);
+  });
+  driver.broadcast(header);
+  if (!header) {
+    into.trace_gap = "the step has no loops file with time stamps";
+    return;
+  }
+  shorten_row_names(header->labels);
+  into.trace = std::make_shared<Trace>(make_trace(*header, steps, driver.select(*header)));
+  driver.broadcast(into.trace->event_types, into.trace->diagnostics);
+  driver.deliver(*into.trace);
 }
 
 void EarImporter::read_beside(const RunInput& run, Measurement& into) {
@@ -245,5 +289,9 @@ void EarImporter::read_beside(const RunInput& run, Measurement& into) {
                            fmt::format("{}; the run has no energy", error.what()));
   }
 }
+
+}  // namespace
+
+std::unique_ptr<Importer> importer() { return std::make_unique<EarImporter>(); }
 
 }  // namespace headroom::ear

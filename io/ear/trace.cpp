@@ -152,10 +152,16 @@ Trace make_trace(TraceHeader header, std::span<const JobStep> steps, const Recor
   return trace;
 }
 
-bool has_ear_labels(const TraceLabels& labels) {
-  return std::ranges::any_of(labels.types, [](const auto& type) {
-    return type.second.label == node_metrics[Signature::node_w].label;
-  });
+void shorten_row_names(TraceLabels& labels) {
+  const Texts& tasks = labels.objects[TraceLevel::task];
+  const std::string step = tasks.empty() ? "" : tasks.front().substr(0, tasks.front().find(' ') + 1);
+  const auto is_of_step = [&](const std::string& name) { return name.starts_with(step); };
+  const bool has_one_step = step.starts_with('(') && std::ranges::all_of(tasks, is_of_step);
+  for (const std::string& name : labels.objects.values | std::views::join) {
+    if (name.find(") GPU ") != std::string::npos) labels.spare_objects.insert(name);
+    if (has_one_step && is_of_step(name))
+      labels.short_names[name] = name.substr(step.size() + (name.starts_with(step + "@ ") ? 2 : 0));
+  }
 }
 
 }  // namespace headroom::ear

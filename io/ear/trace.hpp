@@ -19,7 +19,8 @@ TraceHeader trace_header(const std::string& source, std::span<const JobStep> ste
 /// The whole trace, with the selected records.
 Trace make_trace(TraceHeader header, std::span<const JobStep> steps, const RecordSelection& selection);
 
-/// Whether these are the labels of such a trace, ours or the converter's.
-bool has_ear_labels(const TraceLabels& labels);
+/// For such a trace, ours or the converter's. If it has one step, "(7.1.11) GPU 0 @ node" becomes "GPU 0 @
+/// node", and "(7.1.11) @ node" just "node". GPUs are spare, since EAR lists eight for every node.
+void shorten_row_names(TraceLabels& labels);
 
 }  // namespace headroom::ear

@@ -8,6 +8,7 @@
 #include "io/ear/importer.hpp"
 #include "io/file/paths.hpp"
 #include "io/gpu/importer.hpp"
+#include "io/importer/trace_importer.hpp"
 #include "io/maqao/importer.hpp"
 #include "io/ovni/importer.hpp"
 #include "io/paraver/importer.hpp"
@@ -123,6 +124,18 @@ Importers::Importers(const AnalysisOptions& options) : options_(options) {
   for (const auto make : {perf::importer, ovni::importer, ear::importer, paraver::importer, store_importer,
                           maqao::importer, gpu::importer, vtune::importer})
     importers_.push_back(make());
+}
+
+RunInput Importers::find_trace(const fs::path& path) {
+  for (const auto& importer : importers_) {
+    auto* const of_traces = dynamic_cast<TraceImporter*>(importer.get());
+    std::optional<RunInput> trace = of_traces ? of_traces->detect_trace(path) : std::nullopt;
+    if (!trace) continue;
+    trace->format = importer->format().name;
+    return *trace;
+  }
+  throw InputError("{} holds neither ovni's looms nor EAR's files; give a Paraver trace by its own name",
+                   path.string());
 }
 
 Importer& Importers::of(const RunInput& run) {

@@ -21,6 +21,8 @@ class Importers {
   /// for an argument that gives no run, and for a file among those that has only the name of a trace or
   /// store.
   std::vector<RunInput> discover(const Texts& arguments);
+  /// For `view`: the one trace that a file or folder is. Throws an InputError if it is none.
+  RunInput find_trace(const std::filesystem::path& path);
   Importer& of(const RunInput& run);
   /// Adds what companions, such as GPU profilers and energy monitors, left beside the run's own files.
   void read_beside(const RunInput& run, Measurement& into);

@@ -15,29 +15,34 @@ bool is_idle_type(EventType type) { return type == type::nosv_idle || type == ty
 
 }  // namespace
 
-LoomRows::LoomRows(const Folder& folder, std::size_t loom, const TracePlan& plan,
-                   const RecordSelection& selection, TraceRecords& records)
-    : place_(plan.looms[loom]),
-      rows_(plan.rows),
-      flags_several_threads_(folder.release == before_first_release),
-      records_(records) {
+LoomRows::LoomRows(const Folder& folder, std::size_t loom, std::span<const TracePlan> plans)
+    : place_(plans.front().looms[loom]), flags_several_threads_(folder.release == before_first_release) {
+  TraceRecords* cpu_records = nullptr;
+  TraceRecords* thread_records = nullptr;
+  std::map<EventType, Slot> slots;
+  for (const TracePlan& plan : plans) {
+    (plan.rows == Rows::cpus ? cpu_records : thread_records) = &plan.trace->records;
+    for (const EventType type : plan.trace->event_types) {
+      Slot& slot = slots.try_emplace(type, Slot{type, plan.channels.at(type)}).first->second;
+      (plan.rows == Rows::cpus ? slot.is_on_cpus : slot.is_on_threads) = true;
+    }
+  }
   slot_of_type_.fill(no_slot);
-  for (const auto& [type, shown] : plan.channels) {
-    if (!selection.has_event_type(type)) continue;
+  for (const auto& [type, slot] : slots) {
     slot_of_type_[type] = static_cast<std::uint16_t>(slots_.size());
-    slots_.push_back({type, shown});
+    slots_.push_back(slot);
   }
   for (const ObjectIndex row : place_.row_of_cpu)
-    cpus_.push_back({.row = {row, std::vector<std::int64_t>(slots_.size())}});
+    cpus_.push_back({.row = {cpu_records, row, std::vector<std::int64_t>(slots_.size())}});
   for (const Process& process : folder.looms[loom].processes) {
-    for (const Stream& stream : process.streams) add_thread(process, stream);
+    for (const Stream& stream : process.streams) add_thread(process, stream, thread_records);
   }
 }
 
-void LoomRows::add_thread(const Process& process, const Stream& stream) {
+void LoomRows::add_thread(const Process& process, const Stream& stream, TraceRecords* records) {
   const auto row = static_cast<ObjectIndex>(place_.first_thread_row + threads_.size());
   Thread& thread = threads_.emplace_back();
-  thread.row = {row, std::vector<std::int64_t>(slots_.size())};
+  thread.row = {records, row, std::vector<std::int64_t>(slots_.size())};
   thread.stacks.resize(slots_.size());
   for (const Slot& slot : slots_) {
     thread.values.push_back(slot.type == type::pid               ? process.pid
@@ -83,10 +88,10 @@ bool LoomRows::move(ThreadNumber thread, std::int32_t cpu_index) {
 
 void LoomRows::set_slot(Thread& thread, std::size_t slot, std::int64_t value) {
   thread.values[slot] = value;
-  if (rows_ == Rows::threads) {
-    if (is_shown_in(slots_[slot].shown, thread.state)) write(thread.row, slot, value);
-  } else if (thread.state == ThreadState::running && thread.cpu != no_cpu &&
-             cpus_[thread.cpu].running.size() == 1) {
+  if (slots_[slot].is_on_threads && is_shown_in(slots_[slot].shown, thread.state))
+    write(thread.row, slot, value);
+  if (slots_[slot].is_on_cpus && thread.state == ThreadState::running && thread.cpu != no_cpu &&
+      cpus_[thread.cpu].running.size() == 1) {
     write(cpus_[thread.cpu].row, slot, value);
   }
 }
@@ -94,7 +99,8 @@ void LoomRows::set_slot(Thread& thread, std::size_t slot, std::int64_t value) {
 void LoomRows::update(Thread& thread, ThreadState state, std::size_t cpu) {
   const std::size_t old_cpu = std::exchange(thread.cpu, cpu);
   const bool was_running = std::exchange(thread.state, state) == ThreadState::running;
-  if (rows_ == Rows::threads) return show_thread(thread);
+  if (thread.row.records) show_thread(thread);
+  if (!cpus_.back().row.records) return;
   const bool is_running = state == ThreadState::running;
   if (was_running && old_cpu != no_cpu) std::erase(cpus_[old_cpu].running, &thread);
   if (is_running && cpu != no_cpu) cpus_[cpu].running.push_back(&thread);
@@ -104,9 +110,11 @@ void LoomRows::update(Thread& thread, ThreadState state, std::size_t cpu) {
 
 void LoomRows::show_cpu(Cpu& cpu) {
   const std::size_t running = cpu.running.size();
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot)
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (!slots_[slot].is_on_cpus) continue;
     write(cpu.row, slot,
           running == 1 ? cpu.running[0]->values[slot] : value_without_thread(slots_[slot].type, running));
+  }
 }
 
 void LoomRows::show_thread(Thread& thread) {
@@ -115,8 +123,10 @@ void LoomRows::show_thread(Thread& thread) {
   if (keeps(type::thread_cpu))
     thread.values[slot_of_type_[type::thread_cpu]] =
         thread.cpu == no_cpu ? 0 : cpus_[thread.cpu].row.index + 1;
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot)
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (!slots_[slot].is_on_threads) continue;
     write(thread.row, slot, is_shown_in(slots_[slot].shown, thread.state) ? thread.values[slot] : 0);
+  }
 }
 
 /// What a CPU shows while it runs no thread, or several.
@@ -130,7 +140,7 @@ std::int64_t LoomRows::value_without_thread(EventType type, std::size_t running)
 void LoomRows::write(Row& row, std::size_t slot, std::int64_t value) {
   const EventType type = slots_[slot].type;
   if (std::exchange(row.values[slot], value) != value || type >= type::first_counter)
-    records_.edit(row.index).add(EventRecord{time_, value, type});
+    row.records->edit(row.index).add(EventRecord{time_, value, type});
 }
 
 }  // namespace headroom::ovni

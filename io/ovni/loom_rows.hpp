@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "io/ovni/trace_plan.hpp"
@@ -14,8 +15,8 @@ class LoomRows {
   /// Threads are numbered from 0 in the order of the loom's streams.
   using ThreadNumber = std::size_t;
 
-  LoomRows(const Folder& folder, std::size_t loom, const TracePlan& plan, const RecordSelection& selection,
-           TraceRecords& records);
+  /// Writes to the traces of `plans`: one of CPUs, one of threads, or both.
+  LoomRows(const Folder& folder, std::size_t loom, std::span<const TracePlan> plans);
 
   void advance_to(std::int64_t clock) { time_ = clock - place_.clock_at_start; }
 
@@ -40,9 +41,12 @@ class LoomRows {
 
   struct Slot {
     EventType type;
-    Shown shown;
+    Shown shown = Shown::always;
+    bool is_on_cpus = false;
+    bool is_on_threads = false;
   };
   struct Row {
+    TraceRecords* records = nullptr;  ///< null if no trace has such rows
     ObjectIndex index = 0;
     std::vector<std::int64_t> values;  ///< by slot: the last that was written
   };
@@ -58,7 +62,7 @@ class LoomRows {
     Row row;
   };
 
-  void add_thread(const Process& process, const Stream& stream);
+  void add_thread(const Process& process, const Stream& stream, TraceRecords* records);
   void set_slot(Thread& thread, std::size_t slot, std::int64_t value);
   void update(Thread& thread, ThreadState state, std::size_t cpu);
   void show_cpu(Cpu& cpu);
@@ -67,9 +71,7 @@ class LoomRows {
   void write(Row& row, std::size_t slot, std::int64_t value);
 
   const LoomPlace& place_;
-  Rows rows_;
   bool flags_several_threads_;
-  TraceRecords& records_;
   std::array<std::uint16_t, type::limit> slot_of_type_;
   std::vector<Slot> slots_;
   std::vector<Thread> threads_;

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "analysis/model/ovni_types.hpp"
 #include "io/ovni/folder.hpp"
+#include "io/ovni/types.hpp"
 
 // ovni's models as tables: the channels that each one has, and what each event does to them.
 

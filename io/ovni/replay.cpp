@@ -237,8 +237,8 @@ class LoomReplay {
 }  // namespace
 
 Diagnostics replay_loom(const Folder& folder, std::size_t loom, const Rules& rules, const LoomSurvey& survey,
-                        const TracePlan& plan, const RecordSelection& selection, TraceRecords& records) {
-  LoomRows rows(folder, loom, plan, selection, records);
+                        std::span<const TracePlan> plans) {
+  LoomRows rows(folder, loom, plans);
   return LoomReplay(folder, loom, rules, survey, rows).play();
 }
 

@@ -4,9 +4,9 @@
 
 namespace headroom::ovni {
 
-/// Plays the streams of one loom in the order of time, and adds the selected events of its rows to `records`.
+/// Plays the streams of one loom in the order of time, and adds the selected events to the plans' traces.
 /// An event that does not fit what came before is counted in the diagnostics, and obeyed as far as it can be.
 Diagnostics replay_loom(const Folder& folder, std::size_t loom, const Rules& rules, const LoomSurvey& survey,
-                        const TracePlan& plan, const RecordSelection& selection, TraceRecords& records);
+                        std::span<const TracePlan> plans);
 
 }  // namespace headroom::ovni

@@ -1,6 +1,6 @@
 #include "io/ovni/subsystems.hpp"
 
-#include "analysis/model/ovni_types.hpp"
+#include "io/ovni/types.hpp"
 
 namespace headroom::ovni {
 namespace {

@@ -39,7 +39,7 @@ void place_in_time(const Folder& folder, const Findings& findings, TracePlan& pl
   const bool is_in_doubt = first_clocks.size() > 1 && unsynchronised != folder.looms.end();
   const bool aligns_starts = is_in_doubt && latest - earliest > hour_ns;
   if (is_in_doubt) {
-    plan.diagnostics.add(
+    plan.trace->diagnostics.add(
         Severity::warning, "unsynchronised_clocks",
         fmt::format("{}: clock-offsets.txt has no offset for {}, so {}; run ovnisync in the job",
                     folder.source, unsynchronised->host(),
@@ -52,7 +52,7 @@ void place_in_time(const Folder& folder, const Findings& findings, TracePlan& pl
     const std::int64_t start =
         (aligns_starts ? first_clocks.at(loom.host()) : earliest) - loom.clock_offset_ns;
     plan.looms[index].clock_at_start = start;
-    plan.header.declared_end = std::max(plan.header.declared_end, extent.last_clock - start);
+    plan.trace->declared_end = std::max(plan.trace->declared_end, extent.last_clock - start);
   }
 }
 
@@ -78,7 +78,7 @@ Texts place_cpus(const Folder& folder, const Findings& findings, TracePlan& plan
   const bool is_old = folder.release == before_first_release;
   Texts names;
   for (const auto& [index, extent] : findings.looms) {
-    const std::vector<int> numbers = cpu_numbers(folder.looms[index], extent.cpus, plan.diagnostics);
+    const std::vector<int> numbers = cpu_numbers(folder.looms[index], extent.cpus, plan.trace->diagnostics);
     std::vector<std::size_t> order(numbers.size());
     std::iota(order.begin(), order.end(), 0);
     if (!is_old) std::ranges::stable_sort(order, {}, [&](std::size_t cpu) { return numbers[cpu]; });
@@ -110,7 +110,7 @@ Texts place_threads(const Folder& folder, TracePlan& plan) {
 
 void add_channel(TracePlan& plan, EventType type, Shown shown, std::string label,
                  TraceLabels::ByValue values) {
-  TraceLabels& labels = plan.header.labels;
+  TraceLabels& labels = plan.trace->labels;
   plan.channels[type] = shown;
   labels.types[type] = {std::move(label), labels.value_lists.size()};
   labels.value_lists.push_back(std::move(values));
@@ -161,35 +161,31 @@ void add_channels(const Folder& folder, const Rules& rules, const Findings& find
 }  // namespace
 
 TracePlan::TracePlan(const Folder& folder, const Rules& rules, const Findings& findings, Rows shown_rows)
-    : rows(shown_rows),
-      header{.source = folder.source, .unit = TimeUnit::nanoseconds},
-      looms(folder.looms.size()),
-      is_cut_off(findings.has_unfinished_streams),
-      diagnostics(folder.diagnostics) {
-  diagnostics.merge(findings.diagnostics);
+    : rows(shown_rows), looms(folder.looms.size()) {
+  trace->source = folder.source;
+  trace->unit = TimeUnit::nanoseconds;
+  trace->is_cut_off = findings.has_unfinished_streams;
+  trace->diagnostics = folder.diagnostics;
+  trace->diagnostics.merge(findings.diagnostics);
   place_in_time(folder, findings, *this);
   const Texts cpu_names = place_cpus(folder, findings, *this);
   const Texts thread_names = place_threads(folder, *this);
-  const Texts& names = header.labels.objects[TraceLevel::thread] =
+  const Texts& names = trace->labels.objects[TraceLevel::thread] =
       rows == Rows::cpus ? cpu_names : thread_names;
   if (names.size() > most_trace_objects)
     throw InputError("{} has {} rows; {} at most are read", folder.source, names.size(), most_trace_objects);
   const TraceLayout::Task task{.threads = static_cast<ObjectIndex>(names.size())};
-  header.layout.add_application({&task, 1});
+  trace->layout.add_application({&task, 1});
   add_channels(folder, rules, findings, cpu_names, *this);
+  add_type_aliases(trace->labels);
+  trace->last_record_time = trace->declared_end;
+  trace->records = TraceRecords(task.threads);
 }
 
-Trace TracePlan::empty_trace(const RecordSelection& selection) const {
-  Trace trace;
-  static_cast<TraceHeader&>(trace) = header;
-  trace.last_record_time = header.declared_end;
-  trace.is_cut_off = is_cut_off;
+void TracePlan::select(const RecordSelection& selection) const {
   for (const auto& [type, shown] : channels) {
-    if (selection.has_event_type(type)) trace.event_types.insert(type);
+    if (selection.has_event_type(type)) trace->event_types.insert(type);
   }
-  trace.diagnostics = diagnostics;
-  trace.records = TraceRecords(header.layout.count(TraceLevel::thread));
-  return trace;
 }
 
 }  // namespace headroom::ovni

@@ -21,15 +21,13 @@ struct TracePlan {
   /// `findings` are those of all looms. Fails if no stream holds an event.
   TracePlan(const Folder& folder, const Rules& rules, const Findings& findings, Rows shown_rows);
 
-  /// Ready to take the selected records.
-  Trace empty_trace(const RecordSelection& selection) const;
+  /// Adds the selected channels to the trace's `event_types`, which the replay writes.
+  void select(const RecordSelection& selection) const;
 
   Rows rows;
-  TraceHeader header;
+  std::shared_ptr<Trace> trace = std::make_shared<Trace>();
   std::map<EventType, Shown> channels;  ///< those that these rows have
   std::vector<LoomPlace> looms;
-  bool is_cut_off;
-  Diagnostics diagnostics;
 };
 
 }  // namespace headroom::ovni

@@ -190,6 +190,23 @@ std::filesystem::path side_file(std::filesystem::path trace, std::string_view ex
   return trace += extension;
 }
 
+bool has_marked_type(const std::filesystem::path& trace, std::span<const TypeMark> marks) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(side_file(trace, ".pcf"), ignored)) return false;
+  const std::string bytes = read_file(side_file(trace, ".pcf"), largest_label_file);
+  const std::string_view text = bytes;
+  for (const auto& [part, type] : marks) {
+    for (std::size_t at = 0; (at = text.find(part, at)) != text.npos; at = text.find_first_of("\r\n", at)) {
+      const std::size_t begin = text.find_last_of("\r\n", at) + 1;
+      TextCursor line(text.substr(begin, at - begin));
+      line.word();  // its colour
+      if (const auto number = line.number<EventType>(); number && type.value_or(*number) == *number)
+        return true;
+    }
+  }
+  return false;
+}
+
 TraceLabels read_labels(const std::filesystem::path& trace, Diagnostics& diagnostics) {
   TraceLabels labels;
   std::error_code ignored;

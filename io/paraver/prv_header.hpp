@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/model/trace.hpp"
-#include "io/paraver/line_reader.hpp"
+#include "io/file/line_reader.hpp"
 
 namespace headroom::paraver {
 

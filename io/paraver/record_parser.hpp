@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/model/trace.hpp"
+#include "io/file/line_reader.hpp"
 #include "io/paraver/field_index.hpp"
-#include "io/paraver/line_reader.hpp"
 #include "io/paraver/record_tally.hpp"
 
 namespace headroom::paraver {

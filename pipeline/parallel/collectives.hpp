@@ -1,37 +1,13 @@
 #pragma once
 
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/array.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/set.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/utility.hpp>
-#include <cereal/types/variant.hpp>
-#include <cereal/types/vector.hpp>
 #include <cstring>
-#include <sstream>
 
+#include "io/file/packing.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
-// Typed collectives. A type travels if it has `void serialize(auto& archive) { archive(members...); }`.
+// Typed collectives, for the values that packing.hpp can pack.
 
 namespace headroom {
-
-template <class Value>
-std::string pack(const Value& value) {
-  std::ostringstream stream;
-  cereal::BinaryOutputArchive{stream}(value);
-  return std::move(stream).str();
-}
-
-template <class Value>
-Value unpack(std::string bytes) {
-  std::istringstream stream(std::move(bytes));
-  Value value;
-  cereal::BinaryInputArchive{stream}(value);
-  return value;
-}
 
 /// Collective. Every rank's `value` becomes the root's.
 template <class Value>

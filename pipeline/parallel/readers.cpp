@@ -4,11 +4,11 @@
 
 #include "analysis/runs/results.hpp"
 #include "io/file/privacy.hpp"
+#include "io/importer/trace_importer.hpp"
+#include "pipeline/parallel/by_streams.hpp"
 #include "pipeline/parallel/collectives.hpp"
-#include "pipeline/parallel/ear_reader.hpp"
-#include "pipeline/parallel/ovni_reader.hpp"
 #include "pipeline/parallel/perf_reader.hpp"
-#include "pipeline/parallel/trace_reader.hpp"
+#include "pipeline/parallel/progress.hpp"
 #include "stages/deal.hpp"
 
 namespace headroom {
@@ -32,14 +32,44 @@ std::vector<Tables> read_whole_runs(const Ranks& ranks, const RunsToRead& runs,
   return gather_in_order(ranks, std::move(tables_of_input));
 }
 
+/// A trace that is large, or more than one rank's share of all, is read by all ranks, and any other by one.
+std::vector<Tables> read_traces(const Ranks& ranks, const RunsToRead& runs, const AnalysisOptions& options) {
+  constexpr std::uint64_t most_bytes_for_one_rank = 256 << 20;
+  const std::vector<ViewConfig> views = chosen_views(ranks, options);
+  std::map<std::size_t, Tables> tables_of_run;
+  const auto analyse = [&](const Ranks& team, std::size_t index) {
+    Run run{runs.ids[index], runs.inputs[index]};
+    read_by_streams(team, dynamic_cast<TraceImporter&>(runs.importers.of(run.input)), views, options, run);
+    team.on_root([&] { tables_of_run[index] = analyse_run(std::move(run), options, runs.importers); });
+  };
+  std::uint64_t total = 0;
+  for (const RunInput& input : runs.inputs) total += input.bytes();
+  std::vector<std::size_t> small;
+  std::vector<std::uint64_t> sizes;
+  for (std::size_t index = 0; index < runs.inputs.size(); ++index) {
+    const std::uint64_t bytes = runs.inputs[index].bytes();
+    if (bytes > std::min(total / static_cast<std::uint64_t>(ranks.size()), most_bytes_for_one_rank)) {
+      analyse(ranks, index);
+    } else {
+      small.push_back(index);
+      sizes.push_back(bytes);
+    }
+  }
+  ranks.together([&] {
+    Progress progress(ranks, fmt::format("analysing {} traces", small.size()));
+    const std::vector<std::size_t> share = share_of_rank(sizes, ranks.rank(), ranks.size());
+    for (std::size_t done = 0; done < share.size(); ++done) {
+      progress.report(as_real(done) / as_real(share.size()));
+      analyse(Ranks{}, small[share[done]]);
+    }
+  });
+  return gather_in_order(ranks, std::move(tables_of_run));
+}
+
 }  // namespace
 
 Tables analyse_runs(const Ranks& ranks, const std::vector<RunInput>& inputs, Importers& importers,
                     const AnalysisOptions& options) {
-  const std::map<std::string, ReadRuns> drivers{{"perf", read_perf_runs},
-                                                {"ovni", read_ovni_runs},
-                                                {"ear", read_ear_runs},
-                                                {"paraver", read_paraver_runs}};
   std::map<std::string, RunsToRead> runs_of_format;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     RunsToRead& runs =
@@ -49,8 +79,11 @@ Tables analyse_runs(const Ranks& ranks, const std::vector<RunInput>& inputs, Imp
   }
   std::map<std::string, Tables> tables_of_run;
   for (const auto& [format, runs] : runs_of_format) {
-    std::vector<Tables> read =
-        (drivers.contains(format) ? drivers.at(format) : read_whole_runs)(ranks, runs, options);
+    Importer& importer = importers.of(runs.inputs.front());
+    const ReadRuns driver = dynamic_cast<TraceImporter*>(&importer)         ? read_traces
+                            : importer.format().content == Content::samples ? read_perf_runs
+                                                                            : read_whole_runs;
+    std::vector<Tables> read = driver(ranks, runs, options);
     for (std::size_t index = 0; index < read.size(); ++index)
       tables_of_run[runs.ids[index]] = std::move(read[index]);
   }

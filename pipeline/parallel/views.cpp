@@ -1,10 +1,20 @@
 #include "pipeline/parallel/views.hpp"
 
 #include "analysis/views/histogram.hpp"
+#include "io/paraver/cfg.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
 
 namespace headroom {
+
+ViewConfig read_cfg(const Ranks& ranks, const std::string& path) {
+  std::string text;
+  ranks.on_root([&] { text = paraver::read_cfg_text(path); });
+  ranks.broadcast(text);
+  ViewConfig config;
+  ranks.together([&] { config = paraver::parse_cfg(text, path); });
+  return config;
+}
 
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace) {
   const auto exchange = [&ranks](std::vector<std::string> parcels) {

@@ -9,6 +9,9 @@
 
 namespace headroom {
 
+/// Collective. The root reads the file, and every rank parses it.
+ViewConfig read_cfg(const Ranks& ranks, const std::string& path);
+
 /// Collective. Makes ready to compute the rows that this rank owns.
 views::ViewRows shared_rows(const Ranks& ranks, const views::ViewPlan& plan, const Trace& trace);
 

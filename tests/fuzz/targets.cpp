@@ -23,7 +23,6 @@
 #include "io/csv/series_tables.hpp"
 #include "io/experiment/experiment.hpp"
 #include "io/extrap/extrap_input.hpp"
-#include "io/paraver/cfg.hpp"
 #include "io/paraver/extrae.hpp"
 #include "io/paraver/view_text.hpp"
 #include "io/perf/call_frames.hpp"
@@ -39,14 +38,13 @@
 #include "io/store/store.hpp"
 #include "io/text/number_ranges.hpp"
 #include "io/text/user_text.hpp"
-#include "pipeline/parallel/any_trace.hpp"
 #include "pipeline/parallel/readers.hpp"
-#include "pipeline/parallel/trace_efficiency.hpp"
-#include "pipeline/parallel/trace_views.hpp"
+#include "pipeline/parallel/stream_reading.hpp"
 #include "pipeline/parallel/views.hpp"
 #include "stages/stages.hpp"
 #include "stages/static_loops.hpp"
 #include "stages/trends.hpp"
+#include "stages/views.hpp"
 
 namespace headroom {
 namespace {
@@ -58,14 +56,15 @@ constexpr std::string_view next_file = "\n--next file--\n";
 /// Analysis and report take a hundred times as long as reading, so only some inputs go all the way.
 bool is_thorough = false;
 
-void fuzz_runs(const std::string& path) {
-  const AnalysisOptions options;
+void fuzz_analysis(const std::string& path, const AnalysisOptions& options) {
   Importers importers(options);
   Tables tables = analyse_runs(Ranks{}, importers.discover({path}), importers, options);
   if (!is_thorough) return;
   compare_runs(tables, {});
   report::to_html(report::results_document(tables));
 }
+
+void fuzz_runs(const std::string& path) { fuzz_analysis(path, {}); }
 
 /// Edited tables may contradict each other and fail a checked look-up, which the program reports as such.
 void fuzz_store(const std::string& path) {
@@ -94,10 +93,13 @@ void fuzz_side_files(const std::string& folder) {
 
 void fuzz_trace(const std::string& path) {
   if (is_thorough) return fuzz_runs(path);
-  const bool is_ovni = fs::is_directory(path);
-  const Trace trace = read_any_trace(
-      Ranks{}, path, [](const TraceHeader&) { return RecordSelection::everything(); }, is_ovni);
-  if (!is_ovni) measure_work(Ranks{}, trace, *paraver::extrae_events(trace));
+  const auto everything = [](const TraceHeader&) { return RecordSelection::everything(); };
+  const Trace trace = read_trace_at(Ranks{}, path, {everything, fs::is_directory(path)});
+  if (fs::is_directory(path)) return;
+  check_sums_fit(trace);
+  const auto events = paraver::extrae_events(trace);
+  for (const ObjectIndex location : trace.layout.objects(TraceLevel::thread))
+    events->read(location, trace.end());
 }
 
 void write_nowhere(const views::ViewPlan& plan, const Trace& trace) {
@@ -114,11 +116,10 @@ void write_nowhere(const views::ViewPlan& plan, const Trace& trace) {
 
 /// The trace at `path`, through view.cfg: as `view` writes it, and as `analyze --view` stores it.
 void fuzz_views(const std::string& path) {
-  const ViewSet set{.configs = {paraver::parse_cfg(paraver::read_cfg_text("view.cfg"), "view.cfg")}};
-  const ViewConfig& config = set.configs.front();
-  const Trace trace = read_any_trace(
-      Ranks{}, path, [&](const TraceHeader& header) { return TraceViews(set, header).records(); }, false);
-  if (is_thorough) TraceViews(set, trace).tables(Ranks{}, trace, "r0");
+  if (is_thorough) fuzz_analysis(path, {.view_files = {"view.cfg"}});
+  const ViewConfig config = read_cfg(Ranks{}, "view.cfg");
+  const Trace trace = read_trace_at(
+      Ranks{}, path, {[&](const TraceHeader& header) { return TraceViews({config}, "", header).records(); }});
   for (const ViewChoice view : open_views(config)) write_nowhere({config, view, trace}, trace);
 }
 

@@ -3,15 +3,14 @@
 #include "analysis/views/missing_events.hpp"
 #include "io/file/paths.hpp"
 #include "io/file/privacy.hpp"
-#include "io/paraver/cfg.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/analysis_arguments.hpp"
 #include "pipeline/cli/command.hpp"
-#include "pipeline/parallel/any_trace.hpp"
+#include "pipeline/cli/view_arguments.hpp"
 #include "pipeline/parallel/collectives.hpp"
+#include "pipeline/parallel/stream_reading.hpp"
 #include "pipeline/parallel/view_files.hpp"
 #include "pipeline/parallel/views.hpp"
-#include "stages/view_requests.hpp"
 
 namespace headroom {
 namespace {
@@ -39,8 +38,9 @@ class ViewCommand {
                          files_.inputs());
     });
     privacy_of_inputs() = {};  // nothing of a cfg is copied into a view
-    const Trace trace = read_any_trace(
-        ranks_, files_.trace, [&](const TraceHeader& header) { return plan_views(header); }, has_thread_rows);
+    const Trace trace =
+        read_trace_at(ranks_, files_.trace,
+                      {[&](const TraceHeader& header) { return plan_views(header); }, has_thread_rows});
     if (ranks_.is_root()) warn_of_unused_options();
     reduce(ranks_, privacy_of_inputs());
     report(trace.diagnostics);
@@ -86,10 +86,7 @@ class ViewCommand {
   }
 
   void load(const ViewArguments::Cfg& cfg) {
-    std::string text;
-    ranks_.on_root([&] { text = paraver::read_cfg_text(cfg.path); });
-    ranks_.broadcast(text);
-    const auto config = std::make_shared<ViewConfig>(paraver::parse_cfg(text, cfg.path.string()));
+    const auto config = std::make_shared<ViewConfig>(read_cfg(ranks_, cfg.path));
     for (ViewHistogram& histogram : config->histograms) histogram.hides_empty_columns |= hides_empty_columns_;
     if (cfg.output || !folder_) add({config, main_view(*config), main_view_path(cfg, *config)});
     if (!folder_) return;

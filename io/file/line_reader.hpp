@@ -9,7 +9,7 @@
 
 #include "io/file/input_file.hpp"
 
-namespace headroom::paraver {
+namespace headroom {
 
 /// Whole lines of a trace; only at the end of the file may the last lack its line end.
 struct Lines {
@@ -67,4 +67,4 @@ class LineReader {
   std::uint64_t end_ = UINT64_MAX;
 };
 
-}  // namespace headroom::paraver
+}  // namespace headroom

@@ -1,4 +1,4 @@
-#include "stages/reading_plan.hpp"
+#include "io/file/byte_ranges.hpp"
 
 #include <gtest/gtest.h>
 
@@ -15,36 +15,36 @@ struct SimulatedReading {
 
 SimulatedReading simulate_reading(std::uint64_t begin, std::uint64_t end, const std::vector<double>& speeds) {
   SimulatedReading reading;
-  auto stretches = first_stretches(begin, end, static_cast<int>(speeds.size()));
-  while (const auto duration_s = plan_round(stretches)) {
+  auto ranges = first_ranges(begin, end, static_cast<int>(speeds.size()));
+  while (const auto duration_s = plan_round(ranges)) {
     for (std::size_t rank = 0; rank < speeds.size(); ++rank) {
-      Stretch& stretch = stretches[rank];
-      if (stretch.bytes_left() == 0) continue;
-      stretch.next += std::min(stretch.bytes_left(), static_cast<std::uint64_t>(*duration_s * speeds[rank]));
-      stretch.bytes_per_s = speeds[rank];
-      reading.end_by_begin[stretch.begin] = stretch.next;
+      ByteRange& range = ranges[rank];
+      if (range.bytes_left() == 0) continue;
+      range.next += std::min(range.bytes_left(), static_cast<std::uint64_t>(*duration_s * speeds[rank]));
+      range.bytes_per_s = speeds[rank];
+      reading.end_by_begin[range.begin] = range.next;
     }
     reading.seconds += *duration_s;
   }
   return reading;
 }
 
-TEST(ReadingPlan, EveryByteIsReadOnce) {
+TEST(ByteRanges, EveryByteIsReadOnce) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 200; ++trial) {
     std::vector<double> speeds(1 + random() % 9);
     for (double& speed : speeds) speed = 1e7 * static_cast<double>(1 + random() % 200);
     std::uint64_t next = 1 + random() % 100;
     const std::uint64_t end = next + (random() >> (31 + random() % 33));
-    for (const auto& [begin, stretch_end] : simulate_reading(next, end, speeds).end_by_begin) {
+    for (const auto& [begin, range_end] : simulate_reading(next, end, speeds).end_by_begin) {
       ASSERT_EQ(begin, next);
-      next = stretch_end;
+      next = range_end;
     }
     EXPECT_EQ(next, end);
   }
 }
 
-TEST(ReadingPlan, NoRankWaitsForASlowerOne) {
+TEST(ByteRanges, NoRankWaitsForASlowerOne) {
   EXPECT_NEAR(simulate_reading(0, 8'000'000'000, {2e9, 0.5e9, 1.5e9}).seconds, 2, 0.02);
 }
 

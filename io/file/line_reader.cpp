@@ -1,4 +1,4 @@
-#include "io/paraver/line_reader.hpp"
+#include "io/file/line_reader.hpp"
 
 #include <isa-l/igzip_lib.h>
 
@@ -8,7 +8,7 @@
 
 #include "analysis/base/error.hpp"
 
-namespace headroom::paraver {
+namespace headroom {
 namespace {
 
 constexpr std::size_t block_bytes = 128 << 10;
@@ -161,4 +161,4 @@ Lines LineReader::replace_long_line() {
   return {{replacement_.data(), size}, start};
 }
 
-}  // namespace headroom::paraver
+}  // namespace headroom

@@ -5,13 +5,13 @@
 #include <vector>
 
 // Ranks read one file in rounds that last equally long for all, so that none waits for a slower core or a
-// denser part. Each reads on in a stretch of its own; one that is through takes the end of another's.
+// denser part. Each reads on in a range of its own; one that is through takes the end of another's.
 
 namespace headroom {
 
-/// Bytes that one rank reads without a gap. Stretches never overlap, so `begin` gives their order in the
+/// Bytes that one rank reads without a gap. Ranges never overlap, so `begin` gives their order in the
 /// file.
-struct Stretch {
+struct ByteRange {
   std::uint64_t begin = 0;
   std::uint64_t next = 0;  ///< the first byte not read yet
   std::uint64_t end = 0;
@@ -24,10 +24,10 @@ struct Stretch {
 constexpr std::uint64_t round_bytes = 128 << 20;
 
 /// An equal part of [begin, end) for each rank.
-std::vector<Stretch> first_stretches(std::uint64_t begin, std::uint64_t end, int rank_count);
+std::vector<ByteRange> first_ranges(std::uint64_t begin, std::uint64_t end, int rank_count);
 
-/// Gives new stretches to the ranks that are through. Returns how many seconds the next round lasts, or
+/// Gives new ranges to the ranks that are through. Returns how many seconds the next round lasts, or
 /// nothing if all is read. Every rank computes the same plan.
-std::optional<double> plan_round(std::vector<Stretch>& stretches);
+std::optional<double> plan_round(std::vector<ByteRange>& ranges);
 
 }  // namespace headroom

@@ -1,4 +1,4 @@
-#include "stages/view_requests.hpp"
+#include "pipeline/cli/view_arguments.hpp"
 
 #include <cctype>
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
-#include "analysis/model/trace.hpp"
+#include "analysis/model/cpu_trace.hpp"
 
 // The event types of ovni's Paraver traces. They were renumbered for release 1.0, and their labels have
 // changed since, so a cfg of one time finds nothing in a trace of another without this list.
@@ -28,14 +27,10 @@ inline constexpr std::int64_t progressing = 100, resting = 101, absorbing_noise 
 /// What traces from before 1.0 show for a CPU that runs several threads.
 inline constexpr std::int64_t several_threads = 777;
 
-/// Whether these are the labels of a raw or emulated ovni trace.
-bool has_ovni_labels(const TraceLabels& labels);
+/// Lets the cfgs of all releases find their types in a trace with these labels.
+void add_type_aliases(TraceLabels& labels);
 
-/// The number that the CPU rows of an ovni trace have for one of the types above; none if it came later.
-std::optional<EventType> cpu_type(const TraceLabels& labels, EventType type);
-
-/// The type that a label in one of ovni's cfgs, old or current, stands for. None for any other label or
-/// trace.
-std::optional<EventType> type_of_cfg_label(const TraceLabels& labels, std::string_view label);
+/// What the rows of a raw or emulated trace show, if they are CPUs. Needs only its header.
+std::optional<CpuTrace> as_cpu_trace(const std::shared_ptr<Trace>& trace);
 
 }  // namespace headroom::ovni

@@ -1,8 +1,11 @@
-#include "pipeline/parallel/trace_efficiency.hpp"
+#include "pipeline/parallel/by_streams.hpp"
 
 #include "analysis/mpi/ideal_replay.hpp"
+#include "io/importer/trace_importer.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
+#include "pipeline/parallel/views.hpp"
+#include "stages/views.hpp"
 
 namespace headroom {
 namespace efficiency {
@@ -66,8 +69,7 @@ void replay(const Ranks& ranks, const Trace& trace, std::vector<ObjectIndex> loc
   if (ranks.is_root()) player.add_outcome(work);
 }
 
-}  // namespace
-
+/// Collective. Only the root gets the result, but for its `end`.
 efficiency::TraceWork measure_work(const Ranks& ranks, const Trace& trace, Events& events) {
   using namespace efficiency;
   Progress progress(ranks, "measuring the threads of " + trace.source);
@@ -94,6 +96,65 @@ efficiency::TraceWork measure_work(const Ranks& ranks, const Trace& trace, Event
   }
   if (!drafts.call_names.empty()) replay(ranks, trace, locations, scripts, drafts, work);
   return work;
+}
+
+/// Collective. Only the root gets the times of all CPUs.
+tasks::CpuTimes measure_cpus(const Ranks& ranks, const CpuTrace& cpus) {
+  ranks.together([&] { check_sums_fit(*cpus.trace); });
+  tasks::CpuTimes times;
+  for (const ObjectIndex row : ObjectOwners(cpus.trace->layout, ranks.size()).threads_of(ranks.rank()))
+    tasks::measure_cpu(cpus, row, times);
+  reduce(ranks, times);
+  return times;
+}
+
+/// Collective. Only the root gets the tables; all learn whether a timeline is blank.
+StoredView evaluate_view(const Ranks& ranks, const std::string& view, const views::ViewPlan& plan,
+                         const Trace& trace) {
+  if (plan.histogram()) return stored_histogram(view, plan, trace, evaluate_histogram(ranks, plan, trace));
+  Progress progress(ranks, plan.title());
+  views::ViewRows rows = shared_rows(ranks, plan, trace);
+  BinnedRows binned = bin_timeline(plan, trace, rows, [&](double done) { progress.report(done); });
+  reduce(ranks, binned);
+  StoredView stored = stored_timeline(view, plan, trace, binned);
+  broadcast(ranks, stored.is_blank);
+  return stored;
+}
+
+}  // namespace
+
+std::vector<ViewConfig> chosen_views(const Ranks& ranks, const AnalysisOptions& options) {
+  std::vector<ViewConfig> configs;
+  for (const std::string& path : options.view_files) configs.push_back(read_cfg(ranks, path));
+  return configs;
+}
+
+void read_by_streams(const Ranks& ranks, TraceImporter& importer, const std::vector<ViewConfig>& chosen,
+                     const AnalysisOptions& options, Run& run) {
+  std::optional<TraceViews> views;
+  const auto select = [&](const TraceHeader& header) {
+    return views.emplace(chosen, importer.default_views(), header).records();
+  };
+  Measurement& measured = run.measured;
+  measured = read_trace(ranks, importer, run.input, {select, options.has_thread_rows, true});
+  if (!measured.trace) {
+    if (!chosen.empty())
+      measured.info.diagnostics.add(Severity::warning, "failed_view",
+                                    measured.trace_gap + ", so it has no views");
+    return;
+  }
+  Trace& trace = *measured.trace;
+  if (measured.events) run.work = measure_work(ranks, trace, *measured.events);
+  if (measured.cpus) run.cpu_times = measure_cpus(ranks, *measured.cpus);
+  if (measured.cpus && measured.cpus->trace != measured.trace) measured.cpus->trace->records = TraceRecords();
+
+  // The views of a trace that stops short end with its records.
+  const TraceTime declared_end = trace.declared_end;
+  if (run.work && run.work->end < trace.end()) trace.declared_end = trace.last_record_time;
+  run.views = views->tables(run.id, trace, [&](const std::string& view, const views::ViewPlan& plan) {
+    return evaluate_view(ranks, view, plan, trace);
+  });
+  trace.declared_end = declared_end;
 }
 
 }  // namespace headroom

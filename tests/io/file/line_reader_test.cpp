@@ -1,11 +1,11 @@
-#include "io/paraver/line_reader.hpp"
+#include "io/file/line_reader.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include "io/file/pending_file.hpp"
 
-namespace headroom::paraver {
+namespace headroom {
 namespace {
 
 TEST(LineReader, ByteRangesOfAnySizeGiveEachLineOnce) {
@@ -30,4 +30,4 @@ TEST(LineReader, ByteRangesOfAnySizeGiveEachLineOnce) {
 }
 
 }  // namespace
-}  // namespace headroom::paraver
+}  // namespace headroom
