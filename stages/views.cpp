@@ -4,8 +4,8 @@
 
 #include "analysis/base/text.hpp"
 #include "analysis/runs/results.hpp"
-#include "analysis/views/missing_events.hpp"
 #include "analysis/views/rows.hpp"
+#include "analysis/views/view_plan.hpp"
 #include "io/file/embedded.hpp"
 #include "io/paraver/cfg.hpp"
 

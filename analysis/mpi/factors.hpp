@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "analysis/model/trace.hpp"
 #include "analysis/mpi/trace_work.hpp"
+#include "analysis/verdict/finding.hpp"
 
 namespace headroom::efficiency {
 
@@ -16,5 +18,10 @@ Tables factor_tables(const std::string& run, const Trace& trace, const Events& e
 
 /// The `metrics` that compare each trace's computation with r0's, from the per-run tables.
 Tables computation_scalability(const Tables& runs, bool is_weak);
+
+/// What the traces suggest, from `metrics`, `trace_threads` and `mpi_calls`: the factors that lose time, and
+/// the MPI calls that take longest. They are of the trace with the most threads, the last one if several have
+/// as many.
+std::vector<Finding> factor_findings(const Tables& tables);
 
 }  // namespace headroom::efficiency

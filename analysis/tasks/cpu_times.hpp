@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/model/cpu_trace.hpp"
+#include "analysis/verdict/finding.hpp"
 
 // What the CPUs of a task-based run did.
 
@@ -43,5 +44,14 @@ struct CpuTimes {
 
 /// Adds one CPU to `times`.
 void measure_cpu(const CpuTrace& cpus, ObjectIndex row, CpuTimes& times);
+
+/// The real CPUs among the rows.
+int cpu_count(const CpuTrace& cpus);
+
+/// `task_types`, `subsystems`, `cpus` and `metrics`. `times` are those of all rows.
+Tables task_tables(const std::string& run, const CpuTrace& cpus, const CpuTimes& times);
+
+/// Idle CPUs, from the per-run tables.
+std::vector<Finding> task_findings(const Tables& tables);
 
 }  // namespace headroom::tasks

@@ -6,7 +6,7 @@
 namespace headroom::views {
 namespace {
 
-// A parcel between ranks is a series of lists of plain items, each behind its object and its length.
+// A message between ranks is a series of lists of plain items, each behind its object and its length.
 
 struct ListHead {
   std::uint64_t object;
@@ -14,21 +14,21 @@ struct ListHead {
 };
 
 template <class Item>
-void put_list(std::string& parcel, ObjectIndex object, const std::vector<Item>& items) {
+void put_list(std::string& message, ObjectIndex object, const std::vector<Item>& items) {
   const ListHead head{object, items.size()};
-  parcel.append(reinterpret_cast<const char*>(&head), sizeof head);
-  parcel.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item));
+  message.append(reinterpret_cast<const char*>(&head), sizeof head);
+  message.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item));
 }
 
 template <class Item>
-void take_lists(std::vector<std::string> parcels, auto take) {
-  for (std::string& held : parcels) {
-    const std::string parcel = std::move(held);
-    for (std::size_t at = 0; at < parcel.size();) {
+void take_lists(std::vector<std::string> messages, auto take) {
+  for (std::string& held : messages) {
+    const std::string message = std::move(held);
+    for (std::size_t at = 0; at < message.size();) {
       ListHead head{};
-      std::memcpy(&head, &parcel[at], sizeof head);
+      std::memcpy(&head, &message[at], sizeof head);
       std::vector<Item> items(head.count);
-      std::memcpy(items.data(), &parcel[at + sizeof head], head.count * sizeof(Item));
+      std::memcpy(items.data(), &message[at + sizeof head], head.count * sizeof(Item));
       at += sizeof head + head.count * sizeof(Item);
       take(static_cast<ObjectIndex>(head.object), std::move(items));
     }
@@ -144,13 +144,13 @@ std::vector<int> ViewRows::ranks_using(TraceLevel level, ObjectIndex object, Tra
 void ViewRows::share_rows(std::size_t stage, TraceLevel users) {
   const TraceLevel level = stages_[stage].level;
   if (share_.rank_count == 1 || level == users) return;
-  std::vector<std::string> parcels(share_.rank_count);
+  std::vector<std::string> messages(share_.rank_count);
   for (const ObjectIndex object : trace_.layout.objects(level)) {
     if (!owns(level, object)) continue;
     for (const int rank : ranks_using(level, object, users))
-      put_list(parcels[rank], object, *stage_row(stage, object));
+      put_list(messages[rank], object, *stage_row(stage, object));
   }
-  take_lists<Step>(share_.exchange(std::move(parcels)), [&](ObjectIndex object, Steps steps) {
+  take_lists<Step>(share_.exchange(std::move(messages)), [&](ObjectIndex object, Steps steps) {
     rows_[stage].received[object] = std::make_shared<const Steps>(std::move(steps));
   });
 }
@@ -167,13 +167,13 @@ void ViewRows::share_cpu_marks(std::size_t stage) {
                   *std::get<Stage::FromRecords>(threads.source).function, steps, triggers, marks);
   }
   if (share_.rank_count == 1) return;
-  std::vector<std::string> parcels(share_.rank_count);
+  std::vector<std::string> messages(share_.rank_count);
   std::erase_if(marks, [&](const auto& of_cpu) {
     const int rank = owner(TraceLevel::cpu, of_cpu.first);
-    if (rank != share_.rank) put_list(parcels[rank], of_cpu.first, of_cpu.second);
+    if (rank != share_.rank) put_list(messages[rank], of_cpu.first, of_cpu.second);
     return rank != share_.rank;
   });
-  take_lists<CpuMark>(share_.exchange(std::move(parcels)),
+  take_lists<CpuMark>(share_.exchange(std::move(messages)),
                       [&](ObjectIndex cpu, const std::vector<CpuMark>& more) {
                         marks[cpu].insert(marks[cpu].end(), more.begin(), more.end());
                       });

@@ -1,15 +1,30 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/views/view_result.hpp"
 #include "analysis/views/view_rows.hpp"
 
 // Views as a store holds them: `views`, `timelines`, `timeline_values`, `histograms` and `heat_maps`, all
 // still without a `run` column.
 
 namespace headroom {
+
+// A row of a timeline, reduced to equal bins of time.
+//
+// A bin seldom holds one value. Showing the longest would hide a call that takes a tenth of every bin, and
+// sampling at even steps would draw waves that the program does not have. So each bin is sampled at a random
+// instant, the same in every row: a column is a true snapshot, and a value fills about its share of the time.
+
+/// For values that are names. `steps` are as from steps_within(), and `range` is not empty.
+Reals binned_codes(std::span<const Step> steps, TimeRange range, std::size_t bin_count);
+
+/// For amounts: 0 where the sample is 0, and else the bin's mean over the time in which it is finite and not
+/// 0.
+Reals binned_amounts(std::span<const Step> steps, TimeRange range, std::size_t bin_count);
 
 inline constexpr std::size_t timeline_bin_count = 500;
 inline constexpr std::size_t most_picture_rows = 128;

@@ -1,17 +1,76 @@
 #include "io/ear/file.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <set>
+#include <string_view>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
+#include "io/csv/user_table.hpp"
 #include "io/ear/columns.hpp"
-#include "io/ear/named_columns.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
 
 namespace headroom::ear {
+
+// A column is asked for by `choices`: its headings in all dialects, in lower case and separated by commas.
+// The first that a file has is taken.
+
+/// The pieces of `text` between any of `separators`, without blanks or quotes around them.
+Texts pieces_of(std::string_view text, std::string_view separators);
+
+/// The headings in one line, whatever separates them.
+class HeaderLine {
+ public:
+  explicit HeaderLine(std::string_view line);
+
+  /// In text order.
+  const Texts& headings() const { return headings_; }
+  /// The place in headings() of `prefix` followed by one of `choices`.
+  std::optional<std::size_t> find(std::string_view choices, const std::string& prefix = "") const;
+  bool has(std::string_view choices, const std::string& prefix = "") const {
+    return find(choices, prefix).has_value();
+  }
+
+ private:
+  Texts headings_;
+};
+
+/// The columns under a header. One that is missing reads as absent or empty.
+class NamedColumns {
+ public:
+  NamedColumns(const std::string& file, std::string_view text, const HeaderLine& header);
+
+  std::size_t size() const { return table_.size(); }
+  Texts texts(std::string_view choices) const;
+  Reals numbers(std::string_view choices, const std::string& prefix = "") const;
+  /// `otherwise` in every row if there is no such column.
+  Integers whole_numbers(std::string_view choices, std::int64_t otherwise) const;
+
+  /// Fails unless every row of the column, if there is one, passes the test.
+  void require(std::string_view choices, std::string_view expected, auto test) const {
+    const auto column = header_.find(choices);
+    for (std::size_t row = 0; column && row < size(); ++row) {
+      if (!test(row)) throw InputError("{}; expected {}", table_.describe(row, *column), expected);
+    }
+  }
+
+ private:
+  const HeaderLine& header_;
+  UserTable table_;
+};
+
 namespace {
+
+/// All columns. Every kind of file has one of the keys, by which the table finds its header again.
+std::vector<WantedColumn> wanted_columns(const HeaderLine& header) {
+  const HeaderLine keys("dc_node_power_w,dc-node-power,job-step,step_id");
+  std::vector<WantedColumn> columns;
+  for (const std::string& heading : header.headings()) columns.push_back({{heading}, keys.has(heading)});
+  return columns;
+}
 
 constexpr std::size_t searched_bytes = 32 << 10;
 constexpr int most_gpus = 32;
@@ -193,6 +252,54 @@ void add_rows(const NamedColumns& columns, const HeaderLine& header, File& file)
 }
 
 }  // namespace
+
+Texts pieces_of(std::string_view text, std::string_view separators) {
+  Texts pieces;
+  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::min(text.find_first_of(separators, begin), text.size());
+    std::string_view piece = text.substr(begin, end - begin);
+    piece.remove_prefix(std::min(piece.find_first_not_of(" \""), piece.size()));
+    pieces.emplace_back(piece.substr(0, piece.find_last_not_of(" \"") + 1));
+  }
+  return pieces;
+}
+
+HeaderLine::HeaderLine(std::string_view line) {
+  const Texts pieces = pieces_of(lower_case(line), ",;\t|");
+  const std::set<std::string> distinct(pieces.begin(), pieces.end());
+  headings_.assign(distinct.upper_bound(""), distinct.end());
+}
+
+std::optional<std::size_t> HeaderLine::find(std::string_view choices, const std::string& prefix) const {
+  for (const std::string& choice : pieces_of(choices, ",")) {
+    const auto found = std::ranges::find(headings_, prefix + choice);
+    if (found != headings_.end()) return found - headings_.begin();
+  }
+  return std::nullopt;
+}
+
+NamedColumns::NamedColumns(const std::string& file, std::string_view text, const HeaderLine& header)
+    : header_(header), table_(file, text, wanted_columns(header)) {}
+
+Texts NamedColumns::texts(std::string_view choices) const {
+  const auto column = header_.find(choices);
+  return column ? table_.texts(*column) : Texts(size());
+}
+
+Reals NamedColumns::numbers(std::string_view choices, const std::string& prefix) const {
+  const auto column = header_.find(choices, prefix);
+  return column ? table_.numbers(*column) : Reals(size(), absent);
+}
+
+Integers NamedColumns::whole_numbers(std::string_view choices, std::int64_t otherwise) const {
+  const Reals reals = numbers(choices);
+  require(choices, "a whole number", [&](std::size_t row) {
+    return std::abs(reals[row]) < 1e15 && reals[row] == std::floor(reals[row]);
+  });
+  Integers integers;
+  for (const double real : reals) integers.push_back(is_absent(real) ? otherwise : std::llround(real));
+  return integers;
+}
 
 std::optional<FileKind> file_kind(const std::filesystem::path& path) {
   std::error_code ignored;

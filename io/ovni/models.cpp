@@ -2,11 +2,224 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
+#include <span>
+#include <string_view>
 
-#include "io/ovni/subsystems.hpp"
+#include "analysis/model/trace.hpp"
+#include "io/ovni/folder.hpp"
+#include "io/ovni/types.hpp"
 
 namespace headroom::ovni {
+
+/// A part of a runtime that threads enter and leave.
+struct Subsystem {
+  std::string_view codes;  ///< pairs of the event that enters it and the one that leaves, separated by blanks
+  std::string_view label;
+  Release since = before_first_release;
+  Release until = std::numeric_limits<Release>::max();
+};
+
+/// A channel that shows the innermost subsystem. The subsystems of a release have consecutive values.
+struct Stack {
+  EventType type;
+  std::uint8_t first_value;
+  std::span<const Subsystem> subsystems;
+};
+
+std::span<const Stack> subsystem_stacks();
+
 namespace {
+
+constexpr Subsystem nosv_subsystems[]{
+    {"VSh VSf", "Scheduler: Hungry"},
+    {"VS[ VS] VSN VSn", "Scheduler: Serving"},
+    {"VU[ VU]", "Scheduler: Submitting"},
+    {"VMa VMA", "Memory: Allocating"},
+    {"VMf VMF", "Memory: Freeing"},
+    {"", "Task: Running", before_first_release, before_first_release},
+    {"", "Task: In body", 0},
+    {"VAr VAR", "API: Create", 3},
+    {"VAd VAD", "API: Destroy", 3},
+    {"VAs VAS", "API: Submit"},
+    {"VAp VAP", "API: Pause"},
+    {"VAy VAY", "API: Yield"},
+    {"VAw VAW", "API: Waitfor"},
+    {"VAc VAC", "API: Scheduling point"},
+    {"VHa VHA", "Thread: Attached", before_first_release, 6},
+    {"VAa VAA", "API: Attach", 7},
+    {"VAe VAE", "API: Detach", 7},
+    {"VAl VAL", "API: Mutex lock", 9},
+    {"VAt VAT", "API: Mutex trylock", 9},
+    {"VAu VAU", "API: Mutex unlock", 9},
+    {"VAb VAB", "API: Barrier wait", 9},
+    {"VAo VAO", "API: Cond wait", 11},
+    {"VAg VAG", "API: Cond signal", 11},
+    {"VAk VAK", "API: Cond broadcast", 11},
+    {"VAj VAJ", "API: Join", 14},
+    {"VAm VAM", "API: Join all", 14},
+    {"VAi VAI", "API: Wait", 14},
+    {"VAn VAN", "API: Wait all", 14},
+    {"VHw VHW", "Thread: Worker"},
+    {"VHd VHD", "Thread: Delegate"},
+};
+
+constexpr Subsystem nanos6_subsystems[]{
+    {"", "Task: Running body"},
+    {"", "Unknown subsystem"},
+    {"6C[ 6C]", "Task: Creating"},
+    {"6U[ 6U]", "Task: Submitting"},
+    {"6F[ 6F]", "Task: Spawning function"},
+    {"6O[ 6O]", "Task: Running task for"},
+    {"6Sa 6SA", "Scheduler: Adding ready tasks"},
+    {"6Sp 6SP", "Scheduler: Processing ready tasks"},
+    {"6S[ 6S]", "Scheduler: Serving tasks"},
+    {"6Dr 6DR", "Dependency: Registering"},
+    {"6Du 6DU", "Dependency: Unregistering"},
+    {"6Bw 6BW", "Blocking: Taskwait"},
+    {"6Bf 6BF", "Blocking: Wait for deadline"},
+    {"6Bb 6BB", "Blocking: Blocking current task"},
+    {"6Bu 6BU", "Blocking: Unblocking remote task"},
+    {"6Ma 6MA", "Memory: Allocating"},
+    {"6Mf 6MF", "Memory: Freeing"},
+    {"6Wt 6WT", "Worker: Handling task"},
+    {"6W[ 6W]", "Worker: Looking for work"},
+    {"6Ww 6WW", "Worker: Switching to another thread"},
+    {"6Wm 6WM", "Worker: Migrating CPU"},
+    {"6Ws 6WS", "Worker: Suspending thread"},
+    {"6Wr 6WR", "Worker: Resuming another thread"},
+    {"6Wg 6WG", "Worker: Sponge mode"},
+};
+
+constexpr Subsystem nanos6_thread_kinds[]{
+    {"6Hl 6HL", "Leader"},
+    {"6Hm 6HM", "Main"},
+    {"6Hw 6HW", "Worker"},
+    {"6He 6HE", "External"},
+};
+
+constexpr Subsystem openmp_subsystems[]{
+    {"PBf PBF", "Barrier: Fork"},
+    {"PBj PBJ", "Barrier: Join"},
+    {"PBb PBB", "Barrier: Plain"},
+    {"", "Barrier: Spin wait"},
+    {"PBt PBT", "Barrier: Task"},
+    {"PIa PIA", "Critical: Acquiring"},
+    {"PIr PIR", "Critical: Releasing"},
+    {"PI[ PI]", "Critical: Section"},
+    {"PWd PWD", "Work-distribution: Distribute"},
+    {"PWc PWC", "Work-distribution: Dynamic for chunk"},
+    {"PWy PWY", "Work-distribution: Dynamic for initialization"},
+    {"PWs PWS", "Work-distribution: Static for chunk"},
+    {"PWe PWE", "Work-distribution: Section"},
+    {"PWi PWI", "Work-distribution: Single"},
+    {"PTa PTA", "Task: Allocation"},
+    {"PTc PTC", "Task: Check deps"},
+    {"PTd PTD", "Task: Duplicating"},
+    {"PTr PTR", "Task: Releasing deps"},
+    {"PT[ PT]", "Task: Running task"},
+    {"PTi PTI", "Task: Running task if0"},
+    {"PTs PTS", "Task: Scheduling"},
+    {"PTg PTG", "Task: Taskgroup"},
+    {"PTt PTT", "Task: Taskwait"},
+    {"PTw PTW", "Task: Taskwait deps"},
+    {"PTy PTY", "Task: Taskyield"},
+    {"PA[ PA]", "Runtime: Attached"},
+    {"PCf PCF", "Runtime: Fork call"},
+    {"PCi PCI", "Runtime: Initialization"},
+    {"PMi PMI", "Runtime: Internal microtask"},
+    {"PMu PMU", "Runtime: User microtask"},
+    {"PH[ PH]", "Runtime: Worker main loop"},
+};
+
+constexpr Subsystem nodes_subsystems[]{
+    {"DR[ DR]", "Dependencies: Registering task accesses"},
+    {"DU[ DU]", "Dependencies: Unregistering task accesses"},
+    {"DW[ DW]", "If0: Waiting for an If0 task"},
+    {"DI[ DI]", "If0: Executing an If0 task inline"},
+    {"DT[ DT]", "Taskwait: Taskwait"},
+    {"DC[ DC]", "Add Task: Creating a task"},
+    {"DS[ DS]", "Add Task: Submitting a task"},
+    {"DP[ DP]", "Spawn Function: Spawning a function"},
+};
+
+constexpr Subsystem tampi_subsystems[]{
+    {"TCi TCI", "Communication: Issuing a non-blocking operation"},
+    {"TGc TGC", "Global array: Checking pending requests"},
+    {"TLi TLI", "Library code: Interface function"},
+    {"TLp TLP", "Library code: Polling function"},
+    {"TQa TQA", "Queue: Adding to a queue"},
+    {"TQt TQT", "Queue: Transfering to global array"},
+    {"TRc TRC", "Request: Processing a completed request"},
+    {"TRt TRT", "Request: Testing a request"},
+    {"TRa TRA", "Request: Testing all requests"},
+    {"TRs TRS", "Request: Testing some requests"},
+    {"TTc TTC", "Ticket: Creating a ticket"},
+    {"TTw TTW", "Ticket: Waiting a ticket"},
+};
+
+constexpr Subsystem mpi_functions[]{
+    {"MUi MUI", "MPI_Init"},
+    {"MUt MUT", "MPI_Init_thread"},
+    {"MUf MUF", "MPI_Finalize"},
+    {"MW[ MW]", "MPI_Wait"},
+    {"MWa MWA", "MPI_Waitall"},
+    {"MWy MWY", "MPI_Waitany"},
+    {"MWs MWS", "MPI_Waitsome"},
+    {"MT[ MT]", "MPI_Test"},
+    {"MTa MTA", "MPI_Testall"},
+    {"MTy MTY", "MPI_Testany"},
+    {"MTs MTS", "MPI_Testsome"},
+    {"MR[ MR]", "MPI_Recv"},
+    {"MS[ MS]", "MPI_Send"},
+    {"MSb MSB", "MPI_Bsend"},
+    {"MSr MSR", "MPI_Rsend"},
+    {"MSs MSS", "MPI_Ssend"},
+    {"MRs MRS", "MPI_Sendrecv"},
+    {"MRo MRO", "MPI_Sendrecv_replace"},
+    {"Mr[ Mr]", "MPI_Irecv"},
+    {"Ms[ Ms]", "MPI_Isend"},
+    {"Msb MsB", "MPI_Ibsend"},
+    {"Msr MsR", "MPI_Irsend"},
+    {"Mss MsS", "MPI_Issend"},
+    {"Mrs MrS", "MPI_Isendrecv"},
+    {"Mro MrO", "MPI_Isendrecv_replace"},
+    {"MAg MAG", "MPI_Allgather"},
+    {"MAr MAR", "MPI_Allreduce"},
+    {"MAa MAA", "MPI_Alltoall"},
+    {"MCb MCB", "MPI_Barrier"},
+    {"MDb MDB", "MPI_Bcast"},
+    {"MDg MDG", "MPI_Gather"},
+    {"ME[ ME]", "MPI_Reduce"},
+    {"MEs MES", "MPI_Reduce_scatter"},
+    {"MEb MEB", "MPI_Reduce_scatter_block"},
+    {"MDs MDS", "MPI_Scatter"},
+    {"MCs MCS", "MPI_Scan"},
+    {"MCe MCE", "MPI_Exscan"},
+    {"Mag MaG", "MPI_Iallgather"},
+    {"Mar MaR", "MPI_Iallreduce"},
+    {"Maa MaA", "MPI_Ialltoall"},
+    {"Mcb McB", "MPI_Ibarrier"},
+    {"Mdb MdB", "MPI_Ibcast"},
+    {"Mdg MdG", "MPI_Igather"},
+    {"Me[ Me]", "MPI_Ireduce"},
+    {"Mes MeS", "MPI_Ireduce_scatter"},
+    {"Meb MeB", "MPI_Ireduce_scatter_block"},
+    {"Mds MdS", "MPI_Iscatter"},
+    {"Mcs McS", "MPI_Iscan"},
+    {"Mce McE", "MPI_Iexscan"},
+};
+
+constexpr Subsystem kernel_states[]{
+    {"KCO KCI", "Context switch: Out of the CPU"},
+};
+
+constexpr Stack all_stacks[]{
+    {type::nosv_subsystem, 6, nosv_subsystems},    {type::nanos6_subsystem, 1, nanos6_subsystems},
+    {type::nanos6_thread, 1, nanos6_thread_kinds}, {type::openmp_subsystem, 1, openmp_subsystems},
+    {type::nodes_subsystem, 1, nodes_subsystems},  {type::tampi_subsystem, 1, tampi_subsystems},
+    {type::mpi_function, 1, mpi_functions},        {type::context_switch, 3, kernel_states},
+};
 
 using enum Shown;
 constexpr Channel all_channels[]{
@@ -112,6 +325,8 @@ void mix_words(std::array<std::uint32_t, 3>& words) {
 }
 
 }  // namespace
+
+std::span<const Stack> subsystem_stacks() { return all_stacks; }
 
 std::span<const Channel> model_channels() { return all_channels; }
 

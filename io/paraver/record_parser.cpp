@@ -1,14 +1,82 @@
 #include "io/paraver/record_parser.hpp"
 
-#include <algorithm>
-#include <bit>
+#include <emmintrin.h>
 
-#include "io/paraver/quick_numbers.hpp"
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "analysis/base/error.hpp"
 #include "io/paraver/target_clones.hpp"
 #include "io/paraver/text_cursor.hpp"
+#include "io/text/table_text.hpp"
 
 namespace headroom::paraver {
+
+#ifdef __SSE2__
+#endif
+
+// Decimal digits into numbers, without a loop or a branch. Neighbours are joined into twos, fours and eights,
+// by one multiplication each.
+
+inline std::uint64_t eight_bytes(const char* text) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  return word;
+}
+
+/// The first digit is in the lowest byte; a zero byte counts as the digit 0.
+inline std::uint64_t number_in_word(std::uint64_t word) {
+  word = (word & 0x0f0f0f0f0f0f0f0f) * (10 << 8 | 1) >> 8;
+  word = (word & 0x00ff00ff00ff00ff) * (100 << 16 | 1) >> 16;
+  return (word & 0x0000ffff0000ffff) * (10000ULL << 32 | 1) >> 32;
+}
+
+inline constexpr std::size_t most_quick_digits = 16;
+
+/// The number in the `digits` before `end`. All most_quick_digits bytes before `end` are read.
+inline std::uint64_t number_before(const char* end, std::size_t digits) {
+  // A window that slides over this keeps the low bits of the digits, and nothing of what is before them.
+  alignas(32) static constexpr std::array<std::uint64_t, 4> masks{0, 0, 0x0f0f0f0f0f0f0f0f,
+                                                                  0x0f0f0f0f0f0f0f0f};
+  const char* const mask = reinterpret_cast<const char*>(masks.data()) + digits;
+  const char* const text = end - most_quick_digits;
+#ifdef __SSE2__
+  const auto load = [](const char* bytes) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  };
+  const __m128i ones = _mm_and_si128(load(text), load(mask));
+  const __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(ones, _mm_set1_epi16(10 << 8 | 1)), 8);
+  const __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
+  const __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
+  const auto both = static_cast<std::uint64_t>(_mm_cvtsi128_si64(eights));
+  return (both & UINT32_MAX) * 100'000'000 + (both >> 32);
+#else
+  return number_in_word(eight_bytes(text) & eight_bytes(mask)) * 100'000'000 +
+         number_in_word(eight_bytes(text + 8) & eight_bytes(mask + 8));
+#endif
+}
+
 namespace {
+
+struct FaultText {
+  const char* code;
+  const char* reason;
+};
+
+constexpr std::array<FaultText, RecordTally::fault_count> fault_texts{{
+    {"malformed_records", "not a whole state, event or message"},
+    {"records_of_unknown_threads", "of a thread that the header lacks"},
+    {"records_on_foreign_cpus", "on a CPU outside the task's node"},
+}};
+
+std::string describe_skipped(const RecordTally::Skipped& skipped, const FaultText& fault) {
+  return fmt::format("skipped {} {} ({}); the first, at byte {}, is '{}'", skipped.count,
+                     skipped.count == 1 ? "record" : "records", fault.reason, skipped.first_offset,
+                     printable(skipped.first_line));
+}
 
 using Offset = FieldIndex::Offset;
 
@@ -49,6 +117,58 @@ bool is_ignored_line(std::string_view line) {
 }
 
 }  // namespace
+
+void RecordTally::Skipped::add(std::uint64_t lines, std::uint64_t offset, std::string_view line) {
+  count += lines;
+  if (offset >= first_offset) return;
+  first_offset = offset;
+  first_line = trimmed(line.substr(0, 80));
+}
+
+void RecordTally::merge(const RecordTally& other) {
+  records += other.records;
+  reversed_states += other.reversed_states;
+  last_time = std::max(last_time, other.last_time);
+  event_types.insert(other.event_types.begin(), other.event_types.end());
+  for (std::size_t fault = 0; fault < fault_count; ++fault) {
+    const Skipped& more = other.skipped[fault];
+    skipped[fault].add(more.count, more.first_offset, more.first_line);
+  }
+  is_cut_off |= other.is_cut_off;
+}
+
+void RecordTally::apply_to(Trace& trace) const {
+  trace.last_record_time = last_time;
+  trace.event_types = event_types;
+  trace.is_cut_off = is_cut_off;
+  std::string all_skipped;
+  for (std::size_t fault = 0; fault < fault_count; ++fault) {
+    if (skipped[fault].count == 0) continue;
+    const std::string text = describe_skipped(skipped[fault], fault_texts[fault]);
+    trace.diagnostics.add(Severity::warning, fault_texts[fault].code, trace.source + ": " + text,
+                          skipped[fault].count);
+    all_skipped += "; " + text;
+  }
+  if (records == 0)
+    throw InputError("{}: expected records after the header, on lines that end with LF or CRLF, found none{}",
+                     trace.source, all_skipped);
+  if (trace.end() == 0) throw InputError("{}: the trace begins and ends at time 0", trace.source);
+  if (reversed_states > 0) {
+    trace.diagnostics.add(Severity::note, "reversed_states",
+                          fmt::format("{}: {} states end before they begin. As in Paraver, each lasts until "
+                                      "the next one, and its end makes the thread idle",
+                                      trace.source, reversed_states),
+                          reversed_states);
+  }
+  if (is_cut_off) {
+    trace.diagnostics.add(
+        Severity::warning, "trace_cut_off",
+        fmt::format(
+            "{0} is cut off (truncated), and is used up to its last whole line. Its records reach {1} {3} of "
+            "{2} {3}; after that, every thread keeps its last event and has no state",
+            trace.source, last_time, trace.end(), unit_symbol(trace.unit)));
+  }
+}
 
 RecordParser::RecordParser(const TraceHeader& header, RecordSelection selection, TraceRecords& records)
     : header_(header),

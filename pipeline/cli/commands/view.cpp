@@ -1,6 +1,6 @@
 #include <set>
 
-#include "analysis/views/missing_events.hpp"
+#include "analysis/views/view_plan.hpp"
 #include "io/file/paths.hpp"
 #include "io/file/privacy.hpp"
 #include "io/text/terminal.hpp"
@@ -9,7 +9,6 @@
 #include "pipeline/cli/view_arguments.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/stream_reading.hpp"
-#include "pipeline/parallel/view_files.hpp"
 #include "pipeline/parallel/views.hpp"
 
 namespace headroom {

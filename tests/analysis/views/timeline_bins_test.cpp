@@ -1,6 +1,6 @@
-#include "analysis/views/timeline_bins.hpp"
-
 #include <gtest/gtest.h>
+
+#include "analysis/views/view_tables.hpp"
 
 namespace headroom {
 namespace {
