@@ -85,6 +85,7 @@ std::string source_text(const SourceSpan& source) {
 
 Table loops_table(const Profile& profile) {
   std::vector<LoopRow> rows;
+  rows.reserve(profile.loops.size());
   const ProfileScale scale(profile);
   for (const LoopProfile& row : profile.loops) rows.push_back(loop_row(row, scale));
   return rows;

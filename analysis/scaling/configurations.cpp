@@ -1,6 +1,6 @@
 #include "analysis/scaling/configurations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -56,10 +56,10 @@ Reals numbers_in(const std::string& text) {
 }
 
 template <class Row>
-Picture picture_of(const ViewOfRun& source, const std::vector<Row>& rows, Texts column_labels = {}) {
+Picture picture_of(const ViewOfRun& source, const std::vector<Row>& rows, const Texts& column_labels = {}) {
   Picture picture{.title = run_label(source.run),
                   .row_labels = texts_of(rows, &Row::row),
-                  .column_labels = std::move(column_labels),
+                  .column_labels = column_labels,
                   .begin_s = source.view.begin_s,
                   .end_s = source.view.end_s,
                   .caption = source.view.reduction};
