@@ -20,14 +20,13 @@
 #include "analysis/runs/secrets.hpp"
 #include "analysis/scaling/lost_time.hpp"
 #include "analysis/scaling/rows.hpp"
+#include "analysis/scaling/scalability.hpp"
 #include "analysis/tasks/cpu_times.hpp"
 #include "analysis/threads/probe_tables.hpp"
 #include "analysis/verdict/findings.hpp"
 #include "analysis/verdict/rows.hpp"
-#include "analysis/verdict/verdict_table.hpp"
 #include "io/rules/class_rules.hpp"
 #include "stages/describe_run.hpp"
-#include "stages/scalability.hpp"
 #include "stages/source_excerpts.hpp"
 
 namespace headroom {

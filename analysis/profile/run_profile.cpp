@@ -9,7 +9,6 @@
 #include "analysis/calls/function_bodies.hpp"
 #include "analysis/loops/loop_coverage.hpp"
 #include "analysis/openmp/regions.hpp"
-#include "analysis/profile/lost_names.hpp"
 #include "analysis/profile/soundness.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/threads/cpu_usage.hpp"
@@ -163,7 +162,6 @@ Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const Ins
   add_regions(run, code, profile);
   add_summary(run, profile);
   judge_soundness(run, code, profile);
-  judge_names(run, code, profile.diagnostics);
   return profile;
 }
 

@@ -1,9 +1,12 @@
 #include "analysis/profile/soundness.hpp"
 
+#include <fmt/core.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "analysis/base/diagnostics.hpp"
+#include "analysis/model/sampled_code.hpp"
 #include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/working_threads.hpp"
 
@@ -247,6 +250,51 @@ void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile
   }
 }
 
+/// Tells of each binary with 1% of the time in functions without names, and of each file that kept debug
+/// information from functions with samples.
+void judge_names(const SampledRun& run, const InspectedCode& code, Diagnostics& diagnostics) {
+  constexpr double noted_pct = 1;
+  constexpr double warned_pct = 5;
+  struct Loss {
+    double pct = 0;
+    double user_code_pct = 0;
+    std::uint64_t functions = 0;
+  };
+  std::map<ModuleId, Loss> unnamed;
+  std::map<std::pair<ModuleId, std::string>, Loss> unreadable;
+  const auto total = static_cast<double>(std::max<std::uint64_t>(run.total().period, 1));
+  for (const auto& [key, function] : run.functions) {
+    if (function.self_by_address.empty() || run.modules.at(key.module).binary.empty()) continue;
+    const auto add_to = [pct = 100 * static_cast<double>(function.self().period) / total,
+                         is_users = is_user_code(function.category)](Loss& loss) {
+      loss = {loss.pct + pct, loss.user_code_pct + (is_users ? pct : 0), loss.functions + 1};
+    };
+    if (function.symbol.empty()) add_to(unnamed[key.module]);
+    if (const auto found = code.find(key); found != code.end() && !found->second.code.unit.problem.empty())
+      add_to(unreadable[{key.module, found->second.code.unit.problem}]);
+  }
+  const auto severity_of = [&](const Loss& loss) {
+    return loss.user_code_pct > warned_pct ? Severity::warning : Severity::note;
+  };
+  for (const auto& [id, loss] : unnamed) {
+    if (loss.pct < noted_pct) continue;
+    const DebugFiles& files = run.modules.at(id).debug_files;
+    // That message would only repeat the cause.
+    unreadable.erase({id, files.problem});
+    diagnostics.add(severity_of(loss), "missing_symbols",
+                    fmt::format("{:.1f}% of the time is in functions of {} that have no names{}", loss.pct,
+                                files.original, how_to_get_symbols(files)),
+                    loss.functions);
+  }
+  for (const auto& [place, loss] : unreadable) {
+    diagnostics.add(
+        severity_of(loss), "unreadable_debug_info",
+        fmt::format("{:.1f}% of the time, in {}, lacks source lines, inlined functions or flags: {}",
+                    loss.pct, run.modules.at(place.first).name, place.second),
+        loss.functions);
+  }
+}
+
 void judge_stacks(const SampledRun& run, Profile& profile) {
   if (const double share = profile.truncated_stacks_pct / 100; share > tolerated_share) {
     profile.diagnostics.add(
@@ -288,6 +336,7 @@ void judge_soundness(const SampledRun& run, const InspectedCode& code, Profile& 
   judge_unread_code(run, code, profile);
   judge_stacks(run, profile);
   judge_filter(run, profile);
+  judge_names(run, code, profile.diagnostics);
 }
 
 }  // namespace headroom

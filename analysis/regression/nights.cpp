@@ -82,10 +82,14 @@ RunGroup middle_group(const Tables& tables, const GroupTiming& measurement) {
   return {&tables, middle_runs(measurement.runs, measurement.elapsed_s)};
 }
 
+Texts kept_tables() {
+  return table_names<RunRow, SummaryRow, MetricRow, CategoryRow, ThreadRow, FunctionRow, LoopRow,
+                     CompileOptionsRow>();
+}
+
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {
   Tables kept;
-  for (const std::string& name : table_names<RunRow, SummaryRow, MetricRow, CategoryRow, ThreadRow,
-                                             FunctionRow, LoopRow, CompileOptionsRow>()) {
+  for (const std::string& name : kept_tables()) {
     const Table* table = store.find(name);
     if (!table) continue;
     for (const GroupTiming& measurement : night.measurements) {

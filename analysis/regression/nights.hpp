@@ -14,6 +14,9 @@ HistoryEntry night_of(const Tables& store, const std::string& path);
 /// The runs that stand for a measurement, in its store or its kept profile.
 RunGroup middle_group(const Tables& tables, const GroupTiming& measurement);
 
+/// The tables from which the causes of a change are found.
+Texts kept_tables();
+
 /// What a later night needs to find its causes: the hot rows of each measurement's middle runs.
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night);
 

@@ -39,4 +39,7 @@ std::string node_range_text(std::int64_t count, const std::string& first, const 
 /// The names of up to four nodes; else their range.
 std::string node_list_text(const std::set<std::string>& nodes);
 
+/// The id of the run that `wanted` names, by its id or else its name. Throws an InputError if none does.
+std::string find_run(const Tables& tables, const std::string& wanted);
+
 }  // namespace headroom

@@ -12,4 +12,7 @@ namespace headroom {
 /// only if all are, and then only for their loops, with gains as shares of the time outside the runtimes.
 std::vector<Finding> profile_findings(const Tables& tables);
 
+/// The table `verdict`: the few findings with the largest gains, each from the run where it gains most.
+Table verdict_table(std::vector<Finding> findings);
+
 }  // namespace headroom

@@ -7,8 +7,7 @@
 
 #include "analysis/base/error.hpp"
 #include "io/file/paths.hpp"
-#include "io/gpu/nsys_sqlite.hpp"
-#include "io/gpu/sessions.hpp"
+#include "io/gpu/gpu_files.hpp"
 
 namespace headroom::gpu {
 namespace {

@@ -1,8 +1,7 @@
-#include "io/gpu/nsys_sqlite.hpp"
-
 #include <array>
 
 #include "analysis/base/error.hpp"
+#include "io/gpu/gpu_files.hpp"
 #include "io/sqlite/database.hpp"
 
 namespace headroom::gpu {

@@ -1,11 +1,12 @@
-#include "io/gpu/rocpd.hpp"
-
 #include <algorithm>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
-#include "io/gpu/trace_csv.hpp"
+#include "io/gpu/gpu_files.hpp"
 #include "io/sqlite/database.hpp"
+
+// rocpd is the SQLite database that rocprofv3 writes. Each process has its own tables, whose names end in its
+// guid, so that `rocpd merge` can put several into one file.
 
 namespace headroom::gpu {
 namespace {

@@ -1,13 +1,14 @@
-#include "io/gpu/trace_csv.hpp"
-
 #include <algorithm>
 #include <charconv>
 #include <span>
 
 #include "analysis/base/error.hpp"
 #include "io/csv/user_table.hpp"
+#include "io/gpu/gpu_files.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
+
+// Tables with a row for each kernel or copy.
 
 namespace headroom::gpu {
 namespace {

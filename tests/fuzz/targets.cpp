@@ -38,12 +38,12 @@
 #include "io/store/store.hpp"
 #include "io/text/number_ranges.hpp"
 #include "io/text/user_text.hpp"
+#include "pipeline/cli/nightly.hpp"
+#include "pipeline/cli/static_loops.hpp"
 #include "pipeline/parallel/readers.hpp"
 #include "pipeline/parallel/stream_reading.hpp"
 #include "pipeline/parallel/views.hpp"
 #include "stages/stages.hpp"
-#include "stages/static_loops.hpp"
-#include "stages/trends.hpp"
 #include "stages/views.hpp"
 
 namespace headroom {

@@ -1,5 +1,3 @@
-#include "stages/check.hpp"
-
 #include <filesystem>
 
 #include "analysis/base/error.hpp"
@@ -13,6 +11,7 @@
 #include "io/report/sections/check_document.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
+#include "pipeline/cli/nightly.hpp"
 
 namespace headroom {
 namespace {

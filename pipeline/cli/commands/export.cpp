@@ -2,7 +2,7 @@
 
 #include "analysis/base/error.hpp"
 #include "analysis/calls/rows.hpp"
-#include "analysis/runs/find_run.hpp"
+#include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
 #include "io/export/chrome_trace.hpp"

@@ -8,7 +8,7 @@
 #include "io/report/sections/trend_document.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
-#include "stages/trends.hpp"
+#include "pipeline/cli/nightly.hpp"
 
 namespace headroom {
 namespace {

@@ -1,8 +1,8 @@
 #include "io/binary/cpu_models.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
+#include "pipeline/cli/static_loops.hpp"
 #include "pipeline/parallel/progress.hpp"
-#include "stages/static_loops.hpp"
 
 namespace headroom {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/schema.hpp"
-#include "analysis/runs/find_run.hpp"
+#include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/store/store.hpp"
 #include "io/text/terminal.hpp"

@@ -4,7 +4,7 @@
 
 #include "analysis/compilers/compile_options.hpp"
 #include "analysis/openmp/region_balance.hpp"
-#include "analysis/profile/speedup_curve.hpp"
+#include "analysis/profile/profile_metrics.hpp"
 #include "analysis/threads/cpu_usage.hpp"
 
 namespace headroom {

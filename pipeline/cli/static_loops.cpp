@@ -1,4 +1,4 @@
-#include "stages/static_loops.hpp"
+#include "pipeline/cli/static_loops.hpp"
 
 #include <fmt/format.h>
 

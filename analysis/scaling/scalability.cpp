@@ -1,4 +1,4 @@
-#include "stages/scalability.hpp"
+#include "analysis/scaling/scalability.hpp"
 
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
