@@ -1,6 +1,9 @@
 #include "stages/describe_run.hpp"
 
+#include <algorithm>
+
 #include "analysis/base/version.hpp"
+#include "analysis/calls/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/secrets.hpp"
@@ -56,6 +59,28 @@ Tables describe_run(const Run& run) {
     MetricRows metrics(run.id, info.doubt);
     metrics.add("elapsed_s", info.elapsed_s, info.elapsed_gap);
     tables.add(metrics.table());
+  }
+  return tables;
+}
+
+Tables take_over_stored(const Run& run, const Texts& comparing_tables, bool includes_source) {
+  Tables tables;
+  for (const auto& [name, table] : run.measured.stored->by_name()) {
+    if (std::ranges::count(comparing_tables, name) > 0) continue;
+    Indices rows = table.indices_where(run_column_name, run.input.member);
+    if (name == SourceRow::schema.name && !includes_source) rows.clear();
+    if (name == MetricRow::schema.name) {
+      std::erase_if(rows, [&metrics = table.texts(column_name(&MetricRow::metric))](std::size_t row) {
+        const MetricDefinition* metric = find_metric(metrics.at(row));
+        return metric && metric->compares_runs;
+      });
+    }
+    Table taken = of_run(run.id, table.select(rows));
+    if (name == RunRow::schema.name)
+      taken = taken.with_values(column_name(&RunRow::name), Texts(rows.size(), run.input.name));
+    tables.add(name == SummaryRow::schema.name ? masked_table(std::move(taken)) : std::move(taken));
+    if (name == DiagnosticRow::schema.name)
+      tables.add(table.where(&DiagnosticRow::run, ""));  // of failed runs
   }
   return tables;
 }

@@ -20,18 +20,18 @@ ModelledCpus modelled_cpus(const RecordingFacts& facts, const CpuChoice& choice)
   return {recorded, choice.target.value_or(recorded)};
 }
 
-void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profile& profile) {
-  profile.summary["micro_architecture"] = cpu_of(facts.architecture, facts.cpu_id, facts.vector_bits).name;
+void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profile& profile, RunInfo& info) {
+  info.summary["micro_architecture"] = cpu_of(facts.architecture, facts.cpu_id, facts.vector_bits).name;
   if (!cpus.recorded.name.empty()) {
-    profile.summary["analysis_architecture"] = facts.architecture;
-    profile.summary["analysis_micro_architecture"] = cpus.recorded.name;
-    profile.summary["vector_target"] =
+    info.summary["analysis_architecture"] = facts.architecture;
+    info.summary["analysis_micro_architecture"] = cpus.recorded.name;
+    info.summary["vector_target"] =
         fmt::format("{}, {}-bit vectors", cpus.target.name, cpus.target.vector_bits);
   }
   for (const Cpu& cpu : {cpus.recorded, cpus.target})
     if (const std::string doubt = doubt_about_model(cpu);
-        !doubt.empty() && !profile.diagnostics.contains("other_core_modelled"))
-      profile.diagnostics.add(Severity::warning, "other_core_modelled", doubt);
+        !doubt.empty() && !info.diagnostics.contains("other_core_modelled"))
+      info.diagnostics.add(Severity::warning, "other_core_modelled", doubt);
   // A bound from a few of the loops would pass for one from all.
   double in_loops = 0;
   double uncosted = 0;
@@ -49,9 +49,9 @@ void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profil
       : facts.cpu_id.empty()
           ? "the recording does not name its CPU; give it with --cpu"
           : fmt::format("the CPU '{}' has no model; give a similar one with --cpu", facts.cpu_id);
-  profile.diagnostics.add(Severity::warning, "no_cycle_model",
-                          "the loops have no potential speedups: " +
-                              (cause.empty() ? "each has under 0.01% of the time" : cause));
+  info.diagnostics.add(Severity::warning, "no_cycle_model",
+                       "the loops have no potential speedups: " +
+                           (cause.empty() ? "each has under 0.01% of the time" : cause));
 }
 
 }  // namespace headroom

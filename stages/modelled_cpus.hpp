@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/code/cpu.hpp"
+#include "analysis/model/measurement.hpp"
 #include "analysis/model/profile.hpp"
 #include "analysis/model/sampled_run.hpp"
 
@@ -29,7 +30,7 @@ CpuChoice cpu_choice(const std::optional<std::string>& recorded, const std::opti
 /// Never the analysing machine's: without a choice or a recorded CPU, there is no model.
 ModelledCpus modelled_cpus(const RecordingFacts& facts, const CpuChoice& choice);
 
-/// Enters the CPUs into the profile's summary, or the lack of a model into its gaps.
-void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profile& profile);
+/// Enters the CPUs into the run's summary, or the lack of a model into the profile's gaps.
+void describe_cpus(const ModelledCpus& cpus, const RecordingFacts& facts, Profile& profile, RunInfo& info);
 
 }  // namespace headroom

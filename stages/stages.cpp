@@ -3,71 +3,119 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "analysis/calls/call_stacks.hpp"
+#include "analysis/calls/call_trees.hpp"
+#include "analysis/calls/function_bodies.hpp"
+#include "analysis/calls/namesakes.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/comparison/differences.hpp"
 #include "analysis/comparison/matched_tables.hpp"
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/rows.hpp"
 #include "analysis/gpu/gpu_tables.hpp"
+#include "analysis/loops/loop_coverage.hpp"
+#include "analysis/loops/loop_profiles.hpp"
+#include "analysis/loops/loop_tables.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/mpi/factors.hpp"
+#include "analysis/openmp/region_tables.hpp"
+#include "analysis/openmp/regions.hpp"
 #include "analysis/profile/named_samples.hpp"
+#include "analysis/profile/profile_metrics.hpp"
 #include "analysis/profile/profile_tables.hpp"
 #include "analysis/profile/run_profile.hpp"
+#include "analysis/profile/soundness.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
-#include "analysis/runs/secrets.hpp"
 #include "analysis/scaling/lost_time.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/scalability.hpp"
 #include "analysis/tasks/cpu_times.hpp"
+#include "analysis/threads/cpu_usage.hpp"
 #include "analysis/threads/probe_tables.hpp"
+#include "analysis/threads/timeline.hpp"
 #include "analysis/verdict/findings.hpp"
 #include "analysis/verdict/rows.hpp"
 #include "io/rules/class_rules.hpp"
 #include "stages/describe_run.hpp"
 #include "stages/source_excerpts.hpp"
 
+// What `analyze` does, step by step: analyse_run() for each run, and then compare_runs(). A step runs if the
+// Measurement has what it needs. The arithmetic is in the step's subject under analysis/.
+
 namespace headroom {
 namespace {
 
-/// Where the time of a recording went, and how much faster its hot loops can run.
-Tables analyse_samples(Run& run, const HotspotOptions& options) {
+/// Adds tables that have no `run` column yet.
+void add(Run& run, const std::vector<Table>& tables) {
+  for (const Table& table : tables) run.tables.add(of_run(run.id, table));
+}
+
+/// Sums up a recording into a profile, and predicts what its hot loops can gain.
+void profile_samples(Run& run, const HotspotOptions& options) {
   const SampledRun& samples = *run.measured.samples;
-  Profile& profile =
-      run.measured.profile.emplace(profile_of(samples, run.unfiltered ? *run.unfiltered : samples, run.code));
-  describe_cpus(run.cpus, *samples.facts, profile);
-  Tables tables = estimates::estimate_run(run.id, run.hot_loops, profile);
-  tables.add(probe_tables(run.id, samples, run.code, options));
-  return tables;
+  const SampledRun& whole = run.unfiltered ? *run.unfiltered : samples;
+  RunInfo& info = run.measured.info;
+  // Threads: which of them work, and how many CPUs they keep busy over time.
+  start_profile(run.measured);
+  Profile& profile = *run.measured.profile;
+  profile.usage = cpu_usage(whole);
+  profile.timeline = timeline_of(whole);
+  // Hotspots: the time by function, call path, source line and compilation unit.
+  profile.functions = sampled_functions(samples, run.code);
+  profile.calls = named_call_tree(samples, run.code);
+  profile.truncated_stacks_pct = truncated_stacks_pct(samples);
+  profile.bodies = function_bodies(samples, run.code);
+  profile.units = sampled_units(samples, run.code);
+  // Loop coverage: the time in each loop of the machine code, with its cost on the modelled CPU.
+  profile.loops = cover_loops(samples, run.code);
+  // OpenMP: the time and imbalance of each parallel region.
+  add_regions(samples, run.code, profile, info);
+  // Soundness: which figures the recording cannot support.
+  describe_recording(run.measured);
+  judge_soundness(run.code, run.measured);
+  describe_cpus(run.cpus, *samples.facts, profile, info);
+  // Vectorisation: the gain to expect from each hot loop, given its trips, dependences and data.
+  run.tables.add(estimates::estimate_run(run.id, run.hot_loops, info, profile));
+  // Waits, and the tasks and frames that the program marked.
+  run.tables.add(probe_tables(run.id, samples, run.code, options));
 }
 
-/// The same for samples that come without their binaries. The source's own settings go into `hotspots`.
-Tables analyse_named_samples(Run& run, const std::string& rules_file, HotspotOptions& hotspots) {
+/// The same for samples that come without their binaries. The source's own settings go into `options`.
+void profile_named_samples(Run& run, const std::string& rules_file, HotspotOptions& options) {
   const NamedSamples& samples = *run.measured.named_samples;
-  if (samples.thresholds && !hotspots.overrides_thresholds) hotspots.thresholds = *samples.thresholds;
-  if (samples.is_summed) hotspots.stack_mode = StackMode::all;
-  sum_up_named_samples(samples, read_class_rules(rules_file).categories, *run.measured.profile);
-  Tables tables = named_sample_tables(run.id, samples, *run.measured.profile, hotspots);
-  tables.add(mark_tables(run.id, samples.marked, hotspots));
-  return tables;
+  if (samples.thresholds && !options.overrides_thresholds) options.thresholds = *samples.thresholds;
+  if (samples.is_summed) options.stack_mode = StackMode::all;
+  sum_up_named_samples(read_class_rules(rules_file).categories, run.measured);
+  run.tables.add(named_sample_tables(run.id, samples, *run.measured.profile, options));
+  run.tables.add(mark_tables(run.id, samples.marked, options));
 }
 
-Tables analyse_profile(Run& run, const HotspotOptions& options) {
+/// The same formulas serve a profile of any source.
+void analyse_profile(Run& run, const HotspotOptions& options) {
   Profile& profile = *run.measured.profile;
   RunInfo& info = run.measured.info;
-  info = {profile.elapsed_s, profile.gaps.elapsed, {}, profile.doubt, profile.summary, profile.diagnostics};
-  if (profile.summary.contains("start_unix_ns"))
-    info.start_unix_ns = std::stoull(profile.summary["start_unix_ns"]);
-  System& system = run.measured.system;
-  system.ranks = profile.ranks;
-  system.has_all_ranks = !profile.diagnostics.contains("missing_ranks");
-  if (profile.working_threads > 0 || profile.gaps.threads.empty())
-    system.working_threads = profile.working_threads;
-  return profile_tables(run.id, profile, info, options);
+  score_array_accesses(profile);
+  qualify_namesakes(profile);
+  sort_hottest_first(profile);
+  // The whole run: its times and shares, and the bounds on its speedup from better loops or parallelism.
+  run.tables.add(profile_metrics(run.id, profile, info));
+  // Functions, call trees and source lines.
+  add(run, call_tables(profile, options));
+  add(run, {lines_table(profile), instructions_table(profile), events_table(profile)});
+  if (!profile.calls.is_empty()) info.summary["attribution"] = options.attribution_text();
+  // Threads and OpenMP.
+  add(run, {threads_table(profile), cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
+            timeline_usage_table(profile.timeline)});
+  add(run, region_tables(profile, info, options));
+  // Loops, and the compiler's flags.
+  add(run, {loops_table(profile, info.undoubted_elapsed_s()), listings_table(profile),
+            compile_options_table(profile)});
+  run.tables.add(loop_profiles(run.id, profile));
 }
 
+/// MPI efficiency: the POP factors of a trace, with its replay on an ideal network.
 Tables analyse_events(Run& run) {
   Measurement& measured = run.measured;
   measured.system.ranks = efficiency::working_count(TraceLevel::task, *measured.trace, *run.work);
@@ -77,6 +125,7 @@ Tables analyse_events(Run& run) {
   return efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work);
 }
 
+/// Tasks: where the time of each CPU went, by task type and runtime subsystem, and how long it was idle.
 Tables analyse_cpus(Run& run) {
   Measurement& measured = run.measured;
   const auto ranks = static_cast<int>(run.cpu_times->processes.size());
@@ -136,30 +185,11 @@ std::vector<Comparison> comparisons() {
   };
 }
 
-/// A stored run's tables under its new id and name, without what came from comparing it with other runs.
-Tables take_over_stored(const Run& run, bool includes_source) {
-  Texts left_out;
+Texts comparing_tables() {
+  Texts names;
   for (const Comparison& step : comparisons())
-    left_out.insert(left_out.end(), step.tables.begin(), step.tables.end());
-  Tables tables;
-  for (const auto& [name, table] : run.measured.stored->by_name()) {
-    if (std::ranges::count(left_out, name) > 0) continue;
-    Indices rows = table.indices_where(run_column_name, run.input.member);
-    if (name == SourceRow::schema.name && !includes_source) rows.clear();
-    if (name == MetricRow::schema.name) {
-      std::erase_if(rows, [&metrics = table.texts(column_name(&MetricRow::metric))](std::size_t row) {
-        const MetricDefinition* metric = find_metric(metrics.at(row));
-        return metric && metric->compares_runs;
-      });
-    }
-    Table taken = of_run(run.id, table.select(rows));
-    if (name == RunRow::schema.name)
-      taken = taken.with_values(column_name(&RunRow::name), Texts(rows.size(), run.input.name));
-    tables.add(name == SummaryRow::schema.name ? masked_table(std::move(taken)) : std::move(taken));
-    if (name == DiagnosticRow::schema.name)
-      tables.add(table.where(&DiagnosticRow::run, ""));  // of failed runs
-  }
-  return tables;
+    names.insert(names.end(), step.tables.begin(), step.tables.end());
+  return names;
 }
 
 /// By run, and then in the order of the definitions.
@@ -185,17 +215,18 @@ bool were_made_for_weak_scaling(const Tables& tables) {
 Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers) {
   Measurement& measured = run.measured;
   HotspotOptions hotspots = options.hotspots;
-  Tables tables;
-  if (measured.samples) tables.add(analyse_samples(run, hotspots));
-  if (measured.named_samples) tables.add(analyse_named_samples(run, options.rules_file, hotspots));
-  if (measured.profile) tables.add(analyse_profile(run, hotspots));
-  // Of a trace: MPI efficiency (the POP factors), the time of tasks and idle CPUs, and timelines and
-  // histograms.
+  Tables& tables = run.tables;
+  if (measured.samples) profile_samples(run, hotspots);
+  if (measured.named_samples) profile_named_samples(run, options.rules_file, hotspots);
+  if (measured.profile) analyse_profile(run, hotspots);
   const Tables of_trace = run.work ? analyse_events(run) : run.cpu_times ? analyse_cpus(run) : Tables();
-  tables.add(measured.stored ? take_over_stored(run, options.includes_source) : describe_run(run));
+  // The run's name, size, summary and diagnostics are complete only now.
+  tables.add(measured.stored ? take_over_stored(run, comparing_tables(), options.includes_source)
+                             : describe_run(run));
   tables.add(of_trace);
-  tables.add(run.views);
+  tables.add(run.views);  // timelines and histograms of a trace
 
+  // The source code of the hottest loops and lines.
   if (measured.samples) {
     Diagnostics about_sources;
     const Tables none;
@@ -205,12 +236,11 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
     tables.add(of_run(run.id, about_sources.table()));
   }
 
-  // Energy and GPU work. Their files are matched with the run by its start and length, which are known by
-  // now.
+  // Energy and GPU work. Their files are matched with the run by its start and length.
   importers.read_beside(run.input, measured);
   if (measured.energy) tables.add(energy_tables(run.id, *measured.energy));
   if (measured.gpus) tables.add(gpu_tables(run.id, *measured.gpus, measured.info));
-  return tables;
+  return std::move(tables);
 }
 
 void compare_runs(Tables& tables, const AnalysisOptions& asked) {

@@ -30,6 +30,8 @@ struct Run {
   std::optional<efficiency::TraceWork> work;
   std::optional<tasks::CpuTimes> cpu_times;
   Tables views;
+
+  Tables tables;  ///< of the stages so far
 };
 
 /// All tables of one run. Each has a `run` column, and none depends on another run.

@@ -25,9 +25,10 @@ Table roofs_table(const std::string& run, const NodeSpeeds& node, double peak_fl
 
 class RunEstimator {
  public:
-  RunEstimator(const std::string& run, const ModelledRun& modelled, Profile& profile)
+  RunEstimator(const std::string& run, const ModelledRun& modelled, const RunInfo& info, Profile& profile)
       : run_(run),
         modelled_(modelled),
+        info_(info),
         profile_(profile),
         node_(modelled.calibration),
         total_(profile.total()) {}
@@ -100,7 +101,8 @@ class RunEstimator {
   /// From a share of the sampled time to one of the elapsed time.
   double elapsed_factor(const LoopProfile& row) const {
     const ProfileScale scale(profile_);
-    const double factor = scale.elapsed_percent(row.longest) / scale.percent(row.self);
+    const double factor =
+        scale.elapsed_percent(row.longest, info_.undoubted_elapsed_s()) / scale.percent(row.self);
     return std::isfinite(factor) ? factor : 1;
   }
 
@@ -111,7 +113,7 @@ class RunEstimator {
     for (const std::string* earlier : {&gaps.cycle_model, &gaps.loops, &gaps.time})
       gap = earlier->empty() ? gap : *earlier;
     // Loops that run side by side on different threads can add up to more than the elapsed time.
-    MetricRows metrics(run_, profile_.doubt);
+    MetricRows metrics(run_, info_.doubt);
     for (std::size_t end = 0; const MetricName name : MetricNames{"speedup_expected", "speedup_expected_low",
                                                                   "speedup_expected_high"})
       metrics.add(name, 1 / (1 - saved_[end++] / std::max(elapsed_shares_, 1.0)), gap);
@@ -120,6 +122,7 @@ class RunEstimator {
 
   const std::string& run_;
   const ModelledRun& modelled_;
+  const RunInfo& info_;
   Profile& profile_;
   NodeSpeeds node_;
   double total_;
@@ -133,8 +136,9 @@ class RunEstimator {
 
 }  // namespace
 
-Tables estimate_run(const std::string& run, const ModelledRun& modelled, Profile& profile) {
-  return RunEstimator(run, modelled, profile).tables();
+Tables estimate_run(const std::string& run, const ModelledRun& modelled, const RunInfo& info,
+                    Profile& profile) {
+  return RunEstimator(run, modelled, info, profile).tables();
 }
 
 }  // namespace headroom::estimates

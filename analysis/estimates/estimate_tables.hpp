@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/estimates/loop_model.hpp"
-#include "analysis/model/profile.hpp"
+#include "analysis/model/measurement.hpp"
 
 namespace headroom::estimates {
 
@@ -26,6 +26,7 @@ struct ModelledRun {
 
 /// Gives the profile's loops their trips and expected gains, and returns the run's rows of `loop_estimates`,
 /// `roofs` and `metrics`.
-Tables estimate_run(const std::string& run, const ModelledRun& modelled, Profile& profile);
+Tables estimate_run(const std::string& run, const ModelledRun& modelled, const RunInfo& info,
+                    Profile& profile);
 
 }  // namespace headroom::estimates

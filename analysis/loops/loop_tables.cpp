@@ -14,7 +14,7 @@ namespace {
 
 std::string address_text(std::uint64_t address) { return fmt::format("{:x}", address); }
 
-LoopRow loop_row(const LoopProfile& row, const ProfileScale& scale) {
+LoopRow loop_row(const LoopProfile& row, const ProfileScale& scale, double elapsed_s) {
   const Loop& loop = row.loop;
   const LoopCost& cost = row.cost;
   const FunctionPlace& function = row.function;
@@ -38,7 +38,7 @@ LoopRow loop_row(const LoopProfile& row, const ProfileScale& scale) {
           .speedup_high = row.expected.high,
           .bound = row.expected.bound,
           .trips = row.trips,
-          .elapsed_pct = scale.elapsed_percent(row.longest),
+          .elapsed_pct = scale.elapsed_percent(row.longest, elapsed_s),
           .callee_s = scale.seconds(row.callee),
           .callee_pct = scale.percent(row.callee),
           .hottest_callee = row.hottest_callee,
@@ -83,11 +83,11 @@ std::string source_text(const SourceSpan& source) {
   return fmt::format("{}:{}-{}", name, source.first_line, source.last_line);
 }
 
-Table loops_table(const Profile& profile) {
+Table loops_table(const Profile& profile, double elapsed_s) {
   std::vector<LoopRow> rows;
   rows.reserve(profile.loops.size());
   const ProfileScale scale(profile);
-  for (const LoopProfile& row : profile.loops) rows.push_back(loop_row(row, scale));
+  for (const LoopProfile& row : profile.loops) rows.push_back(loop_row(row, scale, elapsed_s));
   return rows;
 }
 

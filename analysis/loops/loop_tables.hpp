@@ -11,25 +11,24 @@ class ProfileScale {
  public:
   explicit ProfileScale(const Profile& profile)
       : total_(profile.total()),
-        seconds_per_unit_(profile.gaps.seconds.empty() ? profile.seconds_per_unit : absent),
-        elapsed_s_(profile.gaps.elapsed.empty() && profile.doubt.empty() ? profile.elapsed_s : absent) {}
+        seconds_per_unit_(profile.gaps.seconds.empty() ? profile.seconds_per_unit : absent) {}
 
   double seconds(double time) const { return time * seconds_per_unit_; }
   double percent(double time) const { return 100 * time / total_; }
-  /// Absent where the elapsed time is in doubt.
-  double elapsed_percent(double time) const { return std::min(100 * seconds(time) / elapsed_s_, 100.0); }
+  double elapsed_percent(double time, double elapsed_s) const {
+    return std::min(100 * seconds(time) / elapsed_s, 100.0);
+  }
 
  private:
   double total_;
   double seconds_per_unit_;
-  double elapsed_s_;
 };
 
 /// "file.c:10-14", with the file's base name; empty if unknown.
 std::string source_text(const SourceSpan& source);
 
 /// These two have no `run` column yet, and keep the order of the profile's loops.
-Table loops_table(const Profile& profile);
+Table loops_table(const Profile& profile, double elapsed_s);
 /// The instructions of the first 20 loops that have a listing.
 Table listings_table(const Profile& profile);
 

@@ -35,9 +35,21 @@ struct RunInfo {
   Diagnostics diagnostics;
 
   double whole_elapsed_s() const { return elapsed_gap.empty() ? elapsed_s : absent; }
+  double undoubted_elapsed_s() const { return doubt.empty() ? whole_elapsed_s() : absent; }
   void serialize(auto& archive) {
     archive(elapsed_s, elapsed_gap, start_unix_ns, doubt, summary, diagnostics);
   }
+};
+
+/// What tells a working thread from a helper.
+struct ThreadLoad {
+  std::int64_t process = 0;
+  std::uint64_t seniority = 0;  ///< of a process's busy threads, the one with the lowest is its main thread
+  double time = 0;
+  double samples = 0;
+  CategoryTimes category_times{};  ///< parts of `time`
+  bool runs_regions = false;       ///< of OpenMP
+  bool io_may_be_mpi = false;  ///< the program uses MPI, and no call paths tell who polls in the C library
 };
 
 /// What a run ran on.
@@ -48,9 +60,12 @@ struct System {
   bool has_all_ranks = true;           ///< false if some left no usable file
   std::optional<int> working_threads;  ///< the most at one time, summed over ranks
 
-  static constexpr bool is_working_time(double time, double busiest) {
-    return time > 0 && 100 * time >= busiest;
-  }
+  /// The threads that do the program's work, as indices in rising order. That takes 1% of the CPU time of the
+  /// busiest, and five samples or a quarter of that time, which leaves out wrapper scripts and idle helpers.
+  /// The busy progress threads of MPI libraries are left out too. Where samples tell when threads ran, the
+  /// stage that finds drivers narrows this down further.
+  static Indices working_among(const std::vector<ThreadLoad>& threads);
+
   void serialize(auto& archive) { archive(boot_unix_ns, ranks, has_all_ranks, working_threads); }
 };
 

@@ -35,6 +35,13 @@ struct HotspotOptions {
   bool overrides_thresholds = false;  ///< they were asked for, so those that a source has do not count
   std::array<double, 2> frame_thresholds{40, 100};  ///< frames a second from which a frame is good, and fast
   int cpus = 0;                                     ///< in place of the job's allocation; 0 for that
+
+  /// "user-plus-one, inlining on, function-only"
+  std::string attribution_text() const {
+    return std::string(stack_mode_names[static_cast<std::size_t>(stack_mode)]) + ", inlining " +
+           (shows_inlined ? "on, " : "off, ") +
+           std::string(loop_mode_names[static_cast<std::size_t>(loop_mode)]);
+  }
 };
 
 /// Which samples count. An empty list lets all pass.

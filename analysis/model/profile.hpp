@@ -137,6 +137,7 @@ struct RegionProfile {
   double gain = 0;     ///< if all threads had equal work
   RegionSums sums;     ///< over `ranks`; empty unless the probe timed it
   int ranks = 1;
+  bool is_imported = false;  ///< another tool timed it
 };
 
 /// A barrier inside a region; means over ranks.
@@ -167,13 +168,13 @@ struct UnitProfile {
 struct ProfileGaps {
   std::string time;         ///< anything that takes the weights for time
   std::string seconds;      ///< sampled time in seconds
-  std::string elapsed;      ///< wall time
   std::string all_threads;  ///< anything that compares threads or counts them
   std::string threads;      ///< anything about one thread: the profile has one that stands for all
   std::string categories;
   std::string loops;
   std::string cycle_model;
   std::string regions;
+  bool lacks_ranks = false;  ///< so that even regions that were timed have no gain
 };
 
 /// A metric as the source tool printed it.
@@ -190,13 +191,8 @@ struct ReportedScaling {
 };
 
 struct Profile {
-  int ranks = 1;
-  int working_threads = 0;
-  double elapsed_s = absent;
-  double paused_s = 0;  ///< part of elapsed_s; the mean over ranks
+  double paused_s = 0;  ///< part of the total time; the mean over ranks
   double seconds_per_unit = absent;
-  /// The code of the diagnostic that puts wall time and waiting in doubt; empty if none does.
-  std::string doubt;
   ProfileGaps gaps;
 
   std::vector<ThreadProfile> threads;
@@ -217,10 +213,8 @@ struct Profile {
   CpuUsage usage;
   Timeline timeline;
   std::vector<EventTotal> events;
-  std::map<std::string, std::string> summary;
   std::map<std::string, ReportedFigure, std::less<>> reported;  ///< by metric
   std::optional<ReportedScaling> reported_scaling;
-  Diagnostics diagnostics;
 
   /// Of all threads.
   double total() const {

@@ -32,7 +32,7 @@ RegionFigures region_figures(const RegionProfile& row, const Profile& profile) {
                              : knows_imbalance
                                  ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
                                  : absent;
-  const bool knows_locks = is_timed && !is_absent(imbalance_s) && !profile.summary.contains("measured_by");
+  const bool knows_locks = is_timed && !is_absent(imbalance_s) && !row.is_imported;
   return {.region = row.function.name,
           .module = row.function.module,
           .source = source_text(row.function.source),
@@ -46,9 +46,9 @@ RegionFigures region_figures(const RegionProfile& row, const Profile& profile) {
           .threads = if_timed(row.sums.largest_team()),
           .shortest_s = if_timed(seconds_of(instances.shortest_ns)),
           .longest_s = if_timed(seconds_of(instances.longest_ns)),
-          .timed_by = !is_timed                                 ? "samples"
-                      : profile.summary.contains("measured_by") ? "the source tool"
-                                                                : "probe"};
+          .timed_by = !is_timed         ? "samples"
+                      : row.is_imported ? "the source tool"
+                                        : "probe"};
 }
 
 Table barriers_table(const Profile& profile) {
@@ -62,12 +62,12 @@ Table barriers_table(const Profile& profile) {
   return rows;
 }
 
-Table openmp_ranks_table(const Profile& profile) {
+Table openmp_ranks_table(const Profile& profile, const RunInfo& info) {
   std::vector<OpenmpRankRow> rows;
   for (const RankRegions& row : profile.rank_regions) {
     const double region_s = region_seconds(row.elapsed, region_time_gap(profile), profile);
     const double gain_s = region_seconds(row.gain, region_gain_gap(profile), profile);
-    const bool knows_serial = profile.gaps.elapsed.empty() && !profile.summary.contains("filter");
+    const bool knows_serial = info.elapsed_gap.empty() && !info.summary.contains("filter");
     rows.push_back({.rank = row.rank,
                     .threads = row.threads,
                     .serial_s = knows_serial ? std::fdim(row.unpaused_s, region_s) : absent,
@@ -156,7 +156,7 @@ RegionHistograms region_histograms(const Profile& profile, const HotspotOptions&
 
 }  // namespace
 
-std::vector<Table> region_tables(const Profile& profile, const HotspotOptions& options) {
+std::vector<Table> region_tables(const Profile& profile, const RunInfo& info, const HotspotOptions& options) {
   std::vector<RegionRow> regions;
   if (!profile.gaps.regions.empty()) return {regions};
   regions.reserve(profile.regions.size());
@@ -164,7 +164,7 @@ std::vector<Table> region_tables(const Profile& profile, const HotspotOptions& o
   std::vector<Table> tables{regions};
   const RegionHistograms histograms = region_histograms(profile, options);
   for (const Table& table :
-       {barriers_table(profile), openmp_ranks_table(profile), rank_regions_table(profile),
+       {barriers_table(profile), openmp_ranks_table(profile, info), rank_regions_table(profile),
         Table(histograms.usage), Table(histograms.durations)}) {
     if (table.size() > 0) tables.push_back(table);
   }

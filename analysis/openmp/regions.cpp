@@ -180,7 +180,7 @@ std::string_view region_time_gap(const Profile& profile) {
 }
 
 std::string_view region_gain_gap(const Profile& profile) {
-  if (are_timed(profile) && !profile.diagnostics.contains("missing_ranks")) return {};
+  if (are_timed(profile) && !profile.gaps.lacks_ranks) return {};
   return region_time_gap(profile).empty() ? profile.gaps.all_threads : region_time_gap(profile);
 }
 
@@ -201,7 +201,7 @@ void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions) {
   for (const auto& [gain, place] : by_gain | std::views::drop(top_regions_of_a_rank)) regions.erase(place);
 }
 
-void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info) {
   profile.serial_work = 0;
   for (const auto& [rank, summary] : run.ranks) {
     const auto [team, drivers] = thread_roles(summary);
@@ -214,8 +214,8 @@ void add_regions(const SampledRun& run, const InspectedCode& code, Profile& prof
   const bool is_probed = !run.probed.regions.empty() && run.filter.empty();
   const std::string_view fault = is_probed ? fault_of_probed_regions(run) : "";
   if (!fault.empty()) {
-    profile.diagnostics.add(Severity::note, "regions_from_samples",
-                            fmt::format("OpenMP regions are estimated from samples, because {}", fault));
+    info.diagnostics.add(Severity::note, "regions_from_samples",
+                         fmt::format("OpenMP regions are estimated from samples, because {}", fault));
   }
   if (!is_probed || !fault.empty()) return add_sampled_regions(run, code, profile);
 
@@ -223,7 +223,7 @@ void add_regions(const SampledRun& run, const InspectedCode& code, Profile& prof
   // Without stacks, the samples of a region's callees seem to lie outside it.
   double region_ns = 0;
   for (const RegionProfile& region : profile.regions) region_ns += region.elapsed;
-  profile.serial_work = std::min(profile.serial_work, std::fdim(1e9 * profile.elapsed_s, region_ns));
+  profile.serial_work = std::min(profile.serial_work, std::fdim(1e9 * info.elapsed_s, region_ns));
 }
 
 }  // namespace headroom

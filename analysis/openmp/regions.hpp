@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/profile.hpp"
+#include "analysis/model/measurement.hpp"
 #include "analysis/model/sampled_code.hpp"
 
 namespace headroom {
@@ -20,6 +20,6 @@ void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions);
 
 /// Fills in the profile's OpenMP regions, of the run and of each rank, or their gap. They are the probe's if
 /// it timed all of them in all ranks, and else estimates from the samples.
-void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile);
+void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info);
 
 }  // namespace headroom

@@ -12,7 +12,6 @@
 #include "analysis/threads/cpu_usage.hpp"
 #include "analysis/threads/rows.hpp"
 #include "analysis/threads/timeline.hpp"
-#include "analysis/threads/working_threads.hpp"
 
 namespace headroom {
 namespace {
@@ -74,8 +73,8 @@ class FrameCategories {
 
 class SampleSummer {
  public:
-  SampleSummer(const NamedSamples& named, const std::vector<CategoryRule>& rules, Profile& profile)
-      : named_(named), profile_(profile) {
+  SampleSummer(const NamedSamples& named, const std::vector<CategoryRule>& rules, Measurement& measured)
+      : named_(named), info_(measured.info), system_(measured.system), profile_(*measured.profile) {
     FrameCategories categories(named.frames, rules);
     for (const NamedSamples::Frame& frame : named.frames) {
       FunctionPlace& place = places_.emplace_back(frame.place);
@@ -99,11 +98,10 @@ class SampleSummer {
                       [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
     for (const auto& [span, level] : named_.usage)
       profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_ns;
-    if (profile_.working_threads > 0) profile_.summary["threads"] = std::to_string(profile_.working_threads);
+    if (system_.working_threads > 0) info_.summary["threads"] = std::to_string(*system_.working_threads);
     if (named_.is_summed || named_.samples.empty()) return;
-    profile_.summary["processes"] = std::to_string(profile_.ranks);
-    profile_.summary["helper_threads"] =
-        std::to_string(std::ssize(profile_.threads) - profile_.working_threads);
+    info_.summary["processes"] = std::to_string(*system_.ranks);
+    info_.summary["helper_threads"] = std::to_string(std::ssize(profile_.threads) - *system_.working_threads);
   }
 
  private:
@@ -191,26 +189,33 @@ class SampleSummer {
   /// A rank is a process with a working thread. Wrapper scripts and the tool's own processes count as
   /// helpers.
   void add_ranks() {
-    Reals times;
-    for (const ThreadProfile& thread : profile_.threads)
-      times.push_back(std::accumulate(thread.category_times.begin(), thread.category_times.end(), 0.0));
-    const double busiest = times.empty() ? 0 : std::ranges::max(times);
+    std::vector<ThreadLoad> loads;
+    for (const ThreadProfile& thread : profile_.threads) {
+      const NamedSamples::Thread& source = named_.threads[loads.size()];
+      loads.push_back(
+          {.process = source.pid,
+           .seniority = source.tid == source.pid ? 0U : 1U,
+           .time = std::accumulate(thread.category_times.begin(), thread.category_times.end(), 0.0),
+           .samples = as_real(thread.samples),
+           .category_times = thread.category_times});
+    }
+    const Indices working = System::working_among(loads);
     std::set<std::int64_t> pids;
-    for (std::size_t index = 0; index < times.size(); ++index) {
-      if (is_working_time(times[index], busiest)) pids.insert(named_.threads[index].pid);
+    for (const std::size_t index : working) {
+      profile_.threads[index].is_working = true;
+      pids.insert(loads[index].process);
     }
     for (std::size_t index = 0; ThreadProfile & thread : profile_.threads) {
-      const NamedSamples::Thread& source = named_.threads[index];
-      thread.is_working = is_working_time(times[index++], busiest);
+      const NamedSamples::Thread& source = named_.threads[index++];
       thread.rank = pids.contains(source.pid)
                         ? static_cast<int>(std::distance(pids.begin(), pids.find(source.pid)))
                         : 0;
       thread.tid = source.tid;
       thread.wait_s = source.wait * seconds_per_ns;
       thread.waits = source.waits;
-      profile_.working_threads += thread.is_working ? 1 : 0;
     }
-    profile_.ranks = std::max(static_cast<int>(pids.size()), 1);
+    system_.working_threads = static_cast<int>(working.size());
+    system_.ranks = std::max(static_cast<int>(pids.size()), 1);
     for (int rank = 0; rank < std::ssize(pids); ++rank) profile_.counted_ranks.push_back(rank);
   }
 
@@ -244,22 +249,23 @@ class SampleSummer {
         elapsed += span.end - span.begin;
       }
       const Reals effective = effective_time_in(named_, region.instances);
-      const int team = region.team > 0 ? region.team : profile_.working_threads / profile_.ranks;
+      const int team = region.team > 0 ? region.team : *system_.working_threads / *system_.ranks;
       const double work = std::accumulate(effective.begin(), effective.end(), 0.0);
       sums.work_ns_by_team_size[static_cast<unsigned>(team)] = static_cast<std::uint64_t>(work);
       profile_.regions.push_back({.function = region.place,
                                   .elapsed = elapsed,
                                   .gain = std::fdim(elapsed, work / team),
-                                  .sums = sums});
+                                  .sums = sums,
+                                  .is_imported = true});
     }
   }
 
   void add_timeline() {
-    if (!profile_.gaps.seconds.empty() || !(profile_.elapsed_s > 0)) return;
+    if (!profile_.gaps.seconds.empty() || !(info_.elapsed_s > 0)) return;
     constexpr double narrowest_bin_s = 0.01;  // a usual sampling period
     const auto count = static_cast<std::size_t>(
-        std::clamp(profile_.elapsed_s / narrowest_bin_s, 1.0, static_cast<double>(most_activity_bins)));
-    const double bin = profile_.elapsed_s / seconds_per_ns / static_cast<double>(count);
+        std::clamp(info_.elapsed_s / narrowest_bin_s, 1.0, static_cast<double>(most_activity_bins)));
+    const double bin = info_.elapsed_s / seconds_per_ns / static_cast<double>(count);
     Timeline& timeline = profile_.timeline;
     std::vector<Span> bins;
     timeline.edges_s.push_back(0);
@@ -291,6 +297,8 @@ class SampleSummer {
   }
 
   const NamedSamples& named_;
+  RunInfo& info_;
+  System& system_;
   Profile& profile_;
   std::vector<FunctionPlace> places_;      ///< by frame
   std::vector<CallTree::FrameId> frames_;  ///< by frame
@@ -300,9 +308,8 @@ class SampleSummer {
 
 }  // namespace
 
-void sum_up_named_samples(const NamedSamples& samples, const std::vector<CategoryRule>& rules,
-                          Profile& profile) {
-  SampleSummer(samples, rules, profile).sum_up();
+void sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured) {
+  SampleSummer(*measured.named_samples, rules, measured).sum_up();
 }
 
 Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,

@@ -3,15 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/named_samples.hpp"
+#include "analysis/model/measurement.hpp"
 
 namespace headroom {
 
 /// Classes the frames by `rules`, and adds the samples' threads, functions, call paths, lines, regions and
-/// timeline to a profile that has its total time, unit and gaps. Spinning and overhead stay as the source
+/// timeline to a profile that has its unit and gaps. Spinning and overhead stay as the source
 /// classed them.
-void sum_up_named_samples(const NamedSamples& samples, const std::vector<CategoryRule>& rules,
-                          Profile& profile);
+void sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured);
 
 /// Those of `effective_usage` and `exported_rows` that have rows.
 Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,

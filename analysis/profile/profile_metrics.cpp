@@ -9,9 +9,12 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/compilers/compile_options.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/model/measurement.hpp"
 #include "analysis/openmp/regions.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
+#include "analysis/runs/rows.hpp"
+#include "analysis/scaling/rows.hpp"
 #include "analysis/threads/rows.hpp"
 
 namespace headroom {
@@ -40,11 +43,12 @@ std::string_view first_gap(std::initializer_list<std::string_view> gaps) {
 
 class ProfileFormulas {
  public:
-  ProfileFormulas(const std::string& run, const Profile& profile)
+  ProfileFormulas(const std::string& run, const Profile& profile, const RunInfo& info)
       : run_(run),
         profile_(profile),
+        info_(info),
         gaps_(profile.gaps),
-        metrics_(run, profile.doubt),
+        metrics_(run, info.doubt),
         times_(static_cast<Index>(profile.threads.size()), static_cast<Index>(category_names.size())) {
     for (Index thread = 0; const ThreadProfile& row : profile.threads)
       times_.row(thread++) = Eigen::Map<const Eigen::RowVectorXd>(row.category_times.data(), times_.cols());
@@ -86,7 +90,7 @@ class ProfileFormulas {
 
   void add_times() {
     const double to_seconds = profile_.seconds_per_unit;
-    metrics_.add("elapsed_s", profile_.elapsed_s, gaps_.elapsed);
+    metrics_.add("elapsed_s", info_.elapsed_s, info_.elapsed_gap);
     metrics_.add("profiled_s", largest(active_) * to_seconds, first_gap({gaps_.seconds, gaps_.threads}));
     metrics_.add("cpu_s", active_.sum() * to_seconds, gaps_.seconds);
     add_cpu_use();
@@ -104,8 +108,8 @@ class ProfileFormulas {
                        : ""}));
     const std::string_view gap = region_time_gap(profile_);
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
-    metrics_.add("serial_s", std::fdim(profile_.elapsed_s - profile_.paused_s, region_s),
-                 first_gap({region_gain_gap(profile_), gaps_.elapsed}));
+    metrics_.add("serial_s", std::fdim(info_.elapsed_s - profile_.paused_s, region_s),
+                 first_gap({region_gain_gap(profile_), info_.elapsed_gap}));
     metrics_.add("serial_work_s", profile_.serial_work * to_seconds,
                  first_gap({gaps_.seconds, gap,
                             is_absent(profile_.serial_work) ? "The source does not give it." : ""}));
@@ -133,8 +137,8 @@ class ProfileFormulas {
     metrics_.add("effective_s", effective_s, gap);
     metrics_.add("spin_s", seconds_in(is_spin), gap);
     metrics_.add("overhead_s", seconds_in(is_overhead), gap);
-    metrics_.add("average_cpu_usage", effective_s / profile_.elapsed_s,
-                 first_gap({gap, gaps_.elapsed, gaps_.all_threads}));
+    metrics_.add("average_cpu_usage", effective_s / info_.elapsed_s,
+                 first_gap({gap, info_.elapsed_gap, gaps_.all_threads}));
     for (const auto& [name, member] : {std::pair(MetricName("wait_s"), &ThreadProfile::wait_s),
                                        {MetricName("preempted_s"), &ThreadProfile::preempted_s}}) {
       const ArrayXd working = array_of(profile_.threads, &ThreadProfile::is_working);
@@ -203,8 +207,8 @@ class ProfileFormulas {
     metrics_.add("speedup_balanced", longest / weighted_mean(useful, working), gap);
     add_curve("omp_balanced",
               array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit /
-                  (profile_.elapsed_s - profile_.paused_s),
-              first_gap({region_gain_gap(profile_), gaps_.elapsed}));
+                  (info_.elapsed_s - profile_.paused_s),
+              first_gap({region_gain_gap(profile_), info_.elapsed_gap}));
   }
 
   void add_loop_speedups() {
@@ -260,6 +264,7 @@ class ProfileFormulas {
 
   const std::string& run_;
   const Profile& profile_;
+  const RunInfo& info_;
   const ProfileGaps& gaps_;
   MetricRows metrics_;
   Eigen::MatrixXd times_;  ///< threads x categories
@@ -269,6 +274,21 @@ class ProfileFormulas {
   std::vector<SpeedupCurveRow> curves_;
 };
 
+/// Sets the source tool's own figures beside ours.
+Table with_reported(std::vector<MetricRow> metrics, const Profile& profile, Diagnostics& diagnostics) {
+  for (MetricRow& row : metrics) {
+    const auto found = profile.reported.find(row.metric);
+    if (found == profile.reported.end() || is_absent(found->second.value)) continue;
+    const ReportedFigure& figure = found->second;
+    if (figure.can_stand_in && is_absent(row.value) && std::isfinite(figure.value))
+      row = {.run = row.run, .metric = row.metric, .value = figure.value};
+    row.reported = figure.value;
+    if (!figure.code.empty() && !(std::abs(row.value - figure.value) <= 0.05))
+      diagnostics.add(Severity::note, figure.code, figure.explanation);
+  }
+  return metrics;
+}
+
 }  // namespace
 
 double loop_speedup(const LoopCost& cost, WhatIf what_if) {
@@ -276,8 +296,13 @@ double loop_speedup(const LoopCost& cost, WhatIf what_if) {
   return std::isfinite(speedup) ? std::max(speedup, 1.0) : absent;
 }
 
-Tables profile_metrics(const std::string& run, const Profile& profile) {
-  return ProfileFormulas(run, profile).tables();
+Tables profile_metrics(const std::string& run, const Profile& profile, RunInfo& info) {
+  Tables tables = ProfileFormulas(run, profile, info).tables();
+  tables.replace(with_reported(tables.rows<MetricRow>(), profile, info.diagnostics));
+  if (const auto& scaling = profile.reported_scaling)
+    tables.add(std::vector<ReportedScalingRow>{
+        {.run = run, .reference_s = scaling->reference_s, .speedup = scaling->speedup, .gap = scaling->gap}});
+  return tables;
 }
 
 SpeedupCurve speedup_curve(std::vector<double> gains) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/measurement.hpp"
 #include "analysis/model/profile.hpp"
 
 namespace headroom {
@@ -12,7 +13,8 @@ namespace headroom {
 double loop_speedup(const LoopCost& cost, WhatIf what_if);
 
 /// The tables `metrics`, `speedup_curves`, `categories` and `cpu_use` of one run (docs/metrics.md).
-Tables profile_metrics(const std::string& run, const Profile& profile);
+/// Where the source tool's own figures differ, `info` gets the reasons as diagnostics.
+Tables profile_metrics(const std::string& run, const Profile& profile, RunInfo& info);
 
 /// Amdahl's law over many items, each of which saves a share g of the run's time.
 struct SpeedupCurve {

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <string>
-
-#include "analysis/model/measurement.hpp"
-#include "analysis/model/options.hpp"
+#include "analysis/model/profile.hpp"
 
 namespace headroom {
 
-/// The tables of a profile (docs/store.md). Rows come hottest first.
-Tables profile_tables(const std::string& run, Profile& profile, RunInfo& info, const HotspotOptions& options);
+/// For loops whose accesses the source counted path by path: the mean of the paths' scores.
+void score_array_accesses(Profile& profile);
+
+/// Functions, loops, regions and units. Their tables keep this order.
+void sort_hottest_first(Profile& profile);
+
+// These have no `run` column yet.
+Table events_table(const Profile& profile);
+Table threads_table(const Profile& profile);
+Table compile_options_table(const Profile& profile);
 
 }  // namespace headroom

@@ -1,12 +1,20 @@
 #pragma once
 
-#include "analysis/model/profile.hpp"
+#include <vector>
+
+#include "analysis/model/measurement.hpp"
 #include "analysis/model/sampled_code.hpp"
 
 namespace headroom {
 
-/// The profile of a sampled run. At least one of its files must have been read. CPU usage and the timeline
-/// come from `whole_run`, which is the same run without a filter.
-Profile profile_of(const SampledRun& run, const SampledRun& whole_run, const InspectedCode& code);
+/// Gives a recording its ranks and total time, and a profile with its threads and pauses. At least one of its
+/// files must have been read.
+void start_profile(Measurement& measured);
+
+/// The time of user code by compilation unit.
+std::vector<UnitProfile> sampled_units(const SampledRun& run, const InspectedCode& code);
+
+/// Fills in the run's start and summary, once the profile has its functions, units and regions.
+void describe_recording(Measurement& measured);
 
 }  // namespace headroom

@@ -30,20 +30,20 @@ std::uint64_t samples_without_spin(const SampledRun& run) {
       std::max(std::round((1 - spin_share) * static_cast<double>(total.samples)), 1.0));
 }
 
-void judge_event(const SampledRun& run, Profile& profile) {
+void judge_event(const SampledRun& run, Profile& profile, RunInfo& info) {
   const std::string& event = run.facts->weighing_event;
   const std::uint64_t samples = run.total().samples;
   constexpr std::uint64_t few_samples = 500;
   if (samples == 0) {
     profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::warning, "no_samples",
         run.filter.empty()
             ? fmt::format(
                   "the run has no samples of {}. Record a longer run, or raise the sampling frequency", event)
             : "no sample passes the filter");
   } else if (const std::uint64_t working = samples_without_spin(run); working < few_samples) {
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::note, "few_samples",
         fmt::format("with only {} samples{}, a share of the time may be off by {:.0f} points; "
                     "run longer, or raise the sampling frequency",
@@ -53,73 +53,72 @@ void judge_event(const SampledRun& run, Profile& profile) {
   if (run.facts->unit == PeriodUnit::nanoseconds) return;
   profile.gaps.seconds = fmt::format("The recording counts {}, which are not seconds.", event);
   if (run.facts->unit == PeriodUnit::other_events) profile.gaps.time = profile.gaps.seconds;
-  profile.diagnostics.add(
-      profile.gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
-      fmt::format("shares are of {}, and sampled time has no seconds; add '-e cpu-clock' to "
-                  "perf, or use 'headroom record'",
-                  event));
+  info.diagnostics.add(profile.gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
+                       fmt::format("shares are of {}, and sampled time has no seconds; add '-e cpu-clock' to "
+                                   "perf, or use 'headroom record'",
+                                   event));
 }
 
-void judge_losses(const SampledRun& run, Profile& profile) {
+void judge_losses(const SampledRun& run, Profile& profile, RunInfo& info) {
   if (run.lost_records > 0) {
     const bool is_serious = run.worst_lost_share > tolerated_share;
-    profile.diagnostics.add(is_serious ? Severity::warning : Severity::note, "lost_samples",
-                            fmt::format("perf lost {} records, up to {:.2g}% of a file's; lower the sampling "
-                                        "frequency, or raise 'ulimit -l'",
-                                        run.lost_records, 100 * run.worst_lost_share),
-                            run.lost_records);
+    info.diagnostics.add(is_serious ? Severity::warning : Severity::note, "lost_samples",
+                         fmt::format("perf lost {} records, up to {:.2g}% of a file's; lower the sampling "
+                                     "frequency, or raise 'ulimit -l'",
+                                     run.lost_records, 100 * run.worst_lost_share),
+                         run.lost_records);
     if (is_serious) profile.gaps.seconds = profile.gaps.all_threads = "Too many samples were lost.";
   }
   if (run.throttlings > 0) {
-    profile.doubt = "throttled";
-    profile.diagnostics.add(
-        Severity::warning, "throttled",
-        "the kernel paused sampling because it took too long, so sampled times are too low; "
-        "lower the sampling frequency",
-        run.throttlings);
+    info.doubt = "throttled";
+    info.diagnostics.add(Severity::warning, "throttled",
+                         "the kernel paused sampling because it took too long, so sampled times are too low; "
+                         "lower the sampling frequency",
+                         run.throttlings);
   }
   if (run.is_cut_short)
-    profile.gaps.elapsed = profile.gaps.all_threads = "The recording ends before the program did.";
-  if (is_absent(profile.elapsed_s)) profile.gaps.elapsed = "The recording has no time stamps.";
+    info.elapsed_gap = profile.gaps.all_threads = "The recording ends before the program did.";
+  if (is_absent(info.elapsed_s)) info.elapsed_gap = "The recording has no time stamps.";
 }
 
-void judge_ranks(const SampledRun& run, Profile& profile) {
+void judge_ranks(const SampledRun& run, System& system, Profile& profile, RunInfo& info) {
   for (const auto& [path, file] : run.unreadable_files)
-    profile.diagnostics.add(Severity::warning, "damaged_rank_file", file.reason);
-  const auto missing = static_cast<std::size_t>(profile.ranks) - std::max<std::size_t>(run.ranks.size(), 1);
+    info.diagnostics.add(Severity::warning, "damaged_rank_file", file.reason);
+  const auto missing = static_cast<std::size_t>(*system.ranks) - std::max<std::size_t>(run.ranks.size(), 1);
   if (missing > 0) {
     int first = 0;
     while (run.ranks.contains(first)) ++first;
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::warning, "missing_ranks",
         fmt::format("{} of {} ranks have no usable file, the first being rank {}: times "
                     "are those of the others, and their balance and the scalability gap are unknown",
-                    missing, profile.ranks, first),
+                    missing, *system.ranks, first),
         missing);
     profile.gaps.all_threads = "Some ranks are missing.";
+    profile.gaps.lacks_ranks = true;
+    system.has_all_ranks = false;
   }
   std::map<int, RankEnding> endings;
   for (const auto& [rank, summary] : run.ranks) endings[rank] = summary.ending;
   if (const std::string failures = failures_text(endings); !failures.empty()) {
-    profile.doubt = "exit_status";
-    profile.diagnostics.add(Severity::warning, profile.doubt,
-                            fmt::format("the run may not have done all its work: {}", failures));
+    info.doubt = "exit_status";
+    info.diagnostics.add(Severity::warning, info.doubt,
+                         fmt::format("the run may not have done all its work: {}", failures));
   }
   if (!ranks_overlap_in_time(run)) {
     profile.gaps.all_threads = "The ranks' files are not of one launch.";
-    profile.doubt = "separate_launches";
-    profile.diagnostics.add(
-        Severity::warning, profile.doubt,
+    info.doubt = "separate_launches";
+    info.diagnostics.add(
+        Severity::warning, info.doubt,
         "the ranks' files were not recorded at the same time; check that all are of one launch");
   }
   if (run.cpu_ids.size() > 1) {
-    profile.diagnostics.add(
-        Severity::note, "mixed_cpus",
-        "the ranks ran on different CPU models; loops are modelled for that of the first");
+    info.diagnostics.add(Severity::note, "mixed_cpus",
+                         "the ranks ran on different CPU models; loops are modelled for that of the first");
   }
 }
 
-void judge_threads(const SampledRun& run, Profile& profile) {
+void judge_threads(const SampledRun& run, const System& system, Profile& profile, RunInfo& info) {
   constexpr double tolerated_preemption = 0.10;
   double worst = 0;
   std::uint64_t preempted_threads = 0;
@@ -134,9 +133,9 @@ void judge_threads(const SampledRun& run, Profile& profile) {
   }
   const auto working = std::ranges::count(profile.threads, true, &ThreadProfile::is_working);
   if (preempted_threads > 0) {
-    profile.doubt = "preempted";
-    profile.diagnostics.add(
-        Severity::warning, profile.doubt,
+    info.doubt = "preempted";
+    info.diagnostics.add(
+        Severity::warning, info.doubt,
         fmt::format(
             "{} of {} working threads were preempted for up to {:.0f}% of their time: "
             "they were ready to run and had no CPU, so wall time, waiting and the speedups that rest "
@@ -146,24 +145,24 @@ void judge_threads(const SampledRun& run, Profile& profile) {
         preempted_threads);
   }
   if (working > 0 && std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
-    profile.diagnostics.add(Severity::note, "no_switch_records",
-                            "without --switch-events, perf does not show whether threads were preempted");
+    info.diagnostics.add(Severity::note, "no_switch_records",
+                         "without --switch-events, perf does not show whether threads were preempted");
   }
-  if (working > profile.working_threads) {
+  if (working > *system.working_threads) {
     profile.gaps.all_threads = "The working threads did not all run at the same time.";
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::note, "successive_threads",
         fmt::format("{} threads did work, but at most {} at a time, so their balance says nothing", working,
-                    profile.working_threads));
+                    *system.working_threads));
   }
 }
 
-void judge_kernel_time(Profile& profile) {
+void judge_kernel_time(const Profile& profile, RunInfo& info) {
   double system_s = 0;
   for (const ThreadProfile& thread : profile.threads) system_s += thread.system_s;
   const double share = system_s / (system_s + profile.total() * profile.seconds_per_unit);
   if (!(share > 0.15) || system_s < 0.2 || !profile.gaps.seconds.empty()) return;
-  profile.diagnostics.add(
+  info.diagnostics.add(
       Severity::note, "kernel_time",
       fmt::format(
           "{:.0f}% of the CPU time is spent in the kernel. It has no samples, so it is in no function, loop "
@@ -172,7 +171,7 @@ void judge_kernel_time(Profile& profile) {
           100 * share));
 }
 
-void judge_binaries(const SampledRun& run, Profile& profile) {
+void judge_binaries(const SampledRun& run, RunInfo& info) {
   std::map<ModuleId, Weight> by_module;
   for (const auto& [key, function] : run.functions) by_module[key.module] += function.self();
   const std::uint64_t total = run.total().period;
@@ -189,7 +188,7 @@ void judge_binaries(const SampledRun& run, Profile& profile) {
     const Severity severity =
         share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
     for (const auto& [problem, period] : period_by_problem) {
-      profile.diagnostics.add(
+      info.diagnostics.add(
           severity, is_found ? "unverified_binary" : "missing_binary",
           fmt::format("{}: {:.1f}% of the time {}", problem, 100 * share_of(period, total),
                       is_found
@@ -213,7 +212,7 @@ std::uint64_t period_in_doubt(const SampledFunction& function, const FunctionCod
   return period;
 }
 
-void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info) {
   struct Unread {
     std::uint64_t period = 0;
     std::uint64_t functions = 0;
@@ -240,7 +239,7 @@ void judge_unread_code(const SampledRun& run, const InspectedCode& code, Profile
   constexpr double noted_share = 0.001;
   for (const auto& [module, unread] : by_module) {
     if (share_of(unread.period, total) < noted_share) continue;
-    profile.diagnostics.add(
+    info.diagnostics.add(
         is_serious ? Severity::warning : Severity::note, "unread_code",
         fmt::format(
             "{:.1f}% of the time is in code of {} that could not be read whole, most of all in {}. Any "
@@ -295,27 +294,40 @@ void judge_names(const SampledRun& run, const InspectedCode& code, Diagnostics& 
   }
 }
 
-void judge_stacks(const SampledRun& run, Profile& profile) {
+void note_gpu_waits(const Profile& profile, RunInfo& info) {
+  double waiting = 0;
+  for (const ThreadProfile& thread : profile.threads)
+    waiting += thread.use_times ? (*thread.use_times)[index_of(CpuUse::spin_gpu)] : 0;
+  if (const double pct = 100 * waiting / profile.total(); pct >= 10) {
+    info.diagnostics.add(
+        Severity::note, "gpu_wait",
+        fmt::format("{:.0f}% of the sampled time is polling in a GPU's driver. Samples do not show what the "
+                    "device does meanwhile; a trace from nsys or rocprofv3 in the run's folder does",
+                    pct));
+  }
+}
+
+void judge_stacks(const SampledRun& run, const Profile& profile, RunInfo& info) {
   if (const double share = profile.truncated_stacks_pct / 100; share > tolerated_share) {
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::note, "truncated_stacks",
         fmt::format("{:.0f}% of the call stacks stop before their outermost function, so time "
                     "with callees is too low for outer functions and loops",
                     100 * share));
   }
   if (run.facts->stack_source == StackSource::frame_pointers) {
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::note, "frame_pointer_stacks",
         "call stacks come from frame pointers, which skip callers and stop in most libraries, "
         "so time with callees is a lower bound");
   }
 }
 
-void judge_filter(const SampledRun& run, Profile& profile) {
+void judge_filter(const SampledRun& run, Profile& profile, RunInfo& info) {
   if (run.filter.empty()) return;
-  if (profile.doubt.empty()) profile.doubt = "filtered";
+  if (info.doubt.empty()) info.doubt = "filtered";
   profile.gaps.all_threads = "A filter leaves out some of the samples.";
-  profile.diagnostics.add(
+  info.diagnostics.add(
       Severity::warning, "filtered",
       fmt::format("only the samples selected by '{}' count, and shares are of those; the total "
                   "time, CPU usage and timeline are the whole run's",
@@ -324,19 +336,23 @@ void judge_filter(const SampledRun& run, Profile& profile) {
 
 }  // namespace
 
-void judge_soundness(const SampledRun& run, const InspectedCode& code, Profile& profile) {
-  judge_event(run, profile);
-  judge_losses(run, profile);
-  judge_ranks(run, profile);
+void judge_soundness(const InspectedCode& code, Measurement& measured) {
+  const SampledRun& run = *measured.samples;
+  Profile& profile = *measured.profile;
+  RunInfo& info = measured.info;
+  judge_event(run, profile, info);
+  judge_losses(run, profile, info);
+  judge_ranks(run, measured.system, profile, info);
   // Threads that ran one after another, which are judged next, leave the time of their rank known.
   if (!profile.gaps.all_threads.empty()) profile.counted_ranks.clear();
-  judge_threads(run, profile);
-  judge_kernel_time(profile);
-  judge_binaries(run, profile);
-  judge_unread_code(run, code, profile);
-  judge_stacks(run, profile);
-  judge_filter(run, profile);
-  judge_names(run, code, profile.diagnostics);
+  judge_threads(run, measured.system, profile, info);
+  judge_kernel_time(profile, info);
+  judge_binaries(run, info);
+  judge_unread_code(run, code, profile, info);
+  note_gpu_waits(profile, info);
+  judge_stacks(run, profile, info);
+  judge_filter(run, profile, info);
+  judge_names(run, code, info.diagnostics);
 }
 
 }  // namespace headroom

@@ -5,34 +5,26 @@
 #include <numeric>
 #include <optional>
 
+#include "analysis/model/measurement.hpp"
+
 namespace headroom {
 namespace {
 
-/// That of an MPI library may be busy, also in the C library, but does none of the program's work.
-bool is_progress_thread(const ThreadSummary& thread) {
-  const auto period_in = [&](Category category) { return thread.category_periods[index_of(category)]; };
-  const double work = period_in(Category::binary) + period_in(Category::libraries) +
-                      period_in(Category::math) + period_in(Category::openmp);
-  return period_in(Category::mpi) > std::max(9 * work, static_cast<double>(thread.self.period) / 4) &&
-         thread.regions.empty();
-}
-
+/// The oldest first. Thread ids wrap around, so that is not always the one with the lowest.
 std::vector<const ThreadSummary*> busy_threads(const RankSummary& rank) {
-  std::uint64_t busiest = 0;
-  for (const auto& [tid, thread] : rank.threads) busiest = std::max(busiest, thread.self.period);
-  std::vector<const ThreadSummary*> working;
+  std::vector<const ThreadSummary*> threads;
+  std::vector<ThreadLoad> loads;
   for (const auto& [tid, thread] : rank.threads) {
-    // In a run of a tenth of a second, the one or two samples of a helper thread would be 1%.
-    const bool has_enough_samples = thread.self.samples >= 5 || thread.self.period * 4 >= busiest;
-    if (is_working_time(static_cast<double>(thread.self.period), static_cast<double>(busiest)) &&
-        has_enough_samples)
-      working.push_back(&thread);
+    threads.push_back(&thread);
+    loads.push_back({.seniority = thread.seen.begin_ns,
+                     .time = as_real(thread.self.period),
+                     .samples = as_real(thread.self.samples),
+                     .category_times = thread.category_periods,
+                     .runs_regions = !thread.regions.empty()});
   }
-  // Thread ids wrap around, so the oldest thread is not always the one with the lowest.
+  std::vector<const ThreadSummary*> working;
+  for (const std::size_t index : System::working_among(loads)) working.push_back(threads[index]);
   std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
-  std::erase_if(working, [main = working.empty() ? nullptr : working.front()](const ThreadSummary* thread) {
-    return thread != main && is_progress_thread(*thread);
-  });
   return working;
 }
 
@@ -164,7 +156,7 @@ std::optional<double> share_as_driver(const ThreadSummary& thread, const Crew& o
   const auto busiest = static_cast<double>(worker.self.period);
   const bool has_few_samples_beside =
       share * static_cast<double>(thread.self.samples) < 4 && beside < 0.1 * busiest;
-  if (share < 0.5 && (!is_working_time(beside, busiest) || has_few_samples_beside)) return 1;
+  if (share < 0.5 && (beside == 0 || 100 * beside < busiest || has_few_samples_beside)) return 1;
   if (!runs_other_code) return {};
   const SchedulingTimes own = thread.scheduling.value_or(SchedulingTimes{});
   const SchedulingTimes theirs = worker.scheduling.value_or(SchedulingTimes{});

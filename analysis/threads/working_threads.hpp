@@ -7,11 +7,7 @@
 
 namespace headroom {
 
-constexpr bool is_working_time(double time, double busiest) { return time > 0 && 100 * time >= busiest; }
-
-/// Of a rank's threads with at least 1% of the CPU time of its busiest, and five samples or a quarter of that
-/// time. That leaves out wrapper scripts and the idle helper threads of MPI libraries. Their busy progress
-/// threads are left out too.
+/// A rank's working threads (see System), less those that only drive the others.
 struct ThreadRoles {
   std::vector<const ThreadSummary*> working;  ///< the oldest first
   /// Those that prepare or hand out work, and wait while it is done. Each has the share of its time in which

@@ -55,11 +55,11 @@ constexpr std::pair<const char*, const char*> maqao_key_of_summary_row[] = {
     {"cores_per_socket", "cpui_cpu_cores"}};
 
 std::size_t helper_count(const Profile& profile) {
-  return profile.threads.size() - static_cast<std::size_t>(profile.working_threads);
+  return static_cast<std::size_t>(std::ranges::count(profile.threads, false, &ThreadProfile::is_working));
 }
 
 /// MAQAO's own figures, and why some are not ours.
-void add_maqao_figures(const OneViewRun& run, Profile& profile) {
+void add_maqao_figures(const OneViewRun& run, Profile& profile, RunInfo& info) {
   for (const auto& [metric, key] : maqao_key_of_metric) {
     ReportedFigure& figure = profile.reported[std::string(metric->name)];
     figure.value = number_in(run.global_metrics, key);
@@ -77,7 +77,7 @@ void add_maqao_figures(const OneViewRun& run, Profile& profile) {
   if (run.scaling)
     profile.reported_scaling = {run.scaling->reference_s, run.scaling->speedup, 1 / run.scaling->efficiency};
   if (helper_count(profile) == 0) return;
-  profile.diagnostics.add(
+  info.diagnostics.add(
       Severity::note, "reported_helper_threads",
       "MAQAO counts idle helper threads, such as those of an MPI library, as workers. That overstates "
       "the gain from a perfect load distribution and distorts the scalability gap, so headroom leaves "
@@ -110,8 +110,8 @@ void add_maqao_machine(const OneViewRun& run, std::map<std::string, std::string>
   summary["machine"] = node_list_text(nodes);
 }
 
-void add_maqao_summary(const OneViewRun& run, Profile& profile) {
-  std::map<std::string, std::string>& summary = profile.summary;
+void add_maqao_summary(const OneViewRun& run, const Profile& profile, const System& system, RunInfo& info) {
+  std::map<std::string, std::string>& summary = info.summary;
   add_maqao_machine(run, summary);
   summary["experiment_name"] = text_in(run.config, "experiment_name");
   summary["comments"] = text_in(run.config, "comments");
@@ -123,8 +123,8 @@ void add_maqao_summary(const OneViewRun& run, Profile& profile) {
   if (unit != profile.units.end() && !unit->unit.flags.empty())
     summary["compilation_options"] =
         fmt::format("{}: {} {}", unit->module, unit->unit.compiler, unit->unit.flags);
-  summary["processes"] = std::to_string(profile.ranks);
-  summary["threads"] = std::to_string(profile.working_threads);
+  summary["processes"] = std::to_string(*system.ranks);
+  summary["threads"] = std::to_string(*system.working_threads);
   summary["helper_threads"] = std::to_string(helper_count(profile));
   summary["measured_by"] = "MAQAO " + text_in(run.local_vars, "maqao_version");
 }
@@ -152,9 +152,9 @@ class MaqaoImporter : public Importer {
 
   void read(const RunInput& run, const InputPart&, Measurement& into) override {
     const OneViewRun source = read_run(run.member);
-    Profile& profile = into.profile.emplace(maqao_profile(source));
-    add_maqao_figures(source, profile);
-    add_maqao_summary(source, profile);
+    convert_run(source, into);
+    add_maqao_figures(source, *into.profile, into.info);
+    add_maqao_summary(source, *into.profile, into.system, into.info);
   }
 };
 

@@ -11,13 +11,6 @@
 namespace headroom::maqao {
 namespace {
 
-/// An MPI library's progress thread: the sampling signal wakes it from poll() so often that it looks busy.
-bool only_polls(const ThreadRow& thread) {
-  const auto pct = [&](Category category) { return thread.category_pct[index_of(category)]; };
-  using enum Category;
-  return pct(io) > 50 && pct(binary) + pct(libraries) + pct(openmp) + pct(math) == 0;
-}
-
 /// ONE View lists the options of all modules in one text: "a: options\nb: options" or "+ a: options + b:
 /// ...".
 std::string options_of_module(const std::string& all, const std::string& module) {
@@ -43,22 +36,25 @@ CompileUnit unit_from(const std::string& file, std::string options) {
 class MaqaoProfiler {
  public:
   /// ONE View keeps no build-id, but a folder has one binary, analysed once: its date stands in.
-  explicit MaqaoProfiler(const OneViewRun& run)
-      : run_(run), build_(run.analysed_at.empty() ? "" : "analysed on " + run.analysed_at) {}
+  MaqaoProfiler(const OneViewRun& run, Measurement& into)
+      : run_(run),
+        build_(run.analysed_at.empty() ? "" : "analysed on " + run.analysed_at),
+        info_(into.info),
+        system_(into.system),
+        profile_(into.profile.emplace()) {}
 
-  Profile profile() {
+  void convert() {
     profile_.seconds_per_unit = 1;
-    profile_.elapsed_s = number_in(run_.global_metrics, "application_time");
+    info_.elapsed_s = number_in(run_.global_metrics, "application_time");
     add_threads();
     add_category_shares();
     add_functions();
     add_loops();
     add_gaps();
     add_loop_gaps();
-    profile_.summary["build_id"] = build_;
+    info_.summary["build_id"] = build_;
     std::ranges::sort(profile_.threads, {},
                       [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
-    return std::move(profile_);
   }
 
  private:
@@ -69,34 +65,39 @@ class MaqaoProfiler {
 
   /// MAQAO compares threads by their times, but takes shares of the run from the samples.
   void add_threads() {
-    struct Process {
-      double busiest_s = 0;
-      int rank = 0;
-    };
-    std::map<std::pair<std::string, std::int64_t>, Process> processes;
-    for (const ThreadRow& row : run_.threads) {
-      double& busiest_s = processes[{row.node, row.pid}].busiest_s;
-      busiest_s = std::max(busiest_s, row.seconds);
-    }
-    for (int rank = 0; auto& [id, process] : processes) process.rank = rank++;
-    profile_.ranks = std::max(static_cast<int>(processes.size()), 1);
-
     const bool uses_mpi = text_in(run_.global_metrics, "experiment_type").find("MPI") != std::string::npos;
+    std::map<std::pair<std::string, std::int64_t>, Indices> threads_of_process;
+    for (std::size_t index = 0; const ThreadRow& row : run_.threads) {
+      threads_of_process[{row.node, row.pid}].push_back(index++);
+      profile_.threads.push_back(
+          {.tid = row.tid, .samples = static_cast<std::uint64_t>(std::llround(row.samples))});
+      samples_ += row.samples;
+    }
+    for (int rank = 0; const auto& [process, indices] : threads_of_process) {
+      std::vector<ThreadLoad> loads;
+      for (const std::size_t index : indices) {
+        const ThreadRow& row = run_.threads[index];
+        profile_.threads[index].rank = rank;
+        loads.push_back({.seniority = row.tid == row.pid ? 0U : 1U,
+                         .time = row.seconds,
+                         .samples = row.samples,
+                         .io_may_be_mpi = uses_mpi});
+        std::ranges::transform(row.category_pct, loads.back().category_times.begin(),
+                               [&](double pct) { return pct / 100 * row.seconds; });
+      }
+      for (const std::size_t working : System::working_among(loads))
+        profile_.threads[indices[working]].is_working = true;
+      ++rank;
+    }
+    system_.ranks = std::max(static_cast<int>(threads_of_process.size()), 1);
+    system_.working_threads =
+        static_cast<int>(std::ranges::count(profile_.threads, true, &ThreadProfile::is_working));
     double working_s = 0;
     double working_samples = 0;
-    for (const ThreadRow& row : run_.threads) {
-      const Process& process = processes.at({row.node, row.pid});
-      const bool is_helper = !System::is_working_time(row.seconds, process.busiest_s) ||
-                             (uses_mpi && row.tid != row.pid && only_polls(row));
-      profile_.threads.push_back({.rank = process.rank,
-                                  .tid = row.tid,
-                                  .samples = static_cast<std::uint64_t>(std::llround(row.samples)),
-                                  .is_working = !is_helper});
-      samples_ += row.samples;
-      if (is_helper) continue;
-      ++profile_.working_threads;
-      working_s += row.seconds;
-      working_samples += row.samples;
+    for (std::size_t index = 0; index < run_.threads.size(); ++index) {
+      if (!profile_.threads[index].is_working) continue;
+      working_s += run_.threads[index].seconds;
+      working_samples += run_.threads[index].samples;
     }
     add_thread_times(working_s / working_samples);
   }
@@ -143,7 +144,7 @@ class MaqaoProfiler {
     constexpr double rounding_pct = 0.03;
     const double sample_gap_pct = 100 * std::abs(samples_ / whole.samples - 1);
     if (largest_gap_pct <= rounding_pct && sample_gap_pct <= 0.1) return;
-    profile_.diagnostics.add(
+    info_.diagnostics.add(
         std::max(largest_gap_pct, sample_gap_pct) > 1 ? Severity::warning : Severity::note,
         "threads_do_not_add_up",
         fmt::format("the thread rows of lprof_categorization.csv do not add up to its row _ALL: they have "
@@ -219,7 +220,7 @@ class MaqaoProfiler {
   }
 
   void warn(const char* code, std::string_view problem) {
-    profile_.diagnostics.add(
+    info_.diagnostics.add(
         Severity::warning, code,
         fmt::format("{}; check that ONE View ended, and that its folder was copied whole", problem));
   }
@@ -231,13 +232,14 @@ class MaqaoProfiler {
       gaps.time = gaps.seconds = gaps.all_threads = "The run has no samples.";
       warn("no_samples", "the run has no samples in lprof_categorization.csv");
     }
-    if (is_absent(profile_.elapsed_s)) {
-      gaps.elapsed = "The run's global metrics are missing.";
+    if (is_absent(info_.elapsed_s)) {
+      info_.elapsed_gap = "The run's global metrics are missing.";
       warn("no_global_metrics", "the run has no global_metrics file with its total time");
     }
     if (total_s_ > 0 &&
         static_cast<double>(run_.threads.size()) < number_in(run_.global_metrics, "nb_threads")) {
       gaps.all_threads = gaps.seconds = "Some threads are missing.";
+      system_.has_all_ranks = false;
       warn("missing_ranks", "lprof_categorization.csv has fewer threads than MAQAO observed");
     }
     if (!run_.functions) warn("no_functions", "the run has no lprof_functions.csv");
@@ -274,7 +276,9 @@ class MaqaoProfiler {
 
   const OneViewRun& run_;
   std::string build_;
-  Profile profile_;
+  RunInfo& info_;
+  System& system_;
+  Profile& profile_;
   double total_s_ = 0;
   double samples_ = 0;
   std::multimap<std::pair<std::string, std::string>, FunctionPlace> places_;
@@ -282,6 +286,6 @@ class MaqaoProfiler {
 
 }  // namespace
 
-Profile maqao_profile(const OneViewRun& run) { return MaqaoProfiler(run).profile(); }
+void convert_run(const OneViewRun& run, Measurement& into) { MaqaoProfiler(run, into).convert(); }
 
 }  // namespace headroom::maqao

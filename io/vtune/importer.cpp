@@ -75,14 +75,13 @@ Result read_exports(const RunInput& input) {
   return result;
 }
 
-void add_report_gaps(const Result& result, Profile& profile) {
+void add_report_gaps(const Result& result, Profile& profile, RunInfo& info) {
   ProfileGaps& gaps = profile.gaps;
   gaps.threads = gaps.all_threads =
       "VTune's reports do not give the time of each thread; its result folders do.";
   gaps.regions = "VTune's reports do not give OpenMP regions; its result folders do.";
-  profile.working_threads = result.thread_count;
   if (is_absent(result.elapsed_s))
-    gaps.elapsed =
+    info.elapsed_gap =
         "This report of VTune has no elapsed time. Analyse its result folder, or put its summary beside it.";
   if (result.samples.empty() && !result.is_empty)
     gaps.time = gaps.seconds = "VTune's summary has no table of functions.";
@@ -96,29 +95,29 @@ void add_report_gaps(const Result& result, Profile& profile) {
   if (result.frames.empty() || !result.groups.empty() || 2 * unplaced > all)
     gaps.categories = "The report does not name the modules of most of the time.";
   if (result.groups.empty()) return;
-  profile.diagnostics.add(
+  info.diagnostics.add(
       Severity::warning, "not_by_function",
       fmt::format("the report is grouped by {}, so it has no functions, and its rows are in the table "
                   "exported_rows; export it with '-group-by function'",
                   result.grouping));
 }
 
-void add_vtune_gaps(const Result& result, Profile& profile) {
+void add_vtune_gaps(const Result& result, Profile& profile, RunInfo& info) {
   ProfileGaps& gaps = profile.gaps;
   gaps.loops = "VTune keeps no machine code, which the analysis of loops needs.";
   if (result.regions.empty())
     gaps.regions = "VTune traced no OpenMP region; it does so only with Intel's or LLVM's runtime.";
-  if (is_absent(result.elapsed_s)) gaps.elapsed = "The result does not say how long the collection took.";
-  if (result.is_summed) add_report_gaps(result, profile);
+  if (is_absent(result.elapsed_s)) info.elapsed_gap = "The result does not say how long the collection took.";
+  if (result.is_summed) add_report_gaps(result, profile, info);
   if (!result.counted_event.empty())
     gaps.seconds = fmt::format("VTune counted {}, which are not seconds.", result.counted_event);
   if (result.is_empty) {
     gaps.time = gaps.seconds = gaps.all_threads = gaps.categories = "The result has no samples.";
-    profile.diagnostics.add(Severity::warning, "no_samples",
-                            "the result has no samples; VTune's collection log may say why");
+    info.diagnostics.add(Severity::warning, "no_samples",
+                         "the result has no samples; VTune's collection log may say why");
   }
   if (result.paused_s > 0) {
-    profile.diagnostics.add(
+    info.diagnostics.add(
         Severity::note, "paused",
         fmt::format(
             "the collection was paused for {:.3f} s. Samples from that time count nowhere, but the total "
@@ -156,19 +155,22 @@ class VtuneImporter : public Importer {
       if (place.origin.parameters.empty()) place.origin.parameters = parameters_of(place.symbol);
       place.origin.file = place.source.file;
     }
+    if (result.is_summed) into.system.ranks = 1;
+    if (result.is_summed && result.thread_count > 0) into.system.working_threads = result.thread_count;
+    RunInfo& info = into.info;
     Profile& profile = into.profile.emplace();
-    profile.elapsed_s = result.elapsed_s;
+    info.elapsed_s = result.elapsed_s;
     profile.paused_s = std::fmax(result.paused_s, 0);
     profile.seconds_per_unit = result.counted_event.empty() ? seconds_per_ns : absent;
     profile.usage.cpus = result.cpus;
     profile.events = result.events;
     for (const auto& [metric, value] : result.reported)
       profile.reported[metric] = {.value = value, .can_stand_in = true};
-    profile.diagnostics = result.diagnostics;
-    profile.summary = result.summary;
-    profile.summary.try_emplace("measured_by", "Intel VTune");
-    if (result.cpus > 0) profile.summary["logical_cpus"] = std::to_string(result.cpus);
-    add_vtune_gaps(result, profile);
+    info.diagnostics = result.diagnostics;
+    info.summary = result.summary;
+    info.summary.try_emplace("measured_by", "Intel VTune");
+    if (result.cpus > 0) info.summary["logical_cpus"] = std::to_string(result.cpus);
+    add_vtune_gaps(result, profile, info);
     into.named_samples = std::move(result);
   }
 };

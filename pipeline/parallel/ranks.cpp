@@ -11,6 +11,7 @@
 
 #include "analysis/base/error.hpp"
 #include "io/file/stop_signals.hpp"
+#include "io/store/store.hpp"
 #include "io/text/terminal.hpp"
 #include "jobs/record/launch.hpp"
 #include "pipeline/cli/command.hpp"
@@ -39,11 +40,13 @@ std::string message_of(const std::exception_ptr& failure) {
     return "error: out of memory; give the job more memory or more ranks";
   } catch (const std::runtime_error& error) {
     return fmt::format("error: {}", error.what());
-  } catch (const std::out_of_range& error) {
-    return fmt::format("internal error: {}. If a store was edited, its tables may contradict each other",
-                       error.what());
   } catch (const std::exception& error) {
-    return fmt::format("internal error: {}", error.what());
+    if (!edited_store().empty() && dynamic_cast<const std::out_of_range*>(&error))
+      return fmt::format(
+          "error: {} has lost its checksum, as when another program changes it, and its tables may "
+          "contradict each other ({}); analyse its runs again",
+          edited_store(), error.what());
+    return fmt::format("internal error: {}. This is a fault of headroom, not of its input", error.what());
   }
 }
 

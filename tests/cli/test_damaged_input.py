@@ -132,6 +132,7 @@ def test_a_store_whose_call_tree_was_edited_apart(study, tmp_path):
     with h5py.File(store, "r+") as file:
         file["top_down/depth"][0] = 9
     said = headroom("report", store, "-o", tmp_path / "a.html", status=2).stderr
+    assert f"{store} has lost its checksum" in said and "internal error" not in said
     assert "its tables may contradict each other" in said and not (tmp_path / "a.html").exists()
 
 
