@@ -48,6 +48,7 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
     expected = {"elapsed_s": 1, "paused_s": 0.2, "cpu_s": 0.9, "region_s": 0.6, "serial_s": 0.2,
                 "region_gain_s": 0.2, "speedup_omp_balanced": 0.8 / 0.6}
     assert {name: metrics(store)[name] for name in expected} == approx(expected)
+    assert [row["serial_s"] for row in table(store, "openmp_ranks")] == [approx(0.2)]
     assert [(row["threads"], row["elapsed_s"], row["class"]) for row in table(store, "region_usage")] == [
         (1, approx(0.4), "poor"), (2, approx(0.2), "ideal")]
     assert [(row["to_s"], row["instances"], row["class"]) for row in table(store, "region_durations")] == [
