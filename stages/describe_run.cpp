@@ -24,11 +24,26 @@ Table runs_table(const Run& run) {
                               .path = run.input.path}};
 }
 
+/// A recording has counted its processes itself, since some of its ranks may have left no file.
+void add_thread_counts(const Measurement& measured, std::map<std::string, std::string>& summary) {
+  const System& system = measured.system;
+  if (!system.working_threads || (measured.named_samples && system.working_threads == 0)) return;
+  summary["threads"] = std::to_string(*system.working_threads);
+  if (measured.profile && !measured.profile->gaps.threads.empty()) return;
+  summary.try_emplace("processes", std::to_string(system.ranks.value_or(1)));
+  if (!measured.profile) return;
+  const auto is_helper = [](const ThreadProfile& thread) {
+    return !thread.is_working && !thread.driving_alone_share;
+  };
+  summary["helper_threads"] = std::to_string(std::ranges::count_if(measured.profile->threads, is_helper));
+}
+
 /// The many keys of a profile come in the order of the report, and others in that of the alphabet.
 Table summary_table(const Run& run) {
   std::map<std::string, std::string> values = run.measured.info.summary;
   if (const auto& start_ns = run.measured.info.start_unix_ns)
     values["start_unix_ns"] = std::to_string(*start_ns);
+  if (run.measured.profile || run.work) add_thread_counts(run.measured, values);
   std::erase_if(values, [](const auto& entry) { return entry.second.empty(); });
   Texts keys;
   if (run.measured.profile) {
@@ -53,7 +68,7 @@ Tables describe_run(const Run& run) {
   const bool has_time = !is_absent(info.elapsed_s) || !info.elapsed_gap.empty();
   Tables tables;
   tables.add(runs_table(run));
-  if (has_time || !info.summary.empty()) tables.add(summary_table(run));
+  if (has_time || run.work) tables.add(summary_table(run));
   tables.add(of_run(run.id, info.diagnostics.table()));
   if (has_time && !run.measured.profile) {
     MetricRows metrics(run.id, info.doubt);

@@ -24,7 +24,6 @@
 #include "analysis/profile/profile_metrics.hpp"
 #include "analysis/profile/profile_tables.hpp"
 #include "analysis/profile/run_profile.hpp"
-#include "analysis/profile/soundness.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -120,8 +119,6 @@ Tables analyse_events(Run& run) {
   Measurement& measured = run.measured;
   measured.system.ranks = efficiency::working_count(TraceLevel::task, *measured.trace, *run.work);
   measured.system.working_threads = efficiency::working_count(TraceLevel::thread, *measured.trace, *run.work);
-  measured.info.summary["processes"] = std::to_string(*measured.system.ranks);
-  measured.info.summary["threads"] = std::to_string(*measured.system.working_threads);
   return efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work);
 }
 

@@ -98,10 +98,6 @@ class SampleSummer {
                       [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
     for (const auto& [span, level] : named_.usage)
       profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_ns;
-    if (system_.working_threads > 0) info_.summary["threads"] = std::to_string(*system_.working_threads);
-    if (named_.is_summed || named_.samples.empty()) return;
-    info_.summary["processes"] = std::to_string(*system_.ranks);
-    info_.summary["helper_threads"] = std::to_string(std::ssize(profile_.threads) - *system_.working_threads);
   }
 
  private:

@@ -117,11 +117,6 @@ void describe_recording(Measurement& measured) {
   summary["machine"] = machines_of(run);
   summary["architecture"] = run.facts->architecture;
   summary["processes"] = std::to_string(run.ranks.size());
-  summary["threads"] = std::to_string(*measured.system.working_threads);
-  summary["helper_threads"] =
-      std::to_string(std::ranges::count_if(profile.threads, [](const ThreadProfile& thread) {
-        return !thread.is_working && !thread.driving_alone_share;
-      }));
   summary["sampled_event"] = run.facts->weighing_event;
   summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
   if (!run.filter.empty()) summary["filter"] = run.filter;

@@ -17,4 +17,8 @@ std::vector<UnitProfile> sampled_units(const SampledRun& run, const InspectedCod
 /// Fills in the run's start and summary, once the profile has its functions, units and regions.
 void describe_recording(Measurement& measured);
 
+/// Decides what a recording cannot support: fills the gaps of its profile and the run's doubt, and adds the
+/// diagnostics that explain them. The rest of the profile must be complete.
+void judge_soundness(const InspectedCode& code, Measurement& measured);
+
 }  // namespace headroom

@@ -1,5 +1,3 @@
-#include "analysis/profile/soundness.hpp"
-
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
@@ -7,6 +5,7 @@
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "analysis/profile/run_profile.hpp"
 #include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/working_threads.hpp"
 

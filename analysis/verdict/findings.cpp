@@ -11,7 +11,6 @@
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
-#include "analysis/verdict/loop_findings.hpp"
 #include "analysis/verdict/rows.hpp"
 
 namespace headroom {

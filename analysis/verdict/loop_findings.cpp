@@ -1,5 +1,3 @@
-#include "analysis/verdict/loop_findings.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "analysis/loops/rows.hpp"
 #include "analysis/loops/speedup.hpp"
 #include "analysis/runs/metrics.hpp"
+#include "analysis/verdict/findings.hpp"
 
 namespace headroom {
 namespace {

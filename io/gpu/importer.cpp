@@ -39,7 +39,7 @@ class SessionReader {
     for (const Session& session : found.sessions) add(session, found.sessions.size() == 1);
   }
 
-  /// A file that is empty or cannot be read counts as one.
+  /// A file that is empty or cannot be read counts as one process.
   int processes() const { return process_count_; }
 
  private:
@@ -155,8 +155,8 @@ class SessionReader {
     usage_.add(capture, alignment.run_start_ns.value_or(first_ns), alignment.run_start_ns.has_value());
   }
 
-  /// Knows by its first operation a CSV that was made from one of the databases, and a process that was
-  /// merged into another file, whatever they are called.
+  /// The same capture can lie in a folder twice under any names: as a database and a CSV made from it, or as
+  /// a process's own file and part of a merged one. The copies are recognised by their first operation.
   bool was_read_before(const Session& session, const std::string& guid, const GpuCapture& capture) {
     std::vector<std::pair<std::int64_t, std::int64_t>> firsts(capture.names.values().size(), {INT64_MAX, 0});
     for (const GpuOperation& each : capture.operations)

@@ -110,7 +110,7 @@ void add_maqao_machine(const OneViewRun& run, std::map<std::string, std::string>
   summary["machine"] = node_list_text(nodes);
 }
 
-void add_maqao_summary(const OneViewRun& run, const Profile& profile, const System& system, RunInfo& info) {
+void add_maqao_summary(const OneViewRun& run, const Profile& profile, RunInfo& info) {
   std::map<std::string, std::string>& summary = info.summary;
   add_maqao_machine(run, summary);
   summary["experiment_name"] = text_in(run.config, "experiment_name");
@@ -123,9 +123,6 @@ void add_maqao_summary(const OneViewRun& run, const Profile& profile, const Syst
   if (unit != profile.units.end() && !unit->unit.flags.empty())
     summary["compilation_options"] =
         fmt::format("{}: {} {}", unit->module, unit->unit.compiler, unit->unit.flags);
-  summary["processes"] = std::to_string(*system.ranks);
-  summary["threads"] = std::to_string(*system.working_threads);
-  summary["helper_threads"] = std::to_string(helper_count(profile));
   summary["measured_by"] = "MAQAO " + text_in(run.local_vars, "maqao_version");
 }
 
@@ -154,7 +151,7 @@ class MaqaoImporter : public Importer {
     const OneViewRun source = read_run(run.member);
     convert_run(source, into);
     add_maqao_figures(source, *into.profile, into.info);
-    add_maqao_summary(source, *into.profile, into.system, into.info);
+    add_maqao_summary(source, *into.profile, into.info);
   }
 };
 

@@ -32,7 +32,8 @@ RunInput exported_run(const fs::path& file) {
   return run;
 }
 
-/// None unless some summary joins a table: other folders are searched file by file.
+/// The runs of a folder of reports in which a summary belongs to a table. For any other folder there are
+/// none, so that discovery looks at its files one by one.
 std::vector<RunInput> joined_exports_in(const fs::path& folder) {
   std::vector<RunInput> tables;
   std::vector<RunInput> summaries;

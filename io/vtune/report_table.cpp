@@ -8,8 +8,12 @@
 #include "io/text/letter_case.hpp"
 #include "io/text/table_text.hpp"
 #include "io/text/user_text.hpp"
-#include "io/vtune/report_text.hpp"
 #include "io/vtune/result.hpp"
+
+// A report is a table with a column for each kind of CPU time. Its first heading says what the rows are:
+// functions, a top-down tree that is drawn by indentation, functions followed by their call stacks, a gprof
+// listing, or something else, such as modules. Each row with time of its own becomes one site and its
+// samples.
 
 namespace headroom::vtune {
 namespace {
@@ -67,7 +71,7 @@ class ReportCells {
   }
 
  private:
-  /// Of columns with one heading, which merged reports have, none is taken.
+  /// Merged reports can have several columns with one heading. None of those is taken.
   std::vector<WantedColumn> columns_in(const std::string& file, const std::string& text,
                                        const std::string& grouping) {
     // gprof-cc has two columns Index.

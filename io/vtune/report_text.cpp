@@ -1,4 +1,3 @@
-#include "io/vtune/report_text.hpp"
 
 #include <algorithm>
 

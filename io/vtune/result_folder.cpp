@@ -1,23 +1,296 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <functional>
+#include <map>
 #include <sstream>
+#include <unordered_map>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
+#include "io/file/input_file.hpp"
+#include "io/file/privacy.hpp"
+#include "io/sqlite/database.hpp"
 #include "io/text/user_text.hpp"
 #include "io/vtune/bag.hpp"
-#include "io/vtune/call_sites.hpp"
-#include "io/vtune/event_samples.hpp"
+#include "io/vtune/result.hpp"
 
-// The schema of sqlite-db/dicer.db is not documented and grows with each version, so tables and columns are
-// probed. References are row ids, and columns ending in _tsc are in ticks of 0.1 ns.
+// A result folder has a marker file (NAME.vtune or NAME.amplxe), the collection's settings as XML, and the
+// SQLite database sqlite-db/dicer.db. In that, a sample names its thread and a row of dd_callsite. Call sites
+// form a tree through their column `parent`, and lead through dd_code_location to a function, a module and a
+// line. Since 2018, samples of hardware events lie in binary files beside the database.
+//
+// The schema is not documented and grows with each version, so tables and columns are probed. References are
+// row ids, and columns ending in _tsc are in ticks of 0.1 ns.
 
 namespace headroom::vtune {
 namespace {
 
 namespace fs = std::filesystem;
 using sqlite::ResultRow;
+
+/// The call tree of a result's database. It adds the frames and sites that samples ask for to the result.
+class CallSites {
+ public:
+  CallSites(const sqlite::Database& database, Result& result);
+
+  /// The index in Result::sites of a row of dd_callsite.
+  std::uint32_t site_of(std::int64_t callsite);
+
+ private:
+  struct Node {
+    std::int64_t parent = -1;
+    std::int64_t charged = -1;  ///< the node whose function has the time under the result's attribution modes
+    std::int64_t typed = -1;    ///< the node whose function tells spinning and overhead from work
+    std::int64_t instance = -1;
+    std::int64_t module = -1;
+    std::int64_t file = -1;
+    unsigned line = 0;
+  };
+  struct Instance {
+    Frame frame;
+    CpuUse use = CpuUse::effective;
+    bool is_tool_frame = false;  ///< VTune's own, or a marker
+  };
+
+  void read_instances(const sqlite::Database& database);
+  const Node& node(std::int64_t callsite) { return nodes_[callsite]; }
+  std::uint32_t frame_of(const Node& node);
+
+  Result& result_;
+  std::filesystem::path path_;
+  // A row that a reference does not find reads as unknown.
+  std::unordered_map<std::int64_t, Node> nodes_;
+  std::unordered_map<std::int64_t, Instance> instances_;
+  std::unordered_map<std::int64_t, std::string> files_;
+  std::unordered_map<std::int64_t, std::pair<std::string, std::string>> module_names_and_checksums_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::uint32_t> frame_indices_;
+  std::unordered_map<std::int64_t, std::uint32_t> site_indices_;
+};
+
+CpuUse use_of_type(const std::string& type, const std::string& subtype) {
+  using enum CpuUse;
+  if (type == "%Sync") {
+    if (subtype.find("MPI") != std::string::npos) return spin_mpi;
+    return subtype == "%BusyWaitOnBarrier" ? spin_barrier
+           : subtype == "%BusyWaitOnLock"  ? spin_lock
+                                           : spin_other;
+  }
+  if (type != "%Overhead") return effective;
+  if (subtype == "%WorkForking") return overhead_creation;
+  if (subtype == "%WorkScheduling" || subtype == "%OMPTasking") return overhead_scheduling;
+  return subtype == "%Reduction" ? overhead_reduction
+         : subtype == "%Atomics" ? overhead_atomics
+                                 : overhead_other;
+}
+
+unsigned line_in(const ResultRow& row, int column) {
+  return static_cast<unsigned>(std::max<std::int64_t>(row.integer(column), 0));
+}
+
+CallSites::CallSites(const sqlite::Database& database, Result& result)
+    : result_(result), path_(database.path()) {
+  database.for_each_row("SELECT rowid, COALESCE(NULLIF(path, ''), name) FROM dd_source_file",
+                        [&](const ResultRow& row) { files_[row.integer(0)] = row.text(1); });
+  database.for_each_row("SELECT rowid, bin_name, bin_checksum FROM dd_module_file",
+                        [&](const ResultRow& row) {
+                          module_names_and_checksums_[row.integer(0)] = {row.text(1), row.text(2)};
+                        });
+  read_instances(database);
+  database.for_each_row(
+      "SELECT site.rowid, site.parent, site.bottom_user_cs, site.type_cs, part.func_inst, segment.mod_file, "
+      "source.src_file, source.line FROM dd_callsite site "
+      "LEFT JOIN dd_code_location code ON code.rowid = site.code_loc "
+      "LEFT JOIN dd_function_range part ON part.rowid = code.func_range "
+      "LEFT JOIN dd_module_segment segment ON segment.rowid = code.mod_seg "
+      "LEFT JOIN dd_source_location source ON source.rowid = code.src_loc",
+      [&](const ResultRow& row) {
+        nodes_[row.integer(0)] = {row.integer(1), row.integer(2), row.integer(3), row.integer(4),
+                                  row.integer(5), row.integer(6), line_in(row, 7)};
+      });
+}
+
+void CallSites::read_instances(const sqlite::Database& database) {
+  const char* subtype = database.has_column("dd_function", "subtype")
+                            ? "(SELECT name FROM dd_function_subtype WHERE rowid = f.subtype)"
+                            : "NULL";
+  const std::string query = fmt::format(
+      "SELECT instance.rowid, f.name, f.mangled_name, f.src_file, f.src_start, f.src_size, kind.name, "
+      "type.name, {} FROM dd_function_instance instance JOIN dd_function f ON f.rowid = instance.function "
+      "LEFT JOIN dd_function_instance_type kind ON kind.rowid = instance.type "
+      "LEFT JOIN dd_function_type type ON type.rowid = f.type",
+      subtype);
+  database.for_each_row(query, [&](const ResultRow& row) {
+    const unsigned first_line = line_in(row, 4);
+    const std::string kind = row.text(6);
+    const std::string type = row.text(7);
+    const Frame frame{
+        {.name = row.text(1),
+         .symbol = row.text(2),
+         .source = {"", files_[row.integer(3)], first_line, first_line + std::max(line_in(row, 5), 1U) - 1}},
+        kind == "%Inlined" ? FrameKind::inlined
+        : kind == "%Loop"  ? FrameKind::loop
+                           : FrameKind::function};
+    instances_[row.integer(0)] = {frame, use_of_type(type, row.text(8)),
+                                  type == "%Internal" || type == "%Bogus"};
+  });
+}
+
+std::uint32_t CallSites::frame_of(const Node& node) {
+  const auto [entry, is_new] =
+      frame_indices_.try_emplace({node.instance, node.module}, result_.frames.size());
+  if (is_new) {
+    FunctionPlace& place = result_.frames.emplace_back(instances_[node.instance].frame).place;
+    std::tie(place.module, place.build_id) = module_names_and_checksums_[node.module];
+    if (place.module.empty()) place.module = unknown_module;
+    if (place.name.empty()) place.name = unknown_module;
+  }
+  return entry->second;
+}
+
+std::uint32_t CallSites::site_of(std::int64_t callsite) {
+  const auto [entry, is_new] = site_indices_.try_emplace(callsite, result_.sites.size());
+  if (!is_new) return entry->second;
+  const Node& leaf = node(callsite);
+  Site site{.charged = frame_of(leaf.charged < 0 ? leaf : node(leaf.charged)),
+            .use = instances_[node(leaf.typed).instance].use,
+            .file = files_[leaf.file],
+            .line = leaf.line};
+  std::size_t depth = 0;
+  for (std::int64_t at = callsite; at >= 0; at = node(at).parent) {
+    if (++depth > nodes_.size() + 1)
+      throw InputError("{}: a call stack runs in a circle; finalise the result again", path_.string());
+    if (depth > deepest_stack)
+      throw InputError(
+          "{}: a call stack may have {} frames at most; export the result with 'vtune -report hotspots "
+          "-format csv'",
+          path_.string(), deepest_stack);
+    if (!instances_[node(at).instance].is_tool_frame) site.frames.push_back(frame_of(node(at)));
+  }
+  std::ranges::reverse(site.frames);
+  if (site.frames.empty()) site.frames.push_back(site.charged);
+  result_.sites.push_back(std::move(site));
+  return entry->second;
+}
+
+/// A sample of a hardware event. All but `count` and `tick` are row ids.
+struct EventSample {
+  std::int64_t event = 0;
+  std::int64_t callsite = 0;
+  std::int64_t thread = 0;
+  std::int64_t count = 0;
+  std::int64_t tick = 0;
+};
+
+/// A record is packed and little-endian: its end time, the fields that container.metadata lists, and padding
+/// to a multiple of 8 bytes.
+class RecordLayout {
+ public:
+  RecordLayout(const std::filesystem::path& metadata, const pugi::xml_node& entry) : metadata_(metadata) {
+    for (const auto& [group, width] :
+         {std::pair("indexFields", 4U), {"int64Fields", 8U}, {"doubleFields", 8U}}) {
+      for (const pugi::xml_node& field : entry.child(group).children("field"))
+        offsets_[bag_value(field, "path")] = std::exchange(bytes_, bytes_ + width);
+    }
+  }
+
+  std::size_t record_bytes() const { return (bytes_ + 7) / 8 * 8; }
+  std::size_t offset_of(const std::string& field) const {
+    if (offsets_.contains(field)) return offsets_.at(field);
+    throw InputError("{} lists no field {}; export this result with 'vtune -report hotspots -format csv'",
+                     metadata_.string(), field);
+  }
+
+ private:
+  std::filesystem::path metadata_;
+  std::map<std::string, std::size_t> offsets_;
+  std::size_t bytes_ = sizeof(std::int64_t);
+};
+
+template <class Integer>
+std::int64_t integer_at(std::string_view record, std::size_t offset) {
+  Integer value = 0;
+  std::memcpy(&value, record.data() + offset, std::min(sizeof value, record.size() - offset));
+  return value;
+}
+
+void for_each_record(const std::filesystem::path& folder, std::uint64_t count, std::size_t record_bytes,
+                     const std::function<void(std::string_view)>& take) {
+  constexpr std::size_t records_at_once = 1 << 14;
+  for (int part = 0; count > 0; ++part) {
+    const std::filesystem::path path = folder / std::to_string(part);
+    if (!exists(path))
+      throw InputError("{} lacks its last {} samples; copy the result again", folder.string(), count);
+    const InputFile file(path);
+    privacy_of_inputs().add(path);
+    for (std::uint64_t offset = 0; offset < file.size(); offset += records_at_once * record_bytes) {
+      const std::string bytes = file.read(offset, records_at_once * record_bytes);
+      for (std::size_t at = 0; at + record_bytes <= bytes.size() && count > 0; at += record_bytes, --count)
+        take(std::string_view(bytes).substr(at, record_bytes));
+    }
+  }
+}
+
+void for_each_contained_sample(const sqlite::Database& database, const std::filesystem::path& metadata,
+                               const std::function<void(const EventSample&)>& take) {
+  const pugi::xml_document document = read_bag(metadata);
+  const pugi::xml_node entry = document.child("bag").find_child_by_attribute("entry", "path", "end_tsc");
+  const std::uint64_t count = std::strtoull(bag_value(entry, "size").c_str(), nullptr, 10);
+  if (count == 0 || count == UINT64_MAX) return;
+  std::unordered_map<std::int64_t, std::pair<std::int64_t, std::int64_t>> event_and_site_of_sample;
+  database.for_each_row("SELECT rowid, event_type, callsite FROM dd_sample",
+                        [&](const sqlite::ResultRow& row) {
+                          event_and_site_of_sample[row.integer(0)] = {row.integer(1), row.integer(2)};
+                        });
+
+  const RecordLayout layout(metadata, entry);
+  const std::size_t sample_at = layout.offset_of("dd_sample");
+  const std::size_t event_at = layout.offset_of("attr.event_type");
+  const std::size_t callsite_at = layout.offset_of("attr.callsite");
+  const std::size_t thread_at = layout.offset_of("__bucket_idx.dd_thread");
+  const std::size_t count_at = layout.offset_of("count");
+  std::uint64_t strays = 0;
+  for_each_record(
+      metadata.parent_path() / "end_tsc", count, layout.record_bytes(), [&](std::string_view record) {
+        const EventSample sample{
+            integer_at<std::int32_t>(record, event_at), integer_at<std::int32_t>(record, callsite_at),
+            integer_at<std::int32_t>(record, thread_at), integer_at<std::int64_t>(record, count_at),
+            integer_at<std::int64_t>(record, 0)};
+        const auto known = event_and_site_of_sample.find(integer_at<std::int32_t>(record, sample_at));
+        if (known != event_and_site_of_sample.end() &&
+            known->second == std::pair(sample.event, sample.callsite)) {
+          take(sample);
+        } else {
+          ++strays;
+        }
+      });
+  // Results of other kinds hold a few records that are no samples.
+  constexpr std::uint64_t most_strays = 100;
+  if (strays > most_strays && 100 * strays > count) {
+    throw InputError(
+        "{}: {} of {} samples do not fit the database; export this result with 'vtune -report "
+        "hotspots -format csv'",
+        metadata.parent_path().string(), strays, count);
+  }
+}
+
+/// From the database's view pmu_data and, since 2018, the folder of that name beside it.
+void for_each_event_sample(const sqlite::Database& database,
+                           const std::function<void(const EventSample&)>& take) {
+  if (!database.has_table("pmu_data")) return;
+  bool has_rows = false;
+  database.for_each_row(
+      "SELECT sample.event_type, sample.callsite, band.dd_thread, data.count, data.end_tsc FROM pmu_data "
+      "data JOIN dd_sample sample ON sample.rowid = data.attr LEFT JOIN dd_band band ON band.rowid = "
+      "data.__bucket_idx",
+      [&](const sqlite::ResultRow& row) {
+        has_rows = true;
+        take({row.integer(0), row.integer(1), row.integer(2), row.integer(3, 0), row.integer(4)});
+      });
+  const std::filesystem::path metadata = database.path().parent_path() / "pmu_data" / "container.metadata";
+  if (!has_rows && exists(metadata)) for_each_contained_sample(database, metadata, take);
+}
 
 constexpr double ticks_per_ns = 10;
 constexpr std::int64_t most_busy_cpus = 1 << 16;

@@ -3,7 +3,6 @@
 #include "analysis/base/error.hpp"
 #include "io/text/letter_case.hpp"
 #include "io/text/user_text.hpp"
-#include "io/vtune/report_text.hpp"
 #include "io/vtune/result.hpp"
 
 namespace headroom::vtune {
@@ -24,7 +23,7 @@ class SummaryLines {
     return {};
   }
 
-  /// With which the value starts.
+  /// The number with which the value starts.
   double number(std::string_view key) const { return leading_seconds(value(key, starts_with_digit)); }
 
   static double leading_seconds(const std::string& text) {

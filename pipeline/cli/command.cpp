@@ -7,7 +7,6 @@
 #include "analysis/base/error.hpp"
 #include "analysis/base/version.hpp"
 #include "io/text/terminal.hpp"
-#include "pipeline/cli/manual.hpp"
 #include "pipeline/parallel/ranks.hpp"
 
 namespace headroom {

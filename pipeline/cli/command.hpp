@@ -60,12 +60,19 @@ struct Command {
   int (*run)(const Arguments&);
 };
 
-/// Each file in pipeline/commands/ defines one of these at namespace scope.
+/// Each file in pipeline/cli/commands/ defines one of these at namespace scope.
 struct CommandRegistration {
   explicit CommandRegistration(Command command);
 };
 
 /// Runs the command that the words name, and returns the exit status.
 int run_command_line(const Texts& words);
+
+// The man page and bash's completion, made from the commands' own descriptions when the program is built.
+
+inline constexpr Option help_option{"help,h", nullptr, "print this help"};
+
+std::string man_page(const std::map<std::string, Command>& commands);
+std::string bash_completion(const std::map<std::string, Command>& commands);
 
 }  // namespace headroom

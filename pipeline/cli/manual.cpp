@@ -1,10 +1,9 @@
-#include "pipeline/cli/manual.hpp"
-
 #include <fmt/format.h>
 
 #include "analysis/base/text.hpp"
 #include "analysis/base/version.hpp"
 #include "jobs/system/text.hpp"
+#include "pipeline/cli/command.hpp"
 
 namespace headroom {
 namespace {
