@@ -122,6 +122,17 @@ Tables analyse_events(Run& run) {
   return efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work);
 }
 
+/// The functions and call trees of a trace with instrumented functions, unless its times are in doubt.
+void analyse_traced_calls(Run& run, const HotspotOptions& options) {
+  for (const auto& [location, thread] : run.work->threads) {
+    if (run.work->matters(std::max(thread.faults.doubtful_useful, thread.faults.doubtful_mpi))) return;
+  }
+  auto& [tree, ranks] = run.calls;
+  add(run, call_tables(std::move(tree), {ranks.begin(), ranks.end()}, options));
+  run.measured.info.summary["call_stacks"] = "instrumented functions";
+  run.measured.info.summary["attribution"] = options.attribution_text();
+}
+
 /// Tasks: where the time of each CPU went, by task type and runtime subsystem, and how long it was idle.
 Tables analyse_cpus(Run& run) {
   Measurement& measured = run.measured;
@@ -216,6 +227,7 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   if (measured.samples) profile_samples(run, hotspots);
   if (measured.named_samples) profile_named_samples(run, options.rules_file, hotspots);
   if (measured.profile) analyse_profile(run, hotspots);
+  if (!run.calls.ranks.empty()) analyse_traced_calls(run, hotspots);
   const Tables of_trace = run.work ? analyse_events(run) : run.cpu_times ? analyse_cpus(run) : Tables();
   // The run's name, size, summary and diagnostics are complete only now.
   tables.add(measured.stored ? take_over_stored(run, comparing_tables(), options.includes_source)

@@ -7,6 +7,7 @@
 #include "analysis/model/measurement.hpp"
 #include "analysis/model/options.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "analysis/mpi/call_paths.hpp"
 #include "analysis/mpi/trace_work.hpp"
 #include "analysis/tasks/cpu_times.hpp"
 #include "io/importer/importers.hpp"
@@ -28,6 +29,7 @@ struct Run {
 
   // For events.
   std::optional<efficiency::TraceWork> work;
+  TracedCalls calls;
   std::optional<tasks::CpuTimes> cpu_times;
   Tables views;
 

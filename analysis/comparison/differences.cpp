@@ -9,6 +9,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 
@@ -150,8 +151,9 @@ Table differences_table(const Tables& runs) {
     return !runs.rows_where(run, &DiagnosticRow::code, code).empty();
   };
   const auto is_whole = [&](const std::string& run) {
-    return std::ranges::none_of(std::array{"missing_ranks", "cut_short", "data_limit", "throttled"},
-                                [&](const char* code) { return has(run, code); }) &&
+    return std::ranges::none_of(
+               std::array{"missing_ranks", "cut_short", "data_limit", "throttled", "partial_factors"},
+               [&](const char* code) { return has(run, code); }) &&
            has(run, "exit_status") == has(rows.front().run, "exit_status") &&
            summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
   };
@@ -162,6 +164,8 @@ Table differences_table(const Tables& runs) {
   for (const RunRow& row : rows | std::views::drop(1)) {
     const RunPair pair{rows.front().run, row.run};
     if (!is_whole(pair[0]) || !is_whole(pair[1])) continue;
+    // In a trace, a function's own time includes its callees that are not instrumented.
+    if ((runs.count<TraceThreadRow>(pair[0]) > 0) != (runs.count<TraceThreadRow>(pair[1]) > 0)) continue;
     const std::vector<Match<FunctionRow>> matches =
         match_functions({runs.rows<FunctionRow>(pair[0]), runs.rows<FunctionRow>(pair[1])});
     add_differences(pair[1], "function", function_pairs(matches), differences);

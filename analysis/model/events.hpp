@@ -123,6 +123,8 @@ class Events {
 
   /// The end of the trace, or if that is cut off, a time up to which this location shows it to be complete.
   virtual TraceTime complete_until(ObjectIndex location) const = 0;
+  /// Whether any location, on any rank, enters a region that is no MPI call.
+  virtual bool has_functions() const = 0;
   /// Up to the time `end`.
   virtual LocationEvents read(ObjectIndex location, TraceTime end) = 0;
   /// At least those that were read so far. Other ranks may number them differently.

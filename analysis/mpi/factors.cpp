@@ -76,11 +76,11 @@ class RunFactors {
         seconds_(trace.unit, TimeUnit::seconds),
         end_(as_real(work.end)),
         ideal_end_(std::clamp(as_real(work.ideal_end), sums_.most_useful, end_)),
-        useful_gap_(matters(sums_.doubtful_useful)
+        useful_gap_(work_.matters(sums_.doubtful_useful)
                         ? "States of a thread overlap, so its useful time is not known."
                         : ""),
-        mpi_gap_(matters(sums_.doubtful_mpi) ? "The trace does not tell how long some MPI calls last."
-                                             : useful_gap_),
+        mpi_gap_(work_.matters(sums_.doubtful_mpi) ? "The trace does not tell how long some MPI calls last."
+                                                   : useful_gap_),
         replay_gap_(replay_gap()),
         metrics_(run, "") {}
 
@@ -100,9 +100,6 @@ class RunFactors {
 
  private:
   bool is_partial() const { return work_.end < trace_.end(); }
-
-  /// Whether a time in doubt could move a factor by a tenth of a point.
-  bool matters(TraceTime doubtful) const { return as_real(doubtful) > 1e-3 * end_; }
 
   std::string_view replay_gap() const {
     if (!mpi_gap_.empty()) return mpi_gap_;
@@ -161,8 +158,8 @@ class RunFactors {
   Table threads_table() const {
     std::vector<TraceThreadRow> rows;
     for (const auto& [index, thread] : work_.threads) {
-      const bool knows_useful = !matters(thread.faults.doubtful_useful);
-      const bool knows_mpi = !work_.calls.empty() && !matters(thread.faults.doubtful_mpi);
+      const bool knows_useful = !work_.matters(thread.faults.doubtful_useful);
+      const bool knows_mpi = !work_.calls.empty() && !work_.matters(thread.faults.doubtful_mpi);
       // A doubt too small to matter must still not make the two longer than the trace.
       const TraceTime in_mpi =
           knows_useful ? std::min(thread.in_mpi, work_.end - thread.useful) : thread.in_mpi;
@@ -184,7 +181,7 @@ class RunFactors {
       const auto& [place, place_time] =
           *std::ranges::max_element(call.time_by_site, {}, [](const auto& entry) { return entry.second; });
       const std::string caller = events_.call_site_name(place);
-      const double known = matters(call.doubtful) ? absent : 1;
+      const double known = work_.matters(call.doubtful) ? absent : 1;
       const double mean = known * as_real(call.time) / sums_.mpi_threads;
       rows.push_back(
           {.run = run_,
@@ -215,9 +212,9 @@ class RunFactors {
     for (const auto& [index, thread] : work_.threads) {
       if (thread.faults.counts[fault] == 0) continue;
       count += thread.faults.counts[fault];
-      is_negligible =
-          is_negligible && !matters(fault == EventFaults::useful_in_call ? thread.faults.doubtful_mpi
-                                                                         : thread.faults.doubtful_useful);
+      is_negligible = is_negligible &&
+                      !work_.matters(fault == EventFaults::useful_in_call ? thread.faults.doubtful_mpi
+                                                                          : thread.faults.doubtful_useful);
       if (places.size() == most_places) continue;
       places.push_back(fmt::format("rank {} ({}) at {:.9g} s",
                                    trace_.layout.containing(TraceLevel::thread, index, TraceLevel::task),

@@ -49,6 +49,10 @@ struct TraceWork {
   TraceTime ideal_end = 0;
   bool is_deadlocked = false;
 
+  /// Whether a time in doubt could move a share by a tenth of a point.
+  bool matters(TraceTime doubtful) const {
+    return static_cast<double>(doubtful) > 1e-3 * static_cast<double>(end);
+  }
   void add(ObjectIndex location, const LocationEvents& events, const std::vector<EventRegion>& regions);
   void merge(TraceWork&& other);
   void serialize(auto& archive) { archive(threads, calls, has_untraceable_calls); }

@@ -7,6 +7,7 @@
 
 #include "analysis/calls/rows.hpp"
 #include "analysis/comparison/matching.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -216,8 +217,9 @@ bool can_be_split(const RunGroup& group) {
   return !group.runs.empty() && std::ranges::all_of(group.runs, [&](const std::string& run) {
     const std::optional<RunRow> entry = tables.first<RunRow>(run);
     const std::optional<FunctionRow> hottest = tables.first<FunctionRow>(run);
-    return entry && entry->resources > 0 && hottest && hottest->self_s > 0 &&
-           metric_value(tables, run, "elapsed_s") > 0;
+    // The parts rest on sampled threads. For a trace, the POP factors tell where time is lost.
+    return tables.count<TraceThreadRow>(run) == 0 && entry && entry->resources > 0 && hottest &&
+           hottest->self_s > 0 && metric_value(tables, run, "elapsed_s") > 0;
   });
 }
 

@@ -1,5 +1,7 @@
 #include "io/ovni/importer.hpp"
 
+#include <algorithm>
+
 #include "io/importer/trace_importer.hpp"
 #include "io/ovni/replay.hpp"
 #include "io/paraver/importer.hpp"

@@ -32,6 +32,11 @@ constexpr EventType task_function_event = 60'000'023;
 
 bool is_mpi_event(EventType type) { return type >= point_to_point_event && type <= file_access_event; }
 
+bool is_function_event(EventType type) {
+  return type == parallel_function_event || type == user_function_event || type == thread_function_event ||
+         type == task_function_event;
+}
+
 /// For a trace without a .pcf.
 std::string usual_call_name(std::int64_t value) {
   static const std::map<std::int64_t, const char*> names{
@@ -213,6 +218,8 @@ class ExtraeEvents : public Events {
     return std::max(states.empty() ? 0 : states.back().begin, events.empty() ? 0 : events.back().time);
   }
 
+  bool has_functions() const override { return std::ranges::any_of(trace_.event_types, is_function_event); }
+
   LocationEvents read(ObjectIndex location, TraceTime end) override {
     LocationEvents events;
     const ThreadRecords& records = trace_.records.of(location);
@@ -290,7 +297,7 @@ class ExtraeEvents : public Events {
         open = std::exchange(next, {.enter = time});
         open->leave = end;
         open->region = region_of(type, value);
-      } else if (type < parallel_function_event || type > task_function_event) {
+      } else if (!is_function_event(type)) {
         describe_call(event, open && open->enter == time ? *open : next);
       } else if (std::vector<RegionId>& stack = stacks[type]; value != 0) {
         events.regions.push_back({time, stack.emplace_back(region_of(type, value)), true});

@@ -69,8 +69,22 @@ void replay(const Ranks& ranks, const Trace& trace, std::vector<ObjectIndex> loc
   if (ranks.is_root()) player.add_outcome(work);
 }
 
-/// Collective. Only the root gets the result, but for its `end`.
-efficiency::TraceWork measure_work(const Ranks& ranks, const Trace& trace, Events& events) {
+/// Collective. The threads of a measured rank may have several owners, so its paths first go to one of them.
+TracedCalls merge_call_paths(const Ranks& ranks, const Trace& trace, CallPaths paths) {
+  const ObjectOwners owners(trace.layout, ranks.size());
+  std::vector<CallPaths> outgoing(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank == ranks.rank()) continue;
+    outgoing[rank] = paths.take_ranks([&](int task) { return owners.owner(TraceLevel::task, task) == rank; });
+  }
+  for (const CallPaths& arrived : all_to_all(ranks, std::move(outgoing))) paths.merge(arrived);
+  TracedCalls calls = std::move(paths).finish(trace.unit);
+  reduce(ranks, calls);
+  return calls;
+}
+
+/// Collective. Fills the root's `run.calls` and `run.work`; the other ranks get only the work's `end`.
+void measure_events(const Ranks& ranks, const Trace& trace, Events& events, Run& run) {
   using namespace efficiency;
   Progress progress(ranks, "measuring the threads of " + trace.source);
   ranks.together([&] { check_sums_fit(trace); });
@@ -80,22 +94,26 @@ efficiency::TraceWork measure_work(const Ranks& ranks, const Trace& trace, Event
   for (const ObjectIndex location : locations) end = std::max(end, events.complete_until(location));
   end = std::ranges::max(gather_all(ranks, end));
 
-  TraceWork work;
+  TraceWork& work = run.work.emplace();
+  const bool has_functions = events.has_functions();
+  CallPaths paths;
   Scripts scripts(trace.layout, events.regions());
   for (const ObjectIndex location : locations) {
     const LocationEvents found = events.read(location, end);
     work.add(location, found, events.regions());
     scripts.draft(location, found, false);
+    const ObjectIndex task = trace.layout.containing(TraceLevel::thread, location, TraceLevel::task);
+    if (has_functions) paths.add(static_cast<int>(task), found, events.regions());
     progress.report((location + 1.0) / trace.layout.count(TraceLevel::thread));
   }
   reduce(ranks, work);
   work.end = end;
+  if (has_functions) run.calls = merge_call_paths(ranks, trace, std::move(paths));
   const DraftSurvey drafts = merged_everywhere(ranks, scripts.survey());
   if (drafts.has_synchronous_sends) {
     for (const ObjectIndex location : locations) scripts.draft(location, events.read(location, end), true);
   }
   if (!drafts.call_names.empty()) replay(ranks, trace, locations, scripts, drafts, work);
-  return work;
 }
 
 /// Collective. Only the root gets the times of all CPUs.
@@ -144,7 +162,7 @@ void read_by_streams(const Ranks& ranks, TraceImporter& importer, const std::vec
     return;
   }
   Trace& trace = *measured.trace;
-  if (measured.events) run.work = measure_work(ranks, trace, *measured.events);
+  if (measured.events) measure_events(ranks, trace, *measured.events, run);
   if (measured.cpus) run.cpu_times = measure_cpus(ranks, *measured.cpus);
   if (measured.cpus && measured.cpus->trace != measured.trace) measured.cpus->trace->records = TraceRecords();
 

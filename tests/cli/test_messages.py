@@ -55,7 +55,7 @@ def test_the_messages_of_many_damaged_files_are_bounded_alike_on_any_ranks(study
     ("recording", {"--rows": "thread", "--frame-thresholds": "10,20"}, 2),
     ("store", {"--inline-mode": "off", "--cpu": "znver3", "--target": "znver4", "--cpus": "2",
                "--search": "."}, 1),
-    ("trace", {"--rows": "thread", "--call-stack-mode": "all", "--usage-thresholds": "0.1,0.2,0.3"}, 1),
+    ("trace", {"--rows": "thread", "--loop-mode": "loop-only", "--usage-thresholds": "0.1,0.2,0.3"}, 1),
     ("ovni", {"--loop-mode": "loop-only", "--rules": ROOT / "configs" / "spin.toml"}, 1)])
 def test_analyze_warns_once_of_each_option_that_does_not_apply(inputs, tmp_path, kind, options, ranks):
     words = [word for option in options.items() for word in option]
