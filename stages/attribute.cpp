@@ -90,8 +90,8 @@ class LocationNamer {
         named_.functions.emplace_back(key, rule.category, is_outlined_region(symbol));
     if (is_user_code(rule.category)) return;
     named.has_pause = key.address != no_function && file.binary.has_spin_wait(code);
-    named.named_by_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
-    named.housed_by_rules = rules_matching(rules_.uses, &UseRule::modules, module);
+    named.symbol_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
+    named.module_rules = rules_matching(rules_.uses, &UseRule::modules, module);
   }
 
   const Samples& samples_;

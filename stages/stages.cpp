@@ -8,7 +8,6 @@
 #include "analysis/calls/function_bodies.hpp"
 #include "analysis/calls/namesakes.hpp"
 #include "analysis/calls/rows.hpp"
-#include "analysis/comparison/differences.hpp"
 #include "analysis/comparison/matched_tables.hpp"
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/rows.hpp"

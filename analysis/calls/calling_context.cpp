@@ -26,8 +26,8 @@ ContextFinder::Callers ContextFinder::entered(Callers callers, std::uint32_t fun
   const NamedLocations::Function& frame = named_.functions[function];
   const bool is_user = is_user_code(frame.category);
   callers.has_user_frame = callers.has_user_frame || is_user;
-  callers.named_by_rules = is_user ? 0 : callers.named_by_rules | frame.named_by_rules;
-  callers.housed_by_rules = is_user ? 0 : callers.housed_by_rules | frame.housed_by_rules;
+  callers.symbol_rules = is_user ? 0 : callers.symbol_rules | frame.symbol_rules;
+  callers.module_rules = is_user ? 0 : callers.module_rules | frame.module_rules;
   callers.ends_in_pause = frame.has_pause;
   if (is_service(frame.category)) return callers;
 
@@ -49,8 +49,8 @@ CpuUse ContextFinder::use_of(const Callers& callers, Category category, bool has
   for (std::size_t index = 0; index < rules_.size() && !is_user_code(category); ++index) {
     const UseRule& rule = rules_[index];
     const bool matches = rule.category.value_or(category) == category &&
-                         (rule.frames.empty() || (callers.named_by_rules >> index & 1) != 0) &&
-                         (rule.modules.empty() || (callers.housed_by_rules >> index & 1) != 0) &&
+                         (rule.frames.empty() || (callers.symbol_rules >> index & 1) != 0) &&
+                         (rule.modules.empty() || (callers.module_rules >> index & 1) != 0) &&
                          (!rule.needs_pause || has_pause) &&
                          (!rule.needs_no_user_frame || !callers.has_user_frame);
     if (matches) return rule.use;

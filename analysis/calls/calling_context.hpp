@@ -15,8 +15,8 @@ struct NamedLocations {
     Category category = Category::others;
     bool is_outlined_region = false;
     bool has_pause = false;
-    std::uint64_t named_by_rules = 0;   ///< a bit for each UseRule whose `frames` it matches
-    std::uint64_t housed_by_rules = 0;  ///< the same, for `modules`
+    std::uint64_t symbol_rules = 0;   ///< a bit for each UseRule whose `frames` it matches
+    std::uint64_t module_rules = 0;  ///< the same, for `modules`
   };
   struct Place {
     std::uint32_t function = 0;  ///< index in `functions`
@@ -53,8 +53,8 @@ class ContextFinder {
     Category nearest_client = Category::others;        ///< of the innermost function that is no service
     bool has_user_frame = false;
     // These are about the frames below the innermost one of user code.
-    std::uint64_t named_by_rules = 0;
-    std::uint64_t housed_by_rules = 0;
+    std::uint64_t symbol_rules = 0;
+    std::uint64_t module_rules = 0;
     bool ends_in_pause = false;
   };
 

@@ -2,9 +2,14 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <array>
+#include <map>
 #include <numeric>
+#include <ranges>
+#include <set>
 
 #include "analysis/calls/rows.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/runs/results.hpp"
@@ -107,6 +112,133 @@ Table matched_loops(const Tables& runs) {
   return rows;
 }
 
+
+
+struct SampledTime {
+  double seconds = 0;
+  double samples = 0;
+};
+
+/// In r0, and in the other run.
+struct TimePair {
+  std::string module;
+  std::string function;
+  std::string callers;
+  std::array<SampledTime, 2> times;
+
+  double change_s() const { return times[1].seconds - times[0].seconds; }
+};
+
+using RunPair = std::array<std::string, 2>;
+
+std::vector<TimePair> function_pairs(const std::vector<Match<FunctionRow>>& matches) {
+  std::vector<TimePair> pairs;
+  for (const Match<FunctionRow>& match : matches) {
+    TimePair& pair = pairs.emplace_back(match.representative().module, match.function_name());
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (!match.rows_of_run[side].empty())
+        pair.times[side] = {match.sum(side, &FunctionRow::self_s), match.sum(side, &FunctionRow::samples)};
+    }
+  }
+  return pairs;
+}
+
+/// For each side, from a frame's module and name to a name that is the same on both.
+using CommonNames = std::array<std::map<std::pair<std::string, std::string>, std::string>, 2>;
+
+/// Where one side's tree has namesakes in one frame, the other's count as one too.
+CommonNames common_names(const std::vector<Match<FunctionRow>>& matches) {
+  CommonNames names;
+  std::set<std::string> merged;
+  const auto for_each_row = [&](const auto& visit) {
+    for (const Match<FunctionRow>& match : matches) {
+      const std::string common = match.function_name();
+      for (std::size_t side = 0; side < 2; ++side) {
+        for (const FunctionRow& row : match.rows_of_run[side]) {
+          const std::string& name = row.function;
+          visit(names[side][{row.module, qualified_name(name, row.qualifier)}], common,
+                without_clone_suffixes(name));
+        }
+      }
+    }
+  };
+  for_each_row([&](std::string& known, const std::string& common, const std::string& plain) {
+    if (!known.empty() && known != common) merged.insert(plain);
+    known = common;
+  });
+  for_each_row([&](std::string& known, const std::string&, const std::string& plain) {
+    if (merged.contains(plain)) known = plain;
+  });
+  return names;
+}
+
+/// Loops and inlined functions count as their host, since they come and go with the compiler's choices.
+std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs, const CommonNames& names) {
+  std::map<std::pair<std::string, std::string>, TimePair> by_path;
+  for (std::size_t side = 0; side < 2; ++side) {
+    std::vector<TimePair*> pair_of_node;
+    for (const TopDownRow& node : tables.rows<TopDownRow>(runs[side])) {
+      TimePair* pair = node.parent < 0 ? nullptr : pair_of_node.at(static_cast<std::size_t>(node.parent));
+      if (!pair || node.kind == "function") {
+        const std::string callers = !pair                   ? ""
+                                    : pair->callers.empty() ? pair->function
+                                                            : pair->function + " <- " + pair->callers;
+        const auto common = names[side].find({node.module, node.function});
+        const std::string function =
+            common != names[side].end() ? common->second : without_clone_suffixes(node.function);
+        pair = &by_path.try_emplace({callers, function}, node.module, function, callers).first->second;
+      }
+      pair->times[side].seconds += node.self_s;
+      pair->times[side].samples += node.stack_samples;
+      pair_of_node.push_back(pair);
+    }
+  }
+  std::vector<TimePair> pairs;
+  pairs.reserve(by_path.size());
+  for (auto& [path, pair] : by_path) pairs.push_back(std::move(pair));
+  return pairs;
+}
+
+void add_differences(const std::string& run, std::string_view kind, std::vector<TimePair> pairs,
+                     std::vector<DifferenceRow>& rows) {
+  std::array<SampledTime, 2> all;
+  for (const TimePair& pair : pairs) {
+    for (std::size_t side = 0; side < 2; ++side)
+      all[side] = {all[side].seconds + pair.times[side].seconds,
+                   all[side].samples + pair.times[side].samples};
+  }
+  const bool both_have_seconds = all[0].seconds > 0 && all[1].seconds > 0;
+  if (!both_have_seconds) return;
+  std::erase_if(
+      pairs, [](const TimePair& pair) { return pair.times[0].seconds == 0 && pair.times[1].seconds == 0; });
+  std::ranges::stable_sort(pairs, std::greater{},
+                           [](const TimePair& pair) { return std::abs(pair.change_s()); });
+  for (const TimePair& pair : pairs | std::views::take(500)) {
+    // Having no sample is as uncertain as having one.
+    const auto variance = [&](std::size_t side) {
+      const SampledTime& time = pair.times[side];
+      const double period_s = all[side].seconds / all[side].samples;
+      return std::max(time.samples > 0 ? time.seconds * time.seconds / time.samples : 0, period_s * period_s);
+    };
+    const bool has_counts = all[0].samples > 0 && all[1].samples > 0;  // exported reports have none
+    const double margin_s = has_counts ? 3 * std::sqrt(variance(0) + variance(1)) : absent;
+    const char* verdict = is_absent(margin_s)           ? ""
+                          : pair.change_s() > margin_s  ? "more"
+                          : pair.change_s() < -margin_s ? "less"
+                                                        : "noise";
+    rows.push_back({.run = run,
+                    .kind = std::string(kind),
+                    .module = pair.module,
+                    .function = pair.function,
+                    .reference_s = pair.times[0].seconds,
+                    .self_s = pair.times[1].seconds,
+                    .change_s = pair.change_s(),
+                    .margin_s = margin_s,
+                    .change = verdict,
+                    .callers = pair.callers});
+  }
+}
+
 }  // namespace
 
 Tables matched_tables(const Tables& runs) {
@@ -114,6 +246,40 @@ Tables matched_tables(const Tables& runs) {
   tables.add(matched_functions(runs));
   tables.add(matched_loops(runs));
   return tables;
+}
+
+
+Table differences_table(const Tables& runs) {
+  std::vector<DifferenceRow> differences;
+  const std::vector<RunRow> rows = runs.rows<RunRow>();
+  // Samples that are missing would pass for time that was saved.
+  const auto has = [&](const std::string& run, const char* code) {
+    return !runs.rows_where(run, &DiagnosticRow::code, code).empty();
+  };
+  const auto is_whole = [&](const std::string& run) {
+    return std::ranges::none_of(
+               std::array{"missing_ranks", "cut_short", "data_limit", "throttled", "partial_factors"},
+               [&](const char* code) { return has(run, code); }) &&
+           has(run, "exit_status") == has(rows.front().run, "exit_status") &&
+           summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
+  };
+  const auto stack_setting = [&](const std::string& run) {
+    const std::string source = summary_value(runs, run, "call_stacks");
+    return source.substr(0, source.find(',')) + summary_value(runs, run, "attribution");
+  };
+  for (const RunRow& row : rows | std::views::drop(1)) {
+    const RunPair pair{rows.front().run, row.run};
+    if (!is_whole(pair[0]) || !is_whole(pair[1])) continue;
+    // In a trace, a function's own time includes its callees that are not instrumented.
+    if ((runs.count<TraceThreadRow>(pair[0]) > 0) != (runs.count<TraceThreadRow>(pair[1]) > 0)) continue;
+    const std::vector<Match<FunctionRow>> matches =
+        match_functions({runs.rows<FunctionRow>(pair[0]), runs.rows<FunctionRow>(pair[1])});
+    add_differences(pair[1], "function", function_pairs(matches), differences);
+    // Stacks that were found or trimmed in different ways differ although the program does not.
+    if (stack_setting(pair[0]) == stack_setting(pair[1]))
+      add_differences(pair[1], "path", path_pairs(runs, pair, common_names(matches)), differences);
+  }
+  return differences;
 }
 
 }  // namespace headroom

@@ -1,5 +1,7 @@
 #include "io/maqao/one_view.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analysis/base/error.hpp"
@@ -47,6 +49,32 @@ Settings read_config(const path& run_folder) {
   }
 }
 
+void read_thread_functions(const path& samples, OneViewRun& run) {
+  const auto is_of_first_process = [&first = run.threads](const ThreadRow& thread) {
+    return thread.node == first.front().node && thread.pid == first.front().pid;
+  };
+  if (!run.functions || std::ranges::all_of(run.threads, is_of_first_process)) return;
+  std::vector<std::map<std::string, double>> of_thread;
+  try {
+    for (const ThreadRow& thread : run.threads) {
+      std::map<std::string, double>& pct = of_thread.emplace_back();
+      if (thread.samples == 0) continue;
+      const path file =
+          samples / path(fmt::format("lprof_functions_{}_{}_{}.csv", thread.node, thread.pid, thread.tid)).filename();
+      if (std::error_code ignored; !exists(file, ignored)) return;
+      double listed_pct = 0;  // each row is rounded to a hundredth
+      for (const FunctionRow& function : read_functions(file)) {
+        pct[function.key] += function.self_pct;
+        listed_pct += function.self_pct + 0.005;
+      }
+      if (listed_pct < 99) throw InputError("the rows of {} hold only {:.0f}% of its samples", file.string(), listed_pct);
+    }
+    run.function_pct_of_thread = std::move(of_thread);
+  } catch (const InputError& error) {
+    run.damaged_thread_file = error.what();
+  }
+}
+
 }  // namespace
 
 bool is_run_folder(const path& folder) {
@@ -74,6 +102,7 @@ OneViewRun read_run(const path& run_folder) {
     }
   }
   if (const path file = samples / "lprof_functions.csv"; exists(file)) run.functions = read_functions(file);
+  read_thread_functions(samples, run);
   if (const path file = samples / "lprof_loops.csv"; exists(file)) {
     run.loops = read_loops(file);
     for (LoopRow& loop : *run.loops) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ struct FunctionRow {
   FunctionPlace place;
   Texts files;  ///< all that it has lines from
   double self_pct = 0;
+  std::string key;  ///< the same in the run's file and in those of its threads
 };
 
 /// What CQA, the static model, says of a loop.
@@ -75,6 +77,10 @@ struct OneViewRun {
   std::vector<ThreadRow> threads;
   std::optional<ThreadRow> whole_run;
   std::optional<std::vector<FunctionRow>> functions;
+  /// Parallel to `threads`: each function's share of that thread, by its key. Empty if the run is one process, or
+  /// if a thread's file is missing or damaged.
+  std::vector<std::map<std::string, double>> function_pct_of_thread;
+  std::string damaged_thread_file;  ///< the error, if one is
   std::optional<std::vector<LoopRow>> loops;
   std::vector<UnitRow> units;
   std::optional<ScalingRow> scaling;

@@ -69,6 +69,8 @@ def test_a_store_of_version_1(tmp_path):
     again = analyze(tmp_path, store)
     assert table(again, "functions") == table(store, "functions")
     assert metrics(again, "r2")["speedup"] == pytest.approx(2.75)
+    beside_new = analyze(tmp_path / "new", store, VERSION_1 / "perf")
+    assert {row["run"] for row in table(beside_new, "functions") if row["rank_max_s"] is not None} == {"r3"}
     assert "Verdict" in again.with_suffix(".html").read_text()
 
 

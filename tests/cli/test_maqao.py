@@ -80,6 +80,31 @@ def test_metrics_come_from_the_rows(tmp_path, is_new):
     assert summary["measured_by"] == ("MAQAO 2.21.1" if is_new else "MAQAO 2.15.5")
 
 
+def test_functions_by_rank_come_from_the_files_of_the_threads(tmp_path):
+    folder = one_view(tmp_path / "study")
+    samples = folder / "shared" / "lprof_npsu_run_0"
+
+    def solve():
+        store = analyze(tmp_path, folder)
+        row = table(store, "functions")[0]
+        return [row[column] for column in ("rank_min_s", "rank_mean_s", "rank_max_s", "slowest_rank")], store
+
+    header = ["module", "function_name", "source_info", "time_p", "cats"]
+    for pid, tid, _, _, binary, mpi, io in THREADS:
+        assert solve()[0] == [None] * 4
+        write_rows(samples / f"lprof_functions_n1_{pid}_{tid}.csv", [
+            header, ["app", "solve", "", binary, 0], ["libmpi.so.40", "progress", "", mpi, 0],
+            ["libc.so.6", "poll", "", io, 0]])
+    figures, store = solve()
+    assert figures == pytest.approx([5, 7, 9, 0], rel=1e-4)
+    assert [row["self_s"] for row in table(store, "function_ranks")] == pytest.approx([9, 5, 1, 5], rel=1e-4)
+
+    write_rows(samples / "lprof_functions_n1_20_20.csv", [header, ["app", "solve", "", 50, 0]])
+    figures, store = solve()
+    assert figures == [None] * 4
+    assert "only 50% of its samples" in diagnostics(store)["damaged_rank_file"]["message"]
+
+
 def test_the_report_shows_both_figures_and_why(tmp_path):
     store = analyze(tmp_path, one_view(tmp_path / "study"))
     headroom("report", store, "-o", tmp_path / "report.md")

@@ -92,6 +92,15 @@ def test_a_result_folder(tmp_path):
         ("/src/app.c", 12, 6)]
 
 
+def test_the_processes_of_a_result_are_compared_as_ranks(tmp_path):
+    store = analyze(tmp_path, result_folder(tmp_path / "r000hs", {
+        CPU_DATA: seconds(1, [2, 5]) + seconds(2, [2, 2, 2, 3]), "dd_process(pid)": [(70,), (71,)],
+        "dd_thread(thread_id, process)": [(70, 1), (71, 2)]}))
+    for name, expected in ("functions", (1, 2, 3, 1)), ("top_down", (2, 2.5, 3, 1)):
+        assert [(row["rank_min_s"], row["rank_mean_s"], row["rank_max_s"], row["slowest_rank"])
+                for row in table(store, name) if row["function"] == "solve"] == [pytest.approx(expected)]
+
+
 def test_frames_are_judged_by_the_thresholds(tmp_path):
     folder = result_folder(tmp_path / "r000hs", {
         **TIMER_SAMPLES, "dd_domain(name)": [("steps",)], "dd_frame(domain)": [(1,)],
@@ -180,7 +189,7 @@ def test_a_hotspots_report(tmp_path, form):
             for row in table(store, "functions")] == [("f<a, b>", 1200.5, 0, 0), ("wait", 2.25, 2, 0.25)]
     reasons = {row["metric"]: row["reason"] for row in table(store, "metrics") if row["value"] is None}
     assert "summary" in reasons["elapsed_s"] and "thread" in reasons["profiled_s"]
-    assert table(store, "runs")[0]["threads"] is None
+    assert table(store, "runs")[0]["threads"] is None and table(store, "functions")[0]["rank_mean_s"] is None
 
 
 @pytest.mark.parametrize("text", [

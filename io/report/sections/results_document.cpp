@@ -24,7 +24,7 @@ constexpr Section (*sections[])(const Tables&) = {
     tasks_section,
     energy_section,
     categories_section,
-    functions_section,
+    functions_section, rank_balance_section,
     function_details_section,
     loops_section,
     roofline_section,

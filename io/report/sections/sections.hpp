@@ -25,6 +25,8 @@ Section gpu_section(const Tables& tables);
 Section categories_section(const Tables& tables);
 /// The hottest functions, side by side.
 Section functions_section(const Tables& tables);
+/// How the hottest functions are shared among the ranks, in the runs that have several.
+Section rank_balance_section(const Tables& tables);
 /// Work and waiting by thread.
 Section threads_section(const Tables& tables);
 /// Cumulated speedup by the number of loops rewritten.

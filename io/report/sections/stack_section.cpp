@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
@@ -51,8 +53,55 @@ FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
   return graph;
 }
 
+/// Whether there are several ranks, and their times are known.
+template <class Row>
+bool compares_ranks(const RunRow& run, const std::vector<Row>& rows) {
+  return run.ranks > 1 && !std::ranges::all_of(rows, is_absent, &Row::rank_max_s);
+}
+
+/// Adds four columns before the last, which is the module. The rows are those of the grid.
+template <class Row>
+void add_rank_columns(Grid& grid, const std::vector<Row>& rows, std::string title) {
+  grid.column_groups = {{"", grid.header.size() - 1}, {std::move(title), 4}, {"", 1}};
+  grid.header.insert(grid.header.end() - 1, {heading("Least (s)"), heading("Mean (s)"), heading("Most (s)"),
+                                             heading("Slowest rank", "The rank that has most.")});
+  for (std::size_t index = 0; const Row& row : rows) {
+    Line& line = grid.rows[index++];
+    line.insert(line.end() - 1, {quantity(row.rank_min_s, "s"), quantity(row.rank_mean_s, "s"),
+                                 quantity(row.rank_max_s, "s"), number(as_real(row.slowest_rank), 0)});
+  }
+}
+
+/// Of many ranks, some evenly spaced ones and each function's slowest.
+Chart rank_chart(const std::vector<FunctionRankRow>& rows, const std::vector<FunctionRow>& functions) {
+  constexpr std::size_t most_ranks = 48;
+  Chart chart{.title = "Own time on each rank", .x_title = "rank", .y_title = "seconds", .is_stacked = true};
+  constexpr std::size_t most_functions = 6;
+  std::set<std::int64_t> all;
+  for (const FunctionRankRow& row : rows) all.insert(row.rank);
+  const Integers spaced = evenly_spaced(Integers(all.begin(), all.end()), most_ranks);
+  std::set<std::int64_t> ranks(spaced.begin(), spaced.end());
+  for (const FunctionRow& function : functions | std::views::take(most_functions)) {
+    if (all.contains(*function.slowest_rank)) ranks.insert(*function.slowest_rank);
+  }
+  for (const std::int64_t rank : ranks) chart.labels.push_back(std::to_string(rank));
+  if (ranks.size() < all.size())
+    chart.caption = fmt::format("{} of {} ranks: evenly spaced ones, and each function's slowest.", ranks.size(), all.size());
+  for (const FunctionRankRow& row : rows | std::views::take(most_functions * all.size())) {
+    if (chart.series.empty() || chart.series.back().values.size() == ranks.size()) {
+      const bool is_unnamed = row.function.starts_with("0x") || row.function == "[unknown]";
+      const std::string name = qualified_name(brief_name(row.function), is_unnamed ? "[" + row.module + "]" : row.qualifier);
+      chart.series.push_back({shortened(name, 40), Mark::bars, chart.series.size()});
+    }
+    if (ranks.contains(row.rank)) chart.series.back().values.push_back(row.self_s);
+  }
+  for (ChartSeries& series : chart.series) series.values.resize(ranks.size(), absent);
+  return chart;
+}
+
 /// The nodes with a fifth of the time start unfolded.
-Grid top_down_grid(const std::vector<TopDownRow>& nodes) {
+Grid top_down_grid(const RunRow& run, const std::vector<TopDownRow>& top_down) {
+  const std::vector<TopDownRow> nodes = largest_nodes(top_down, &TopDownRow::total_pct, most_tree_nodes);
   Grid grid{.header = {{"Function, and below it its callees"},
                        heading("Total (%)"),
                        heading("Total (s)"),
@@ -60,7 +109,7 @@ Grid top_down_grid(const std::vector<TopDownRow>& nodes) {
                        heading("Overhead (s)"),
                        heading("Own (%)"),
                        {"Module"}}};
-  for (const TopDownRow& node : largest_nodes(nodes, &TopDownRow::total_pct, most_tree_nodes)) {
+  for (const TopDownRow& node : nodes) {
     grid.rows.push_back({frame_name(node),
                          share(node.total_pct),
                          quantity(node.total_s, "s"),
@@ -70,6 +119,7 @@ Grid top_down_grid(const std::vector<TopDownRow>& nodes) {
                          {node.module, Style::muted}});
     grid.tree.push_back({static_cast<std::size_t>(node.depth), node.total_pct >= 20});
   }
+  if (compares_ranks(run, nodes)) add_rank_columns(grid, nodes, "Total time of a rank");
   return grid;
 }
 
@@ -140,6 +190,31 @@ Grid heaviest_grid(const std::vector<StackRow>& stacks) {
 
 }  // namespace
 
+Section rank_balance_section(const Tables& tables) {
+  Section section{"rank-balance", "Functions by rank"};
+  for (const RunRow& run : shown_runs<FunctionRow>(tables, most_runs_in_charts)) {
+    std::vector<FunctionRow> functions = tables.rows<FunctionRow>(run.run);
+    std::erase_if(functions, [](const FunctionRow& row) { return !(row.rank_max_s > 0) || !row.slowest_rank; });
+    if (!compares_ranks(run, functions)) continue;
+    std::ranges::stable_sort(functions, std::greater{}, &FunctionRow::rank_max_s);
+    functions.resize(std::min<std::size_t>(functions.size(), 10));
+    Grid grid{.header = {{"Function"}, {"Module"}}};
+    for (const FunctionRow& row : functions)
+      grid.rows.push_back({code_name(qualified_name(row.function, row.qualifier)), {row.module, Style::muted}});
+    add_rank_columns(grid, functions, "Own time of a rank");
+    Fold fold{"rank-balance-" + run.run, {{run_label(run), Style::strong}}, {grid}};
+    if (const auto rows = tables.rows<FunctionRankRow>(run.run); rows.size() > 1)
+      fold.blocks.emplace_back(Charts{{rank_chart(rows, functions)}});
+    section.blocks.emplace_back(std::move(fold));
+  }
+  if (section.blocks.empty()) return section;
+  std::get<Fold>(section.blocks.back()).is_open = true;
+  section.blocks.insert(section.blocks.begin(),
+                        remark("The functions with the most time on any one rank, summed over its threads. The top-down "
+                               "tree gives the same for each call path."));
+  return section;
+}
+
 Section stacks_section(const Tables& tables) {
   Section section{"stacks", "Call stacks"};
   const std::vector<RunRow> runs = shown_runs<TopDownRow>(tables, most_runs_in_charts);
@@ -154,7 +229,7 @@ Section stacks_section(const Tables& tables) {
         Fold{"stacks-" + run,
              {{run_label(row), Style::strong}},
              {remark(about, "Click a box to zoom in, and again to zoom out."), flame_graph(top_down),
-              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(top_down)}},
+              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(row, top_down)}},
               Fold{"bottom-up-" + run, {{"Bottom-up tree"}}, {bottom_up_grid(tables.rows<BottomUpRow>(run))}},
               Fold{"calls-" + run, {{"Top hotspots, with callers and callees"}}, {calls_grid(tables, run)}},
               Fold{"heaviest-" + run, {{"Heaviest stacks"}}, {heaviest_grid(tables.rows<StackRow>(run))}}},
