@@ -150,6 +150,14 @@ FunctionCode CodeAnalyzer::analyse(std::uint64_t entry) {
   return code;
 }
 
+FunctionCode CodeAnalyzer::bare_loops(std::uint64_t entry) {
+  FunctionCode code{.entry = entry};
+  const DecodedFunction* function = state_->decode(entry);
+  for (std::size_t index = 0; function && index < function->nest.loops.size(); ++index)
+    code.loops.push_back(describe_loop(*function, index));
+  return code;
+}
+
 LoopCost CodeAnalyzer::cost(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded,
                             const Cpu& target) {
   const DecodedFunction& function = state_->function_with_loop(entry, loop_index);

@@ -31,6 +31,8 @@ class CodeAnalyzer {
   std::uint64_t owner_of(std::uint64_t function_begin);
   /// Without loops if the architecture is not supported, or if no function begins at `entry`.
   FunctionCode analyse(std::uint64_t entry);
+  /// The same without anything that debug information tells, which is much quicker.
+  FunctionCode bare_loops(std::uint64_t entry);
   /// `loop_index` is into analyse(entry).loops. The vectorising what-ifs use the vectors of `target`, which
   /// is usually `recorded`.
   LoopCost cost(std::uint64_t entry, std::size_t loop_index, const Cpu& recorded, const Cpu& target);

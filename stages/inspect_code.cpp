@@ -1,9 +1,8 @@
 #include "stages/inspect_code.hpp"
 
-#include <optional>
+#include <tuple>
 
 #include "analysis/threads/probed_places.hpp"
-#include "io/binary/elf_file.hpp"
 #include "io/binary/symbol_origins.hpp"
 #include "stages/code_analyzer.hpp"
 
@@ -23,15 +22,18 @@ FunctionOrigin origin_of_inlined(const SourcePlace& place) {
           .line = place.declared_line};
 }
 
-void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, InspectedFunction& inspected) {
-  std::uint64_t period = 0;
-  std::set<std::uint64_t> addresses = request.call_sites;
-  for (const auto& [address, weight] : request.self_by_address) {
-    period += weight.period;
-    addresses.insert(address);
-  }
-  if (static_cast<double>(period) >= listed_function_share * static_cast<double>(request.run_period))
-    inspected.instructions = analyzer.instructions(inspected.code.entry);
+/// What earlier runs have needed of a binary, by the function's entry and then the loop's index.
+struct KnownCode {
+  std::map<std::uint64_t, FunctionCode> functions;
+  std::map<std::uint64_t, std::map<std::uint64_t, std::string>> instructions;
+  std::map<std::pair<std::uint64_t, std::size_t>, std::vector<ListingLine>> listings;
+  std::map<std::tuple<std::uint64_t, std::size_t, std::string, unsigned, std::string, unsigned>, LoopCost>
+      costs;
+};
+
+void add_sources(CodeAnalyzer& analyzer, const InspectionTask& task, InspectedFunction& inspected) {
+  std::set<std::uint64_t> addresses = task.call_sites;
+  for (const auto& [address, weight] : task.self_by_address) addresses.insert(address);
   if (inspected.instructions.size() > longest_listing)
     std::erase_if(inspected.instructions,
                   [&](const auto& entry) { return !addresses.contains(entry.first); });
@@ -53,80 +55,80 @@ void add_sources(CodeAnalyzer& analyzer, const InspectionRequest& request, Inspe
   }
 }
 
-void inspect_function(CodeAnalyzer& analyzer, const InspectionTask& task,
-                      std::vector<InspectedCode>& code_of_run) {
-  const FunctionCode code = analyzer.analyse(analyzer.owner_of(task.function.address));
-  const LoopLocator locator(code);
-  std::map<std::tuple<std::size_t, std::string, unsigned, std::string, unsigned>, LoopCost> costs;
-  for (const InspectionRequest& request : task.requests) {
-    std::map<std::size_t, std::uint64_t> period_of_loop;
-    for (const auto& [address, weight] : request.self_by_address) {
-      if (const auto loop = locator.loop_at(address)) period_of_loop[*loop] += weight.period;
-    }
-    InspectedFunction& inspected = code_of_run[request.run][task.function] = {code};
-    add_sources(analyzer, request, inspected);
-    const auto& [recorded, target] = request.cpus;
-    for (const auto& [loop, period] : period_of_loop) {
-      const double share = static_cast<double>(period) / static_cast<double>(request.run_period);
-      if (share >= listed_loop_share) inspected.listings[loop] = analyzer.listing(code.entry, loop);
-      if (share < costed_loop_share) continue;
-      const auto [cost, is_new] =
-          costs.try_emplace({loop, recorded.name, recorded.vector_bits, target.name, target.vector_bits});
-      if (is_new) cost->second = analyzer.cost(code.entry, loop, recorded, target);
-      inspected.costs[loop] = cost->second;
-    }
+/// `compute()`, or what that gave for the same key before.
+const auto& remembered(auto& known, const auto& key, const auto& compute) {
+  auto found = known.find(key);
+  if (found == known.end()) found = known.emplace(key, compute()).first;
+  return found->second;
+}
+
+/// Messages name the files of the run for which a binary was opened, and a later run has its own copies.
+std::string with_own_paths(std::string message, const ElfFile& opened, const SampledModule& module) {
+  for (const auto& [other, own] : {std::pair(opened.debug_files().separate, module.debug_files.separate),
+                                   std::pair(opened.image().path().string(), module.binary)}) {
+    if (const std::size_t at = message.find(other); !other.empty() && at != std::string::npos)
+      return message.replace(at, other.size(), own);
   }
+  return message;
 }
 
 }  // namespace
 
-std::uint64_t InspectionTask::size() const {
-  std::size_t addresses = 0;
-  for (const InspectionRequest& request : requests)
-    addresses = std::max(addresses, request.self_by_address.size());
-  return 1 + addresses;
+InspectedFunction inspect_function(const InspectionTask& task, const CodeContext& context,
+                                   Binaries& binaries) {
+  const SampledModule& module = context.modules.at(task.function.module);
+  Binary& binary = binaries.open(task.function.module, module);
+  auto& analyzer = binary.cached<CodeAnalyzer>(*binary.elf);
+  auto& known = binary.cached<KnownCode>();
+  const std::uint64_t entry = analyzer.owner_of(task.function.address);
+  InspectedFunction inspected{remembered(known.functions, entry, [&] { return analyzer.analyse(entry); })};
+  inspected.code.unit.problem = with_own_paths(inspected.code.unit.problem, *binary.elf, module);
+
+  const LoopLocator locator(inspected.code);
+  std::uint64_t period = 0;
+  std::map<std::size_t, std::uint64_t> period_of_loop;
+  for (const auto& [address, weight] : task.self_by_address) {
+    period += weight.period;
+    if (const auto loop = locator.loop_at(address)) period_of_loop[*loop] += weight.period;
+  }
+  const auto run_period = static_cast<double>(context.run_period);
+  if (static_cast<double>(period) >= listed_function_share * run_period)
+    inspected.instructions =
+        remembered(known.instructions, entry, [&] { return analyzer.instructions(entry); });
+  add_sources(analyzer, task, inspected);
+
+  const Cpu& recorded = context.cpus.recorded;
+  const Cpu& target = context.cpus.target;
+  for (const auto& in_loop : period_of_loop) {
+    const std::size_t loop = in_loop.first;
+    const double share = static_cast<double>(in_loop.second) / run_period;
+    if (share >= listed_loop_share)
+      inspected.listings[loop] =
+          remembered(known.listings, std::pair(entry, loop), [&] { return analyzer.listing(entry, loop); });
+    if (share < costed_loop_share) continue;
+    const std::tuple key(entry, loop, recorded.name, recorded.vector_bits, target.name, target.vector_bits);
+    inspected.costs[loop] =
+        remembered(known.costs, key, [&] { return analyzer.cost(entry, loop, recorded, target); });
+  }
+  return inspected;
 }
 
-std::vector<InspectionTask> inspection_tasks(const std::vector<SampledRun>& runs,
-                                             const std::vector<ModelledCpus>& cpus) {
-  std::map<CodeAddress, InspectionTask> by_function;
-  for (std::size_t index = 0; index < runs.size(); ++index) {
-    const SampledRun& run = runs[index];
-    const std::uint64_t run_period = run.total().period;
-    const std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
-    std::map<CodeAddress, std::set<std::uint64_t>> call_sites = probed;
-    for (CallTree::NodeId node = 1; node < run.stacks.size(); ++node) {
-      if (const CallTree::NodeId caller = run.stacks[node].parent; caller != CallTree::root)
-        call_sites[run.stacks.frame_of(caller).code].insert(run.stacks[node].address);
-    }
-    for (const auto& [key, function] : run.functions) {
-      const bool matters = !function.self_by_address.empty() || probed.contains(key) ||
-                           function.callee_period >= inspected_caller_share * static_cast<double>(run_period);
-      if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
-      const SampledModule& module = run.modules.at(key.module);
-      by_function.try_emplace(key, key, module.binary, module.debug_files)
-          .first->second.requests.push_back(
-              {index, cpus[index], run_period, function.self_by_address, call_sites[key]});
-    }
-  }
+std::vector<InspectionTask> inspection_tasks(const SampledRun& run) {
   std::vector<InspectionTask> tasks;
-  tasks.reserve(by_function.size());
-  for (auto& [key, task] : by_function) tasks.push_back(std::move(task));
-  return tasks;
-}
-
-void inspect_code(const std::vector<InspectionTask>& tasks, const std::vector<std::size_t>& share,
-                  std::vector<InspectedCode>& code_of_run,
-                  const std::function<void(double)>& report_progress) {
-  for (auto next = share.begin(); next != share.end();) {
-    const InspectionTask& first = tasks[*next];
-    const ElfFile elf(first.binary, first.debug_files);
-    CodeAnalyzer analyzer(elf);
-    for (; next != share.end() && tasks[*next].function.module == first.function.module; ++next) {
-      report_progress(static_cast<double>(next - share.begin()) / static_cast<double>(share.size()));
-      inspect_function(analyzer, tasks[*next], code_of_run);
-    }
+  const std::uint64_t run_period = run.total().period;
+  const std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
+  std::map<CodeAddress, std::set<std::uint64_t>> call_sites = probed;
+  for (CallTree::NodeId node = 1; node < run.stacks.size(); ++node) {
+    if (const CallTree::NodeId caller = run.stacks[node].parent; caller != CallTree::root)
+      call_sites[run.stacks.frame_of(caller).code].insert(run.stacks[node].address);
   }
+  for (const auto& [key, function] : run.functions) {
+    const bool matters = !function.self_by_address.empty() || probed.contains(key) ||
+                         function.callee_period >= inspected_caller_share * static_cast<double>(run_period);
+    if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
+    tasks.push_back({key, function.self_by_address, call_sites[key]});
+  }
+  return tasks;
 }
 
 }  // namespace headroom

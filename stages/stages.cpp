@@ -59,7 +59,7 @@ void profile_samples(Run& run, const HotspotOptions& options) {
   start_profile(run.measured);
   Profile& profile = *run.measured.profile;
   profile.usage = cpu_usage(whole);
-  profile.timeline = timeline_of(whole);
+  profile.timeline = std::move(run.timeline);
   // Hotspots: the time by function, call path, source line and compilation unit.
   profile.functions = sampled_functions(samples, run.code);
   profile.calls = named_call_tree(samples, run.code);

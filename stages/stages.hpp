@@ -23,6 +23,7 @@ struct Run {
 
   // For samples.
   std::optional<SampledRun> unfiltered;  ///< if a filter selected those in `measured`
+  Timeline timeline;
   ModelledCpus cpus;
   InspectedCode code;
   estimates::ModelledRun hot_loops;

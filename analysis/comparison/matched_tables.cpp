@@ -12,6 +12,7 @@
 #include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "analysis/model/gpu_usage.hpp"
 #include "analysis/model/named_samples.hpp"
 #include "analysis/model/profile.hpp"
+#include "analysis/model/register_sample.hpp"
 #include "analysis/model/sampled_run.hpp"
 
 // The model in the middle. Importers fill a Measurement, whatever their format, and the stages make tables of
@@ -69,10 +71,27 @@ struct System {
   void serialize(auto& archive) { archive(boot_unix_ns, ranks, has_all_ranks, working_threads); }
 };
 
+/// One sample in a binary that was found, valid during its visit.
+struct CodeSample {
+  CodeAddress code;
+  std::uint32_t tid = 0;
+  std::uint64_t period = 0;
+  Counted counted = Counted::other;
+  bool is_of_main_event = false;  ///< the densest that counts this; a sparser one repeats its count
+  const RegisterSample* registers = nullptr;  ///< without the stack; null unless it has all general ones
+  std::string_view stack;                     ///< the top of it
+};
+using CodeSampleSink = std::function<void(const CodeSample&)>;
+
 /// All that is known of a run, or of some of its parts. What the source did not measure is empty.
 struct Measurement {
   RunInfo info;
   System system;
+  /// Those of the part that was read last, until the first stage has classed them and added them to
+  /// `samples`.
+  std::optional<Samples> raw_samples;
+  /// Registers and stacks are too many to keep, so an importer hands them to this, if it is set.
+  CodeSampleSink on_code_sample;
   std::optional<SampledRun> samples;
   std::optional<NamedSamples> named_samples;
   /// Another tool's profile, or the one that the first stage makes of samples.

@@ -27,6 +27,8 @@ Weight SampledFunction::self() const {
 
 void SampledRun::merge(SampledRun&& other) {
   if (!facts || (other.facts && other.facts->rank < facts->rank)) facts = std::move(other.facts);
+  if (other.calibration && (!calibration || other.calibration->first < calibration->first))
+    calibration = std::move(other.calibration);
   units.merge(other.units);
   cpu_ids.merge(other.cpu_ids);
   ranks.merge(other.ranks);

@@ -10,6 +10,7 @@
 
 #include "analysis/code/debug_files.hpp"
 #include "analysis/code/source_place.hpp"
+#include "analysis/model/calibration.hpp"
 #include "analysis/model/call_tree.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
@@ -89,19 +90,23 @@ struct ThreadSummary {
   Weight self;
   CategoryTimes category_periods{};
   UseTimes use_periods{};
-  ActivitySeries activity;
+  ActivitySeries activity;  ///< stays on the rank that read it, for the roles and the timeline
   /// Time outside the parallel runtimes, by the function that holds the OpenMP region's body.
   std::map<CodeAddress, Estimate> regions;
-  std::map<CodeAddress, std::uint64_t> hottest_functions;  ///< the self time of a few, in periods
+  std::map<CodeAddress, std::uint64_t>
+      hottest_functions;  ///< the self time of a few, until the roles are known
   TimeSpan seen;
   bool has_lifetime = false;
   bool has_started_others =
       false;  ///< it is the main thread of a process with more threads, or with children
   std::optional<SchedulingTimes> scheduling;
+  // Its role in the rank (analysis/threads/working_threads.hpp).
+  bool is_working = false;
+  std::optional<double> share_as_driver;
 
   void serialize(auto& archive) {
-    archive(self, category_periods, use_periods, activity, regions, hottest_functions, seen, has_lifetime,
-            has_started_others, scheduling);
+    archive(self, category_periods, use_periods, regions, seen, has_lifetime, has_started_others, scheduling,
+            is_working, share_as_driver);
   }
 };
 
@@ -148,6 +153,7 @@ struct UnreadableFile {
 struct SampledRun {
   std::optional<RecordingFacts> facts;  ///< of the lowest rank; none if no file could be read
   std::set<PeriodUnit> units;
+  std::optional<std::pair<int, Calibration>> calibration;  ///< the lowest rank that has one, and that
   std::set<std::string> cpu_ids;
   std::map<int, RankSummary> ranks;
   std::map<ModuleId, SampledModule> modules;
@@ -175,9 +181,9 @@ struct SampledRun {
   Weight total() const;
 
   void serialize(auto& archive) {
-    archive(facts, units, cpu_ids, ranks, modules, functions, stacks, flat_profile, has_rank_without_stacks,
-            effective_by_clock, events, probed, filter, throttlings, lost_records, worst_lost_share,
-            is_cut_short, unreadable_files, diagnostics);
+    archive(facts, units, calibration, cpu_ids, ranks, modules, functions, stacks, flat_profile,
+            has_rank_without_stacks, effective_by_clock, events, probed, filter, throttlings, lost_records,
+            worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

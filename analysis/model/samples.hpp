@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/base/diagnostics.hpp"
+#include "analysis/base/packed_rows.hpp"
 
 // One sampler's output, reduced to counts by thread, address and call path. Nothing is named yet.
 
@@ -77,7 +80,8 @@ struct TimeSpan {
 struct SampledThread {
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
-  TimeSpan seen;              ///< from its first record to its last
+  TimeSpan seen;  ///< from its first record to its last
+  int rank = 0;
   bool has_lifetime = false;  ///< `seen` runs from its start to its exit
   bool is_selected = true;    ///< by the filter's ranks and threads
   std::optional<SchedulingTimes> scheduling;
@@ -100,9 +104,28 @@ struct EventTotal {
 struct TimedSample {
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
-  std::uint32_t leaf = 0;  ///< an index in Samples::locations
+  std::uint32_t leaf = 0;  ///< as in SampleCount
+  std::uint32_t callers = 0;
   std::uint64_t time_ns = 0;
   std::uint64_t period = 0;
+};
+
+/// Samples in the order of the input, at about 8 bytes each.
+class SampleLog {
+ public:
+  void add(const TimedSample& sample) {
+    rows_.push_back({std::uint64_t{sample.pid} << 32 | sample.tid,
+                     std::uint64_t{sample.callers} << 32 | sample.leaf, sample.time_ns, sample.period});
+  }
+  void for_each(const auto& visit) const {
+    const auto low = [](std::uint64_t word) { return static_cast<std::uint32_t>(word); };
+    rows_.for_each([&](const PackedRows<4>::Fields& row) {
+      visit(TimedSample{low(row[0] >> 32), low(row[0]), low(row[1]), low(row[1] >> 32), row[2], row[3]});
+    });
+  }
+
+ private:
+  PackedRows<4> rows_;
 };
 
 enum class StackSource { none, frame_pointers, unwound, unwound_sparsely };
@@ -114,8 +137,21 @@ struct Samples {
   std::vector<std::vector<std::uint32_t>> call_paths;
   std::vector<SampledThread> threads;     ///< by pid and tid
   std::vector<SampledProcess> processes;  ///< by pid
-  /// Those that weigh the profile, in the input's order, unless they are too many to keep.
-  std::optional<std::vector<TimedSample>> timed;
+  /// So many of the last locations are those that the probe saw.
+  std::size_t probed_locations = 0;
+  std::set<int> ranks;  ///< also one without a thread
+
+  // Where and when the binaries are to be looked for.
+  std::string folder;
+  std::int64_t recorded_unix_s = 0;
+
+  std::string clock;                  ///< as in RankSummary; the threads' spans are on it
+  std::uint64_t clock_offset_ns = 0;  ///< puts the times of the logs on that clock
+  /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times.
+  std::unique_ptr<SampleLog> timeline;
+  /// All that make up the threads' `counts` and `stack_counts`; null unless times are to be selected.
+  std::unique_ptr<SampleLog> log;
+  std::unique_ptr<SampleLog> stack_log;
 
   std::vector<EventTotal> events;  ///< all samples of the input
   std::string weighing_event;

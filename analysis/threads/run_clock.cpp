@@ -4,9 +4,17 @@
 
 namespace headroom {
 
+std::map<std::string, TimeSpan> spans_by_clock(const SampledRun& run) {
+  std::map<std::string, TimeSpan> spans;
+  for (const auto& [rank, summary] : run.ranks) spans[summary.clock].cover(summary.span);
+  return spans;
+}
+
 RunClock::RunClock(const SampledRun& run, std::size_t most_bins, unsigned fewest_bin_bits)
-    : bin_bits_(fewest_bin_bits) {
-  for (const auto& [rank, summary] : run.ranks) spans_[summary.clock].cover(summary.span);
+    : RunClock(spans_by_clock(run), most_bins, fewest_bin_bits) {}
+
+RunClock::RunClock(std::map<std::string, TimeSpan> spans, std::size_t most_bins, unsigned fewest_bin_bits)
+    : spans_(std::move(spans)), bin_bits_(fewest_bin_bits) {
   const auto length_ns = [](const TimeSpan& span) {
     return span.is_empty() ? 0 : span.end_ns - span.begin_ns;
   };

@@ -7,12 +7,16 @@
 
 namespace headroom {
 
+/// From the first start to the last exit of the ranks on each clock.
+std::map<std::string, TimeSpan> spans_by_clock(const SampledRun& run);
+
 /// Puts the clocks of a run's ranks on one axis of bins. Ranks on the wall clock are aligned as well as their
 /// nodes' clocks are; those with only their node's own clock are taken to start together.
 class RunClock {
  public:
   /// With at most about `most_bins`, none narrower than 2^`fewest_bin_bits` ns.
   RunClock(const SampledRun& run, std::size_t most_bins, unsigned fewest_bin_bits);
+  RunClock(std::map<std::string, TimeSpan> spans, std::size_t most_bins, unsigned fewest_bin_bits);
 
   unsigned bin_bits() const { return bin_bits_; }
   std::size_t bins() const { return bins_; }
@@ -20,7 +24,6 @@ class RunClock {
   std::uint64_t first_bin(const std::string& clock) const { return spans_.at(clock).begin_ns >> bin_bits_; }
   /// Where a bin starts, from the start of the run; the first and the last bin are cut to the run.
   double edge_s(std::size_t bin) const;
-  /// From the first start to the last exit of the ranks on each clock.
   const std::map<std::string, TimeSpan>& spans() const { return spans_; }
 
  private:

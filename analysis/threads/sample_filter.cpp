@@ -34,20 +34,42 @@ WindowsByClock selected_times(const SampledRun& run, const SampleFilter& filter,
   return windows;
 }
 
-void filter_counts(const SampleFilter& filter, const std::map<std::uint32_t, int>& rank_of_pid,
-                   Samples& samples) {
+void filter_counts(const SampleFilter& filter, Samples& samples) {
   std::vector<bool> file_passes;
   file_passes.reserve(samples.files.size());
   for (const MappedFile& file : samples.files)
     file_passes.push_back(passes_patterns(filter.modules, file.base_name()));
   for (SampledThread& thread : samples.threads) {
-    thread.is_selected =
-        passes_ranges(filter.ranks, rank_of_pid.at(thread.pid)) && passes_ranges(filter.tids, thread.tid);
+    thread.is_selected = passes_ranges(filter.ranks, thread.rank) && passes_ranges(filter.tids, thread.tid);
     for (std::vector<SampleCount>* counts : {&thread.counts, &thread.stack_counts})
       std::erase_if(*counts, [&](const SampleCount& count) {
         return !thread.is_selected || !file_passes[samples.locations[count.leaf].file];
       });
   }
+}
+
+void count_within(const std::vector<TimeSpan>& windows, Samples& samples) {
+  const auto ids_of = [](const auto& thread) { return std::pair(thread.pid, thread.tid); };
+  const auto stack_of = [](const auto& count) { return std::pair(count.callers, count.leaf); };
+  const auto recount = [&](const SampleLog& log, std::vector<SampleCount> SampledThread::* counts) {
+    for (SampledThread& thread : samples.threads) {
+      for (SampleCount& count : thread.*counts) count.weight = {};
+    }
+    log.for_each([&](const TimedSample& sample) {
+      const std::uint64_t time_ns = sample.time_ns + samples.clock_offset_ns;
+      const auto window = std::ranges::lower_bound(windows, time_ns, {}, &TimeSpan::end_ns);
+      if (window == windows.end() || time_ns < window->begin_ns) return;
+      const auto thread = std::ranges::lower_bound(samples.threads, ids_of(sample), {}, ids_of);
+      if (thread == samples.threads.end() || ids_of(*thread) != ids_of(sample)) return;
+      const auto count = std::ranges::lower_bound((*thread).*counts, stack_of(sample), {}, stack_of);
+      if (count != ((*thread).*counts).end() && stack_of(*count) == stack_of(sample))
+        count->weight += {1, sample.period};
+    });
+    for (SampledThread& thread : samples.threads)
+      std::erase_if(thread.*counts, [](const SampleCount& count) { return count.weight.samples == 0; });
+  };
+  recount(*samples.log, &SampledThread::counts);
+  recount(*samples.stack_log, &SampledThread::stack_counts);
 }
 
 }  // namespace headroom

@@ -16,7 +16,9 @@ WindowsByClock selected_times(const SampledRun& run, const SampleFilter& filter,
                               const HotspotOptions& options);
 
 /// Removes the counts of other ranks, threads and modules; the threads themselves stay.
-void filter_counts(const SampleFilter& filter, const std::map<std::uint32_t, int>& rank_of_pid,
-                   Samples& samples);
+void filter_counts(const SampleFilter& filter, Samples& samples);
+
+/// Cuts the counts down to the samples within `windows`, which are sorted. The samples must have their logs.
+void count_within(const std::vector<TimeSpan>& windows, Samples& samples);
 
 }  // namespace headroom

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "analysis/threads/rows.hpp"
 #include "analysis/threads/run_clock.hpp"
@@ -13,21 +15,20 @@ namespace {
 
 constexpr std::size_t most_timeline_rows = 1024;
 
-/// Adds a thread's seconds in each bin to the row.
 void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunClock& clock,
-                TimelineRow& row) {
+                TimelineSums::Row& row) {
   const std::uint64_t first_bin = clock.first_bin(rank.clock);
   const TimeSpan life = thread.has_lifetime ? thread.seen : rank.span;
   TimeSeries alive(life, clock.bin_bits());
   alive.add(life.begin_ns, life.end_ns, 1);
-  const auto add = [&](const TimeSeries& series, Reals& seconds) {
-    seconds.resize(clock.bins());
+  for (std::size_t kind = 0; kind < row.ns.size(); ++kind) {
+    const TimeSeries series =
+        kind < thread.activity.size() ? thread.activity[kind].widened(clock.bin_bits()) : alive;
+    row.ns[kind].resize(clock.bins());
     for (std::size_t bin = 0; bin < clock.bins(); ++bin)
-      seconds[bin] += 1e-9 * static_cast<double>(series.ns_in_bin(first_bin + bin));
-  };
-  add(alive, row.alive);
-  for (std::size_t activity = 0; activity < row.by_activity.size(); ++activity)
-    add(thread.activity[activity].widened(clock.bin_bits()), row.by_activity[activity]);
+      row.ns[kind][bin] += series.ns_in_bin(first_bin + bin);
+  }
+  ++row.threads;
 }
 
 /// A sample stands for a whole period, so a bin may hold a little more than its width.
@@ -54,32 +55,69 @@ void finish_timeline(Timeline& timeline) {
   }
 }
 
-Timeline timeline_of(const SampledRun& run) {
-  Timeline timeline;
-  const RunClock clock(run, most_activity_bins, 0);
-  if (run.effective_by_clock.empty() || clock.bins() == 0) return timeline;
-  for (std::size_t edge = 0; edge <= clock.bins(); ++edge) timeline.edges_s.push_back(clock.edge_s(edge));
-
-  std::size_t thread_count = 0;
-  for (const auto& [rank, summary] : run.ranks) {
-    const auto [working, drivers] = thread_roles(summary);
-    thread_count += working.size() + drivers.size();
+void TimelineSums::merge(TimelineSums&& other) {
+  rows.merge(other.rows);
+  for (const auto& [key, more] : other.rows) {
+    Row& row = rows.at(key);
+    row.last_rank = std::max(row.last_rank, more.last_rank);
+    row.threads += more.threads;
+    for (std::size_t kind = 0; kind < row.ns.size(); ++kind)
+      std::ranges::transform(row.ns[kind], more.ns[kind], row.ns[kind].begin(), std::plus{});
   }
-  const std::size_t ranks_a_row =
-      thread_count <= most_timeline_rows ? 0 : (run.ranks.size() - 1) / most_timeline_rows + 1;
-  for (std::size_t ranks_done = 0; const auto& [rank, summary] : run.ranks) {
-    if (ranks_a_row > 0 && ranks_done++ % ranks_a_row == 0)
-      timeline.rows.push_back({.rank = rank, .threads = 0});
+}
+
+TimelineLayout::TimelineLayout(const SampledRun& part)
+    : spans_(spans_by_clock(part)), has_activity_(!part.effective_by_clock.empty()) {
+  for (const auto& [rank, summary] : part.ranks) {
+    ranks_.push_back(rank);
     const auto [working, drivers] = thread_roles(summary);
-    for (const auto& [tid, thread] : summary.threads) {
-      if (std::ranges::find(working, &thread) == working.end() && !drivers.contains(&thread)) continue;
-      if (ranks_a_row == 0) timeline.rows.push_back({.rank = rank, .tid = tid, .threads = 0});
-      TimelineRow& row = timeline.rows.back();
-      row.label = ranks_a_row == 0   ? fmt::format("rank {} · {}", rank, tid)
-                  : row.rank == rank ? fmt::format("rank {}", rank)
-                                     : fmt::format("ranks {}-{}", row.rank, rank);
-      ++row.threads;
-      add_to_row(thread, summary, clock, row);
+    working_threads_ += working.size() + drivers.size();
+  }
+}
+
+void TimelineLayout::merge(TimelineLayout&& other) {
+  for (const auto& [clock, span] : other.spans_) spans_[clock].cover(span);
+  const auto middle = ranks_.insert(ranks_.end(), other.ranks_.begin(), other.ranks_.end());
+  std::inplace_merge(ranks_.begin(), middle, ranks_.end());
+  working_threads_ += other.working_threads_;
+  has_activity_ = has_activity_ || other.has_activity_;
+}
+
+TimelineSums TimelineLayout::take_activity(SampledRun& part) const {
+  const RunClock clock(spans_, most_activity_bins, 0);
+  TimelineSums sums;
+  for (auto& [rank, summary] : part.ranks) {
+    const auto place = static_cast<std::size_t>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
+    const int first_rank = ranks_[place - place % ((ranks_.size() - 1) / most_timeline_rows + 1)];
+    for (auto& [tid, thread] : summary.threads) {
+      if (has_activity_ && (thread.is_working || thread.share_as_driver)) {
+        TimelineSums::Row& row = sums.rows[working_threads_ > most_timeline_rows ? std::pair(first_rank, 0U)
+                                                                                 : std::pair(rank, tid)];
+        row.last_rank = rank;
+        add_to_row(thread, summary, clock, row);
+      }
+      thread.activity = {};
+    }
+  }
+  return sums;
+}
+
+Timeline TimelineLayout::timeline_of(TimelineSums sums) const {
+  Timeline timeline;
+  const RunClock clock(spans_, most_activity_bins, 0);
+  if (!has_activity_ || clock.bins() == 0) return timeline;
+  for (std::size_t edge = 0; edge <= clock.bins(); ++edge) timeline.edges_s.push_back(clock.edge_s(edge));
+  for (auto& [key, sum] : sums.rows) {
+    const auto [rank, tid] = key;
+    TimelineRow& row = timeline.rows.emplace_back(
+        working_threads_ <= most_timeline_rows ? fmt::format("rank {} · {}", rank, tid)
+        : sum.last_rank == rank                ? fmt::format("rank {}", rank)
+                                               : fmt::format("ranks {}-{}", rank, sum.last_rank),
+        rank, tid, sum.threads);
+    for (std::size_t kind = 0; kind < sum.ns.size(); ++kind) {
+      Reals& seconds = kind < row.by_activity.size() ? row.by_activity[kind] : row.alive;
+      seconds.reserve(clock.bins());
+      for (const std::uint64_t ns : std::exchange(sum.ns[kind], {})) seconds.push_back(1e-9 * as_real(ns));
     }
   }
   finish_timeline(timeline);

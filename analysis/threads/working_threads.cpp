@@ -11,10 +11,10 @@ namespace headroom {
 namespace {
 
 /// The oldest first. Thread ids wrap around, so that is not always the one with the lowest.
-std::vector<const ThreadSummary*> busy_threads(const RankSummary& rank) {
-  std::vector<const ThreadSummary*> threads;
+std::vector<ThreadSummary*> busy_threads(RankSummary& rank) {
+  std::vector<ThreadSummary*> threads;
   std::vector<ThreadLoad> loads;
-  for (const auto& [tid, thread] : rank.threads) {
+  for (auto& [tid, thread] : rank.threads) {
     threads.push_back(&thread);
     loads.push_back({.seniority = thread.seen.begin_ns,
                      .time = as_real(thread.self.period),
@@ -22,7 +22,7 @@ std::vector<const ThreadSummary*> busy_threads(const RankSummary& rank) {
                      .category_times = thread.category_periods,
                      .runs_regions = !thread.regions.empty()});
   }
-  std::vector<const ThreadSummary*> working;
+  std::vector<ThreadSummary*> working;
   for (const std::size_t index : System::working_among(loads)) working.push_back(threads[index]);
   std::ranges::stable_sort(working, {}, [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
   return working;
@@ -170,19 +170,27 @@ std::optional<double> share_as_driver(const ThreadSummary& thread, const Crew& o
 
 }  // namespace
 
-ThreadRoles thread_roles(const RankSummary& rank) {
-  ThreadRoles roles{busy_threads(rank)};
-  if (roles.working.size() < 2) return roles;
-  Crew crew(roles.working);
-  for (const ThreadSummary* thread : roles.working) {
+void assign_roles(RankSummary& rank) {
+  const std::vector<ThreadSummary*> busy = busy_threads(rank);
+  for (ThreadSummary* thread : busy) thread->is_working = true;
+  if (busy.size() < 2) return;
+  Crew crew({busy.begin(), busy.end()});
+  for (ThreadSummary* thread : busy) {
     crew.remove(*thread);
-    if (const std::optional<double> share = share_as_driver(*thread, crew)) {
-      roles.drivers[thread] = *share;
-    } else {
-      crew.add(*thread);
-    }
+    thread->share_as_driver = share_as_driver(*thread, crew);
+    thread->is_working = !thread->share_as_driver;
+    if (thread->is_working) crew.add(*thread);
   }
-  std::erase_if(roles.working, [&](const ThreadSummary* thread) { return roles.drivers.contains(thread); });
+}
+
+ThreadRoles thread_roles(const RankSummary& rank) {
+  ThreadRoles roles;
+  for (const auto& [tid, thread] : rank.threads) {
+    if (thread.is_working) roles.working.push_back(&thread);
+    if (thread.share_as_driver) roles.drivers[&thread] = *thread.share_as_driver;
+  }
+  std::ranges::stable_sort(roles.working, {},
+                           [](const ThreadSummary* thread) { return thread->seen.begin_ns; });
   return roles;
 }
 

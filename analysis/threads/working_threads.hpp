@@ -15,6 +15,8 @@ struct ThreadRoles {
   std::map<const ThreadSummary*, double> drivers;
 };
 
+/// Works the roles out, while the threads still have their activity, and notes them in each thread.
+void assign_roles(RankSummary& rank);
 ThreadRoles thread_roles(const RankSummary& rank);
 
 inline std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {

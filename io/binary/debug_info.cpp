@@ -11,6 +11,7 @@
 #include "io/binary/compile_unit.hpp"
 #include "io/binary/dwarf_lines.hpp"
 #include "io/binary/split_dwarf.hpp"
+#include "io/file/privacy.hpp"
 
 namespace headroom {
 
@@ -202,8 +203,7 @@ class DebugInfo::Dwarf {
     std::string problem = files.problem;
     try {
       if (!files.supplement.empty())
-        attempt(problem,
-                [&] { supplement_.emplace(DwarfSections(supplement_image_.emplace(files.supplement))); });
+        attempt(problem, [&] { supplement_.emplace(DwarfSections(binary_.supplement_image())); });
     } catch (const InputError& error) {
       problem = error.what();
     }
@@ -272,6 +272,7 @@ class DebugInfo::Dwarf {
     const ElfImage* image = &binary_.dwarf_image();
     attempt(problem, [&] { contents.folder = linked.text_of(linked.root, dw::DW_AT_comp_dir); }, image);
     if (is_skeleton(linked)) attempt(problem, [&] { contents.split = split_units_.find(linked); });
+    if (contents.split.image) privacy_of_inputs().add(contents.split.image->path());
     const DwarfUnit& full = contents.split.unit ? *contents.split.unit : linked;
     const ElfImage* full_image = full.file->sections().info.image;
     attempt(problem, [&] { contents.name = full.text_of(full.root, dw::DW_AT_name); }, full_image);
@@ -428,7 +429,6 @@ class DebugInfo::Dwarf {
 
   const ElfFile& binary_;
   std::string problem_;
-  std::optional<ElfImage> supplement_image_;
   std::optional<DwarfFile> supplement_;
   std::optional<DwarfFile> file_;
   SplitUnitFinder split_units_;

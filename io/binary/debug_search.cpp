@@ -65,18 +65,20 @@ fs::path resolved(const fs::path& path) {
 
 class DebugFileSearch {
  public:
-  DebugFileSearch(const fs::path& binary, const fs::path& original, const FilesByName& searched)
-      : image_(binary), original_(original.empty() ? binary : original), searched_(searched) {}
+  DebugFileSearch(ElfImage binary, const fs::path& original, const FilesByName& searched)
+      : image_(std::move(binary)),
+        original_(original.empty() ? image_.path() : original),
+        searched_(searched) {}
 
-  DebugFiles find() {
+  ElfFile find() && {
     files_.original = original_;
     if (!has_dwarf(image_) || !has_symbol_table(image_)) find_separate();
     if (has_dwarf(image_)) files_.problem.clear();
-    const ElfImage dwarf = has_dwarf(image_) || files_.separate.empty() ? image_ : ElfImage(files_.separate);
+    const ElfImage& dwarf = has_dwarf(image_) || !separate_ ? image_ : *separate_;
     // Stripping can leave the link to a supplement, which is of no use alone.
     if (has_dwarf(dwarf)) find_supplement(dwarf);
     if (has_dwarf_section(dwarf, "addr")) find_split_places();  // which split DWARF cannot do without
-    return files_;
+    return {std::move(image_), std::move(files_), std::move(separate_), std::move(supplement_)};
   }
 
  private:
@@ -168,6 +170,7 @@ class DebugFileSearch {
     if (!found) found = first_sound(guessed, has_names, no_problem);
     if (found) {
       files_.separate = found->path();
+      separate_ = std::make_unique<ElfImage>(*found);
     } else if (!problem.empty() || link.name.empty()) {
       files_.problem = problem;
     } else {
@@ -192,6 +195,7 @@ class DebugFileSearch {
     std::string problem;
     if (const std::optional<ElfImage> found = first_sound(candidates, belongs, problem)) {
       files_.supplement = found->path();
+      supplement_ = std::make_unique<ElfImage>(*found);
     } else {
       files_.problem = !problem.empty()
                            ? problem
@@ -226,16 +230,18 @@ class DebugFileSearch {
   fs::path original_;
   const FilesByName& searched_;
   DebugFiles files_;
+  std::unique_ptr<ElfImage> separate_;
+  std::unique_ptr<ElfImage> supplement_;
 };
 
 }  // namespace
 
-DebugFiles find_debug_files(const fs::path& binary, const fs::path& original, const FilesByName& searched) {
-  return DebugFileSearch(binary, original, searched).find();
+ElfFile with_debug_files(ElfImage binary, const fs::path& original, const FilesByName& searched) {
+  return DebugFileSearch(std::move(binary), original, searched).find();
 }
 
-std::map<std::string, fs::path> debug_files_by_suffix(const fs::path& binary, const DebugFiles& files) {
-  const ElfFile file(binary, files);
+std::map<std::string, fs::path> debug_files_by_suffix(const ElfFile& file) {
+  const DebugFiles& files = file.debug_files();
   std::map<std::string, fs::path> by_suffix;
   if (!files.separate.empty()) by_suffix[".debug"] = files.separate;
   if (!files.supplement.empty()) by_suffix[".sup"] = files.supplement;

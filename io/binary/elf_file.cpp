@@ -31,9 +31,16 @@ std::string demangle_cpp(const std::string& name) {
 }  // namespace
 
 ElfFile::ElfFile(const fs::path& path, DebugFiles debug_files)
-    : image_(std::make_unique<ElfImage>(path)), debug_files_(std::move(debug_files)) {
+    : ElfFile(ElfImage(path), std::move(debug_files), nullptr, nullptr) {}
+
+ElfFile::ElfFile(ElfImage image, DebugFiles debug_files, std::unique_ptr<ElfImage> separate,
+                 std::unique_ptr<ElfImage> supplement)
+    : image_(std::make_unique<ElfImage>(std::move(image))),
+      debug_files_(std::move(debug_files)),
+      debug_image_(std::move(separate)),
+      supplement_image_(std::move(supplement)) {
   if (!debug_files_.separate.empty()) {
-    debug_image_ = std::make_unique<ElfImage>(debug_files_.separate);
+    if (!debug_image_) debug_image_ = std::make_unique<ElfImage>(debug_files_.separate);
     return;
   }
   try {
@@ -68,6 +75,11 @@ std::optional<FunctionSymbol> ElfFile::function_at(std::uint64_t address) const 
 
 const ElfImage& ElfFile::dwarf_image() const {
   return !has_dwarf(image()) && has_dwarf(debug_image()) ? debug_image() : image();
+}
+
+const ElfImage& ElfFile::supplement_image() const {
+  if (!supplement_image_) supplement_image_ = std::make_unique<ElfImage>(debug_files_.supplement);
+  return *supplement_image_;
 }
 
 const FunctionIndex& ElfFile::functions() const {

@@ -25,6 +25,9 @@ class ElfFile {
  public:
   /// Throws InputError for a file that is not ELF.
   explicit ElfFile(const std::filesystem::path& path, DebugFiles debug_files = {});
+  /// Of files that are open already. Debug files that are null are opened if `debug_files` names them.
+  ElfFile(ElfImage image, DebugFiles debug_files, std::unique_ptr<ElfImage> separate,
+          std::unique_ptr<ElfImage> supplement);
   ElfFile(ElfFile&&) noexcept;
   ElfFile& operator=(ElfFile&&) noexcept;
   ~ElfFile();
@@ -46,12 +49,15 @@ class ElfFile {
   const ElfImage& debug_image() const { return debug_image_ ? *debug_image_ : *image_; }
   /// Whichever of the two holds the DWARF.
   const ElfImage& dwarf_image() const;
+  /// Throws an InputError if it cannot be opened.
+  const ElfImage& supplement_image() const;
   const FunctionIndex& functions() const;
 
  private:
   std::unique_ptr<ElfImage> image_;
   DebugFiles debug_files_;
   std::unique_ptr<ElfImage> debug_image_;
+  mutable std::unique_ptr<ElfImage> supplement_image_;
   mutable std::unique_ptr<FunctionIndex> functions_;
 };
 

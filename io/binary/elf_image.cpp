@@ -2,10 +2,11 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELF.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <lzma.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/base/error.hpp"
 #include "io/binary/llvm_errors.hpp"
@@ -143,14 +144,35 @@ void ElfImage::with_elf(const auto& read) const {
 }
 
 ElfImage::ElfImage(const std::filesystem::path& path) : path_(path) {
-  if (!has_elf_header(InputFile(path).read(0, sizeof(elf::Elf64_Ehdr))))
+  const InputFile file(path);
+  if (!has_elf_header(file.read(0, sizeof(elf::Elf64_Ehdr))))
     throw InputError("{} is not an ELF file; expected a compiled program or shared library", path.string());
-  auto mapping =
-      llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!mapping) throw InputError("cannot read {}: {}", path.string(), mapping.getError().message());
-  contents_ = (*mapping)->getBuffer();
-  mapping_ = std::move(*mapping);
+  mapping_ = file.map();
+  contents_ = {static_cast<const char*>(mapping_.get()), file.size()};
   read_tables();
+}
+
+std::optional<ElfImage> ElfImage::at(const std::filesystem::path& path) {
+  if (std::error_code unreachable; !std::filesystem::is_regular_file(path, unreachable)) return std::nullopt;
+  try {
+    return ElfImage(path);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+bool ElfImage::equals(const ElfImage& other) const {
+  if (std::error_code gone; std::filesystem::equivalent(path_, other.path_, gone)) return true;
+  constexpr std::size_t step_bytes = 1 << 20;
+  bool is_equal = contents_.size() == other.contents_.size();
+  for (std::size_t offset = 0; is_equal && offset < contents_.size(); offset += step_bytes) {
+    const std::array pieces{contents_.substr(offset, step_bytes), other.contents_.substr(offset, step_bytes)};
+    is_equal = pieces[0] == pieces[1];
+    // Most of a large file is never needed again.
+    for (const std::string_view piece : pieces)
+      ::madvise(const_cast<char*>(piece.data()), piece.size(), MADV_DONTNEED);
+  }
+  return is_equal;
 }
 
 std::optional<ElfImage> ElfImage::embedded_image() const {

@@ -51,7 +51,11 @@ struct LoadedPointer {
 class ElfImage {
  public:
   explicit ElfImage(const std::filesystem::path& path);
+  /// None where the constructor would throw.
+  static std::optional<ElfImage> at(const std::filesystem::path& path);
 
+  /// Byte for byte. Neither may be an embedded image.
+  bool equals(const ElfImage& other) const;
   /// The symbols that a stripped file keeps in .gnu_debugdata (MiniDebugInfo). None if it has no such
   /// section; throws InputError if that is damaged.
   std::optional<ElfImage> embedded_image() const;

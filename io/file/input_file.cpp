@@ -1,6 +1,7 @@
 #include "io/file/input_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,12 @@ std::string InputFile::read(std::uint64_t offset, std::uint64_t count) const {
   std::string bytes(offset < size_ ? std::min(count, size_ - offset) : 0, '\0');
   bytes.resize(read_into(offset, bytes));
   return bytes;
+}
+
+std::shared_ptr<const void> InputFile::map() const {
+  void* bytes = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+  if (bytes == MAP_FAILED) throw InputError("cannot read {}: {}", path_.string(), std::strerror(errno));
+  return {bytes, [size = size_](void* mapped) { ::munmap(mapped, size); }};
 }
 
 std::string read_file(const std::filesystem::path& path, std::uint64_t limit_bytes) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -21,6 +22,8 @@ class InputFile {
   std::size_t read_into(std::uint64_t offset, std::span<char> buffer) const;
   /// At most `count` bytes.
   std::string read(std::uint64_t offset, std::uint64_t count) const;
+  /// All of a file that is not empty, mapped for reading. It outlives this object.
+  std::shared_ptr<const void> map() const;
 
  private:
   std::filesystem::path path_;

@@ -121,8 +121,9 @@ std::vector<RunInput> runs_of_argument(const fs::path& path, const ImporterList&
 
 Importers::Importers(const AnalysisOptions& options) : options_(options) {
   // The first that recognises an input takes it.
-  for (const auto make : {perf::importer, ovni::importer, ear::importer, paraver::importer, store_importer,
-                          maqao::importer, gpu::importer, vtune::importer})
+  importers_.push_back(perf::importer(options.filter, [this]() -> Binaries& { return binaries(); }));
+  for (const auto make : {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer,
+                          gpu::importer, vtune::importer})
     importers_.push_back(make());
 }
 
@@ -151,6 +152,8 @@ void Importers::read_beside(const RunInput& run, Measurement& into) {
 SearchFolders& Importers::search_folders() {
   return search_folders_ ? *search_folders_ : search_folders_.emplace(options_.search_folders);
 }
+
+Binaries& Importers::binaries() { return binaries_ ? *binaries_ : binaries_.emplace(search_folders()); }
 
 std::vector<RunInput> Importers::discover(const Texts& arguments) {
   std::vector<RunInput> all;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/binary/binaries.hpp"
 #include "io/file/search_folders.hpp"
 #include "io/importer/importer.hpp"
 
@@ -29,10 +30,14 @@ class Importers {
 
   /// Where binaries and sources are looked for.
   SearchFolders& search_folders();
+  /// Those that this rank has open.
+  Binaries& binaries();
+  void close_binaries() { binaries_.reset(); }
 
  private:
   const AnalysisOptions& options_;
   std::optional<SearchFolders> search_folders_;
+  std::optional<Binaries> binaries_;
   std::vector<std::unique_ptr<Importer>> importers_;
 };
 

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 
+#include "io/binary/elf_image.hpp"
 #include "io/perf/frame_state.hpp"
 
 // Unwinding of a sampled stack dump by a binary's call frame information (.eh_frame or .debug_frame).
@@ -14,7 +16,8 @@ namespace headroom::perf {
 class CallFrames {
  public:
   /// A file that is missing or has no such information gives no rules.
-  explicit CallFrames(const std::filesystem::path& binary);
+  explicit CallFrames(std::optional<ElfImage> binary);
+  explicit CallFrames(const std::filesystem::path& binary) : CallFrames(ElfImage::at(binary)) {}
   ~CallFrames();
 
   /// Turns `frame`, whose code lies at `file_offset`, into its caller's.

@@ -105,7 +105,8 @@ void read_features(const InputFile& file, std::uint64_t table_offset, std::uint6
 }
 
 Header read_file_header(const fs::path& path) {
-  const InputFile file(path);
+  const auto opened = std::make_shared<const InputFile>(path);
+  const InputFile& file = *opened;
   const std::string start = file.read(0, file_header_bytes);
   if (start.starts_with(swapped_magic))
     throw InputError("{} was recorded on a big-endian machine, which headroom cannot read", path.string());
@@ -114,7 +115,7 @@ Header read_file_header(const fs::path& path) {
   Header header;
   if (cursor.u64() == pipe_header_bytes) {
     header.is_pipe = true;
-    header.sections.push_back({path, pipe_header_bytes, file.size()});
+    header.sections.push_back({path, pipe_header_bytes, file.size(), opened});
     return header;
   }
   const std::uint64_t attribute_entry_bytes = cursor.u64();
@@ -122,7 +123,8 @@ Header read_file_header(const fs::path& path) {
   const Extent data(cursor);
   if (data.offset > file.size()) throw Damage("its records start past its end");
   header.is_cut_short = data.size == 0 || data.size > file.size() - data.offset;
-  header.sections.push_back({path, data.offset, header.is_cut_short ? file.size() : data.offset + data.size});
+  header.sections.push_back(
+      {path, data.offset, header.is_cut_short ? file.size() : data.offset + data.size, opened});
   cursor.bytes(16);  // an unused section
   if (!header.is_cut_short) read_features(file, data.offset + data.size, cursor.u64(), header);
   return header;

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/file/input_file.hpp"
 #include "io/perf/events.hpp"
 
 // A perf.data file is a header, the events' attributes, the records, and "features" that describe the
@@ -38,6 +40,7 @@ struct RecordSection {
   std::filesystem::path file;
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
+  std::shared_ptr<const InputFile> opened;  ///< null for the many files of the directory layout
 };
 
 struct Header {

@@ -9,6 +9,7 @@
 #include "analysis/base/error.hpp"
 #include "io/file/paths.hpp"
 #include "io/perf/header.hpp"
+#include "io/perf/rank_files.hpp"
 #include "io/recording/layout.hpp"
 #include "io/text/letter_case.hpp"
 
@@ -152,7 +153,10 @@ std::vector<RunInput> find_perf_runs(const fs::path& path) {
 
 class PerfImporter : public Importer {
  public:
-  PerfImporter() : Importer({"perf", "a folder from 'headroom record', perf.data", Content::samples}) {}
+  PerfImporter(const SampleFilter& filter, std::function<Binaries&()> binaries)
+      : Importer({"perf", "a folder from 'headroom record', perf.data", Content::samples}),
+        filter_(filter),
+        binaries_(std::move(binaries)) {}
 
   std::vector<RunInput> detect(const std::filesystem::path& path) override { return find_perf_runs(path); }
   std::string_view options(const RunInput&) const override {
@@ -160,11 +164,19 @@ class PerfImporter : public Importer {
            "cpus";
   }
   std::vector<InputPart> parts(const RunInput& run) const override { return run.files; }
-  void read(const RunInput&, const InputPart&, Measurement&) override {}
+  void read(const RunInput&, const InputPart& part, Measurement& into) override {
+    read_rank_files(part, filter_, binaries_(), into);
+  }
+
+ private:
+  const SampleFilter& filter_;
+  std::function<Binaries&()> binaries_;
 };
 
 }  // namespace
 
-std::unique_ptr<Importer> importer() { return std::make_unique<PerfImporter>(); }
+std::unique_ptr<Importer> importer(const SampleFilter& filter, std::function<Binaries&()> binaries) {
+  return std::make_unique<PerfImporter>(filter, std::move(binaries));
+}
 
 }  // namespace headroom::perf

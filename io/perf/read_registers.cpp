@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "io/perf/byte_cursor.hpp"
-#include "io/perf/record_stream.hpp"
 
 namespace headroom::perf {
 namespace {
@@ -51,51 +50,55 @@ std::vector<bool> main_events(const Survey& survey) {
 
 }  // namespace
 
-bool may_hold_loop_evidence(const std::filesystem::path& path) {
-  const Header header = read_header(path);
-  return header.is_pipe || std::ranges::any_of(header.events.all(), [](const Event& event) {
-           return has_registers(event, x86_register_mask) || counted_by(event) == Counted::instructions;
-         });
+bool RegisterReader::finds_any_in(const Survey& survey) {
+  return std::ranges::any_of(survey.header.events.all(), [](const Event& event) {
+    return has_registers(event, x86_register_mask) || counted_by(event) == Counted::instructions;
+  });
 }
 
-std::optional<RegisterSample> PlacedSample::registers(std::uint64_t address, bool is_aarch64) const {
+RegisterReader::RegisterReader(const Survey& survey, std::function<Binary&(const MappedFile&)> binary_of,
+                               CodeSampleSink sink)
+    : survey_(survey),
+      binary_of_(std::move(binary_of)),
+      sink_(std::move(sink)),
+      is_main_event_(main_events(survey)),
+      binaries_(survey.files.size()) {}
+
+void RegisterReader::operator()(const Sample& sample, const Mapping& mapping) {
+  const Binary*& binary = binaries_[mapping.file];
+  if (!binary) binary = &binary_of_(survey_.files[mapping.file]);
+  if (!binary->elf) return;
+  const auto address = binary->elf->address_of_offset(sample.ip - mapping.begin + mapping.file_offset);
+  if (!address) return;
+  const bool is_aarch64 = binary->elf->image().architecture() == "aarch64";
+  sink_({.code = {binary->id, *address},
+         .tid = sample.tid,
+         .period = sample.period,
+         .counted = counted_by(survey_.header.events.all()[sample.event]),
+         .is_of_main_event = is_main_event_[sample.event],
+         .registers = read_registers(sample, *address, is_aarch64) ? &registers_ : nullptr,
+         .stack = sample.user_stack.substr(0, most_stack_bytes)});
+}
+
+bool RegisterReader::read_registers(const Sample& sample, std::uint64_t address, bool is_aarch64) {
   // With a precise event, the address is of an earlier instruction than the registers.
   constexpr std::uint64_t precise_flags = 3U << 15;
+  const Event& event = survey_.header.events.all()[sample.event];
   if (sample.user_registers.empty() || (event.flags & precise_flags) != 0 ||
       !has_registers(event, is_aarch64 ? arm_register_mask : x86_register_mask))
-    return std::nullopt;
-  RegisterSample result{address, sample.ip - address, sample.time_ns,
-                        std::vector<std::uint64_t>(is_aarch64 ? 32 : 16)};
-  for (unsigned number = 0; number < result.registers.size(); ++number) {
+    return false;
+  registers_.address = address;
+  registers_.load_bias = sample.ip - address;
+  registers_.time_ns = sample.time_ns;
+  registers_.registers.resize(is_aarch64 ? 32 : 16);
+  for (unsigned number = 0; number < registers_.registers.size(); ++number) {
     const unsigned bit = is_aarch64 ? number : x86_register_bits[number];
     const auto place =
         static_cast<std::size_t>(std::popcount(event.user_register_mask & ((std::uint64_t{1} << bit) - 1)));
-    result.registers[number] = ByteCursor(sample.user_registers.substr(8 * place)).u64();
+    registers_.registers[number] = ByteCursor(sample.user_registers.substr(8 * place)).u64();
   }
-  result.stack_pointer = result.registers[is_aarch64 ? 31 : 4];
-  return result;
-}
-
-std::string_view PlacedSample::top_of_stack() const { return sample.user_stack.substr(0, most_stack_bytes); }
-
-void for_each_placed_sample(const Survey& survey, const std::function<void(const PlacedSample&)>& visit) {
-  const std::vector<bool> is_main = main_events(survey);
-  std::uint64_t position = 0;
-  const auto note = [&](const Record& record) {
-    ++position;
-    if (record.type != PERF_RECORD_SAMPLE) return;
-    const Sample sample = survey.header.events.parse_sample(record.body);
-    const Mapping* mapping =
-        survey.address_spaces.find(sample.pid, sample.ip, survey.has_times ? sample.time_ns : position);
-    if (!mapping) return;
-    const Event& event = survey.header.events.all()[sample.event];
-    visit({sample,
-           event,
-           {mapping->file, sample.ip - mapping->begin + mapping->file_offset},
-           counted_by(event),
-           is_main[sample.event]});
-  };
-  for (const RecordSection& section : survey.header.sections) for_each_record(section, note);
+  registers_.stack_pointer = registers_.registers[is_aarch64 ? 31 : 4];
+  return true;
 }
 
 }  // namespace headroom::perf

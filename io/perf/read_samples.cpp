@@ -87,9 +87,6 @@ class Thinning {
     until_next_ = stride_;
     return true;
   }
-  TimedSample taken(const Sample& sample, std::uint32_t leaf) const {
-    return {sample.pid, sample.tid, leaf, sample.time_ns, sample.period * stride_};
-  }
 
  private:
   std::uint64_t stride_ = 1;
@@ -133,19 +130,18 @@ struct ThreadTally {
 
 class SampleCounter {
  public:
-  SampleCounter(const Survey& survey, const CallFramesOf& call_frames_of,
-                const std::optional<std::vector<TimeSpan>>& windows, Samples& samples)
+  SampleCounter(const Survey& survey, const SampleRequest& request, Samples& samples)
       : survey_(survey),
-        windows_(windows),
+        request_(request),
         samples_(samples),
         roles_(assign_roles(survey, samples)),
-        resolver_(survey, call_frames_of, samples),
+        resolver_(survey, request.call_frames_of, samples),
         thinning_(survey.header.events.all()) {
-    constexpr std::uint64_t most_timed_samples = 250'000;  // 8 MB; a thread's quarter of an hour
-    std::uint64_t all_samples = 0;
-    for (const Weight& total : survey.event_totals) all_samples += total.samples;
-    if (const std::uint64_t taken = all_samples / thinning_.stride(); taken <= most_timed_samples)
-      samples.timed.emplace().reserve(taken);
+    if (request.wants_timeline && samples.unit == PeriodUnit::nanoseconds && survey.has_times)
+      samples.timeline = std::make_unique<SampleLog>();
+    if (!request.wants_log) return;
+    samples.log = std::make_unique<SampleLog>();
+    samples.stack_log = std::make_unique<SampleLog>();
   }
 
   void read(const RecordSection& section) {
@@ -198,17 +194,19 @@ class SampleCounter {
 
   void count(const Record& record) {
     const Sample sample = survey_.header.events.parse_sample(record.body);
+    const std::uint64_t time = survey_.has_times ? sample.time_ns : position_;
+    if (request_.visit) {
+      if (const Mapping* mapping = resolver_.mapping_at(sample.pid, sample.ip, time))
+        request_.visit(sample, *mapping);
+    }
     const Role role = roles_[sample.event];
     if (role == Role::unused) return;
     ThreadTally& thread = thread_at(sample.pid, sample.tid, sample.time_ns);
-    const bool is_timed = samples_.timed && role == Role::weighs && thinning_.takes_next();
-    if (windows_) {
-      const auto window = std::ranges::lower_bound(*windows_, sample.time_ns, {}, &TimeSpan::end_ns);
-      if (window == windows_->end() || sample.time_ns < window->begin_ns) return;
-    }
+    const bool is_timed = samples_.timeline && role == Role::weighs && thinning_.takes_next();
+    const auto pause = std::ranges::lower_bound(request_.pauses, sample.time_ns, {}, &TimeSpan::end_ns);
+    if (pause != request_.pauses.end() && pause->begin_ns <= sample.time_ns) return;
     const bool is_in_kernel = was_in_kernel(record);
-    const std::uint64_t time = survey_.has_times ? sample.time_ns : position_;
-    std::uint64_t callers = 0;
+    std::uint32_t callers = 0;
     if (role == Role::carries_stacks || samples_.stack_source == StackSource::unwound) {
       callers = resolver_.callers_from_dump(sample, is_in_kernel, time);
     } else if (samples_.stack_source == StackSource::frame_pointers) {
@@ -216,10 +214,16 @@ class SampleCounter {
     }
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
     const std::uint32_t leaf = resolver_.leaf(sample, is_in_kernel, time);
-    if (is_timed) samples_.timed->push_back(thinning_.taken(sample, leaf));
+    if (is_timed)
+      samples_.timeline->add(
+          {sample.pid, sample.tid, leaf, 0, sample.time_ns, sample.period * thinning_.stride()});
+    if (request_.wants_log)
+      (role == Role::weighs ? samples_.log : samples_.stack_log)
+          ->add({sample.pid, sample.tid, leaf, callers, sample.time_ns, sample.period});
     if (leaf >= latest_by_leaf_.size()) latest_by_leaf_.resize(leaf + 1);
     LatestCount& latest = latest_by_leaf_[leaf];
-    if (const std::uint64_t stack = callers << 32 | leaf; latest.counts != &counts || latest.stack != stack)
+    if (const std::uint64_t stack = std::uint64_t{callers} << 32 | leaf;
+        latest.counts != &counts || latest.stack != stack)
       std::exchange(latest, {&counts, stack}).settle();
     latest.weight += {1, sample.period};
   }
@@ -255,7 +259,7 @@ class SampleCounter {
   }
 
   const Survey& survey_;
-  const std::optional<std::vector<TimeSpan>>& windows_;
+  const SampleRequest& request_;
   Samples& samples_;
   std::vector<Role> roles_;
   StackResolver resolver_;
@@ -289,28 +293,7 @@ void describe_ending(const Survey& survey, Samples& samples) {
 
 }  // namespace
 
-void replay_samples(const Survey& survey, Samples& samples,
-                    const std::function<void(const TimedSample&)>& visit) {
-  if (!survey.has_times) return;
-  if (samples.timed) {
-    for (const TimedSample& sample : *samples.timed) visit(sample);
-    return;
-  }
-  const std::vector<Role> roles = assign_roles(survey, samples);
-  StackResolver resolver(survey, nullptr, samples);
-  Thinning thinning(survey.header.events.all());
-  for (const RecordSection& section : survey.header.sections) {
-    for_each_record(section, [&](const Record& record) {
-      if (record.type != PERF_RECORD_SAMPLE || !thinning.takes_next()) return;
-      const Sample sample = survey.header.events.parse_sample(record.body);
-      if (roles[sample.event] == Role::weighs)
-        visit(thinning.taken(sample, resolver.leaf(sample, was_in_kernel(record), sample.time_ns)));
-    });
-  }
-}
-
-Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of,
-                     const std::optional<std::vector<TimeSpan>>& windows) {
+Samples read_samples(const Survey& survey, const SampleRequest& request) {
   Samples samples{.files = survey.files,
                   .processes = survey.processes,
                   .records = survey.records,
@@ -321,7 +304,7 @@ Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of,
     samples.events.push_back({events[index].name, survey.event_totals[index]});
   describe_ending(survey, samples);
 
-  SampleCounter counter(survey, call_frames_of, windows, samples);
+  SampleCounter counter(survey, request, samples);
   for (const RecordSection& section : survey.header.sections) counter.read(section);
   counter.finish();
   return samples;

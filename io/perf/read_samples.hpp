@@ -6,15 +6,19 @@
 
 namespace headroom::perf {
 
-/// The second pass over a recording. The profile is weighed by the fastest clock event, else by cycles, else
-/// by the event with the most samples. Stacks come from that event, else from a clock with stack dumps.
-/// With `windows`, sorted and on the recording's clock, samples at other times are left out.
-Samples read_samples(const Survey& survey, const CallFramesOf& call_frames_of,
-                     const std::optional<std::vector<TimeSpan>>& windows = std::nullopt);
+struct SampleRequest {
+  CallFramesOf call_frames_of;
+  std::vector<TimeSpan> pauses;  ///< sorted, and on the recording's clock; their samples are left out
+  bool wants_timeline = false;   ///< fills Samples::timeline
+  bool wants_log = false;        ///< fills Samples::log
+  /// Sees the samples of all events in mapped code, in file order, also in pauses. That is the order of time
+  /// for the samples that one thread takes on one CPU.
+  std::function<void(const Sample&, const Mapping&)> visit;
+};
 
-/// For what depends on both a sample's time and its function: visits the samples that weigh the profile, and
-/// maybe those outside the windows. It takes a third pass if they were too many to keep in `samples`.
-void replay_samples(const Survey& survey, Samples& samples,
-                    const std::function<void(const TimedSample&)>& visit);
+/// The second and last pass over a recording. The profile is weighed by the fastest clock event, else by
+/// cycles, else by the event with the most samples. Stacks come from that event, else from a clock with stack
+/// dumps. Times are on the recording's clock.
+Samples read_samples(const Survey& survey, const SampleRequest& request);
 
 }  // namespace headroom::perf

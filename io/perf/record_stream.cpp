@@ -89,14 +89,14 @@ class Unpacker {
 }  // namespace
 
 std::string for_each_record(const RecordSection& section, const Visit& visit) {
-  const InputFile file(section.file);
-  std::vector<char> buffer(buffer_bytes);
+  const auto file = section.opened ? section.opened : std::make_shared<const InputFile>(section.file);
+  std::vector<char> buffer(std::min<std::uint64_t>(buffer_bytes, section.end - section.begin));
   std::optional<Unpacker> unpacker;
   std::uint64_t offset = section.begin;
   try {
     while (offset < section.end) {
       const std::uint64_t wanted = std::min<std::uint64_t>(buffer.size(), section.end - offset);
-      std::string_view rest(buffer.data(), file.read_into(offset, {buffer.data(), wanted}));
+      std::string_view rest(buffer.data(), file->read_into(offset, {buffer.data(), wanted}));
       if (!first_record(rest)) throw Damage("the last record is cut off");
       while (const std::optional<Record> record = first_record(rest)) {
         if (record->type == compressed_record || record->type == compressed2_record) {

@@ -9,9 +9,10 @@ namespace headroom {
 
 std::vector<SampledBinary> sampled_binaries(const std::filesystem::path& perf_data) {
   std::list<perf::CallFrames> opened;
-  const Samples samples = perf::read_samples(perf::survey_recording(perf_data), [&](const MappedFile& file) {
-    return file.is_on_disk() ? &opened.emplace_back(file.path) : nullptr;
-  });
+  const Samples samples =
+      perf::read_samples(perf::survey_recording(perf_data), {[&](const MappedFile& file) {
+                           return file.is_on_disk() ? &opened.emplace_back(file.path) : nullptr;
+                         }});
   std::set<std::uint32_t> used;
   for (const Location& location : samples.locations) used.insert(location.file);
   std::vector<SampledBinary> binaries;

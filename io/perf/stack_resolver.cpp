@@ -26,10 +26,8 @@ StackResolver::StackResolver(const Survey& survey, CallFramesOf call_frames_of, 
       mappings_(std::size_t{1} << cache_bits),
       locations_by_file_(survey.files.size()),
       call_frames_by_file_(survey.files.size()) {
-  if (samples_.locations.empty()) {
-    samples_.locations = {{.file = unknown_file}, {.file = kernel_file}, {.file = truncation_file}};
-    index_of_path();
-  }
+  samples_.locations = {{.file = unknown_file}, {.file = kernel_file}, {.file = truncation_file}};
+  index_of_path();
   for (std::uint32_t index = 0; const Location& known : samples_.locations)
     locations_by_file_[known.file][known.offset] = index++;
 }

@@ -24,6 +24,7 @@ class StackResolver {
  public:
   StackResolver(const Survey& survey, CallFramesOf call_frames_of, Samples& samples);
 
+  const Mapping* mapping_at(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   std::uint32_t leaf(const Sample& sample, bool is_in_kernel, std::uint64_t time);
   /// A frame-pointer chain turns to junk in code built without them, so it ends at the first unmapped
   /// address.
@@ -39,7 +40,6 @@ class StackResolver {
     std::size_t operator()(const std::vector<std::uint32_t>& path) const;
   };
 
-  const Mapping* mapping_at(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   std::uint32_t locate(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
   Unwound step(const Location& location, FrameState& frame);
   /// Of `path_`. Recursion through several call sites makes nearly every stack a new one, so after some

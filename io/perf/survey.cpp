@@ -239,11 +239,4 @@ Survey survey_recording(const std::filesystem::path& path) {
   return survey;
 }
 
-const Survey& LatestSurvey::of(const std::filesystem::path& path) {
-  if (survey_ && path == path_) return *survey_;
-  survey_.reset();
-  path_ = path;
-  return survey_.emplace(survey_recording(path));
-}
-
 }  // namespace headroom::perf

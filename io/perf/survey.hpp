@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,16 +37,5 @@ struct Survey {
 };
 
 Survey survey_recording(const std::filesystem::path& path);
-
-/// Spares a pass over a file that is read again, with no other in between.
-class LatestSurvey {
- public:
-  /// Valid until the next call.
-  const Survey& of(const std::filesystem::path& path);
-
- private:
-  std::filesystem::path path_;
-  std::optional<Survey> survey_;
-};
 
 }  // namespace headroom::perf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "analysis/base/table.hpp"
@@ -11,7 +12,22 @@ namespace headroom {
 
 inline constexpr int store_format_version = 1;
 
-/// The bytes of a store. Equal tables give equal bytes.
+/// Makes the bytes of a store. Equal calls give equal bytes.
+class StoreWriter {
+ public:
+  StoreWriter();
+  ~StoreWriter();
+
+  void add(const Table& table);
+  /// For a table that is too large to hold whole, and was added without columns.
+  void add_to_last_table(const Column& column);
+  std::string bytes();
+
+ private:
+  struct File;
+  std::unique_ptr<File> file_;
+};
+
 std::string store_bytes(const Tables& tables);
 
 /// Whether the file starts with HDF5's signature.

@@ -121,7 +121,7 @@ void Archive::add(const std::string& path, const std::string& build_id) const {
           : copy_build(source, target, build_id) || copy_build(path, target, build_id);
   // While another rank is copying the binary, it is not there yet, and that rank will do this.
   if (fs::exists(target)) {
-    for (const auto& [suffix, file] : debug_files_by_suffix(target, find_debug_files(target, path)))
+    for (const auto& [suffix, file] : debug_files_by_suffix(with_debug_files(ElfImage(target), path)))
       copy_once(file, target.string() + suffix, [] { return true; });
   }
   if (!is_kept) {

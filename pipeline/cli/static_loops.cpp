@@ -19,7 +19,7 @@ namespace headroom {
 namespace {
 
 ElfFile open_for_loops(const StaticLoopsRequest& request) {
-  ElfFile file(request.binary, find_debug_files(request.binary));
+  ElfFile file = with_debug_files(ElfImage(request.binary));
   const std::string path = request.binary.string();
   const std::string architecture = file.architecture();
   if (architecture != "x86_64" && architecture != "aarch64")

@@ -9,7 +9,7 @@
 #include "io/importer/trace_importer.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
-#include "stages/deal.hpp"
+#include "pipeline/parallel/share_work.hpp"
 
 // A file of text is read in rounds. In each, the ranks parse pieces of it and then hand the records to their
 // owners, so no rank holds more than a piece's worth of others' records. The owners put the pieces in the

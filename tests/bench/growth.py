@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
 """How the time and memory of `headroom analyze` grow when its input is ten times the usual size.
 
-Usage: growth.py HEADROOM FOLDER [files|runs|binary|trace]... -- PROGRAM ARGUMENT...
+Usage: growth.py HEADROOM FOLDER [files|runs|binary|trace|sharing|mpi]... -- PROGRAM ARGUMENT...
 
 PROGRAM is recorded once, and should run for a second or two. Its files stand for every rank and run. For
 `binary`, the words after -- are C++ sources and flags for the compiler, and $ARGUMENTS holds those of the
 program.
+
+`sharing` analyses 100 runs, and a run of 5,000 ranks, on one, two and four ranks. `mpi` gives the cost of the
+files of one real MPI rank, from the demo. Both also measure the build that $BASELINE names, in turns.
 """
 
 import json
@@ -16,30 +19,33 @@ import sys
 from pathlib import Path
 from typing import Callable
 
-from views import measure, write_mpi_trace
+from views import Cost, measure, median_cost, run, write_mpi_trace
 
 
 class Growth:
     def __init__(self, headroom: Path, folder: Path, program: list[str]) -> None:
         self.headroom, self.folder, self.program = headroom, folder, program
 
-    def recorded(self, name: str, program: list[str]) -> Path:
+    def recorded(self, name: str, program: list[str], ranks: int = 1) -> Path:
         if not (self.folder / name).exists():
-            subprocess.run([self.headroom, "record", "-o", self.folder / name, "--", *program], check=True,
-                           stdout=subprocess.DEVNULL)
+            headroom = ["mpirun", "-np", ranks, self.headroom] if ranks > 1 else [self.headroom]
+            run([*headroom, "record", "-o", self.folder / name, "--", *program])
         return self.folder / name
 
-    def run_of(self, ranks: int, name: str) -> Path:
-        one, run = self.recorded("one", self.program), self.folder / name
-        shutil.rmtree(run, ignore_errors=True)
-        shutil.copytree(one / "binaries", run / "binaries", copy_function=os.link)
+    def run_of(self, ranks: int, name: str, one: Path | None = None) -> Path:
+        one, copy = one or self.recorded("one", self.program), self.folder / name
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(one / "binaries", copy / "binaries", copy_function=os.link)
         side_file = json.loads((one / "rank0.json").read_text())
         for rank in range(ranks):
             for suffix in ("data", "probe"):
-                os.link(one / f"rank0.{suffix}", run / f"rank{rank}.{suffix}")
+                os.link(one / f"rank0.{suffix}", copy / f"rank{rank}.{suffix}")
             place = {"rank": rank, "ranks": ranks, "host": f"node{rank // 64}", "affinity": str(rank % 64)}
-            (run / f"rank{rank}.json").write_text(json.dumps(side_file | place))
-        return run
+            (copy / f"rank{rank}.json").write_text(json.dumps(side_file | place))
+        return copy
+
+    def many_runs(self, count: int) -> list[Path]:
+        return [self.run_of(1 + index % 8, f"run-{index}") for index in range(count)]
 
     def with_copies(self, megabytes: int) -> Path:
         """A binary of this size, from copies of one object file; eight of them run."""
@@ -73,8 +79,7 @@ class Growth:
         self.compare("rank files", 410, lambda ranks: [self.run_of(ranks, f"ranks-{ranks}")], 4096)
 
     def runs(self) -> None:
-        self.compare("runs", 10,
-                     lambda count: [self.run_of(1 + run % 8, f"run-{run}") for run in range(count)])
+        self.compare("runs", 10, self.many_runs)
 
     def binary(self) -> None:
         arguments = os.environ.get("ARGUMENTS", "").split()
@@ -84,6 +89,29 @@ class Growth:
     def trace(self) -> None:
         self.compare("MB of trace", 500, lambda size: [write_mpi_trace(self.folder / "t.prv", size)])
 
+    def in_turns(self, cases: list[tuple[list[Path], int]]) -> dict[Path, list[Cost]]:
+        """For each build, the median cost of analysing each case's inputs on its number of ranks."""
+        builds = [Path(name) for name in (os.environ.get("BASELINE"), self.headroom) if name]
+        turns = [{build: [measure([build, "analyze", *inputs, "-o", self.folder / "results.h5"], self.folder,
+                                  ranks) for inputs, ranks in cases] for build in builds}
+                 for _ in range(int(os.environ.get("TURNS", 3)))]
+        return {build: [median_cost(costs) for costs in zip(*(turn[build] for turn in turns))]
+                for build in builds}
+
+    def sharing(self) -> None:
+        """Waiting ranks spin, so only the wall time tells. It includes the start of MPI."""
+        for title, inputs in ("100 runs", self.many_runs(100)), ("5,000 ranks", [self.run_of(5000, "ranks")]):
+            for build, (one, two, four) in self.in_turns([(inputs, 1), (inputs, 2), (inputs, 4)]).items():
+                print(f"{title}, {build}: one rank {one.wall_s:.1f} s, two {two.wall_s:.1f} s "
+                      f"({one.wall_s / two.wall_s:.2f}x faster); the largest of one, two and four ranks "
+                      f"{one.memory_mb:.0f}, {two.memory_mb:.0f} and {four.memory_mb:.0f} MB", flush=True)
+
+    def mpi(self) -> None:
+        one = self.recorded("mpi", [str(self.headroom.with_name("headroom-demo"))], ranks=2)
+        cases = [([self.run_of(ranks, f"mpi-{ranks}", one)], 1) for ranks in (1024, 2048)]
+        for build, (fewer, more) in self.in_turns(cases).items():
+            print(f"one more MPI rank, {build}: {(more.cpu_s - fewer.cpu_s) / 1.024:.2f} ms", flush=True)
+
 
 def main() -> None:
     if "--" not in sys.argv[3:]:
@@ -91,9 +119,8 @@ def main() -> None:
     mark = sys.argv.index("--")
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     growth = Growth(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), sys.argv[mark + 1:])
-    parts = {"files": growth.files, "runs": growth.runs, "binary": growth.binary, "trace": growth.trace}
     for part in sys.argv[3:mark] or ["files", "runs", "trace"]:
-        parts[part]()
+        getattr(growth, part)()
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from harness import HEADROOM, analyze, headroom, run
+from harness import HEADROOM, analyze, headroom, run, table
 from perf_data import Recording
 
 
@@ -39,6 +41,34 @@ def test_each_rank_reads_only_its_share(program, tmp_path):
     files_read = [int(count) / file_bytes for count in re.findall(r"rchar: (\d+)", result.stdout)]
     # Two files a rank, and two passes over each.
     assert files_read == pytest.approx([4] * 4, abs=0.6)
+
+
+@pytest.mark.parametrize("options", [[], ["--rank", "1"], ["--from", "0.1", "--usage", "ok,ideal,over"]])
+def test_a_file_is_read_twice_and_a_binary_is_opened_once(program, tmp_path, options):
+    """The first run has stacks and registers, and the second has a long timeline."""
+    real = shutil.copytree(Path(__file__).parent / "fixtures" / "version-1" / "perf", tmp_path / "real")
+    Recording(program).sample(300_000, "in_triad").end(900).write(tmp_path / "long" / "rank0.data")
+    run(["strace", "-y", "-e", "trace=openat,read,pread64", "-s", 0, "-o", tmp_path / "calls",
+         HEADROOM, "analyze", real, tmp_path / "long", *options, "-o", tmp_path / "results.h5"])
+    assert table(tmp_path / "results.h5", "loop_estimates")
+    calls = (tmp_path / "calls").read_text()
+    opened = Counter(re.findall(r"^openat.* = \d+<(.*)>$", calls, re.M))
+    assert [opened[str(path)] for path in (*real.glob("binaries/*"), program.path)] == [1, 1]
+    read: Counter[str] = Counter()
+    for path, count in re.findall(r"^p?read\d*\(\d+<(.*?)>.* = (\d+)$", calls, re.M):
+        read[path] += int(count)
+    for path in tmp_path.glob("*/rank*"):
+        # Records that straddle two blocks are read again.
+        assert 1 <= read[str(path)] / path.stat().st_size < 2.05, path
+
+
+def test_a_timeline_of_many_ranks_is_the_same_whichever_rank_sums_it(program, tmp_path):
+    for rank in range(1100):
+        recording = Recording(program).sample(3 + rank % 5, "in_triad", time_ms=5 + rank % 11)
+        recording.end(20).write(tmp_path / "run" / f"rank{rank}.data")
+    one, three = (analyze(tmp_path / str(ranks), tmp_path / "run", ranks=ranks) for ranks in (1, 3))
+    assert one.read_bytes() == three.read_bytes()
+    assert {row["track"] for row in table(one, "timeline")} == {f"ranks {r}-{r + 1}" for r in range(0, 1100, 2)}
 
 
 def test_a_failure_on_one_rank_ends_all_with_one_message(study, on_one_rank, tmp_path):

@@ -40,7 +40,7 @@
 #include "io/text/user_text.hpp"
 #include "pipeline/cli/nightly.hpp"
 #include "pipeline/cli/static_loops.hpp"
-#include "pipeline/parallel/readers.hpp"
+#include "pipeline/parallel/analyse_runs.hpp"
 #include "pipeline/parallel/stream_reading.hpp"
 #include "pipeline/parallel/views.hpp"
 #include "stages/stages.hpp"
@@ -80,9 +80,10 @@ void fuzz_samples(const std::string& path) {
   if (is_thorough) return fuzz_runs(path);
   const perf::Survey survey = perf::survey_recording(path);
   perf::CallFrames frames("program/solver");
-  Samples samples = perf::read_samples(survey, [&](const MappedFile&) { return &frames; });
-  perf::replay_samples(survey, samples, [](const TimedSample&) {});
-  perf::for_each_placed_sample(survey, [](const perf::PlacedSample& sample) { sample.registers(0, false); });
+  Binary binary(0, "solver", ElfFile("program/solver"));
+  const perf::RegisterReader registers(
+      survey, [&](const MappedFile&) -> Binary& { return binary; }, [](const CodeSample&) {});
+  perf::read_samples(survey, {[&](const MappedFile&) { return &frames; }, {}, true, true, registers});
 }
 
 void fuzz_side_files(const std::string& folder) {
@@ -143,7 +144,7 @@ void fuzz_debug_info(const std::string& path) {
   constexpr std::uint64_t most_bytes = 256;
   probe::needed_libraries(path);
   perf::CallFrames frames(path);
-  const ElfFile file(path, find_debug_files(path));
+  const ElfFile file = with_debug_files(ElfImage(path));
   DebugInfo debug_info(file);
   for (const FunctionSymbol& function : file.functions().all()) {
     demangle(function.symbol);

@@ -14,8 +14,8 @@
 #include "io/store/store.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/analysis_arguments.hpp"
+#include "pipeline/parallel/analyse_runs.hpp"
 #include "pipeline/parallel/collectives.hpp"
-#include "pipeline/parallel/readers.hpp"
 #include "stages/stages.hpp"
 
 namespace headroom {

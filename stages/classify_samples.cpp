@@ -1,24 +1,90 @@
-#include "stages/attribute.hpp"
+#include "stages/classify_samples.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <ranges>
+#include <unordered_map>
 #include <utility>
 
+#include "analysis/base/error.hpp"
 #include "analysis/calls/categories.hpp"
+#include "analysis/openmp/regions.hpp"
+#include "analysis/threads/activity.hpp"
+#include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/thread_times.hpp"
+#include "analysis/threads/working_threads.hpp"
 #include "io/binary/function_index.hpp"
+#include "io/binary/spin_wait.hpp"
 #include "io/binary/symbol_origins.hpp"
 
 namespace headroom {
 namespace {
 
+/// The names and classes of a binary's functions, which are the same for every rank and run.
+class FunctionClasses {
+ public:
+  struct Function {
+    SampledFunction described;
+    NamedLocations::Function classes;
+  };
+
+  /// `ran_as_program` counts only for a binary that was not found.
+  static FunctionClasses& of(Binary& binary, bool ran_as_program, const ClassRules& rules) {
+    const bool is_program = binary.elf ? binary.elf->is_executable() : ran_as_program;
+    return binary.cached<std::map<bool, FunctionClasses>>()
+        .try_emplace(is_program, binary, is_program, rules)
+        .first->second;
+  }
+
+  FunctionClasses(const Binary& binary, bool is_program, const ClassRules& rules)
+      : binary_(binary),
+        rules_(rules),
+        categories_(rules.categories, binary.name, is_program, [&binary](const std::string& symbol) {
+          return binary.elf && !binary.elf->functions().named(symbol).empty();
+        }) {}
+
+  const Function& operator[](const FunctionSymbol& code) {
+    const auto known = functions_.find(code.begin);
+    return known != functions_.end() ? known->second : functions_[code.begin] = classify(code);
+  }
+
+ private:
+  Function classify(const FunctionSymbol& code) {
+    const std::string& symbol = code.symbol;
+    const CategoryRule& rule = categories_.rule_for(symbol);
+    const std::string name = !symbol.empty()                 ? demangle(symbol.substr(0, symbol.find("@@")))
+                             : code.begin != no_function     ? fmt::format("{:#x}", code.begin)
+                             : binary_.name.starts_with('[') ? binary_.name
+                                                             : "[unknown]";
+    Function function{{symbol, name, rule.category, rule.has_loops_analysed},
+                      {{binary_.id, code.begin}, rule.category, is_outlined_region(symbol)}};
+    if (!symbol.empty() && !symbol.ends_with("@plt")) {
+      if (!units_) units_.emplace(*binary_.elf);
+      // A system library has several versions of some functions, which are one to its users.
+      function.described.origin = {.parameters = parameters_of(symbol),
+                                   .unit = units_->unit_of(code),
+                                   .address = is_user_code(rule.category) ? code.begin : 0};
+    }
+    if (is_user_code(rule.category)) return function;
+    function.classes.has_pause = code.begin != no_function && has_spin_wait_instruction(*binary_.elf, code);
+    function.classes.symbol_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
+    function.classes.module_rules = rules_matching(rules_.uses, &UseRule::modules, binary_.name);
+    return function;
+  }
+
+  const Binary& binary_;
+  const ClassRules& rules_;
+  ModuleCategories categories_;
+  std::optional<SymbolUnits> units_;
+  std::unordered_map<std::uint64_t, Function> functions_;
+};
+
 /// Finds the function of each location, and enters it into the run when it is first seen there.
 class LocationNamer {
  public:
-  LocationNamer(const Samples& samples, const BinaryOf& binary_of, const ClassRules& rules, SampledRun& run)
-      : samples_(samples), binary_of_(binary_of), rules_(rules), run_(run), files_(samples.files.size()) {
+  LocationNamer(const Samples& samples, Binaries& binaries, const ClassRules& rules, SampledRun& run)
+      : samples_(samples), binaries_(binaries), rules_(rules), run_(run), files_(samples.files.size()) {
     named_.places.resize(samples.locations.size());
     is_named_.resize(samples.locations.size());
   }
@@ -30,77 +96,40 @@ class LocationNamer {
     if (is_named_[index]) return named_.places[index];
     is_named_[index] = true;
     const Location& location = samples_.locations[index];
-    File& file = file_at(location.file);
-    const std::optional<ElfFile>& elf = file.binary.elf;
-    const std::uint64_t address =
-        elf ? elf->address_of_offset(location.offset).value_or(no_function) : no_function;
-    const auto symbol = address == no_function ? std::nullopt : elf->function_at(address);
-    const CodeAddress key{file.binary.id, symbol ? symbol->begin : no_function};
+    const auto [binary, classes] = file_at(location.file);
+    const Binary::Place place = binary->place_of_offset(location.offset);
     const auto [entry, is_new] =
-        index_of_function_.try_emplace(key, static_cast<std::uint32_t>(functions_.size()));
-    if (is_new) add_function(key, symbol.value_or(FunctionSymbol{}), file);
-    return named_.places[index] = {entry->second, symbol ? address : no_function};
+        index_of_function_.try_emplace(place.function, static_cast<std::uint32_t>(functions_.size()));
+    if (is_new) {
+      const FunctionClasses::Function& known = (*classes)[*place.function];
+      SampledFunction& function =
+          run_.functions.try_emplace(known.classes.key, known.described).first->second;
+      function.category = std::min(function.category, known.described.category);
+      functions_.push_back(&function);
+      named_.functions.push_back(known.classes);
+    }
+    return named_.places[index] = {entry->second, place.address};
   }
 
  private:
-  struct File {
-    FoundBinary& binary;
-    ModuleCategories categories;
-    std::optional<SymbolUnits> units;
-  };
+  using File = std::pair<Binary*, FunctionClasses*>;
 
-  File& file_at(std::uint32_t index) {
-    if (files_[index]) return *files_[index];
+  File file_at(std::uint32_t index) {
+    if (files_[index].first) return files_[index];
     const MappedFile& mapped = samples_.files[index];
-    FoundBinary& binary = binary_of_(mapped);
-    SampledModule& known = run_.modules.try_emplace(binary.id, binary.module).first->second;
-    known = std::min(known, binary.module);
-    const bool is_program = binary.elf ? binary.elf->is_executable() : mapped.is_program;
-    const auto defines = [&binary](const std::string& symbol) {
-      return binary.elf && !binary.elf->functions().named(symbol).empty();
-    };
-    return files_[index].emplace(
-        binary, ModuleCategories(rules_.categories, binary.module.name, is_program, defines));
-  }
-
-  void add_function(const CodeAddress& key, const FunctionSymbol& code, File& file) {
-    const std::string& symbol = code.symbol;
-    const std::string& module = file.binary.module.name;
-    const CategoryRule& rule = file.categories.rule_for(symbol);
-    const auto [entry, is_new] = run_.functions.try_emplace(key);
-    SampledFunction& function = entry->second;
-    if (is_new) {
-      const std::string name = !symbol.empty()              ? demangle(symbol.substr(0, symbol.find("@@")))
-                               : key.address != no_function ? fmt::format("{:#x}", key.address)
-                               : module.starts_with('[')    ? module
-                                                            : "[unknown]";
-      function = {symbol, name, rule.category, rule.has_loops_analysed};
-      if (!symbol.empty() && !symbol.ends_with("@plt")) {
-        if (!file.units) file.units.emplace(*file.binary.elf);
-        // A system library has several versions of some functions, which are one to its users.
-        function.origin = {.parameters = parameters_of(symbol),
-                           .unit = file.units->unit_of(code),
-                           .address = is_user_code(rule.category) ? key.address : 0};
-      }
-    }
-    function.category = std::min(function.category, rule.category);
-    functions_.push_back(&function);
-
-    NamedLocations::Function& named =
-        named_.functions.emplace_back(key, rule.category, is_outlined_region(symbol));
-    if (is_user_code(rule.category)) return;
-    named.has_pause = key.address != no_function && file.binary.has_spin_wait(code);
-    named.symbol_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
-    named.module_rules = rules_matching(rules_.uses, &UseRule::modules, module);
+    const auto& [module, binary] = binaries_.find(mapped, samples_.folder, samples_.recorded_unix_s);
+    SampledModule& known = run_.modules.try_emplace(binary.id, module).first->second;
+    if (module < known) known = module;
+    return files_[index] = {&binary, &FunctionClasses::of(binary, mapped.is_program, rules_)};
   }
 
   const Samples& samples_;
-  const BinaryOf& binary_of_;
+  Binaries& binaries_;
   const ClassRules& rules_;
   SampledRun& run_;
-  std::vector<std::optional<File>> files_;
+  std::vector<File> files_;
   std::vector<bool> is_named_;
-  std::map<CodeAddress, std::uint32_t> index_of_function_;
+  std::unordered_map<const FunctionSymbol*, std::uint32_t> index_of_function_;
   std::vector<SampledFunction*> functions_;
   NamedLocations named_;
 };
@@ -238,36 +267,25 @@ class StackAdder {
   std::optional<FrameId> instruction_;
 };
 
-}  // namespace
-
-std::vector<CallSite> name_locations(const Samples& samples, const BinaryOf& binary_of,
-                                     const ClassRules& rules, SampledRun& run) {
-  LocationNamer namer(samples, binary_of, rules, run);
-  std::vector<CallSite> sites;
-  for (std::uint32_t location = 0; location < samples.locations.size(); ++location) {
-    const NamedLocations::Place place = namer.name(location);
-    sites.push_back({namer.named().functions[place.function].key, place.address});
-  }
-  return sites;
-}
-
-void attribute_samples(const FileSamples& file, const ClassRules& rules, SampledRun& run) {
-  const Samples& samples = file.samples;
-  LocationNamer namer(samples, file.binary_of, rules, run);
+/// `run` must not hold any samples of these ranks yet.
+void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& rules, SampledRun& run) {
+  LocationNamer namer(samples, binaries, rules, run);
   ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
   std::map<int, std::vector<const SampledThread*>> threads_of_rank;
-  for (const SampledThread& thread : samples.threads)
-    threads_of_rank[file.rank_of_pid.at(thread.pid)].push_back(&thread);
+  for (const SampledThread& thread : samples.threads) threads_of_rank[thread.rank].push_back(&thread);
   StackAdder stacks(samples, namer, contexts, run);
   for (const auto& [rank, of_rank] : threads_of_rank) stacks.add_rank(rank, of_rank);
 
   std::vector<SplitThread> threads = split_threads(samples, namer.named(), contexts);
-  if (file.replay) {
+  if (samples.timeline) {
     ActivityTracker tracker(samples, namer.named(), threads);
-    file.replay(tracker);
+    samples.timeline->for_each([&](const TimedSample& sample) {
+      tracker.add(sample.pid, sample.tid, sample.leaf, sample.time_ns + samples.clock_offset_ns,
+                  sample.period);
+    });
     if (!tracker.effective().is_empty())
-      run.effective_by_clock[file.clock].merge(tracker.effective(), most_usage_bins);
+      run.effective_by_clock[samples.clock].merge(tracker.effective(), most_usage_bins);
   }
   for (std::size_t index = 0; index < threads.size(); ++index) {
     for (const auto& [number, split] : threads[index].functions) {
@@ -277,10 +295,72 @@ void attribute_samples(const FileSamples& file, const ClassRules& rules, Sampled
       function.longest_period = std::max(function.longest_period, split.period);
     }
     const SampledThread& thread = samples.threads[index];
-    RankSummary& rank = run.ranks[file.rank_of_pid.at(thread.pid)];
+    RankSummary& rank = run.ranks[thread.rank];
     rank.span.cover(thread.seen);
     rank.is_selected = rank.is_selected || thread.is_selected;
     rank.threads[thread.tid] = std::move(threads[index].summary);
+  }
+  for (const int rank : samples.ranks) {
+    RankSummary& summary = run.ranks.at(rank);
+    assign_roles(summary);
+    for (auto& [tid, thread] : summary.threads)
+      thread.hottest_functions = decltype(thread.hottest_functions)();
+  }
+  for (std::size_t index = samples.locations.size() - samples.probed_locations;
+       index < samples.locations.size(); ++index)
+    namer.name(static_cast<std::uint32_t>(index));
+}
+
+}  // namespace
+
+SampleClassifier::SampleClassifier(Binaries& binaries, const ClassRules& rules, const SampleFilter& filter,
+                                   Measurement& measured)
+    : binaries_(binaries), rules_(rules), filter_(filter), measured_(measured) {
+  measured.samples = SampledRun{.filter = filter.description};
+  if (!filter.description.empty()) unfiltered.emplace();
+}
+
+void SampleClassifier::add_part() {
+  SampledRun& run = *measured_.samples;
+  std::optional<Samples> samples = std::exchange(measured_.raw_samples, std::nullopt);
+  if (!samples) return;
+  for (const int rank : samples->ranks) {
+    if (const auto probed = run.probed.ranks.find(rank); probed != run.probed.ranks.end())
+      keep_top_regions(probed->second.top_regions);
+    if (unfiltered) unfiltered->ranks[rank] = run.ranks.at(rank);
+  }
+  add_samples(*samples, binaries_, rules_, unfiltered ? *unfiltered : run);
+  if (!unfiltered) return;
+  samples->timeline.reset();
+  filter_counts(filter_, *samples);
+  if (filter_.selects_times()) return waiting_.push_back(std::move(*samples));
+  add_samples(*samples, binaries_, rules_, run);
+}
+
+void SampleClassifier::add_waiting_parts(const WindowsByClock& windows) {
+  for (; !waiting_.empty(); waiting_.pop_back()) {
+    count_within(windows.at(waiting_.back().clock), waiting_.back());
+    add_samples(waiting_.back(), binaries_, rules_, *measured_.samples);
+  }
+}
+
+bool has_loops_analysed(Binary& binary, const FunctionSymbol& function, const ClassRules& rules) {
+  return FunctionClasses::of(binary, false, rules)[function].described.has_loops_analysed;
+}
+
+void check_run_is_usable(const RunInput& input, const SampledRun& run) {
+  if (!run.facts) throw InputError("{}", run.unreadable_files.begin()->second.reason);
+  if (run.units.size() > 1) {
+    throw InputError(
+        "the files of {} sampled different events, which cannot be added up; give each kind as a run of its "
+        "own",
+        input.path);
+  }
+  if (input.has_guessed_ranks && !ranks_overlap_in_time(run)) {
+    throw InputError(
+        "the recordings in {} did not run at the same time, so they are not the ranks of one run; "
+        "give each as a RUN of its own, or put rank<R> in the names of those that belong together",
+        input.path);
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "analysis/model/samples.hpp"
 
-namespace headroom {
+namespace headroom::perf {
 
 /// The rank of each process of a recording, by pid. Launchers, such as mpirun, have none.
 ///
@@ -15,4 +15,4 @@ namespace headroom {
 /// children that did work, each with its descendants, and numbered in pid order.
 std::map<std::uint32_t, int> ranks_of_processes(const Samples& samples, std::optional<int> known_rank);
 
-}  // namespace headroom
+}  // namespace headroom::perf

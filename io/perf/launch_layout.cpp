@@ -1,11 +1,11 @@
-#include "analysis/threads/launch_layout.hpp"
+#include "io/perf/launch_layout.hpp"
 
 #include <algorithm>
 #include <array>
 #include <set>
 #include <string_view>
 
-namespace headroom {
+namespace headroom::perf {
 namespace {
 
 /// Process names as the kernel keeps them: cut to 15 characters.
@@ -102,4 +102,4 @@ std::map<std::uint32_t, int> ranks_of_processes(const Samples& samples, std::opt
   return ranks;
 }
 
-}  // namespace headroom
+}  // namespace headroom::perf

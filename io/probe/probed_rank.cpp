@@ -1,16 +1,16 @@
-#include "stages/probed_files.hpp"
+#include "io/probe/probed_rank.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/base/error.hpp"
-#include "analysis/openmp/regions.hpp"
 
-namespace headroom {
+namespace headroom::probe {
 namespace {
 
 /// A thread that was last looked at before its end is taken to have gone on as it began, if that was most of
 /// its life. The rest of its time, neither on a CPU nor ready for one, it was blocked.
-std::optional<SchedulingTimes> scheduling_of(const probe::ThreadCounts& counts, const TimeSpan& life) {
+std::optional<SchedulingTimes> scheduling_of(const ThreadCounts& counts, const TimeSpan& life) {
   if (life.is_empty() || counts.until_ns <= life.begin_ns) return std::nullopt;
   const std::uint64_t seen_ns = counts.until_ns - life.begin_ns;
   const double scale =
@@ -24,9 +24,9 @@ std::optional<SchedulingTimes> scheduling_of(const probe::ThreadCounts& counts, 
                          counts.waits > 0 ? scaled(rest_ns) : 0, counts.waits};
 }
 
-void add_marks(const probe::ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
+void add_marks(const ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
                std::uint64_t offset_ns, ProbedRun& probed) {
-  for (const probe::Marked& marked : file.marked) {
+  for (const Marked& marked : file.marked) {
     if (!rank_of_pid.contains(marked.pid)) continue;
     (marked.is_frame ? probed.frames[marked.domain][duration_bin(marked.durations.longest_ns)]
                      : probed.tasks[{marked.domain, marked.name}]) += marked.durations;
@@ -36,7 +36,7 @@ void add_marks(const probe::ProbeFile& file, const std::map<std::uint32_t, int>&
     probed.intervals.push_back(
         {span.end_ns - span.begin_ns, span.begin_ns + offset_ns, rank, tid, kind, name});
   };
-  for (const probe::MarkedInterval& interval : file.intervals) {
+  for (const MarkedInterval& interval : file.intervals) {
     if (!rank_of_pid.contains(interval.pid)) continue;
     add(interval.span, rank_of_pid.at(interval.pid), interval.tid,
         interval.is_frame ? MarkKind::frame : MarkKind::task,
@@ -50,9 +50,9 @@ void add_marks(const probe::ProbeFile& file, const std::map<std::uint32_t, int>&
   }
 }
 
-void add_probed_regions(const probe::ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
+void add_probed_regions(const ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
                         const std::vector<ProbedPlace>& places, ProbedRun& probed) {
-  for (const probe::Region& region : file.regions) {
+  for (const Region& region : file.regions) {
     // Of an instance that never ended, as in a program that exits from within, only work is known.
     if (!rank_of_pid.contains(region.pid) || region.sums.instances_by_bin.empty()) continue;
     ProbedRank& rank = probed.ranks.at(rank_of_pid.at(region.pid));
@@ -60,11 +60,8 @@ void add_probed_regions(const probe::ProbeFile& file, const std::map<std::uint32
     rank.top_regions[places[region.location]] += region.sums;
     rank.all_regions += region.sums;
   }
-  for (auto& [number, rank] : probed.ranks) {
-    keep_top_regions(rank.top_regions);
-    rank.all_regions.ns_by_working_threads.clear();
-  }
-  for (const probe::Barrier& barrier : file.barriers) {
+  for (auto& [number, rank] : probed.ranks) rank.all_regions.ns_by_working_threads.clear();
+  for (const Barrier& barrier : file.barriers) {
     if (rank_of_pid.contains(barrier.pid))
       probed.barriers[{places[barrier.region], places[barrier.location], barrier.team_size}] += barrier.waits;
   }
@@ -72,8 +69,9 @@ void add_probed_regions(const probe::ProbeFile& file, const std::map<std::uint32
 
 }  // namespace
 
-ProbedFile::ProbedFile(const std::filesystem::path& folder,
-                       const std::optional<recording::SideFile>& side_file, Diagnostics& diagnostics) {
+ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
+                                   const std::optional<recording::SideFile>& side_file,
+                                   Diagnostics& diagnostics) {
   if (!side_file) return;
   if (!side_file->exit_status) unfinished_rank_ = side_file->rank;
   if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
@@ -87,7 +85,7 @@ ProbedFile::ProbedFile(const std::filesystem::path& folder,
   }
   const std::filesystem::path path = recording::probe_file_path(folder, side_file->rank);
   try {
-    if (std::filesystem::exists(path)) file_ = probe::read_probe_file(path);
+    if (std::filesystem::exists(path)) file_ = read_probe_file(path);
   } catch (const InputError& error) {
     diagnostics.add(Severity::warning, "damaged_probe_file",
                     fmt::format("{}; its waits, tasks and pauses are left out", error.what()));
@@ -106,27 +104,7 @@ ProbedFile::ProbedFile(const std::filesystem::path& folder,
   }
 }
 
-std::optional<std::vector<TimeSpan>> ProbedFile::unpaused(
-    std::optional<std::vector<TimeSpan>> windows) const {
-  if (file_.pauses.empty()) return windows;
-  std::vector<TimeSpan> parts;
-  for (TimeSpan rest : windows.value_or(std::vector{TimeSpan{0, UINT64_MAX}})) {
-    for (auto pause = std::ranges::lower_bound(file_.pauses, rest.begin_ns, {}, &TimeSpan::end_ns);
-         pause != file_.pauses.end() && pause->begin_ns <= rest.end_ns; ++pause) {
-      if (pause->begin_ns > rest.begin_ns) parts.push_back({rest.begin_ns, pause->begin_ns - 1});
-      rest.begin_ns = pause->end_ns + 1;
-    }
-    if (!rest.is_empty()) parts.push_back(rest);
-  }
-  return parts;
-}
-
-bool ProbedFile::is_paused_at(std::uint64_t time_ns) const {
-  const auto pause = std::ranges::lower_bound(file_.pauses, time_ns, {}, &TimeSpan::end_ns);
-  return pause != file_.pauses.end() && pause->begin_ns <= time_ns;
-}
-
-void ProbedFile::amend(Samples& samples) const {
+void ProbedRankReader::amend(Samples& samples) const {
   // perf outlives a recorder that is killed, and leaves a file that looks whole.
   if (unfinished_rank_ && !std::exchange(samples.is_cut_short, true)) {
     samples.diagnostics.add(Severity::warning, "cut_short",
@@ -136,11 +114,11 @@ void ProbedFile::amend(Samples& samples) const {
   }
   std::vector<bool> is_probe;
   is_probe.reserve(samples.files.size());
-  for (const MappedFile& file : samples.files) is_probe.push_back(file.base_name() == probe::library_name);
+  for (const MappedFile& file : samples.files) is_probe.push_back(file.base_name() == library_name);
   for (std::vector<std::uint32_t>& path : samples.call_paths)
     std::erase_if(path, [&](std::uint32_t caller) { return is_probe[samples.locations[caller].file]; });
 
-  for (const probe::ThreadCounts& counts : file_.threads) {
+  for (const ThreadCounts& counts : file_.threads) {
     const auto ids_of = [](const auto& thread) { return std::pair(thread.pid, thread.tid); };
     const auto thread = std::ranges::lower_bound(samples.threads, ids_of(counts), {}, ids_of);
     if (thread != samples.threads.end() && ids_of(*thread) == ids_of(counts) && !thread->scheduling)
@@ -148,26 +126,38 @@ void ProbedFile::amend(Samples& samples) const {
   }
 }
 
-void ProbedFile::add_to(SampledRun& run, const FileSamples& samples, const ClassRules& rules,
-                        std::uint64_t offset_ns) const {
+void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>& rank_of_pid,
+                              Binaries& binaries, Samples& samples) const {
   if (file_.probed_processes == 0) return;
+  const auto first_file = static_cast<std::uint32_t>(samples.files.size());
+  samples.files.insert(samples.files.end(), file_.files.begin(), file_.files.end());
+  samples.probed_locations = file_.locations.size();
+  std::vector<Binary*> binary_of_file(file_.files.size());
   std::vector<ProbedPlace> places;
-  for (const CallSite& site :
-       name_locations({.files = file_.files, .locations = file_.locations}, samples.binary_of, rules, run))
-    places.push_back({site.function.module, site.function.address, site.address});
+  for (const auto& [file, offset] : file_.locations) {
+    samples.locations.push_back({first_file + file, offset});
+    Binary*& binary = binary_of_file[file];
+    if (!binary) binary = &binaries.find(file_.files[file], samples.folder, samples.recorded_unix_s).binary;
+    const Binary::Place place = binary->place_of_offset(offset);
+    places.push_back({binary->id, place.function->begin, place.address});
+  }
 
   ProbedRun probed;
-  for (const auto& [pid, rank] : samples.rank_of_pid)
+  for (const auto& [pid, rank] : rank_of_pid)
     probed.ranks[rank].has_all_sums = file_.unseen_threads == 0 && file_.lost_sums == 0;
-  add_probed_regions(file_, samples.rank_of_pid, places, probed);
-  add_marks(file_, samples.rank_of_pid, offset_ns, probed);
-  for (const probe::Calls& calls : file_.calls) {
-    if (!samples.rank_of_pid.contains(calls.pid)) continue;
-    ProbedCall call{calls.kind, calls.function};
-    for (const probe::LocationIndex caller : calls.callers) call.callers.push_back(places[caller]);
-    probed.calls[std::move(call)] += calls.durations;
+  add_probed_regions(file_, rank_of_pid, places, probed);
+  add_marks(file_, rank_of_pid, samples.clock_offset_ns, probed);
+  run.merge(std::move(probed));
+  // Starting MPI makes hundreds of these, which are the same on every rank, so the key is seldom copied.
+  ProbedCall key;
+  for (const Calls& calls : file_.calls) {
+    if (!rank_of_pid.contains(calls.pid)) continue;
+    key.kind = calls.kind;
+    key.function = calls.function;
+    key.callers.clear();
+    for (const LocationIndex caller : calls.callers) key.callers.push_back(places[caller]);
+    run.calls[key] += calls.durations;
   }
-  run.probed.merge(std::move(probed));
 }
 
-}  // namespace headroom
+}  // namespace headroom::probe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/model/measurement.hpp"
+#include "analysis/threads/sample_filter.hpp"
+#include "io/binary/binaries.hpp"
+#include "io/importer/importer.hpp"
+#include "io/rules/class_rules.hpp"
+
+// The first stage for samples, which each rank runs on the files that it reads. It gives every address its
+// function and every function its category, tells spinning and overhead from work by the call path, and sums
+// up by function, call path, thread and time.
+
+namespace headroom {
+
+/// Classes the files of one run.
+class SampleClassifier {
+ public:
+  SampleClassifier(Binaries& binaries, const ClassRules& rules, const SampleFilter& filter,
+                   Measurement& measured);
+
+  /// Moves the Measurement's `raw_samples` into its `samples`, as far as they pass the filter. If that
+  /// selects times, they wait for add_waiting_parts(), since which times those are is known only from the
+  /// whole run.
+  void add_part();
+  void add_waiting_parts(const WindowsByClock& windows);
+
+  /// With a filter: all samples, for what describes the whole run.
+  std::optional<SampledRun> unfiltered;
+
+ private:
+  Binaries& binaries_;
+  const ClassRules& rules_;
+  const SampleFilter& filter_;
+  Measurement& measured_;
+  std::vector<Samples> waiting_;
+};
+
+/// Whether the rules ask for the loops of this function. The binary must have been found.
+bool has_loops_analysed(Binary& binary, const FunctionSymbol& function, const ClassRules& rules);
+
+/// Throws an InputError if the files of a run, once all are merged, cannot be used together.
+void check_run_is_usable(const RunInput& input, const SampledRun& run);
+
+}  // namespace headroom
