@@ -113,8 +113,6 @@ Table matched_loops(const Tables& runs) {
   return rows;
 }
 
-
-
 struct SampledTime {
   double seconds = 0;
   double samples = 0;
@@ -248,7 +246,6 @@ Tables matched_tables(const Tables& runs) {
   tables.add(matched_loops(runs));
   return tables;
 }
-
 
 Table differences_table(const Tables& runs) {
   std::vector<DifferenceRow> differences;

@@ -60,14 +60,16 @@ void read_thread_functions(const path& samples, OneViewRun& run) {
       std::map<std::string, double>& pct = of_thread.emplace_back();
       if (thread.samples == 0) continue;
       const path file =
-          samples / path(fmt::format("lprof_functions_{}_{}_{}.csv", thread.node, thread.pid, thread.tid)).filename();
+          samples /
+          path(fmt::format("lprof_functions_{}_{}_{}.csv", thread.node, thread.pid, thread.tid)).filename();
       if (std::error_code ignored; !exists(file, ignored)) return;
       double listed_pct = 0;  // each row is rounded to a hundredth
       for (const FunctionRow& function : read_functions(file)) {
         pct[function.key] += function.self_pct;
         listed_pct += function.self_pct + 0.005;
       }
-      if (listed_pct < 99) throw InputError("the rows of {} hold only {:.0f}% of its samples", file.string(), listed_pct);
+      if (listed_pct < 99)
+        throw InputError("the rows of {} hold only {:.0f}% of its samples", file.string(), listed_pct);
     }
     run.function_pct_of_thread = std::move(of_thread);
   } catch (const InputError& error) {

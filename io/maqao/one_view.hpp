@@ -77,8 +77,8 @@ struct OneViewRun {
   std::vector<ThreadRow> threads;
   std::optional<ThreadRow> whole_run;
   std::optional<std::vector<FunctionRow>> functions;
-  /// Parallel to `threads`: each function's share of that thread, by its key. Empty if the run is one process, or
-  /// if a thread's file is missing or damaged.
+  /// Parallel to `threads`: each function's share of that thread, by its key. Empty if the run is one
+  /// process, or if a thread's file is missing or damaged.
   std::vector<std::map<std::string, double>> function_pct_of_thread;
   std::string damaged_thread_file;  ///< the error, if one is
   std::optional<std::vector<LoopRow>> loops;

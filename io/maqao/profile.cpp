@@ -162,15 +162,17 @@ class MaqaoProfiler {
     std::map<std::string, std::map<int, double>> seconds_by_rank;
     for (std::size_t index = 0; index < run_.function_pct_of_thread.size(); ++index) {
       const ThreadProfile& thread = profile_.threads[index];
-      const double thread_s = std::accumulate(thread.category_times.begin(), thread.category_times.end(), 0.0);
-      for (const auto& [key, pct] : run_.function_pct_of_thread[index]) seconds_by_rank[key][thread.rank] += pct / 100 * thread_s;
+      const double thread_s =
+          std::accumulate(thread.category_times.begin(), thread.category_times.end(), 0.0);
+      for (const auto& [key, pct] : run_.function_pct_of_thread[index])
+        seconds_by_rank[key][thread.rank] += pct / 100 * thread_s;
     }
-    if (profile_.ranks == 1 || !seconds_by_rank.empty()) {
-      for (int rank = 0; rank < profile_.ranks; ++rank) profile_.counted_ranks.push_back(rank);
+    if (system_.ranks == 1 || !seconds_by_rank.empty()) {
+      for (int rank = 0; rank < system_.ranks; ++rank) profile_.counted_ranks.push_back(rank);
     }
     for (const FunctionRow& row : *run_.functions) {
       FunctionProfile function{row.place, samples(row.self_pct), seconds(row.self_pct)};
-      if (profile_.ranks == 1) function.by_rank.add(0, function.self);
+      if (system_.ranks == 1) function.by_rank.add(0, function.self);
       for (const auto& [rank, time_s] : seconds_by_rank[row.key]) function.by_rank.add(rank, time_s);
       function.place.build_id = build_;
       function.place.origin.file = row.place.source.file;

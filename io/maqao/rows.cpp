@@ -127,20 +127,25 @@ ThreadRows read_threads(const fs::path& file) {
 /// A function's "inclusive" time is with its loops, and without its callees.
 std::vector<FunctionRow> read_functions(const fs::path& file) {
   enum Column : std::size_t { module, name, source, shares, self, id };
-  const UserTable table = tool_table(
-      file, {{{"module"}}, {{"function_name"}}, {{"source_info"}}, {{"cats"}}, {{"inc_time_p", "time_p"}}, {{"function_id"}, false}});
+  const UserTable table = tool_table(file, {{{"module"}},
+                                            {{"function_name"}},
+                                            {{"source_info"}},
+                                            {{"cats"}},
+                                            {{"inc_time_p", "time_p"}},
+                                            {{"function_id"}, false}});
   const Reals self_pct = percentages(table, self);
   const Texts& ids = table.texts(id);
   std::vector<FunctionRow> functions;
   for (std::size_t row = 0; row < table.size(); ++row) {
     const std::vector<SourceSpan> spans = spans_in(table.texts(source)[row]);
-    FunctionRow function{{.module = table.texts(module)[row],
-                          .name = table.texts(name)[row],
-                          .category = largest_category(table.texts(shares)[row]),
-                          .source = own_span(spans)},
-                         {},
-                         self_pct[row],
-                         fmt::format("{}\n{}\n{}", table.texts(module)[row], table.texts(name)[row], ids[row])};
+    FunctionRow function{
+        {.module = table.texts(module)[row],
+         .name = table.texts(name)[row],
+         .category = largest_category(table.texts(shares)[row]),
+         .source = own_span(spans)},
+        {},
+        self_pct[row],
+        fmt::format("{}\n{}\n{}", table.texts(module)[row], table.texts(name)[row], ids[row])};
     for (const SourceSpan& span : spans) function.files.push_back(span.file);
     functions.push_back(std::move(function));
   }

@@ -7,16 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/base/error.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom {
-
-namespace exit_status {
-inline constexpr int success = 0;
-inline constexpr int regression = 1;
-inline constexpr int bad_input = 2;
-inline constexpr int cannot_tell = 3;
-}  // namespace exit_status
 
 struct Option {
   const char* name;   ///< "output,o" gives --output and -o

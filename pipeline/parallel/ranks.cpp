@@ -14,7 +14,6 @@
 #include "io/store/store.hpp"
 #include "io/text/terminal.hpp"
 #include "jobs/record/launch.hpp"
-#include "pipeline/cli/command.hpp"
 
 // MPI's default error handler aborts the job, so return codes carry no news.
 

@@ -58,10 +58,11 @@ bool is_thorough = false;
 
 void fuzz_analysis(const std::string& path, const AnalysisOptions& options) {
   Importers importers(options);
-  Tables tables = analyse_runs(Ranks{}, importers.discover({path}), importers, options);
+  const Ranks alone;
+  Results results(alone, importers.discover({path}), importers, options);
   if (!is_thorough) return;
-  compare_runs(tables, {});
-  report::to_html(report::results_document(tables));
+  compare_runs(results.tables(), {});
+  results.render();
 }
 
 void fuzz_runs(const std::string& path) { fuzz_analysis(path, {}); }

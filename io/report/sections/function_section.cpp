@@ -105,13 +105,24 @@ Fold instructions_fold(const std::vector<InstructionRow>& rows, const FunctionRo
           {grid}};
 }
 
+/// More than are shown, since some have neither lines nor instructions.
+auto detailed_functions(const Tables& tables) {
+  const auto matters = [](const MatchedFunctionRow& row) { return row.self_pct >= 1; };
+  return matched_items<MatchedFunctionRow>(tables, 4 * most_detailed_functions, matters);
+}
+
 }  // namespace
+
+std::set<std::string> runs_of_detailed_functions(const Tables& tables) {
+  std::set<std::string> runs;
+  for (const auto& item : detailed_functions(tables)) runs.insert(item.latest.run);
+  return runs;
+}
 
 Section function_details_section(const Tables& tables) {
   Section section{"function-details", "Functions in detail"};
   std::map<std::string, SourceText> source_of_run;
-  const auto matters = [](const MatchedFunctionRow& row) { return row.self_pct >= 1; };
-  for (const auto& item : matched_items<MatchedFunctionRow>(tables, 4 * most_detailed_functions, matters)) {
+  for (const auto& item : detailed_functions(tables)) {
     const std::string& run = item.latest.run;
     const std::vector<FunctionRow> functions =
         tables.rows_where(run, &FunctionRow::module, item.latest.module);

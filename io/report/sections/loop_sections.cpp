@@ -231,6 +231,12 @@ Section loops_section(const Tables& tables) {
   return section;
 }
 
+std::set<std::string> runs_of_detailed_loops(const Tables& tables) {
+  std::set<std::string> runs;
+  for (const MatchedLoop& item : detailed_loops(tables)) runs.insert(item.latest.run);
+  return runs;
+}
+
 Section loop_details_section(const Tables& tables) {
   Section section{"loop-details", "Loops in detail"};
   for (const MatchedLoop& item : detailed_loops(tables)) section.blocks.emplace_back(loop_fold(tables, item));

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.hpp"
+#include "analysis/calls/rows.hpp"
+#include "analysis/loops/rows.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
@@ -24,7 +26,8 @@ constexpr Section (*sections[])(const Tables&) = {
     tasks_section,
     energy_section,
     categories_section,
-    functions_section, rank_balance_section,
+    functions_section,
+    rank_balance_section,
     function_details_section,
     loops_section,
     roofline_section,
@@ -33,7 +36,10 @@ constexpr Section (*sections[])(const Tables&) = {
     differences_section,
     usage_section,
     timeline_section,
-    threads_section, openmp_section, waits_section, marks_section,
+    threads_section,
+    openmp_section,
+    waits_section,
+    marks_section,
     gpu_section,
     speedup_curves_section,
     loop_profiles_section,
@@ -68,6 +74,14 @@ Document results_document(const Tables& tables) {
   }
   for (const auto section : sections) document.sections.push_back(section(tables));
   return document;
+}
+
+Texts detail_tables() { return table_names<LineRow, InstructionRow, ListingRow, SourceRow>(); }
+
+std::set<std::string> runs_in_detail(const Tables& tables) {
+  std::set<std::string> runs = runs_of_detailed_functions(tables);
+  runs.merge(runs_of_detailed_loops(tables));
+  return runs;
 }
 
 }  // namespace headroom::report

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "io/report/render/document.hpp"
 
 // The sections of a store's report; results_document.cpp puts them in order. A section chooses rows and lays
@@ -20,6 +23,7 @@ Section compile_options_section(const Tables& tables);
 Section summaries_section(const Tables& tables);
 /// The source lines and instructions of the hottest functions.
 Section function_details_section(const Tables& tables);
+std::set<std::string> runs_of_detailed_functions(const Tables& tables);
 Section gpu_section(const Tables& tables);
 /// Time by kind of code.
 Section categories_section(const Tables& tables);
@@ -37,6 +41,7 @@ Section loop_profiles_section(const Tables& tables);
 Section loops_section(const Tables& tables);
 /// For each of them its machine loops, source and instructions.
 Section loop_details_section(const Tables& tables);
+std::set<std::string> runs_of_detailed_loops(const Tables& tables);
 /// Serial and region time, the regions with the most to gain, their histograms and barriers, and the ranks.
 Section openmp_section(const Tables& tables);
 /// Diagnostics that put figures in doubt; they stand before any figure.

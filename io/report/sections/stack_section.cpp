@@ -86,11 +86,13 @@ Chart rank_chart(const std::vector<FunctionRankRow>& rows, const std::vector<Fun
   }
   for (const std::int64_t rank : ranks) chart.labels.push_back(std::to_string(rank));
   if (ranks.size() < all.size())
-    chart.caption = fmt::format("{} of {} ranks: evenly spaced ones, and each function's slowest.", ranks.size(), all.size());
+    chart.caption = fmt::format("{} of {} ranks: evenly spaced ones, and each function's slowest.",
+                                ranks.size(), all.size());
   for (const FunctionRankRow& row : rows | std::views::take(most_functions * all.size())) {
     if (chart.series.empty() || chart.series.back().values.size() == ranks.size()) {
       const bool is_unnamed = row.function.starts_with("0x") || row.function == "[unknown]";
-      const std::string name = qualified_name(brief_name(row.function), is_unnamed ? "[" + row.module + "]" : row.qualifier);
+      const std::string name =
+          qualified_name(brief_name(row.function), is_unnamed ? "[" + row.module + "]" : row.qualifier);
       chart.series.push_back({shortened(name, 40), Mark::bars, chart.series.size()});
     }
     if (ranks.contains(row.rank)) chart.series.back().values.push_back(row.self_s);
@@ -194,13 +196,15 @@ Section rank_balance_section(const Tables& tables) {
   Section section{"rank-balance", "Functions by rank"};
   for (const RunRow& run : shown_runs<FunctionRow>(tables, most_runs_in_charts)) {
     std::vector<FunctionRow> functions = tables.rows<FunctionRow>(run.run);
-    std::erase_if(functions, [](const FunctionRow& row) { return !(row.rank_max_s > 0) || !row.slowest_rank; });
+    std::erase_if(functions,
+                  [](const FunctionRow& row) { return !(row.rank_max_s > 0) || !row.slowest_rank; });
     if (!compares_ranks(run, functions)) continue;
     std::ranges::stable_sort(functions, std::greater{}, &FunctionRow::rank_max_s);
     functions.resize(std::min<std::size_t>(functions.size(), 10));
     Grid grid{.header = {{"Function"}, {"Module"}}};
     for (const FunctionRow& row : functions)
-      grid.rows.push_back({code_name(qualified_name(row.function, row.qualifier)), {row.module, Style::muted}});
+      grid.rows.push_back(
+          {code_name(qualified_name(row.function, row.qualifier)), {row.module, Style::muted}});
     add_rank_columns(grid, functions, "Own time of a rank");
     Fold fold{"rank-balance-" + run.run, {{run_label(run), Style::strong}}, {grid}};
     if (const auto rows = tables.rows<FunctionRankRow>(run.run); rows.size() > 1)
@@ -209,9 +213,10 @@ Section rank_balance_section(const Tables& tables) {
   }
   if (section.blocks.empty()) return section;
   std::get<Fold>(section.blocks.back()).is_open = true;
-  section.blocks.insert(section.blocks.begin(),
-                        remark("The functions with the most time on any one rank, summed over its threads. The top-down "
-                               "tree gives the same for each call path."));
+  section.blocks.insert(
+      section.blocks.begin(),
+      remark("The functions with the most time on any one rank, summed over its threads. The top-down "
+             "tree gives the same for each call path."));
   return section;
 }
 

@@ -9,9 +9,6 @@
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/study_models.hpp"
 #include "io/output/output.hpp"
-#include "io/report/render/html.hpp"
-#include "io/report/sections/results_document.hpp"
-#include "io/store/store.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/analysis_arguments.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
@@ -65,23 +62,6 @@ void add_failed_runs(const Arguments& arguments, Tables& tables) {
   }
 }
 
-/// Collective. Gives the root the bytes of the store and of the report. They take about equally long, so a
-/// second rank renders the report meanwhile.
-std::pair<std::string, std::string> render_outputs(const Ranks& ranks, Tables& tables) {
-  const int renderer = std::min(1, ranks.size() - 1);
-  if (ranks.is_root() && renderer != 0) ranks.send(renderer, pack(tables));
-  if (ranks.rank() == 1) tables = unpack<Tables>(ranks.receive(0));
-  std::string store;
-  std::string page;
-  ranks.together([&] {
-    if (ranks.is_root()) store = store_bytes(tables);
-    if (ranks.rank() == renderer) page = report::to_html(report::results_document(tables));
-  });
-  if (ranks.rank() == 1) ranks.send(0, page);
-  if (ranks.is_root() && renderer != 0) page = ranks.receive(renderer);
-  return {std::move(store), std::move(page)};
-}
-
 /// The metrics that sum up an analysis, one row a run.
 Table headline_table(const Tables& tables) {
   const std::vector<RunRow> runs = tables.rows<RunRow>();
@@ -118,7 +98,8 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   });
   broadcast(ranks, inputs);
 
-  Tables tables = analyse_runs(ranks, inputs, importers, options);
+  Results results(ranks, inputs, importers, options);
+  Tables& tables = results.tables();
 
   ranks.on_root([&] {
     check_frames_were_marked(arguments, importers, inputs, tables);
@@ -126,9 +107,9 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
     compare_runs(tables, options);
     print_diagnostics(tables.rows<DiagnosticRow>());
   });
-  const std::pair<std::string, std::string> outputs = render_outputs(ranks, tables);
+  const Results::Files files = results.render();
   ranks.on_root([&] {
-    output->write(outputs.first, outputs.second);
+    output->write(files.store, files.report);
     print_result(format_table(headline_table(tables), format));
     if (arguments.has("predict") && format == TableFormat::text) {
       const Table& predictions = tables.at<PredictionRow>();
