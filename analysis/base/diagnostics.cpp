@@ -19,16 +19,19 @@ void Diagnostics::Tally::add(const Tally& other) {
   count += other.count;
 }
 
-void Diagnostics::add(Severity severity, const std::string& code, std::string message, std::uint64_t count) {
+void Diagnostics::Messages::add(std::string message, const Tally& tally) {
   constexpr std::size_t most_messages = 1000;
-  auto& [kept, others] = by_code_[code];
-  kept[std::move(message)].add({severity, count});
+  kept[std::move(message)].add(tally);
   if (kept.size() > most_messages) others.add(kept.extract(std::prev(kept.end())).mapped());
+}
+
+void Diagnostics::add(Severity severity, DiagnosticCode code, std::string message, std::uint64_t count) {
+  by_code_[code.text()].add(std::move(message), {severity, count});
 }
 
 void Diagnostics::merge(const Diagnostics& other) {
   for (const auto& [code, messages] : other.by_code_) {
-    for (const auto& [message, tally] : messages.kept) add(tally.severity, code, message, tally.count);
+    for (const auto& [message, tally] : messages.kept) by_code_[code].add(message, tally);
     by_code_[code].others.add(messages.others);
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "analysis/base/diagnostic_codes.hpp"
 #include "analysis/base/table.hpp"
 
 namespace headroom {
@@ -23,9 +24,9 @@ struct DiagnosticRow {
 class Diagnostics {
  public:
   /// Equal messages sum their counts. A code keeps its first 1,000 messages, and only counts the others.
-  void add(Severity severity, const std::string& code, std::string message, std::uint64_t count = 1);
+  void add(Severity severity, DiagnosticCode code, std::string message, std::uint64_t count = 1);
   void merge(const Diagnostics& other);
-  bool contains(const std::string& code) const { return by_code_.contains(code); }
+  bool contains(DiagnosticCode code) const { return by_code_.contains(code.text()); }
 
   /// A row for each message, with the warnings first.
   std::vector<DiagnosticRow> rows() const;
@@ -53,6 +54,7 @@ class Diagnostics {
     std::map<std::string, Tally, ShorterFirst> kept;
     Tally others;
 
+    void add(std::string message, const Tally& tally);
     void serialize(auto& archive) { archive(kept, others); }
   };
 

@@ -251,13 +251,13 @@ Table differences_table(const Tables& runs) {
   std::vector<DifferenceRow> differences;
   const std::vector<RunRow> rows = runs.rows<RunRow>();
   // Samples that are missing would pass for time that was saved.
-  const auto has = [&](const std::string& run, const char* code) {
-    return !runs.rows_where(run, &DiagnosticRow::code, code).empty();
+  const auto has = [&](const std::string& run, DiagnosticCode code) {
+    return !runs.rows_where(run, &DiagnosticRow::code, code.text()).empty();
   };
   const auto is_whole = [&](const std::string& run) {
-    return std::ranges::none_of(
-               std::array{"missing_ranks", "cut_short", "data_limit", "throttled", "partial_factors"},
-               [&](const char* code) { return has(run, code); }) &&
+    return std::ranges::none_of(std::to_array<DiagnosticCode>({"missing_ranks", "cut_short", "data_limit",
+                                                               "throttled", "partial_factors"}),
+                                [&](DiagnosticCode code) { return has(run, code); }) &&
            has(run, "exit_status") == has(rows.front().run, "exit_status") &&
            summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
   };

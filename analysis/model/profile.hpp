@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/diagnostic_codes.hpp"
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/code/loop.hpp"
 #include "analysis/code/source_place.hpp"
@@ -182,7 +183,8 @@ struct ReportedFigure {
   double value = absent;
   bool can_stand_in = false;  ///< for ours, where the source lacks the rows to compute that from
   /// The diagnostic that explains it, if ours differs. The code starts with "reported_".
-  std::string code, explanation;
+  std::optional<DiagnosticCode> code;
+  std::string explanation;
 };
 
 /// The source tool's own comparison with the first run of its experiment.

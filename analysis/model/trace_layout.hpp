@@ -73,7 +73,7 @@ class TraceLayout {
   std::vector<ObjectIndex> node_of_task_;
 };
 
-/// Which rank holds each object of a trace. Runs of neighbouring objects are dealt out in turn, so that all
+/// Which rank holds each object of a trace. Runs of neighbouring objects are assigned in turn, so that all
 /// ranks have work while the rows of a view are written in order.
 class ObjectOwners {
  public:

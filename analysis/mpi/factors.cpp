@@ -203,7 +203,7 @@ class RunFactors {
   }
 
   /// Names the first place in each of the first few threads that have the fault.
-  void report(EventFaults::Kind fault, const char* code, std::string_view what, std::string_view outcome,
+  void report(EventFaults::Kind fault, DiagnosticCode code, std::string_view what, std::string_view outcome,
               Diagnostics& diagnostics) const {
     constexpr std::size_t most_places = 5;
     Texts places;

@@ -283,8 +283,8 @@ Table with_reported(std::vector<MetricRow> metrics, const Profile& profile, Diag
     if (figure.can_stand_in && is_absent(row.value) && std::isfinite(figure.value))
       row = {.run = row.run, .metric = row.metric, .value = figure.value};
     row.reported = figure.value;
-    if (!figure.code.empty() && !(std::abs(row.value - figure.value) <= 0.05))
-      diagnostics.add(Severity::note, figure.code, figure.explanation);
+    if (figure.code && !(std::abs(row.value - figure.value) <= 0.05))
+      diagnostics.add(Severity::note, *figure.code, figure.explanation);
   }
   return metrics;
 }

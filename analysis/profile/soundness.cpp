@@ -101,14 +101,14 @@ void judge_ranks(const SampledRun& run, System& system, Profile& profile, RunInf
   for (const auto& [rank, summary] : run.ranks) endings[rank] = summary.ending;
   if (const std::string failures = failures_text(endings); !failures.empty()) {
     info.doubt = "exit_status";
-    info.diagnostics.add(Severity::warning, info.doubt,
+    info.diagnostics.add(Severity::warning, "exit_status",
                          fmt::format("the run may not have done all its work: {}", failures));
   }
   if (!ranks_overlap_in_time(run)) {
     profile.gaps.all_threads = "The ranks' files are not of one launch.";
     info.doubt = "separate_launches";
     info.diagnostics.add(
-        Severity::warning, info.doubt,
+        Severity::warning, "separate_launches",
         "the ranks' files were not recorded at the same time; check that all are of one launch");
   }
   if (run.cpu_ids.size() > 1) {
@@ -134,7 +134,7 @@ void judge_threads(const SampledRun& run, const System& system, Profile& profile
   if (preempted_threads > 0) {
     info.doubt = "preempted";
     info.diagnostics.add(
-        Severity::warning, info.doubt,
+        Severity::warning, "preempted",
         fmt::format(
             "{} of {} working threads were preempted for up to {:.0f}% of their time: "
             "they were ready to run and had no CPU, so wall time, waiting and the speedups that rest "
@@ -188,7 +188,7 @@ void judge_binaries(const SampledRun& run, RunInfo& info) {
         share_of(all_period, total) > tolerated_share ? Severity::warning : Severity::note;
     for (const auto& [problem, period] : period_by_problem) {
       info.diagnostics.add(
-          severity, is_found ? "unverified_binary" : "missing_binary",
+          severity, is_found ? DiagnosticCode("unverified_binary") : DiagnosticCode("missing_binary"),
           fmt::format("{}: {:.1f}% of the time {}", problem, 100 * share_of(period, total),
                       is_found
                           ? "is named on trust. Record with --buildid-mmap"

@@ -223,7 +223,7 @@ class ViewPlan::Builder {
     const auto& [x, y] = config_.windows[index].operands;
     const bool matters = source.function->order == DerivedFunction::swaps || x.factor != y.factor;
     plan_.diagnostics_.add(
-        matters ? Severity::warning : Severity::note, fmt::format("swapped_operands_{}", index + 1),
+        matters ? Severity::warning : Severity::note, "swapped_operands",
         fmt::format(
             "{}: as in Paraver, the operands are swapped because the first is coarser ({} against {}): this "
             "is window {} '{}' window {}{}",

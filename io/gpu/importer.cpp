@@ -147,7 +147,8 @@ class SessionReader {
     if (!alignment.run_start_ns) {
       usage_.diagnostics.add(
           alignment.is_of_another_launch ? Severity::warning : Severity::note,
-          alignment.is_of_another_launch ? "gpu_other_launch" : "gpu_own_clock",
+          alignment.is_of_another_launch ? DiagnosticCode("gpu_other_launch")
+                                         : DiagnosticCode("gpu_own_clock"),
           fmt::format("{} cannot be tied to the run's clock: {}. Its rows of the timeline start "
                       "at {} first operation, and do not line up with the others",
                       session.path().string(), alignment.obstacle, has_node_start ? "its node's" : "its"));

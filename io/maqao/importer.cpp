@@ -64,12 +64,12 @@ void add_maqao_figures(const OneViewRun& run, Profile& profile, RunInfo& info) {
     ReportedFigure& figure = profile.reported[std::string(metric->name)];
     figure.value = number_in(run.global_metrics, key);
     if (metric->name == "compile_options_pct") {
-      figure.code = "reported_options";
+      figure.code = DiagnosticCode("reported_options");
       figure.explanation =
           "MAQAO's compilation options score counts unrecorded flags as missing, and knows each "
           "function's flags; headroom scores the flags that the folder lists, by source file";
     } else if (metric->name.starts_with("loops80")) {
-      figure.code = "reported_loop_count";
+      figure.code = DiagnosticCode("reported_loop_count");
       figure.explanation =
           "MAQAO counts the loops that give 80% of a speedup on a rounded curve, so its count can be one off";
     }

@@ -232,7 +232,7 @@ class MaqaoProfiler {
     loop.streams_of_path = model.streams_of_path;
   }
 
-  void warn(const char* code, std::string_view problem) {
+  void warn(DiagnosticCode code, std::string_view problem) {
     info_.diagnostics.add(
         Severity::warning, code,
         fmt::format("{}; check that ONE View ended, and that its folder was copied whole", problem));

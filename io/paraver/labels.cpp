@@ -168,7 +168,7 @@ void parse_side_file(const std::filesystem::path& path, auto parser, Diagnostics
       first = fmt::format("line {}, '{}'", number, printable(trimmed(line.substr(0, 60))));
     }
   }
-  const std::string code = "unread_" + path.extension().string().substr(1);
+  const auto code = path.extension() == ".pcf" ? DiagnosticCode("unread_pcf") : DiagnosticCode("unread_row");
   if (!parser.found_a_section()) {
     diagnostics.add(
         Severity::warning, code,

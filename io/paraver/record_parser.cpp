@@ -62,7 +62,7 @@ inline std::uint64_t number_before(const char* end, std::size_t digits) {
 namespace {
 
 struct FaultText {
-  const char* code;
+  DiagnosticCode code;
   const char* reason;
 };
 
