@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -327,38 +328,63 @@ void write_texts(hid_t group, const Column& column, Texts texts) {
   write_dataset(group, column, texts.size(), TextType(longest), padded.data());
 }
 
-void write_table(hid_t file, const Table& table) {
-  const TimelessProperties properties(H5P_GROUP_CREATE);
-  checked(H5Pset_link_creation_order(properties, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
-  const Handle group(H5Gcreate2(file, table.name().c_str(), H5P_DEFAULT, properties, H5P_DEFAULT));
-  write_text_attribute(group, "description", table.description());
-  for (const Column& column : table.columns()) {
-    if (const auto* integers = std::get_if<Integers>(&column.values)) {
-      write_dataset(group, column, table.size(), H5T_NATIVE_INT64, integers->data());
-    } else if (const auto* reals = std::get_if<Reals>(&column.values)) {
-      write_dataset(group, column, table.size(), H5T_NATIVE_DOUBLE, reals->data());
-    } else {
-      write_texts(group, column, std::get<Texts>(column.values));
-    }
-  }
-}
-
 }  // namespace
 
 // The file is built in memory: HDF5 then takes no file lock, and cannot be left half-closed by a full disk.
-std::string store_bytes(const Tables& tables) {
+struct StoreWriter::File {
+  explicit File(hid_t access)
+      : handle(H5Fcreate("/headroom store in memory", H5F_ACC_TRUNC, TimelessProperties(H5P_FILE_CREATE),
+                         access)) {}
+
+  Handle handle;
+  std::optional<Handle> last_group;
+};
+
+StoreWriter::StoreWriter() {
   silence_error_printing();
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_fapl_core(access, 1 << 20, false));
-  const Handle file(
-      H5Fcreate("/headroom store in memory", H5F_ACC_TRUNC, TimelessProperties(H5P_FILE_CREATE), access));
-  write_attribute(file, "format_version", H5T_NATIVE_INT, &store_format_version);
-  for (const auto& [name, table] : tables.by_name()) write_table(file, table);
+  file_ = std::make_unique<File>(access);
+  write_attribute(file_->handle, "format_version", H5T_NATIVE_INT, &store_format_version);
+}
+
+StoreWriter::~StoreWriter() = default;
+
+void StoreWriter::add(const Table& table) {
+  const TimelessProperties properties(H5P_GROUP_CREATE);
+  checked(H5Pset_link_creation_order(properties, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  file_->last_group.reset();
+  file_->last_group.emplace(
+      H5Gcreate2(file_->handle, table.name().c_str(), H5P_DEFAULT, properties, H5P_DEFAULT));
+  write_text_attribute(*file_->last_group, "description", table.description());
+  for (const Column& column : table.columns()) add_to_last_table(column);
+}
+
+void StoreWriter::add_to_last_table(const Column& column) {
+  const hid_t group = file_->last_group.value();
+  if (const auto* integers = std::get_if<Integers>(&column.values)) {
+    write_dataset(group, column, integers->size(), H5T_NATIVE_INT64, integers->data());
+  } else if (const auto* reals = std::get_if<Reals>(&column.values)) {
+    write_dataset(group, column, reals->size(), H5T_NATIVE_DOUBLE, reals->data());
+  } else {
+    write_texts(group, column, std::get<Texts>(column.values));
+  }
+}
+
+std::string StoreWriter::bytes() {
+  file_->last_group.reset();
+  const hid_t file = file_->handle;
   checked(H5Fflush(file, H5F_SCOPE_GLOBAL));
   std::string bytes(static_cast<std::size_t>(checked(H5Fget_file_image(file, nullptr, 0))), '\0');
   checked(H5Fget_file_image(file, bytes.data(), bytes.size()));
   append_checksum(bytes);
   return bytes;
+}
+
+std::string store_bytes(const Tables& tables) {
+  StoreWriter store;
+  for (const auto& [name, table] : tables.by_name()) store.add(table);
+  return store.bytes();
 }
 
 }  // namespace headroom
