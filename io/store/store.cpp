@@ -38,13 +38,15 @@ Result checked(Result result) {
   throw Hdf5Failure(cause);
 }
 
+}  // namespace
+
 /// Owns an identifier of any kind.
-class Handle {
+class Hdf5Handle {
  public:
-  explicit Handle(hid_t id) : id_(checked(id)) {}
-  ~Handle() { H5Idec_ref(id_); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
+  explicit Hdf5Handle(hid_t id) : id_(checked(id)) {}
+  ~Hdf5Handle() { H5Idec_ref(id_); }
+  Hdf5Handle(const Hdf5Handle&) = delete;
+  Hdf5Handle& operator=(const Hdf5Handle&) = delete;
 
   operator hid_t() const { return id_; }
 
@@ -52,9 +54,11 @@ class Handle {
   hid_t id_;
 };
 
+namespace {
+
 /// UTF-8 text of variable length, or padded with zeros to a fixed one.
-struct TextType : Handle {
-  explicit TextType(std::size_t bytes = H5T_VARIABLE) : Handle(H5Tcopy(H5T_C_S1)) {
+struct TextType : Hdf5Handle {
+  explicit TextType(std::size_t bytes = H5T_VARIABLE) : Hdf5Handle(H5Tcopy(H5T_C_S1)) {
     checked(H5Tset_size(*this, bytes));
     checked(H5Tset_cset(*this, H5T_CSET_UTF8));
     if (bytes != H5T_VARIABLE) checked(H5Tset_strpad(*this, H5T_STR_NULLPAD));
@@ -116,8 +120,8 @@ std::string take_text(char* characters) {
 }
 
 void read_scalar_attribute(hid_t object, const char* name, hid_t type, void* value) {
-  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
+  const Hdf5Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  if (H5Sget_simple_extent_npoints(Hdf5Handle(H5Aget_space(attribute))) != 1) {
     throw Hdf5Failure(fmt::format("attribute '{}' is not a single value", name));
   }
   checked(H5Aread(attribute, type, value));
@@ -146,10 +150,10 @@ template <class Value>
 std::vector<Value> read_values(hid_t dataset, hid_t type, std::size_t per_row = 1) {
   // Deflate shrinks nothing by more than about 1,030 times, so a larger size is damage.
   constexpr double best_compression = 1100;
-  const Handle space(H5Dget_space(dataset));
+  const Hdf5Handle space(H5Dget_space(dataset));
   const auto rows = static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(space)));
   hsize_t file_bytes = 0;
-  checked(H5Fget_filesize(Handle(H5Iget_file_id(dataset)), &file_bytes));
+  checked(H5Fget_filesize(Hdf5Handle(H5Iget_file_id(dataset)), &file_bytes));
   if (static_cast<double>(rows) * static_cast<double>(per_row * sizeof(Value)) >
       best_compression * static_cast<double>(file_bytes))
     throw Hdf5Failure("a column is larger than the file could hold");
@@ -174,9 +178,9 @@ Texts read_texts(hid_t dataset, hid_t stored_type) {
 }
 
 Column read_column(hid_t group, const std::string& name) {
-  const Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
+  const Hdf5Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
   Column column{name, read_text_attribute(dataset, "unit"), read_text_attribute(dataset, "description"), {}};
-  const Handle type(H5Dget_type(dataset));
+  const Hdf5Handle type(H5Dget_type(dataset));
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_INTEGER) {
     column.values = read_values<std::int64_t>(dataset, H5T_NATIVE_INT64);
@@ -189,7 +193,7 @@ Column read_column(hid_t group, const std::string& name) {
 }
 
 Table read_table(hid_t file, const std::string& name) {
-  const Handle group(H5Gopen2(file, name.c_str(), H5P_DEFAULT));
+  const Hdf5Handle group(H5Gopen2(file, name.c_str(), H5P_DEFAULT));
   std::vector<Column> columns;
   for (const std::string& column : member_names(group, H5_INDEX_CRT_ORDER)) {
     columns.push_back(read_column(group, column));
@@ -211,7 +215,7 @@ void check_version(hid_t file, const std::filesystem::path& path) {
 }
 
 hid_t open_without_lock(const std::filesystem::path& path) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_file_locking(access, false, true));
   return checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
 }
@@ -232,7 +236,7 @@ StoreKind store_kind_of(const std::filesystem::path& path) {
   if (fails_checksum(path)) return StoreKind::results;
   silence_error_printing();
   try {
-    const Handle file(open_without_lock(path));
+    const Hdf5Handle file(open_without_lock(path));
     const auto has_table = [&](const char* name) { return checked(H5Lexists(file, name, H5P_DEFAULT)) > 0; };
     const bool is_night = has_table("entry") && has_table("timings");
     if (checked(H5Aexists(file, "format_version")) == 0 || (!is_night && !has_table("runs")))
@@ -258,7 +262,7 @@ Tables read_store(const std::filesystem::path& path, const Texts& only) {
   try {
     if (fails_checksum(path)) throw Hdf5Failure("its checksum does not match");
     if (!has_checksum(path)) edited_store() = path.string();
-    const Handle file(open_without_lock(path));
+    const Hdf5Handle file(open_without_lock(path));
     check_version(file, path);
     Tables tables;
     for (const std::string& name : member_names(file, H5_INDEX_NAME)) {
@@ -274,15 +278,15 @@ Tables read_store(const std::filesystem::path& path, const Texts& only) {
 namespace {
 
 /// Creation properties without time stamps, which would make equal stores differ.
-struct TimelessProperties : Handle {
-  explicit TimelessProperties(hid_t kind) : Handle(H5Pcreate(kind)) {
+struct TimelessProperties : Hdf5Handle {
+  explicit TimelessProperties(hid_t kind) : Hdf5Handle(H5Pcreate(kind)) {
     checked(H5Pset_obj_track_times(*this, false));
   }
 };
 
 void write_attribute(hid_t object, const char* name, hid_t type, const void* value) {
-  const Handle scalar(H5Screate(H5S_SCALAR));
-  const Handle attribute(H5Acreate2(object, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT));
+  const Hdf5Handle scalar(H5Screate(H5S_SCALAR));
+  const Hdf5Handle attribute(H5Acreate2(object, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT));
   checked(H5Awrite(attribute, type, value));
 }
 
@@ -300,8 +304,8 @@ void write_dataset(hid_t group, const Column& column, hsize_t size, hid_t type, 
     checked(H5Pset_chunk(properties, 1, &chunk));
     checked(H5Pset_deflate(properties, 1));
   }
-  const Handle space(H5Screate_simple(1, &size, nullptr));
-  const Handle dataset(
+  const Hdf5Handle space(H5Screate_simple(1, &size, nullptr));
+  const Hdf5Handle dataset(
       H5Dcreate2(group, column.name.c_str(), type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
   if (size > 0) checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
   write_text_attribute(dataset, "unit", column.unit);
@@ -336,13 +340,13 @@ struct StoreWriter::File {
       : handle(H5Fcreate("/headroom store in memory", H5F_ACC_TRUNC, TimelessProperties(H5P_FILE_CREATE),
                          access)) {}
 
-  Handle handle;
-  std::optional<Handle> last_group;
+  Hdf5Handle handle;
+  std::optional<Hdf5Handle> last_group;
 };
 
 StoreWriter::StoreWriter() {
   silence_error_printing();
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_fapl_core(access, 1 << 20, false));
   file_ = std::make_unique<File>(access);
   write_attribute(file_->handle, "format_version", H5T_NATIVE_INT, &store_format_version);
