@@ -145,7 +145,8 @@ Tables analyse_cpus(Run& run) {
   return tasks::task_tables(run.id, *measured.cpus, *run.cpu_times);
 }
 
-/// A step that compares runs. It may also add rows to `metrics`, of those that are defined as comparing runs.
+/// A step that compares runs. It may also add diagnostics, and the metrics that are defined as comparing
+/// runs.
 struct Comparison {
   Texts tables;  ///< all that it can add
   Tables (*compute)(const Tables& runs, const AnalysisOptions& options);
@@ -257,7 +258,8 @@ void compare_runs(Tables& tables, const AnalysisOptions& asked) {
   for (const Comparison& step : comparisons()) {
     const Tables added = step.compute(tables, options);
     for (const auto& [name, table] : added.by_name()) {
-      if (name != MetricRow::schema.name && std::ranges::count(step.tables, name) == 0)
+      const bool is_shared = name == MetricRow::schema.name || name == DiagnosticRow::schema.name;
+      if (!is_shared && std::ranges::count(step.tables, name) == 0)
         throw std::logic_error(fmt::format("the table '{}' is not listed with its comparison", name));
     }
     tables.add(added);

@@ -43,7 +43,7 @@ def test_each_rank_reads_only_its_share(program, tmp_path):
     assert files_read == pytest.approx([4] * 4, abs=0.6)
 
 
-@pytest.mark.parametrize("options", [[], ["--rank", "1"], ["--from", "0.1", "--usage", "ok,ideal,over"]])
+@pytest.mark.parametrize("options", [[], ["--rank", "1"], ["--from", "0.1", "--usage", "poor"]])
 def test_a_file_is_read_twice_and_a_binary_is_opened_once(program, tmp_path, options):
     """The first run has stacks and registers, and the second has a long timeline."""
     real = shutil.copytree(Path(__file__).parent / "fixtures" / "version-1" / "perf", tmp_path / "real")

@@ -44,15 +44,17 @@ def loop_sources(path):
     return [row["source"] for row in printed_table("loops", path)]
 
 
-@pytest.mark.parametrize("name, options, offset, data", [
-    (".debug_abbrev", ["-gdwarf-5"], 4, b"\x7f"),  # the form of an attribute
-    (".debug_line", ["-gdwarf-5"], 32, b"\x7f"),  # of a folder's name
-    (".debug_info", ["-g", "-gz"], 8, struct.pack("<Q", 1 << 55))])  # the size once inflated
-def test_damaged_debug_information_reads_as_none(tmp_path, name, options, offset, data):
+@pytest.mark.parametrize("name, options, offset, data, source", [
+    (".debug_abbrev", ["-gdwarf-5"], 4, b"\x7f", "inlined.cc:6-10"),  # the form of an attribute
+    (".debug_line", ["-gdwarf-5"], 32, b"\x7f", None),  # of a folder's name
+    (".debug_info", ["-g", "-gz"], 8, struct.pack("<Q", 1 << 55), None)])  # the size once inflated
+def test_damaged_debug_information_is_named_and_left_out(tmp_path, name, options, offset, data, source):
+    """Without the tree of functions, the sound lines remain, and those of the inlined callee join the loop."""
     path = library(tmp_path, *options)
     assert loop_sources(path) == ["inlined.cc:9-10"]
     patch(path, section(path, name)[1] + offset, data)
-    assert loop_sources(path) == [None]
+    assert loop_sources(path) == [source]
+    assert "[unreadable_debug_info]" in headroom("loops", path).stderr
 
 
 @pytest.mark.parametrize("kind, offset, size", [(PT_DYNAMIC, 1 << 40, 160), (PT_DYNAMIC, 64, 1 << 40),
