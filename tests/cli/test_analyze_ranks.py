@@ -68,7 +68,8 @@ def test_a_timeline_of_many_ranks_is_the_same_whichever_rank_sums_it(program, tm
         recording.end(20).write(tmp_path / "run" / f"rank{rank}.data")
     one, three = (analyze(tmp_path / str(ranks), tmp_path / "run", ranks=ranks) for ranks in (1, 3))
     assert one.read_bytes() == three.read_bytes()
-    assert {row["track"] for row in table(one, "timeline")} == {f"ranks {r}-{r + 1}" for r in range(0, 1100, 2)}
+    tracks = {row["track"] for row in table(one, "timeline")}
+    assert tracks == {f"ranks {r}-{r + 1}" for r in range(0, 1100, 2)}
 
 
 def test_a_failure_on_one_rank_ends_all_with_one_message(study, on_one_rank, tmp_path):

@@ -49,7 +49,7 @@ def loop_sources(path):
     (".debug_line", ["-gdwarf-5"], 32, b"\x7f", None),  # of a folder's name
     (".debug_info", ["-g", "-gz"], 8, struct.pack("<Q", 1 << 55), None)])  # the size once inflated
 def test_damaged_debug_information_is_named_and_left_out(tmp_path, name, options, offset, data, source):
-    """Without the tree of functions, the sound lines remain, and those of the inlined callee join the loop."""
+    """Without the tree of functions, the lines remain, and those of the inlined callee join the loop."""
     path = library(tmp_path, *options)
     assert loop_sources(path) == ["inlined.cc:9-10"]
     patch(path, section(path, name)[1] + offset, data)

@@ -1,8 +1,6 @@
 """Functions and call trees of traces with instrumented functions. Times are in microseconds."""
 
 import h5py
-import pytest
-
 from harness import analyze, diagnostics, table
 from mpi_traces import MpiTrace
 
