@@ -15,6 +15,7 @@
 #include "analysis/threads/thread_times.hpp"
 #include "analysis/threads/working_threads.hpp"
 #include "io/binary/function_index.hpp"
+#include "io/binary/perf_map.hpp"
 #include "io/binary/spin_wait.hpp"
 #include "io/binary/symbol_origins.hpp"
 
@@ -57,9 +58,10 @@ class FunctionClasses {
                              : code.begin != no_function     ? fmt::format("{:#x}", code.begin)
                              : binary_.name.starts_with('[') ? binary_.name
                                                              : "[unknown]";
-    Function function{{symbol, name, rule.category, rule.has_loops_analysed},
-                      {{binary_.id, code.begin}, rule.category, is_outlined_region(symbol)}};
-    if (!symbol.empty() && !symbol.ends_with("@plt")) {
+    Function function{
+        {symbol, name, rule.category, rule.has_loops_analysed && binary_.name != generated_code_name},
+        {{binary_.id, code.begin}, rule.category, is_outlined_region(symbol)}};
+    if (binary_.elf && !symbol.empty() && !symbol.ends_with("@plt")) {
       if (!units_) units_.emplace(*binary_.elf);
       // A system library has several versions of some functions, which are one to its users.
       function.described.origin = {.parameters = parameters_of(symbol),
@@ -67,7 +69,8 @@ class FunctionClasses {
                                    .address = is_user_code(rule.category) ? code.begin : 0};
     }
     if (is_user_code(rule.category)) return function;
-    function.classes.has_pause = code.begin != no_function && has_spin_wait_instruction(*binary_.elf, code);
+    function.classes.has_pause =
+        binary_.elf && code.begin != no_function && has_spin_wait_instruction(*binary_.elf, code);
     function.classes.symbol_rules = rules_matching(rules_.uses, &UseRule::frames, symbol);
     function.classes.module_rules = rules_matching(rules_.uses, &UseRule::modules, binary_.name);
     return function;

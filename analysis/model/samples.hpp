@@ -39,6 +39,8 @@ struct MappedFile {
   std::string build_id;          ///< empty if the recording does not say
   std::uint64_t end_offset = 0;  ///< of its mapped code in the file, rounded up to a page
   bool is_program = false;       ///< a process ran it, rather than loaded it
+  /// Of anonymous memory, the process that mapped it. Offsets are then addresses.
+  std::uint32_t anonymous_in_pid = 0;
 
   bool is_on_disk() const { return path.starts_with('/') && !path.starts_with("//"); }
   std::string base_name() const { return is_on_disk() ? path.substr(path.rfind('/') + 1) : path; }

@@ -69,7 +69,15 @@ Binary::Place Binary::place_at(std::uint64_t address) {
 }
 
 Binary::Place Binary::place_of_offset(std::uint64_t file_offset) {
-  return place_at(elf ? elf->address_of_offset(file_offset).value_or(no_function) : no_function);
+  if (elf) return place_at(elf->address_of_offset(file_offset).value_or(no_function));
+  const auto added = functions_.find(file_offset);
+  return added == functions_.end() ? place_at(no_function) : Place{&added->second, file_offset};
+}
+
+std::uint64_t Binary::add_function(const std::string& symbol) {
+  const std::uint64_t offset = std::hash<std::string>{}(symbol) >> 1;
+  functions_.try_emplace(offset, offset, offset + 1, symbol);
+  return offset;
 }
 
 const FoundBinary& Binaries::find(const MappedFile& file, const fs::path& recording_folder,

@@ -30,6 +30,9 @@ class Binary {
 
   Place place_at(std::uint64_t address);
   Place place_of_offset(std::uint64_t file_offset);
+  /// For code without a file. Returns the function's offset, which follows from its name, so that it is the
+  /// same in all processes.
+  std::uint64_t add_function(const std::string& symbol);
 
   /// The binary's one object of this type, such as its unwinding rules. The first call constructs it.
   template <class Derived, class... Arguments>

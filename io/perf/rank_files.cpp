@@ -6,6 +6,7 @@
 #include "analysis/base/text.hpp"
 #include "analysis/runs/secrets.hpp"
 #include "io/file/privacy.hpp"
+#include "io/perf/generated_code.hpp"
 #include "io/perf/launch_layout.hpp"
 #include "io/perf/read_registers.hpp"
 #include "io/perf/read_samples.hpp"
@@ -218,6 +219,7 @@ void read_rank_files(const InputPart& part, const SampleFilter& filter, Binaries
   samples.clock =
       features.wall_clock_offset_ns ? "" : "host " + (side_file ? side_file->host : features.host);
   samples.clock_offset_ns = offset_ns;
+  name_generated_code(part.path, side_file ? side_file->host : features.host, !side_file, binaries, samples);
   probed.amend(samples);
   samples.diagnostics.merge(diagnostics);
   const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, samples);

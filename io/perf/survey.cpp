@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "analysis/base/error.hpp"
 #include "io/perf/byte_cursor.hpp"
+#include "io/perf/generated_code.hpp"
 #include "io/perf/record_stream.hpp"
 
 namespace headroom::perf {
@@ -193,7 +195,10 @@ class Surveyor {
         build_id = hex_text(identity.substr(4, static_cast<unsigned char>(identity[0])));
       cursor.bytes(8);  // protection and flags
     }
-    mapping.file = file_index(cursor.text(), build_id);
+    std::string path = cursor.text();
+    const bool is_anonymous = is_anonymous_memory(path);
+    if (is_anonymous) mapping.file_offset = mapping.begin;
+    mapping.file = file_index(std::move(path), build_id, is_anonymous ? pid : 0);
     MappedFile& file = survey_.files[mapping.file];
     file.end_offset = std::max(file.end_offset, mapping.file_offset + length);
     // The kernel maps a program before its loader and libraries.
@@ -203,14 +208,16 @@ class Surveyor {
     processes_[pid].files.push_back(mapping.file);
   }
 
-  std::uint32_t file_index(std::string path, std::string build_id) {
+  std::uint32_t file_index(std::string path, std::string build_id, std::uint32_t anonymous_in_pid) {
     constexpr std::string_view deleted_mark = " (deleted)";
     if (path.ends_with(deleted_mark)) path.resize(path.size() - deleted_mark.size());
     const auto& listed = survey_.header.features.build_ids;
     if (build_id.empty() && listed.contains(path)) build_id = listed.at(path);
-    const auto [entry, is_new] =
-        file_indices_.try_emplace({path, build_id}, static_cast<std::uint32_t>(survey_.files.size()));
-    if (is_new) survey_.files.push_back({std::move(path), std::move(build_id)});
+    const auto [entry, is_new] = file_indices_.try_emplace({path, build_id, anonymous_in_pid},
+                                                           static_cast<std::uint32_t>(survey_.files.size()));
+    if (is_new)
+      survey_.files.push_back(
+          {.path = std::move(path), .build_id = std::move(build_id), .anonymous_in_pid = anonymous_in_pid});
     return entry->second;
   }
 
@@ -218,7 +225,7 @@ class Surveyor {
   std::vector<Change> changes_;
   std::size_t kept_bytes_ = 0;
   std::map<std::uint32_t, SampledProcess> processes_;
-  std::map<std::pair<std::string, std::string>, std::uint32_t> file_indices_;
+  std::map<std::tuple<std::string, std::string, std::uint32_t>, std::uint32_t> file_indices_;
   std::uint64_t lost_samples_ = 0;
   std::uint32_t first_pid_ = 0;
 };

@@ -49,6 +49,11 @@ std::filesystem::path unidentified_binary_path(const std::filesystem::path& fold
   return binary_path(folder, fmt::format("path-{:016x}", hash));
 }
 
+std::filesystem::path perf_map_path(const std::filesystem::path& folder, const std::string& host,
+                                    std::uint32_t pid) {
+  return binary_path(folder, fmt::format("perf-{}-{}.map", base_name(host), pid));
+}
+
 bool is_file_of_recording(const std::filesystem::path& file) {
   const std::string name = file.filename();
   const int rank =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -15,6 +16,7 @@
 //   rank<R>.probe           what the probe and the kernel's counters tell (io/probe)
 //   binaries/<build-id>     one copy of each sampled binary
 //   binaries/path-<hash>    the copy of a binary for which perf's mapping has no build-id
+//   binaries/perf-<host>-<pid>.map   the names of a process's generated code
 //   binaries/<copy>.debug   its separate debug file; io/binary/debug_search.hpp gives the other suffixes
 
 namespace headroom::recording {
@@ -47,6 +49,8 @@ std::filesystem::path binary_path(const std::filesystem::path& folder, const std
 /// before whatever is at `mapped_path` now.
 std::filesystem::path unidentified_binary_path(const std::filesystem::path& folder,
                                                const std::string& mapped_path);
+std::filesystem::path perf_map_path(const std::filesystem::path& folder, const std::string& host,
+                                    std::uint32_t pid);
 
 /// Whether a recording uses this name in its folder, or would for another rank or binary.
 bool is_file_of_recording(const std::filesystem::path& file);

@@ -119,20 +119,10 @@ void turn_frame(const Domain* domain, std::uint64_t time_ns, std::uint64_t next_
   }
 }
 
-void set_paused(bool is_paused) {
-  start_process();
-  const Writer writer;
-  if (!writer || control->is_paused.exchange(is_paused) == is_paused) return;
-  if (!writer.send(is_paused ? MessageKind::pause : MessageKind::resume)) ++control->lost_sums;
-}
-
 }  // namespace
 
 HEADROOM_EXPORT const char* __itt_api_version() { return "headroom"; }
 HEADROOM_EXPORT std::uint64_t __itt_get_timestamp() { return now_ns(); }
-HEADROOM_EXPORT void __itt_pause() { set_paused(true); }
-HEADROOM_EXPORT void __itt_resume() { set_paused(false); }
-HEADROOM_EXPORT void __itt_detach() { set_paused(true); }
 
 HEADROOM_EXPORT const void* __itt_domain_create(const char* text) {
   const Name* name = name_for(text);

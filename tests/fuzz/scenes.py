@@ -391,6 +391,11 @@ def rules() -> Seeds:
                                  '[[use]]\nname = "spin_mpi"\nframes = ["poll*"]\npause = true\n')
 
 
+@target("perf_map", "perf-1.map")
+def perf_map() -> Seeds:
+    return written("perf-1.map", "1000 40 py::step:/home/me/a b.py\n0x0ff0 0x20 LFoo;::bar\r\n1010 8 _Z1fv")
+
+
 @target("ranges", "list")
 def number_ranges() -> Seeds:
     return written("list", "0-3,8, 10 - 12")

@@ -20,9 +20,11 @@
 #include "io/binary/debug_info.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/binary/function_index.hpp"
+#include "io/binary/perf_map.hpp"
 #include "io/csv/series_tables.hpp"
 #include "io/experiment/experiment.hpp"
 #include "io/extrap/extrap_input.hpp"
+#include "io/file/input_file.hpp"
 #include "io/paraver/extrae.hpp"
 #include "io/paraver/view_text.hpp"
 #include "io/perf/call_frames.hpp"
@@ -180,6 +182,7 @@ FuzzedReader reader_named(const std::string& name) {
       {"debug_info", fuzz_debug_info},
       {"loops", fuzz_loops},
       {"experiment", [](const std::string& path) { experiment::read_experiment(path); }},
+      {"perf_map", [](const std::string& path) { PerfMap(read_file(path, UINT64_MAX)).name_at(0x1000); }},
       {"rules", [](const std::string& path) { read_class_rules(path); }},
       {"ranges", [](const std::string& path) { cpus_of_list(read_user_text(path)); }}};
   return readers.at(name);
