@@ -1,7 +1,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 include(${CMAKE_CURRENT_LIST_DIR}/hdf5.cmake)
-find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+find_package(Boost REQUIRED CONFIG)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)

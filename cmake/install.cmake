@@ -1,18 +1,18 @@
 # The layout is fixed, and no file names the prefix, so that it can be moved.
 
-add_custom_command(TARGET headroom POST_BUILD
-  COMMAND headroom --man-page > headroom.1
-  COMMAND headroom --bash-completion > headroom.bash
+add_custom_command(TARGET headroom-main POST_BUILD
+  COMMAND headroom-main --man-page > headroom.1
+  COMMAND headroom-main --bash-completion > headroom.bash
   BYPRODUCTS headroom.1 headroom.bash VERBATIM)
 
 # Libraries from modules, Spack or conda are then found on a compute node without LD_LIBRARY_PATH.
-set_target_properties(headroom headroom-demo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(headroom-main headroom-demo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 file(GLOB sbatch_files CONFIGURE_DEPENDS jobs/*.sbatch)
 file(GLOB top_pages CONFIGURE_DEPENDS *.md)
 
-install(TARGETS headroom headroom-demo RUNTIME DESTINATION bin)
-install(TARGETS headroom-probe LIBRARY DESTINATION lib/headroom)
+install(TARGETS headroom-demo RUNTIME DESTINATION bin)
+install(TARGETS headroom-main RUNTIME DESTINATION lib/headroom)
 install(DIRECTORY configs DESTINATION share/headroom)
 install(PROGRAMS ${sbatch_files} DESTINATION share/headroom/jobs)
 install(DIRECTORY jobs/demo DESTINATION share/headroom/configs)
@@ -37,7 +37,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "linux-perf, openmpi-bin")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)

@@ -6,9 +6,11 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # Results must not depend on whether the build machine has fused multiply-add.
 add_compile_options(-ffp-contract=off)
 
-# headroom_layer(FOLDER link-arguments...): the library headroom_FOLDER, from every source under FOLDER.
+# headroom_layer(FOLDER link-arguments...): the library headroom_FOLDER, from every source under FOLDER
+# that is not the recorder's.
 function(headroom_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${recorder_sources})
   add_library(headroom_${folder} STATIC ${sources})
   target_include_directories(headroom_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(headroom_${folder} ${ARGN})

@@ -11,7 +11,6 @@ dependencies:
   - cmake>=3.25
   - ninja
   - pkg-config
-  - linux-perf
   - openmpi=4.1
   - hdf5=1.14=nompi*
   - libboost-devel
@@ -30,8 +29,10 @@ dependencies:
   - tomlplusplus
   - zlib
   - zstd
+  - zstd-static
   # For the tests
   - gfortran=12
   - gtest
+  - linux-perf
   - pytest
   - h5py

@@ -70,11 +70,6 @@ std::vector<const Trial*> in_recording_order(const Study& study) {
   return order;
 }
 
-fs::path own_program() {
-  static const fs::path path = fs::read_symlink("/proc/self/exe");  // once: a rebuild adds " (deleted)"
-  return path;
-}
-
 fs::path program_of(const Trial& trial) {
   if (trial.configuration.command.empty()) return {};
   const fs::path found = program_on_path(trial.configuration);

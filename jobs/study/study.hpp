@@ -6,6 +6,7 @@
 
 #include "io/experiment/experiment.hpp"
 #include "jobs/study/launcher.hpp"
+#include "jobs/system/installation.hpp"
 #include "jobs/system/process.hpp"
 
 // An experiment at work in its output folder:
@@ -55,9 +56,6 @@ struct Study {
 /// All first repetitions come before the second ones, so that a slow spell of the machine does not fall on
 /// one configuration alone.
 std::vector<const Trial*> in_recording_order(const Study& study);
-
-/// The running headroom.
-std::filesystem::path own_program();
 
 /// Empty if it is not found. Beyond the PATH, the programs installed with headroom count.
 std::filesystem::path program_of(const Trial& trial);

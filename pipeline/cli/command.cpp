@@ -1,88 +1,112 @@
 #include "pipeline/cli/command.hpp"
 
-#include <boost/program_options.hpp>
+#include <algorithm>
 #include <charconv>
-#include <sstream>
+#include <utility>
 
 #include "analysis/base/error.hpp"
-#include "analysis/base/version.hpp"
+#include "analysis/base/text.hpp"
 #include "io/text/terminal.hpp"
-#include "pipeline/parallel/ranks.hpp"
 
 namespace headroom {
 namespace {
 
-namespace po = boost::program_options;
-
-std::map<std::string, Command>& commands() {
+std::map<std::string, Command>& registered_commands() {
   static std::map<std::string, Command> by_name;
   return by_name;
 }
 
-std::string overview() {
-  std::string text =
-      "headroom tells where an HPC program's time goes, how much faster it could run, and what changed.\n\n"
-      "Usage: headroom COMMAND [OPTIONS]\n\n";
-  for (const auto& [name, command] : commands()) text += fmt::format("  {:<9}{}\n", name, command.summary);
-  return text + "\n'headroom COMMAND --help' gives a command's options and an example.\n";
-}
+std::string long_name_of(const Option& option) { return split(option.name, ',').front(); }
 
-/// Empty for another word than these.
-std::string text_about_program(const std::string& word) {
-  if (word == "--help" || word == "-h") return overview();
-  if (word == "--version") return fmt::format("headroom {}\n", program_version());
-  if (word == "--man-page") return man_page(commands());
-  if (word == "--bash-completion") return bash_completion(commands());
-  return {};
-}
-
-po::options_description describe(const Command& command) {
-  po::options_description description("Options", 100);
-  for (const Option& option : command.options) {
-    if (!option.value) {
-      description.add_options()(option.name, option.help);
-    } else if (option.is_repeatable) {
-      description.add_options()(option.name, po::value<Texts>()->value_name(option.value), option.help);
-    } else {
-      description.add_options()(option.name, po::value<std::string>()->value_name(option.value), option.help);
-    }
-  }
-  description.add_options()(help_option.name, help_option.help);
-  return description;
+/// Such as "  -o [ --output ] DIR".
+std::string heading_of(const Option& option) {
+  const Texts names = split(option.name, ',');
+  return (names.size() > 1 ? fmt::format("  -{} [ --{} ]", names[1], names[0]) : "  --" + names[0]) +
+         (option.value ? fmt::format(" {}", option.value) : "");
 }
 
 std::string help(const Command& command) {
-  std::ostringstream options;
-  options << describe(command);
-  return fmt::format("Usage: headroom {} {}\n\n{}.\n\n{}\nExample:\n  {}\n", command.name, command.usage,
-                     command.summary, options.str(), command.example);
+  constexpr std::size_t line_width = 100;
+  const std::vector<Option> options = options_and_help(command);
+  std::size_t indent = 0;
+  for (const Option& option : options) indent = std::max(indent, heading_of(option).size() + 1);
+  std::string lines;
+  for (const Option& option : options) {
+    std::string line = fmt::format("{:<{}}", heading_of(option), indent);
+    for (const std::string& word : words_of(option.help)) {
+      if (line.size() + word.size() >= line_width) lines += std::exchange(line, std::string(indent, ' ')) + '\n';
+      line += ' ' + word;
+    }
+    lines += line + '\n';
+  }
+  return fmt::format("Usage: headroom {} {}\n\n{}.\n\nOptions:\n{}\nExample:\n  {}\n", command.name,
+                     command.usage, command.summary, lines, command.example);
 }
 
-Arguments parse(const Command& command, const Texts& words) {
-  // Without abbreviations, a new option can never break a user's script.
-  int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-  if (command.allows_one_dash_words) style |= po::command_line_style::allow_long_disguise;
-  const po::options_description description = describe(command);
-  Arguments arguments;
-  try {
-    const po::parsed_options parsed = po::command_line_parser(words).options(description).style(style).run();
-    po::variables_map checked_for_repeats;
-    po::store(parsed, checked_for_repeats);
-    for (const po::option& option : parsed.options) {
-      Texts& values = option.position_key >= 0 ? arguments.positional : arguments.options[option.string_key];
-      values.insert(values.end(), option.value.begin(), option.value.end());
-    }
-  } catch (const po::error& error) {
-    throw InputError("{}; see 'headroom {} --help'", error.what(), command.name);
+struct GivenOption {
+  Option option;
+  std::optional<std::string> value;  ///< as in --output=DIR and -oDIR
+};
+
+/// There are no abbreviations, so a new option can never break a user's script.
+std::optional<GivenOption> option_in(const Command& command, const std::string& word) {
+  if (word.size() < 2 || word[0] != '-') return std::nullopt;
+  const bool has_two_dashes = word[1] == '-';
+  const std::size_t equals = word.find('=');
+  const std::string name = word.substr(0, equals).substr(has_two_dashes ? 2 : 1);
+  const auto rest_from = [&](std::size_t start) { return std::optional(word.substr(start)); };
+  std::optional<GivenOption> by_letter;
+  for (const Option& option : options_and_help(command)) {
+    const Texts names = split(option.name, ',');
+    if (names[0] == name && (has_two_dashes || command.allows_one_dash_words))
+      return GivenOption{option, equals == std::string::npos ? std::nullopt : rest_from(equals + 1)};
+    if (names.size() > 1 && names[1][0] == word[1])
+      by_letter = {option, word.size() > 2 ? rest_from(2) : std::nullopt};
   }
+  return by_letter;
+}
+
+}  // namespace
+
+std::vector<Option> options_and_help(const Command& command) {
+  std::vector<Option> options = command.options;
+  options.push_back({"help,h", nullptr, "print this help"});
+  return options;
+}
+
+Arguments parse_arguments(const Command& command, const Texts& words) {
+  const auto fault = [&](const std::string& text) {
+    return InputError("{}; see 'headroom {} --help'", text, command.name);
+  };
+  Arguments arguments;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    std::optional<GivenOption> given = option_in(command, *word);
+    if (!given) {
+      if (word->size() > 1 && word->starts_with('-')) throw fault(fmt::format("unrecognised option '{}'", *word));
+      arguments.positional.push_back(*word);
+      continue;
+    }
+    const std::string name = long_name_of(given->option);
+    if (arguments.has(name) && !given->option.is_repeatable)
+      throw fault(fmt::format("option '--{}' cannot be specified more than once", name));
+    Texts& values = arguments.options[name];
+    if (!given->option.value) {
+      if (given->value) throw fault(fmt::format("option '--{}' does not take any arguments", name));
+      continue;
+    }
+    const bool is_missing = given->value ? given->value->empty()
+                                         : word + 1 == words.end() || word[1] == "--" || option_in(command, word[1]);
+    if (is_missing) throw fault(fmt::format("the required argument for option '--{}' is missing", name));
+    values.push_back(given->value ? *given->value : *++word);
+  }
+  if (word != words.end()) arguments.positional.insert(arguments.positional.end(), word + 1, words.end());
   const std::size_t positional = arguments.positional.size();
   if (!arguments.has("help") &&
       (positional < command.fewest_positional || positional > command.most_positional))
     throw InputError("usage: headroom {} {}", command.name, command.usage);
   return arguments;
 }
-
-}  // namespace
 
 Texts Arguments::values(std::string_view option) const {
   const auto found = options.find(option);
@@ -128,41 +152,21 @@ TableFormat Arguments::table_format() const {
 void Arguments::warn_of_unused(const Texts& unused, std::string_view subject) const {
   for (const std::string& option : unused) {
     if (has(option))
-      print_message(printable(fmt::format("warning: --{} does not apply to {}", option, subject)));
+      print_message(replaced(fmt::format("warning: --{} does not apply to {}", option, subject), "\n", " "));
   }
 }
 
 CommandRegistration::CommandRegistration(Command command) {
   const std::string name = command.name;
-  commands().emplace(name, std::move(command));
+  registered_commands().emplace(name, std::move(command));
 }
 
-int run_command_line(const Texts& words) {
-  if (words.empty()) throw InputError("expected a command; 'headroom --help' lists them");
-  const std::string& first = words.front();
-  if (const std::string text = text_about_program(first); !text.empty()) {
-    print_result(text);
-    return exit_status::success;
-  }
-  const auto found = commands().find(first);
-  if (found == commands().end())
-    throw InputError("there is no command '{}'; 'headroom --help' lists them", first);
-  const Command& command = found->second;
-  Arguments arguments;
-  try {
-    arguments = parse(command, Texts(words.begin() + 1, words.end()));
-  } catch (const InputError&) {
-    if (!command.is_parallel) throw;
-    return Ranks::run([failure = std::current_exception()](const Ranks& ranks) {
-      ranks.together([&] { std::rethrow_exception(failure); });
-      return exit_status::bad_input;
-    });
-  }
-  if (arguments.has("help")) {
-    print_result(help(command));
-    return exit_status::success;
-  }
-  return command.run(arguments);
+const std::map<std::string, Command>& commands() { return registered_commands(); }
+
+int run_command(const Command& command, const Arguments& arguments) {
+  if (!arguments.has("help")) return command.run(arguments);
+  print_result(help(command));
+  return exit_status::success;
 }
 
 }  // namespace headroom

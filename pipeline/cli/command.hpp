@@ -59,12 +59,16 @@ struct CommandRegistration {
   explicit CommandRegistration(Command command);
 };
 
-/// Runs the command that the words name, and returns the exit status.
-int run_command_line(const Texts& words);
+/// Those that are linked into this program, by name.
+const std::map<std::string, Command>& commands();
+
+std::vector<Option> options_and_help(const Command& command);
+/// Of the words after the command's name. Bad usage is an InputError.
+Arguments parse_arguments(const Command& command, const Texts& words);
+/// Or prints its help. Returns the exit status.
+int run_command(const Command& command, const Arguments& arguments);
 
 // The man page and bash's completion, made from the commands' own descriptions when the program is built.
-
-inline constexpr Option help_option{"help,h", nullptr, "print this help"};
 
 std::string man_page(const std::map<std::string, Command>& commands);
 std::string bash_completion(const std::map<std::string, Command>& commands);

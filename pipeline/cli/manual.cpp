@@ -8,12 +8,6 @@
 namespace headroom {
 namespace {
 
-std::vector<Option> options_and_help(const Command& command) {
-  std::vector<Option> options = command.options;
-  options.push_back(help_option);
-  return options;
-}
-
 /// "--output" and "-o"
 Texts spellings_of(const Option& option) {
   Texts spellings = split(option.name, ',');
@@ -86,7 +80,7 @@ Example experiments, category rules and trace views.
 .I share/headroom/jobs
 Scripts for sbatch.
 .SH SEE ALSO
-.BR perf\-record (1),
+.BR perf\-report (1),
 .BR mpirun (1),
 .BR sbatch (1)
 )";

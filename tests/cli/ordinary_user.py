@@ -21,7 +21,8 @@ class Home:
         self.path = path
         self.headroom = Path(shutil.copy(harness.HEADROOM, path))
         self.demo = Path(shutil.copy(harness.HEADROOM.with_name("headroom-demo"), path))
-        shutil.copy(harness.HEADROOM.with_name("libheadroom-probe.so"), path)
+        for name in ("headroom-main", "libheadroom-probe.so"):
+            shutil.copy(harness.HEADROOM.with_name(name), path)
         self.environment = {**harness.MPI_ENVIRONMENT, "HOME": str(path), "OMP_NUM_THREADS": "1"}
 
     def new_folder(self):

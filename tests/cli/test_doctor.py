@@ -43,7 +43,7 @@ def test_a_bare_node_still_records(home):
 
 
 def test_without_perf_and_the_probe_nothing_records(home):
-    alone = shutil.copy(home.headroom, home.new_folder())
+    alone = shutil.copy(home.headroom.with_name("headroom-main"), home.new_folder())
     checks = doctor(home, program=alone, scripts={"perf": "echo not for this kernel >&2; exit 2"}, status=2)
     assert (checks["perf"]["status"], checks["probe"]["status"]) == ("broken", "limited")
     assert "not for this kernel" in checks["perf"]["remedy"]

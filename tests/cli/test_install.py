@@ -59,7 +59,7 @@ def test_nothing_needs_the_checkout_or_the_first_prefix(prefix):
             assert installed[folder / path.relative_to(harness.ROOT)][0] == path.read_bytes()
     assert Path("share/headroom/configs/demo/trap.cpp") in installed
     assert not [path for path, (data, _) in installed.items() if bytes(prefix.with_name("first")) in data]
-    libraries = run(["ldd", prefix / "bin/headroom"]).stdout.replace(f"{BUILD}/conda/", "")
+    libraries = run(["ldd", prefix / "lib/headroom/headroom-main"]).stdout.replace(f"{BUILD}/conda/", "")
     assert "not found" not in libraries and f"{harness.ROOT}/" not in libraries
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
-from spack.package import conflicts, depends_on, license, requires, variant, version
+from spack.package import conflicts, depends_on, license, requires, version
 
 
 class Headroom(CMakePackage):
@@ -15,8 +15,6 @@ class Headroom(CMakePackage):
 
     version("main", branch="main")
 
-    variant("perf", default=False, description="Bring perf, for nodes that have none")
-
     requires("platform=linux")
     conflicts("%gcc@:11", msg="headroom needs the C++20 of GCC 12 or later")
 
@@ -25,7 +23,7 @@ class Headroom(CMakePackage):
     depends_on("cmake@3.25:", type="build")
     depends_on("pkgconfig", type="build")
 
-    depends_on("boost@1.74: +program_options")
+    depends_on("boost@1.74:")
     depends_on("cereal")
     depends_on("eigen@3.4")
     depends_on("elfutils")
@@ -41,8 +39,7 @@ class Headroom(CMakePackage):
     depends_on("sqlite")
     depends_on("tomlplusplus")
     depends_on("xz")
-    depends_on("zstd")
-    depends_on("linux-perf@5.12:", when="+perf", type="run")
+    depends_on("zstd libs=shared,static")
 
     def cmake_args(self):
         return [self.define("HEADROOM_TESTS", False)]
