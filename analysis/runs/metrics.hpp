@@ -70,6 +70,11 @@ inline constexpr MetricDefinition definitions[] = {
      "Time in OpenMP regions less the mean thread's work in them; the mean over ranks.", Basis::measured,
      true},
 
+    {"cycles", "Hardware counters", "Cycles, all threads", "",
+     "In user mode, from the start of each rank to its exit; busy waiting and pauses included."},
+    {"instructions", "Hardware counters", "Instructions, all threads", "", "Retired in those cycles."},
+    {"overall_ipc", "Hardware counters", "Instructions per cycle", "", "Instructions / cycles."},
+
     {"gpu_busy_s", "GPUs", "GPU busy time", "s",
      "Time in which a GPU ran at least one traced kernel or copy; the mean over the GPUs that ran any."},
     {"gpu_busy_pct", "GPUs", "GPU utilisation", "%", "GPU busy time / total time.", Basis::measured, true},

@@ -8,7 +8,8 @@ namespace headroom::jobs {
 namespace {
 
 const std::filesystem::path& running_program() {
-  static const auto path = std::filesystem::read_symlink("/proc/self/exe");  // once: a rebuild adds " (deleted)"
+  static const auto path =
+      std::filesystem::read_symlink("/proc/self/exe");  // once: a rebuild adds " (deleted)"
   return path;
 }
 

@@ -34,7 +34,8 @@ std::string help(const Command& command) {
   for (const Option& option : options) {
     std::string line = fmt::format("{:<{}}", heading_of(option), indent);
     for (const std::string& word : words_of(option.help)) {
-      if (line.size() + word.size() >= line_width) lines += std::exchange(line, std::string(indent, ' ')) + '\n';
+      if (line.size() + word.size() >= line_width)
+        lines += std::exchange(line, std::string(indent, ' ')) + '\n';
       line += ' ' + word;
     }
     lines += line + '\n';
@@ -83,7 +84,8 @@ Arguments parse_arguments(const Command& command, const Texts& words) {
   for (; word != words.end() && *word != "--"; ++word) {
     std::optional<GivenOption> given = option_in(command, *word);
     if (!given) {
-      if (word->size() > 1 && word->starts_with('-')) throw fault(fmt::format("unrecognised option '{}'", *word));
+      if (word->size() > 1 && word->starts_with('-'))
+        throw fault(fmt::format("unrecognised option '{}'", *word));
       arguments.positional.push_back(*word);
       continue;
     }
@@ -95,8 +97,9 @@ Arguments parse_arguments(const Command& command, const Texts& words) {
       if (given->value) throw fault(fmt::format("option '--{}' does not take any arguments", name));
       continue;
     }
-    const bool is_missing = given->value ? given->value->empty()
-                                         : word + 1 == words.end() || word[1] == "--" || option_in(command, word[1]);
+    const bool is_missing = given->value
+                                ? given->value->empty()
+                                : word + 1 == words.end() || word[1] == "--" || option_in(command, word[1]);
     if (is_missing) throw fault(fmt::format("the required argument for option '--{}' is missing", name));
     values.push_back(given->value ? *given->value : *++word);
   }
