@@ -23,6 +23,7 @@
 #include "analysis/profile/profile_metrics.hpp"
 #include "analysis/profile/profile_tables.hpp"
 #include "analysis/profile/run_profile.hpp"
+#include "analysis/resources/resource_tables.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -78,6 +79,8 @@ void profile_samples(Run& run, const HotspotOptions& options) {
   run.tables.add(estimates::estimate_run(run.id, run.hot_loops, info, profile));
   // Waits, and the tasks and frames that the program marked.
   run.tables.add(probe_tables(run.id, samples, run.code, options));
+  // Files and memory.
+  run.tables.add(resource_tables(run.id, samples));
 }
 
 /// The same for samples that come without their binaries. The source's own settings go into `options`.

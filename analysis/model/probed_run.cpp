@@ -17,6 +17,8 @@ void ProbedRun::merge(ProbedRun&& other) {
   add_sums(regions, other.regions);
   add_sums(barriers, other.barriers);
   add_sums(calls, other.calls);
+  add_sums(files, other.files);
+  resources.merge(other.resources);
   add_sums(tasks, other.tasks);
   for (const auto& [domain, by_bin] : other.frames) add_sums(frames[domain], by_bin);
   if (other.intervals.empty()) return;

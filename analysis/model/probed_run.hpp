@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/model/region_sums.hpp"
+#include "analysis/model/resources.hpp"
 
 // What the probe measured in one run. As in SampledRun, the order of merging does not matter.
 
@@ -39,7 +40,7 @@ struct ProbedBarrier {
   void serialize(auto& archive) { archive(region, place, team_size); }
 };
 
-enum class CallKind { wait, thread_creation, lock_creation };
+enum class CallKind { wait, thread_creation, lock_creation, file_read, file_write, file_upkeep };
 
 struct ProbedCall {
   CallKind kind = CallKind::wait;
@@ -48,6 +49,38 @@ struct ProbedCall {
 
   auto operator<=>(const ProbedCall&) const = default;
   void serialize(auto& archive) { archive(kind, function, callers); }
+};
+
+struct CallSums {
+  Durations durations;
+  std::uint64_t bytes = 0;  ///< read or written
+
+  CallSums& operator+=(const CallSums& other) {
+    durations += other.durations;
+    bytes += other.bytes;
+    return *this;
+  }
+  void serialize(auto& archive) { archive(durations, bytes); }
+};
+
+struct UsedFile {
+  FileUse use;
+  std::uint64_t ranks = 0;
+
+  UsedFile& operator+=(const UsedFile& other) {
+    use += other.use;
+    ranks += other.ranks;
+    return *this;
+  }
+  void serialize(auto& archive) { archive(use, ranks); }
+};
+
+struct RankResources {
+  ResidentMemory memory;
+  FileUse files;
+  bool has_all_files = false;  ///< the probe ran, and missed no thread and no stream
+
+  void serialize(auto& archive) { archive(memory, files, has_all_files); }
 };
 
 enum class MarkKind { task, frame, pause };
@@ -77,14 +110,16 @@ struct ProbedRun : MarkedTimes {
   std::map<int, ProbedRank> ranks;
   std::map<ProbedPlace, RegionSums> regions;
   std::map<ProbedBarrier, Durations> barriers;  ///< the waits of each thread
-  std::map<ProbedCall, Durations> calls;
+  std::map<ProbedCall, CallSums> calls;
+  std::map<std::string, UsedFile> files;  ///< by path
+  std::map<int, RankResources> resources;  ///< also of ranks without the probe
   std::vector<ProbedInterval> intervals;  ///< the longest, in that order
 
   /// The two must hold different ranks. Also sorts and bounds the intervals.
   void merge(ProbedRun&& other);
   bool has_pauses() const;
 
-  void serialize(auto& archive) { archive(ranks, regions, barriers, calls, tasks, frames, intervals); }
+  void serialize(auto& archive) { archive(ranks, regions, barriers, calls, files, resources, tasks, frames, intervals); }
 };
 
 }  // namespace headroom

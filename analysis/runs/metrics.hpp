@@ -75,6 +75,13 @@ inline constexpr MetricDefinition definitions[] = {
     {"instructions", "Hardware counters", "Instructions, all threads", "", "Retired in those cycles."},
     {"overall_ipc", "Hardware counters", "Instructions per cycle", "", "Instructions / cycles."},
 
+    {"peak_rss_mb", "Files and memory", "Peak memory, largest rank", "MB",
+     "The most resident memory that a rank and its child processes held at one time."},
+    {"io_read_bytes", "Files and memory", "Bytes read from files", "", "By all threads and ranks."},
+    {"io_write_bytes", "Files and memory", "Bytes written to files", "", "By all threads and ranks."},
+    {"io_s", "Files and memory", "Time in file I/O, all threads", "s",
+     "Wall time in the calls that open, read, write, flush and close files."},
+
     {"gpu_busy_s", "GPUs", "GPU busy time", "s",
      "Time in which a GPU ran at least one traced kernel or copy; the mean over the GPUs that ran any."},
     {"gpu_busy_pct", "GPUs", "GPU utilisation", "%", "GPU busy time / total time.", Basis::measured, true},

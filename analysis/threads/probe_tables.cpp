@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/resources/rows.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/threads/probed_places.hpp"
 #include "analysis/threads/rows.hpp"
@@ -43,32 +44,37 @@ std::string stack_text(const SampledRun& run, const ProbedCall& call, StackMode 
   return fmt::format("{}", fmt::join(names.rbegin(), names.rend(), " <- "));
 }
 
-template <class Key>
-std::vector<std::pair<Key, Durations>> longest_first(const std::map<Key, Durations>& by_key) {
-  std::vector<std::pair<Key, Durations>> rows(by_key.begin(), by_key.end());
-  std::ranges::stable_sort(rows, std::greater{},
-                           [](const auto& row) { return std::pair(row.second.sum_ns, row.second.count); });
+auto length_of(const Durations& durations) { return std::pair(durations.sum_ns, durations.count); }
+auto length_of(const CallSums& sums) { return length_of(sums.durations); }
+
+template <class Key, class Sums>
+std::vector<std::pair<Key, Sums>> longest_first(const std::map<Key, Sums>& by_key) {
+  std::vector<std::pair<Key, Sums>> rows(by_key.begin(), by_key.end());
+  std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) { return length_of(row.second); });
   return rows;
 }
 
 /// Stacks without user code are those of the runtimes' helper threads, which wait for as long as they live.
-std::vector<std::pair<NamedCall, Durations>> named_calls(const SampledRun& run, const InspectedCode& code,
+/// Those that use files are kept, and shown whole.
+std::vector<std::pair<NamedCall, CallSums>> named_calls(const SampledRun& run, const InspectedCode& code,
                                                          StackMode mode) {
-  std::map<NamedCall, Durations> by_name;
-  for (const auto& [call, durations] : run.probed.calls) {
+  std::map<NamedCall, CallSums> by_name;
+  for (const auto& [call, sums] : run.probed.calls) {
     const ProbedPlace* caller = user_caller(run, call);
-    if (!caller && mode != StackMode::all) continue;
+    if (!caller && mode != StackMode::all && call.kind < CallKind::file_read) continue;
     by_name[{call.kind, call.function, caller ? run.functions.at(function_of(*caller)).name : "",
-             caller ? source_line_of(code, *caller) : "", stack_text(run, call, mode)}] += durations;
+             caller ? source_line_of(code, *caller) : "", stack_text(run, call, caller ? mode : StackMode::all)}] += sums;
   }
   return longest_first(by_name);
 }
 
-std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& code, StackMode mode) {
+std::array<Table, 3> call_tables(const SampledRun& run, const InspectedCode& code, StackMode mode) {
   std::vector<WaitRow> waits;
   std::vector<CreationRow> creations;
+  std::vector<FileCallRow> file_calls;
   std::map<CallKind, std::size_t> rows_of_kind;
-  for (const auto& [call, durations] : named_calls(run, code, mode)) {
+  for (const auto& [call, sums] : named_calls(run, code, mode)) {
+    const Durations& durations = sums.durations;
     if (++rows_of_kind[call.kind] > most_probe_rows) continue;
     if (call.kind == CallKind::wait) {
       waits.push_back({.function = call.function,
@@ -78,6 +84,15 @@ std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& cod
                        .wait_s = in_seconds(durations.sum_ns),
                        .longest_s = in_seconds(durations.longest_ns),
                        .callers = call.stack});
+    } else if (call.kind >= CallKind::file_read) {
+      file_calls.push_back({.function = call.function,
+                            .caller = call.caller,
+                            .source = call.source,
+                            .read_bytes = call.kind == CallKind::file_read ? sums.bytes : 0,
+                            .write_bytes = call.kind == CallKind::file_write ? sums.bytes : 0,
+                            .time_s = in_seconds(durations.sum_ns),
+                            .calls = durations.count,
+                            .callers = call.stack});
     } else {
       creations.push_back({.kind = call.kind == CallKind::thread_creation ? "thread" : "lock",
                            .function = call.function,
@@ -87,7 +102,7 @@ std::array<Table, 2> call_tables(const SampledRun& run, const InspectedCode& cod
                            .callers = call.stack});
     }
   }
-  return {waits, creations};
+  return {waits, creations, file_calls};
 }
 
 Table itt_tasks_table(const MarkedTimes& marked) {

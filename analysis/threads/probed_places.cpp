@@ -18,7 +18,7 @@ std::map<CodeAddress, std::set<std::uint64_t>> probed_addresses(const SampledRun
   const auto add = [&](const ProbedPlace& place) { addresses[function_of(place)].insert(place.address); };
   for (const auto& [place, sums] : run.probed.regions) add(place);
   for (const auto& [barrier, waits] : run.probed.barriers) add(barrier.place);
-  for (const auto& [call, durations] : run.probed.calls) {
+  for (const auto& [call, sums] : run.probed.calls) {
     if (const ProbedPlace* caller = user_caller(run, call)) add(*caller);
   }
   return addresses;

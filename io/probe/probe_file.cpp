@@ -11,7 +11,7 @@
 
 namespace headroom {
 
-constexpr std::array<std::string_view, 3> call_kind_names{"wait", "thread_creation", "lock_creation"};
+constexpr std::array<std::string_view, 6> call_kind_names{"wait", "thread_creation", "lock_creation", "file_read", "file_write", "file_upkeep"};
 
 inline void to_json(nlohmann::json& json, CallKind kind) {
   json = call_kind_names.at(static_cast<std::size_t>(kind));
@@ -27,6 +27,8 @@ HEADROOM_JSON_STRUCT(MappedFile, path, build_id, end_offset, is_program)
 HEADROOM_JSON_STRUCT(Location, file, offset)
 HEADROOM_JSON_STRUCT(TimeSpan, begin_ns, end_ns)
 HEADROOM_JSON_STRUCT(Durations, count, sum_ns, shortest_ns, longest_ns)
+HEADROOM_JSON_STRUCT(FileUse, read_bytes, write_bytes, reads, writes, calls, time_ns)
+HEADROOM_JSON_STRUCT(ResidentMemory, peak_bytes, step_ns, bytes_by_step)
 HEADROOM_JSON_WRITER(RegionSums, instances_by_bin, work_ns_by_team_size, ns_by_working_threads, imbalance_ns,
                      lock_ns)
 
@@ -46,7 +48,14 @@ namespace headroom::probe {
 HEADROOM_JSON_STRUCT(ThreadCounts, pid, tid, until_ns, on_cpu_ns, preempted_ns, waits)
 HEADROOM_JSON_STRUCT(Region, pid, location, sums)
 HEADROOM_JSON_STRUCT(Barrier, pid, region, location, team_size, waits)
-HEADROOM_JSON_STRUCT(Calls, pid, kind, function, callers, durations)
+HEADROOM_JSON_STRUCT(NamedFileUse, path, use)
+HEADROOM_JSON_WRITER(Calls, pid, kind, function, callers, durations, bytes)
+
+inline void read_json(JsonElement json, Calls& value) {
+  NLOHMANN_JSON_PASTE(HEADROOM_JSON_READ, pid, kind, function, callers, durations)
+  if (value.kind >= CallKind::file_read) read_json_key(json, "bytes", value.bytes);
+}
+
 HEADROOM_JSON_STRUCT(Marked, pid, is_frame, domain, name, durations)
 HEADROOM_JSON_STRUCT(MarkedInterval, pid, tid, is_frame, domain, name, span)
 HEADROOM_JSON_STRUCT(ProbeFile, files, locations, threads, regions, barriers, calls, marked, intervals,
@@ -83,6 +92,9 @@ std::string_view fault_of(const ProbeFile& file) {
     if (pause.is_empty() || pause.begin_ns < std::exchange(last_ns, pause.end_ns))
       return "the pauses are not in order";
   }
+  const ResidentMemory& memory = file.memory;
+  if (memory.bytes_by_step.size() > ResidentMemory::most_steps || memory.step_ns >> 56 != 0)
+    return "the course of the memory is too long";
   return {};
 }
 
@@ -104,6 +116,11 @@ ProbeFile read_probe_file(const std::filesystem::path& path) {
     }
     ProbeFile file;
     read_json(json, file);
+    if (version >= 2) {
+      read_json_key(json, "memory", file.memory);
+      read_json_key(json, "used_files", file.used_files);
+      read_json_key(json, "counts_all_files", file.counts_all_files);
+    }
     fault = fault_of(file);
     if (fault.empty()) return file;
   } catch (const JsonError& error) {
@@ -115,6 +132,9 @@ ProbeFile read_probe_file(const std::filesystem::path& path) {
 void write_probe_file(const std::filesystem::path& path, const ProbeFile& file) {
   nlohmann::json json = file;
   json["format_version"] = format_version;
+  json["memory"] = file.memory;
+  json["used_files"] = file.used_files;
+  json["counts_all_files"] = file.counts_all_files;
   write_file(path, json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 

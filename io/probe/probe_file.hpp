@@ -11,7 +11,7 @@
 
 namespace headroom::probe {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 /// Its frames are in sampled stacks, and belong to no program.
 inline constexpr const char* library_name = "libheadroom-probe.so";
 
@@ -50,6 +50,12 @@ struct Calls {
   std::string function;
   std::vector<LocationIndex> callers;  ///< innermost first
   Durations durations;
+  std::uint64_t bytes = 0;
+};
+
+struct NamedFileUse {
+  std::string path;
+  FileUse use;
 };
 
 /// ITT tasks of one name; or, without a name, frames of one duration bin.
@@ -83,6 +89,11 @@ struct ProbeFile {
   std::uint64_t probed_processes = 0;
   std::uint64_t unseen_threads = 0;  ///< for which the probe had no room
   std::uint64_t lost_sums = 0;
+
+  // From version 2.
+  ResidentMemory memory;
+  std::vector<NamedFileUse> used_files;  ///< the heaviest first
+  bool counts_all_files = false;
 };
 
 /// Throws an InputError for a damaged file, or one of a newer format version.

@@ -67,12 +67,31 @@ void add_probed_regions(const ProbeFile& file, const std::map<std::uint32_t, int
   }
 }
 
+/// The more ranks a run has, the fewer files of each keep their names, so that the run's stay bounded.
+void add_resources(const ProbeFile& file, int rank, int ranks, ProbedRun& run) {
+  if (file.memory.peak_bytes == 0 && !file.counts_all_files) return;
+  const int most_names = std::max(1'000'000 / std::max(ranks, 1), 8);
+  RankResources& used = run.resources[rank] = {.memory = file.memory, .has_all_files = file.counts_all_files};
+  FileUse others;
+  for (int names = 0; const auto& [path, use] : file.used_files) {
+    used.files += use;
+    if (path == other_files_name || ++names > most_names) {
+      others += use;
+    } else {
+      run.files[path] += {use, 1};
+    }
+  }
+  if (others.calls > 0) run.files[std::string(other_files_name)] += {others, 1};
+}
+
 }  // namespace
 
 ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
                                    const std::optional<recording::SideFile>& side_file,
                                    Diagnostics& diagnostics) {
   if (!side_file) return;
+  rank_ = side_file->rank;
+  launched_ranks_ = side_file->ranks;
   if (!side_file->exit_status) unfinished_rank_ = side_file->rank;
   if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
       reason != side_file->summary.end()) {
@@ -88,7 +107,7 @@ ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
     if (std::filesystem::exists(path)) file_ = read_probe_file(path);
   } catch (const InputError& error) {
     diagnostics.add(Severity::warning, "damaged_probe_file",
-                    fmt::format("{}; its waits, tasks and pauses are left out", error.what()));
+                    fmt::format("{}; its waits, files, memory, tasks and pauses are left out", error.what()));
   }
   if (file_.unseen_threads > 0) {
     diagnostics.add(Severity::warning, "unseen_threads",
@@ -128,6 +147,7 @@ void ProbedRankReader::amend(Samples& samples) const {
 
 void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>& rank_of_pid,
                               Binaries& binaries, Samples& samples) const {
+  add_resources(file_, rank_, launched_ranks_, run);
   if (file_.probed_processes == 0) return;
   const auto first_file = static_cast<std::uint32_t>(samples.files.size());
   samples.files.insert(samples.files.end(), file_.files.begin(), file_.files.end());
@@ -156,7 +176,7 @@ void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>
     key.function = calls.function;
     key.callers.clear();
     for (const LocationIndex caller : calls.callers) key.callers.push_back(places[caller]);
-    run.calls[key] += calls.durations;
+    run.calls[key] += {calls.durations, calls.bytes};
   }
 }
 

@@ -28,6 +28,8 @@ class ProbedRankReader {
 
  private:
   ProbeFile file_;
+  int rank_ = 0;
+  int launched_ranks_ = 0;
   std::optional<int> unfinished_rank_;
 };
 

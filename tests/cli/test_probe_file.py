@@ -65,7 +65,7 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
 @pytest.mark.parametrize("changes, code", [
     ({"unseen_threads": 3}, "unseen_threads"),
     ({"lost_sums": 1}, "regions_from_samples"),
-    ({"format_version": 2}, "damaged_probe_file"),
+    ({"format_version": 3}, "damaged_probe_file"),
     ({"locations": []}, "damaged_probe_file"),
     ({"files": []}, "damaged_probe_file"),
     ({"pauses": [{"begin_ns": 5, "end_ns": 1}]}, "damaged_probe_file"),

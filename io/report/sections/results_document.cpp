@@ -39,6 +39,7 @@ constexpr Section (*sections[])(const Tables&) = {
     threads_section,
     openmp_section,
     waits_section,
+    resources_section,
     marks_section,
     gpu_section,
     speedup_curves_section,

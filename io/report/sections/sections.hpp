@@ -60,6 +60,8 @@ Section prediction_section(const Tables& tables);
 Section waits_section(const Tables& tables);
 /// The tasks, frames and pauses that the program marks through the ITT API.
 Section marks_section(const Tables& tables);
+/// File I/O by file and by stack, and resident memory over time and by rank.
+Section resources_section(const Tables& tables);
 Section roofline_section(const Tables& tables);
 /// The configurations against ideal scaling, and where each loses time.
 Section scaling_section(const Tables& tables);
