@@ -111,15 +111,17 @@ struct ProbedRun : MarkedTimes {
   std::map<ProbedPlace, RegionSums> regions;
   std::map<ProbedBarrier, Durations> barriers;  ///< the waits of each thread
   std::map<ProbedCall, CallSums> calls;
-  std::map<std::string, UsedFile> files;  ///< by path
+  std::map<std::string, UsedFile> files;   ///< by path
   std::map<int, RankResources> resources;  ///< also of ranks without the probe
-  std::vector<ProbedInterval> intervals;  ///< the longest, in that order
+  std::vector<ProbedInterval> intervals;   ///< the longest, in that order
 
   /// The two must hold different ranks. Also sorts and bounds the intervals.
   void merge(ProbedRun&& other);
   bool has_pauses() const;
 
-  void serialize(auto& archive) { archive(ranks, regions, barriers, calls, files, resources, tasks, frames, intervals); }
+  void serialize(auto& archive) {
+    archive(ranks, regions, barriers, calls, files, resources, tasks, frames, intervals);
+  }
 };
 
 }  // namespace headroom

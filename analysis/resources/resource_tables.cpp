@@ -16,7 +16,8 @@ std::vector<FileRow> file_rows(const ProbedRun& probed) {
   std::vector<std::pair<std::string_view, const UsedFile*>> ranked;
   ranked.reserve(probed.files.size());
   for (const auto& [path, file] : probed.files) ranked.emplace_back(path, &file);
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.second->use.weight(); });
+  std::ranges::stable_sort(ranked, std::greater{},
+                           [](const auto& entry) { return entry.second->use.weight(); });
 
   std::vector<FileRow> rows;
   const auto add = [&](std::string_view path, const UsedFile& file) {
@@ -97,7 +98,7 @@ Table resource_metrics(const std::string& run_id, const SampledRun& run) {
     with_files += used.has_all_files ? 1 : 0;
   }
   const int ranks = std::max(static_cast<int>(run.ranks.size()), run.facts ? run.facts->launched_ranks : 0);
-  const std::string_view io_gap = !run.filter.empty() ? "A filter cannot select among the sums of file I/O."
+  const std::string_view io_gap = !run.filter.empty()  ? "A filter cannot select among the sums of file I/O."
                                   : with_files < ranks ? "The probe did not see all file I/O of every rank."
                                                        : "";
   MetricRows metrics(run_id, "");

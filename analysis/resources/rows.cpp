@@ -19,15 +19,18 @@ const Schema FileCallRow::schema = schema_of<FileCallRow>(
     column<&FileCallRow::function>("of the C library; read, write or close for those that stdio makes"),
     column<&FileCallRow::caller>("the innermost function of user code"),
     column<&FileCallRow::source>("file and line of its call"),
-    column<&FileCallRow::read_bytes>("B", "by the calls"), column<&FileCallRow::write_bytes>("B", "by the calls"),
+    column<&FileCallRow::read_bytes>("B", "by the calls"),
+    column<&FileCallRow::write_bytes>("B", "by the calls"),
     column<&FileCallRow::time_s>("s", "wall time in the calls"), column<&FileCallRow::calls>("their number"),
     column<&FileCallRow::callers>("innermost first"));
 
 const Schema RankResourceRow::schema = schema_of<RankResourceRow>(
-    "rank_resources", "Each rank's memory and file I/O, with its child processes", run_column<RankResourceRow>,
-    column<&RankResourceRow::rank>("in the launch"), column<&RankResourceRow::host>("its node"),
+    "rank_resources", "Each rank's memory and file I/O, with its child processes",
+    run_column<RankResourceRow>, column<&RankResourceRow::rank>("in the launch"),
+    column<&RankResourceRow::host>("its node"),
     column<&RankResourceRow::peak_rss_mb>("MB", "the most resident memory at one time"),
-    column<&RankResourceRow::read_bytes>("B", "from files"), column<&RankResourceRow::write_bytes>("B", "to files"),
+    column<&RankResourceRow::read_bytes>("B", "from files"),
+    column<&RankResourceRow::write_bytes>("B", "to files"),
     column<&RankResourceRow::io_s>("s", "in calls on files; the sum over its threads"));
 
 const Schema MemoryRow::schema = schema_of<MemoryRow>(

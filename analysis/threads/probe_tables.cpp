@@ -57,13 +57,14 @@ std::vector<std::pair<Key, Sums>> longest_first(const std::map<Key, Sums>& by_ke
 /// Stacks without user code are those of the runtimes' helper threads, which wait for as long as they live.
 /// Those that use files are kept, and shown whole.
 std::vector<std::pair<NamedCall, CallSums>> named_calls(const SampledRun& run, const InspectedCode& code,
-                                                         StackMode mode) {
+                                                        StackMode mode) {
   std::map<NamedCall, CallSums> by_name;
   for (const auto& [call, sums] : run.probed.calls) {
     const ProbedPlace* caller = user_caller(run, call);
     if (!caller && mode != StackMode::all && call.kind < CallKind::file_read) continue;
     by_name[{call.kind, call.function, caller ? run.functions.at(function_of(*caller)).name : "",
-             caller ? source_line_of(code, *caller) : "", stack_text(run, call, caller ? mode : StackMode::all)}] += sums;
+             caller ? source_line_of(code, *caller) : "",
+             stack_text(run, call, caller ? mode : StackMode::all)}] += sums;
   }
   return longest_first(by_name);
 }

@@ -5,8 +5,8 @@
 
 namespace headroom {
 
-/// Those of `waits`, `creations`, `file_calls`, `itt_tasks`, `itt_frames`, `frame_rates` and `intervals` that have rows. A
-/// filtered run has only `intervals`, since sums cannot be filtered.
+/// Those of `waits`, `creations`, `file_calls`, `itt_tasks`, `itt_frames`, `frame_rates` and `intervals` that
+/// have rows. A filtered run has only `intervals`, since sums cannot be filtered.
 Tables probe_tables(const std::string& run_id, const SampledRun& run, const InspectedCode& code,
                     const HotspotOptions& options);
 

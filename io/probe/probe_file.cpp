@@ -11,7 +11,8 @@
 
 namespace headroom {
 
-constexpr std::array<std::string_view, 6> call_kind_names{"wait", "thread_creation", "lock_creation", "file_read", "file_write", "file_upkeep"};
+constexpr std::array<std::string_view, 6> call_kind_names{"wait",      "thread_creation", "lock_creation",
+                                                          "file_read", "file_write",      "file_upkeep"};
 
 inline void to_json(nlohmann::json& json, CallKind kind) {
   json = call_kind_names.at(static_cast<std::size_t>(kind));

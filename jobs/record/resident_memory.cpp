@@ -51,7 +51,8 @@ std::uint64_t peak_of_ended_children() {
 }  // namespace
 
 MemoryGauge::MemoryGauge(pid_t program, std::uint64_t start_ns)
-    : start_ns_(start_ns), foreign_peak_bytes_(std::max(peak_of_ended_children(), 2 * memory_of(program).peak)) {}
+    : start_ns_(start_ns),
+      foreign_peak_bytes_(std::max(peak_of_ended_children(), 2 * memory_of(program).peak)) {}
 
 // A forked process shares most pages with its parent, so only the largest process counts with all of its own.
 void MemoryGauge::look_at(std::span<const pid_t> processes, std::uint64_t probe_bytes) {

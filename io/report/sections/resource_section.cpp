@@ -26,43 +26,48 @@ Text bytes_cell(double bytes) {
 }
 
 Grid files_grid(const Tables& tables) {
-  return grid_by_run<FileRow>(
-      tables, most_files_shown,
-      {{"File"},
-       heading("Time (s)", "In the calls; summed over threads and ranks."),
-       heading("Read"),
-       heading("Written"),
-       heading("Calls", "That opened, read, wrote, flushed or closed it."),
-       heading("Mean transfer", "The bytes of one read or write."),
-       heading("Ranks")},
-      [](const FileRow& row) -> Line {
-        return {{shortened(row.path, 70), Style::code, shortened(row.path, 1000)},
-                seconds_cell(row.time_s),
-                bytes_cell(as_real(row.read_bytes)),
-                bytes_cell(as_real(row.write_bytes)),
-                number(as_real(row.calls), 0),
-                bytes_cell(row.bytes_per_transfer()),
-                number(as_real(row.ranks), 0)};
-      });
+  return grid_by_run<FileRow>(tables, most_files_shown,
+                              {{"File"},
+                               heading("Time (s)", "In the calls; summed over threads and ranks."),
+                               heading("Read"),
+                               heading("Written"),
+                               heading("Calls", "That opened, read, wrote, flushed or closed it."),
+                               heading("Mean transfer", "The bytes of one read or write."),
+                               heading("Ranks")},
+                              [](const FileRow& row) -> Line {
+                                return {{shortened(row.path, 70), Style::code, shortened(row.path, 1000)},
+                                        seconds_cell(row.time_s),
+                                        bytes_cell(as_real(row.read_bytes)),
+                                        bytes_cell(as_real(row.write_bytes)),
+                                        number(as_real(row.calls), 0),
+                                        bytes_cell(row.bytes_per_transfer()),
+                                        number(as_real(row.ranks), 0)};
+                              });
 }
 
 Grid file_calls_grid(const Tables& tables) {
-  return grid_by_run<FileCallRow>(
-      tables, most_files_shown,
-      {{"Call"}, heading("Time (s)"), heading("Read"), heading("Written"), heading("Calls"), {"Source"}, {"Callers"}},
-      [](const FileCallRow& row) -> Line {
-        return {code_name(row.function),
-                seconds_cell(row.time_s),
-                bytes_cell(as_real(row.read_bytes)),
-                bytes_cell(as_real(row.write_bytes)),
-                number(as_real(row.calls), 0),
-                {row.source},
-                callers_cell(row.callers)};
-      });
+  return grid_by_run<FileCallRow>(tables, most_files_shown,
+                                  {{"Call"},
+                                   heading("Time (s)"),
+                                   heading("Read"),
+                                   heading("Written"),
+                                   heading("Calls"),
+                                   {"Source"},
+                                   {"Callers"}},
+                                  [](const FileCallRow& row) -> Line {
+                                    return {code_name(row.function),
+                                            seconds_cell(row.time_s),
+                                            bytes_cell(as_real(row.read_bytes)),
+                                            bytes_cell(as_real(row.write_bytes)),
+                                            number(as_real(row.calls), 0),
+                                            {row.source},
+                                            callers_cell(row.callers)};
+                                  });
 }
 
 Chart memory_chart(const Tables& tables, const RunRow& run) {
-  Chart chart{.title = run_label(run) + ": resident memory", .x_title = "seconds since the start", .y_title = "MB"};
+  Chart chart{
+      .title = run_label(run) + ": resident memory", .x_title = "seconds since the start", .y_title = "MB"};
   ChartSeries largest{"largest rank", Mark::line, run_index(run.run)};
   ChartSeries mean{"mean rank", Mark::guide, grey};
   for (const MemoryRow& step : tables.rows<MemoryRow>(run.run)) {
@@ -102,9 +107,10 @@ Section resources_section(const Tables& tables) {
   if (Grid files = files_grid(tables); !files.rows.empty()) section.blocks.emplace_back(std::move(files));
   if (Grid calls = file_calls_grid(tables); !calls.rows.empty()) {
     section.blocks.emplace_back(std::move(calls));
-    section.blocks.emplace_back(remark(
-        "The calls that reach the kernel: a buffered stream counts when it is filled or flushed. Files that are "
-        "mapped into memory are not counted."));
+    section.blocks.emplace_back(
+        remark("The calls that reach the kernel: a buffered stream counts when it is filled or flushed. "
+               "Files that are "
+               "mapped into memory are not counted."));
   }
   Charts charts;
   for (const RunRow& run : shown_runs<MemoryRow>(tables, most_runs_in_charts)) {
