@@ -20,7 +20,10 @@ inline constexpr auto diagnostic_codes = std::to_array<std::string_view>({
     "few_samples", "filtered", "frame_pointer_stacks", "gpu_wait", "guessed_ranks", "kernel_time",
     "no_clock_event", "no_samples", "no_switch_records", "paused", "regions_from_samples", "successive_threads",
     "timer_sampling", "truncated_stacks",
+    // The part of the run that counts.
+    "function_not_seen", "uneven_phases", "unseen_phase_time", "within",
     // Binaries, sources and the model of the CPU.
+    "damaged_perf_map", "unused_perf_map",
     "missing_binary", "missing_symbols", "no_cycle_model", "other_core_modelled", "unread_code",
     "unreadable_debug_info", "unverified_binary", "unverified_source",
     // Another tool's profile lacks a part, or its own figure differs from ours.

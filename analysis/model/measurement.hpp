@@ -28,6 +28,7 @@ namespace headroom {
 /// Facts about a run as a whole.
 struct RunInfo {
   double elapsed_s = absent;
+  double left_out_s = 0;                      ///< what the whole run took more; see RunPhase
   std::string elapsed_gap;                    ///< why that is unknown, or is not the run's time
   std::optional<std::int64_t> start_unix_ns;  ///< known only if all ranks are on the wall clock
   /// The code of the diagnostic that puts wall time and waiting in doubt; empty if none does.
@@ -36,10 +37,10 @@ struct RunInfo {
   std::map<std::string, std::string> summary;
   Diagnostics diagnostics;
 
-  double whole_elapsed_s() const { return elapsed_gap.empty() ? elapsed_s : absent; }
-  double undoubted_elapsed_s() const { return doubt.empty() ? whole_elapsed_s() : absent; }
+  double whole_elapsed_s() const { return elapsed_gap.empty() ? elapsed_s + left_out_s : absent; }
+  double undoubted_elapsed_s() const { return doubt.empty() && elapsed_gap.empty() ? elapsed_s : absent; }
   void serialize(auto& archive) {
-    archive(elapsed_s, elapsed_gap, start_unix_ns, doubt, summary, diagnostics);
+    archive(elapsed_s, left_out_s, elapsed_gap, start_unix_ns, doubt, summary, diagnostics);
   }
 };
 

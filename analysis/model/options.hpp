@@ -55,6 +55,8 @@ struct SampleFilter {
   double from_s = 0;  ///< from the start of the run
   double to_s = std::numeric_limits<double>::infinity();
   std::string description;  ///< the options as given; empty if there are none
+  /// Only the time under this function counts. Unlike the rest, that is also so for the total time.
+  std::string within;
 
   bool selects_times() const { return !usage_classes.empty() || from_s > 0 || std::isfinite(to_s); }
 };

@@ -25,6 +25,16 @@ Weight SampledFunction::self() const {
   return sum;
 }
 
+void RunPhase::merge(RunPhase&& other) {
+  function = std::max(function, other.function);
+  has_seen_function = has_seen_function || other.has_seen_function;
+  near_names.merge(other.near_names);
+  unseen_share = std::max(unseen_share, other.unseen_share);
+  has_short_stretches = has_short_stretches || other.has_short_stretches;
+  merge_maps(counted_by_clock, other.counted_by_clock,
+             [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
+}
+
 void SampledRun::merge(SampledRun&& other) {
   if (!facts || (other.facts && other.facts->rank < facts->rank)) facts = std::move(other.facts);
   if (other.calibration && (!calibration || other.calibration->first < calibration->first))
@@ -48,6 +58,7 @@ void SampledRun::merge(SampledRun&& other) {
              [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
   add_weights(events, other.events);
   probed.merge(std::move(other.probed));
+  phase.merge(std::move(other.phase));
   filter = std::max(filter, other.filter);
   throttlings += other.throttlings;
   lost_records += other.lost_records;

@@ -16,6 +16,7 @@
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/probed_run.hpp"
 #include "analysis/model/rank_endings.hpp"
+#include "analysis/model/run_phase.hpp"
 #include "analysis/model/samples.hpp"
 #include "analysis/model/time_series.hpp"
 
@@ -96,6 +97,7 @@ struct ThreadSummary {
   std::map<CodeAddress, std::uint64_t>
       hottest_functions;  ///< the self time of a few, until the roles are known
   TimeSpan seen;
+  std::uint64_t left_out_ns = 0;  ///< as in SampledThread
   bool has_lifetime = false;
   bool has_started_others =
       false;  ///< it is the main thread of a process with more threads, or with children
@@ -105,8 +107,8 @@ struct ThreadSummary {
   std::optional<double> share_as_driver;
 
   void serialize(auto& archive) {
-    archive(self, category_periods, use_periods, regions, seen, has_lifetime, has_started_others, scheduling,
-            is_working, share_as_driver);
+    archive(self, category_periods, use_periods, regions, seen, left_out_ns, has_lifetime, has_started_others,
+            scheduling, is_working, share_as_driver);
   }
 };
 
@@ -116,11 +118,17 @@ struct RankSummary {
   /// Whose clock its times are on: empty for the wall clock, which all nodes share, else its host.
   std::string clock;
   TimeSpan span;
+  std::uint64_t left_out_ns = 0;  ///< of `span`; see RunPhase
+  /// The rest, if any is left out. It stays on the rank that read it, for the timeline.
+  std::vector<TimeSpan> counted;
   RankEnding ending;
   bool is_selected = false;                        ///< a thread of it passes the filter
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
 
-  void serialize(auto& archive) { archive(host, core_of_cpu, clock, span, ending, is_selected, threads); }
+  std::uint64_t counted_ns() const { return span.length_ns() - left_out_ns; }
+  void serialize(auto& archive) {
+    archive(host, core_of_cpu, clock, span, left_out_ns, ending, is_selected, threads);
+  }
 };
 
 /// How and where a rank was recorded.
@@ -167,6 +175,7 @@ struct SampledRun {
   std::map<std::string, TimeSeries> effective_by_clock;          ///< of all threads
   std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
   ProbedRun probed;
+  RunPhase phase;
 
   std::string filter;  ///< the options that selected its samples; empty if it has all
   std::uint64_t throttlings = 0;
@@ -182,8 +191,8 @@ struct SampledRun {
 
   void serialize(auto& archive) {
     archive(facts, units, calibration, cpu_ids, ranks, modules, functions, stacks, flat_profile,
-            has_rank_without_stacks, effective_by_clock, events, probed, filter, throttlings, lost_records,
-            worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+            has_rank_without_stacks, effective_by_clock, events, probed, phase, filter, throttlings,
+            lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

@@ -62,8 +62,10 @@ struct SchedulingTimes {
   std::uint64_t preempted_ns = 0;
   std::uint64_t blocked_ns = 0;
   std::uint64_t waits = 0;  ///< how often it blocked
+  /// Only the sum of the times is known, and `preempted_ns` is an upper bound.
+  bool is_bound = false;
 
-  void serialize(auto& archive) { archive(on_cpu_ns, preempted_ns, blocked_ns, waits); }
+  void serialize(auto& archive) { archive(on_cpu_ns, preempted_ns, blocked_ns, waits, is_bound); }
 };
 
 /// On the sampler's clock, which differs from node to node.
@@ -72,6 +74,7 @@ struct TimeSpan {
   std::uint64_t end_ns = 0;
 
   bool is_empty() const { return begin_ns > end_ns; }
+  std::uint64_t length_ns() const { return is_empty() ? 0 : end_ns - begin_ns; }
   void cover(const TimeSpan& other) {
     begin_ns = std::min(begin_ns, other.begin_ns);
     end_ns = std::max(end_ns, other.end_ns);
@@ -82,7 +85,8 @@ struct TimeSpan {
 struct SampledThread {
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
-  TimeSpan seen;  ///< from its first record to its last
+  TimeSpan seen;                  ///< from its first record to its last
+  std::uint64_t left_out_ns = 0;  ///< of `seen`; see RunPhase. Its counts and `scheduling` are of the rest.
   int rank = 0;
   bool has_lifetime = false;  ///< `seen` runs from its start to its exit
   bool is_selected = true;    ///< by the filter's ranks and threads
@@ -147,8 +151,10 @@ struct Samples {
   std::string folder;
   std::int64_t recorded_unix_s = 0;
 
-  std::string clock;                  ///< as in RankSummary; the threads' spans are on it
-  std::uint64_t clock_offset_ns = 0;  ///< puts the times of the logs on that clock
+  std::string clock;                    ///< as in RankSummary; the threads' spans are on it
+  std::uint64_t clock_offset_ns = 0;    ///< puts the times of the logs on that clock
+  std::vector<TimeSpan> pauses;         ///< on that clock too
+  std::vector<TimeSpan> pauses_of_run;  ///< those of the other ranks, as far as they are known
   /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times.
   std::unique_ptr<SampleLog> timeline;
   /// All that make up the threads' `counts` and `stack_counts`; null unless times are to be selected.

@@ -14,9 +14,16 @@ namespace headroom {
 
 /// What must be equal for two nights to be comparable. The build and the host are not among them: they are
 /// what a regression is blamed on. Histories hold these names and values, so their form must stay.
-enum Aspect : std::size_t { name_aspect, program_aspect, arguments_aspect, layout_aspect, cpu_aspect };
-inline constexpr std::array<std::string_view, 5> aspect_names{"configuration", "program", "arguments",
-                                                              "layout", "cpu"};
+enum Aspect : std::size_t {
+  name_aspect,
+  program_aspect,
+  arguments_aspect,
+  layout_aspect,
+  cpu_aspect,
+  phase_aspect
+};
+inline constexpr std::array<std::string_view, 6> aspect_names{"configuration", "program", "arguments",
+                                                              "layout",        "cpu",     "phase"};
 using Setup = std::array<std::string, aspect_names.size()>;
 
 /// The repetitions of one configuration whose wall time is sound.

@@ -28,15 +28,25 @@ std::string intended_layout(const Tables& store, const Configuration& configurat
          threads.substr(0, threads.find(' '));
 }
 
+/// Which part of a run its total time is of; empty for all.
+std::string phase_of(const Tables& store, const std::string& run) {
+  const std::string function = summary_value(store, run, "within");
+  if (!function.empty()) return "within " + function;
+  return metric_value(store, run, "left_out_s") > 0 ? "unpaused" : "";
+}
+
 /// The program counts by its file name, because nightly builds land in ever new folders.
 Setup setup_of(const Tables& store, const Configuration& configuration) {
   const auto summary = [&](const char* key) { return summary_value(store, configuration.first_run, key); };
   const std::string command = summary("application");
   const std::size_t blank = command.find(' ');
   const std::string path = command.substr(0, blank);
-  return {summary("configuration"), base_name(path),
-          blank == std::string::npos ? "" : command.substr(blank + 1), intended_layout(store, configuration),
-          summary("model_name")};
+  return {summary("configuration"),
+          base_name(path),
+          blank == std::string::npos ? "" : command.substr(blank + 1),
+          intended_layout(store, configuration),
+          summary("model_name"),
+          phase_of(store, configuration.first_run)};
 }
 
 /// 64-bit FNV-1a. Histories hold the result, so neither it nor its input may change.

@@ -65,7 +65,7 @@ const JudgedNight& reference_night(std::span<const JudgedNight> nights) {
 
 std::set<SeriesKey> missing_series(const std::vector<HistoryEntry>& history, const HistoryEntry& night,
                                    Aspects ignored) {
-  ignored.insert(cpu_aspect);
+  ignored.insert({cpu_aspect, phase_aspect});
   std::set<std::string> decided;
   for (const HistoryEntry& entry : history) {
     if (entry.kind != EntryKind::night) decided.insert(entry.digest);

@@ -66,6 +66,7 @@ const Schema TimingRow::schema = schema_of<TimingRow>(
     column<&TimingRow::program>("equal in comparable nights"),
     column<&TimingRow::arguments>("equal in comparable nights"),
     column<&TimingRow::layout>("equal in comparable nights"),
-    column<&TimingRow::cpu>("equal in comparable nights"));
+    column<&TimingRow::cpu>("equal in comparable nights"),
+    column<&TimingRow::phase>("equal in comparable nights"));
 
 }  // namespace headroom

@@ -53,7 +53,7 @@ struct TimingRow {
   std::uint64_t measurement = 0;
   std::string run;
   double elapsed_s = absent;
-  std::string problem, configuration, program, arguments, layout, cpu;
+  std::string problem, configuration, program, arguments, layout, cpu, phase;
   static const Schema schema;
 };
 

@@ -36,10 +36,15 @@ inline constexpr std::string_view loops80_definition =
     "The fewest loops that give 80% of the speedup above (of its excess over 1); 41 means more than 40.";
 
 inline constexpr MetricDefinition definitions[] = {
-    {"elapsed_s", time_group, "Total time", "s", "Wall time of the longest rank, from its start to its exit.",
+    {"elapsed_s", time_group, "Total time", "s",
+     "Wall time of the longest rank, from its start to its exit, less the time that is left out.",
      Basis::measured, true},
-    {"paused_s", time_group, "… paused", "s",
-     "Time for which the program paused the collection through the ITT API; the mean over ranks.",
+    {"left_out_s", time_group, "Time left out", "s",
+     "Wall time of the whole run less the total time: it was paused, or outside the function that was named.",
+     Basis::measured, true},
+    {"paused_s", time_group, "Paused time", "s",
+     "Time for which the program paused the collection; the mean over ranks. It is no part of the total "
+     "time.",
      Basis::measured, true},
     {"profiled_s", time_group, "Profiled time", "s", "Sampled CPU time of the busiest thread.",
      Basis::measured, true},
@@ -57,7 +62,7 @@ inline constexpr MetricDefinition definitions[] = {
      "Time in which they were ready to run, but had no CPU."},
     {"average_cpu_usage", time_group, "Average CPU usage", "",
      "Effective time / total time: the CPUs that did the program's work.", Basis::measured, true},
-    {"serial_s", time_group, "Serial time", "s", "Total time less pauses and the time in OpenMP regions.",
+    {"serial_s", time_group, "Serial time", "s", "Total time less the time in OpenMP regions.",
      Basis::measured, true},
     {"serial_work_s", time_group, "Work outside OpenMP regions", "s",
      "Sampled time of the main thread outside parallel regions and the parallel runtimes; the mean over "

@@ -56,6 +56,7 @@ constexpr SummaryKey summary_rows[] = {
     {"call_stacks", "Call stacks"},
     {"attribution", "Attribution modes"},
     {"filter", "Filter"},
+    {"within", "Only within the function"},
     {"perf_version", "perf version"},
     {"headroom_version", "Recorded by headroom"},
     {"spin_and_overhead", "Spin and overhead time"},

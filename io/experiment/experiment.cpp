@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/base/error.hpp"
+#include "analysis/base/spelling.hpp"
 #include "io/experiment/vtune_project.hpp"
 #include "io/experiment/words.hpp"
 #include "io/file/input_file.hpp"
@@ -38,7 +39,7 @@ const Schema run_schema{"in a [[run]]",
 const Schema slurm_schema{"in [slurm]",
                           {"account", "partition", "time", "modules", "launcher", "options", "exclusive"}};
 const Schema analysis_schema{"in [analysis]",
-                             {"ranks", "launcher", "weak", "predict", "search", "target", "time"}};
+                             {"ranks", "launcher", "weak", "predict", "search", "target", "within", "time"}};
 
 /// One table of the file. Absent keys give the fallback; wrong values are InputErrors with their line.
 class Section {
@@ -152,8 +153,9 @@ class Section {
         fail(key, fmt::format("belongs {}, not {}", other->place, schema.place));
       }
     }
-    fail(key, fmt::format("is an unknown key; did you mean '{}'? The keys {} are: {}",
-                          nearest_word(key, schema.keys), schema.place, fmt::join(schema.keys, ", ")));
+    fail(key,
+         fmt::format("is an unknown key; did you mean '{}'? The keys {} are: {}",
+                     nearest_words(key, schema.keys, 1).front(), schema.place, fmt::join(schema.keys, ", ")));
   }
 
   const toml::table& table(std::string_view key) const {
@@ -241,6 +243,7 @@ Analysis read_analysis(const Section& section, const std::string& time_limit, co
   for (const std::string& folder : section.texts("search"))
     options.push_back("--search=" + (base / folder).string());
   if (section.has("target")) options.push_back("--target=" + section.label("target"));
+  if (section.has("within")) options.push_back("--within=" + section.label("within"));
   return {section.count("ranks"), section.words("launcher"), options, section.time_limit(time_limit)};
 }
 

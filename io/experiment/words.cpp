@@ -16,20 +16,6 @@ bool is_one_of(char letter, std::string_view letters) {
 }
 
 /// Levenshtein's distance.
-std::size_t edits_between(std::string_view typed, std::string_view known) {
-  std::vector<std::size_t> row(known.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : lower_case(typed)) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const bool differs = letter != known[column - 1];
-      diagonal =
-          std::exchange(row[column], std::min({diagonal + differs, row[column] + 1, row[column - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 Texts split_words(std::string_view line) {
@@ -61,13 +47,6 @@ Texts split_words(std::string_view line) {
   }
   if (quote) throw InputError("has a {} that is never closed. In a list of words, quotes are text", quote);
   return words;
-}
-
-std::string nearest_word(std::string_view word, const Texts& candidates) {
-  // An abbreviation or a longer form ("environment" for "env") is nearer than its count of edits says.
-  return *std::ranges::min_element(candidates, {}, [&](const std::string& known) {
-    return std::pair(!word.starts_with(known) && !known.starts_with(word), edits_between(word, known));
-  });
 }
 
 }  // namespace headroom::experiment

@@ -12,6 +12,5 @@ namespace headroom::experiment {
 Texts split_words(std::string_view line);
 
 /// The candidate that the fewest edits turn into `word`, whatever its letter case.
-std::string nearest_word(std::string_view word, const Texts& candidates);
 
 }  // namespace headroom::experiment

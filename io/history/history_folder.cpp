@@ -41,7 +41,7 @@ Table entry_table(const HistoryEntry& entry) {
 
 /// In the order of a Setup.
 constexpr std::array aspect_columns{&TimingRow::configuration, &TimingRow::program, &TimingRow::arguments,
-                                    &TimingRow::layout, &TimingRow::cpu};
+                                    &TimingRow::layout,        &TimingRow::cpu,     &TimingRow::phase};
 static_assert(aspect_columns.size() == aspect_names.size());
 
 Table timings_table(const HistoryEntry& entry) {

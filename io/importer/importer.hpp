@@ -35,6 +35,7 @@ struct RunInput {
   std::string member;                      ///< which run, if `path` holds several
   bool has_guessed_ranks = false;          ///< its files are numbered in name order
   std::vector<std::string> outer_folders;  ///< those that were given for the runs in their subfolders
+  std::vector<TimeSpan> pauses;            ///< of its ranks, on the wall clock
 
   std::uint64_t bytes() const {
     std::uint64_t sum = 0;
@@ -42,7 +43,7 @@ struct RunInput {
     return sum;
   }
   void serialize(auto& archive) {
-    archive(format, name, path, files, member, has_guessed_ranks, outer_folders);
+    archive(format, name, path, files, member, has_guessed_ranks, outer_folders, pauses);
   }
 };
 

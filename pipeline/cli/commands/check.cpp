@@ -95,7 +95,7 @@ const CommandRegistration check_registration({
                 {"accept", nullptr, "make this night's level the reference"},
                 {"pin", nullptr, "the same, and hold all later nights to it, however slowly they drift"},
                 {"ignore", "ASPECT",
-                 "compare across another configuration, program, arguments, layout or cpu", true},
+                 "compare across another configuration, program, arguments, layout, cpu or phase", true},
                 {"junit", "FILE", "write the verdicts as JUnit XML"},
                 {"markdown", "FILE", "write a summary in Markdown"},
                 {"causes", nullptr, "print every part of the time that changed, in place of the verdicts"},
