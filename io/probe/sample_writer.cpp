@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstring>
@@ -13,6 +14,7 @@
 
 #include "analysis/base/error.hpp"
 #include "io/perf/record_stream.hpp"
+#include "io/probe/sample_events.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -21,13 +23,14 @@ using U16 = std::uint16_t;
 using U32 = std::uint32_t;
 using U64 = std::uint64_t;
 
-constexpr U64 stacks_id = 1;
-constexpr U64 timer_id = 2;
+/// An event's id is one more than its state's number.
+constexpr U64 event_count = sample_event_names.size();
+constexpr U64 user_id = 1;
 constexpr U64 header_bytes = 104;
 constexpr U64 attribute_bytes = PERF_ATTR_SIZE_VER5;
-constexpr U64 attributes_offset = header_bytes + 2 * sizeof(U64);
+constexpr U64 attributes_offset = header_bytes + event_count * sizeof(U64);
 constexpr U64 attribute_entry_bytes = attribute_bytes + 2 * sizeof(U64);
-constexpr U64 data_offset = attributes_offset + 2 * attribute_entry_bytes;
+constexpr U64 data_offset = attributes_offset + event_count * attribute_entry_bytes;
 /// Compressed, this still fits the 16-bit size of a record.
 constexpr std::size_t chunk_bytes = 60'000;
 constexpr int compression_level = 6;
@@ -45,7 +48,7 @@ std::string counted(std::string_view text) {
 }
 
 std::string ending_of(const Origin& origin) {
-  return fields(origin.pid, origin.tid, origin.time_ns, stacks_id);
+  return fields(origin.pid, origin.tid, origin.time_ns, user_id);
 }
 
 std::string attribute_of(U64 id, const SampleFormat& format) {
@@ -53,15 +56,15 @@ std::string attribute_of(U64 id, const SampleFormat& format) {
   event.type = PERF_TYPE_SOFTWARE;
   event.size = attribute_bytes;
   event.config = PERF_COUNT_SW_CPU_CLOCK;
-  event.sample_period = id == stacks_id ? format.stack_period_ns : format.period_ns;
+  event.sample_period = format.period_ns;
   event.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                      PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER;
-  event.exclude_kernel = event.exclude_hv = event.sample_id_all = event.use_clockid = 1;
+                      PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+  event.exclude_hv = event.sample_id_all = event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
-  event.sample_regs_user = format.register_mask;
-  if (id == stacks_id) {
-    event.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
-    event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.exclude_callchain_user = 1;
+  if (id == user_id) {
+    event.sample_type |= PERF_SAMPLE_REGS_USER;
+    event.sample_regs_user = format.register_mask;
+    event.exclude_kernel = event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   }
   return fields(event).substr(0, attribute_bytes);
 }
@@ -90,15 +93,25 @@ SampleWriter::SampleWriter(const std::filesystem::path& path, const SampleFormat
       clock_feature_(fields(U32{1}, U32{CLOCK_MONOTONIC}, nanoseconds(std::chrono::system_clock::now()),
                             nanoseconds(std::chrono::steady_clock::now()))) {
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
-  write(header(0) + fields(stacks_id, timer_id));
-  for (const U64 id : {stacks_id, timer_id})
-    write(attribute_of(id, format) + fields(header_bytes + (id - 1) * sizeof id, sizeof id));
+  std::string ids, attributes, names;
+  for (U64 id = 1; id <= event_count; ++id) {
+    attributes += attribute_of(id, format) + fields(header_bytes + ids.size(), sizeof id);
+    ids += fields(id);
+    // A file that is never finished has no other list of the names.
+    constexpr U64 name_update = 2;
+    const std::string body = fields(name_update, id) + padded(sample_event_names[id - 1]);
+    names += fields(U32{perf::event_update_record}, U16{0},
+                    static_cast<U16>(sizeof(perf_event_header) + body.size())) +
+             body;
+  }
+  write(header(0) + ids + attributes + names);
+  data_bytes_ = names.size();
 }
 
 std::string SampleWriter::header(U64 feature_bits) const {
   return "PERFILE2" + fields(header_bytes, attribute_entry_bytes, attributes_offset,
-                             2 * attribute_entry_bytes, data_offset, data_bytes_, std::array<U64, 2>{},
-                             std::array<U64, 4>{feature_bits});
+                             event_count * attribute_entry_bytes, data_offset, data_bytes_,
+                             std::array<U64, 2>{}, std::array<U64, 4>{feature_bits});
 }
 
 void SampleWriter::write(std::string_view bytes) {
@@ -108,12 +121,17 @@ void SampleWriter::write(std::string_view bytes) {
 
 void SampleWriter::add_record(U32 type, U16 misc, const std::string& body) {
   const std::size_t size = sizeof(perf_event_header) + body.size();
+  const std::scoped_lock lock(mutex_);
   if (pending_.size() + size > chunk_bytes) flush();
+  is_full_ = format_.limit_bytes != 0 && data_bytes_ >= format_.limit_bytes;
+  if (is_full_) return;
+  record_bytes_ += size;
   pending_ += fields(type, misc, static_cast<U16>(size));
   pending_ += body;
 }
 
 void SampleWriter::flush() {
+  const std::scoped_lock lock(mutex_);
   if (pending_.empty()) return;
   std::string packed(ZSTD_compressBound(pending_.size()), '\0');
   ZSTD_inBuffer input{pending_.data(), pending_.size(), 0};
@@ -151,35 +169,60 @@ void SampleWriter::add_mapping(const Origin& origin, U64 begin, U64 end, U64 fil
                  ending_of(origin));
 }
 
-void SampleWriter::add_sample(const Origin& origin, U64 pc, U64 period_ns, std::string_view registers) {
-  add_record(
-      PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
-      fields(timer_id, pc, origin.pid, origin.tid, origin.time_ns, period_ns, U64{PERF_SAMPLE_REGS_ABI_64})
-          .append(registers));
-}
-
-void SampleWriter::add_stack(const Origin& origin, U64 pc, U64 period_ns, std::string_view registers,
-                             std::string_view stack) {
-  constexpr U64 chain_length = 0;
-  std::string body = fields(stacks_id, pc, origin.pid, origin.tid, origin.time_ns, period_ns, chain_length,
-                            U64{PERF_SAMPLE_REGS_ABI_64});
-  body.append(registers).append(fields(stack.size()));
-  if (!stack.empty()) body.append(stack).append(fields(stack.size()));
+void SampleWriter::add_sample(const Origin& origin, SampledState state, U64 period_ns, std::string_view chain,
+                              std::string_view registers) {
+  constexpr std::size_t most_addresses = 1024;
+  const U64 addresses = std::min(chain.size() / sizeof(U64), most_addresses);
+  const U64 id = static_cast<U64>(state) + 1;
+  if (addresses == 0 || id > event_count) return;
+  std::string body = fields(id).append(chain.substr(0, sizeof(U64)));
+  body += fields(origin.pid, origin.tid, origin.time_ns, period_ns, addresses + 1, U64{PERF_CONTEXT_USER});
+  body += chain.substr(0, addresses * sizeof(U64));
+  if (id == user_id)
+    body.append(fields(U64{registers.empty() ? PERF_SAMPLE_REGS_ABI_NONE : PERF_SAMPLE_REGS_ABI_64}))
+        .append(registers);
+  const std::scoped_lock lock(mutex_);
   add_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, body);
+  ++samples_;
+  sample_bytes_ += body.size();
+  sampled_processes_.insert(origin.pid);
 }
 
 void SampleWriter::add_lost(U64 samples) {
   if (samples > 0) add_record(PERF_RECORD_LOST_SAMPLES, 0, fields(samples) + ending_of({}));
 }
 
+U64 SampleWriter::bytes_written() const {
+  const std::scoped_lock lock(mutex_);
+  return data_offset + data_bytes_;
+}
+
+bool SampleWriter::is_full() const {
+  const std::scoped_lock lock(mutex_);
+  return is_full_;
+}
+
+double SampleWriter::bytes_per_sample() const {
+  const std::scoped_lock lock(mutex_);
+  if (samples_ == 0) return 0;
+  const double share = static_cast<double>(sample_bytes_) / static_cast<double>(record_bytes_);
+  return share * static_cast<double>(data_bytes_) / static_cast<double>(samples_);
+}
+
+std::set<U32> SampleWriter::sampled_processes() const {
+  const std::scoped_lock lock(mutex_);
+  return sampled_processes_;
+}
+
 void SampleWriter::finish() {
+  const std::scoped_lock lock(mutex_);
   add_record(perf::finished_round_record, 0, {});
   flush();
   utsname system{};
   ::uname(&system);
-  const auto described = [&](U64 id, std::string_view name) {
-    return attribute_of(id, format_) + fields(U32{1}) + counted(name) + fields(id);
-  };
+  std::string events = fields(U32{event_count}, U32{attribute_bytes});
+  for (U64 id = 1; id <= event_count; ++id)
+    events += attribute_of(id, format_) + fields(U32{1}) + counted(sample_event_names[id - 1]) + fields(id);
   constexpr U32 zstd = 1;
   constexpr U32 unpacking_bytes = 1 << 20;
   const std::map<unsigned, std::string> features{
@@ -188,8 +231,7 @@ void SampleWriter::finish() {
       {6, counted(system.machine)},
       {7, fields(static_cast<U32>(::sysconf(_SC_NPROCESSORS_CONF)),
                  static_cast<U32>(::sysconf(_SC_NPROCESSORS_ONLN)))},
-      {12, fields(U32{2}, U32{attribute_bytes}) + described(stacks_id, "stacks") +
-               described(timer_id, timer_event_name)},
+      {12, events},
       {27, fields(U32{0}, zstd, U32{compression_level}, U32{1}, unpacking_bytes)},
       {29, clock_feature_}};
   U64 bits = 0;

@@ -4,22 +4,22 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/model/samples.hpp"
 
 struct ZSTD_CCtx_s;
 
 namespace headroom::probe {
 
-/// The name of the event that weighs a profile made of the probe's samples.
-inline constexpr std::string_view timer_event_name = "cpu-timer:u";
-
 struct SampleFormat {
-  std::uint64_t period_ns = 0;
-  std::uint64_t stack_period_ns = 0;
+  std::uint64_t period_ns = 0;  ///< at the start
   std::uint64_t register_mask = 0;
+  std::uint64_t limit_bytes = 0;  ///< nothing is added once the file is this large; 0 for no limit
 };
 
 /// Who did something and when, on CLOCK_MONOTONIC.
@@ -29,8 +29,8 @@ struct Origin {
   std::uint64_t time_ns = 0;
 };
 
-/// Writes the probe's samples as a compressed perf.data file with the two events that `record` gives perf: a
-/// sparse one with stacks, and a dense one with registers. Until finish(), it reads as a killed perf's file.
+/// Writes samples as a compressed perf.data file, with an event for each SampledState. Until finish(), it
+/// reads as a killed perf's file. Any thread may call it.
 class SampleWriter {
  public:
   /// Overwrites the file. Failures, here and later, are InputErrors.
@@ -42,14 +42,23 @@ class SampleWriter {
   void add_exit(const Origin& origin);
   void add_mapping(const Origin& origin, std::uint64_t begin, std::uint64_t end, std::uint64_t file_offset,
                    const MappedFile& file);
-  void add_sample(const Origin& origin, std::uint64_t pc, std::uint64_t period_ns,
-                  std::string_view registers);
-  void add_stack(const Origin& origin, std::uint64_t pc, std::uint64_t period_ns, std::string_view registers,
-                 std::string_view stack);
+  /// The chain is words: the instruction, return addresses, and 0 if it is truncated. The registers are those
+  /// of the format, and are kept only for user mode.
+  void add_sample(const Origin& origin, SampledState state, std::uint64_t period_ns, std::string_view chain,
+                  std::string_view registers = {});
   void add_lost(std::uint64_t samples);
 
   void flush();
   void finish();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Of what has been flushed.
+  std::uint64_t bytes_written() const;
+  /// Whether a record was left out for the limit.
+  bool is_full() const;
+  /// On average, once compressed.
+  double bytes_per_sample() const;
+  std::set<std::uint32_t> sampled_processes() const;
 
  private:
   void add_record(std::uint32_t type, std::uint16_t misc, const std::string& body);
@@ -63,6 +72,12 @@ class SampleWriter {
   std::string pending_;
   std::string clock_feature_;
   std::uint64_t data_bytes_ = 0;
+  bool is_full_ = false;
+  std::uint64_t samples_ = 0;
+  std::uint64_t sample_bytes_ = 0;  ///< this and the next before compression
+  std::uint64_t record_bytes_ = 0;
+  std::set<std::uint32_t> sampled_processes_;
+  mutable std::recursive_mutex mutex_;
 };
 
 }  // namespace headroom::probe

@@ -15,6 +15,7 @@
 #include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
+#include "jobs/probe/unwinder.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -26,11 +27,8 @@ constinit auto next_calls = []<std::size_t... Call>(std::index_sequence<Call...>
 }(std::make_index_sequence<watched("omp_init_lock")>());
 
 [[gnu::noinline]] bool send_stack(const Writer& writer, const TallyKey& key, const Durations& durations) {
-  const KeptErrno kept;
-  ucontext_t context{};
-  ::getcontext(&context);
-  const CallBody body{key, durations, registers_of(context)};
-  return writer.send(MessageKind::call, bytes_of(body), stack_above(body.registers[stack_register]));
+  const CallBody body{key, durations};
+  return writer.send(MessageKind::call, bytes_of(body), bytes_of_chain(own_chain(writer, nullptr)));
 }
 
 template <class Result = int>
@@ -78,7 +76,6 @@ void note_call(std::uint16_t call, std::uint64_t return_address, std::uint64_t w
                                .detail = call,
                                .subject = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0)),
                                .place = return_address});
-  if (tally.reported == 0) show_code(return_address, false);
   if (waited_ns >= long_wait_ns && send_stack(writer, tally.key, Durations::of_one(waited_ns))) return;
   tally.durations += Durations::of_one(waited_ns);
   const bool is_due = tally.durations.count * stacks_for_each_doubling > tally.reported ||

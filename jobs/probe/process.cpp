@@ -10,21 +10,26 @@
 #include <sys/stat.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "jobs/probe/calls.hpp"
+#include "jobs/probe/code_map.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/runtimes.hpp"
 #include "jobs/probe/scratch.hpp"
+#include "jobs/probe/signal_stack.hpp"
+#include "jobs/probe/signals.hpp"
 #include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
-
-extern "C" void* __libc_stack_end;
+#include "jobs/probe/unwinder.hpp"
 
 namespace headroom::probe {
 namespace {
 
 constinit NextFunction next_pthread_create("pthread_create");
+constinit NextFunction next_exit("_exit");
+constinit thread_local std::uint64_t fork_ns = 0;
 constinit pthread_key_t thread_end_key = 0;
 constinit std::atomic<bool> has_threads = false;
 
@@ -83,14 +88,17 @@ void begin_thread(Channel* channel, MessageKind kind, std::string_view body) {
   this_thread.channel = channel;
   this_thread.tid = static_cast<std::uint32_t>(::syscall(SYS_gettid));
   if (const Writer writer{}) writer.send(kind, body);
+  if (kind == MessageKind::exec) read_code_map();
   if (channel) start_sampling_thread();
 }
 
 void begin_image(MessageKind kind) {
   const KeptErrno kept;
+  // By now, the parent of a fork may have ended or run another program.
+  ProcessStart start{kind == MessageKind::fork ? this_pid : static_cast<std::uint32_t>(::getppid()),
+                     this_image, fork_ns};
   this_image = is_visible_to_record() ? ++control->images : 0;
   this_pid = static_cast<std::uint32_t>(::getpid());
-  ProcessStart start{.parent_pid = static_cast<std::uint32_t>(::getppid())};
   ::prctl(PR_GET_NAME, start.name.data());
   begin_thread(claim_channel(), kind, bytes_of(start));
 }
@@ -99,7 +107,8 @@ void begin_forked_image() {
   this_thread.channel = nullptr;
   this_thread.open_tasks = 0;
   has_threads = false;
-  forget_shown_code();
+  inherit_code_map();
+  forget_timers();
   leave_all_teams();
   begin_image(MessageKind::fork);
 }
@@ -135,29 +144,11 @@ void* run_thread(void* claimed) {
   const Scratch& start = scratch_of(*channel);
   {
     const KeptErrno kept;
-    this_thread.stack_end = ::pthread_self();  // glibc keeps a thread's descriptor at the top of its stack
-    this_thread.stack_bytes = start.stack_bytes;
+    inherit_blocked_timer_signal(start.blocks_timer_signal);
     ::pthread_setspecific(thread_end_key, channel);
     begin_thread(channel, MessageKind::thread_start, {});
   }
   return start.routine(start.argument);
-}
-
-std::size_t stack_size_of(const pthread_attr_t* attributes) {
-  pthread_attr_t defaults;
-  ::pthread_attr_init(&defaults);
-  std::size_t bytes = 0;
-  ::pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
-  ::pthread_attr_destroy(&defaults);
-  return bytes;
-}
-
-void describe_main_stack() {
-  constexpr rlim_t largest_bytes = rlim_t{64} << 30;
-  rlimit limit{};
-  ::getrlimit(RLIMIT_STACK, &limit);
-  this_thread.stack_end = reinterpret_cast<std::uint64_t>(__libc_stack_end);
-  this_thread.stack_bytes = std::min(limit.rlim_cur, largest_bytes);
 }
 
 [[gnu::constructor]] void construct() { start_process(); }
@@ -165,10 +156,21 @@ void describe_main_stack() {
 [[gnu::destructor]] void end_process() {
   const KeptErrno kept;
   if (!this_thread.channel) return;
-  const std::uint32_t looks = (has_shown_code() ? look_at_code : 0U) | (has_threads ? look_at_threads : 0U);
-  if (looks != 0) request_look(looks, true);
+  if (has_shown_code()) read_code_map();
+  if (has_threads) request_look_at_threads();
   send_thread_end();
   if (const Writer writer{}) writer.send(MessageKind::exit);
+}
+
+/// Forked children often end so, without destructors.
+[[noreturn]] void exit_at_once(int status) {
+  if (this_thread.channel && !this_thread.is_writing && is_this_process()) {
+    suspend_sampling_thread();
+    end_process();
+    release(*std::exchange(this_thread.channel, nullptr));
+  }
+  next_exit.call(status);
+  __builtin_unreachable();
 }
 
 }  // namespace
@@ -180,15 +182,17 @@ void start_process() {
   // Looking up takes the loader's lock, which a signal handler or a forked child may never get.
   next_pthread_create.address();
   look_up_watched_calls();
+  next_exit.address();
   look_up_signal_functions();
+  look_up_signal_stack_function();
   // Doing this later would clear an error that the program has yet to fetch with dlerror.
   look_up_linked_runtime();
   if (::pthread_key_create(&thread_end_key, end_thread) != 0) return;
   control = map_memory();
   if (!control) return;
-  if (::getpid() == ::syscall(SYS_gettid)) describe_main_stack();
-  ::pthread_atfork(nullptr, nullptr, begin_forked_image);
-  install_sampling_handler();
+  ::pthread_atfork([] { fork_ns = now_ns(); }, nullptr, begin_forked_image);
+  prepare_unwinding();
+  prepare_sampling();
   begin_image(MessageKind::exec);
 }
 
@@ -201,11 +205,14 @@ HEADROOM_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attr
   Scratch& start = scratch_of(*channel);
   start.routine = routine;
   start.argument = argument;
-  start.stack_bytes = stack_size_of(attributes);
+  start.blocks_timer_signal = program_blocks_timer_signal();
   const int error = next_pthread_create.call(thread, attributes, &run_thread, static_cast<void*>(channel));
   if (error != 0) release(*channel);
   if (error == 0) note_call(watched("pthread_create"), HEADROOM_RETURN_ADDRESS, 0);
   return error;
 }
+
+HEADROOM_EXPORT void _exit(int status) { exit_at_once(status); }
+HEADROOM_EXPORT void _Exit(int status) noexcept { exit_at_once(status); }
 
 }  // namespace headroom::probe

@@ -45,7 +45,7 @@ struct Scratch {
   /// From the thread that creates this one.
   void* (*routine)(void*);
   void* argument;
-  std::uint64_t stack_bytes;
+  bool blocks_timer_signal;
 
   /// The leader of the team reads one while the thread fills the other.
   std::array<Phase, 2> phases;

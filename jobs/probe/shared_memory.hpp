@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "analysis/model/durations.hpp"
+#include "analysis/model/sampled_state.hpp"
 
 // The memory that `record` shares with the probe in each of the program's processes: a Control, and after it
 // one Channel for each thread. The probe only adds to sums and queues messages there; `record` does all the
@@ -146,7 +147,6 @@ inline constexpr std::uint64_t register_mask = 0x1ffffffff;  // x0 to x30, sp, p
 inline constexpr std::size_t register_count = 33, stack_register = 31, pc_register = 32;
 #endif
 using Registers = std::array<std::uint64_t, register_count>;
-inline constexpr std::size_t most_stack_bytes = 16 << 10;
 
 enum class MessageKind : std::uint16_t {
   exec,          ///< ProcessStart
@@ -154,8 +154,9 @@ enum class MessageKind : std::uint16_t {
   exit,          ///< nothing
   thread_start,  ///< nothing
   thread_end,    ///< how often it blocked, as a long; then the text of its schedstat file
-  sample,        ///< SampleBody, then the stack
-  call,          ///< CallBody, then the stack
+  mapping,       ///< MappingBody, then the path
+  sample,        ///< SampleBody, then the chain
+  call,          ///< CallBody, then the chain of return addresses
   eviction,      ///< a Tally
   name,          ///< its address, then its text
   interval,      ///< IntervalBody
@@ -174,19 +175,29 @@ struct MessageHeader {
 
 struct ProcessStart {
   std::uint32_t parent_pid = 0;
+  std::uint32_t parent_image = 0;  ///< of a fork
+  std::uint64_t fork_ns = 0;
   std::array<char, 16> name{};
+};
+
+struct MappingBody {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+  std::uint64_t since_ns = 0;  ///< no sample before this lies in it
+  std::uint32_t build_id_bytes = 0;
+  std::array<char, 20> build_id{};
 };
 
 struct SampleBody {
   std::uint64_t period_ns = 0;
-  std::uint64_t stack_period_ns = 0;  ///< 0 if no stack follows
+  SampledState state{};
   Registers registers{};
 };
 
 struct CallBody {
   TallyKey key;
   Durations durations;  ///< of the calls that this stack stands for
-  Registers registers{};
 };
 
 struct IntervalBody {
@@ -195,14 +206,13 @@ struct IntervalBody {
   std::uint64_t end_ns = 0;
 };
 
-/// What `record` can be asked to read from /proc.
-enum Look : std::uint32_t { look_at_code = 1, look_at_threads = 2 };
+/// What the threads' timers run on.
+enum class TimerClock : std::uint8_t { none, user_time, all_time };
 
 /// Written by one thread at a time. A later thread, of any process, takes it over as it is.
 struct alignas(4096) Channel {
   std::atomic<std::uint32_t> image;  ///< 0 while it is free
   std::atomic<std::uint32_t> pid;
-  std::atomic<std::uint32_t> wanted_looks;
   std::atomic<std::uint32_t> look_requests;
   Bell served_looks;
   /// Bytes since the start; they wrap around in `queue`.
@@ -211,6 +221,7 @@ struct alignas(4096) Channel {
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
   alignas(64) std::array<std::byte, 88 << 10> scratch;
+  alignas(4096) std::array<std::byte, 20 << 10> unwinding;
   /// Not in `tallies` yet. Between two regions, those have left the caches, so they are updated in batches.
   alignas(64) std::uint64_t addend_count;
   std::array<Addend, 256> addends;
@@ -225,10 +236,10 @@ struct alignas(4096) Channel {
 struct alignas(4096) Control {
   std::uint64_t channel_bytes = sizeof(Channel);  ///< so that a probe of another build stays out
   std::uint32_t channel_count = 0;
-  std::uint32_t cpus = 1;              ///< that the rank may use
-  std::uint64_t tick_length = 0;       ///< 0 if ticks() cannot be trusted
-  std::uint64_t sample_period_ns = 0;  ///< 0 if perf samples
-  std::uint64_t stack_period_ns = 0;
+  std::uint32_t cpus = 1;         ///< that the rank may use
+  std::uint64_t tick_length = 0;  ///< 0 if ticks() cannot be trusted
+  TimerClock timers = TimerClock::none;
+  std::atomic<std::uint64_t> sample_period_ns;  ///< also of blocked samples; 0 if no samples are wanted
   std::atomic<bool> is_paused;
   std::atomic<bool> is_unattended;                  ///< `record` no longer answers
   std::atomic<std::uint64_t> shortest_interval_ns;  ///< `record` has enough longer ones

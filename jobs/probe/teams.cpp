@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "jobs/probe/code_map.hpp"
 #include "jobs/probe/scratch.hpp"
 #include "jobs/probe/thread.hpp"
 
@@ -264,7 +265,7 @@ Instance begin_region(std::uint64_t region) {
       (instance.is_nested() ? membership.phases && membership.team_size <= Scratch::largest_team
                             : is_collecting());
   if (!instance.is_measured) return instance;
-  if (!instance.is_nested()) show_code(region, true);
+  if (!instance.is_nested()) show_code(region);
   team_clock.forked_ns = team_time_ns();
   return instance;
 }

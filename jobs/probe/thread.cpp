@@ -1,16 +1,11 @@
 #include "jobs/probe/thread.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "jobs/probe/interpose.hpp"
 
 namespace headroom::probe {
 namespace {
-
-/// One bit for each 64 kB of addresses, modulo the size.
-constinit std::array<std::atomic<std::uint64_t>, 256> shown_code{};
-constinit std::atomic<bool> is_any_code_shown = false;
 
 /// The rest of the queue is kept for the small messages that nothing can make up for.
 std::size_t room_for(MessageKind kind) {
@@ -19,20 +14,11 @@ std::size_t room_for(MessageKind kind) {
   return kind == MessageKind::call ? all * 6 / 8 : kind == MessageKind::sample ? all * 7 / 8 : all;
 }
 
-/// Not by memcpy, which a sanitizer replaces with one that objects to reading whole stacks.
-void copy_unchecked(std::string_view bytes, char* to) {
-  using Word [[gnu::aligned(1), gnu::may_alias]] = std::uint64_t;
-  std::size_t done = 0;
-  for (; done + sizeof(Word) <= bytes.size(); done += sizeof(Word))
-    *reinterpret_cast<volatile Word*>(to + done) = *reinterpret_cast<const Word*>(bytes.data() + done);
-  for (; done < bytes.size(); ++done) static_cast<volatile char*>(to)[done] = bytes[done];
-}
-
 std::uint64_t append(Channel& channel, std::uint64_t position, std::string_view bytes) {
   const std::size_t offset = position % channel.queue.size();
   const std::size_t first = std::min(bytes.size(), channel.queue.size() - offset);
-  copy_unchecked({bytes.begin(), bytes.begin() + first}, &channel.queue[offset]);
-  copy_unchecked({bytes.begin() + first, bytes.end()}, channel.queue.data());
+  std::copy(bytes.begin(), bytes.begin() + first, &channel.queue[offset]);
+  std::copy(bytes.begin() + first, bytes.end(), channel.queue.data());
   return position + bytes.size();
 }
 
@@ -49,7 +35,7 @@ bool Writer::send(MessageKind kind, std::string_view body, std::string_view rest
                              this_image,
                              this_pid,
                              this_thread.tid,
-                             now_ns()};
+                             kernel_clock_ns(CLOCK_MONOTONIC)};
   for (const std::string_view part : {bytes_of(header), body, rest})
     position = append(*channel_, position, part);
   channel_->written.store(position, std::memory_order_release);
@@ -100,15 +86,14 @@ void add_to_tally(const TallyKey& key, std::uint64_t duration_ns) {
   if (const Writer writer{}) writer.add(key, duration_ns);
 }
 
-void request_look(std::uint32_t looks, bool waits_for_it) {
+void request_look_at_threads() {
   constexpr std::uint64_t patience_ns = 2'000'000'000;
   Channel* channel = this_thread.channel;
   if (!channel || control->is_unattended) return;
   const KeptErrno kept;
-  channel->wanted_looks |= looks;
   const std::uint32_t request = ++channel->look_requests;
   control->doorbell.ring();
-  for (const std::uint64_t start_ns = now_ns(); waits_for_it && !control->is_unattended;) {
+  for (const std::uint64_t start_ns = now_ns(); !control->is_unattended;) {
     const std::uint32_t served = channel->served_looks.value;
     if (static_cast<std::int32_t>(served - request) >= 0) return;
     channel->served_looks.wait_while(served, patience_ns / 20);
@@ -117,45 +102,6 @@ void request_look(std::uint32_t looks, bool waits_for_it) {
     channel->served_looks.wait_while(served, patience_ns / 4);
     if (channel->served_looks.value == served) control->is_unattended = true;
   }
-}
-
-void show_code(std::uint64_t address, bool waits_for_it) {
-  std::atomic<std::uint64_t>& word = shown_code[(address >> 22) % shown_code.size()];
-  const std::uint64_t bit = std::uint64_t{1} << (address >> 16) % 64;
-  if ((word.load(std::memory_order_relaxed) & bit) != 0) return;
-  word |= bit;
-  const bool is_first = !is_any_code_shown.exchange(true);
-  request_look(look_at_code, waits_for_it || is_first);
-}
-
-bool has_shown_code() { return is_any_code_shown; }
-
-void forget_shown_code() {
-  is_any_code_shown = false;
-  for (auto& word : shown_code) word.store(0, std::memory_order_relaxed);
-}
-
-Registers registers_of(const ucontext_t& context) {
-  Registers registers{};
-#if defined(__x86_64__)
-  constexpr std::array order{REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_RIP,
-                             REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  for (std::size_t index = 0; index < order.size(); ++index)
-    registers[index] = static_cast<std::uint64_t>(context.uc_mcontext.gregs[order[index]]);
-#else
-  std::ranges::copy(context.uc_mcontext.regs, registers.begin());
-  registers[stack_register] = context.uc_mcontext.sp;
-  registers[pc_register] = context.uc_mcontext.pc;
-#endif
-  return registers;
-}
-
-std::string_view stack_above(std::uint64_t stack_pointer) {
-  // Of a coroutine's stack, or a signal handler's, nothing is known.
-  const std::uint64_t depth = this_thread.stack_end - stack_pointer;
-  if (depth > this_thread.stack_bytes) return {};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a register's value
-  return {reinterpret_cast<const char*>(stack_pointer), std::min(depth, most_stack_bytes) / 8 * 8};
 }
 
 }  // namespace headroom::probe

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <ucontext.h>
-
 #include <string_view>
 
 #include "jobs/probe/shared_memory.hpp"
+#include "jobs/probe/system_call.hpp"
 
 // The calling thread's side of the shared memory. Everything here may be used in a signal handler, and keeps
 // errno. Nothing in the probe allocates or takes a lock.
@@ -16,12 +15,13 @@ inline constinit Control* control = nullptr;
 inline constinit std::uint32_t this_image = 0;
 inline constinit std::uint32_t this_pid = 0;
 
+/// False in the child of a vfork or a bare clone, which has our variables but none of what they describe.
+inline bool is_this_process() { return system_call(SYS_getpid) == this_pid; }
+
 struct Thread {
   Channel* channel = nullptr;  ///< null if it is not measured
   std::uint32_t tid = 0;
   bool is_writing = false;
-  std::uint64_t stack_end = 0;
-  std::uint64_t stack_bytes = 0;
   std::size_t open_tasks = 0;  ///< of the ITT API
 };
 inline constinit thread_local Thread this_thread;
@@ -66,15 +66,7 @@ class Writer {
 
 void add_to_tally(const TallyKey& key, std::uint64_t duration_ns);
 
-/// Asks `record` to read /proc for this process.
-void request_look(std::uint32_t looks, bool waits_for_it);
-/// Sees to it that `record` knows which file is mapped at an address, before the process can end.
-void show_code(std::uint64_t address, bool waits_for_it);
-bool has_shown_code();
-void forget_shown_code();
-
-Registers registers_of(const ucontext_t& context);
-/// As much of the stack above a stack pointer as is sent, and is safe to read.
-std::string_view stack_above(std::uint64_t stack_pointer);
+/// Waits until `record` has read the counters of this process's threads.
+void request_look_at_threads();
 
 }  // namespace headroom::probe

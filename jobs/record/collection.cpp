@@ -3,6 +3,7 @@
 #include "analysis/base/error.hpp"
 #include "io/file/pending_file.hpp"
 #include "jobs/record/passive_waiting.hpp"
+#include "jobs/record/sampling_pace.hpp"
 #include "jobs/record/sampling_plan.hpp"
 
 namespace headroom::jobs {
@@ -45,10 +46,7 @@ void Collection::warn_once(std::string_view message) const {
 
 std::string Collection::try_perf(const fs::path& output) {
   if (request_.sampler == SamplerChoice::timers) return "--sampler timers was given";
-  const bool has_alternative = memory_ && request_.sampler == SamplerChoice::any;
-  if (has_alternative && request_.data_limit_mb == 0 && will_wait_passively(request_.command))
-    return "the OpenMP threads wait passively, and perf would slow each of their switches. '--sampler perf' "
-           "uses it all the same";
+  if (memory_ && request_.sampler == SamplerChoice::any) return "the timers are the default";
   const std::string refusal = refusal_of([&] {
     check_sampling_is_possible(request_.frequency_hz);
     perf_.emplace(
@@ -57,22 +55,21 @@ std::string Collection::try_perf(const fs::path& output) {
                         .frequency_hz = request_.frequency_hz,
                         .ranks_on_node = launch_.ranks_on_node,
                         .records_switches = request_.command_is_running || !ThreadCounters::are_offered(),
-                        .needs_stacks = has_alternative,
+                        .needs_stacks = false,
                         .data_limit_mb = request_.data_limit_mb});
   });
-  if (!refusal.empty() && !has_alternative) throw InputError("{}", refusal);
+  if (!refusal.empty()) throw InputError("{}", refusal);
   return refusal;
 }
 
 void Collection::use_timers(const fs::path& output) {
-  if (request_.data_limit_mb > 0)
-    warn_once("warning: the data limit holds only for perf, not for CPU timers");
   constexpr std::int64_t second_ns = 1'000'000'000;
   probe::Control& control = memory_->control();
   control.sample_period_ns = static_cast<std::uint64_t>(second_ns / request_.frequency_hz);
-  control.stack_period_ns = static_cast<std::uint64_t>(second_ns / stack_frequency_hz(request_.frequency_hz));
-  timer_samples_.emplace(
-      output, probe::SampleFormat{control.sample_period_ns, control.stack_period_ns, probe::register_mask});
+  control.timers = safe_timer_clock();
+  timer_samples_.emplace(output,
+                         probe::SampleFormat{control.sample_period_ns, probe::register_mask,
+                                             static_cast<std::uint64_t>(request_.data_limit_mb) * 1'000'000});
 }
 
 void Collection::attach(pid_t held_program) {
@@ -88,8 +85,6 @@ void Collection::attach(pid_t held_program) {
   claim_folder(request_.folder, launch_);
   if (!data.commit_if_new()) throw_folder_in_use(request_.folder, launch_);
 
-  if (!perf_ && request_.sampler == SamplerChoice::any)
-    warn_once(fmt::format("note: sampling with CPU timers, not perf: {}", why_no_perf_));
   if (perf_ && !perf_->records_stacks())
     warn_once(
         "warning: too little locked memory for call stacks, so callers will be unknown. Raise 'ulimit -l'");
@@ -105,7 +100,6 @@ void Collection::describe(recording::SideFile& side_file) const {
   side_file.summary["sampler"] = perf_ ? "perf" : "CPU timers";
   if (const std::string version = perf_ ? perf_version() : ""; !version.empty())
     side_file.summary["perf_version"] = version;
-  if (!perf_) side_file.summary[recording::why_no_perf_key] = why_no_perf_;
 }
 
 void Collection::start() {

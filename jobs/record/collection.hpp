@@ -29,7 +29,7 @@ class Collection {
   void start();
   /// Finishes the samples and the probe's file. Returns the binaries that the latter names.
   std::vector<MappedFile> stop();
-  bool reached_data_limit() const { return perf_ && perf_->reached_data_limit(); }
+  bool reached_data_limit() const { return perf_ ? perf_->reached_data_limit() : timer_samples_->is_full(); }
 
  private:
   /// Empty if perf has started.

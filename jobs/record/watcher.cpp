@@ -4,7 +4,7 @@
 #include <csignal>
 #include <ranges>
 
-#include "jobs/system/text.hpp"
+#include "jobs/record/sampling_pace.hpp"
 
 namespace headroom::jobs {
 namespace {
@@ -12,8 +12,6 @@ namespace {
 using probe::MessageKind;
 
 constexpr std::uint64_t millisecond_ns = 1'000'000;
-
-std::string maps_of(std::uint32_t pid) { return text_of("/proc/" + std::to_string(pid) + "/maps"); }
 
 bool begins_image(const ProbeMessage& message) { return message.header.kind <= MessageKind::fork; }
 
@@ -60,31 +58,33 @@ void Watcher::watch() {
 }
 
 void Watcher::serve_probe() {
-  round_start_ns_ = probe::now_ns();
-  const std::map<std::uint32_t, std::string> maps_of_image = answer_requests();
+  answer_requests();
   const std::vector<ProbeMessage> messages = memory_->take_messages();
   // An image that an exec has replaced stays until its last messages are handled.
   for (const ProbeMessage& message : messages) {
     if (begins_image(message)) begin_image(message);
   }
-  for (const auto& [image, maps] : maps_of_image) note_mappings(image, maps);
   for (const ProbeMessage& message : messages) handle(message);
   memory_->control().shortest_interval_ns = sums_.shortest_interval_ns();
   free_ended_images();
+  if (samples_) set_sample_period();
+}
+
+void Watcher::set_sample_period() {
+  memory_->control().sample_period_ns =
+      samples_->is_full()
+          ? 0
+          : sample_period_ns(first_period_ns_, probe::now_ns() - start_ns_, samples_->bytes_per_sample());
 }
 
 /// Only reads, since threads of the program are waiting.
-std::map<std::uint32_t, std::string> Watcher::answer_requests() {
-  std::map<std::uint32_t, std::string> maps_of_image;
+void Watcher::answer_requests() {
   for (probe::Channel& channel : memory_->used_channels()) {
     const std::uint32_t requests = channel.look_requests;
     if (requests == channel.served_looks.value) continue;
-    const std::uint32_t looks = channel.wanted_looks.exchange(0);
-    if ((looks & probe::look_at_code) != 0) maps_of_image[channel.image] = maps_of(channel.pid);
-    if ((looks & probe::look_at_threads) != 0) counters_.look_at(static_cast<pid_t>(channel.pid));
+    counters_.look_at(static_cast<pid_t>(channel.pid));
     channel.served_looks.ring(requests);
   }
-  return maps_of_image;
 }
 
 void Watcher::begin_image(const ProbeMessage& message) {
@@ -94,14 +94,20 @@ void Watcher::begin_image(const ProbeMessage& message) {
   const bool is_program = std::cmp_equal(origin.pid, program_);
   // The probe starts only when the loader has done its work.
   if (is_program && !std::exchange(has_seen_program_, true)) origin.time_ns = start_ns_;
-  const bool is_known = is_program || std::ranges::any_of(live_images_, [&](const auto& entry) {
-                          return entry.second.pid == origin.pid;
-                        });
+  const bool is_fork = message.header.kind == MessageKind::fork;
+  if (is_fork) {
+    origin.time_ns = start.fork_ns;
+    code_.inherit(message.header.image, start.parent_image);
+  }
+  const auto is_running = [&](const auto& entry) {
+    return entry.second.pid == origin.pid && !entry.second.threads.empty();
+  };
+  const bool is_known = is_program || (!is_fork && std::ranges::any_of(live_images_, is_running));
   live_images_[message.header.image] = {origin.pid, origin.time_ns, {origin.tid}};
   sums_.add_image(message.header.image, origin.pid);
   if (!samples_) return;
   if (!is_known) samples_->add_start(origin, start.parent_pid);
-  if (message.header.kind == MessageKind::exec) samples_->add_exec(origin, start.name.data());
+  if (!is_fork) samples_->add_exec(origin, start.name.data());
 }
 
 void Watcher::end_image(std::uint32_t image, std::uint64_t time_ns) {
@@ -127,24 +133,16 @@ void Watcher::free_ended_images() {
   }
 }
 
-// A new mapping is dated back to the last look, since samples in between may lie in it.
-void Watcher::note_mappings(std::uint32_t image, std::string_view maps) {
-  const auto found = live_images_.find(image);
-  if (found == live_images_.end()) return;
-  Image& looked_at = found->second;
-  const probe::Origin origin{looked_at.pid, looked_at.pid, looked_at.looked_ns + 1};
-  for (const CodeMapping& mapping : code_.update(image, maps)) {
-    if (samples_)
-      samples_->add_mapping(origin, mapping.begin, mapping.end, mapping.file_offset,
-                            code_.files()[mapping.file]);
-  }
-  looked_at.looked_ns = round_start_ns_;
-}
-
-void Watcher::look_at_code(std::uint32_t image, std::uint64_t unless_within_ns) {
-  const auto found = live_images_.find(image);
-  if (found != live_images_.end() && found->second.looked_ns + unless_within_ns < round_start_ns_)
-    note_mappings(image, maps_of(found->second.pid));
+void Watcher::add_mapping(const ProbeMessage& message) {
+  const auto image = live_images_.find(message.header.image);
+  if (image == live_images_.end()) return;
+  const auto body = message.front<probe::MappingBody>();
+  const CodeMapping mapping = code_.add(image->first, body, std::string(message.after<probe::MappingBody>()));
+  const probe::Origin origin{image->second.pid, image->second.pid,
+                             std::max(body.since_ns, image->second.start_ns + 1)};
+  if (samples_)
+    samples_->add_mapping(origin, mapping.begin, mapping.end, mapping.file_offset,
+                          code_.files()[mapping.file]);
 }
 
 void Watcher::handle(const ProbeMessage& message) {
@@ -168,10 +166,13 @@ void Watcher::handle(const ProbeMessage& message) {
     case MessageKind::exit:
       if (is_live) end_image(header.image, header.time_ns);
       return;
+    case MessageKind::mapping:
+      return add_mapping(message);
     case MessageKind::sample:
       return add_sample(message);
     case MessageKind::call:
-      return add_calls(message);
+      return sums_.add_calls(message.front<probe::CallBody>(),
+                             code_.callers(header.image, message.after<probe::CallBody>()));
     case MessageKind::eviction:
       return sums_.add_tally(message.front<probe::Tally>());
     default:
@@ -182,27 +183,9 @@ void Watcher::handle(const ProbeMessage& message) {
 void Watcher::add_sample(const ProbeMessage& message) {
   if (!samples_) return;
   const auto sample = message.front<probe::SampleBody>();
-  const std::uint64_t pc = sample.registers[probe::pc_register];
   const std::string_view registers(reinterpret_cast<const char*>(&sample.registers), sizeof sample.registers);
-  // The probe asks for a look when a sample lies in new code, but it knows nothing of the callers.
-  look_at_code(message.header.image, 2000 * millisecond_ns);
-  samples_->add_sample(origin_of(message), pc, sample.period_ns, registers);
-  if (sample.stack_period_ns > 0)
-    samples_->add_stack(origin_of(message), pc, sample.stack_period_ns, registers,
-                        message.after<probe::SampleBody>().substr(0, probe::most_stack_bytes));
-}
-
-void Watcher::add_calls(const ProbeMessage& message) {
-  const auto calls = message.front<probe::CallBody>();
-  const auto unwind = [&] {
-    return code_.unwind(message.header.image, calls.registers, message.after<probe::CallBody>());
-  };
-  MappedCode::Unwinding stack = unwind();
-  if (stack.met_unknown_code) {
-    look_at_code(message.header.image, 0);
-    stack = unwind();
-  }
-  sums_.add_calls(calls, stack.callers);
+  samples_->add_sample(origin_of(message), sample.state, sample.period_ns, message.after<probe::SampleBody>(),
+                       registers);
 }
 
 probe::ProbeFile Watcher::finish() {
@@ -220,6 +203,7 @@ probe::ProbeFile Watcher::finish() {
   if (samples_) {
     samples_->add_lost(control.lost_samples);
     samples_->finish();
+    keep_perf_maps(samples_->path().parent_path(), samples_->sampled_processes(), file_time_at_start_);
   }
   probe::ProbeFile file = sums_.finish(end_ns);
   file.threads = counters_.latest();

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "io/probe/sample_writer.hpp"
+#include "jobs/record/perf_maps.hpp"
 #include "jobs/record/probe_sums.hpp"
 #include "jobs/record/thread_counters.hpp"
 
@@ -21,35 +22,36 @@ class Watcher {
   Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples);
   ~Watcher();
 
-  /// When the program has ended. Finishes the samples too. Throws what the thread has met.
+  /// When the program has ended. Finishes the samples too, and keeps the perf maps beside them. Throws what
+  /// the thread has met.
   probe::ProbeFile finish();
 
  private:
   struct Image {
     std::uint32_t pid = 0;
-    std::uint64_t looked_ns = 0;  ///< its start, or when its mappings were last read
+    std::uint64_t start_ns = 0;
     std::set<std::uint32_t> threads;
   };
 
   void stop();
   void watch();
   void serve_probe();
-  std::map<std::uint32_t, std::string> answer_requests();
+  void answer_requests();
+  void set_sample_period();
   void begin_image(const ProbeMessage& message);
   void end_image(std::uint32_t image, std::uint64_t time_ns);
   void free_ended_images();
-  void note_mappings(std::uint32_t image, std::string_view maps);
-  void look_at_code(std::uint32_t image, std::uint64_t unless_within_ns);
   void handle(const ProbeMessage& message);
   void add_sample(const ProbeMessage& message);
-  void add_calls(const ProbeMessage& message);
+  void add_mapping(const ProbeMessage& message);
   probe::Bell& doorbell() { return memory_ ? memory_->control().doorbell : own_doorbell_; }
 
   pid_t program_;
   ProbeMemory* memory_;
   probe::SampleWriter* samples_;
   std::uint64_t start_ns_ = probe::now_ns();
-  std::uint64_t round_start_ns_ = 0;  ///< of the latest serve_probe()
+  timespec file_time_at_start_ = file_time_now();
+  std::uint64_t first_period_ns_ = memory_ ? memory_->control().sample_period_ns.load() : 0;
   ThreadCounters counters_;
   MappedCode code_;
   ProbeSums sums_{code_};
