@@ -13,6 +13,7 @@
 #include "analysis/threads/activity.hpp"
 #include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/thread_times.hpp"
+#include "analysis/threads/wall_time.hpp"
 #include "analysis/threads/working_threads.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/binary/perf_map.hpp"
@@ -61,6 +62,9 @@ class FunctionClasses {
     Function function{
         {symbol, name, rule.category, rule.has_loops_analysed && binary_.name != generated_code_name},
         {{binary_.id, code.begin}, rule.category, is_outlined_region(symbol)}};
+    function.classes.state = state_of_module(binary_.name);
+    if (function.classes.state != SampledState::user)
+      function.described.category = function.classes.category = Category::system;
     if (binary_.elf && !symbol.empty() && !symbol.ends_with("@plt")) {
       if (!units_) units_.emplace(*binary_.elf);
       // A system library has several versions of some functions, which are one to its users.
@@ -186,6 +190,20 @@ class StackAdder {
     if (samples_.stack_source == StackSource::none) run_.has_rank_without_stacks = true;
   }
 
+  /// Whether it counts is known only from the roles, but those need its functions first.
+  void name_blocked(const TimedSample& sample) {
+    namer_.name(sample.leaf);
+    for (const std::uint32_t location : samples_.call_paths[sample.callers]) namer_.name(location);
+  }
+
+  void add_blocked(const SampleCount& count, std::uint64_t ns) {
+    const std::uint32_t leaf = namer_.name(count.leaf).function;
+    CallValues values;
+    values.amounts[static_cast<std::size_t>(CallMetric::blocked)] = as_real(ns);
+    run_.stacks.add(function_node(count.callers, leaf), values);
+    namer_.function(contexts_.user_call_of(leaf, count.callers).site.function).blocked_period += ns;
+  }
+
  private:
   using NodeId = CallTree::NodeId;
   using FrameId = CallTree::FrameId;
@@ -210,7 +228,12 @@ class StackAdder {
     const double period = as_real(count.weight.period);
     run_.stacks.add(
         is_sparse() ? node : instruction_node(node, kept_address(leaf)),
-        {{period, is_spin(use) ? period : 0, is_overhead(use) ? period : 0, as_real(count.weight.samples)}});
+        {{period, is_spin(use) ? period : 0, is_overhead(use) ? period : 0, as_real(count.weight.samples),
+          is_sparse() ? 0 : as_real(count.weight.squares)}});
+    if (is_in_kernel(namer_.named().functions[leaf.function].state)) {
+      const UserCall call = contexts_.user_call_of(leaf.function, count.callers);
+      namer_.function(call.site.function).kernel_period += count.weight.period;
+    }
     if (period > 0) sampled.paths[node][kept_address(leaf)] += period;
   }
 
@@ -280,16 +303,19 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
   StackAdder stacks(samples, namer, contexts, run);
   for (const auto& [rank, of_rank] : threads_of_rank) stacks.add_rank(rank, of_rank);
 
+  if (samples.blocked_log)
+    samples.blocked_log->for_each([&](const TimedSample& sample) { stacks.name_blocked(sample); });
+
   std::vector<SplitThread> threads = split_threads(samples, namer.named(), contexts);
-  if (samples.timeline) {
-    ActivityTracker tracker(samples, namer.named(), threads);
-    samples.timeline->for_each([&](const TimedSample& sample) {
-      tracker.add(sample.pid, sample.tid, sample.leaf, sample.time_ns + samples.clock_offset_ns,
-                  sample.period);
-    });
-    if (!tracker.effective().is_empty())
+  if (samples.timeline || samples.blocked_log) {
+    ActivityTracker tracker(samples, namer.named(), contexts, threads);
+    if (samples.blocked_log)
+      samples.blocked_log->for_each([&](const TimedSample& sample) { tracker.add_blocked(sample); });
+    if (samples.timeline) samples.timeline->for_each([&](const TimedSample& sample) { tracker.add(sample); });
+    if (samples.timeline && !tracker.effective().is_empty())
       run.effective_by_clock[samples.clock].merge(tracker.effective(), most_usage_bins);
   }
+  std::map<int, std::vector<RankThread>> split_of_rank;
   for (std::size_t index = 0; index < threads.size(); ++index) {
     for (const auto& [number, split] : threads[index].functions) {
       SampledFunction& function = namer.function(number);
@@ -301,13 +327,15 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
     RankSummary& rank = run.ranks[thread.rank];
     rank.span.cover(thread.seen);
     rank.is_selected = rank.is_selected || thread.is_selected;
-    rank.threads[thread.tid] = std::move(threads[index].summary);
+    const ThreadSummary& summary = rank.threads[thread.tid] = std::move(threads[index].summary);
+    split_of_rank[thread.rank].push_back({&thread, &threads[index], &summary});
   }
   for (const int rank : samples.ranks) {
     RankSummary& summary = run.ranks.at(rank);
     assign_roles(summary);
-    for (auto& [tid, thread] : summary.threads)
-      thread.hottest_functions = decltype(thread.hottest_functions)();
+    if (samples.unit != PeriodUnit::nanoseconds) continue;
+    split_wall_time(samples, namer.named(), contexts, split_of_rank[rank], summary, run,
+                    [&](const SampleCount& count, std::uint64_t ns) { stacks.add_blocked(count, ns); });
   }
   for (std::size_t index = samples.locations.size() - samples.probed_locations;
        index < samples.locations.size(); ++index)

@@ -124,6 +124,7 @@ std::vector<InspectionTask> inspection_tasks(const SampledRun& run) {
   }
   for (const auto& [key, function] : run.functions) {
     const bool matters = !function.self_by_address.empty() || probed.contains(key) ||
+                         function.kernel_period + function.blocked_period > 0 ||
                          function.callee_period >= inspected_caller_share * static_cast<double>(run_period);
     if (!matters || !function.has_loops_analysed || key.address == no_function) continue;
     tasks.push_back({key, function.self_by_address, call_sites[key]});

@@ -34,6 +34,7 @@
 #include "analysis/threads/cpu_usage.hpp"
 #include "analysis/threads/probe_tables.hpp"
 #include "analysis/threads/timeline.hpp"
+#include "analysis/threads/wall_time.hpp"
 #include "analysis/verdict/findings.hpp"
 #include "analysis/verdict/rows.hpp"
 #include "io/rules/class_rules.hpp"
@@ -75,6 +76,8 @@ void profile_samples(Run& run, const HotspotOptions& options) {
   describe_recording(run.measured);
   judge_soundness(run.code, run.measured);
   describe_cpus(run.cpus, *samples.facts, profile, info);
+  // Wall time: the mean working thread's time by kind, and the functions that cause each.
+  add(run, wall_tables(run.measured, run.code));
   // Vectorisation: the gain to expect from each hot loop, given its trips, dependences and data.
   run.tables.add(estimates::estimate_run(run.id, run.hot_loops, info, profile));
   // Waits, and the tasks and frames that the program marked.

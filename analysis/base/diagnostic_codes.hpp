@@ -18,6 +18,7 @@ inline constexpr auto diagnostic_codes = std::to_array<std::string_view>({
     "unseen_threads",
     // What the samples cover.
     "few_samples", "filtered", "frame_pointer_stacks", "gpu_wait", "guessed_ranks", "kernel_time",
+    "unsampled_time",
     "no_clock_event", "no_samples", "no_switch_records", "paused", "regions_from_samples", "successive_threads",
     "timer_sampling", "truncated_stacks",
     // The part of the run that counts.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/loops/loop_coverage.hpp"
@@ -69,7 +70,7 @@ class CallTreeNamer {
     }
     std::set<CodeAddress> leaves;
     for (NodeId node = 1; node < stacks_.size(); ++node) {
-      if (values[node].time() == 0) continue;
+      if (values[node].wall_time() == 0) continue;
       leaves.insert(stacks_.frame_of(node).code);
       add_stack(node, values[node], periods[node]);
     }
@@ -245,11 +246,13 @@ std::vector<FunctionProfile> sampled_functions(const SampledRun& run, const Insp
   std::vector<FunctionProfile> functions;
   for (const auto& [key, function] : run.functions) {
     const Weight self = function.self();
-    if (self.samples == 0 && function.callee_period == 0) continue;
+    if (self.samples == 0 && function.callee_period == 0 && function.blocked_period == 0) continue;
     functions.push_back(
         {place_of(run, code, key), self.samples, as_real(self.period),
          run.has_stacks ? std::min(as_real(self.period) + function.callee_period, total) : absent,
-         as_real(function.spin_period), as_real(function.overhead_period), std::move(by_rank[key])});
+         as_real(function.spin_period), as_real(function.overhead_period), std::move(by_rank[key]), std::sqrt(self.variance()),
+         run.facts->includes_kernel ? as_real(function.kernel_period) : absent,
+         run.facts->includes_blocked ? as_real(function.blocked_period) : absent});
   }
   return functions;
 }

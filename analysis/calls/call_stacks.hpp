@@ -5,7 +5,7 @@
 
 // From the stacks that were sampled to a run's call tree.
 //
-// `record` samples addresses densely and stacks sparsely. A function's exclusive time comes from the dense
+// A recording may sample addresses densely and stacks sparsely. A function's exclusive time comes from the dense
 // series, and is split among its callers as its stacks are. So a stack's time is its period times a scale of
 // the function that it ends in. Where every sample has a stack, the scale is 1.
 
@@ -22,7 +22,7 @@ std::vector<CallValues> stack_values(const CallTree& stacks);
 /// own.
 CallTree named_call_tree(const SampledRun& run, const InspectedCode& code);
 
-/// The functions with time in them or in their callees.
+/// The functions with time in them or in their callees, or with blocked time.
 std::vector<FunctionProfile> sampled_functions(const SampledRun& run, const InspectedCode& code);
 
 /// The share of the unwound stacks that stop before their outermost function.

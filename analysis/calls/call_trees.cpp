@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <ranges>
@@ -126,7 +127,10 @@ class CallTables {
                       .symbol = place.symbol,
                       .build_id = place.build_id,
                       .qualifier = place.qualifier,
-                      .file = place.origin.file});
+                      .file = place.origin.file,
+                      .kernel_s = scale_.seconds(row.kernel),
+                      .blocked_s = scale_.seconds(row.blocked),
+                      .error_s = scale_.seconds(row.error)});
       static_cast<RankBalance&>(rows.back()) = balance(row.by_rank.spread, row.self);
     }
     return rows;
@@ -164,7 +168,7 @@ class CallTables {
   Table bottom_up() const {
     std::vector<BottomUpRow> rows;
     for (const TopDownRow& node : tree_rows(reversed_tree(tree_), 5'000, 1e-4 * profile_.total()))
-      rows.push_back({node, node, "", node.total_s, node.total_pct, node.spin_s, node.overhead_s});
+      rows.push_back({node, node, "", node.total_s, node.total_pct, node.spin_s, node.overhead_s, node.blocked_s});
     return rows;
   }
 
@@ -173,7 +177,7 @@ class CallTables {
     const std::vector<RankAmounts> by_rank = tree_.exclusive_by_rank(false);
     std::vector<std::tuple<double, double, FrameId>> order;
     for (FrameId frame = 0; frame < inclusive.size(); ++frame) {
-      if (inclusive[frame].time() > 0)
+      if (inclusive[frame].wall_time() > 0)
         order.emplace_back(-exclusive[frame].time(), -inclusive[frame].time(), frame);
     }
     std::ranges::sort(order);
@@ -195,7 +199,7 @@ class CallTables {
     for (NodeId node = 1; node < tree_.size(); ++node) {
       // Of a recursive call, only the outermost counts.
       NodeId outer = tree_[node].parent;
-      if (outer == CallTree::root) continue;
+      if (outer == CallTree::root || inclusive[node].time() == 0) continue;
       while (tree_[outer].parent != CallTree::root && call_to(outer) != call_to(node))
         outer = tree_[outer].parent;
       if (tree_[outer].parent == CallTree::root) values_of_call[call_to(node)] += inclusive[node];
@@ -215,7 +219,7 @@ class CallTables {
   Table heaviest_stacks() const {
     std::vector<NodeId> ends;
     for (NodeId node = 1; node < tree_.size(); ++node) {
-      if (tree_[node].ends_path) ends.push_back(node);
+      if (tree_[node].exclusive.time() > 0) ends.push_back(node);
     }
     std::ranges::stable_sort(ends, std::greater{}, [&](NodeId node) { return tree_[node].exclusive.time(); });
     std::vector<StackRow> rows;
@@ -247,20 +251,23 @@ class CallTables {
   }
 
   FrameTimes frame_times(const CallValues& exclusive, const CallValues& inclusive) const {
+    const double squares = exclusive[CallMetric::squares];
     return {.self_s = scale_.seconds(exclusive.time()),
             .self_pct = scale_.percent(exclusive.time()),
             .total_s = scale_.seconds(inclusive.time()),
             .total_pct = scale_.percent(inclusive.time()),
             .spin_s = scale_.seconds(inclusive[CallMetric::spin]),
             .overhead_s = scale_.seconds(inclusive[CallMetric::overhead]),
-            .stack_samples = exclusive[CallMetric::samples]};
+            .stack_samples = exclusive[CallMetric::samples],
+            .blocked_s = profile_.has_blocked_time ? scale_.seconds(inclusive[CallMetric::blocked]) : absent,
+            .error_s = squares > 0 ? scale_.seconds(1e3 * std::sqrt(squares)) : absent};
   }
 
   /// Depth first, the largest child first. Of each node's children, those under `smallest`, or beyond the
   /// `most` largest nodes of the tree, are joined into one row.
   std::vector<TopDownRow> tree_rows(const CallTree& tree, std::size_t most, double smallest) const {
     const std::vector<CallValues> inclusive = tree.inclusive();
-    const auto time_of_node = [&](NodeId node) { return inclusive[node].time(); };
+    const auto time_of_node = [&](NodeId node) { return inclusive[node].wall_time(); };
     std::vector<NodeId> by_time(tree.size() - 1);
     std::iota(by_time.begin(), by_time.end(), 1);
     std::ranges::stable_sort(by_time, std::greater{}, time_of_node);
@@ -288,7 +295,7 @@ class CallTables {
           again(again, node, depth + 1);
         }
       }
-      if (small.time() > 0) add({.function = "[others]"}, small, small);
+      if (small.wall_time() > 0) add({.function = "[others]"}, small, small);
     };
     add_children(add_children, CallTree::root, 0);
 

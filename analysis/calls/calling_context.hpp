@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/model/sampled_run.hpp"
+#include "analysis/model/sampled_state.hpp"
 
 namespace headroom {
 
@@ -17,6 +18,7 @@ struct NamedLocations {
     bool has_pause = false;
     std::uint64_t symbol_rules = 0;  ///< a bit for each UseRule whose `frames` it matches
     std::uint64_t module_rules = 0;  ///< the same, for `modules`
+    SampledState state = SampledState::user;  ///< of a stand-in, that of its samples
   };
   struct Place {
     std::uint32_t function = 0;  ///< index in `functions`
@@ -35,8 +37,15 @@ struct CallingContext {
   std::uint32_t region = no_region;  ///< index in NamedLocations::functions
   Category category = Category::others;
   CpuUse use = CpuUse::effective;
+  TimeKind kind = TimeKind::compute;
 
   auto operator<=>(const CallingContext&) const = default;
+};
+
+/// Where a sample's path leaves user code for the last time. If it has none, both are its leaf.
+struct UserCall {
+  NamedLocations::Place site;
+  std::uint32_t callee = 0;  ///< index in NamedLocations::functions
 };
 
 class ContextFinder {
@@ -46,6 +55,8 @@ class ContextFinder {
 
   /// The locations of the path must be named.
   CallingContext context_of(std::uint32_t leaf_function, std::uint32_t path);
+  /// The leaf must be no user code.
+  UserCall user_call_of(std::uint32_t leaf_function, std::uint32_t path) const;
 
  private:
   struct Callers {
@@ -56,10 +67,14 @@ class ContextFinder {
     std::uint64_t symbol_rules = 0;
     std::uint64_t module_rules = 0;
     bool ends_in_pause = false;
+    Category innermost = Category::system;
+    /// `io` or `string` if the program has called such a function. All below that serves it, MPI included.
+    Category service = Category::others;
   };
 
   Callers entered(Callers callers, std::uint32_t function) const;
   CpuUse use_of(const Callers& callers, Category category, bool has_pause) const;
+  static TimeKind kind_of(const Callers& callers, const CallingContext& context, SampledState state);
 
   const Samples& samples_;
   const NamedLocations& named_;

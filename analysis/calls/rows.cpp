@@ -22,7 +22,9 @@ constexpr ColumnGroup time_columns(
     column<&FrameTimes::total_pct>("%", "total_s, as a share of all sampled time"),
     column<&FrameTimes::spin_s>("s", "the part of total_s that is busy waiting"),
     column<&FrameTimes::overhead_s>("s", "the part that is a runtime's own work"),
-    column<&FrameTimes::stack_samples>("the stack samples that self_s rests on"));
+    column<&FrameTimes::stack_samples>("the stack samples that self_s rests on"),
+    column<&FrameTimes::blocked_s>("s", "that working threads were blocked in it or below; no part of total_s"),
+    column<&FrameTimes::error_s>("s", "the standard error of self_s, if every sample has a stack"));
 
 constexpr auto rank_columns(const char* least) {
   return ColumnGroup(column<&RankBalance::rank_min_s>("s", least),
@@ -52,7 +54,10 @@ const Schema FunctionRow::schema = schema_of<FunctionRow>(
     column<&FunctionRow::build_id>("of the module"), qualifier_column<FunctionRow>,
     column<&FunctionRow::file>(
         "that defines it, as compiled; without debug information, as the symbol table says"),
-    self_rank_columns);
+    self_rank_columns,
+    column<&FunctionRow::kernel_s>("s", "in the kernel, with it as the innermost function of user code"),
+    column<&FunctionRow::blocked_s>("s", "the same for blocked working threads; no part of total_s"),
+    column<&FunctionRow::error_s>("s", "the standard error of self_s"));
 
 const Schema FunctionRankRow::schema = schema_of<FunctionRankRow>(
     "function_ranks", "The hot functions' own time on each rank: up to 20 functions and 50,000 rows a run",
@@ -120,7 +125,8 @@ const Schema BottomUpRow::schema = schema_of<BottomUpRow>(
     column<&BottomUpRow::self_s>("s", "of the function at the root, when called through this node"),
     column<&BottomUpRow::self_pct>("%", "self_s, as a share of all sampled time"),
     column<&BottomUpRow::spin_s>("s", "the part of self_s that is busy waiting"),
-    column<&BottomUpRow::overhead_s>("s", "the part that is a runtime's own work"), self_rank_columns);
+    column<&BottomUpRow::overhead_s>("s", "the part that is a runtime's own work"), self_rank_columns,
+    column<&BottomUpRow::blocked_s>("s", "like self_s, for blocked working threads"));
 
 const Schema HotspotRow::schema = schema_of<HotspotRow>(
     "hotspots", "Time by frame under the attribution modes; recursion counts once", run_column<HotspotRow>,

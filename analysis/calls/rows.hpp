@@ -18,6 +18,7 @@ struct FunctionRow : RankBalance {
   double self_s = absent, self_pct = absent, total_s = absent, total_pct = absent, spin_s = absent;
   double overhead_s = absent;
   std::string category, source, symbol, build_id, qualifier, file;
+  double kernel_s = absent, blocked_s = absent, error_s = absent;
   static const Schema schema;
 };
 
@@ -78,7 +79,7 @@ struct CallTreeNode : FrameLabel {
 
 struct FrameTimes {
   double self_s = absent, self_pct = absent, total_s = absent, total_pct = absent, spin_s = absent;
-  double overhead_s = absent, stack_samples = absent;
+  double overhead_s = absent, stack_samples = absent, blocked_s = absent, error_s = absent;
 };
 
 struct TopDownRow : CallTreeNode, FrameTimes, RankBalance {
@@ -88,7 +89,7 @@ struct TopDownRow : CallTreeNode, FrameTimes, RankBalance {
 
 struct BottomUpRow : CallTreeNode, RankBalance {
   std::string run;
-  double self_s = absent, self_pct = absent, spin_s = absent, overhead_s = absent;
+  double self_s = absent, self_pct = absent, spin_s = absent, overhead_s = absent, blocked_s = absent;
   static const Schema schema;
 };
 

@@ -12,6 +12,7 @@
 #include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -116,6 +117,17 @@ Table matched_loops(const Tables& runs) {
 struct SampledTime {
   double seconds = 0;
   double samples = 0;
+  double variance = 0;
+
+  /// Without a standard error, the samples are taken to have equal periods.
+  void add(double more_s, double more_samples, double error_s) {
+    seconds += more_s;
+    samples += more_samples;
+    variance += error_s * error_s;
+  }
+  double variance_or_estimate() const {
+    return variance > 0 ? variance : samples > 0 ? seconds * seconds / samples : 0;
+  }
 };
 
 /// In r0, and in the other run.
@@ -135,8 +147,8 @@ std::vector<TimePair> function_pairs(const std::vector<Match<FunctionRow>>& matc
   for (const Match<FunctionRow>& match : matches) {
     TimePair& pair = pairs.emplace_back(match.representative().module, match.function_name());
     for (std::size_t side = 0; side < 2; ++side) {
-      if (!match.rows_of_run[side].empty())
-        pair.times[side] = {match.sum(side, &FunctionRow::self_s), match.sum(side, &FunctionRow::samples)};
+      for (const FunctionRow& row : match.rows_of_run[side])
+        pair.times[side].add(row.self_s, as_real(row.samples), row.error_s);
     }
   }
   return pairs;
@@ -187,8 +199,7 @@ std::vector<TimePair> path_pairs(const Tables& tables, const RunPair& runs, cons
             common != names[side].end() ? common->second : without_clone_suffixes(node.function);
         pair = &by_path.try_emplace({callers, function}, node.module, function, callers).first->second;
       }
-      pair->times[side].seconds += node.self_s;
-      pair->times[side].samples += node.stack_samples;
+      pair->times[side].add(node.self_s, node.stack_samples, node.self_s == 0 ? 0 : node.error_s);
       pair_of_node.push_back(pair);
     }
   }
@@ -203,8 +214,7 @@ void add_differences(const std::string& run, std::string_view kind, std::vector<
   std::array<SampledTime, 2> all;
   for (const TimePair& pair : pairs) {
     for (std::size_t side = 0; side < 2; ++side)
-      all[side] = {all[side].seconds + pair.times[side].seconds,
-                   all[side].samples + pair.times[side].samples};
+      all[side].add(pair.times[side].seconds, pair.times[side].samples, 0);
   }
   const bool both_have_seconds = all[0].seconds > 0 && all[1].seconds > 0;
   if (!both_have_seconds) return;
@@ -215,9 +225,8 @@ void add_differences(const std::string& run, std::string_view kind, std::vector<
   for (const TimePair& pair : pairs | std::views::take(500)) {
     // Having no sample is as uncertain as having one.
     const auto variance = [&](std::size_t side) {
-      const SampledTime& time = pair.times[side];
       const double period_s = all[side].seconds / all[side].samples;
-      return std::max(time.samples > 0 ? time.seconds * time.seconds / time.samples : 0, period_s * period_s);
+      return std::max(pair.times[side].variance_or_estimate(), period_s * period_s);
     };
     const bool has_counts = all[0].samples > 0 && all[1].samples > 0;  // exported reports have none
     const double margin_s = has_counts ? 3 * std::sqrt(variance(0) + variance(1)) : absent;
@@ -261,6 +270,9 @@ Table differences_table(const Tables& runs) {
            has(run, "exit_status") == has(rows.front().run, "exit_status") &&
            summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
   };
+  const auto samples_kernel = [&](const std::string& run) {
+    return !is_absent(runs.first<FunctionRow>(run).value_or(FunctionRow{}).kernel_s);
+  };
   const auto stack_setting = [&](const std::string& run) {
     const std::string source = summary_value(runs, run, "call_stacks");
     return source.substr(0, source.find(',')) + summary_value(runs, run, "attribution");
@@ -272,9 +284,15 @@ Table differences_table(const Tables& runs) {
     if ((runs.count<TraceThreadRow>(pair[0]) > 0) != (runs.count<TraceThreadRow>(pair[1]) > 0)) continue;
     const std::vector<Match<FunctionRow>> matches =
         match_functions({runs.rows<FunctionRow>(pair[0]), runs.rows<FunctionRow>(pair[1])});
-    add_differences(pair[1], "function", function_pairs(matches), differences);
+    // Kernel time that only one of them has sampled would pass for a change.
+    const bool agree_on_kernel = samples_kernel(pair[0]) == samples_kernel(pair[1]);
+    std::vector<TimePair> functions = function_pairs(matches);
+    std::erase_if(functions, [&](const TimePair& function) {
+      return !agree_on_kernel && is_in_kernel(state_of_module(function.module));
+    });
+    add_differences(pair[1], "function", std::move(functions), differences);
     // Stacks that were found or trimmed in different ways differ although the program does not.
-    if (stack_setting(pair[0]) == stack_setting(pair[1]))
+    if (agree_on_kernel && stack_setting(pair[0]) == stack_setting(pair[1]))
       add_differences(pair[1], "path", path_pairs(runs, pair, common_names(matches)), differences);
   }
   return differences;

@@ -55,17 +55,19 @@ struct StackFrame {
   void serialize(auto& archive) { archive(module, name, kind, category, origin, code); }
 };
 
-/// Spin and overhead are parts of the time; `samples` are the stack samples that it rests on.
-enum class CallMetric : std::uint32_t { time, spin, overhead, samples };
+/// Spin and overhead are parts of the time on a CPU, and `blocked` is not. `samples` are the stack samples that
+/// the time rests on, and `squares` is as in Weight, or 0 where stacks are sparse.
+enum class CallMetric : std::uint32_t { time, spin, overhead, samples, squares, blocked };
 
 /// A long double holds every 64-bit integer, so sums of whole numbers do not depend on their order.
 struct CallValues {
-  std::array<long double, 4> amounts{};  ///< by CallMetric
+  std::array<long double, 6> amounts{};  ///< by CallMetric
 
   double operator[](CallMetric metric) const {
     return static_cast<double>(amounts[static_cast<std::size_t>(metric)]);
   }
   double time() const { return (*this)[CallMetric::time]; }
+  double wall_time() const { return time() + (*this)[CallMetric::blocked]; }
   CallValues& operator+=(const CallValues& other) {
     for (std::size_t index = 0; index < amounts.size(); ++index) amounts[index] += other.amounts[index];
     return *this;

@@ -15,6 +15,7 @@
 #include "analysis/model/cpu_use.hpp"
 #include "analysis/model/region_sums.hpp"
 #include "analysis/model/samples.hpp"
+#include "analysis/model/time_kind.hpp"
 
 // Where one run's time went, whichever tool measured it: the input of every metric's formula.
 // A member without a unit in its name is a time in the profile's own unit (Profile::seconds_per_unit).
@@ -29,6 +30,7 @@ struct ThreadProfile {
   std::optional<UseTimes> use_times;
   bool is_working = false;
   double system_s = absent;
+  double kernel_s = absent;  ///< the same, if it is sampled and so among `category_times`
   double wait_s = absent;
   double waits = absent;
   double preempted_s = absent;
@@ -56,6 +58,10 @@ struct FunctionProfile {
   double spin = absent;   ///< part of `self`
   double overhead = absent;
   RankAmounts by_rank;  ///< of `self`
+  double error = absent;  ///< the standard error of `self`
+  // Where it is the innermost function of user code, or else the leaf.
+  double kernel = absent;
+  double blocked = absent;
 };
 
 /// An instruction of a hot function, or any sampled one.
@@ -211,6 +217,8 @@ struct Profile {
   /// The ranks over which times are compared, in order; none if the time of some is not known.
   std::vector<int> counted_ranks;
   double truncated_stacks_pct = absent;
+  bool has_blocked_time = false;  ///< in `calls`
+  double unsampled_s = absent;    ///< on a CPU, and neither sampled nor known to be in the kernel
   std::vector<FunctionBody> bodies;
   CpuUsage usage;
   Timeline timeline;

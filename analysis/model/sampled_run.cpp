@@ -35,6 +35,13 @@ void RunPhase::merge(RunPhase&& other) {
              [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
 }
 
+void CausedTime::merge(const CausedTime& other) {
+  all_ns += other.all_ns;
+  blocked_ns += other.blocked_ns;
+  longest_ns = std::max(longest_ns, other.longest_ns);
+  for (const auto& [call, ns] : other.ns_by_call) ns_by_call[call] += ns;
+}
+
 void SampledRun::merge(SampledRun&& other) {
   if (!facts || (other.facts && other.facts->rank < facts->rank)) facts = std::move(other.facts);
   if (other.calibration && (!calibration || other.calibration->first < calibration->first))
@@ -50,6 +57,8 @@ void SampledRun::merge(SampledRun&& other) {
     kept.longest_period = std::max(kept.longest_period, twin.longest_period);
     kept.spin_period += twin.spin_period;
     kept.overhead_period += twin.overhead_period;
+    kept.kernel_period += twin.kernel_period;
+    kept.blocked_period += twin.blocked_period;
   });
   stacks.merge(std::move(other.stacks));
   flat_profile.merge(std::move(other.flat_profile));
@@ -57,6 +66,8 @@ void SampledRun::merge(SampledRun&& other) {
   merge_maps(effective_by_clock, other.effective_by_clock,
              [](TimeSeries& kept, const TimeSeries& more) { kept.merge(more, most_usage_bins); });
   add_weights(events, other.events);
+  merge_maps(caused_times, other.caused_times,
+             [](CausedTime& kept, const CausedTime& twin) { kept.merge(twin); });
   probed.merge(std::move(other.probed));
   phase.merge(std::move(other.phase));
   filter = std::max(filter, other.filter);

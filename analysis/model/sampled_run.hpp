@@ -18,6 +18,7 @@
 #include "analysis/model/rank_endings.hpp"
 #include "analysis/model/run_phase.hpp"
 #include "analysis/model/samples.hpp"
+#include "analysis/model/time_kind.hpp"
 #include "analysis/model/time_series.hpp"
 
 // The samples of one run with their functions named: what ranks make of their files, and merge.
@@ -50,6 +51,9 @@ struct SampledFunction {
   std::uint64_t spin_period = 0;
   std::uint64_t overhead_period = 0;
   std::uint64_t longest_period = 0;  ///< of self time, on the thread that has most
+  // Of the samples that have it as their innermost function of user code, or else as their leaf.
+  std::uint64_t kernel_period = 0;
+  std::uint64_t blocked_period = 0;
 
   // These are set once the run is merged (analysis/calls/call_stacks.hpp).
   double stack_scale = 1;  ///< makes the stacks that end in it add up to its self time
@@ -60,7 +64,7 @@ struct SampledFunction {
   Weight self() const;
   void serialize(auto& archive) {
     archive(symbol, name, category, has_loops_analysed, origin, self_by_address, spin_period, overhead_period,
-            longest_period);
+            longest_period, kernel_period, blocked_period);
   }
 };
 
@@ -102,13 +106,22 @@ struct ThreadSummary {
   bool has_started_others =
       false;  ///< it is the main thread of a process with more threads, or with children
   std::optional<SchedulingTimes> scheduling;
+  /// Part of `self` if the kernel was sampled. Otherwise the rest of its time on a CPU, if it has had enough
+  /// samples to tell that.
+  std::optional<std::uint64_t> kernel_ns;
+  // When it was blocked in a stall (is_stall), and on locks; until the roles are known.
+  TimeSeries stalls;
+  TimeSeries lock_waits;
   // Its role in the rank (analysis/threads/working_threads.hpp).
   bool is_working = false;
   std::optional<double> share_as_driver;
+  double stalled_alone_ns = 0;  ///< of a driver: while all working threads wait for a lock or are absent
+  /// Short threads that follow each other share a lane, and count as one. It is the tid of the first; else 0.
+  std::uint32_t lane = 0;
 
   void serialize(auto& archive) {
     archive(self, category_periods, use_periods, regions, seen, left_out_ns, has_lifetime, has_started_others,
-            scheduling, is_working, share_as_driver);
+            scheduling, kernel_ns, is_working, share_as_driver, lane);
   }
 };
 
@@ -124,10 +137,12 @@ struct RankSummary {
   RankEnding ending;
   bool is_selected = false;                        ///< a thread of it passes the filter
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
+  /// In nanoseconds. It adds up to the span times the most working threads at once, which is at least 1.
+  KindTimes wall_times{};
 
   std::uint64_t counted_ns() const { return span.length_ns() - left_out_ns; }
   void serialize(auto& archive) {
-    archive(host, core_of_cpu, clock, span, left_out_ns, ending, is_selected, threads);
+    archive(host, core_of_cpu, clock, span, left_out_ns, ending, is_selected, threads, wall_times);
   }
 };
 
@@ -139,6 +154,7 @@ struct RecordingFacts {
   PeriodUnit unit = PeriodUnit::nanoseconds;
   StackSource stack_source = StackSource::none;
   bool includes_kernel = false;
+  bool includes_blocked = false;
   std::string architecture;
   std::string cpu_id;
   unsigned vector_bits = 0;
@@ -146,9 +162,21 @@ struct RecordingFacts {
   std::map<std::string, std::string> summary;
 
   void serialize(auto& archive) {
-    archive(rank, launched_ranks, weighing_event, unit, stack_source, includes_kernel, architecture, cpu_id,
+    archive(rank, launched_ranks, weighing_event, unit, stack_source, includes_kernel, includes_blocked, architecture, cpu_id,
             vector_bits, started_unix_s, summary);
   }
+};
+
+/// The wall time of one kind that a function causes, in nanoseconds.
+struct CausedTime {
+  std::uint64_t all_ns = 0;
+  std::uint64_t blocked_ns = 0;
+  std::uint64_t longest_ns = 0;  ///< on the thread that has most
+  /// By the address in the function, and the function that it calls there.
+  std::map<std::pair<std::uint64_t, CodeAddress>, std::uint64_t> ns_by_call;
+
+  void merge(const CausedTime& other);
+  void serialize(auto& archive) { archive(all_ns, blocked_ns, longest_ns, ns_by_call); }
 };
 
 struct UnreadableFile {
@@ -174,6 +202,8 @@ struct SampledRun {
   bool has_rank_without_stacks = false;
   std::map<std::string, TimeSeries> effective_by_clock;          ///< of all threads
   std::map<std::pair<std::size_t, std::string>, Weight> events;  ///< by place in the recording, and name
+  /// The ranks' `wall_times` other than computing, by the innermost function of user code or else the leaf.
+  std::map<std::pair<TimeKind, CodeAddress>, CausedTime> caused_times;
   ProbedRun probed;
   RunPhase phase;
 
@@ -191,7 +221,7 @@ struct SampledRun {
 
   void serialize(auto& archive) {
     archive(facts, units, calibration, cpu_ids, ranks, modules, functions, stacks, flat_profile,
-            has_rank_without_stacks, effective_by_clock, events, probed, phase, filter, throttlings,
+            has_rank_without_stacks, effective_by_clock, events, caused_times, probed, phase, filter, throttlings,
             lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };

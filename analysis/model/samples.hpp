@@ -18,13 +18,26 @@ namespace headroom {
 struct Weight {
   std::uint64_t samples = 0;
   std::uint64_t period = 0;  ///< summed, in the event's unit
+  std::uint64_t squares = 0;  ///< of the periods in thousands, summed; 0 if the source does not tell
+
+  static Weight of_sample(std::uint64_t period) {
+    const std::uint64_t thousands = (period + 500) / 1000;
+    return {1, period, thousands * thousands};
+  }
+  /// Of `period` as an estimate.
+  double variance() const {
+    const auto sum = static_cast<double>(period);
+    return squares > 0 ? 1e6 * static_cast<double>(squares)
+                       : sum * sum / static_cast<double>(std::max<std::uint64_t>(samples, 1));
+  }
 
   Weight& operator+=(const Weight& other) {
     samples += other.samples;
     period += other.period;
+    squares += other.squares;
     return *this;
   }
-  void serialize(auto& archive) { archive(samples, period); }
+  void serialize(auto& archive) { archive(samples, period, squares); }
 };
 
 /// What the periods of the event that weighs the profile count.
@@ -93,6 +106,7 @@ struct SampledThread {
   std::optional<SchedulingTimes> scheduling;
   std::vector<SampleCount> counts;        ///< of the event that weighs the profile
   std::vector<SampleCount> stack_counts;  ///< of a second, sparser event that carries the stacks
+  std::vector<SampleCount> blocked_counts;  ///< of time off the CPU, which is no part of `counts`
 };
 
 struct SampledProcess {
@@ -155,11 +169,14 @@ struct Samples {
   std::uint64_t clock_offset_ns = 0;    ///< puts the times of the logs on that clock
   std::vector<TimeSpan> pauses;         ///< on that clock too
   std::vector<TimeSpan> pauses_of_run;  ///< those of the other ranks, as far as they are known
-  /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times.
+  /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times. Only
+  /// those in the kernel have their callers.
   std::unique_ptr<SampleLog> timeline;
   /// All that make up the threads' `counts` and `stack_counts`; null unless times are to be selected.
   std::unique_ptr<SampleLog> log;
   std::unique_ptr<SampleLog> stack_log;
+  /// All that make up their `blocked_counts`; null unless blocked time was sampled. A period ends at its time.
+  std::unique_ptr<SampleLog> blocked_log;
 
   std::vector<EventTotal> events;  ///< all samples of the input
   std::string weighing_event;

@@ -71,7 +71,8 @@ Table threads_table(const Profile& profile) {
                     .system_s = profile.gaps.seconds.empty() ? row.system_s : absent,
                     .wait_s = row.wait_s,
                     .preempted_s = row.preempted_s,
-                    .waits = row.waits});
+                    .waits = row.waits,
+                    .kernel_s = profile.gaps.seconds.empty() ? row.kernel_s : absent});
   }
   return rows;
 }

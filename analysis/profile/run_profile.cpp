@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "analysis/runs/results.hpp"
@@ -15,7 +16,8 @@ namespace {
 void add_threads(const SampledRun& run, System& system, Profile& profile) {
   system.working_threads = 0;
   const RecordingFacts& facts = *run.facts;
-  const bool has_pauses = run.probed.has_pauses();
+  const bool has_all_samples = run.filter.empty() && !run.probed.has_pauses();
+  double unsampled_s = absent;
   for (const auto& [rank, summary] : run.ranks) {
     const auto [working, drivers] = thread_roles(summary);
     if (run.filter.empty() || summary.is_selected) profile.counted_ranks.push_back(rank);
@@ -23,19 +25,24 @@ void add_threads(const SampledRun& run, System& system, Profile& profile) {
     for (const auto& [tid, thread] : summary.threads) {
       ThreadProfile& row =
           profile.threads.emplace_back(rank, tid, thread.self.samples, thread.category_periods);
-      row.is_working = std::ranges::find(working, &thread) != working.end();
+      row.is_working = thread.is_working;
       if (drivers.contains(&thread)) row.driving_alone_share = drivers.at(&thread);
       row.use_times = thread.use_periods;
+      // What the samples lack is kernel time only if none of them is left out.
+      if (thread.kernel_ns && facts.unit == PeriodUnit::nanoseconds && (facts.includes_kernel || has_all_samples))
+        row.system_s = 1e-9 * as_real(*thread.kernel_ns);
+      if (facts.includes_kernel) row.kernel_s = row.system_s;
       if (!thread.scheduling) continue;
       row.waits = static_cast<double>(thread.scheduling->waits);
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
-      if (facts.unit != PeriodUnit::nanoseconds || facts.includes_kernel || !run.filter.empty()) continue;
-      if (has_pauses) continue;
-      const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
-      row.system_s = 1e-9 * static_cast<double>(on_cpu_ns - std::min(on_cpu_ns, thread.self.period));
+      const std::uint64_t known_ns = thread.self.period + (facts.includes_kernel ? 0 : thread.kernel_ns.value_or(0));
+      unsampled_s = or_zero(unsampled_s) + 1e-9 * (as_real(thread.scheduling->on_cpu_ns) - as_real(known_ns));
     }
   }
+  // A short thread has a whole period or none, which evens out only in the sum.
+  if (has_all_samples && facts.unit == PeriodUnit::nanoseconds) profile.unsampled_s = std::fdim(unsampled_s, 0);
+  profile.has_blocked_time = facts.includes_blocked;
 }
 
 void add_pauses(const SampledRun& run, Profile& profile, RunInfo& info) {

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/model/sampled_code.hpp"
@@ -19,14 +20,15 @@ double share_of(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// At least 1.
+/// As many of equal period as would be equally precise; at least 1.
 std::uint64_t samples_without_spin(const SampledRun& run) {
   const Weight total = run.total();
   double spin_period = 0;
   for (const auto& [key, function] : run.functions) spin_period += static_cast<double>(function.spin_period);
   const double spin_share = spin_period / std::max(static_cast<double>(total.period), 1.0);
-  return static_cast<std::uint64_t>(
-      std::max(std::round((1 - spin_share) * static_cast<double>(total.samples)), 1.0));
+  const double samples =
+      std::fmin(as_real(total.samples), as_real(total.period) * as_real(total.period) / total.variance());
+  return static_cast<std::uint64_t>(std::max(std::round((1 - spin_share) * samples), 1.0));
 }
 
 void judge_event(const SampledRun& run, Profile& profile, RunInfo& info) {
@@ -156,17 +158,28 @@ void judge_threads(const SampledRun& run, const System& system, Profile& profile
   }
 }
 
-void judge_kernel_time(const Profile& profile, RunInfo& info) {
+void judge_unsampled_time(const SampledRun& run, const Profile& profile, RunInfo& info) {
+  const double sampled_s = profile.total() * profile.seconds_per_unit;
+  const double unsampled = profile.unsampled_s / (profile.unsampled_s + sampled_s);
+  const double error_s = std::sqrt(run.total().variance()) * profile.seconds_per_unit;
+  if (unsampled > tolerated_share && profile.unsampled_s > std::max(3 * error_s, 0.05) &&
+      profile.gaps.seconds.empty()) {
+    info.diagnostics.add(Severity::note, "unsampled_time",
+                         fmt::format("{:.3g} s of CPU time ({:.0f}%) has no samples, so it is in no function, loop "
+                                     "or share of the sampled time",
+                                     profile.unsampled_s, 100 * unsampled));
+  }
+  if (run.facts->includes_kernel) return;
   double system_s = 0;
-  for (const ThreadProfile& thread : profile.threads) system_s += thread.system_s;
-  const double share = system_s / (system_s + profile.total() * profile.seconds_per_unit);
+  for (const ThreadProfile& thread : profile.threads) system_s += or_zero(thread.system_s);
+  const double share = system_s / (system_s + sampled_s);
   if (!(share > 0.15) || system_s < 0.2 || !profile.gaps.seconds.empty()) return;
   info.diagnostics.add(
       Severity::note, "kernel_time",
       fmt::format(
           "{:.0f}% of the CPU time is spent in the kernel. It has no samples, so it is in no function, loop "
-          "or share, and counts as idle in the CPU usage. 'perf stat' counts the page faults, and 'strace "
-          "-c' times the system calls",
+          "or share, and counts as idle in the CPU usage. The default sampler of 'headroom record' shows "
+          "where it is spent",
           100 * share));
 }
 
@@ -345,7 +358,7 @@ void judge_soundness(const InspectedCode& code, Measurement& measured) {
   // Threads that ran one after another, which are judged next, leave the time of their rank known.
   if (!profile.gaps.all_threads.empty()) profile.counted_ranks.clear();
   judge_threads(run, measured.system, profile, info);
-  judge_kernel_time(profile, info);
+  judge_unsampled_time(run, profile, info);
   judge_binaries(run, info);
   judge_unread_code(run, code, profile, info);
   note_gpu_waits(profile, info);

@@ -9,7 +9,8 @@ const Schema ThreadRow::schema = schema_of<ThreadRow>(
     column<&ThreadRow::rank>("its MPI rank"), column<&ThreadRow::tid>("its thread id"),
     column<&ThreadRow::is_working>(
         "1 if it has at least 1% of the CPU time of its rank's busiest thread; in a recording, it also needs "
-        "five samples or a quarter of that time, and must be no progress thread of MPI or driver"),
+        "five samples or a quarter of that time, and must be no progress thread of MPI or driver. Short "
+        "threads that follow each other count together, and so do I/O and sleep that hold the rank up"),
     column<&ThreadRow::is_driver>("1 if it prepares or hands out work, and waits while that is done"),
     column<&ThreadRow::samples>("of the event that weighs the profile"),
     column<&ThreadRow::cpu_s>("s", "sampled CPU time"),
@@ -17,10 +18,32 @@ const Schema ThreadRow::schema = schema_of<ThreadRow>(
     column<&ThreadRow::mpi_s>("s", "the part in MPI"),
     column<&ThreadRow::spin_s>("s", "the part of cpu_s that is busy waiting"),
     column<&ThreadRow::overhead_s>("s", "the part that is a runtime's own work"),
-    column<&ThreadRow::system_s>("s", "on a CPU, but in the kernel and not sampled"),
+    column<&ThreadRow::system_s>("s", "in the kernel, whether sampled or not"),
     column<&ThreadRow::wait_s>("s", "blocked"),
     column<&ThreadRow::preempted_s>("s", "ready to run, without a CPU"),
-    column<&ThreadRow::waits>("how often it blocked"));
+    column<&ThreadRow::waits>("how often it blocked"),
+    column<&ThreadRow::kernel_s>("s", "the part of cpu_s in the kernel; absent if only user mode was sampled"));
+
+const Schema WallTimeRow::schema = schema_of<WallTimeRow>(
+    "wall_time", "The mean working thread's time by kind; it adds up to elapsed_s", run_column<WallTimeRow>,
+    column<&WallTimeRow::kind>(
+        "compute, kernel, mpi, openmp, gpu, io, locks, sleep, preempted, idle, paused or unknown"),
+    column<&WallTimeRow::seconds>("s", "of the mean working thread"),
+    column<&WallTimeRow::pct>("%", "of elapsed_s"));
+
+const Schema WallPlaceRow::schema = schema_of<WallPlaceRow>(
+    "wall_places", "The functions that cause the wall time that is not computing; the 200 largest",
+    run_column<WallPlaceRow>,
+    column<&WallPlaceRow::kind>("as in `wall_time`; system_calls and page_faults are parts of its kernel, and "
+                                "memory and string of its compute"),
+    column<&WallPlaceRow::module>("as in `functions`"),
+    column<&WallPlaceRow::function>("the innermost function of user code, or else the sampled one"),
+    column<&WallPlaceRow::source>("file and line in it that causes most"),
+    column<&WallPlaceRow::call>("what it calls there"),
+    column<&WallPlaceRow::seconds>("s", "of the mean working thread"),
+    column<&WallPlaceRow::pct>("%", "of elapsed_s"),
+    column<&WallPlaceRow::blocked_s>("s", "the part of `seconds` off the CPU"),
+    column<&WallPlaceRow::longest_s>("s", "on the thread that has most"));
 
 const Schema CpuUseRow::schema =
     schema_of<CpuUseRow>("cpu_use", "CPU time by what it was spent on", run_column<CpuUseRow>,
@@ -50,7 +73,7 @@ const Schema ActivityRow::schema = schema_of<ActivityRow>(
     column<&ActivityRow::work_pct>("%", "effective time, to the nearest 5%"),
     column<&ActivityRow::mpi_pct>("%", "in MPI"),
     column<&ActivityRow::spin_pct>("%", "spin and overhead outside MPI"),
-    column<&ActivityRow::wait_pct>("%", "blocked, preempted or in the kernel"));
+    column<&ActivityRow::wait_pct>("%", "blocked, preempted, or on a CPU without samples"));
 
 const Schema TimelineUsageRow::schema = schema_of<TimelineUsageRow>(
     "timeline_usage", "The CPU usage of the whole job over time", run_column<TimelineUsageRow>,

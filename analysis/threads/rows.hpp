@@ -14,11 +14,25 @@ struct ThreadRow {
   std::optional<std::int64_t> is_driver;
   std::uint64_t samples = 0;
   double cpu_s = absent, work_s = absent, mpi_s = absent, spin_s = absent, overhead_s = absent;
-  double system_s = absent, wait_s = absent, preempted_s = absent, waits = absent;
+  double system_s = absent, wait_s = absent, preempted_s = absent, waits = absent, kernel_s = absent;
   static const Schema schema;
 
   /// The rest of `cpu_s`: in the OpenMP and pthread libraries.
   double threading_runtime_s() const { return std::max(cpu_s - work_s - mpi_s, 0.0); }
+  /// The part of `system_s` that `cpu_s` lacks.
+  double unsampled_system_s() const { return is_absent(kernel_s) ? system_s : absent; }
+};
+
+struct WallTimeRow {
+  std::string run, kind;
+  double seconds = absent, pct = absent;
+  static const Schema schema;
+};
+
+struct WallPlaceRow {
+  std::string run, kind, module, function, source, call;
+  double seconds = absent, pct = absent, blocked_s = absent, longest_s = absent;
+  static const Schema schema;
 };
 
 struct CpuUseRow {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/calls/categories.hpp"
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/threads/run_clock.hpp"
 
 namespace headroom {
@@ -41,9 +42,15 @@ void filter_counts(const SampleFilter& filter, Samples& samples) {
     file_passes.push_back(passes_patterns(filter.modules, file.base_name()));
   for (SampledThread& thread : samples.threads) {
     thread.is_selected = passes_ranges(filter.ranks, thread.rank) && passes_ranges(filter.tids, thread.tid);
-    for (std::vector<SampleCount>* counts : {&thread.counts, &thread.stack_counts})
+    for (std::vector<SampleCount>* counts : {&thread.counts, &thread.stack_counts, &thread.blocked_counts})
       std::erase_if(*counts, [&](const SampleCount& count) {
-        return !thread.is_selected || !file_passes[samples.locations[count.leaf].file];
+        // Time outside user mode belongs to the module that entered the kernel.
+        const std::vector<std::uint32_t>& callers = samples.call_paths[count.callers];
+        const std::uint32_t file = samples.locations[count.leaf].file;
+        const bool is_stand_in = state_of_module(samples.files[file].path) != SampledState::user;
+        const bool caller_passes =
+            is_stand_in && !callers.empty() && file_passes[samples.locations[callers.front()].file];
+        return !thread.is_selected || !(file_passes[file] || caller_passes);
       });
   }
 }
@@ -63,13 +70,14 @@ void count_within(const std::vector<TimeSpan>& windows, Samples& samples) {
       if (thread == samples.threads.end() || ids_of(*thread) != ids_of(sample)) return;
       const auto count = std::ranges::lower_bound((*thread).*counts, stack_of(sample), {}, stack_of);
       if (count != ((*thread).*counts).end() && stack_of(*count) == stack_of(sample))
-        count->weight += {1, sample.period};
+        count->weight += Weight::of_sample(sample.period);
     });
     for (SampledThread& thread : samples.threads)
       std::erase_if(thread.*counts, [](const SampleCount& count) { return count.weight.samples == 0; });
   };
   recount(*samples.log, &SampledThread::counts);
   recount(*samples.stack_log, &SampledThread::stack_counts);
+  if (samples.blocked_log) recount(*samples.blocked_log, &SampledThread::blocked_counts);
 }
 
 }  // namespace headroom

@@ -23,24 +23,23 @@ struct ContextShares {
 /// Adds a function's time to the thread, split by `shares`. The variance of a part has two terms: that of
 /// counting its samples, and, where the split comes from a few of the thread's own stacks, the binomial one.
 void add_split(const Weight& self, const ContextShares& shares, bool is_split_noisy,
-               const NamedLocations& named, ThreadSummary& thread, FunctionSplit& split) {
+               const NamedLocations& named, SplitThread& into, FunctionSplit& split) {
+  ThreadSummary& thread = into.summary;
   const auto time = static_cast<double>(self.period);
   split.period = self.period;
   for (const auto& [context, period] : shares.periods) {
     const double share = static_cast<double>(period) / static_cast<double>(shares.all.period);
     thread.category_periods[index_of(context.category)] += time * share;
     thread.use_periods[index_of(context.use)] += time * share;
-    const Activity activity = context.use == CpuUse::effective    ? Activity::work
-                              : context.category == Category::mpi ? Activity::mpi
-                                                                  : Activity::runtime;
-    split.activity_shares[static_cast<std::size_t>(activity)] += share;
+    into.cpu_periods[index_of(context.kind)] += time * share;
+    split.activity_shares[static_cast<std::size_t>(activity_of(context))] += share;
     if (is_spin(context.use)) split.spin_period += static_cast<std::uint64_t>(std::llround(time * share));
     if (is_overhead(context.use))
       split.overhead_period += static_cast<std::uint64_t>(std::llround(time * share));
     if (context.region == CallingContext::no_region || is_parallel_runtime(context.category)) continue;
     Estimate& region = thread.regions[named.functions[context.region].key];
     region.value += time * share;
-    region.variance += time * time * share / static_cast<double>(self.samples);
+    region.variance += share * self.variance();
     if (is_split_noisy)
       region.variance += time * time * share * (1 - share) / static_cast<double>(shares.all.samples);
   }
@@ -69,7 +68,22 @@ std::set<std::uint32_t> starting_processes(const Samples& samples) {
   return pids;
 }
 
+/// Where only user mode was sampled. A short thread may have ended before its samples began.
+std::optional<std::uint64_t> unsampled_kernel_ns(const ThreadSummary& thread, const Weight& all_threads) {
+  constexpr std::uint64_t fewest_periods = 10;
+  if (!thread.scheduling || all_threads.samples == 0) return std::nullopt;
+  const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
+  if (on_cpu_ns / fewest_periods < all_threads.period / all_threads.samples) return std::nullopt;
+  return on_cpu_ns - std::min(on_cpu_ns, thread.self.period);
+}
+
 }  // namespace
+
+Activity activity_of(const CallingContext& context) {
+  return context.use == CpuUse::effective    ? Activity::work
+         : context.category == Category::mpi ? Activity::mpi
+                                             : Activity::runtime;
+}
 
 const std::vector<SampleCount>& stacks_of(const SampledThread& thread, const Samples& samples) {
   return samples.stack_source == StackSource::unwound_sparsely ? thread.stack_counts : thread.counts;
@@ -94,9 +108,11 @@ std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocati
   const bool is_sparse = samples.stack_source == StackSource::unwound_sparsely;
   const std::set<std::uint32_t> starters = starting_processes(samples);
   std::vector<SplitThread> threads;
+  Weight all_threads;
   for (const SampledThread& thread : samples.threads) {
     SharesByFunction& own = own_shares[threads.size()];
-    auto& [summary, functions] = threads.emplace_back();
+    SplitThread& split = threads.emplace_back();
+    ThreadSummary& summary = split.summary;
     summary = {.seen = thread.seen,
                .has_lifetime = thread.has_lifetime,
                .has_started_others = thread.tid == thread.pid && starters.contains(thread.pid),
@@ -105,13 +121,24 @@ std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocati
     for (const SampleCount& count : thread.counts)
       self_by_function[named.places[count.leaf].function] += count.weight;
     summary.hottest_functions = hottest_of(self_by_function, named);
+    std::uint64_t kernel_period = 0;
     for (const auto& [function, self] : self_by_function) {
       summary.self += self;
+      if (is_in_kernel(named.functions[function].state)) kernel_period += self.period;
       const bool uses_own = !is_sparse || own[function].all.samples >= enough_own_stacks;
       ContextShares& shares = uses_own ? own[function] : pooled_shares[function];
       if (shares.periods.empty()) shares.add(finder.context_of(function, 0), {1, 1});
-      add_split(self, shares, is_sparse && uses_own, named, summary, functions[function]);
+      add_split(self, shares, is_sparse && uses_own, named, split, split.functions[function]);
     }
+    for (const SampleCount& count : thread.blocked_counts) {
+      const TimeKind kind = finder.context_of(named.places[count.leaf].function, count.callers).kind;
+      split.blocked_periods[index_of(kind)] += static_cast<double>(count.weight.period);
+    }
+    if (samples.includes_kernel) summary.kernel_ns = kernel_period;
+    all_threads += summary.self;
+  }
+  for (SplitThread& thread : threads) {
+    if (!samples.includes_kernel) thread.summary.kernel_ns = unsampled_kernel_ns(thread.summary, all_threads);
   }
   return threads;
 }

@@ -22,7 +22,11 @@ struct FunctionSplit {
 struct SplitThread {
   ThreadSummary summary;
   std::map<std::uint32_t, FunctionSplit> functions;  ///< by index in NamedLocations::functions
+  KindTimes cpu_periods{};
+  KindTimes blocked_periods{};
 };
+
+Activity activity_of(const CallingContext& context);
 
 /// Splits each thread's time by calling context; parallel to Samples::threads. A function's time in a thread
 /// is split as its stacks are: those of the thread if it has enough, else those of the whole recording.

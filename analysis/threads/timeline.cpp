@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "analysis/threads/rows.hpp"
+#include "analysis/threads/lanes.hpp"
 #include "analysis/threads/run_clock.hpp"
-#include "analysis/threads/working_threads.hpp"
 
 namespace headroom {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::size_t most_timeline_rows = 1024;
 void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunClock& clock,
                 TimelineSums::Row& row) {
   const std::uint64_t first_bin = clock.first_bin(rank.clock);
-  const TimeSpan life = thread.has_lifetime ? thread.seen : rank.span;
+  const TimeSpan life = life_of(thread, rank);
   TimeSeries alive(life, clock.bin_bits());
   alive.add(life.begin_ns, life.end_ns, 1);
   for (std::size_t kind = 0; kind < row.ns.size(); ++kind) {
@@ -28,7 +28,6 @@ void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunC
     for (std::size_t bin = 0; bin < clock.bins(); ++bin)
       row.ns[kind][bin] += series.ns_in_bin(first_bin + bin);
   }
-  ++row.threads;
 }
 
 /// A sample stands for a whole period, so a bin may hold a little more than its width.
@@ -70,8 +69,10 @@ TimelineLayout::TimelineLayout(const SampledRun& part)
     : spans_(spans_by_clock(part)), has_activity_(!part.effective_by_clock.empty()) {
   for (const auto& [rank, summary] : part.ranks) {
     ranks_.push_back(rank);
-    const auto [working, drivers] = thread_roles(summary);
-    working_threads_ += working.size() + drivers.size();
+    for (const auto& [tid, thread] : summary.threads) {
+      if ((thread.is_working || thread.share_as_driver) && (thread.lane == 0 || thread.lane == tid))
+        ++working_threads_;
+    }
   }
 }
 
@@ -92,8 +93,9 @@ TimelineSums TimelineLayout::take_activity(SampledRun& part) const {
     for (auto& [tid, thread] : summary.threads) {
       if (has_activity_ && (thread.is_working || thread.share_as_driver)) {
         TimelineSums::Row& row = sums.rows[working_threads_ > most_timeline_rows ? std::pair(first_rank, 0U)
-                                                                                 : std::pair(rank, tid)];
+                                                                                 : std::pair(rank, thread.lane != 0 ? thread.lane : tid)];
         row.last_rank = rank;
+        if (thread.lane == 0 || thread.lane == tid) ++row.threads;
         add_to_row(thread, summary, clock, row);
       }
       thread.activity = {};

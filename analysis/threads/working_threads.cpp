@@ -4,23 +4,82 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "analysis/model/measurement.hpp"
+#include "analysis/threads/lanes.hpp"
 
 namespace headroom {
 namespace {
 
+/// When some threads of a rank were there and waited for no lock.
+class Presence {
+ public:
+  explicit Presence(const RankSummary& rank)
+      : rank_(rank), bin_bits_(TimeSeries::bin_bits_for(rank.span, most_activity_bins)) {}
+
+  void add(const ThreadSummary& thread) {
+    threads_.push_back(&thread);
+    bin_bits_ = std::max(bin_bits_, thread.lock_waits.bin_bits());
+  }
+
+  /// The least time for which the thread must have been stalled while none of them was, and all its stalls.
+  std::pair<double, double> stalled_alone(const ThreadSummary& thread) {
+    if (thread.stalls.is_empty()) return {};
+    if (alive_.is_empty() || alive_.bin_bits() < thread.stalls.bin_bits()) sum_up(thread.stalls.bin_bits());
+    const TimeSeries stalls = thread.stalls.widened(bin_bits_);
+    std::pair<double, double> ns;
+    for (std::uint64_t bin = stalls.span().begin_ns >> bin_bits_; bin <= stalls.span().end_ns >> bin_bits_;
+         ++bin) {
+      const double present_ns = std::fdim(as_real(alive_.ns_in_bin(bin)), as_real(waiting_.ns_in_bin(bin)));
+      ns.first += std::fdim(as_real(stalls.ns_in_bin(bin)), present_ns);
+      ns.second += as_real(stalls.ns_in_bin(bin));
+    }
+    return ns;
+  }
+
+ private:
+  void sum_up(unsigned bin_bits) {
+    bin_bits_ = std::max(bin_bits_, bin_bits);
+    alive_ = waiting_ = TimeSeries(rank_.span, bin_bits_);
+    for (const ThreadSummary* thread : threads_) {
+      const TimeSpan life = life_of(*thread, rank_);
+      alive_.add(life.begin_ns, life.end_ns, 1);
+      waiting_.merge(thread->lock_waits, SIZE_MAX);
+    }
+  }
+
+  const RankSummary& rank_;
+  unsigned bin_bits_;
+  std::vector<const ThreadSummary*> threads_;
+  TimeSeries alive_;
+  TimeSeries waiting_;
+};
+
 /// The oldest first. Thread ids wrap around, so that is not always the one with the lowest.
-std::vector<ThreadSummary*> busy_threads(RankSummary& rank) {
-  std::vector<ThreadSummary*> threads;
+///
+/// Stalls count like CPU time if the rank gets no further meanwhile. Those of a watchdog, or of a script that
+/// waits for the program, lie beside the others' work.
+std::vector<ThreadSummary*> busy_threads(const std::vector<ThreadSummary*>& threads, const RankSummary& rank) {
   std::vector<ThreadLoad> loads;
-  for (auto& [tid, thread] : rank.threads) {
-    threads.push_back(&thread);
-    loads.push_back({.seniority = thread.seen.begin_ns,
-                     .time = as_real(thread.self.period),
-                     .samples = as_real(thread.self.samples),
-                     .category_times = thread.category_periods,
-                     .runs_regions = !thread.regions.empty()});
+  loads.reserve(threads.size());
+  for (const ThreadSummary* thread : threads) {
+    loads.push_back({.seniority = thread->seen.begin_ns,
+                     .time = as_real(thread->self.period),
+                     .samples = as_real(thread->self.samples),
+                     .category_times = thread->category_periods,
+                     .runs_regions = !thread->regions.empty()});
+  }
+  const double span_ns = as_real(length_ns(rank.span));
+  Presence computing(rank);
+  for (const std::size_t index : System::working_among(loads)) {
+    if (loads[index].time >= 0.02 * span_ns) computing.add(*threads[index]);
+  }
+  for (std::size_t index = 0; index < threads.size(); ++index) {
+    const auto [alone_ns, all_ns] = computing.stalled_alone(*threads[index]);
+    if (alone_ns <= std::max(all_ns / 2, 0.05 * span_ns)) continue;
+    loads[index].time += threads[index]->stalled_alone_ns = alone_ns;
+    loads[index].samples = HUGE_VAL;
   }
   std::vector<ThreadSummary*> working;
   for (const std::size_t index : System::working_among(loads)) working.push_back(threads[index]);
@@ -146,7 +205,8 @@ class Crew {
 std::optional<double> share_as_driver(const ThreadSummary& thread, const Crew& others) {
   const bool is_in_team = !thread.regions.empty() || thread.category_periods[index_of(Category::openmp)] >
                                                          0.1 * static_cast<double>(thread.self.period);
-  if (others.is_empty() || is_in_team) return {};
+  const bool works_by_stalling = thread.stalled_alone_ns > 0 && !thread.has_started_others;
+  if (others.is_empty() || is_in_team || works_by_stalling || thread.lane != 0) return {};
   const bool runs_other_code = !others.runs_code_of(thread);
   if (!(runs_other_code || thread.has_started_others) || !others.works_during_life_of(thread)) return {};
 
@@ -168,10 +228,7 @@ std::optional<double> share_as_driver(const ThreadSummary& thread, const Crew& o
   return beside < 0.1 * busiest ? std::optional(1 - share) : std::nullopt;
 }
 
-}  // namespace
-
-void assign_roles(RankSummary& rank) {
-  const std::vector<ThreadSummary*> busy = busy_threads(rank);
+void tell_drivers_from_workers(const std::vector<ThreadSummary*>& busy) {
   for (ThreadSummary* thread : busy) thread->is_working = true;
   if (busy.size() < 2) return;
   Crew crew({busy.begin(), busy.end()});
@@ -180,6 +237,31 @@ void assign_roles(RankSummary& rank) {
     thread->share_as_driver = share_as_driver(*thread, crew);
     thread->is_working = !thread->share_as_driver;
     if (thread->is_working) crew.add(*thread);
+  }
+}
+
+}  // namespace
+
+void assign_roles(RankSummary& rank) {
+  std::vector<Lane> lanes = lanes_of(rank);
+  std::vector<ThreadSummary*> threads;
+  for (auto& [tid, thread] : rank.threads) {
+    if (thread.lane == 0) threads.push_back(&thread);
+  }
+  for (Lane& lane : lanes) threads.push_back(&lane.joined);
+  tell_drivers_from_workers(busy_threads(threads, rank));
+  for (const Lane& lane : lanes) {
+    for (ThreadSummary* member : lane.members) member->is_working = lane.joined.is_working;
+  }
+  Presence workers(rank);
+  for (const auto& [tid, thread] : rank.threads) {
+    if (thread.is_working) workers.add(thread);
+  }
+  for (auto& [tid, thread] : rank.threads)
+    thread.stalled_alone_ns = thread.share_as_driver ? workers.stalled_alone(thread).first : 0;
+  for (auto& [tid, thread] : rank.threads) {
+    thread.hottest_functions.clear();
+    thread.stalls = thread.lock_waits = TimeSeries();
   }
 }
 
@@ -196,10 +278,18 @@ ThreadRoles thread_roles(const RankSummary& rank) {
 
 int most_at_once(const std::vector<const ThreadSummary*>& threads) {
   std::vector<std::pair<std::uint64_t, int>> steps;
+  const auto add = [&](const TimeSpan& life) {
+    steps.insert(steps.end(), {{life.begin_ns, +1}, {life.end_ns + 1, -1}});
+  };
+  std::map<std::uint32_t, TimeSpan> lanes;
   for (const ThreadSummary* thread : threads) {
-    steps.emplace_back(thread->has_lifetime ? thread->seen.begin_ns : 0, +1);
-    steps.emplace_back(thread->has_lifetime ? thread->seen.end_ns + 1 : UINT64_MAX, -1);
+    if (thread->lane != 0) {
+      lanes[thread->lane].cover(thread->seen);
+    } else {
+      add(thread->has_lifetime ? thread->seen : TimeSpan{0, UINT64_MAX - 1});
+    }
   }
+  for (const auto& [lane, life] : lanes) add(life);
   std::ranges::sort(steps);
   int alive = 0;
   int most = 0;

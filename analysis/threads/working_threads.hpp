@@ -15,7 +15,7 @@ struct ThreadRoles {
   std::map<const ThreadSummary*, double> drivers;
 };
 
-/// Works the roles out, while the threads still have their activity, and notes them in each thread.
+/// Works the roles out, while the threads still have their time series, and notes them in each thread.
 void assign_roles(RankSummary& rank);
 ThreadRoles thread_roles(const RankSummary& rank);
 
@@ -24,7 +24,7 @@ inline std::vector<const ThreadSummary*> working_threads(const RankSummary& rank
 }
 
 /// How many of these threads were alive at one time. A thread whose start or exit was not recorded may have
-/// been alive all along.
+/// been alive all along. A lane counts as one thread.
 int most_at_once(const std::vector<const ThreadSummary*>& threads);
 
 /// A thread's time that is neither in a parallel runtime nor in a known OpenMP region.

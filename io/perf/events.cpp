@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "io/perf/byte_cursor.hpp"
+#include "io/probe/sample_events.hpp"
 
 namespace headroom::perf {
 namespace {
@@ -126,6 +128,20 @@ std::size_t EventList::event_of_sample(std::string_view body) const {
   const auto found = event_of_id_.find(cursor.u64());
   if (found == event_of_id_.end()) throw Damage("a sample belongs to no event of the recording");
   return found->second;
+}
+
+std::vector<SampledState> EventList::probe_states() const {
+  const auto& names = probe::sample_event_names;
+  std::vector<SampledState> states;
+  for (const Event& event : events_) {
+    if (event.unit() != PeriodUnit::nanoseconds || !event.has_call_chains()) return {};
+    auto place = static_cast<std::size_t>(std::ranges::find(names, event.name) - names.begin());
+    // A recorder that is killed leaves the events in their order, but without names.
+    if (event.name == generic_name(event) && events_.size() == names.size()) place = states.size();
+    if (place == names.size()) return {};
+    states.push_back(static_cast<SampledState>(place));
+  }
+  return states;
 }
 
 [[gnu::flatten]] Sample EventList::parse_sample(std::string_view body) const {

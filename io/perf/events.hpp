@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/model/samples.hpp"
 
 // The events of a recording, and the layout of records that they imply (linux/perf_event.h).
@@ -65,6 +66,8 @@ class EventList {
   void rename_by_id(std::uint64_t id, std::string name);
 
   const std::vector<Event>& all() const { return events_; }
+  /// By event, if they are those of the probe's timer (io/probe/sample_events.hpp); else empty.
+  std::vector<SampledState> probe_states() const;
   Sample parse_sample(std::string_view body) const;
   RecordOrigin parse_origin(std::string_view body) const;
 

@@ -117,6 +117,7 @@ RecordingFacts recording_facts(const Features& features, const std::optional<rec
                        .unit = samples.unit,
                        .stack_source = samples.stack_source,
                        .includes_kernel = samples.includes_kernel,
+                       .includes_blocked = samples.blocked_log != nullptr,
                        .architecture = features.architecture,
                        .cpu_id = features.cpu_id,
                        .summary = header_summary(features)};

@@ -38,8 +38,10 @@ Counted counted_by(const Event& event) {
 
 std::vector<bool> main_events(const Survey& survey) {
   const std::vector<Event>& events = survey.header.events.all();
+  const std::vector<SampledState> states = survey.header.events.probe_states();
   std::map<Counted, std::size_t> densest;
   for (std::size_t index = 0; index < events.size(); ++index) {
+    if (!states.empty() && states[index] != SampledState::user) continue;
     std::size_t& best = densest.try_emplace(counted_by(events[index]), index).first->second;
     if (survey.event_totals[index].samples > survey.event_totals[best].samples) best = index;
   }

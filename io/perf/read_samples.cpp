@@ -16,7 +16,7 @@
 namespace headroom::perf {
 namespace {
 
-enum class Role { unused, weighs, carries_stacks };
+enum class Role { unused, weighs, carries_stacks, blocked };
 
 std::size_t weighing_event(const Survey& survey) {
   const std::vector<Event>& events = survey.header.events.all();
@@ -45,6 +45,16 @@ bool is_same_counter_of_other_cores(const Event& one, const Event& other) {
 /// Also describes the choice in `samples`.
 std::vector<Role> assign_roles(const Survey& survey, Samples& samples) {
   const std::vector<Event>& events = survey.header.events.all();
+  std::vector<Role> roles;
+  for (const SampledState state : survey.header.events.probe_states())
+    roles.push_back(is_blocked(state) ? Role::blocked : Role::weighs);
+  if (!roles.empty()) {
+    samples.weighing_event = "cpu-timer";
+    samples.includes_kernel = true;
+    samples.stack_source = StackSource::unwound;
+    samples.blocked_log = std::make_unique<SampleLog>();
+    return roles;
+  }
   const Event& weighing = events[weighing_event(survey)];
   samples.weighing_event = weighing.name;
   samples.unit = weighing.unit();
@@ -52,7 +62,6 @@ std::vector<Role> assign_roles(const Survey& survey, Samples& samples) {
   samples.stack_source = weighing.has_stack_dumps()   ? StackSource::unwound
                          : weighing.has_call_chains() ? StackSource::frame_pointers
                                                       : StackSource::none;
-  std::vector<Role> roles;
   for (const Event& event : events) {
     const bool lacks_dumps = samples.stack_source <= StackSource::frame_pointers;
     if (&event == &weighing || is_same_counter_of_other_cores(event, weighing)) {
@@ -126,6 +135,7 @@ struct ThreadTally {
   SwitchLog switches;
   CountsByStack counts;
   CountsByStack stack_counts;
+  CountsByStack blocked_counts;
 };
 
 class SampleCounter {
@@ -135,6 +145,7 @@ class SampleCounter {
         request_(request),
         samples_(samples),
         roles_(assign_roles(survey, samples)),
+        probe_states_(survey.header.events.probe_states()),
         resolver_(survey, request.call_frames_of, samples),
         thinning_(survey.header.events.all()) {
     if (request.wants_timeline && samples.unit == PeriodUnit::nanoseconds && survey.has_times)
@@ -158,6 +169,7 @@ class SampleCounter {
       if (survey_.has_switch_records && survey_.has_times) thread.scheduling = tally.switches.finish();
       thread.counts = sorted_counts(std::exchange(tally.counts, {}));
       thread.stack_counts = sorted_counts(std::exchange(tally.stack_counts, {}));
+      thread.blocked_counts = sorted_counts(std::exchange(tally.blocked_counts, {}));
     }
   }
 
@@ -195,7 +207,10 @@ class SampleCounter {
   void count(const Record& record) {
     const Sample sample = survey_.header.events.parse_sample(record.body);
     const std::uint64_t time = survey_.has_times ? sample.time_ns : position_;
-    if (request_.visit) {
+    const SampledState state = !probe_states_.empty()  ? probe_states_[sample.event]
+                               : was_in_kernel(record) ? SampledState::other_kernel
+                                                       : SampledState::user;
+    if (request_.visit && state == SampledState::user) {
       if (const Mapping* mapping = resolver_.mapping_at(sample.pid, sample.ip, time))
         request_.visit(sample, *mapping);
     }
@@ -205,18 +220,23 @@ class SampleCounter {
     const bool is_timed = samples_.timeline && role == Role::weighs && thinning_.takes_next();
     const auto pause = std::ranges::lower_bound(request_.pauses, sample.time_ns, {}, &TimeSpan::end_ns);
     if (pause != request_.pauses.end() && pause->begin_ns <= sample.time_ns) return;
-    const bool is_in_kernel = was_in_kernel(record);
+    const bool is_in_kernel = state != SampledState::user;
     std::uint32_t callers = 0;
-    if (role == Role::carries_stacks || samples_.stack_source == StackSource::unwound) {
-      callers = resolver_.callers_from_dump(sample, is_in_kernel, time);
-    } else if (samples_.stack_source == StackSource::frame_pointers) {
+    if (!probe_states_.empty() || samples_.stack_source == StackSource::frame_pointers) {
       callers = resolver_.callers_from_chain(sample, is_in_kernel, time);
+    } else if (role == Role::carries_stacks || samples_.stack_source == StackSource::unwound) {
+      callers = resolver_.callers_from_dump(sample, is_in_kernel, time);
+    }
+    const std::uint32_t leaf = resolver_.leaf(sample, state, time);
+    if (role == Role::blocked) {
+      samples_.blocked_log->add({sample.pid, sample.tid, leaf, callers, sample.time_ns, sample.period});
+      thread.blocked_counts[std::uint64_t{callers} << 32 | leaf] += Weight::of_sample(sample.period);
+      return;
     }
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
-    const std::uint32_t leaf = resolver_.leaf(sample, is_in_kernel, time);
     if (is_timed)
-      samples_.timeline->add(
-          {sample.pid, sample.tid, leaf, 0, sample.time_ns, sample.period * thinning_.stride()});
+      samples_.timeline->add({sample.pid, sample.tid, leaf, is_in_kernel ? callers : 0, sample.time_ns,
+                              sample.period * thinning_.stride()});
     if (request_.wants_log)
       (role == Role::weighs ? samples_.log : samples_.stack_log)
           ->add({sample.pid, sample.tid, leaf, callers, sample.time_ns, sample.period});
@@ -225,7 +245,7 @@ class SampleCounter {
     if (const std::uint64_t stack = std::uint64_t{callers} << 32 | leaf;
         latest.counts != &counts || latest.stack != stack)
       std::exchange(latest, {&counts, stack}).settle();
-    latest.weight += {1, sample.period};
+    latest.weight += Weight::of_sample(sample.period);
   }
 
   void note_switch(const Record& record) {
@@ -262,6 +282,7 @@ class SampleCounter {
   const SampleRequest& request_;
   Samples& samples_;
   std::vector<Role> roles_;
+  std::vector<SampledState> probe_states_;
   StackResolver resolver_;
   Thinning thinning_;
   std::vector<LatestCount> latest_by_leaf_;

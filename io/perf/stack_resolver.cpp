@@ -23,6 +23,7 @@ StackResolver::StackResolver(const Survey& survey, CallFramesOf call_frames_of, 
     : survey_(survey),
       call_frames_of_(std::move(call_frames_of)),
       samples_(samples),
+      has_sound_chains_(!survey.header.events.probe_states().empty()),
       mappings_(std::size_t{1} << cache_bits),
       locations_by_file_(survey.files.size()),
       call_frames_by_file_(survey.files.size()) {
@@ -78,8 +79,16 @@ std::uint32_t StackResolver::index_of_path() {
   return entry->second;
 }
 
-std::uint32_t StackResolver::leaf(const Sample& sample, bool is_in_kernel, std::uint64_t time) {
-  return is_in_kernel ? kernel_location : locate(sample.pid, sample.ip, time);
+std::uint32_t StackResolver::leaf(const Sample& sample, SampledState state, std::uint64_t time) {
+  if (state == SampledState::user) return locate(sample.pid, sample.ip, time);
+  if (state == SampledState::other_kernel) return kernel_location;
+  std::uint32_t& location = stand_ins_[static_cast<std::size_t>(state)];
+  if (location == unknown_location) {
+    location = static_cast<std::uint32_t>(samples_.locations.size());
+    samples_.locations.push_back({.file = static_cast<std::uint32_t>(samples_.files.size())});
+    samples_.files.push_back({.path = std::string(stand_in_names[static_cast<std::size_t>(state)])});
+  }
+  return location;
 }
 
 std::uint32_t StackResolver::callers_from_chain(const Sample& sample, bool is_in_kernel, std::uint64_t time) {
@@ -87,8 +96,12 @@ std::uint32_t StackResolver::callers_from_chain(const Sample& sample, bool is_in
   bool is_in_user_part = false;
   bool is_first = true;
   bool is_deferred = false;
-  for (ByteCursor chain(sample.call_chain); !chain.rest().empty() && path_.size() < deepest_stack;) {
+  for (ByteCursor chain(sample.call_chain); !chain.rest().empty();) {
     const std::uint64_t address = chain.u64();
+    if (path_.size() >= deepest_stack || (address == 0 && has_sound_chains_)) {
+      if (has_sound_chains_) path_.push_back(truncation_location);
+      break;
+    }
     if (address >= PERF_CONTEXT_MAX) {
       is_in_user_part = address == PERF_CONTEXT_USER;
       if (address == deferred_user_context && !std::exchange(is_deferred, true)) {
@@ -105,7 +118,7 @@ std::uint32_t StackResolver::callers_from_chain(const Sample& sample, bool is_in
     const bool is_pc = std::exchange(is_first, false);
     if (is_pc && !is_in_kernel) continue;
     const std::uint32_t location = locate(sample.pid, is_pc ? address : address - 1, time);
-    if (location == unknown_location) break;
+    if (location == unknown_location && !has_sound_chains_) break;
     path_.push_back(location);
   }
   return index_of_path();

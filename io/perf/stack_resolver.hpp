@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -8,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/model/samples.hpp"
 #include "io/perf/call_frames.hpp"
 #include "io/perf/integer_map.hpp"
@@ -25,9 +27,10 @@ class StackResolver {
   StackResolver(const Survey& survey, CallFramesOf call_frames_of, Samples& samples);
 
   const Mapping* mapping_at(std::uint32_t pid, std::uint64_t address, std::uint64_t time);
-  std::uint32_t leaf(const Sample& sample, bool is_in_kernel, std::uint64_t time);
+  /// Outside user mode that is a stand-in, and the callers start with the address that entered the kernel.
+  std::uint32_t leaf(const Sample& sample, SampledState state, std::uint64_t time);
   /// A frame-pointer chain turns to junk in code built without them, so it ends at the first unmapped
-  /// address.
+  /// address. The probe's chains are sound, and end in the address 0 if they are truncated.
   std::uint32_t callers_from_chain(const Sample& sample, bool is_in_kernel, std::uint64_t time);
   std::uint32_t callers_from_dump(const Sample& sample, bool is_in_kernel, std::uint64_t time);
 
@@ -49,6 +52,8 @@ class StackResolver {
   const Survey& survey_;
   CallFramesOf call_frames_of_;
   Samples& samples_;
+  bool has_sound_chains_;
+  std::array<std::uint32_t, stand_in_names.size()> stand_ins_{};  ///< locations by state; 0 until needed
   std::vector<CachedMapping> mappings_;
   std::vector<IntegerMap<std::uint32_t>> locations_by_file_;
   std::vector<std::optional<CallFrames*>> call_frames_by_file_;

@@ -46,14 +46,16 @@ Chart thread_chart(const Tables& tables, const RunRow& run) {
   if (threads.size() < working.size())
     chart.caption = fmt::format("{} of {} threads, evenly spaced.", threads.size(), working.size());
   Reals openmp_s;
+  Reals kernel_s;
   for (const ThreadRow& thread : threads) {
     chart.labels.push_back(fmt::format("{} / {}", thread.rank, thread.tid));
     openmp_s.push_back(thread.threading_runtime_s());
+    kernel_s.push_back(thread.unsampled_system_s());
   }
   chart.series = {{"work", Mark::bars, 0, reals_of(threads, &ThreadRow::work_s)},
                   {"MPI", Mark::bars, 3, reals_of(threads, &ThreadRow::mpi_s)},
                   {"OpenMP and pthread", Mark::bars, 1, openmp_s},
-                  {"kernel", Mark::bars, 9, reals_of(threads, &ThreadRow::system_s)},
+                  {"kernel", Mark::bars, 9, kernel_s},
                   {"preempted", Mark::bars, 4, reals_of(threads, &ThreadRow::preempted_s)},
                   {"blocked", Mark::bars, grey, reals_of(threads, &ThreadRow::wait_s)}};
   std::erase_if(chart.series,
