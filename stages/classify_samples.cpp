@@ -153,6 +153,18 @@ void add_self_times(const Samples& samples, LocationNamer& namer) {
   }
 }
 
+/// The threads of a lane count as one.
+void add_longest_times(const std::vector<RankThread>& threads, LocationNamer& namer) {
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> by_lane_and_function;
+  for (const RankThread& thread : threads) {
+    const std::uint32_t lane = thread.summary->lane;
+    for (const auto& [function, split] : thread.split->functions) {
+      const std::uint64_t period = lane == 0 ? split.period : by_lane_and_function[{lane, function}] += split.period;
+      namer.function(function).longest_period = std::max(namer.function(function).longest_period, period);
+    }
+  }
+}
+
 /// Enters one file's stacks into the run's tree, and each rank's times into that and the flat profile.
 class StackAdder {
  public:
@@ -321,7 +333,6 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
       SampledFunction& function = namer.function(number);
       function.spin_period += split.spin_period;
       function.overhead_period += split.overhead_period;
-      function.longest_period = std::max(function.longest_period, split.period);
     }
     const SampledThread& thread = samples.threads[index];
     RankSummary& rank = run.ranks[thread.rank];
@@ -333,6 +344,7 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
   for (const int rank : samples.ranks) {
     RankSummary& summary = run.ranks.at(rank);
     assign_roles(summary);
+    add_longest_times(split_of_rank[rank], namer);
     if (samples.unit != PeriodUnit::nanoseconds) continue;
     split_wall_time(samples, namer.named(), contexts, split_of_rank[rank], summary, run,
                     [&](const SampleCount& count, std::uint64_t ns) { stacks.add_blocked(count, ns); });

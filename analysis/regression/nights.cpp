@@ -94,7 +94,7 @@ RunGroup middle_group(const Tables& tables, const GroupTiming& measurement) {
 
 Texts kept_tables() {
   return table_names<RunRow, SummaryRow, MetricRow, CategoryRow, ThreadRow, FunctionRow, LoopRow,
-                     CompileOptionsRow>();
+                     CompileOptionsRow, WallTimeRow, WallPlaceRow>();
 }
 
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {

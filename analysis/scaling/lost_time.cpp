@@ -90,8 +90,8 @@ constexpr const char* code_reason =
 constexpr ScalingAdvice scaling_advice[] = {{"loop", "Make this loop scale", code_reason},
                                             {"function", "Make this function scale", code_reason},
                                             {"kernel", "Spend less time in the kernel",
-                                             "The samples do not show on what. 'perf stat' counts the page "
-                                             "faults, and 'strace -c' times the system calls."},
+                                             "These samples do not show on what. Those of the default sampler of "
+                                             "'headroom record' tell page faults from system calls."},
                                             {"blocked", "Find what the ranks do while they have no samples",
                                              "In that time, a rank's busiest thread has no samples. The "
                                              "table `waits` has the blocking calls that were timed."}};
@@ -102,6 +102,8 @@ void add_part_findings(const Tables& tables, const ConfigurationRow& largest,
   for (const LostTimeRow& part : tables.rows<LostTimeRow>(largest.run)) {
     const auto* const advice = std::ranges::find(scaling_advice, part.kind, &ScalingAdvice::kind);
     if (advice == std::end(scaling_advice) || part.lost_pct < least_lost_pct) continue;
+    // Kernel time that has a place is among the findings of single runs.
+    if (part.kind == "kernel" && !part.module.empty()) continue;
     const std::string& file = part.source.empty() ? part.module : part.source;
     findings.push_back(
         {.run = largest.run,

@@ -55,7 +55,8 @@ const Schema LostTimeRow::schema = schema_of<LostTimeRow>(
     column<&LostTimeRow::run>("the configuration's first run"),
     column<&LostTimeRow::configuration>("its name"),
     column<&LostTimeRow::kind>(
-        "function (outside the loops listed), loop, mpi, openmp, serial, kernel, blocked or other"),
+        "function (outside the loops listed), loop, mpi, openmp, serial, kernel, io, locks, sleep, preempted, "
+        "idle, blocked or other"),
     column<&LostTimeRow::part>("the function, or the kind in words"),
     column<&LostTimeRow::source>("file and lines"),
     column<&LostTimeRow::time_s>("s", "of the average working thread"),

@@ -4,9 +4,12 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "analysis/calls/rows.hpp"
+#include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
+#include "analysis/model/sampled_state.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
@@ -17,6 +20,23 @@ namespace {
 
 bool is_runtime_category(std::string_view category) {
   return category == "mpi" || category == "openmp" || category == "pthread";
+}
+
+bool is_own_category(std::string_view category) {
+  return category == "binary" || category == "libraries" || category == "math" || category == "gpu";
+}
+
+/// The kinds after `loop`, in words.
+constexpr auto waiting_names = std::to_array<const char*>(
+    {"MPI", "OpenMP and thread waiting", "waiting for serial code", "in the kernel", "I/O", "waiting for locks",
+     "sleeping", "preempted", "not started or ended", "blocked or not sampled"});
+using WaitingTimes = std::map<PartKind, double>;
+
+/// Takes what it can of a wanted time from the supply.
+double claim_from(double& supply_s, double wanted_s) {
+  const double granted_s = std::min(std::max(or_zero(wanted_s), 0.0), supply_s);
+  supply_s -= granted_s;
+  return granted_s;
 }
 
 /// One run of a group. Times without `cpu` in their name are those of the average working thread.
@@ -36,7 +56,19 @@ class SplitRun {
     for (const CategoryRow& category : rows<CategoryRow>()) {
       if (!is_absent(category.cpu_s)) cpu_s_[category.category] = category.cpu_s;
     }
+    for (const WallTimeRow& kind : rows<WallTimeRow>()) wall_s_[kind.kind] = kind.seconds;
+    if (!has_wall_samples()) return;
+    double own_s = 0;
+    double service_s = 0;
+    for (const FunctionRow& function : rows<FunctionRow>()) {
+      if (computes(function)) (is_own_category(function.category) ? own_s : service_s) += function.self_s / threads_;
+    }
+    if (service_s > 0) service_share_ = std::clamp((wall_s("compute") + wall_s("gpu") - own_s) / service_s, 0.0, 1.0);
   }
+
+  /// Whether kernel and blocked time were sampled.
+  bool has_wall_samples() const { return wall_s_.contains("sleep"); }
+  double weight() const { return weight_; }
 
   std::size_t group() const { return group_; }
   template <class Row>
@@ -50,32 +82,50 @@ class SplitRun {
   double share_s(const auto& row) const {
     const std::string& category = row.category;
     if (is_runtime_category(category) || !(row.self_s > 0)) return 0;
+    if (has_wall_samples())
+      return computes(row) ? weight_ * (is_own_category(category) ? 1 : service_share_) * row.self_s / threads_ : 0;
     const auto leaves = leaf_cpu_s_.find(category);
     const double own = leaves == leaf_cpu_s_.end() ? 1 : std::min(1.0, cpu_s_.at(category) / leaves->second);
     return weight_ * own * row.self_s / threads_;
   }
 
-  /// What it adds to the mean of mpi, openmp, serial, kernel and blocked.
-  std::array<double, 5> waiting_shares_s() const {
+  WaitingTimes waiting_from_cpu_time() const {
     double sampled_s = 0;
     for (const auto& [category, cpu_s] : cpu_s_) sampled_s += cpu_s / threads_;
     const double busiest_s = std::max(sampled_s, mean_of_busiest(&ThreadRow::cpu_s));
     double team_wait_s = time_in("openmp") + time_in("pthread") + busiest_s - sampled_s;
-    const auto claim = [&](double wanted_s) {
-      const double granted_s = std::min(std::max(or_zero(wanted_s), 0.0), team_wait_s);
-      team_wait_s -= granted_s;
-      return granted_s;
-    };
-    const double mpi_s = time_in("mpi") + claim(time_in("mpi") * (threads_per_rank_ - 1));
-    const double serial_s = claim(metric("serial_work_s") * (1 - 1 / threads_per_rank_));
+    const double mpi_s = time_in("mpi") + claim_from(team_wait_s, time_in("mpi") * (threads_per_rank_ - 1));
+    const double serial_s = claim_from(team_wait_s, serial_wait_s());
     const double unsampled_s = metric("elapsed_s") - busiest_s;
     const double kernel_s = std::max(std::min(mean_of_busiest(&ThreadRow::system_s), unsampled_s), 0.0);
-    return {weight_ * mpi_s, weight_ * team_wait_s, weight_ * serial_s, weight_ * kernel_s,
-            weight_ * (unsampled_s - kernel_s)};
+    using enum PartKind;
+    return {{mpi, mpi_s}, {openmp, team_wait_s}, {serial, serial_s}, {kernel, kernel_s}, {blocked, unsampled_s - kernel_s}};
+  }
+
+  /// Beside a run that has only CPU time, the kinds are joined as that one would have them.
+  WaitingTimes waiting_from_wall_time(bool is_detailed) const {
+    using enum PartKind;
+    WaitingTimes times{{openmp, wall_s("openmp")}, {kernel, wall_s("kernel")}, {io, wall_s("io")},
+                       {locks, wall_s("locks")}, {sleep, wall_s("sleep")}, {preempted, wall_s("preempted")},
+                       {idle, wall_s("idle")}, {blocked, wall_s("unknown")}};
+    times[mpi] = wall_s("mpi") + claim_from(times[openmp], wall_s("mpi") * (threads_per_rank_ - 1));
+    times[serial] = claim_from(times[openmp], serial_wait_s());
+    times[serial] += claim_from(times[idle], serial_wait_s() - times[serial]);
+    if (is_detailed) return times;
+    times[kernel] += claim_from(times[io], time_in("io"));
+    times[openmp] += std::exchange(times[locks], 0);
+    for (const PartKind kind : {io, sleep, preempted, idle}) times[blocked] += std::exchange(times[kind], 0);
+    return times;
   }
 
  private:
   double metric(MetricName name) const { return metric_value(tables_, run_, name); }
+  double wall_s(const std::string& kind) const { return wall_s_.contains(kind) ? wall_s_.at(kind) : 0; }
+  static bool computes(const auto& row) {
+    return !is_runtime_category(row.category) && row.category != "io" &&
+           state_of_module(row.module) == SampledState::user;
+  }
+  double serial_wait_s() const { return metric("serial_work_s") * (1 - 1 / threads_per_rank_); }
   double time_in(const std::string& category) const {
     return cpu_s_.contains(category) ? cpu_s_.at(category) / threads_ : 0;
   }
@@ -95,6 +145,8 @@ class SplitRun {
   double threads_per_rank_ = 0;
   std::map<std::string, double> leaf_cpu_s_;  ///< by the category of the sampled function
   std::map<std::string, double> cpu_s_;       ///< by category, as the callers decide it
+  std::map<std::string, double> wall_s_;      ///< by kind
+  double service_share_ = 1;                  ///< of the time in functions such as memcpy, the part that is computing
 };
 
 class TimeSplitter {
@@ -183,16 +235,37 @@ class TimeSplitter {
   }
 
   void add_waiting() {
-    const std::size_t first = parts_.size();
-    add_part(PartKind::mpi, "MPI");
-    add_part(PartKind::openmp, "OpenMP and thread waiting");
-    add_part(PartKind::serial, "waiting for serial code");
-    add_part(PartKind::kernel, "in the kernel");
-    add_part(PartKind::blocked, "blocked or not sampled");
+    const bool is_detailed = std::ranges::all_of(runs_, &SplitRun::has_wall_samples);
+    std::map<std::pair<PartKind, Texts>, std::size_t> index_of_part;
+    const auto add = [&](const SplitRun& run, PartKind kind, double seconds, const WallPlaceRow& place) {
+      const auto [known, is_new] = index_of_part.try_emplace(
+          {kind, {place.kind, without_clone_suffixes(place.function)}}, parts_.size());
+      if (is_new) add_part(kind, waiting_name(kind, place), place.source, place.module);
+      parts_[known->second].seconds[run.group()] += run.weight() * seconds;
+    };
     for (const SplitRun& run : runs_) {
-      for (std::size_t index = first; const double share_s : run.waiting_shares_s())
-        parts_[index++].seconds[run.group()] += share_s;
+      WaitingTimes times =
+          run.has_wall_samples() ? run.waiting_from_wall_time(is_detailed) : run.waiting_from_cpu_time();
+      for (const WallPlaceRow& place : is_detailed ? run.rows<WallPlaceRow>() : std::vector<WallPlaceRow>()) {
+        if (const auto kind = part_kind_of(place)) add(run, *kind, claim_from(times[*kind], place.seconds), place);
+      }
+      for (const auto& [kind, seconds] : times) add(run, kind, seconds, {});
     }
+  }
+
+  static std::optional<PartKind> part_kind_of(const WallPlaceRow& place) {
+    if (place.kind == "page_faults" || place.kind == "system_calls") return PartKind::kernel;
+    for (const PartKind kind : {PartKind::io, PartKind::locks, PartKind::sleep}) {
+      if (place.kind == name_of(kind)) return kind;
+    }
+    return std::nullopt;
+  }
+
+  static std::string waiting_name(PartKind kind, const WallPlaceRow& place) {
+    const std::string name = place.kind == "page_faults"    ? "page faults"
+                             : place.kind == "system_calls" ? "system calls"
+                                 : waiting_names[static_cast<std::size_t>(kind) - static_cast<std::size_t>(PartKind::mpi)];
+    return place.function.empty() ? name : name + " in " + without_clone_suffixes(place.function);
   }
 
   void add_remainder() {
@@ -224,8 +297,7 @@ bool can_be_split(const RunGroup& group) {
 }
 
 std::string_view name_of(PartKind kind) {
-  constexpr std::array<std::string_view, 8> names{"function", "loop",   "mpi",     "openmp",
-                                                  "serial",   "kernel", "blocked", "other"};
+  constexpr auto names = std::to_array<std::string_view>({"function", "loop", "mpi", "openmp", "serial", "kernel", "io", "locks", "sleep", "preempted", "idle", "blocked", "other"});
   return names[static_cast<std::size_t>(kind)];
 }
 
@@ -257,7 +329,7 @@ std::vector<ThreadRow> busiest_threads(const Tables& tables, const std::string& 
   // A worker that spins while the main thread is in the kernel has more samples, but decides nothing.
   const auto busy_s = [](const ThreadRow& thread) {
     const double work_s = thread.work_s + thread.mpi_s;
-    return (is_absent(work_s) ? thread.cpu_s : work_s) + or_zero(thread.system_s);
+    return (is_absent(work_s) ? thread.cpu_s : work_s) + or_zero(thread.unsampled_system_s());
   };
   std::map<std::int64_t, ThreadRow> by_rank;
   for (const ThreadRow& thread : tables.rows<ThreadRow>(run)) {

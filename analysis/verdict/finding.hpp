@@ -9,7 +9,7 @@ namespace headroom {
 /// Something worth doing: a candidate for the verdict.
 struct Finding {
   std::string run;
-  std::string kind;     ///< such as "vectorise" or "mpi"
+  std::string kind;     ///< such as "vectorise" or "io"
   std::string subject;  ///< with `kind`, equal for the same finding in several runs
   double speedup =
       absent;  ///< of the whole run, if it is done; absent where that cannot be known but is large
@@ -18,6 +18,7 @@ struct Finding {
   std::string place;   ///< function and source lines
   std::string evidence;
   double loop_match = absent;  ///< in `matched_loops`
+  double share_pct = absent;   ///< of the wall time that it is about; if absent, all that the speedup saves
 };
 
 }  // namespace headroom

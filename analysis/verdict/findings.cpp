@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
+#include <map>
+#include <optional>
 #include <set>
 
 #include "analysis/calls/rows.hpp"
@@ -23,19 +26,16 @@ class RunAdvisor {
         run_(run.run),
         ranks_(as_real(run.ranks)),
         threads_per_rank_(as_real(run.threads) / ranks_),
-        is_doubted_(!run.doubt.empty()),
-        findings_(findings) {
-    for (const CategoryRow& row : tables_.rows<CategoryRow>(run_))
-      share_of_category_[row.category] = row.coverage_pct;
-    if (is_doubted_)
-      whole_pct_ -= share_of_category_["mpi"] + share_of_category_["openmp"] + share_of_category_["pthread"];
-  }
+        row_(run),
+        time_(tables, run),
+        findings_(findings) {}
 
   void advise() {
     advise_on_options();
     advise_on_loops();
-    advise_on_services();
-    if (is_doubted_) return;
+    std::ranges::move(wall_findings(tables_, row_, time_), std::back_inserter(findings_));
+    if (tables_.count<WallTimeRow>(run_) == 0) advise_on_services();
+    if (time_.leaves_out_runtimes) return;
     advise_on_openmp();
     advise_on_mpi();
     advise_on_locks();
@@ -43,8 +43,6 @@ class RunAdvisor {
 
  private:
   double metric(MetricName name) const { return metric_value(tables_, run_, name); }
-
-  std::string share_text(double pct) const { return AdvisedTime{whole_pct_, is_doubted_}.share_text(pct); }
 
   void add(double saved_share, Finding finding) {
     constexpr double smallest_saving = 0.01;
@@ -62,7 +60,8 @@ class RunAdvisor {
       if (hottest.empty()) hottest = unit.file;
       unoptimised_pct += unit.coverage_pct;
     }
-    if (unoptimised_pct < 0.1 * whole_pct_) return;
+    const double share = std::min(unoptimised_pct / time_.whole_pct, 1.0);
+    if (share < 0.1) return;
     findings_.push_back(
         {.run = run_,
          .kind = "optimise",
@@ -70,14 +69,16 @@ class RunAdvisor {
          .place = hottest,
          .evidence = fmt::format("{} is in code built with less. Do that before anything else, and "
                                  "record again.",
-                                 share_text(unoptimised_pct))});
+                                 time_.share_text(share)),
+         .share_pct = 100 * share});
   }
 
   void advise_on_loops() {
-    for (Finding& finding : loop_findings(tables_, run_, {whole_pct_, is_doubted_}))
+    for (Finding& finding : loop_findings(tables_, run_, time_))
       findings_.push_back(std::move(finding));
   }
 
+  /// For sources that do not tell who causes the time.
   void advise_on_services() {
     constexpr std::array<std::pair<const char*, const char*>, 3> actions{
         {{"memory", "Allocate and copy less memory"},
@@ -89,12 +90,15 @@ class RunAdvisor {
           std::ranges::find(functions, category, [](const FunctionRow& row) { return row.category; });
       // Time in poll is waiting, mostly by the helper threads of MPI libraries.
       if (hottest == functions.end() || hottest->function.ends_with("poll")) continue;
-      add(share_of_category_[category] / whole_pct_,
+      double share = 0;
+      for (const CategoryRow& row : tables_.rows_where(run_, &CategoryRow::category, category))
+        share = row.coverage_pct / time_.whole_pct;
+      add(share,
           {.kind = category,
            .action = action,
            .place = place_text(hottest->function, "", hottest->module),
            .evidence = fmt::format("{} is in library functions of this kind.",
-                                   share_text(share_of_category_[category]))});
+                                   time_.share_text(share))});
     }
   }
 
@@ -140,7 +144,9 @@ class RunAdvisor {
                          serial_s, elapsed_s, threads_per_rank_)});
   }
 
+  /// For sources that do not tell who waits.
   void advise_on_locks() {
+    if (tables_.count<WallTimeRow>(run_) > 0) return;
     double in_regions_s = 0;
     for (const RegionRow& region : tables_.rows<RegionRow>(run_)) in_regions_s += or_zero(region.lock_s);
     for (const CpuUseRow& use : tables_.rows<CpuUseRow>(run_)) {
@@ -157,37 +163,69 @@ class RunAdvisor {
     }
   }
 
+  /// The user's function whose time differs most between its slowest rank and the mean one.
+  std::optional<FunctionRow> most_uneven_function() const {
+    std::vector<FunctionRow> functions = tables_.rows<FunctionRow>(run_);
+    const auto excess_s = [](const FunctionRow& row) { return row.rank_max_s - row.rank_mean_s; };
+    std::erase_if(functions, [&](const FunctionRow& row) {
+      return !(excess_s(row) > 0) || (row.category != "binary" && row.category != "libraries" && row.category != "math");
+    });
+    return functions.empty() ? std::nullopt : std::optional(std::ranges::max(functions, {}, excess_s));
+  }
+
   void advise_on_mpi() {
     if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
     std::map<std::int64_t, double> mpi_s_of_rank;
     for (const ThreadRow& thread : tables_.rows<ThreadRow>(run_)) {
       double& longest_s = mpi_s_of_rank[thread.rank];
-      longest_s = std::fmax(longest_s, thread.mpi_s);
+      if (thread.is_working != 0) longest_s = std::fmax(longest_s, thread.mpi_s);
     }
     if (mpi_s_of_rank.empty()) return;
     double mean_s = 0;
     for (const auto& [rank, mpi_s] : mpi_s_of_rank) mean_s += mpi_s / ranks_;
     const auto [least, most] =
         std::ranges::minmax_element(mpi_s_of_rank, {}, [](const auto& entry) { return entry.second; });
+    const std::string spread = fmt::format(
+        "Ranks spend {:.3g} s of {:.3g} s in MPI on average, from {:.3g} s (rank {}) to {:.3g} s (rank {}).",
+        mean_s, time_.whole_s, least->second, least->first, most->second, most->first);
+
     // Time in MPI beyond that of the rank that waits least is time spent waiting for that rank.
-    const bool is_imbalance = mean_s > 2 * least->second;
-    add(mean_s / metric("elapsed_s"),
-        {.kind = "mpi",
-         .action =
-             is_imbalance ? "Balance the work among the ranks" : "Communicate less, or overlap it with work",
-         .evidence = fmt::format(
-             "Ranks spend {:.3g} s of {:.3g} s in MPI on average, from {:.3g} s (rank {}) to {:.3g} s "
-             "(rank {}).",
-             mean_s, metric("elapsed_s"), least->second, least->first, most->second, most->first)});
+    const double imbalance_s = mean_s - least->second;
+    Finding imbalance{.kind = "rank_imbalance", .action = "Balance the work among the ranks", .evidence = spread};
+    if (const auto function = most_uneven_function();
+        function && (function->rank_max_s - function->rank_mean_s) / threads_per_rank_ > imbalance_s / 4) {
+      imbalance.place = place_text(function->function, function->source, function->module);
+      imbalance.evidence += fmt::format(" This function takes {:.3g} s on rank {}, and {:.3g} s on average.",
+                                        function->rank_max_s, as_real(function->slowest_rank), function->rank_mean_s);
+    }
+    add(imbalance_s / time_.whole_s, imbalance);
+
+    // Starting and ending MPI is no communication. Its time on a CPU is about the same on every rank.
+    double communication_s = least->second;
+    double blocked_s = 0;
+    Finding communication{.kind = "communication", .action = "Communicate less, or overlap it with work"};
+    for (const WallPlaceRow& row : tables_.rows_where(run_, &WallPlaceRow::kind, "mpi")) {
+      if (row.call.ends_with("MPI_Finalize") || row.call.find("MPI_Init") != std::string::npos ||
+          row.call.find("mpi_init") != std::string::npos || row.call.find("mpi_finalize") != std::string::npos) {
+        communication_s -= (row.seconds - or_zero(row.blocked_s)) * threads_per_rank_;
+        continue;
+      }
+      blocked_s += or_zero(row.blocked_s) * threads_per_rank_;
+      if (!communication.place.empty() || row.call == row.function) continue;
+      communication.place = place_text(row.function, row.source, row.module);
+      communication.evidence = fmt::format(" Most is in {}.", row.call);
+    }
+    communication.evidence.insert(
+        0, spread + (blocked_s < 0.01 * time_.whole_s ? "" : fmt::format(" They are blocked in it for another {:.3g} s.", blocked_s)));
+    add((std::max(communication_s, 0.0) + blocked_s) / time_.whole_s, communication);
   }
 
   const Tables& tables_;
   std::string run_;
   double ranks_;
   double threads_per_rank_;
-  bool is_doubted_;
-  double whole_pct_ = 100;
-  std::map<std::string, double> share_of_category_;
+  const RunRow& row_;
+  AdvisedTime time_;
   std::vector<Finding>& findings_;
 };
 
@@ -201,6 +239,27 @@ std::map<std::string, std::string> builds_of(const Tables& tables, const RunRow&
 }
 
 }  // namespace
+
+AdvisedTime::AdvisedTime(const Tables& tables, const RunRow& run) : leaves_out_runtimes(!run.doubt.empty()) {
+  const double mean_cpu_s = metric_value(tables, run.run, "cpu_s") / as_real(run.threads);
+  if (leaves_out_runtimes) {
+    for (const CategoryRow& row : tables.rows<CategoryRow>(run.run)) {
+      if (row.category == "mpi" || row.category == "openmp" || row.category == "pthread")
+        whole_pct -= row.coverage_pct;
+    }
+    for (const WallPlaceRow& row : tables.rows<WallPlaceRow>(run.run)) {
+      if (row.kind == "io" || row.kind == "sleep") whole_pct += or_zero(100 * row.blocked_s / mean_cpu_s);
+    }
+    whole_s = mean_cpu_s * whole_pct / 100;
+  } else {
+    whole_s = metric_value(tables, run.run, "elapsed_s");
+    if (mean_cpu_s > 0) whole_pct = std::fmax(100 * whole_s / mean_cpu_s, 100);
+  }
+}
+
+std::string AdvisedTime::share_text(double share) const {
+  return fmt::format("{:.1f}% of the time{}", 100 * share, leaves_out_runtimes ? " outside the runtimes" : "");
+}
 
 std::vector<Finding> profile_findings(const Tables& tables) {
   std::vector<RunRow> runs = tables.rows<RunRow>();
@@ -241,7 +300,8 @@ Table verdict_table(std::vector<Finding> findings) {
                     .action = finding.action,
                     .place = finding.place,
                     .evidence = finding.evidence,
-                    .loop_match = finding.loop_match});
+                    .loop_match = finding.loop_match,
+                    .share_pct = is_absent(finding.share_pct) ? 100 - 100 / finding.speedup : finding.share_pct});
   }
   return rows;
 }

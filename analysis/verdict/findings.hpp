@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/runs/rows.hpp"
 #include "analysis/verdict/finding.hpp"
 
 namespace headroom {
@@ -10,19 +11,23 @@ namespace headroom {
 /// What the profiles suggest, from the per-run tables and `matched_loops`.
 ///
 /// Only runs of the newest build count, since the others' faults may be mended already. Runs in doubt count
-/// only if all are, and then only for their loops, with gains as shares of the time outside the runtimes.
+/// only if all are, and then not for the waiting of threads and ranks.
 std::vector<Finding> profile_findings(const Tables& tables);
 
 /// The table `verdict`: the few findings with the largest gains, each from the run where it gains most.
 Table verdict_table(std::vector<Finding> findings);
 
-/// The time that a run's gains are shares of.
+/// The time that a run's gains are shares of: its wall time, or if that is in doubt, what remains of it without
+/// the parallel runtimes and preemption.
 struct AdvisedTime {
-  double whole_pct = 100;  ///< of all sampled time
+  AdvisedTime(const Tables& tables, const RunRow& run);
+
+  double whole_pct = 100;   ///< as a share of all sampled CPU time
+  double whole_s = absent;  ///< on the mean working thread
   bool leaves_out_runtimes = false;
 
-  /// Such as "12.5% of the time".
-  std::string share_text(double pct) const;
+  /// Such as "12.5% of the time", for 0.125.
+  std::string share_text(double share) const;
 };
 
 /// "function, file.c:10-14", or the module in place of an unknown source.
@@ -31,5 +36,8 @@ std::string place_text(const std::string& function, const std::string& source, c
 /// What to do about a run's source loops, with the predicted gain, or with the upper bound for a loop that
 /// has no estimate. A hot loop that would not repay the work gets a finding that says so.
 std::vector<Finding> loop_findings(const Tables& tables, const std::string& run, const AdvisedTime& time);
+
+/// What to do about the time that is not computing, at the functions that cause it.
+std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, const AdvisedTime& time);
 
 }  // namespace headroom

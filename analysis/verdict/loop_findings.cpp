@@ -63,9 +63,10 @@ class LoopAdvisor {
   }
 
  private:
-  void add(double saved_share, Finding finding, double smallest_saving = smallest_loop_saving) {
+  void add(double share, double saved_share, Finding finding, double smallest_saving = smallest_loop_saving) {
     if (!(saved_share >= smallest_saving)) return;
     finding.speedup = speedup_by_saving(saved_share);
+    finding.share_pct = 100 * share;
     findings_.push_back(std::move(finding));
   }
 
@@ -73,17 +74,17 @@ class LoopAdvisor {
   /// blocked too, and a serial loop's time only once, however many threads spin meanwhile.
   double run_share(double pct, const LoopRow& loop) const {
     const double factor = loop.elapsed_pct / loop.coverage_pct;
-    return std::min(std::isfinite(factor) ? factor * pct / 100 : pct / time_.whole_pct, 1.0);
+    return std::min(std::fmax(std::isfinite(factor) ? factor * pct / 100 : 0, pct / time_.whole_pct), 1.0);
   }
 
   /// `loop` and `estimate` are of the source loop's hottest machine loop.
   void advise_by_estimate(const MatchedLoopRow& matched, const LoopRow& loop, const LoopEstimateRow& estimate,
                           Finding finding) {
-    const double pct = matched.coverage_pct + estimate.affected_pct - loop.coverage_pct;
+    const double share = run_share(matched.coverage_pct + estimate.affected_pct - loop.coverage_pct, loop);
     const double speedup = matched.speedup_expected;
     const bool can_vectorise = estimate.obstacle.empty();
     const bool is_worthwhile = speedup >= worthwhile_speedup;
-    if (!is_worthwhile && pct < hot_loop_share * time_.whole_pct) return;
+    if (!is_worthwhile && share < hot_loop_share) return;
     finding.basis = Basis::predicted;
     finding.kind = !is_worthwhile ? "leave" : can_vectorise ? "vectorise" : "rebuild";
     finding.action = !is_worthwhile  ? "Vectorising this loop is not worth the work"
@@ -91,25 +92,25 @@ class LoopAdvisor {
                                      : "Rebuild this loop for the processor";
     finding.evidence =
         fmt::format("It takes {}, and would run about {:.1f} times as fast ({:.1f} to {:.1f}).",
-                    time_.share_text(pct), loop.speedup_expected, loop.speedup_low, loop.speedup_high);
+                    time_.share_text(share), loop.speedup_expected, loop.speedup_low, loop.speedup_high);
     for (const std::string& sentence : {estimate.explanation, estimate.suggestion, estimate.caveats}) {
       if (!sentence.empty()) finding.evidence += ' ' + sentence;
     }
-    add(share_saved(run_share(pct, loop), speedup), finding, is_worthwhile ? smallest_loop_saving : 0);
+    add(share, share_saved(share, speedup), finding, is_worthwhile ? smallest_loop_saving : 0);
   }
 
   void advise_by_bound(const MatchedLoopRow& matched, const LoopRow& loop, Finding finding) {
     if (is_absent(loop.vector_efficiency_pct) || !has_bounds_) return;
-    const double coverage_pct = matched.coverage_pct;
+    const double share = run_share(matched.coverage_pct, loop);
     const double speedup = matched.speedup_full_vector;
     finding.kind = "vectorise";
     finding.action = vectorising_action(matched);
     finding.evidence = fmt::format(
         "It takes {}; {:.0f}% of its instructions are packed, and they fill {:.0f}% of the vector width. At "
         "full width and with its data in L1, it would run {:.1f} times as fast.{}",
-        time_.share_text(coverage_pct), matched.vector_pct, loop.vector_efficiency_pct, speedup,
+        time_.share_text(share), matched.vector_pct, loop.vector_efficiency_pct, speedup,
         obstacles_of(loop));
-    add(share_saved(run_share(coverage_pct, loop), speedup), finding);
+    add(share, share_saved(share, speedup), finding);
   }
 
   void advise_on_math_calls(const MatchedLoopRow& matched, const LoopRow& loop, Finding finding) {
@@ -119,11 +120,12 @@ class LoopAdvisor {
     for (const CategoryRow& category : tables_.rows<CategoryRow>(run_)) {
       if (category.category == "math") callee_pct = std::min(matched.callee_pct, category.coverage_pct);
     }
+    const double share = run_share(callee_pct, loop);
     finding.kind = "math_calls";
     finding.action = "Make this loop's calls to the math library fewer or cheaper";
     finding.evidence = fmt::format("{} is in the functions that it calls, most of it in {}.",
-                                   time_.share_text(callee_pct), loop.hottest_callee);
-    add(run_share(callee_pct, loop), finding);
+                                   time_.share_text(share), loop.hottest_callee);
+    add(share, share, finding);
   }
 
   const Tables& tables_;
@@ -134,11 +136,6 @@ class LoopAdvisor {
 };
 
 }  // namespace
-
-std::string AdvisedTime::share_text(double pct) const {
-  return fmt::format("{:.1f}% of the time{}", 100 * pct / whole_pct,
-                     leaves_out_runtimes ? " outside the runtimes" : "");
-}
 
 std::string place_text(const std::string& function, const std::string& source, const std::string& module) {
   return fmt::format("{}, {}", function, source.empty() ? module : source);

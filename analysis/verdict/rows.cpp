@@ -10,6 +10,7 @@ const Schema VerdictRow::schema = schema_of<VerdictRow>(
     column<&VerdictRow::speedup>("x", "of the whole run, if only this is done"),
     column<&VerdictRow::basis>("measured, bound (an upper bound) or predicted"),
     column<&VerdictRow::action>("what to do"), column<&VerdictRow::place>("where"),
-    column<&VerdictRow::evidence>("why"), column<&VerdictRow::loop_match>("the loop, in `matched_loops`"));
+    column<&VerdictRow::evidence>("why"), column<&VerdictRow::loop_match>("the loop, in `matched_loops`"),
+    column<&VerdictRow::share_pct>("%", "the share of the wall time that it is about"));
 
 }  // namespace headroom

@@ -10,7 +10,7 @@ struct VerdictRow {
   std::string run, kind;
   double speedup = absent;
   std::string basis, action, place, evidence;
-  double loop_match = absent;
+  double loop_match = absent, share_pct = absent;
   static const Schema schema;
 };
 

@@ -194,9 +194,48 @@ class ChartDrawing {
   std::string svg_;
 };
 
+/// The lengths of the strips are to one scale. A part shows its name and share where they fit.
+std::string strips_svg(const Chart& chart) {
+  constexpr double width = 1100;
+  constexpr double right = width - 64;
+  constexpr double pitch = 30;
+  constexpr double letter_width = 6.6;
+  Reals sums(chart.labels.size());
+  double left = 0;
+  for (std::size_t index = 0; index < sums.size(); ++index) {
+    for (const ChartSeries& series : chart.series) sums[index] += or_zero(series.values[index]);
+    left = std::max(left, 12 + letter_width * as_real(chart.labels[index].size()));
+  }
+  std::string svg = fmt::format(R"(<svg class="strips" viewBox="0 0 {} {}" role="img" aria-label="{}">)", width,
+                                pitch * as_real(sums.size()), html_text(chart.title));
+  for (std::size_t index = 0; index < sums.size(); ++index) {
+    const double top = pitch * as_real(index) + 3;
+    const auto put_text = [&](double x, const char* attributes, const std::string& text) {
+      svg += fmt::format(R"(<text x="{:.1f}" y="{}" {}>{}</text>)", x, top + 16, attributes, html_text(text));
+    };
+    put_text(left - 8, R"(text-anchor="end")", chart.labels[index]);
+    double x = left;
+    for (const ChartSeries& series : chart.series) {
+      const double value = series.values[index];
+      if (!(value > 0)) continue;
+      const double length = (right - left) * value / std::ranges::max(sums);
+      const std::string text = fmt::format("{} {:.0f}%", series.name, 100 * value / sums[index]);
+      svg += fmt::format(
+          R"svg(<rect color="{}" x="{:.1f}" y="{}" width="{:.1f}" height="24"><title>{} ({} s)</title></rect>)svg",
+          colour_of(series), x, top, length, html_text(text), readable_number(value));
+      if (length > 8 + letter_width * as_real(text.size())) put_text(x + 6, R"(class="on")", text);
+      x += length;
+    }
+    put_text(x + 6, "", fmt::format("{:.3g} s", sums[index]));
+  }
+  return svg + "</svg>";
+}
+
 }  // namespace
 
-std::string chart_svg(const Chart& chart) { return ChartDrawing(chart).draw(); }
+std::string chart_svg(const Chart& chart) {
+  return chart.has_strips ? strips_svg(chart) : ChartDrawing(chart).draw();
+}
 
 std::string_view colour_of(const ChartSeries& series) {
   // The first seven are Okabe and Ito's, which stay apart for colour-blind readers.

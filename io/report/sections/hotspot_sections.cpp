@@ -66,7 +66,7 @@ Chart thread_chart(const Tables& tables, const RunRow& run) {
 }  // namespace
 
 Section categories_section(const Tables& tables) {
-  Section section{"categories", "Where the time goes"};
+  Section section{"categories", "CPU time by category"};
   const std::vector<RunRow> runs = shown_runs<CategoryRow>(tables, most_runs_in_tables);
   if (runs.empty()) return section;
   Charts row{{category_chart(tables, runs, &CategoryRow::time_s,

@@ -16,6 +16,7 @@ namespace {
 constexpr Section (*sections[])(const Tables&) = {
     // clang-format off
     warnings_section,
+    wall_time_section,
     verdict_section,
     runs_section,
     efficiency_section,

@@ -46,6 +46,8 @@ std::set<std::string> runs_of_detailed_loops(const Tables& tables);
 Section openmp_section(const Tables& tables);
 /// Diagnostics that put figures in doubt; they stand before any figure.
 Section warnings_section(const Tables& tables);
+/// The mean working thread's time by kind, with the runs side by side, and the functions that cause it.
+Section wall_time_section(const Tables& tables);
 /// The things most worth doing.
 Section verdict_section(const Tables& tables);
 /// What r0..rN are.

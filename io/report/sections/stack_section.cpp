@@ -35,6 +35,31 @@ Text frame_name(const FrameLabel& row) {
   return name;
 }
 
+/// Gives the nodes their shares of the CPU and blocked time together. Returns false if none is blocked.
+template <class Node>
+bool count_blocked_time(std::vector<Node>& nodes, auto seconds, auto pct) {
+  double cpu_s = 0;
+  double blocked_s = 0;
+  for (const Node& node : nodes) {
+    cpu_s += node.depth == 0 ? node.*seconds : 0;
+    blocked_s += node.depth == 0 ? node.blocked_s : 0;
+  }
+  if (!(blocked_s > 0.001 * cpu_s)) return false;
+  for (Node& node : nodes) {
+    node.self_pct = 100 * node.self_s / (cpu_s + blocked_s);
+    node.*pct = 100 * (node.*seconds + node.blocked_s) / (cpu_s + blocked_s);
+  }
+  return true;
+}
+
+/// Puts a column before the one at `place`. The rows are those of the grid.
+template <class Node>
+void add_blocked_column(Grid& grid, const std::vector<Node>& nodes, std::ptrdiff_t place) {
+  grid.header.insert(grid.header.begin() + place, heading("Blocked (s)", "Of working threads; the shares include it."));
+  for (std::size_t index = 0; Line& line : grid.rows)
+    line.insert(line.begin() + place, quantity(nodes[index++].blocked_s, "s"));
+}
+
 FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
   FlameGraph graph;
   Reals next_begin_pct{0};  // at each depth
@@ -46,7 +71,8 @@ FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
     next_begin_pct.push_back(begin_pct);
     const auto category = enum_named<Category>(category_names, node.category);
     graph.boxes.push_back({depth, begin_pct, node.total_pct, brief_name(node.function),
-                           fmt::format("{:.1f}%, own {:.1f}%: {} ({})", node.total_pct, node.self_pct,
+                           fmt::format("{:.1f}%, own {:.1f}%{}: {} ({})", node.total_pct, node.self_pct,
+                                       node.blocked_s > 0 ? fmt::format(", blocked for {:.3g} s", node.blocked_s) : "",
                                        node.function, node.module),
                            category.value_or(Category::others)});
   }
@@ -102,7 +128,7 @@ Chart rank_chart(const std::vector<FunctionRankRow>& rows, const std::vector<Fun
 }
 
 /// The nodes with a fifth of the time start unfolded.
-Grid top_down_grid(const RunRow& run, const std::vector<TopDownRow>& top_down) {
+Grid top_down_grid(const RunRow& run, const std::vector<TopDownRow>& top_down, bool has_blocked) {
   const std::vector<TopDownRow> nodes = largest_nodes(top_down, &TopDownRow::total_pct, most_tree_nodes);
   Grid grid{.header = {{"Function, and below it its callees"},
                        heading("Total (%)"),
@@ -121,18 +147,21 @@ Grid top_down_grid(const RunRow& run, const std::vector<TopDownRow>& top_down) {
                          {node.module, Style::muted}});
     grid.tree.push_back({static_cast<std::size_t>(node.depth), node.total_pct >= 20});
   }
+  if (has_blocked) add_blocked_column(grid, nodes, 3);
   if (compares_ranks(run, nodes)) add_rank_columns(grid, nodes, "Total time of a rank");
   return grid;
 }
 
-Grid bottom_up_grid(const std::vector<BottomUpRow>& nodes) {
+Grid bottom_up_grid(std::vector<BottomUpRow> nodes) {
+  const bool has_blocked = count_blocked_time(nodes, &BottomUpRow::self_s, &BottomUpRow::self_pct);
+  nodes = largest_nodes(std::move(nodes), &BottomUpRow::self_pct, most_tree_nodes);
   Grid grid{.header = {{"Function, and below it its callers"},
                        heading("Own (%)"),
                        heading("Own (s)"),
                        heading("Spin (s)"),
                        heading("Overhead (s)"),
                        {"Module"}}};
-  for (const BottomUpRow& node : largest_nodes(nodes, &BottomUpRow::self_pct, most_tree_nodes)) {
+  for (const BottomUpRow& node : nodes) {
     grid.rows.push_back({frame_name(node),
                          share(node.self_pct),
                          quantity(node.self_s, "s"),
@@ -141,6 +170,7 @@ Grid bottom_up_grid(const std::vector<BottomUpRow>& nodes) {
                          {node.module, Style::muted}});
     grid.tree.push_back({static_cast<std::size_t>(node.depth)});
   }
+  if (has_blocked) add_blocked_column(grid, nodes, 3);
   return grid;
 }
 
@@ -225,16 +255,18 @@ Section stacks_section(const Tables& tables) {
   const std::vector<RunRow> runs = shown_runs<TopDownRow>(tables, most_runs_in_charts);
   for (const RunRow& row : runs) {
     const std::string& run = row.run;
-    const std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
+    std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
+    const bool has_blocked = count_blocked_time(top_down, &TopDownRow::total_s, &TopDownRow::total_pct);
     const std::string stacks = summary_value(tables, run, "call_stacks");
     const std::string about =
-        fmt::format("Call stacks: {}. Attribution: {}.", stacks.empty() ? "as the source gives them" : stacks,
-                    summary_value(tables, run, "attribution"));
+        fmt::format("Call stacks: {}. Attribution: {}.{}", stacks.empty() ? "as the source gives them" : stacks,
+                    summary_value(tables, run, "attribution"),
+ has_blocked ? " The graph and the two trees include the time that working threads were blocked." : "");
     section.blocks.emplace_back(
         Fold{"stacks-" + run,
              {{run_label(row), Style::strong}},
              {remark(about, "Click a box to zoom in, and again to zoom out."), flame_graph(top_down),
-              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(row, top_down)}},
+              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(row, top_down, has_blocked)}},
               Fold{"bottom-up-" + run, {{"Bottom-up tree"}}, {bottom_up_grid(tables.rows<BottomUpRow>(run))}},
               Fold{"calls-" + run, {{"Top hotspots, with callers and callees"}}, {calls_grid(tables, run)}},
               Fold{"heaviest-" + run, {{"Heaviest stacks"}}, {heaviest_grid(tables.rows<StackRow>(run))}}},
