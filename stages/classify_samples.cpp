@@ -159,7 +159,8 @@ void add_longest_times(const std::vector<RankThread>& threads, LocationNamer& na
   for (const RankThread& thread : threads) {
     const std::uint32_t lane = thread.summary->lane;
     for (const auto& [function, split] : thread.split->functions) {
-      const std::uint64_t period = lane == 0 ? split.period : by_lane_and_function[{lane, function}] += split.period;
+      const std::uint64_t period =
+          lane == 0 ? split.period : by_lane_and_function[{lane, function}] += split.period;
       namer.function(function).longest_period = std::max(namer.function(function).longest_period, period);
     }
   }
@@ -238,10 +239,9 @@ class StackAdder {
     const NodeId node = function_node(count.callers, leaf.function);
     const CpuUse use = contexts_.context_of(leaf.function, count.callers).use;
     const double period = as_real(count.weight.period);
-    run_.stacks.add(
-        is_sparse() ? node : instruction_node(node, kept_address(leaf)),
-        {{period, is_spin(use) ? period : 0, is_overhead(use) ? period : 0, as_real(count.weight.samples),
-          is_sparse() ? 0 : as_real(count.weight.squares)}});
+    run_.stacks.add(is_sparse() ? node : instruction_node(node, kept_address(leaf)),
+                    {{period, is_spin(use) ? period : 0, is_overhead(use) ? period : 0,
+                      as_real(count.weight.samples), is_sparse() ? 0 : as_real(count.weight.squares)}});
     if (is_in_kernel(namer_.named().functions[leaf.function].state)) {
       const UserCall call = contexts_.user_call_of(leaf.function, count.callers);
       namer_.function(call.site.function).kernel_period += count.weight.period;

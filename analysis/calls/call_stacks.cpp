@@ -250,8 +250,8 @@ std::vector<FunctionProfile> sampled_functions(const SampledRun& run, const Insp
     functions.push_back(
         {place_of(run, code, key), self.samples, as_real(self.period),
          run.has_stacks ? std::min(as_real(self.period) + function.callee_period, total) : absent,
-         as_real(function.spin_period), as_real(function.overhead_period), std::move(by_rank[key]), std::sqrt(self.variance()),
-         run.facts->includes_kernel ? as_real(function.kernel_period) : absent,
+         as_real(function.spin_period), as_real(function.overhead_period), std::move(by_rank[key]),
+         std::sqrt(self.variance()), run.facts->includes_kernel ? as_real(function.kernel_period) : absent,
          run.facts->includes_blocked ? as_real(function.blocked_period) : absent});
   }
   return functions;

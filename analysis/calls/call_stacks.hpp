@@ -5,9 +5,9 @@
 
 // From the stacks that were sampled to a run's call tree.
 //
-// A recording may sample addresses densely and stacks sparsely. A function's exclusive time comes from the dense
-// series, and is split among its callers as its stacks are. So a stack's time is its period times a scale of
-// the function that it ends in. Where every sample has a stack, the scale is 1.
+// A recording may sample addresses densely and stacks sparsely. A function's exclusive time comes from the
+// dense series, and is split among its callers as its stacks are. So a stack's time is its period times a
+// scale of the function that it ends in. Where every sample has a stack, the scale is 1.
 
 namespace headroom {
 

@@ -168,7 +168,8 @@ class CallTables {
   Table bottom_up() const {
     std::vector<BottomUpRow> rows;
     for (const TopDownRow& node : tree_rows(reversed_tree(tree_), 5'000, 1e-4 * profile_.total()))
-      rows.push_back({node, node, "", node.total_s, node.total_pct, node.spin_s, node.overhead_s, node.blocked_s});
+      rows.push_back(
+          {node, node, "", node.total_s, node.total_pct, node.spin_s, node.overhead_s, node.blocked_s});
     return rows;
   }
 

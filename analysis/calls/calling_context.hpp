@@ -16,8 +16,8 @@ struct NamedLocations {
     Category category = Category::others;
     bool is_outlined_region = false;
     bool has_pause = false;
-    std::uint64_t symbol_rules = 0;  ///< a bit for each UseRule whose `frames` it matches
-    std::uint64_t module_rules = 0;  ///< the same, for `modules`
+    std::uint64_t symbol_rules = 0;           ///< a bit for each UseRule whose `frames` it matches
+    std::uint64_t module_rules = 0;           ///< the same, for `modules`
     SampledState state = SampledState::user;  ///< of a stand-in, that of its samples
   };
   struct Place {

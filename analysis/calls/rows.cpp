@@ -23,7 +23,8 @@ constexpr ColumnGroup time_columns(
     column<&FrameTimes::spin_s>("s", "the part of total_s that is busy waiting"),
     column<&FrameTimes::overhead_s>("s", "the part that is a runtime's own work"),
     column<&FrameTimes::stack_samples>("the stack samples that self_s rests on"),
-    column<&FrameTimes::blocked_s>("s", "that working threads were blocked in it or below; no part of total_s"),
+    column<&FrameTimes::blocked_s>("s",
+                                   "that working threads were blocked in it or below; no part of total_s"),
     column<&FrameTimes::error_s>("s", "the standard error of self_s, if every sample has a stack"));
 
 constexpr auto rank_columns(const char* least) {

@@ -55,8 +55,8 @@ struct StackFrame {
   void serialize(auto& archive) { archive(module, name, kind, category, origin, code); }
 };
 
-/// Spin and overhead are parts of the time on a CPU, and `blocked` is not. `samples` are the stack samples that
-/// the time rests on, and `squares` is as in Weight, or 0 where stacks are sparse.
+/// Spin and overhead are parts of the time on a CPU, and `blocked` is not. `samples` are the stack samples
+/// that the time rests on, and `squares` is as in Weight, or 0 where stacks are sparse.
 enum class CallMetric : std::uint32_t { time, spin, overhead, samples, squares, blocked };
 
 /// A long double holds every 64-bit integer, so sums of whole numbers do not depend on their order.

@@ -57,7 +57,7 @@ struct FunctionProfile {
   double total = absent;  ///< with its callees; recursion counts once
   double spin = absent;   ///< part of `self`
   double overhead = absent;
-  RankAmounts by_rank;  ///< of `self`
+  RankAmounts by_rank;    ///< of `self`
   double error = absent;  ///< the standard error of `self`
   // Where it is the innermost function of user code, or else the leaf.
   double kernel = absent;

@@ -162,8 +162,8 @@ struct RecordingFacts {
   std::map<std::string, std::string> summary;
 
   void serialize(auto& archive) {
-    archive(rank, launched_ranks, weighing_event, unit, stack_source, includes_kernel, includes_blocked, architecture, cpu_id,
-            vector_bits, started_unix_s, summary);
+    archive(rank, launched_ranks, weighing_event, unit, stack_source, includes_kernel, includes_blocked,
+            architecture, cpu_id, vector_bits, started_unix_s, summary);
   }
 };
 
@@ -221,8 +221,8 @@ struct SampledRun {
 
   void serialize(auto& archive) {
     archive(facts, units, calibration, cpu_ids, ranks, modules, functions, stacks, flat_profile,
-            has_rank_without_stacks, effective_by_clock, events, caused_times, probed, phase, filter, throttlings,
-            lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
+            has_rank_without_stacks, effective_by_clock, events, caused_times, probed, phase, filter,
+            throttlings, lost_records, worst_lost_share, is_cut_short, unreadable_files, diagnostics);
   }
 };
 

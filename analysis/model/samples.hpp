@@ -17,7 +17,7 @@ namespace headroom {
 
 struct Weight {
   std::uint64_t samples = 0;
-  std::uint64_t period = 0;  ///< summed, in the event's unit
+  std::uint64_t period = 0;   ///< summed, in the event's unit
   std::uint64_t squares = 0;  ///< of the periods in thousands, summed; 0 if the source does not tell
 
   static Weight of_sample(std::uint64_t period) {
@@ -104,8 +104,8 @@ struct SampledThread {
   bool has_lifetime = false;  ///< `seen` runs from its start to its exit
   bool is_selected = true;    ///< by the filter's ranks and threads
   std::optional<SchedulingTimes> scheduling;
-  std::vector<SampleCount> counts;        ///< of the event that weighs the profile
-  std::vector<SampleCount> stack_counts;  ///< of a second, sparser event that carries the stacks
+  std::vector<SampleCount> counts;          ///< of the event that weighs the profile
+  std::vector<SampleCount> stack_counts;    ///< of a second, sparser event that carries the stacks
   std::vector<SampleCount> blocked_counts;  ///< of time off the CPU, which is no part of `counts`
 };
 
@@ -175,7 +175,8 @@ struct Samples {
   /// All that make up the threads' `counts` and `stack_counts`; null unless times are to be selected.
   std::unique_ptr<SampleLog> log;
   std::unique_ptr<SampleLog> stack_log;
-  /// All that make up their `blocked_counts`; null unless blocked time was sampled. A period ends at its time.
+  /// All that make up their `blocked_counts`; null unless blocked time was sampled. A period ends at its
+  /// time.
   std::unique_ptr<SampleLog> blocked_log;
 
   std::vector<EventTotal> events;  ///< all samples of the input

@@ -102,10 +102,11 @@ class ProfileFormulas {
     if (profile_.paused_s > 0) metrics_.add("paused_s", profile_.paused_s);
     metrics_.add(
         "system_s", system_s,
-        first_gap({gaps_.seconds,
-                   is_absent(system_s)
-                       ? "It needs samples of the kernel, or the time on a CPU and all samples of long threads."
-                       : ""}));
+        first_gap(
+            {gaps_.seconds,
+             is_absent(system_s)
+                 ? "It needs samples of the kernel, or the time on a CPU and all samples of long threads."
+                 : ""}));
     if (!is_absent(profile_.unsampled_s)) metrics_.add("unsampled_s", profile_.unsampled_s, gaps_.seconds);
     const std::string_view gap = region_time_gap(profile_);
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;

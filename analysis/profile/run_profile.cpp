@@ -29,19 +29,22 @@ void add_threads(const SampledRun& run, System& system, Profile& profile) {
       if (drivers.contains(&thread)) row.driving_alone_share = drivers.at(&thread);
       row.use_times = thread.use_periods;
       // What the samples lack is kernel time only if none of them is left out.
-      if (thread.kernel_ns && facts.unit == PeriodUnit::nanoseconds && (facts.includes_kernel || has_all_samples))
+      if (thread.kernel_ns && facts.unit == PeriodUnit::nanoseconds &&
+          (facts.includes_kernel || has_all_samples))
         row.system_s = 1e-9 * as_real(*thread.kernel_ns);
       if (facts.includes_kernel) row.kernel_s = row.system_s;
       if (!thread.scheduling) continue;
       row.waits = static_cast<double>(thread.scheduling->waits);
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
-      const std::uint64_t known_ns = thread.self.period + (facts.includes_kernel ? 0 : thread.kernel_ns.value_or(0));
+      const std::uint64_t known_ns =
+          thread.self.period + (facts.includes_kernel ? 0 : thread.kernel_ns.value_or(0));
       unsampled_s = or_zero(unsampled_s) + 1e-9 * (as_real(thread.scheduling->on_cpu_ns) - as_real(known_ns));
     }
   }
   // A short thread has a whole period or none, which evens out only in the sum.
-  if (has_all_samples && facts.unit == PeriodUnit::nanoseconds) profile.unsampled_s = std::fdim(unsampled_s, 0);
+  if (has_all_samples && facts.unit == PeriodUnit::nanoseconds)
+    profile.unsampled_s = std::fdim(unsampled_s, 0);
   profile.has_blocked_time = facts.includes_blocked;
 }
 

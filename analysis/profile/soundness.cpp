@@ -164,10 +164,11 @@ void judge_unsampled_time(const SampledRun& run, const Profile& profile, RunInfo
   const double error_s = std::sqrt(run.total().variance()) * profile.seconds_per_unit;
   if (unsampled > tolerated_share && profile.unsampled_s > std::max(3 * error_s, 0.05) &&
       profile.gaps.seconds.empty()) {
-    info.diagnostics.add(Severity::note, "unsampled_time",
-                         fmt::format("{:.3g} s of CPU time ({:.0f}%) has no samples, so it is in no function, loop "
-                                     "or share of the sampled time",
-                                     profile.unsampled_s, 100 * unsampled));
+    info.diagnostics.add(
+        Severity::note, "unsampled_time",
+        fmt::format("{:.3g} s of CPU time ({:.0f}%) has no samples, so it is in no function, loop "
+                    "or share of the sampled time",
+                    profile.unsampled_s, 100 * unsampled));
   }
   if (run.facts->includes_kernel) return;
   double system_s = 0;

@@ -87,14 +87,15 @@ struct ScalingAdvice {
 constexpr const char* code_reason =
     "The samples do not show why. A count of its instructions in both runs would tell added work from slower "
     "work.";
-constexpr ScalingAdvice scaling_advice[] = {{"loop", "Make this loop scale", code_reason},
-                                            {"function", "Make this function scale", code_reason},
-                                            {"kernel", "Spend less time in the kernel",
-                                             "These samples do not show on what. Those of the default sampler of "
-                                             "'headroom record' tell page faults from system calls."},
-                                            {"blocked", "Find what the ranks do while they have no samples",
-                                             "In that time, a rank's busiest thread has no samples. The "
-                                             "table `waits` has the blocking calls that were timed."}};
+constexpr ScalingAdvice scaling_advice[] = {
+    {"loop", "Make this loop scale", code_reason},
+    {"function", "Make this function scale", code_reason},
+    {"kernel", "Spend less time in the kernel",
+     "These samples do not show on what. Those of the default sampler of "
+     "'headroom record' tell page faults from system calls."},
+    {"blocked", "Find what the ranks do while they have no samples",
+     "In that time, a rank's busiest thread has no samples. The "
+     "table `waits` has the blocking calls that were timed."}};
 
 void add_part_findings(const Tables& tables, const ConfigurationRow& largest,
                        std::vector<Finding>& findings) {

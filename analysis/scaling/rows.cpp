@@ -54,9 +54,9 @@ const Schema LostTimeRow::schema = schema_of<LostTimeRow>(
     "lost_time", "Where each configuration loses time against ideal scaling; the parts add up",
     column<&LostTimeRow::run>("the configuration's first run"),
     column<&LostTimeRow::configuration>("its name"),
-    column<&LostTimeRow::kind>(
-        "function (outside the loops listed), loop, mpi, openmp, serial, kernel, io, locks, sleep, preempted, "
-        "idle, blocked or other"),
+    column<&LostTimeRow::kind>("function (outside the loops listed), loop, mpi, openmp, serial, kernel, io, "
+                               "locks, sleep, preempted, "
+                               "idle, blocked or other"),
     column<&LostTimeRow::part>("the function, or the kind in words"),
     column<&LostTimeRow::source>("file and lines"),
     column<&LostTimeRow::time_s>("s", "of the average working thread"),

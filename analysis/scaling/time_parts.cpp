@@ -28,8 +28,8 @@ bool is_own_category(std::string_view category) {
 
 /// The kinds after `loop`, in words.
 constexpr auto waiting_names = std::to_array<const char*>(
-    {"MPI", "OpenMP and thread waiting", "waiting for serial code", "in the kernel", "I/O", "waiting for locks",
-     "sleeping", "preempted", "not started or ended", "blocked or not sampled"});
+    {"MPI", "OpenMP and thread waiting", "waiting for serial code", "in the kernel", "I/O",
+     "waiting for locks", "sleeping", "preempted", "not started or ended", "blocked or not sampled"});
 using WaitingTimes = std::map<PartKind, double>;
 
 /// Takes what it can of a wanted time from the supply.
@@ -61,9 +61,11 @@ class SplitRun {
     double own_s = 0;
     double service_s = 0;
     for (const FunctionRow& function : rows<FunctionRow>()) {
-      if (computes(function)) (is_own_category(function.category) ? own_s : service_s) += function.self_s / threads_;
+      if (computes(function))
+        (is_own_category(function.category) ? own_s : service_s) += function.self_s / threads_;
     }
-    if (service_s > 0) service_share_ = std::clamp((wall_s("compute") + wall_s("gpu") - own_s) / service_s, 0.0, 1.0);
+    if (service_s > 0)
+      service_share_ = std::clamp((wall_s("compute") + wall_s("gpu") - own_s) / service_s, 0.0, 1.0);
   }
 
   /// Whether kernel and blocked time were sampled.
@@ -83,7 +85,9 @@ class SplitRun {
     const std::string& category = row.category;
     if (is_runtime_category(category) || !(row.self_s > 0)) return 0;
     if (has_wall_samples())
-      return computes(row) ? weight_ * (is_own_category(category) ? 1 : service_share_) * row.self_s / threads_ : 0;
+      return computes(row)
+                 ? weight_ * (is_own_category(category) ? 1 : service_share_) * row.self_s / threads_
+                 : 0;
     const auto leaves = leaf_cpu_s_.find(category);
     const double own = leaves == leaf_cpu_s_.end() ? 1 : std::min(1.0, cpu_s_.at(category) / leaves->second);
     return weight_ * own * row.self_s / threads_;
@@ -99,15 +103,20 @@ class SplitRun {
     const double unsampled_s = metric("elapsed_s") - busiest_s;
     const double kernel_s = std::max(std::min(mean_of_busiest(&ThreadRow::system_s), unsampled_s), 0.0);
     using enum PartKind;
-    return {{mpi, mpi_s}, {openmp, team_wait_s}, {serial, serial_s}, {kernel, kernel_s}, {blocked, unsampled_s - kernel_s}};
+    return {{mpi, mpi_s},
+            {openmp, team_wait_s},
+            {serial, serial_s},
+            {kernel, kernel_s},
+            {blocked, unsampled_s - kernel_s}};
   }
 
   /// Beside a run that has only CPU time, the kinds are joined as that one would have them.
   WaitingTimes waiting_from_wall_time(bool is_detailed) const {
     using enum PartKind;
-    WaitingTimes times{{openmp, wall_s("openmp")}, {kernel, wall_s("kernel")}, {io, wall_s("io")},
-                       {locks, wall_s("locks")}, {sleep, wall_s("sleep")}, {preempted, wall_s("preempted")},
-                       {idle, wall_s("idle")}, {blocked, wall_s("unknown")}};
+    WaitingTimes times{{openmp, wall_s("openmp")}, {kernel, wall_s("kernel")},
+                       {io, wall_s("io")},         {locks, wall_s("locks")},
+                       {sleep, wall_s("sleep")},   {preempted, wall_s("preempted")},
+                       {idle, wall_s("idle")},     {blocked, wall_s("unknown")}};
     times[mpi] = wall_s("mpi") + claim_from(times[openmp], wall_s("mpi") * (threads_per_rank_ - 1));
     times[serial] = claim_from(times[openmp], serial_wait_s());
     times[serial] += claim_from(times[idle], serial_wait_s() - times[serial]);
@@ -146,7 +155,7 @@ class SplitRun {
   std::map<std::string, double> leaf_cpu_s_;  ///< by the category of the sampled function
   std::map<std::string, double> cpu_s_;       ///< by category, as the callers decide it
   std::map<std::string, double> wall_s_;      ///< by kind
-  double service_share_ = 1;                  ///< of the time in functions such as memcpy, the part that is computing
+  double service_share_ = 1;  ///< of the time in functions such as memcpy, the part that is computing
 };
 
 class TimeSplitter {
@@ -247,7 +256,8 @@ class TimeSplitter {
       WaitingTimes times =
           run.has_wall_samples() ? run.waiting_from_wall_time(is_detailed) : run.waiting_from_cpu_time();
       for (const WallPlaceRow& place : is_detailed ? run.rows<WallPlaceRow>() : std::vector<WallPlaceRow>()) {
-        if (const auto kind = part_kind_of(place)) add(run, *kind, claim_from(times[*kind], place.seconds), place);
+        if (const auto kind = part_kind_of(place))
+          add(run, *kind, claim_from(times[*kind], place.seconds), place);
       }
       for (const auto& [kind, seconds] : times) add(run, kind, seconds, {});
     }
@@ -262,9 +272,11 @@ class TimeSplitter {
   }
 
   static std::string waiting_name(PartKind kind, const WallPlaceRow& place) {
-    const std::string name = place.kind == "page_faults"    ? "page faults"
-                             : place.kind == "system_calls" ? "system calls"
-                                 : waiting_names[static_cast<std::size_t>(kind) - static_cast<std::size_t>(PartKind::mpi)];
+    const std::string name =
+        place.kind == "page_faults" ? "page faults"
+        : place.kind == "system_calls"
+            ? "system calls"
+            : waiting_names[static_cast<std::size_t>(kind) - static_cast<std::size_t>(PartKind::mpi)];
     return place.function.empty() ? name : name + " in " + without_clone_suffixes(place.function);
   }
 
@@ -297,7 +309,9 @@ bool can_be_split(const RunGroup& group) {
 }
 
 std::string_view name_of(PartKind kind) {
-  constexpr auto names = std::to_array<std::string_view>({"function", "loop", "mpi", "openmp", "serial", "kernel", "io", "locks", "sleep", "preempted", "idle", "blocked", "other"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"function", "loop", "mpi", "openmp", "serial", "kernel", "io", "locks",
+                                       "sleep", "preempted", "idle", "blocked", "other"});
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -21,7 +21,21 @@ struct RunGroup {
 /// Whether every run has its wall time, its number of threads, and functions with seconds.
 bool can_be_split(const RunGroup& group);
 
-enum class PartKind { function, loop, mpi, openmp, serial, kernel, io, locks, sleep, preempted, idle, blocked, other };
+enum class PartKind {
+  function,
+  loop,
+  mpi,
+  openmp,
+  serial,
+  kernel,
+  io,
+  locks,
+  sleep,
+  preempted,
+  idle,
+  blocked,
+  other
+};
 std::string_view name_of(PartKind kind);
 
 struct TimePart {
@@ -47,9 +61,9 @@ enum class PartDetail { functions, loops };
 ///   kernel           time of a rank's busiest thread in the kernel, where that is not sampled
 ///   blocked          the remaining wall time in which that thread has no samples
 ///
-/// If all runs have samples of kernel and blocked time, `kernel` is the mean thread's outside the runtimes and
-/// I/O, and `blocked` is only what is unknown. The other kinds are then as in `wall_time`, and these four have
-/// a part for each function that causes them: kernel, io, locks and sleep.
+/// If all runs have samples of kernel and blocked time, `kernel` is the mean thread's outside the runtimes
+/// and I/O, and `blocked` is only what is unknown. The other kinds are then as in `wall_time`, and these four
+/// have a part for each function that causes them: kernel, io, locks and sleep.
 std::vector<TimePart> time_parts(const std::vector<RunGroup>& groups, PartDetail detail);
 
 /// Of the parts of two groups, those where the second differs most from `factor` times the first, the largest

@@ -4,8 +4,8 @@
 
 namespace headroom {
 
-ActivityTracker::ActivityTracker(const Samples& samples, const NamedLocations& named,
-                                 ContextFinder& contexts, std::vector<SplitThread>& threads)
+ActivityTracker::ActivityTracker(const Samples& samples, const NamedLocations& named, ContextFinder& contexts,
+                                 std::vector<SplitThread>& threads)
     : named_(named), contexts_(contexts), clock_offset_ns_(samples.clock_offset_ns) {
   TimeSpan all;
   for (const SplitThread& thread : threads) all.cover(thread.summary.seen);

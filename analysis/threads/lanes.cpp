@@ -9,8 +9,8 @@ namespace {
 
 /// A thread that only waits through its short life is none.
 bool is_short_worker(const ThreadSummary& thread, const RankSummary& rank) {
-  const std::uint64_t life_ns = length_ns(thread.seen);
-  if (!thread.has_lifetime || life_ns > length_ns(rank.span) / 10) return false;
+  const std::uint64_t life_ns = thread.seen.length_ns();
+  if (!thread.has_lifetime || life_ns > rank.span.length_ns() / 10) return false;
   return !thread.scheduling || !thread.stalls.is_empty() ||
          thread.scheduling->on_cpu_ns + thread.scheduling->preempted_ns >= life_ns / 10;
 }
@@ -19,7 +19,7 @@ bool is_short_worker(const ThreadSummary& thread, const RankSummary& rank) {
 std::size_t lane_count(const std::vector<TimeSpan>& lives) {
   const std::vector<std::uint64_t> ns = ns_by_overlap(lives);
   double all_ns = 0;
-  for (const TimeSpan& life : lives) all_ns += static_cast<double>(length_ns(life));
+  for (const TimeSpan& life : lives) all_ns += static_cast<double>(life.length_ns());
   double overlapping_ns = 0;
   double beyond_ns = 0;
   for (std::size_t count = ns.size() - 1; count > 1; --count) {
@@ -72,8 +72,10 @@ std::vector<Lane> lanes_of(RankSummary& rank) {
   if (members.size() < 2 * lanes.size()) return {};
   std::ranges::stable_sort(members, {}, [](const auto& member) { return member.second->seen.begin_ns; });
   for (const auto& [tid, member] : members) {
-    Lane& lane = *std::ranges::min_element(lanes, {}, [](const Lane& each) { return each.joined.seen.end_ns; });
-    if (lane.members.empty()) lane.joined = {.has_lifetime = true, .scheduling = SchedulingTimes{}, .lane = tid};
+    Lane& lane =
+        *std::ranges::min_element(lanes, {}, [](const Lane& each) { return each.joined.seen.end_ns; });
+    if (lane.members.empty())
+      lane.joined = {.has_lifetime = true, .scheduling = SchedulingTimes{}, .lane = tid};
     join(*member, lane);
   }
   return lanes;
@@ -82,7 +84,7 @@ std::vector<Lane> lanes_of(RankSummary& rank) {
 std::vector<std::uint64_t> ns_by_overlap(const std::vector<TimeSpan>& spans) {
   std::vector<std::pair<std::uint64_t, bool>> edges;
   for (const TimeSpan& span : spans) {
-    if (length_ns(span) > 0) edges.insert(edges.end(), {{span.begin_ns, true}, {span.end_ns, false}});
+    if (span.length_ns() > 0) edges.insert(edges.end(), {{span.begin_ns, true}, {span.end_ns, false}});
   }
   std::ranges::sort(edges);
   std::vector<std::uint64_t> ns(1);

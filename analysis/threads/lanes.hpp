@@ -22,8 +22,6 @@ inline TimeSpan life_of(const ThreadSummary& thread, const RankSummary& rank) {
   return thread.has_lifetime ? thread.seen : rank.span;
 }
 
-inline std::uint64_t length_ns(const TimeSpan& span) { return span.is_empty() ? 0 : span.end_ns - span.begin_ns; }
-
 /// The time for which 0, 1, 2, ... of the spans overlap, from the first one's begin to the last one's end.
 std::vector<std::uint64_t> ns_by_overlap(const std::vector<TimeSpan>& spans);
 

@@ -22,7 +22,8 @@ const Schema ThreadRow::schema = schema_of<ThreadRow>(
     column<&ThreadRow::wait_s>("s", "blocked"),
     column<&ThreadRow::preempted_s>("s", "ready to run, without a CPU"),
     column<&ThreadRow::waits>("how often it blocked"),
-    column<&ThreadRow::kernel_s>("s", "the part of cpu_s in the kernel; absent if only user mode was sampled"));
+    column<&ThreadRow::kernel_s>("s",
+                                 "the part of cpu_s in the kernel; absent if only user mode was sampled"));
 
 const Schema WallTimeRow::schema = schema_of<WallTimeRow>(
     "wall_time", "The mean working thread's time by kind; it adds up to elapsed_s", run_column<WallTimeRow>,
@@ -34,8 +35,9 @@ const Schema WallTimeRow::schema = schema_of<WallTimeRow>(
 const Schema WallPlaceRow::schema = schema_of<WallPlaceRow>(
     "wall_places", "The functions that cause the wall time that is not computing; the 200 largest",
     run_column<WallPlaceRow>,
-    column<&WallPlaceRow::kind>("as in `wall_time`; system_calls and page_faults are parts of its kernel, and "
-                                "memory and string of its compute"),
+    column<&WallPlaceRow::kind>(
+        "as in `wall_time`; system_calls and page_faults are parts of its kernel, and "
+        "memory and string of its compute"),
     column<&WallPlaceRow::module>("as in `functions`"),
     column<&WallPlaceRow::function>("the innermost function of user code, or else the sampled one"),
     column<&WallPlaceRow::source>("file and line in it that causes most"),

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/threads/lanes.hpp"
-
 namespace headroom {
 
 std::map<std::string, TimeSpan> spans_by_clock(const SampledRun& run) {
@@ -17,6 +15,9 @@ RunClock::RunClock(const SampledRun& run, std::size_t most_bins, unsigned fewest
 
 RunClock::RunClock(std::map<std::string, TimeSpan> spans, std::size_t most_bins, unsigned fewest_bin_bits)
     : spans_(std::move(spans)), bin_bits_(fewest_bin_bits) {
+  const auto length_ns = [](const TimeSpan& span) {
+    return span.is_empty() ? 0 : span.end_ns - span.begin_ns;
+  };
   for (const auto& [clock, span] : spans_) {
     bin_bits_ = std::max(bin_bits_, TimeSeries::bin_bits_for(span, most_bins));
     if (length_ns(span) > length_ns(longest_)) longest_ = span;

@@ -6,8 +6,8 @@
 #include <functional>
 #include <utility>
 
-#include "analysis/threads/rows.hpp"
 #include "analysis/threads/lanes.hpp"
+#include "analysis/threads/rows.hpp"
 #include "analysis/threads/run_clock.hpp"
 
 namespace headroom {
@@ -92,8 +92,9 @@ TimelineSums TimelineLayout::take_activity(SampledRun& part) const {
     const int first_rank = ranks_[place - place % ((ranks_.size() - 1) / most_timeline_rows + 1)];
     for (auto& [tid, thread] : summary.threads) {
       if (has_activity_ && (thread.is_working || thread.share_as_driver)) {
-        TimelineSums::Row& row = sums.rows[working_threads_ > most_timeline_rows ? std::pair(first_rank, 0U)
-                                                                                 : std::pair(rank, thread.lane != 0 ? thread.lane : tid)];
+        TimelineSums::Row& row = sums.rows[working_threads_ > most_timeline_rows
+                                               ? std::pair(first_rank, 0U)
+                                               : std::pair(rank, thread.lane != 0 ? thread.lane : tid)];
         row.last_rank = rank;
         if (thread.lane == 0 || thread.lane == tid) ++row.threads;
         add_to_row(thread, summary, clock, row);

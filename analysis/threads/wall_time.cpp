@@ -74,7 +74,7 @@ class WallTimeSplitter {
 
   void split() {
     for (Worker& worker : workers_) worker.is_driver ? scale_driver(worker) : add_worker(worker);
-    const double span_ns = as_real(length_ns(rank_.span));
+    const double span_ns = as_real(rank_.span.length_ns());
     const double all_ns = span_ns * std::max(most_at_once(working_threads(rank_)), 1);
     const std::vector<std::uint64_t> by_overlap = ns_by_overlap(lives_);
     double vacant_ns = std::fdim(all_ns, sum_of_kinds(ns_));
@@ -83,7 +83,8 @@ class WallTimeSplitter {
     unmanned_ns = take_from(vacant_ns, unmanned_ns);
     KindTimes driving_ns{};
     for (const Worker& worker : workers_) {
-      if (worker.is_driver) std::ranges::transform(driving_ns, worker.counted_ns(), driving_ns.begin(), std::plus{});
+      if (worker.is_driver)
+        std::ranges::transform(driving_ns, worker.counted_ns(), driving_ns.begin(), std::plus{});
     }
     double wanted_ns = sum_of_kinds(driving_ns);
     for (double* supply : {&unmanned_ns, &at(TimeKind::locks), &vacant_ns, &at(TimeKind::unknown)})
@@ -124,7 +125,8 @@ class WallTimeSplitter {
         for (const SampleCount& count : stacks) {
           const std::size_t kind = kind_of(count);
           if (in_stacks[kind] > 0)
-            add(count, kind, worker.cpu_scales[kind] * thread.split->cpu_periods[kind] / in_stacks[kind], false);
+            add(count, kind, worker.cpu_scales[kind] * thread.split->cpu_periods[kind] / in_stacks[kind],
+                false);
         }
         for (const SampleCount& count : thread.samples->blocked_counts) {
           const std::size_t kind = kind_of(count);
@@ -148,7 +150,7 @@ class WallTimeSplitter {
     double blocked_ns = 0;
     for (const RankThread& thread : worker.threads) {
       const ThreadSummary& summary = *thread.summary;
-      const double own_life_ns = as_real(length_ns(lives_.emplace_back(life_of(summary, rank_))));
+      const double own_life_ns = as_real(lives_.emplace_back(life_of(summary, rank_)).length_ns());
       const SchedulingTimes times = summary.scheduling.value_or(SchedulingTimes{});
       life_ns += own_life_ns;
       kernel_ns += samples_.includes_kernel ? 0 : as_real(summary.kernel_ns.value_or(0));
@@ -205,15 +207,16 @@ Table wall_places_table(const SampledRun& run, const InspectedCode& code, double
     const auto [address, callee] =
         std::ranges::max_element(time.ns_by_call, {}, [](const auto& call) { return call.second; })->first;
     const double seconds = 1e-9 * as_real(time.all_ns) / slots;
-    rows.push_back({.kind = std::string(time_kind_names[index_of(kind)]),
-                    .module = run.modules.at(function.module).name,
-                    .function = run.functions.at(function).name,
-                    .source = outer_source(code, function, address),
-                    .call = run.functions.at(callee).name,
-                    .seconds = seconds,
-                    .pct = 100 * seconds / elapsed_s,
-                    .blocked_s = run.facts->includes_blocked ? 1e-9 * as_real(time.blocked_ns) / slots : absent,
-                    .longest_s = std::min(1e-9 * as_real(time.longest_ns), elapsed_s)});
+    rows.push_back(
+        {.kind = std::string(time_kind_names[index_of(kind)]),
+         .module = run.modules.at(function.module).name,
+         .function = run.functions.at(function).name,
+         .source = outer_source(code, function, address),
+         .call = run.functions.at(callee).name,
+         .seconds = seconds,
+         .pct = 100 * seconds / elapsed_s,
+         .blocked_s = run.facts->includes_blocked ? 1e-9 * as_real(time.blocked_ns) / slots : absent,
+         .longest_s = std::min(1e-9 * as_real(time.longest_ns), elapsed_s)});
   }
   std::ranges::stable_sort(rows, std::greater{}, &WallPlaceRow::seconds);
   rows.resize(std::min(rows.size(), most_rows));
@@ -242,14 +245,14 @@ std::vector<Table> wall_tables(const Measurement& measured, const InspectedCode&
   KindTimes seconds{};
   double slots = 0;
   for (const auto& [rank, summary] : run.ranks) {
-    if (length_ns(summary.span) == 0) continue;
+    if (summary.span.length_ns() == 0) continue;
     const int own_slots = std::max(most_at_once(working_threads(summary)), 1);
     slots += own_slots;
     for (std::size_t kind = 0; kind < seconds.size(); ++kind)
       seconds[index_of(coarse_kind(static_cast<TimeKind>(kind)))] += 1e-9 * summary.wall_times[kind];
     // It started later or ended earlier than the longest rank.
     seconds[index_of(TimeKind::idle)] +=
-        own_slots * std::fdim(elapsed_s, 1e-9 * as_real(length_ns(summary.span)));
+        own_slots * std::fdim(elapsed_s, 1e-9 * as_real(summary.span.length_ns()));
   }
   std::vector<WallTimeRow> rows;
   for (std::size_t index = 0; index < seconds.size(); ++index) {

@@ -60,7 +60,8 @@ class Presence {
 ///
 /// Stalls count like CPU time if the rank gets no further meanwhile. Those of a watchdog, or of a script that
 /// waits for the program, lie beside the others' work.
-std::vector<ThreadSummary*> busy_threads(const std::vector<ThreadSummary*>& threads, const RankSummary& rank) {
+std::vector<ThreadSummary*> busy_threads(const std::vector<ThreadSummary*>& threads,
+                                         const RankSummary& rank) {
   std::vector<ThreadLoad> loads;
   loads.reserve(threads.size());
   for (const ThreadSummary* thread : threads) {
@@ -70,7 +71,7 @@ std::vector<ThreadSummary*> busy_threads(const std::vector<ThreadSummary*>& thre
                      .category_times = thread->category_periods,
                      .runs_regions = !thread->regions.empty()});
   }
-  const double span_ns = as_real(length_ns(rank.span));
+  const double span_ns = as_real(rank.span.length_ns());
   Presence computing(rank);
   for (const std::size_t index : System::working_among(loads)) {
     if (loads[index].time >= 0.02 * span_ns) computing.add(*threads[index]);

@@ -74,8 +74,7 @@ class RunAdvisor {
   }
 
   void advise_on_loops() {
-    for (Finding& finding : loop_findings(tables_, run_, time_))
-      findings_.push_back(std::move(finding));
+    for (Finding& finding : loop_findings(tables_, run_, time_)) findings_.push_back(std::move(finding));
   }
 
   /// For sources that do not tell who causes the time.
@@ -97,8 +96,7 @@ class RunAdvisor {
           {.kind = category,
            .action = action,
            .place = place_text(hottest->function, "", hottest->module),
-           .evidence = fmt::format("{} is in library functions of this kind.",
-                                   time_.share_text(share))});
+           .evidence = fmt::format("{} is in library functions of this kind.", time_.share_text(share))});
     }
   }
 
@@ -168,7 +166,8 @@ class RunAdvisor {
     std::vector<FunctionRow> functions = tables_.rows<FunctionRow>(run_);
     const auto excess_s = [](const FunctionRow& row) { return row.rank_max_s - row.rank_mean_s; };
     std::erase_if(functions, [&](const FunctionRow& row) {
-      return !(excess_s(row) > 0) || (row.category != "binary" && row.category != "libraries" && row.category != "math");
+      return !(excess_s(row) > 0) ||
+             (row.category != "binary" && row.category != "libraries" && row.category != "math");
     });
     return functions.empty() ? std::nullopt : std::optional(std::ranges::max(functions, {}, excess_s));
   }
@@ -191,12 +190,14 @@ class RunAdvisor {
 
     // Time in MPI beyond that of the rank that waits least is time spent waiting for that rank.
     const double imbalance_s = mean_s - least->second;
-    Finding imbalance{.kind = "rank_imbalance", .action = "Balance the work among the ranks", .evidence = spread};
+    Finding imbalance{
+        .kind = "rank_imbalance", .action = "Balance the work among the ranks", .evidence = spread};
     if (const auto function = most_uneven_function();
         function && (function->rank_max_s - function->rank_mean_s) / threads_per_rank_ > imbalance_s / 4) {
       imbalance.place = place_text(function->function, function->source, function->module);
-      imbalance.evidence += fmt::format(" This function takes {:.3g} s on rank {}, and {:.3g} s on average.",
-                                        function->rank_max_s, as_real(function->slowest_rank), function->rank_mean_s);
+      imbalance.evidence +=
+          fmt::format(" This function takes {:.3g} s on rank {}, and {:.3g} s on average.",
+                      function->rank_max_s, as_real(function->slowest_rank), function->rank_mean_s);
     }
     add(imbalance_s / time_.whole_s, imbalance);
 
@@ -206,7 +207,8 @@ class RunAdvisor {
     Finding communication{.kind = "communication", .action = "Communicate less, or overlap it with work"};
     for (const WallPlaceRow& row : tables_.rows_where(run_, &WallPlaceRow::kind, "mpi")) {
       if (row.call.ends_with("MPI_Finalize") || row.call.find("MPI_Init") != std::string::npos ||
-          row.call.find("mpi_init") != std::string::npos || row.call.find("mpi_finalize") != std::string::npos) {
+          row.call.find("mpi_init") != std::string::npos ||
+          row.call.find("mpi_finalize") != std::string::npos) {
         communication_s -= (row.seconds - or_zero(row.blocked_s)) * threads_per_rank_;
         continue;
       }
@@ -216,7 +218,9 @@ class RunAdvisor {
       communication.evidence = fmt::format(" Most is in {}.", row.call);
     }
     communication.evidence.insert(
-        0, spread + (blocked_s < 0.01 * time_.whole_s ? "" : fmt::format(" They are blocked in it for another {:.3g} s.", blocked_s)));
+        0, spread + (blocked_s < 0.01 * time_.whole_s
+                         ? ""
+                         : fmt::format(" They are blocked in it for another {:.3g} s.", blocked_s)));
     add((std::max(communication_s, 0.0) + blocked_s) / time_.whole_s, communication);
   }
 
@@ -258,7 +262,8 @@ AdvisedTime::AdvisedTime(const Tables& tables, const RunRow& run) : leaves_out_r
 }
 
 std::string AdvisedTime::share_text(double share) const {
-  return fmt::format("{:.1f}% of the time{}", 100 * share, leaves_out_runtimes ? " outside the runtimes" : "");
+  return fmt::format("{:.1f}% of the time{}", 100 * share,
+                     leaves_out_runtimes ? " outside the runtimes" : "");
 }
 
 std::vector<Finding> profile_findings(const Tables& tables) {
@@ -293,15 +298,16 @@ Table verdict_table(std::vector<Finding> findings) {
     if (!listed.emplace(finding.kind, finding.subject).second ||
         ++count_of_kind[finding.kind] > most_of_one_kind)
       continue;
-    rows.push_back({.run = finding.run,
-                    .kind = finding.kind,
-                    .speedup = finding.speedup,
-                    .basis = std::string(name_of(finding.basis)),
-                    .action = finding.action,
-                    .place = finding.place,
-                    .evidence = finding.evidence,
-                    .loop_match = finding.loop_match,
-                    .share_pct = is_absent(finding.share_pct) ? 100 - 100 / finding.speedup : finding.share_pct});
+    rows.push_back(
+        {.run = finding.run,
+         .kind = finding.kind,
+         .speedup = finding.speedup,
+         .basis = std::string(name_of(finding.basis)),
+         .action = finding.action,
+         .place = finding.place,
+         .evidence = finding.evidence,
+         .loop_match = finding.loop_match,
+         .share_pct = is_absent(finding.share_pct) ? 100 - 100 / finding.speedup : finding.share_pct});
   }
   return rows;
 }

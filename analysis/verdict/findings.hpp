@@ -17,8 +17,8 @@ std::vector<Finding> profile_findings(const Tables& tables);
 /// The table `verdict`: the few findings with the largest gains, each from the run where it gains most.
 Table verdict_table(std::vector<Finding> findings);
 
-/// The time that a run's gains are shares of: its wall time, or if that is in doubt, what remains of it without
-/// the parallel runtimes and preemption.
+/// The time that a run's gains are shares of: its wall time, or if that is in doubt, what remains of it
+/// without the parallel runtimes and preemption.
 struct AdvisedTime {
   AdvisedTime(const Tables& tables, const RunRow& run);
 

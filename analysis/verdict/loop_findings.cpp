@@ -108,8 +108,7 @@ class LoopAdvisor {
     finding.evidence = fmt::format(
         "It takes {}; {:.0f}% of its instructions are packed, and they fill {:.0f}% of the vector width. At "
         "full width and with its data in L1, it would run {:.1f} times as fast.{}",
-        time_.share_text(share), matched.vector_pct, loop.vector_efficiency_pct, speedup,
-        obstacles_of(loop));
+        time_.share_text(share), matched.vector_pct, loop.vector_efficiency_pct, speedup, obstacles_of(loop));
     add(share, share_saved(share, speedup), finding);
   }
 

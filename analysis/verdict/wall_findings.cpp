@@ -47,10 +47,12 @@ std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, cons
     const double seconds = is_waiting || time.leaves_out_runtimes ? row.seconds : row.longest_s;
     const double share = std::min(seconds / time.whole_s, 1.0);
     if (!(share >= smallest_share)) continue;
-    std::string evidence = fmt::format("{} ({:.3g} s) is spent {}", time.share_text(share), seconds, advice->activity);
+    std::string evidence =
+        fmt::format("{} ({:.3g} s) is spent {}", time.share_text(share), seconds, advice->activity);
     evidence += row.call.starts_with('[') ? "." : fmt::format(", most of it through {}.", row.call);
     if (seconds > 1.5 * row.seconds)
-      evidence += fmt::format(" That is on the thread that has most; the mean thread has {:.3g} s.", row.seconds);
+      evidence +=
+          fmt::format(" That is on the thread that has most; the mean thread has {:.3g} s.", row.seconds);
     findings.push_back({.run = run.run,
                         .kind = row.kind,
                         .subject = row.module + ' ' + row.function,

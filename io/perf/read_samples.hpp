@@ -11,14 +11,15 @@ struct SampleRequest {
   std::vector<TimeSpan> pauses;  ///< sorted, and on the recording's clock; their samples are left out
   bool wants_timeline = false;   ///< fills Samples::timeline
   bool wants_log = false;        ///< fills Samples::log
-  /// Sees the user-mode samples of all events in mapped code, in file order, also in pauses. That is the order of time
-  /// for the samples that one thread takes on one CPU.
+  /// Sees the user-mode samples of all events in mapped code, in file order, also in pauses. That is the
+  /// order of time for the samples that one thread takes on one CPU.
   std::function<void(const Sample&, const Mapping&)> visit;
 };
 
 /// The second and last pass over a recording. The profile is weighed by the fastest clock event, else by
 /// cycles, else by the event with the most samples. Stacks come from that event, else from a clock with stack
-/// dumps. Of the probe's events, those on a CPU weigh the profile together. Times are on the recording's clock.
+/// dumps. Of the probe's events, those on a CPU weigh the profile together. Times are on the recording's
+/// clock.
 Samples read_samples(const Survey& survey, const SampleRequest& request);
 
 }  // namespace headroom::perf

@@ -79,7 +79,8 @@ def test_own_time_is_user_time_and_the_tables_agree(store):
 
 def test_call_trees_have_blocked_time_beside_cpu_time(store):
     tree = by("function", store, "top_down")
-    assert [(tree[name]["total_s"], tree[name]["blocked_s"]) for name in ("main", "nest", "[page fault]")] == [
+    nodes = [tree[name] for name in ("main", "nest", "[page fault]")]
+    assert [(node["total_s"], node["blocked_s"]) for node in nodes] == [
         approx((0.5, 0.45)), approx((0.04, 0.3)), approx((0.1, 0))]
     assert sum(row["blocked_s"] for row in table(store, "bottom_up") if row["depth"] == 0) == approx(0.45)
 
@@ -162,7 +163,8 @@ def test_threads_that_hold_the_rank_up_by_stalling_work_and_a_watchdog_does_not(
     readers = TimerRecording(program).compute(1, 101, "in_setup").spend("blocked-lock", 101, 1001, *IN_MAIN)
     for tid in (101, 102):
         readers.thread(tid, 101, 1001).spend("blocked-io", 101, 1001, *IN_NEST, tid=tid)
-    assert wall_ms(analysed(tmp_path / "readers", readers.end(1000))) == {"compute": 50, "io": 900, "idle": 50}
+    store = analysed(tmp_path / "readers", readers.end(1000))
+    assert wall_ms(store) == {"compute": 50, "io": 900, "idle": 50}
 
     watched = TimerRecording(program).compute(1, 301, *TRIAD).spend("blocked-sleep", 301, 1001, *IN_MAIN)
     watched.thread(101, 1, 1001).spend("blocked-io", 1, 1001, *IN_NEST, tid=101)
@@ -182,7 +184,8 @@ def test_ranks_differ_in_start_and_in_work(program, tmp_path):
             for kind in ("communication", "rank_imbalance")] == [("main", approx(30)), ("triad", approx(20))]
     parallel = tmp_path / "parallel.h5"
     headroom("analyze", tmp_path / "run", "-o", parallel, ranks=2)
-    assert all(table(parallel, name) == table(store, name) for name in ("wall_time", "wall_places", "top_down"))
+    for name in ("wall_time", "wall_places", "top_down"):
+        assert table(parallel, name) == table(store, name)
 
 
 def test_a_recording_of_user_mode_has_what_it_measured(program, tmp_path):

@@ -40,8 +40,8 @@ class TimerRecording(Recording):
                     for bit, text in self.features.items()}
         if has_names:
             features[12] = struct.pack("<II", len(EVENTS), 128) + b"".join(
-                attribute + struct.pack("<II", 1, len(padded(name))) + padded(name) + struct.pack("<Q", number)
-                for number, name in enumerate(EVENTS, 1))
+                attribute + struct.pack("<II", 1, len(padded(name))) + padded(name)
+                + struct.pack("<Q", number) for number, name in enumerate(EVENTS, 1))
         data = b"".join(self.records)
         data_offset = 104 + len(ids) + len(attributes)
         contents = [content for _, content in sorted(features.items())]

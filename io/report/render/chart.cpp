@@ -206,8 +206,8 @@ std::string strips_svg(const Chart& chart) {
     for (const ChartSeries& series : chart.series) sums[index] += or_zero(series.values[index]);
     left = std::max(left, 12 + letter_width * as_real(chart.labels[index].size()));
   }
-  std::string svg = fmt::format(R"(<svg class="strips" viewBox="0 0 {} {}" role="img" aria-label="{}">)", width,
-                                pitch * as_real(sums.size()), html_text(chart.title));
+  std::string svg = fmt::format(R"(<svg class="strips" viewBox="0 0 {} {}" role="img" aria-label="{}">)",
+                                width, pitch * as_real(sums.size()), html_text(chart.title));
   for (std::size_t index = 0; index < sums.size(); ++index) {
     const double top = pitch * as_real(index) + 3;
     const auto put_text = [&](double x, const char* attributes, const std::string& text) {

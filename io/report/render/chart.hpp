@@ -33,7 +33,7 @@ struct Chart {
   bool is_stacked = false;      ///< bars stand on each other, not side by side
   bool is_logarithmic = false;  ///< the y axis, and a numeric x axis
   std::string caption;
-  Reals ticks;  ///< the positions whose labels are written on the axis; if empty, all that fit
+  Reals ticks;              ///< the positions whose labels are written on the axis; if empty, all that fit
   bool has_strips = false;  ///< each position is a strip across the page, with the series side by side on it
 };
 

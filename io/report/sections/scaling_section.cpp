@@ -83,12 +83,17 @@ Chart efficiency_chart(const std::vector<ConfigurationRow>& configurations) {
 
 Chart lost_time_chart(const Tables& tables, const std::vector<ConfigurationRow>& configurations) {
   constexpr std::array<std::pair<const char*, const char*>, 12> kinds{{{"loop", "loops"},
-                                                                      {"function", "other code"},
-                                                                      {"mpi", "MPI"},
-                                                                      {"openmp", "OpenMP waiting"},
-                                                                      {"serial", "serial code"},
-                                                                      {"kernel", "kernel"},
-                                                                      {"blocked", "blocked or unknown"}, {"locks", "locks"}, {"io", "I/O"}, {"sleep", "sleep"}, {"idle", "idle"}, {"preempted", "preempted"}}};
+                                                                       {"function", "other code"},
+                                                                       {"mpi", "MPI"},
+                                                                       {"openmp", "OpenMP waiting"},
+                                                                       {"serial", "serial code"},
+                                                                       {"kernel", "kernel"},
+                                                                       {"blocked", "blocked or unknown"},
+                                                                       {"locks", "locks"},
+                                                                       {"io", "I/O"},
+                                                                       {"sleep", "sleep"},
+                                                                       {"idle", "idle"},
+                                                                       {"preempted", "preempted"}}};
   Chart chart{.title = "Lost time",
               .x_title = "configuration",
               .y_title = "% of the total time",

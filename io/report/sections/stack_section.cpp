@@ -55,8 +55,9 @@ bool count_blocked_time(std::vector<Node>& nodes, auto seconds, auto pct) {
 /// Puts a column before the one at `place`. The rows are those of the grid.
 template <class Node>
 void add_blocked_column(Grid& grid, const std::vector<Node>& nodes, std::ptrdiff_t place) {
-  grid.header.insert(grid.header.begin() + place, heading("Blocked (s)", "Of working threads; the shares include it."));
-  for (std::size_t index = 0; Line& line : grid.rows)
+  grid.header.insert(grid.header.begin() + place,
+                     heading("Blocked (s)", "Of working threads; the shares include it."));
+  for (std::size_t index = 0; Line & line : grid.rows)
     line.insert(line.begin() + place, quantity(nodes[index++].blocked_s, "s"));
 }
 
@@ -70,11 +71,12 @@ FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
     next_begin_pct[depth] += node.total_pct;
     next_begin_pct.push_back(begin_pct);
     const auto category = enum_named<Category>(category_names, node.category);
-    graph.boxes.push_back({depth, begin_pct, node.total_pct, brief_name(node.function),
-                           fmt::format("{:.1f}%, own {:.1f}%{}: {} ({})", node.total_pct, node.self_pct,
-                                       node.blocked_s > 0 ? fmt::format(", blocked for {:.3g} s", node.blocked_s) : "",
-                                       node.function, node.module),
-                           category.value_or(Category::others)});
+    graph.boxes.push_back(
+        {depth, begin_pct, node.total_pct, brief_name(node.function),
+         fmt::format("{:.1f}%, own {:.1f}%{}: {} ({})", node.total_pct, node.self_pct,
+                     node.blocked_s > 0 ? fmt::format(", blocked for {:.3g} s", node.blocked_s) : "",
+                     node.function, node.module),
+         category.value_or(Category::others)});
   }
   return graph;
 }
@@ -258,10 +260,11 @@ Section stacks_section(const Tables& tables) {
     std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
     const bool has_blocked = count_blocked_time(top_down, &TopDownRow::total_s, &TopDownRow::total_pct);
     const std::string stacks = summary_value(tables, run, "call_stacks");
-    const std::string about =
-        fmt::format("Call stacks: {}. Attribution: {}.{}", stacks.empty() ? "as the source gives them" : stacks,
-                    summary_value(tables, run, "attribution"),
- has_blocked ? " The graph and the two trees include the time that working threads were blocked." : "");
+    const std::string about = fmt::format(
+        "Call stacks: {}. Attribution: {}.{}", stacks.empty() ? "as the source gives them" : stacks,
+        summary_value(tables, run, "attribution"),
+        has_blocked ? " The graph and the two trees include the time that working threads were blocked."
+                    : "");
     section.blocks.emplace_back(
         Fold{"stacks-" + run,
              {{run_label(row), Style::strong}},

@@ -53,16 +53,28 @@ Section wall_time_section(const Tables& tables) {
   section.blocks = {Charts{{wall_time_chart(tables, runs)}}};
   const Grid places = grid_by_run<WallPlaceRow>(
       tables, 12,
-      {{"Kind"}, {"Function"}, {"Source"}, {"Through"}, heading("Time (%)"), heading("Time (s)", "Of the mean working thread."),
-       heading("Blocked (s)", "The part off the CPU."), heading("Longest (s)", "On the thread that has most.")},
+      {{"Kind"},
+       {"Function"},
+       {"Source"},
+       {"Through"},
+       heading("Time (%)"),
+       heading("Time (s)", "Of the mean working thread."),
+       heading("Blocked (s)", "The part off the CPU."),
+       heading("Longest (s)", "On the thread that has most.")},
       [](const WallPlaceRow& row) {
-        return Line{{row.kind}, code_name(row.function), {row.source.empty() ? row.module : row.source, Style::muted},
-                    code_name(row.call), share(row.pct), quantity(row.seconds, "s"), quantity(row.blocked_s, "s"),
+        return Line{{row.kind},
+                    code_name(row.function),
+                    {row.source.empty() ? row.module : row.source, Style::muted},
+                    code_name(row.call),
+                    share(row.pct),
+                    quantity(row.seconds, "s"),
+                    quantity(row.blocked_s, "s"),
                     quantity(row.longest_s, "s")};
       },
       [](const WallPlaceRow& row) { return row.pct < 0.5; });
   if (!places.rows.empty())
-    section.blocks.emplace_back(Fold{"wall-places", {{"The functions that cause the time other than computing"}}, {places}});
+    section.blocks.emplace_back(
+        Fold{"wall-places", {{"The functions that cause the time other than computing"}}, {places}});
   return section;
 }
 
