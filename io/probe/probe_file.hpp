@@ -45,7 +45,7 @@ struct Barrier {
 };
 
 struct Calls {
-  std::uint32_t pid = 0;
+  std::uint32_t pid = 0;  ///< 0 for calls on files, which are summed over the rank
   CallKind kind = CallKind::wait;
   std::string function;
   std::vector<LocationIndex> callers;  ///< innermost first

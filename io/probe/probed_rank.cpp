@@ -171,7 +171,7 @@ void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>
   // Starting MPI makes hundreds of these, which are the same on every rank, so the key is seldom copied.
   ProbedCall key;
   for (const Calls& calls : file_.calls) {
-    if (!rank_of_pid.contains(calls.pid)) continue;
+    if (calls.pid != 0 && !rank_of_pid.contains(calls.pid)) continue;
     key.kind = calls.kind;
     key.function = calls.function;
     key.callers.clear();

@@ -169,6 +169,7 @@ class MapReader {
     }
     CodeRegion region{line.begin, line.end, line.inode};
     if (file_start_.first == line.inode) read_binary(memory_, file_start_.second, region, mapping);
+    mapping.frame_index = region.frame_index;
     if (place == most_regions || !writer.send(MessageKind::mapping, bytes_of(mapping), line.path)) return;
     code_regions[place].store(region);
     seen_in_[place] = reading_;

@@ -9,6 +9,7 @@
 #include "jobs/probe/runtimes.hpp"
 #include "jobs/probe/teams.hpp"
 #include "jobs/probe/thread.hpp"
+#include "jobs/probe/waits.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -21,6 +22,13 @@ unsigned ask(const Entries& entries, std::size_t index, auto... arguments) {
 
 const Entries& entries_of(std::uint64_t address, std::size_t index) {
   return *runtime_of(address, index).entries;
+}
+
+Word call_waiting_entry(const Entries& entries, std::size_t index, auto... arguments) {
+  team_wait.begin(entries[index]);
+  const Word result = call_entry(entries, index, arguments...);
+  team_wait.end(entries[index]);
+  return result;
 }
 
 /// By region. They seldom change, so a team finds them in its own caches, and not in the leader's. They serve
@@ -46,13 +54,16 @@ void join(const Fork& fork) {
             ask(*fork.runtime.entries, entry("omp_get_num_threads")));
 }
 
+/// After the body, the leader waits until the fork returns, and any other thread until its next body.
 void run_body(void* argument) {
+  team_wait.end(nullptr);
   const Fork& fork = *static_cast<const Fork*>(argument);
   const RuntimeScope outer = std::exchange(team_runtime, fork.runtime);
   join(fork);
   reinterpret_cast<Body>(fork.instance.region)(fork.data);  // NOLINT(performance-no-int-to-ptr): it was one
   if (is_in_team(Runtime::gomp)) turn_to(Doing::barrier_wait);
   team_runtime = outer;
+  team_wait.begin(nullptr);
 }
 
 Word fork_team(std::size_t index, Body body, void* data, auto... rest) {
@@ -67,6 +78,7 @@ Word fork_team(std::size_t index, Body body, void* data, auto... rest) {
   const bool has_taken_them =
       membership.depth == 0 && !lasting_forks_lock.is_taken.exchange(true, std::memory_order_acquire);
   const Word result = call_entry(entries, index, &run_body, has_taken_them ? lasting(fork) : &fork, rest...);
+  team_wait.end(entries[index]);
   if (has_taken_them) lasting_forks_lock.is_taken.store(false, std::memory_order_release);
   unended_forks = outer_unended;
   end_region();
@@ -95,7 +107,7 @@ void end_team(std::uint64_t return_address) {
   // A runtime may end its other forks by this function too.
   const bool is_ours = unended_forks > 0;
   if (is_ours && is_in_team(Runtime::gomp)) turn_to(Doing::barrier_wait);
-  call_entry(entries_of(return_address, index), index);
+  call_waiting_entry(entries_of(return_address, index), index);
   if (!is_ours) return;
   --unended_forks;
   end_region();
@@ -105,7 +117,7 @@ Word wait_for_team(std::size_t index, std::uint64_t return_address, auto... argu
   const Entries& entries = entries_of(return_address, index);
   if (!works_in_team(Runtime::gomp)) return call_entry(entries, index, arguments...);
   enter_barrier();
-  const Word result = call_entry(entries, index, arguments...);
+  const Word result = call_waiting_entry(entries, index, arguments...);
   // The first thread to come is let through, runs the single construct and meets the others at its end.
   if (index == entry("GOMP_single_copy_start") && result == 0) {
     turn_to(Doing::work);
@@ -119,7 +131,9 @@ Word wait_for_team(std::size_t index, std::uint64_t return_address, auto... argu
 void wait_for_tasks(const Entries& entries, std::size_t index, bool may_wait, auto... arguments) {
   const bool is_timed = may_wait && works_in_team(Runtime::gomp);
   if (is_timed) turn_to(Doing::task_wait);
+  if (is_timed && !hurries()) team_wait.begin(entries[index]);
   call_entry(entries, index, arguments...);
+  if (is_timed) team_wait.end(entries[index]);
   if (is_timed && is_in_team(Runtime::gomp)) turn_to(Doing::work);
 }
 
@@ -130,7 +144,8 @@ Word wait_for_turn(std::size_t index, std::uint64_t return_address, auto... argu
   const Entries& entries = entries_of(return_address, index);
   if (!times_lock_waits()) return call_entry(entries, index, arguments...);
   begin_lock_wait();
-  const Word result = call_entry(entries, index, arguments...);
+  const Word result =
+      hurries() ? call_entry(entries, index, arguments...) : call_waiting_entry(entries, index, arguments...);
   end_lock_wait();
   return result;
 }
@@ -149,8 +164,11 @@ constinit std::array<std::atomic<Body>, 512> task_bodies{};
   const Body body = task_bodies[slot].load(std::memory_order_relaxed);
   const Doing before = membership.doing;
   if (!is_in_team(Runtime::gomp) || before == Doing::work) return body(data);
+  const WaitPlace place = team_wait.place;
+  const bool was_waiting = team_wait.end(nullptr);
   turn_to(Doing::work);
   body(data);
+  if (was_waiting) team_wait.resume(place);
   if (is_in_team(Runtime::gomp)) turn_to(before);
 }
 

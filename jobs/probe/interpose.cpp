@@ -24,27 +24,32 @@ class ExportedSymbols {
     }
   }
 
-  /// Its default version; 0 if the binary has none.
+  /// Its default version, or else one that is kept for old programs; 0 if the binary has none.
   std::uintptr_t function(const char* name) const {
-    if (gnu_hash_) return function_by_gnu_hash(name);
+    const std::uintptr_t current = function(name, false);
+    return current != 0 ? current : function(name, true);
+  }
+
+ private:
+  std::uintptr_t function(const char* name, bool is_obsolete) const {
+    if (gnu_hash_) return function_by_gnu_hash(name, is_obsolete);
     for (std::uint32_t index = 0; hash_ && index < hash_[1]; ++index) {
-      if (is_function(index, name)) return base_ + symbols_[index].st_value;
+      if (is_function(index, name, is_obsolete)) return base_ + symbols_[index].st_value;
     }
     return 0;
   }
 
- private:
   template <class Item>
   static const Item* at(std::uintptr_t address) {
     return reinterpret_cast<const Item*>(address);  // NOLINT(performance-no-int-to-ptr): the loader's numbers
   }
 
   /// Compares by itself, because a sanitizer's strcmp may not be ready yet.
-  bool is_function(std::uint32_t index, const char* name) const {
+  bool is_function(std::uint32_t index, const char* name, bool is_obsolete) const {
     constexpr unsigned obsolete_version = 0x8000;
     const ElfW(Sym)& symbol = symbols_[index];
     if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
-        (versions_ && (versions_[index] & obsolete_version) != 0))
+        is_obsolete != (versions_ && (versions_[index] & obsolete_version) != 0))
       return false;
     for (const char* own = names_ + symbol.st_name; *own == *name; ++own, ++name) {
       if (*name == '\0') return true;
@@ -54,14 +59,14 @@ class ExportedSymbols {
 
   /// The table: the number of buckets, the first hashed symbol, the words of a filter, a shift; the filter;
   /// each bucket's first symbol; and a word for each symbol, which is odd for the last of its bucket.
-  std::uintptr_t function_by_gnu_hash(const char* name) const {
+  std::uintptr_t function_by_gnu_hash(const char* name, bool is_obsolete) const {
     std::uint32_t hash = 5381;
     for (const char* letter = name; *letter != '\0'; ++letter)
       hash = hash * 33 + static_cast<unsigned char>(*letter);
     const std::uint32_t* buckets = gnu_hash_ + 4 + gnu_hash_[2] * (sizeof(ElfW(Addr)) / sizeof *gnu_hash_);
     const std::uint32_t* chains = buckets + gnu_hash_[0];
     for (std::uint32_t index = gnu_hash_[0] == 0 ? 0 : buckets[hash % gnu_hash_[0]]; index != 0; ++index) {
-      if (is_function(index, name)) return base_ + symbols_[index].st_value;
+      if (is_function(index, name, is_obsolete)) return base_ + symbols_[index].st_value;
       if (chains[index - gnu_hash_[1]] % 2 != 0) break;
     }
     return 0;

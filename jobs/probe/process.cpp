@@ -14,7 +14,9 @@
 
 #include "jobs/probe/calls.hpp"
 #include "jobs/probe/code_map.hpp"
+#include "jobs/probe/files.hpp"
 #include "jobs/probe/interpose.hpp"
+#include "jobs/probe/io_calls.hpp"
 #include "jobs/probe/runtimes.hpp"
 #include "jobs/probe/scratch.hpp"
 #include "jobs/probe/signal_stack.hpp"
@@ -23,6 +25,7 @@
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
 #include "jobs/probe/unwinder.hpp"
+#include "jobs/probe/waits.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -89,6 +92,7 @@ void begin_thread(Channel* channel, MessageKind kind, std::string_view body) {
   this_thread.tid = static_cast<std::uint32_t>(::syscall(SYS_gettid));
   if (const Writer writer{}) writer.send(kind, body);
   if (kind == MessageKind::exec) read_code_map();
+  begin_waits();
   if (channel) start_sampling_thread();
 }
 
@@ -109,6 +113,7 @@ void begin_forked_image() {
   has_threads = false;
   inherit_code_map();
   forget_timers();
+  forget_descriptors(0, ~0U);  // libc's daemon() and forkpty() replace some unseen
   leave_all_teams();
   begin_image(MessageKind::fork);
 }
@@ -131,6 +136,7 @@ void end_thread(void* /*marker*/) {
   const KeptErrno kept;
   Channel* channel = this_thread.channel;
   if (!channel) return;
+  end_waits();
   stop_sampling_thread();
   send_thread_end();
   leave_all_teams();
@@ -167,6 +173,7 @@ void* run_thread(void* claimed) {
   if (this_thread.channel && !this_thread.is_writing && is_this_process()) {
     suspend_sampling_thread();
     end_process();
+    end_waits();
     release(*std::exchange(this_thread.channel, nullptr));
   }
   next_exit.call(status);
@@ -182,6 +189,7 @@ void start_process() {
   // Looking up takes the loader's lock, which a signal handler or a forked child may never get.
   next_pthread_create.address();
   look_up_watched_calls();
+  look_up_io_calls();
   next_exit.address();
   look_up_signal_functions();
   look_up_signal_stack_function();
@@ -191,6 +199,7 @@ void start_process() {
   control = map_memory();
   if (!control) return;
   ::pthread_atfork([] { fork_ns = now_ns(); }, nullptr, begin_forked_image);
+  if (!wrap_streams()) control->has_unseen_streams = true;
   prepare_unwinding();
   prepare_sampling();
   begin_image(MessageKind::exec);

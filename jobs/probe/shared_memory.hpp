@@ -13,6 +13,8 @@
 
 #include "analysis/model/durations.hpp"
 #include "analysis/model/sampled_state.hpp"
+#include "jobs/probe/accounts.hpp"
+#include "jobs/probe/system_call.hpp"
 
 // The memory that `record` shares with the probe in each of the program's processes: a Control, and after it
 // one Channel for each thread. The probe only adds to sums and queues messages there; `record` does all the
@@ -55,16 +57,16 @@ struct Bell {
 
   void ring(std::uint32_t new_value) {
     value = new_value;
-    ::syscall(SYS_futex, &value, FUTEX_WAKE, 1);
+    system_call(SYS_futex, &value, FUTEX_WAKE, 1);
   }
   void ring() {
     ++value;
-    ::syscall(SYS_futex, &value, FUTEX_WAKE, 1);
+    system_call(SYS_futex, &value, FUTEX_WAKE, 1);
   }
   /// May return early.
   void wait_while(std::uint32_t old_value, long timeout_ns) {
     const timespec timeout{timeout_ns / 1'000'000'000, timeout_ns % 1'000'000'000};
-    ::syscall(SYS_futex, &value, FUTEX_WAIT, old_value, &timeout);
+    system_call(SYS_futex, &value, FUTEX_WAIT, old_value, &timeout);
   }
 };
 
@@ -130,6 +132,7 @@ struct TallyKey {
 struct Tally {
   TallyKey key;
   Durations durations;
+  std::uint64_t bytes = 0;     ///< that the calls in `durations` read or wrote
   std::uint64_t reported = 0;  ///< how many were sent, and are no longer in `durations`
 };
 
@@ -158,6 +161,8 @@ enum class MessageKind : std::uint16_t {
   sample,        ///< SampleBody, then the chain
   call,          ///< CallBody, then the chain of return addresses
   eviction,      ///< a Tally
+  file_path,     ///< FileTally::name, then the path
+  file_tally,    ///< a FileTally
   name,          ///< its address, then its text
   interval,      ///< IntervalBody
   pause,         ///< nothing
@@ -184,7 +189,8 @@ struct MappingBody {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::uint64_t file_offset = 0;
-  std::uint64_t since_ns = 0;  ///< no sample before this lies in it
+  std::uint64_t since_ns = 0;     ///< no sample before this lies in it
+  std::uint64_t frame_index = 0;  ///< the address of its .eh_frame_hdr, or 0
   std::uint32_t build_id_bytes = 0;
   std::array<char, 20> build_id{};
 };
@@ -198,6 +204,7 @@ struct SampleBody {
 struct CallBody {
   TallyKey key;
   Durations durations;  ///< of the calls that this stack stands for
+  std::uint64_t bytes = 0;
 };
 
 struct IntervalBody {
@@ -219,6 +226,8 @@ struct alignas(4096) Channel {
   std::atomic<std::uint64_t> written;
   std::atomic<std::uint64_t> read;
 
+  alignas(64) BlockedAccount blocked;
+
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
   alignas(64) std::array<std::byte, 88 << 10> scratch;
   alignas(4096) std::array<std::byte, 20 << 10> unwinding;
@@ -230,6 +239,7 @@ struct alignas(4096) Channel {
   alignas(64) std::array<std::uint16_t, 2048> tally_numbers;
   std::uint16_t tally_count;
   alignas(64) std::array<Tally, 2048> tallies;
+  FileTallies files;
   std::array<char, 256 << 10> queue;
 };
 
@@ -250,8 +260,14 @@ struct alignas(4096) Control {
   std::atomic<std::uint64_t> unseen_threads;
   std::atomic<std::uint64_t> lost_samples;
   std::atomic<std::uint64_t> lost_sums;
+  std::atomic<bool> has_unseen_streams;  ///< a process could not wrap stdio
 
   std::span<Channel> channels(std::size_t count) { return {reinterpret_cast<Channel*>(this + 1), count}; }
 };
+
+/// For durations: it is cheaper than now_ns(), and has another origin.
+inline std::uint64_t quick_ns(const Control& control) {
+  return control.tick_length != 0 ? ns_of_ticks(ticks(), control.tick_length) : now_ns();
+}
 
 }  // namespace headroom::probe

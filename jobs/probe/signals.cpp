@@ -1,9 +1,11 @@
 #include "jobs/probe/signals.hpp"
 
+#include <bit>
 #include <cstdarg>
 #include <utility>
 
 #include "jobs/probe/interpose.hpp"
+#include "jobs/probe/io_calls.hpp"
 #include "jobs/probe/system_call.hpp"
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
@@ -178,6 +180,8 @@ HEADROOM_EXPORT long syscall(long number, ...) noexcept {
   va_start(arguments, number);
   for (std::uint64_t*& word : words) word = va_arg(arguments, std::uint64_t*);
   va_end(arguments);
+  if (is_watched_system_call(number, reinterpret_cast<long>(words[1])))
+    return call_watched_system_call(next_syscall, number, std::bit_cast<std::array<long, 6>>(words));
   const long result =
       next_syscall.call<long>(number, words[0], words[1], words[2], words[3], words[4], words[5]);
   if (result != 0) return result;

@@ -27,9 +27,7 @@ constinit thread_local TeamClock team_clock;
 /// Only differences count. Around a fork or join, loads from other cores are under way, and a clock that
 /// waits for them doubles the probe's cost. It never goes back within a thread.
 std::uint64_t team_time_ns() {
-  const std::uint64_t tick_length = control->tick_length;
-  return team_clock.latest_ns =
-             std::max(team_clock.latest_ns, tick_length != 0 ? ns_of_ticks(ticks(), tick_length) : now_ns());
+  return team_clock.latest_ns = std::max(team_clock.latest_ns, quick_ns(*control));
 }
 
 /// For a thread that hurries, time stands still until the kernel's next tick, and then all of it goes to
@@ -335,6 +333,8 @@ void leave_barrier(std::uint64_t return_address) {
   membership.phase_begin_ns = time_ns;
   begin_phase(took_time ? team_time_ns() : time_ns);
 }
+
+bool hurries() { return team_clock.hurried_tick_ns != 0; }
 
 void begin_lock_wait() {
   team_clock.lock_wait_begin_ns =

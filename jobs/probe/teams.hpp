@@ -94,5 +94,7 @@ void leave_barrier(std::uint64_t return_address);
 /// never ended, as for a lock that was only tried, does not count.
 void begin_lock_wait();
 void end_lock_wait();
+/// Whether its waits for locks and tasks are just now too frequent and too short to be timed one by one.
+bool hurries();
 
 }  // namespace headroom::probe

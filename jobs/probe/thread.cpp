@@ -11,6 +11,7 @@ namespace {
 std::size_t room_for(MessageKind kind) {
   constexpr std::size_t all = sizeof Channel::queue;
   if (kind == MessageKind::interval) return all * 5 / 8;
+  if (kind == MessageKind::file_path || kind == MessageKind::file_tally) return all * 13 / 16;
   return kind == MessageKind::call ? all * 6 / 8 : kind == MessageKind::sample ? all * 7 / 8 : all;
 }
 

@@ -33,22 +33,29 @@ CodeMapping MappedCode::add(std::uint32_t image, const probe::MappingBody& mappi
   auto next = mappings_.upper_bound({image, mapping.begin});
   while (next != mappings_.end() && next->first.first == image && next->second.begin < mapping.end)
     next = mappings_.erase(next);
-  return mappings_[{image, mapping.end}] = {mapping.begin, mapping.end, mapping.file_offset, entry->second};
+  return mappings_[{image, mapping.end}] = {mapping.begin, mapping.end, mapping.file_offset, entry->second,
+                                            mapping.frame_index};
 }
 
 void MappedCode::inherit(std::uint32_t image, std::uint32_t parent_image) {
   if (parent_image < image) parent_of_image_[image] = parent_image;
 }
 
-std::optional<Location> MappedCode::find(std::uint32_t image, std::uint64_t address) const {
+const CodeMapping* MappedCode::mapping_at(std::uint32_t image, std::uint64_t address) const {
   while (true) {
     const auto found = mappings_.upper_bound({image, address});
     if (found != mappings_.end() && found->first.first == image && found->second.begin <= address)
-      return Location{found->second.file, address - found->second.begin + found->second.file_offset};
+      return &found->second;
     const auto parent = parent_of_image_.find(image);
-    if (parent == parent_of_image_.end()) return std::nullopt;
+    if (parent == parent_of_image_.end()) return nullptr;
     image = parent->second;
   }
+}
+
+std::optional<Location> MappedCode::find(std::uint32_t image, std::uint64_t address) const {
+  const CodeMapping* mapping = mapping_at(image, address);
+  if (!mapping) return std::nullopt;
+  return Location{mapping->file, address - mapping->begin + mapping->file_offset};
 }
 
 Location MappedCode::locate(std::uint32_t image, std::uint64_t address) const {

@@ -16,6 +16,7 @@ struct CodeMapping {
   std::uint64_t end = 0;
   std::uint64_t file_offset = 0;
   std::uint32_t file = 0;  ///< index in MappedCode::files()
+  std::uint64_t frame_index = 0;
 };
 
 /// Which file each address of the probed processes belongs to. Address spaces go by the probe's image
@@ -33,6 +34,8 @@ class MappedCode {
   void inherit(std::uint32_t image, std::uint32_t parent_image);
 
   const std::vector<MappedFile>& files() const { return files_; }
+  /// Null if there is none.
+  const CodeMapping* mapping_at(std::uint32_t image, std::uint64_t address) const;
   /// In `unknown_file` if the address is not mapped, or is the probe's.
   Location locate(std::uint32_t image, std::uint64_t address) const;
   /// Of a chain of return addresses, innermost first. They end in `truncation_file` if the chain is cut

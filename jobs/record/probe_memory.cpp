@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <cstring>
 
@@ -111,6 +112,12 @@ std::map<std::string, std::string> ProbeMemory::environment() const {
 
 std::span<probe::Channel> ProbeMemory::used_channels() const {
   return control_->channels(std::min<std::size_t>(control_->used_channels, channel_count_));
+}
+
+std::uint64_t ProbeMemory::resident_bytes() const {
+  struct stat status{};
+  ::fstat(file_.number(), &status);
+  return 512 * static_cast<std::uint64_t>(status.st_blocks);
 }
 
 std::vector<ProbeMessage> ProbeMemory::take_messages() const {

@@ -44,6 +44,7 @@ class ProbeMemory {
 
   probe::Control& control() const { return *control_; }
   std::span<probe::Channel> used_channels() const;
+  std::uint64_t resident_bytes() const;
   /// Empties all queues. In time order.
   std::vector<ProbeMessage> take_messages() const;
 

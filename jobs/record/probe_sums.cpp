@@ -10,7 +10,22 @@ using probe::TallyKind;
 constexpr std::size_t most_call_stacks = 10'000;
 constexpr std::size_t most_intervals = 5'000;
 
+bool is_file_call(std::uint16_t call) { return call >= probe::file_call_base; }
+
+/// Empty for a number that no probe sends.
+std::string_view name_of_call(std::uint16_t call) {
+  if (call < probe::watched_calls.size()) return probe::watched_calls[call];
+  const std::size_t index = std::size_t{call} - probe::file_call_base;
+  return index < probe::file_functions.size() ? probe::file_functions[index] : "";
+}
+
 CallKind kind_of_call(std::uint16_t call) {
+  if (is_file_call(call)) {
+    const int index = call - probe::file_call_base;
+    return index < probe::first_writing_function  ? CallKind::file_read
+           : index < probe::first_upkeep_function ? CallKind::file_write
+                                                  : CallKind::file_upkeep;
+  }
   constexpr std::uint16_t creates_thread = probe::watched("pthread_create");
   return call < creates_thread    ? CallKind::wait
          : call == creates_thread ? CallKind::thread_creation
@@ -31,12 +46,19 @@ probe::LocationIndex ProbeSums::index_of(Location location) {
 }
 
 void ProbeSums::add_tally(const probe::Tally& tally) {
-  if (tally.key.kind != TallyKind::none && tally.durations.count > 0) tallies_[tally.key] += tally.durations;
+  if (tally.key.kind == TallyKind::none || tally.durations.count == 0) return;
+  if (tally.key.kind != TallyKind::call) {
+    tallies_[tally.key] += tally.durations;
+    return;
+  }
+  const auto latest = latest_calls_.find(tally.key);
+  (latest == latest_calls_.end() ? calls_of(tally.key, {}) : *latest->second) +=
+      {tally.durations, tally.bytes};
 }
 
-/// Without a stack, or with too many, only the caller is kept.
-Durations& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Location>& callers) {
-  CallKey call{pid_of_image_[key.image], key.detail, {}};
+/// Without a stack, or with too many, only the caller is kept. Calls on files are the whole rank's.
+CallSums& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Location>& callers) {
+  CallKey call{is_file_call(key.detail) ? 0 : pid_of_image_[key.image], key.detail, {}};
   auto& path = std::get<2>(call);
   for (const Location& caller : callers) path.push_back(index_of(caller));
   if (path.size() <= 1 || (calls_.size() >= most_call_stacks && !calls_.contains(call)))
@@ -45,7 +67,9 @@ Durations& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Loc
 }
 
 void ProbeSums::add_calls(const probe::CallBody& calls, const std::vector<Location>& callers) {
-  latest_calls_[calls.key] = &(calls_of(calls.key, callers) += calls.durations);
+  constexpr std::size_t most_call_sites = 100'000;
+  if (latest_calls_.size() >= most_call_sites) latest_calls_.clear();
+  latest_calls_[calls.key] = &(calls_of(calls.key, callers) += {calls.durations, calls.bytes});
 }
 
 void ProbeSums::add_mark(const ProbeMessage& message) {
@@ -96,16 +120,11 @@ void ProbeSums::list_regions() {
 }
 
 void ProbeSums::list_calls() {
-  for (const auto& [key, durations] : tallies_) {
-    if (key.kind != TallyKind::call) continue;
-    const auto latest = latest_calls_.find(key);
-    (latest == latest_calls_.end() ? calls_of(key, {}) : *latest->second) += durations;
-  }
-  for (const auto& [key, durations] : calls_) {
+  for (const auto& [key, sums] : calls_) {
     const auto& [pid, call, callers] = key;
-    if (call < probe::watched_calls.size())
+    if (const std::string_view name = name_of_call(call); !name.empty())
       file_.calls.push_back(
-          {pid, kind_of_call(call), std::string(probe::watched_calls[call]), callers, durations});
+          {pid, kind_of_call(call), std::string(name), callers, sums.durations, sums.bytes});
   }
 }
 
@@ -130,6 +149,7 @@ probe::ProbeFile ProbeSums::finish(std::uint64_t end_ns) {
   list_regions();
   list_calls();
   list_marks();
+  file_.used_files = files_.finish();
   std::ranges::sort(pause_changes_);
   for (bool is_paused = false; const auto& [time_ns, pauses] : pause_changes_) {
     if (std::exchange(is_paused, pauses) == pauses) continue;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/probe/probe_file.hpp"
+#include "jobs/record/file_sums.hpp"
 #include "jobs/record/mapped_code.hpp"
 #include "jobs/record/probe_memory.hpp"
 
@@ -17,6 +18,7 @@ class ProbeSums {
   void add_image(std::uint32_t image, std::uint32_t pid) { pid_of_image_[image] = pid; }
   void add_tally(const probe::Tally& tally);
   void add_calls(const probe::CallBody& calls, const std::vector<Location>& callers);
+  FileSums& files() { return files_; }
   /// Passes over the kinds of message that are not about ITT.
   void add_mark(const ProbeMessage& message);
   /// Shorter intervals than this would not be kept.
@@ -33,7 +35,7 @@ class ProbeSums {
   };
 
   probe::LocationIndex index_of(Location location);
-  Durations& calls_of(const probe::TallyKey& key, const std::vector<Location>& callers);
+  CallSums& calls_of(const probe::TallyKey& key, const std::vector<Location>& callers);
   void keep_longest_intervals();
   std::string name_at(std::uint32_t image, std::uint64_t address) const;
   void list_regions();
@@ -46,8 +48,9 @@ class ProbeSums {
   std::map<std::uint32_t, std::uint32_t> listed_files_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, probe::LocationIndex> listed_locations_;
   std::map<probe::TallyKey, Durations> tallies_;
-  std::map<CallKey, Durations> calls_;
-  std::map<probe::TallyKey, Durations*> latest_calls_;
+  FileSums files_;
+  std::map<CallKey, CallSums> calls_;
+  std::map<probe::TallyKey, CallSums*> latest_calls_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::string> names_;
   std::vector<Interval> intervals_;
   std::uint64_t shortest_interval_ns_ = 0;

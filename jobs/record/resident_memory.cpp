@@ -63,7 +63,8 @@ void MemoryGauge::look_at(std::span<const pid_t> processes, std::uint64_t probe_
   for (const pid_t pid : processes) all.push_back(memory_of(pid));
   const ProcessMemory largest = std::ranges::max(all, {}, &ProcessMemory::resident);
   if (largest.resident == 0) return;
-  std::uint64_t bytes = largest.resident - std::min({largest.resident, largest.shared, probe_bytes});
+  mapped_probe_bytes_ = std::min(largest.shared, probe_bytes);
+  std::uint64_t bytes = less_or_zero(largest.resident, mapped_probe_bytes_);
   std::uint64_t new_peak_bytes = 0;
   for (const ProcessMemory& process : all) {
     // Between vfork and exec, a child has its parent's very address space.
@@ -99,7 +100,8 @@ void MemoryGauge::note(std::uint64_t time_ns, std::uint64_t bytes, std::uint64_t
 ResidentMemory MemoryGauge::finish(std::uint64_t end_ns, std::uint64_t probe_bytes) {
   const std::uint64_t peak_bytes = peak_of_ended_children();
   const bool is_new = peak_bytes > std::max(foreign_peak_bytes_, process_peak_bytes_);
-  note(end_ns, latest_bytes_, is_new ? less_or_zero(peak_bytes, probe_bytes) : 0);
+  note(end_ns, latest_bytes_,
+       is_new ? less_or_zero(peak_bytes, std::max(probe_bytes, mapped_probe_bytes_)) : 0);
   return memory_.peak_bytes > 0 ? memory_ : ResidentMemory();
 }
 

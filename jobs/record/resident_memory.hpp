@@ -17,8 +17,9 @@ class MemoryGauge {
   MemoryGauge(pid_t program, std::uint64_t start_ns);
 
   /// `probe_bytes` is the resident part of the memory that we share with the probe.
+  /// Looks take at most a hundredth of the time, so this may do nothing.
   void look_at(std::span<const pid_t> processes, std::uint64_t probe_bytes);
-  /// When the program has been waited for.
+  /// When the program has been waited for. Here, `probe_bytes` is the part that one thread uses.
   ResidentMemory finish(std::uint64_t end_ns, std::uint64_t probe_bytes);
 
  private:
@@ -29,6 +30,7 @@ class MemoryGauge {
   std::uint64_t foreign_peak_bytes_;  ///< a peak up to this may be ours, or that of an earlier child
   std::uint64_t process_peak_bytes_ = 0;
   std::uint64_t latest_bytes_ = 0;
+  std::uint64_t mapped_probe_bytes_ = 0;  ///< by the largest process, when last looked at
   std::uint64_t next_look_ns_ = 0;
   ResidentMemory memory_{.step_ns = 6'250'000};
 };

@@ -1,5 +1,8 @@
 #include "jobs/record/thread_counters.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "analysis/base/text.hpp"
 #include "jobs/probe/shared_memory.hpp"
 #include "jobs/system/text.hpp"
@@ -30,7 +33,8 @@ ThreadCounters::ThreadCounters(pid_t program) {
   by_ids_.clear();
 }
 
-void ThreadCounters::look_at(pid_t process) {
+std::vector<pid_t> ThreadCounters::look_at(pid_t process) {
+  std::vector<pid_t> processes{process};
   constexpr std::string_view waits_label = "\nvoluntary_ctxt_switches:";
   std::error_code gone;
   for (fs::directory_iterator task("/proc/" + std::to_string(process) + "/task", gone);
@@ -45,9 +49,11 @@ void ThreadCounters::look_at(pid_t process) {
           .waits = count_in(std::string_view(status).substr(waits_at + waits_label.size()))},
          schedstat);
     for (const std::string& child : split(text_of(task->path() / "children"), ' ')) {
-      if (const auto pid = leading_number(child)) look_at(static_cast<pid_t>(*pid));
+      if (const auto pid = leading_number(child))
+        std::ranges::copy(look_at(static_cast<pid_t>(*pid)), std::back_inserter(processes));
     }
   }
+  return processes;
 }
 
 void ThreadCounters::note(probe::ThreadCounts thread, std::string_view schedstat) {

@@ -20,8 +20,8 @@ class ThreadCounters {
   /// What the held process has done so far does not count.
   explicit ThreadCounters(pid_t program);
 
-  /// Reads all threads of a process and of its descendants.
-  void look_at(pid_t process);
+  /// Reads all threads of a process and of its descendants. Returns those processes.
+  std::vector<pid_t> look_at(pid_t process);
   /// Takes a thread's own last reading.
   void note(probe::ThreadCounts thread, std::string_view schedstat);
 

@@ -40,7 +40,7 @@ void Watcher::stop() {
 }
 
 void Watcher::watch() {
-  for (std::uint64_t next_look_ns = start_ns_ + 5 * millisecond_ns;;) {
+  for (std::uint64_t next_look_ns = start_ns_ + 5 * millisecond_ns, next_round_ns = 0;;) {
     const std::uint32_t rings = doorbell().value;
     const bool is_last = is_stopping_;
     if (memory_) serve_probe();
@@ -49,11 +49,17 @@ void Watcher::watch() {
     const std::uint64_t time_ns = probe::now_ns();
     const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, 5 * millisecond_ns);
     if (time_ns >= next_look_ns) {
-      counters_.look_at(program_);
+      processes_ = counters_.look_at(program_);
+      if (blocked_) blocked_->survey();
       if (samples_) samples_->flush();
       next_look_ns = time_ns + std::min(tenth_ns, 1000 * millisecond_ns);
     }
-    doorbell().wait_while(rings, static_cast<long>(std::min(tenth_ns, 250 * millisecond_ns)));
+    if (time_ns >= next_round_ns) {
+      gauge_.look_at(processes_, memory_ ? memory_->resident_bytes() : 0);
+      next_round_ns = time_ns + std::min(tenth_ns / 2, 250 * millisecond_ns);
+    }
+    const std::uint64_t wake_ns = std::min(next_round_ns, blocked_ ? blocked_->follow_up() : UINT64_MAX);
+    doorbell().wait_while(rings, static_cast<long>(wake_ns - std::min(wake_ns, probe::now_ns())));
   }
 }
 
@@ -83,6 +89,7 @@ void Watcher::answer_requests() {
     const std::uint32_t requests = channel.look_requests;
     if (requests == channel.served_looks.value) continue;
     counters_.look_at(static_cast<pid_t>(channel.pid));
+    if (blocked_) blocked_->note_open_waits(channel.image);
     channel.served_looks.ring(requests);
   }
 }
@@ -112,6 +119,7 @@ void Watcher::begin_image(const ProbeMessage& message) {
 
 void Watcher::end_image(std::uint32_t image, std::uint64_t time_ns) {
   Image& ended = live_images_.at(image);
+  if (blocked_) blocked_->end_image(image, time_ns);
   for (const std::uint32_t tid : std::exchange(ended.threads, {})) {
     if (samples_) samples_->add_exit({ended.pid, tid, time_ns});
   }
@@ -127,6 +135,7 @@ void Watcher::free_ended_images() {
     end_image(number, probe::now_ns());
     for (probe::Channel& channel : memory_->used_channels()) {
       std::uint32_t owner = number;
+      if (channel.image == owner) channel.blocked.tid = 0;
       channel.image.compare_exchange_strong(owner, 0);
     }
     next = live_images_.erase(next);
@@ -175,6 +184,10 @@ void Watcher::handle(const ProbeMessage& message) {
                              code_.callers(header.image, message.after<probe::CallBody>()));
     case MessageKind::eviction:
       return sums_.add_tally(message.front<probe::Tally>());
+    case MessageKind::file_path:
+      return sums_.files().add_path(message.front<std::uint64_t>(), message.after<std::uint64_t>());
+    case MessageKind::file_tally:
+      return sums_.files().add_tally(message.front<probe::FileTally>());
     default:
       return sums_.add_mark(message);
   }
@@ -192,10 +205,14 @@ probe::ProbeFile Watcher::finish() {
   const std::uint64_t end_ns = probe::now_ns();
   stop();
   if (failure_) std::rethrow_exception(failure_);
-  if (!memory_) return {.threads = counters_.latest()};
+  if (!memory_) return {.threads = counters_.latest(), .memory = gauge_.finish(end_ns, 0)};
+  ResidentMemory resident = gauge_.finish(
+      end_ns, memory_->resident_bytes() / std::max<std::size_t>(memory_->used_channels().size(), 1));
   for (const auto& [number, image] : live_images_) end_image(number, end_ns);
   for (const probe::Channel& channel : memory_->used_channels()) {
     for (const probe::Tally& tally : channel.tallies) sums_.add_tally(tally);
+    for (const probe::FileTally& tally : channel.files.by_name) sums_.files().add_tally(tally);
+    sums_.files().add_tally({.use = channel.files.unsent});
     for (const probe::Addend& addend : channel.addends | std::views::take(channel.addend_count))
       sums_.add_tally({addend.key, Durations::of_one(addend.duration_ns)});
   }
@@ -209,6 +226,9 @@ probe::ProbeFile Watcher::finish() {
   file.threads = counters_.latest();
   file.unseen_threads = control.unseen_threads;
   file.lost_sums = control.lost_sums;
+  file.memory = std::move(resident);
+  file.counts_all_files =
+      file.probed_processes > 0 && file.unseen_threads == 0 && !control.has_unseen_streams;
   return file;
 }
 

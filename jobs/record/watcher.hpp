@@ -3,12 +3,15 @@
 #include <atomic>
 #include <exception>
 #include <map>
+#include <optional>
 #include <set>
 #include <thread>
 
 #include "io/probe/sample_writer.hpp"
+#include "jobs/record/blocked_threads.hpp"
 #include "jobs/record/perf_maps.hpp"
 #include "jobs/record/probe_sums.hpp"
+#include "jobs/record/resident_memory.hpp"
 #include "jobs/record/thread_counters.hpp"
 
 namespace headroom::jobs {
@@ -55,6 +58,10 @@ class Watcher {
   ThreadCounters counters_;
   MappedCode code_;
   ProbeSums sums_{code_};
+  MemoryGauge gauge_{program_, start_ns_};
+  std::vector<pid_t> processes_;  ///< when their counters were last read
+  std::optional<BlockedThreads> blocked_ =
+      memory_ && samples_ ? std::make_optional<BlockedThreads>(*memory_, code_, *samples_) : std::nullopt;
   std::map<std::uint32_t, Image> live_images_;
   bool has_seen_program_ = false;
   probe::Bell own_doorbell_{};
