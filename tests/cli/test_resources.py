@@ -27,7 +27,8 @@ def bytes_by_caller(store, column):
 @pytest.mark.parametrize("flags, sampler", [
     ([], "timers"), (["-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"], "perf")])
 def test_each_byte_counts_once_for_its_file_and_its_caller(home, here, flags, sampler):
-    record(home, here, "--sampler", sampler, "--", build(here, "files", "-fno-optimize-sibling-calls", *flags))
+    program = build(here, "files", "-fno-optimize-sibling-calls", *flags)
+    record(home, here, "--sampler", sampler, "--", program)
     store = analysed(here)
     assert bytes_by_file(store, here) == {
         "posix <b>": (1400, 1450), "stream": (1_005_000, 1_000_000), "copy": (0, 5000), "aio": (0, 7000),
@@ -64,13 +65,14 @@ def test_fortran_units(home, here):
     record(home, here, "--", "./files")
     store = analysed(here)
     sizes = {name: (here / name).stat().st_size for name in ("field", "text")}
-    assert {name: written for name, (_, written) in bytes_by_file(store, here).items()} == approx(sizes, abs=16)
+    assert {name: sums[1] for name, sums in bytes_by_file(store, here).items()} == approx(sizes, abs=16)
     assert bytes_by_caller(store, "write_bytes") == approx(
         {"write_field_": sizes["field"], "write_text_": sizes["text"]}, abs=16)
 
 
 def test_hdf5_through_python(home, here):
-    record(home, here, "--", sys.executable, "-c", "import h5py; h5py.File('data', 'w')['x'] = [1.0] * 500000")
+    script = "import h5py; h5py.File('data', 'w')['x'] = [1.0] * 500000"
+    record(home, here, "--", sys.executable, "-c", script)
     _, written = bytes_by_file(analysed(here), here)["data"]
     assert 4_000_000 < written < 4_010_000
 
