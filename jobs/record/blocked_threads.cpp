@@ -118,14 +118,15 @@ void BlockedThreads::sample_if_blocked(Thread& thread) {
   if (thread.account->wait_begin_ns != 0) return;
   const std::optional<Blockage> blockage = Blockage::of(thread.proc_text("syscall"));
   if (!blockage || thread.account->wait_begin_ns != 0) return;
-  std::string chain = unwinder_.chain_at(thread.image, thread.tid, blockage->pc, blockage->stack_pointer);
-  if (Blockage::of(thread.proc_text("syscall")) != blockage)
-    chain = OutsideUnwinder::truncated_at(blockage->pc);
+  unwinder_.copy_stack(thread.tid, blockage->stack_pointer);
+  const bool has_stayed = Blockage::of(thread.proc_text("syscall")) == blockage;
   const std::int64_t blocked_ns =
       std::min(thread.unexplained_now_ns(),
                static_cast<std::int64_t>(interval_ns + std::min(interval_ns, follow_up_interval_ns)));
   const std::optional<SampledState> state = state_of(thread, blockage->system_call);
   if (blocked_ns <= 0 || !state || thread.account->tid != thread.tid) return;
+  const std::string chain = has_stayed ? unwinder_.chain_at(thread.image, thread.tid, blockage->pc)
+                                       : OutsideUnwinder::truncated_at(blockage->pc);
   thread.account->accounted_ns += blocked_ns;
   thread.unexplained_ns -= blocked_ns;
   samples_.add_sample({thread.pid, thread.tid, time_ns}, *state, static_cast<std::uint64_t>(blocked_ns),

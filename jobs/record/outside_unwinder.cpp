@@ -1,5 +1,8 @@
 #include "jobs/record/outside_unwinder.hpp"
 
+#include <sys/uio.h>
+
+#include <cstring>
 #include <map>
 #include <span>
 
@@ -15,6 +18,21 @@ std::string chain_text(std::span<const std::uint64_t> chain) {
   return {reinterpret_cast<const char*>(chain.data()), chain.size_bytes()};
 }
 
+/// A copy of the innermost frames, which change soonest. The others are read in place.
+struct BlockedStack {
+  probe::ProcessMemory live;
+  std::uint64_t copy_begin = 0;
+  std::size_t copy_bytes = 0;
+  std::array<char, 32 << 10> copy;
+
+  bool read(std::uint64_t address, void* to, std::size_t bytes) {
+    const std::uint64_t offset = address - copy_begin;
+    if (offset > copy_bytes || bytes > copy_bytes - offset) return live.read(address, to, bytes);
+    std::memcpy(to, &copy[offset], bytes);
+    return true;
+  }
+};
+
 }  // namespace
 
 /// As unwind::StackWalk needs it.
@@ -22,7 +40,7 @@ struct OutsideUnwinder::Space {
   const MappedCode& mapped;
   std::uint32_t image = 0;
   probe::ProcessMemory code;
-  probe::ProcessMemory stack;
+  BlockedStack stack;
   unwind::RuleInterpreter interpreter;
   unwind::StackWalk walker;
   /// By file, its index of frames, and instruction.
@@ -33,7 +51,7 @@ struct OutsideUnwinder::Space {
     if (known_rules.size() > most_rules) known_rules.clear();
     image = of_image;
     code.open(tid);
-    stack.open(tid);
+    stack.live.open(tid);
     walker.frame = frame;
     return walker.walk(*this);
   }
@@ -64,10 +82,19 @@ struct OutsideUnwinder::Space {
 OutsideUnwinder::OutsideUnwinder(const MappedCode& code) : space_(new Space{code}) {}
 OutsideUnwinder::~OutsideUnwinder() = default;
 
-std::string OutsideUnwinder::chain_at(std::uint32_t image, std::uint32_t tid, std::uint64_t pc,
-                                      std::uint64_t stack_pointer) {
+void OutsideUnwinder::copy_stack(std::uint32_t tid, std::uint64_t stack_pointer) {
+  BlockedStack& stack = space_->stack;
+  const iovec to{stack.copy.data(), stack.copy.size()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the program
+  const iovec from{reinterpret_cast<void*>(stack_pointer), stack.copy.size()};
+  stack.copy_begin = stack_pointer;
+  stack.copy_bytes = static_cast<std::size_t>(
+      std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(tid), &to, 1, &from, 1, 0), 0));
+}
+
+std::string OutsideUnwinder::chain_at(std::uint32_t image, std::uint32_t tid, std::uint64_t pc) {
   unwind::Frame frame{.pc = pc};
-  frame.registers[unwind::stack_register(frame.machine)] = stack_pointer;
+  frame.registers[unwind::stack_register(frame.machine)] = space_->stack.copy_begin;
   const std::span chain = space_->walk(image, tid, frame);
   // A return address that is in no known register reads as 0, like that of the outermost frame.
   if (chain.size() == 1) return truncated_at(pc);
@@ -79,6 +106,7 @@ std::string OutsideUnwinder::chain_of_call(std::uint32_t image, std::uint32_t ti
   unwind::Frame frame{.is_interrupted = false, .pc = place.return_address};
   frame.registers[unwind::stack_register(frame.machine)] = place.stack_pointer;
   frame.registers[unwind::frame_register(frame.machine)] = place.frame_pointer;
+  space_->stack.copy_bytes = 0;
   const std::span chain = space_->walk(image, tid, frame);
   if (!place.callee) return chain_text(chain);
   const auto callee = reinterpret_cast<std::uint64_t>(place.callee);

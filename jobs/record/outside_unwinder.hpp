@@ -14,8 +14,10 @@ class OutsideUnwinder {
   explicit OutsideUnwinder(const MappedCode& code);
   ~OutsideUnwinder();
 
-  /// The kernel tells only these two registers.
-  std::string chain_at(std::uint32_t image, std::uint32_t tid, std::uint64_t pc, std::uint64_t stack_pointer);
+  /// Quickly, before the thread can move on.
+  void copy_stack(std::uint32_t tid, std::uint64_t stack_pointer);
+  /// Of the stack that was just copied. The kernel tells no registers but these two.
+  std::string chain_at(std::uint32_t image, std::uint32_t tid, std::uint64_t pc);
   std::string chain_of_call(std::uint32_t image, std::uint32_t tid, const probe::WaitPlace& place);
   static std::string truncated_at(std::uint64_t pc);
 

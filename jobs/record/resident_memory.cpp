@@ -13,22 +13,35 @@
 namespace headroom::jobs {
 namespace {
 
-/// From a line such as "VmRSS:  1024 kB"; 0 without it.
-std::uint64_t bytes_after(const std::string& text, std::string_view label) {
+/// 0 if the text lacks the label.
+std::uint64_t number_after(const std::string& text, std::string_view label) {
   const std::size_t at = text.find(label);
-  return at == std::string::npos ? 0 : 1024 * std::strtoull(&text[at + label.size()], nullptr, 10);
+  return at == std::string::npos ? 0 : std::strtoull(&text[at + label.size()], nullptr, 10);
+}
+
+/// From a line such as "VmRSS:  1024 kB".
+std::uint64_t bytes_after(const std::string& text, std::string_view label) {
+  return 1024 * number_after(text, label);
 }
 
 std::uint64_t less_or_zero(std::uint64_t whole, std::uint64_t part) { return whole - std::min(whole, part); }
 
 struct ProcessMemory {
   pid_t pid = 0;
+  pid_t parent = 0;
   std::uint64_t resident = 0, peak = 0, shared = 0, of_files = 0, addresses = 0;
+
+  /// As a child has its parent's between vfork and exec. A forked child maps far fewer pages of files.
+  bool has_address_space_of(const ProcessMemory& other) const {
+    return pid == other.pid || ((parent == other.pid || other.parent == pid) &&
+                                addresses == other.addresses && of_files == other.of_files);
+  }
 };
 
 ProcessMemory memory_of(pid_t pid) {
   const std::string status = text_of("/proc/" + std::to_string(pid) + "/status");
   return {pid,
+          static_cast<pid_t>(number_after(status, "\nPPid:")),
           bytes_after(status, "\nVmRSS:"),
           bytes_after(status, "\nVmHWM:"),
           bytes_after(status, "\nRssShmem:"),
@@ -67,9 +80,7 @@ void MemoryGauge::look_at(std::span<const pid_t> processes, std::uint64_t probe_
   std::uint64_t bytes = less_or_zero(largest.resident, mapped_probe_bytes_);
   std::uint64_t new_peak_bytes = 0;
   for (const ProcessMemory& process : all) {
-    // Between vfork and exec, a child has its parent's very address space.
-    if (process.addresses != largest.addresses || process.of_files != largest.of_files)
-      bytes += private_bytes_of(process.pid);
+    if (!process.has_address_space_of(largest)) bytes += private_bytes_of(process.pid);
     if (process.peak <= process_peak_bytes_) continue;
     process_peak_bytes_ = process.peak;
     new_peak_bytes = less_or_zero(process.peak, std::min(process.shared, probe_bytes));

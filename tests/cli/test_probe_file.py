@@ -9,6 +9,10 @@ from harness import analyze, diagnostics, metrics, table
 from perf_data import MS, Recording
 
 BINS = {10: 50, 100: 60}  # of durations, by their upper edge in ms
+USE = {"read_bytes": 10, "write_bytes": 30, "reads": 1, "writes": 3, "calls": 6, "time_ns": 5 * MS}
+RESOURCES = {"format_version": 2, "counts_all_files": True,
+             "used_files": [{"path": "/data", "use": USE}, {"path": "[other files]", "use": USE}],
+             "memory": {"peak_bytes": 9_000_000, "step_ns": 500 * MS, "bytes_by_step": [9_000_000, 1]}}
 
 
 def durations(count, each_ms):
@@ -62,10 +66,19 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
     assert worker["wait_s"] is None
 
 
+def test_files_and_memory_came_with_version_2(program, tmp_path):
+    expected = {"peak_rss_mb": 9, "io_read_bytes": 20, "io_write_bytes": 60, "io_s": approx(0.01)}
+    assert not expected.keys() & metrics(analyze(tmp_path, write_run(program, tmp_path / "old"))).keys()
+    store = analyze(tmp_path, write_run(program, tmp_path / "run", **RESOURCES))
+    assert {name: metrics(store)[name] for name in expected} == expected
+    assert [(row["end_s"], row["largest_mb"]) for row in table(store, "memory")] == [(0.5, 9), (1, 1e-6)]
+
+
 @pytest.mark.parametrize("changes, code", [
     ({"unseen_threads": 3}, "unseen_threads"),
     ({"lost_sums": 1}, "regions_from_samples"),
     ({"format_version": 3}, "damaged_probe_file"),
+    ({"format_version": 2}, "damaged_probe_file"),
     ({"locations": []}, "damaged_probe_file"),
     ({"files": []}, "damaged_probe_file"),
     ({"pauses": [{"begin_ns": 5, "end_ns": 1}]}, "damaged_probe_file"),

@@ -128,7 +128,9 @@ def probed_run() -> None:
     durations = test_probe_file.durations(3, 2)
     test_probe_file.write_run(
         program, Path("run"), marked=[{**marked, "durations": durations}],
-        calls=[{"pid": 100, "kind": "wait", "function": "poll", "callers": [0], "durations": durations}],
+        **test_probe_file.RESOURCES,
+        calls=[{"pid": 100, "kind": kind, "function": "poll", "callers": [0], "durations": durations,
+                "bytes": 9} for kind in ("wait", "file_read")],
         intervals=[{**marked, "tid": 100, "span": {"begin_ns": 300 * MS, "end_ns": 400 * MS}}])
     recording = Recording(program).thread(103, 2, 1001).sample(3, "in_region", "libgomp.so.1", time_ms=500)
     recording.end(1000).write("run/rank0.data")

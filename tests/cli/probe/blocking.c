@@ -56,11 +56,17 @@ static pthread_t other;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_held;
 
-static void* send_late(void* unused) { return usleep(100000), (void*)write(ends[1], "x\n", 2); }
+// Not by sleeping: a helper that sleeps while the others wait for it counts as the thread that works.
+static void idle(double time) {
+  const int never = 0;
+  syscall(SYS_futex, &never, FUTEX_WAIT, 0, &(struct timespec){0, 1e9 * time});
+}
+
+static void* send_late(void* unused) { return idle(0.1), (void*)write(ends[1], "x\n", 2); }
 static void* hold(void* unused) {
   pthread_mutex_lock(&lock);
   sem_post(&is_held);
-  usleep(100000);
+  idle(0.1);
   return pthread_mutex_unlock(&lock), NULL;
 }
 static void start(void* (*routine)(void*)) { pthread_create(&other, NULL, routine, NULL); }
@@ -81,7 +87,7 @@ APART void read_socket(void) { recv(ends[0], &word, 2, 0); }
 APART void take_lock(void) { pthread_mutex_lock(&lock); }
 APART void join(void) { pthread_join(other, NULL); }
 APART void wait_for_child(void) {
-  if (fork() == 0) usleep(100000), _exit(0);
+  if (fork() == 0) idle(0.1), _exit(0);
   wait(NULL);
 }
 APART void call_futex(void) {
@@ -138,7 +144,7 @@ APART void raw_sleeps(void) {
 APART void* hold_stream(void* unused) {
   flockfile(stdout);
   sem_post(&is_held);
-  usleep(600000);
+  idle(0.6);
   return funlockfile(stdout), NULL;
 }
 APART void inner_lock(void) { fflush(stdout); }
