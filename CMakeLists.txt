@@ -52,8 +52,6 @@ add_executable(headroom-main pipeline/main.cpp ${command_sources})
 target_link_libraries(headroom-main PRIVATE headroom_pipeline headroom_jobs)
 target_link_options(headroom-main PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 add_dependencies(headroom headroom-main headroom-demo)
-# The recorder still reads samples and unwinds stacks with the analysis's code.
-target_link_libraries(headroom_recorder INTERFACE $<LINK_ONLY:headroom_io>)
 
 include(cmake/install.cmake)
 foreach(target IN ITEMS headroom_analysis headroom_io headroom_stages headroom_jobs headroom_pipeline headroom-main)

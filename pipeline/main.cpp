@@ -1,9 +1,11 @@
 // The large program, which `headroom` becomes for every command but `record`.
 
 #include "analysis/base/version.hpp"
+#include "io/binary/debug_search.hpp"
 #include "io/file/privacy.hpp"
 #include "io/file/stop_signals.hpp"
 #include "io/text/terminal.hpp"
+#include "jobs/record/archive.hpp"
 #include "jobs/record/launch.hpp"
 #include "pipeline/cli/command.hpp"
 #include "pipeline/parallel/ranks.hpp"
@@ -33,6 +35,11 @@ int run_command_line(const Texts& words) {
   const std::string& first = words.front();
   if (const std::string text = text_about_program(first); !text.empty()) {
     print_result(text);
+    return exit_status::success;
+  }
+  if (first == jobs::keep_debug_files_word && words.size() == 3) {
+    for (const auto& [suffix, file] : debug_files_by_suffix(with_debug_files(ElfImage(words[1]), words[2])))
+      jobs::keep_copy(file, words[1] + suffix);
     return exit_status::success;
   }
   const auto found = commands().find(first);

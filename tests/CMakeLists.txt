@@ -24,6 +24,16 @@ else()
   target_compile_options(headroom_fuzz PRIVATE -O0)
 endif()
 
+# For cli/test_arm.py. Without a build type the recorder is not optimised, which halves the time; the probe is.
+find_program(AARCH64_COMPILER aarch64-linux-gnu-g++)
+if(AARCH64_COMPILER AND NOT HEADROOM_FUZZ AND NOT CMAKE_PREFIX_PATH)
+  include(ExternalProject)
+  ExternalProject_Add(headroom-aarch64 SOURCE_DIR ${PROJECT_SOURCE_DIR} BINARY_DIR ${PROJECT_BINARY_DIR}/aarch64
+    CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/aarch64.cmake --log-level=ERROR -DHEADROOM_RECORDER_ONLY=ON
+               -DHEADROOM_WERROR=${HEADROOM_WERROR} -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON
+    BUILD_ALWAYS ON INSTALL_COMMAND "")
+endif()
+
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(path IN LISTS cli_tests)
   get_filename_component(name ${path} NAME_WE)

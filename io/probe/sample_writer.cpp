@@ -4,13 +4,16 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+#ifndef HEADROOM_WITHOUT_ZSTD
 #include <zstd.h>
+#endif
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "analysis/base/error.hpp"
 #include "io/perf/record_stream.hpp"
@@ -89,10 +92,8 @@ SampleWriter::SampleWriter(const std::filesystem::path& path, const SampleFormat
     : path_(path),
       format_(format),
       file_(path, std::ios::binary),
-      compressor_(ZSTD_createCCtx(), &ZSTD_freeCCtx),
       clock_feature_(fields(U32{1}, U32{CLOCK_MONOTONIC}, nanoseconds(std::chrono::system_clock::now()),
                             nanoseconds(std::chrono::steady_clock::now()))) {
-  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
   std::string ids, attributes, names;
   for (U64 id = 1; id <= event_count; ++id) {
     attributes += attribute_of(id, format) + fields(header_bytes + ids.size(), sizeof id);
@@ -133,16 +134,23 @@ void SampleWriter::add_record(U32 type, U16 misc, const std::string& body) {
 void SampleWriter::flush() {
   const std::scoped_lock lock(mutex_);
   if (pending_.empty()) return;
+#ifndef HEADROOM_WITHOUT_ZSTD
+  if (!compressor_) {
+    compressor_.reset(ZSTD_createCCtx(), &ZSTD_freeCCtx);
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
+  }
   std::string packed(ZSTD_compressBound(pending_.size()), '\0');
   ZSTD_inBuffer input{pending_.data(), pending_.size(), 0};
   ZSTD_outBuffer output{packed.data(), packed.size(), 0};
   if (ZSTD_compressStream2(compressor_.get(), &output, &input, ZSTD_e_flush) != 0)
     throw InputError("cannot compress the samples for {}", path_.string());
-  pending_.clear();
   packed.resize(output.pos);
   const std::size_t size = sizeof(perf_event_header) + packed.size();
-  write(fields(U32{perf::compressed_record}, U16{0}, static_cast<U16>(size)) + packed);
-  data_bytes_ += size;
+  pending_ = fields(U32{perf::compressed_record}, U16{0}, static_cast<U16>(size)) + packed;
+#endif
+  const std::string records = std::exchange(pending_, {});
+  write(records);
+  data_bytes_ += records.size();
 }
 
 void SampleWriter::add_exec(const Origin& origin, std::string_view name) {

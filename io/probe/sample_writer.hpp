@@ -68,7 +68,7 @@ class SampleWriter {
   std::filesystem::path path_;
   SampleFormat format_;
   std::ofstream file_;
-  std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> compressor_;
+  std::shared_ptr<ZSTD_CCtx_s> compressor_;
   std::string pending_;
   std::string clock_feature_;
   std::uint64_t data_bytes_ = 0;

@@ -14,6 +14,7 @@
 namespace headroom {
 
 HEADROOM_JSON_STRUCT(AccessCosts, working_set_bytes, read_ns, copy_ns, random_ns)
+HEADROOM_JSON_STRUCT(HardwareCounts, cycles, instructions)
 HEADROOM_JSON_STRUCT(Calibration, threads, clock_ghz, add_cycles, cache_bytes, costs)
 
 }  // namespace headroom
@@ -103,6 +104,7 @@ SideFile read_side_file(const std::filesystem::path& path) {
     if (int status = 0; read_json_key_if_there(json, "exit_status", status)) side_file.exit_status = status;
     if (Calibration calibration; read_json_key_if_there(json, "calibration", calibration))
       side_file.calibration = std::move(calibration);
+    if (HardwareCounts counts; read_json_key_if_there(json, "counts", counts)) side_file.counts = counts;
     read_json_key_if_there(json, "got_sigterm", side_file.got_sigterm);
     return side_file;
   } catch (const JsonError& error) {
@@ -115,6 +117,7 @@ void write_side_file(const std::filesystem::path& path, const SideFile& side_fil
   json["format_version"] = format_version;
   if (side_file.exit_status) json["exit_status"] = *side_file.exit_status;
   if (side_file.got_sigterm) json["got_sigterm"] = true;
+  if (side_file.counts) json["counts"] = *side_file.counts;
   if (side_file.calibration) json["calibration"] = *side_file.calibration;
   write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

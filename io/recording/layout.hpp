@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/model/calibration.hpp"
+#include "analysis/model/hardware_counts.hpp"
 
 // The folder that `record` writes for one launch:
 //   .launch                 which launch the folder belongs to
@@ -21,8 +22,8 @@
 
 namespace headroom::recording {
 
-inline constexpr int format_version = 1;
-/// In the summary of a rank that the probe's timers sampled.
+inline constexpr int format_version = 2;
+/// In version 1, in the summary of a rank that the probe's timers sampled.
 inline constexpr const char* why_no_perf_key = "why_no_perf";
 
 /// What perf.data does not say about one rank.
@@ -37,6 +38,7 @@ struct SideFile {
   std::optional<int> exit_status;  ///< none while the program runs, and after the recorder was killed
   bool got_sigterm = false;
   std::map<std::string, std::string> summary;  ///< rows of the experiment summary, by key
+  std::optional<HardwareCounts> counts;        ///< where the CPU has counters
   std::optional<Calibration> calibration;      ///< from one rank of each node
 };
 

@@ -1,12 +1,16 @@
 #include "jobs/doctor/doctor.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
+#include "jobs/record/hardware_counters.hpp"
+#include "jobs/record/perf_events.hpp"
 #include "jobs/record/probe_memory.hpp"
-#include "jobs/record/sampler.hpp"
 #include "jobs/record/sampling_plan.hpp"
 #include "jobs/study/launcher.hpp"
 #include "jobs/study/study.hpp"
@@ -44,76 +48,50 @@ Checkup examine_probe() {
   try {
     const ProbeMemory memory;
     return {"probe", Health::ok,
-            "OpenMP regions, waits and tasks can be timed, and timers can stand in for perf"};
+            "threads can be sampled, and OpenMP regions, waits and tasks timed"};
   } catch (const InputError& error) {
     return {"probe", Health::limited, fmt::format("it cannot be used: {}", error.what()),
             "Move or copy the whole of an installation, not bin/headroom alone; and lift any limit named"};
   }
 }
 
-void try_sampling() {
-  std::string folder = fs::temp_directory_path() / "headroom-doctor-XXXXXX";
-  if (!::mkdtemp(folder.data()))
-    throw InputError("{} cannot be made. Set TMPDIR to a folder of yours", folder);
-  const auto remove = [](const std::string* path) {
-    std::error_code ignored;
-    fs::remove_all(*path, ignored);
-  };
-  const std::unique_ptr<const std::string, decltype(remove)> removal(&folder, remove);
-  const Child idler({"sleep", "60"}, [] {});
-  Sampler sampler(
-      {.process = idler.pid(), .output = folder + "/perf.data", .frequency_hz = default_frequency_hz});
-  if (const std::string failure = sampler.stop(); !failure.empty())
-    throw InputError("perf fails here. It ended with {}", failure);
+/// `without_them` is how bad it is to do without.
+Checkup examine_perf_events(Health without_them) {
+  try {
+    check_perf_events_are_allowed();
+    return {"perf events", Health::ok, "this user may sample programs that take no probe, and attach to them"};
+  } catch (const InputError& error) {
+    Checkup checkup = refused("perf events", without_them, error.what());
+    if (without_them == Health::limited) checkup.finding += ", so only programs that take the probe are sampled";
+    return checkup;
+  }
 }
 
-/// `without_perf` is how bad it is to do without.
-std::vector<Checkup> examine_perf(Health without_perf) {
-  const std::string paranoid = text_of("/proc/sys/kernel/perf_event_paranoid");
-  const std::string setting = "kernel.perf_event_paranoid is " + (paranoid.empty() ? "missing" : paranoid);
-  const fs::path program = find_program("perf");
-  Checkup perf{"perf", Health::ok,
-               program.empty() ? "" : std::string(trimmed(program.string() + " " + perf_version()))};
-  Checkup permissions{"permissions", Health::ok, setting + ", and this user may sample"};
-  Checkup* at_fault = program.empty() ? &perf : &permissions;
-  try {
-    check_sampling_is_possible(default_frequency_hz);
-    at_fault = &perf;
-    try_sampling();
-  } catch (const InputError& error) {
-    *at_fault = refused(at_fault->subject, without_perf, error.what());
-    if (without_perf == Health::limited) at_fault->finding += ", so 'record' samples with CPU timers";
-  }
-  if (program.empty())
-    permissions = {"permissions", Health::absent,
-                   "not tried without perf, which needs 2 or less; " + setting};
-  return {perf, permissions};
+Checkup examine_counters() {
+  if (HardwareCounters(::getpid()).are_open()) return {"counters", Health::ok, "cycles and instructions are counted"};
+  return {"counters", Health::absent,
+          "this user has no hardware counters here, so cycles and instructions are not counted"};
 }
 
 Checkup examine_locked_memory(int ranks) {
-  const LockedMemory memory = locked_memory();
-  const auto suffices = [&](std::int64_t process_bytes) {
-    LockedMemory raised = memory;
-    raised.process_bytes = process_bytes;
-    return stack_bytes(ring_buffer_pages(raised, ranks) * memory.page_bytes) >= full_stack_bytes;
-  };
-  const auto finding = [&](const char* verdict) {
-    return fmt::format("{} kB a process is {} for perf's call stacks with {} ranks on {} CPUs",
-                       memory.process_bytes / 1024, verdict, ranks, memory.cpus);
-  };
-  if (suffices(memory.process_bytes)) return {"locked memory", Health::ok, finding("enough")};
-  Checkup checkup{
-      "locked memory", Health::limited, finding("too little"),
-      "No limit is enough for so many; record with --sampler timers, or with fewer ranks on a node"};
-  for (std::int64_t kilobytes = 64; kilobytes <= 1 << 21; kilobytes *= 2) {
-    if (!suffices(kilobytes * 1024)) continue;
-    checkup.remedy = fmt::format(
-        "Run 'ulimit -l {}' before the launcher. If that is refused, ask for a higher memlock in "
-        "/etc/security/limits.conf, or LimitMEMLOCK in slurmd's service",
-        kilobytes);
-    break;
-  }
-  return checkup;
+  const auto page_bytes = static_cast<std::size_t>(::getpagesize());
+  const BufferPlan plan = plan_buffers(ranks, 1, page_bytes);
+  const auto rank_kib = static_cast<std::int64_t>((plan.news_bytes + plan.sample_bytes + 2 * page_bytes) / 1024);
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  const auto own_kib = static_cast<std::int64_t>(limit.rlim_cur / 1024);
+  // The processes of a user first spend a shared allowance, and then each its own.
+  const std::int64_t shared_kib = leading_number(text_of("/proc/sys/kernel/perf_event_mlock_kb")).value_or(0) *
+                                  ::sysconf(_SC_NPROCESSORS_ONLN);
+  const bool suffices = rank_kib <= own_kib + std::max<std::int64_t>(shared_kib - (ranks - 1) * rank_kib, 0);
+  const std::string finding =
+      fmt::format("with perf events, each of {} ranks locks {} kB, {}", ranks, rank_kib,
+                  suffices ? "which is allowed" : "or else has shorter stacks or none; timers lock nothing");
+  if (suffices) return {"locked memory", Health::ok, finding};
+  return {"locked memory", Health::limited, finding,
+          fmt::format("Run 'ulimit -l {}' before the launcher. If that is refused, ask for a higher memlock in "
+                      "/etc/security/limits.conf, or LimitMEMLOCK in slurmd's service",
+                      rank_kib)};
 }
 
 Checkup examine_mpi() {
@@ -170,10 +148,12 @@ std::vector<Checkup> examine_node(std::int64_t ranks_on_node) {
   if (ranks_on_node > most_ranks)
     throw InputError("--ranks counts those of one node: at most {}", most_ranks);
   const Checkup probe = examine_probe();
-  std::vector<Checkup> checkups = examine_perf(probe.health == Health::ok ? Health::limited : Health::broken);
-  checkups.insert(checkups.end(), {examine_locked_memory(static_cast<int>(ranks_on_node)), probe,
-                                   examine_mpi(), examine_slurm()});
-  return checkups;
+  return {probe,
+          examine_perf_events(probe.health == Health::ok ? Health::limited : Health::broken),
+          examine_counters(),
+          examine_locked_memory(static_cast<int>(ranks_on_node)),
+          examine_mpi(),
+          examine_slurm()};
 }
 
 }  // namespace headroom::jobs

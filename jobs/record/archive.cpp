@@ -3,22 +3,26 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
-#include "io/binary/debug_search.hpp"
-#include "io/binary/elf_file.hpp"
 #include "io/file/input_file.hpp"
 #include "io/file/pending_file.hpp"
-#include "io/perf/sampled_binaries.hpp"
+#include "io/recording/elf_headers.hpp"
 #include "io/recording/layout.hpp"
+#include "jobs/system/installation.hpp"
+#include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {
 
 namespace fs = std::filesystem;
+using recording::ElfHeaders;
+
+constexpr const char* system_debug_folder = "/usr/lib/debug";
 
 /// Whether another rank has made a copy as private as `copy`, and so has told the user.
 bool has_equally_private_copy(const fs::path& copy) {
@@ -55,16 +59,40 @@ bool copy_build(const fs::path& source, const fs::path& target, const std::strin
   return copy_once(source, target, [&] { return build_id_of(source) == build_id; });
 }
 
+bool holds_dwarf(const ElfHeaders& elf) {
+  return elf.section(".debug_info").size + elf.section(".zdebug_info").size > 0;
+}
+
+/// To a supplement or to split DWARF.
+bool may_refer_to_other_files(const ElfHeaders& elf) {
+  if (elf.section(".gnu_debugaltlink").size + elf.section(".debug_sup").size + elf.section(".zdebug_addr").size > 0)
+    return true;
+  const ElfHeaders::Part names = elf.section(".debug_str");
+  return elf.section(".debug_addr").size > 0 &&
+         (names.is_compressed || names.size == 0 || contains(elf.bytes_of(names), ".dwo"));
+}
+
+/// Whether any file lies where the separate debug file of a binary is looked for.
+bool may_have_debug_file(const ElfHeaders& elf, const fs::path& original) {
+  std::error_code ignored;
+  if (fs::exists(original.string() + ".debug", ignored)) return true;
+  const std::string link = elf.bytes_of(elf.section(".gnu_debuglink"));
+  const fs::path name = fs::path(link.substr(0, link.find('\0'))).filename();
+  const fs::path folder = original.parent_path();
+  return !name.empty() &&
+         std::ranges::any_of(std::array{folder, folder / ".debug", system_debug_folder / folder.relative_path()},
+                             [&](const fs::path& place) { return fs::exists(place / name, ignored); });
+}
+
 }  // namespace
 
 std::optional<std::string> build_id_of(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
-  try {
-    return ElfFile(path).build_id();
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+  const std::optional<ElfHeaders> elf = ElfHeaders::at(path);
+  return elf ? std::optional(elf->build_id()) : std::nullopt;
+}
+
+void keep_copy(const fs::path& source, const fs::path& target) {
+  copy_once(source, target, [] { return true; });
 }
 
 Archive::Archive(fs::path folder, Notify notify)
@@ -90,21 +118,43 @@ void Archive::hold_mapped_files(pid_t process) {
 }
 
 void Archive::hold(const std::string& path) {
-  constexpr std::size_t most_open_files = 512;  // half of the usual `ulimit -n`
-  if (held_by_path_.contains(path) || held_by_path_.size() >= most_open_files) return;
-  if (const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); number >= 0) {
-    held_by_path_.emplace(path, Descriptor(number));
-  }
+  if (held_by_path_.contains(path)) return;
+  const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (number < 0) return;
+  Descriptor file(number);
+  // Sampling and copying need descriptors too. A file that is not held is copied from its path.
+  if (number < std::min<std::int64_t>(open_file_limit() / 2, 512)) held_by_path_.emplace(path, std::move(file));
 }
 
-void Archive::add_sampled_binaries(const fs::path& perf_data, const std::vector<MappedFile>& more) const {
+void Archive::add_binaries(const std::vector<MappedFile>& files) const {
   std::set<std::pair<std::string, std::string>> binaries;
-  for (const SampledBinary& binary : sampled_binaries(perf_data))
-    binaries.emplace(binary.path, binary.build_id);
-  for (const MappedFile& binary : more) binaries.emplace(binary.path, binary.build_id);
+  for (const MappedFile& binary : files) binaries.emplace(binary.path, binary.build_id);
   for (const auto& [path, build_id] : binaries) {
     const bool is_file = !build_id.empty() || held_by_path_.contains(path) || build_id_of(path);
     if (path.starts_with('/') && is_file) add(path, build_id);
+  }
+}
+
+// Most binaries have their debug information within, or in a debug package, or none. Only the others are
+// worth starting the large program, which reads DWARF.
+void Archive::add_debug_files(const fs::path& copy, const std::string& original) const {
+  std::optional<ElfHeaders> elf = ElfHeaders::at(copy);
+  if (!elf) return;
+  bool needs_search = false;
+  if (!holds_dwarf(*elf) || elf->section(".symtab").size == 0) {
+    const std::string id = elf->build_id();
+    const fs::path packaged =
+        id.size() > 2 ? fmt::format("{}/.build-id/{}/{}.debug", system_debug_folder, id.substr(0, 2), id.substr(2)) : "";
+    const bool is_packaged = !packaged.empty() && copy_build(packaged, copy.string() + ".debug", id);
+    needs_search = !is_packaged && may_have_debug_file(*elf, original);
+    if (is_packaged && !holds_dwarf(*elf)) elf = ElfHeaders::at(packaged);
+  }
+  if (!needs_search && !(elf && holds_dwarf(*elf) && may_refer_to_other_files(*elf))) return;
+  try {
+    const Texts command{installed_file(main_program_name), std::string(keep_debug_files_word), copy, original};
+    if (Child(command, [] {}).wait().status != 0) throw InputError("{} failed", main_program_name);
+  } catch (const InputError& error) {
+    notify_(fmt::format("warning: the recording may lack debug files of {}: {}", original, error.what()));
   }
 }
 
@@ -120,10 +170,7 @@ void Archive::add(const std::string& path, const std::string& build_id) const {
                       [&] { return build_id_of(source) && fs::last_write_time(source) <= start_; })
           : copy_build(source, target, build_id) || copy_build(path, target, build_id);
   // While another rank is copying the binary, it is not there yet, and that rank will do this.
-  if (fs::exists(target)) {
-    for (const auto& [suffix, file] : debug_files_by_suffix(with_debug_files(ElfImage(target), path)))
-      copy_once(file, target.string() + suffix, [] { return true; });
-  }
+  if (fs::exists(target)) add_debug_files(target, path);
   if (!is_kept) {
     notify_(
         fmt::format("warning: {} was changed or removed during the run, so the recording has no copy of it. "

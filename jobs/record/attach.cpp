@@ -6,7 +6,6 @@
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
-#include "jobs/record/sampler.hpp"
 #include "jobs/system/node.hpp"
 #include "jobs/system/text.hpp"
 
@@ -23,6 +22,13 @@ bool has_name(pid_t process, const std::string& name) {
   const Texts command = command_line_of(process);
   return text_of(fmt::format("/proc/{}/comm", process)) == name ||
          (!command.empty() && (command[0] == name || std::filesystem::path(command[0]).filename() == name));
+}
+
+sigset_t ending_signals() {
+  sigset_t signals{};
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  return signals;
 }
 
 }  // namespace
@@ -58,6 +64,7 @@ std::string affinity_of(pid_t process) {
 }
 
 void check_may_sample(pid_t process) {
+  check_perf_events_are_allowed();
   const int cause = refusal_to_sample(process);
   if (cause == 0) return;
   if (process == all_processes) {
@@ -71,11 +78,13 @@ void check_may_sample(pid_t process) {
                    process, std::strerror(cause));
 }
 
-void wait_for_end(pid_t process, std::optional<std::int64_t> duration_s, const Notify& notify) {
-  sigset_t signals{};
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+void block_ending_signals() {
+  const sigset_t signals = ending_signals();
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+}
+
+void wait_for_end(pid_t process, std::optional<std::int64_t> duration_s, const Notify& notify) {
+  const sigset_t signals = ending_signals();
   notify(fmt::format("recording {}{}; Ctrl-C ends the recording",
                      process == all_processes ? "all of " + host_name() : fmt::format("process {}", process),
                      duration_s ? fmt::format(" for {} s", *duration_s) : " until it ends"));

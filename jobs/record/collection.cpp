@@ -1,10 +1,16 @@
 #include "jobs/record/collection.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/pending_file.hpp"
-#include "jobs/record/passive_waiting.hpp"
+#include "io/recording/elf_headers.hpp"
+#include "io/text/number_ranges.hpp"
 #include "jobs/record/sampling_pace.hpp"
-#include "jobs/record/sampling_plan.hpp"
+#include "jobs/system/node.hpp"
 
 namespace headroom::jobs {
 namespace {
@@ -21,11 +27,23 @@ std::string refusal_of(const std::function<void()>& work) {
   }
 }
 
+bool is_static_program(const std::string& name) {
+  const auto elf = recording::ElfHeaders::at(find_program(name));
+  return elf && elf->is_static();
+}
+
+/// What OpenMP is told, or else the rank's share of the CPUs.
+std::int64_t expected_threads(const Launch& launch) {
+  const std::int64_t cpus = std::min<std::int64_t>(std::ssize(cpus_of_list(affinity())),
+                                                   ::sysconf(_SC_NPROCESSORS_ONLN) / launch.ranks_on_node);
+  return std::max<std::int64_t>(leading_number(environment_value("OMP_NUM_THREADS")).value_or(cpus), 1);
+}
+
 }  // namespace
 
 void check_recording_is_possible(std::int64_t frequency_hz) {
   check_frequency(frequency_hz);
-  if (!refusal_of([] { ProbeMemory(); }).empty()) check_sampling_is_possible(frequency_hz);
+  if (!refusal_of([] { ProbeMemory(); }).empty()) check_perf_events_are_allowed();
 }
 
 Collection::Collection(const RecordRequest& request, const Launch& launch, Notify notify)
@@ -44,50 +62,40 @@ void Collection::warn_once(std::string_view message) const {
   if (launch_.rank == 0) notify_(message);
 }
 
-std::string Collection::try_perf(const fs::path& output) {
-  if (request_.sampler == SamplerChoice::timers) return "--sampler timers was given";
-  if (memory_ && request_.sampler == SamplerChoice::any) return "the timers are the default";
-  const std::string refusal = refusal_of([&] {
-    check_sampling_is_possible(request_.frequency_hz);
-    perf_.emplace(
-        SamplerSettings{.process = program_,
-                        .output = output,
-                        .frequency_hz = request_.frequency_hz,
-                        .ranks_on_node = launch_.ranks_on_node,
-                        .records_switches = request_.command_is_running || !ThreadCounters::are_offered(),
-                        .needs_stacks = false,
-                        .data_limit_mb = request_.data_limit_mb});
-  });
-  if (!refusal.empty()) throw InputError("{}", refusal);
-  return refusal;
+void Collection::choose_samplers() {
+  using Scope = EventSampler::Scope;
+  const bool is_free = request_.sampler == SamplerChoice::any;
+  // A static program that cannot be sampled may still start one that takes the probe.
+  uses_timers_ = request_.sampler == SamplerChoice::timers ||
+                 (is_free && memory_ && (!is_static_program(request_.command.front()) || refusal_to_sample() != 0));
+  if (uses_timers_) memory_->control().timers = safe_timer_clock();
+  if (request_.sampler == SamplerChoice::timers) return;
+  if (!uses_timers_) check_perf_events_are_allowed();
+  const Scope scope = uses_timers_                  ? Scope::unprobed
+                      : program_ == all_processes   ? Scope::whole_node
+                      : request_.command_is_running ? Scope::running_process
+                                                    : Scope::held_program;
+  const BufferPlan buffers =
+      plan_buffers(launch_.ranks_on_node, expected_threads(launch_), static_cast<std::size_t>(::getpagesize()));
+  events_.emplace(EventSampler::Settings{scope, program_, request_.frequency_hz, buffers}, *samples_);
 }
 
-void Collection::use_timers(const fs::path& output) {
-  constexpr std::int64_t second_ns = 1'000'000'000;
-  probe::Control& control = memory_->control();
-  control.sample_period_ns = static_cast<std::uint64_t>(second_ns / request_.frequency_hz);
-  control.timers = safe_timer_clock();
-  timer_samples_.emplace(output,
-                         probe::SampleFormat{control.sample_period_ns, probe::register_mask,
-                                             static_cast<std::uint64_t>(request_.data_limit_mb) * 1'000'000});
-}
-
-void Collection::attach(pid_t held_program) {
-  program_ = held_program;
+void Collection::attach(pid_t program) {
+  program_ = program;
+  raise_open_file_limit();  // only now, so that the program keeps its own
   PendingFile data(recording::data_path(request_.folder, launch_.rank));
-  // Stack samples are copies of the program's memory.
+  // Samples hold registers, and so some of the program's data.
   fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
-  // perf does not say why it cannot write.
-  data.append("\n");
-  fs::resize_file(data.temporary_path(), 0);
-  why_no_perf_ = try_perf(fs::absolute(data.temporary_path()));
-  if (!perf_) use_timers(data.temporary_path());
+  const auto period_ns = static_cast<std::uint64_t>(1'000'000'000 / request_.frequency_hz);
+  const auto limit_mb = std::min<std::int64_t>(request_.data_limit_mb, std::int64_t{1} << 40);
+  samples_.emplace(data.temporary_path(),
+                   probe::SampleFormat{period_ns, probe::register_mask, static_cast<std::uint64_t>(limit_mb) * 1'000'000});
+  if (memory_) memory_->control().sample_period_ns = period_ns;
+  choose_samplers();
   claim_folder(request_.folder, launch_);
   if (!data.commit_if_new()) throw_folder_in_use(request_.folder, launch_);
+  if (request_.counts && !request_.command_is_running) counters_.emplace(program);
 
-  if (perf_ && !perf_->records_stacks())
-    warn_once(
-        "warning: too little locked memory for call stacks, so callers will be unknown. Raise 'ulimit -l'");
   if (!memory_ && request_.uses_probe) {
     warn_once(
         fmt::format("warning: OpenMP regions, waits and tasks will not be timed, as the probe cannot be "
@@ -96,32 +104,35 @@ void Collection::attach(pid_t held_program) {
   }
 }
 
-void Collection::describe(recording::SideFile& side_file) const {
-  side_file.summary["sampler"] = perf_ ? "perf" : "CPU timers";
-  if (const std::string version = perf_ ? perf_version() : ""; !version.empty())
-    side_file.summary["perf_version"] = version;
-}
-
 void Collection::start() {
-  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, timer_samples_ ? &*timer_samples_ : nullptr);
+  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_);
+  if (events_) events_->start();
 }
 
 std::vector<MappedFile> Collection::stop() {
-  const std::string failure = perf_ ? perf_->stop() : "";
-  const probe::ProbeFile file = watcher_ ? watcher_->finish() : probe::ProbeFile();
-  if (watcher_) probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
-  if (!failure.empty()) throw InputError("perf failed on rank {} with {}", launch_.rank, failure);
-  if (!perf_ && file.probed_processes == 0) {
+  EventSampler::Outcome sampled = events_ ? events_->finish() : EventSampler::Outcome();
+  events_.reset();
+  has_used_events_ = sampled.has_followed_any;
+  const probe::ProbeFile file = watcher_->finish();
+  samples_->finish();
+  keep_perf_maps(request_.folder, samples_->sampled_processes(), file_time_at_start_);
+  probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
+  for (const std::string& warning : sampled.warnings) warn_once("warning: " + warning);
+  if (uses_timers_ && file.probed_processes == 0 && !has_used_events_ && sampled.warnings.empty()) {
     warn_once(
         "warning: there are no samples: the timers need a program that is linked dynamically, is not "
         "setuid, and keeps LD_PRELOAD");
   }
-  if (perf_ && request_.sampler == SamplerChoice::any && has_switched_often(file.threads)) {
-    warn_once(
-        "note: the threads blocked so often that perf may have slowed them by over 3%; '--sampler timers' "
-        "would not");
-  }
-  return file.files;
+  std::vector<MappedFile> binaries = std::move(sampled.sampled_files);
+  binaries.insert(binaries.end(), watcher_->files().begin(), watcher_->files().end());
+  return binaries;
+}
+
+void Collection::describe(recording::SideFile& side_file) const {
+  side_file.summary["sampler"] = !uses_timers_     ? "perf"
+                                 : has_used_events_ ? "CPU timers, and perf for programs without the probe"
+                                                    : "CPU timers";
+  if (counters_) side_file.counts = counters_->read();
 }
 
 }  // namespace headroom::jobs

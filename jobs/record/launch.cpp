@@ -103,10 +103,22 @@ bool has_finished_rank(const fs::path& folder) {
   return fs::exists(recording::probe_file_path(folder, 0), ignored);
 }
 
+/// Where the launcher's own variable does not tell, as under srun's pmi2 and cray_shasta; 0 if none does.
+int ranks_on_node_by_others(int ranks) {
+  for (const char* name : {"PMI_LOCAL_SIZE", "PALS_LOCAL_SIZE"}) {
+    if (const int count = environment_number(name); count > 0) return count;
+  }
+  if (ranks == environment_number("SLURM_STEP_NUM_TASKS", -1))
+    return most_ranks_on_a_node(environment_value("SLURM_STEP_TASKS_PER_NODE"));
+  const int nodes = environment_number("FLUX_JOB_NNODES");
+  return nodes > 0 && ranks == environment_number("FLUX_JOB_SIZE") ? (ranks - 1) / nodes + 1 : 0;
+}
+
 Launch launch_from(const LauncherVariables& variables, int ranks) {
   int on_node = most_ranks_on_a_node(environment_value(variables.ranks_on_node));
   const bool is_told = on_node > 0;
-  if (!is_told) on_node = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+  if (!is_told) on_node = ranks_on_node_by_others(ranks);
+  if (on_node <= 0) on_node = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
   if (!is_told && ranks > 0) on_node = std::min(ranks, on_node);
   return {.rank = environment_number(variables.rank),
           .ranks = ranks,

@@ -12,22 +12,10 @@
 #include "analysis/base/text.hpp"
 #include "io/probe/probe_file.hpp"
 #include "jobs/record/tick_length.hpp"
+#include "jobs/system/installation.hpp"
 
 namespace headroom::jobs {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Beside the program in a build tree, else where it is installed.
-fs::path find_probe_library() {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  for (const char* place : {".", "../lib/headroom", "../lib64/headroom"}) {
-    const fs::path library = (folder / place / probe::library_name).lexically_normal();
-    if (::access(library.c_str(), R_OK) == 0) return library;
-  }
-  throw InputError("{} is neither in {} nor in ../lib/headroom from there", probe::library_name,
-                   folder.string());
-}
 
 rlim_t limit_on(int resource) {
   rlimit limit{};
@@ -70,7 +58,7 @@ std::string copy_from_queue(const probe::Channel& channel, std::uint64_t positio
 }  // namespace
 
 ProbeMemory::ProbeMemory()
-    : library_(find_probe_library()),
+    : library_(installed_file(probe::library_name)),
       library_file_(::open(library_.c_str(), O_RDONLY | O_CLOEXEC)),
       file_(::memfd_create(std::string(probe::memory_name).c_str(), MFD_CLOEXEC)),
       channel_count_(channel_count()) {

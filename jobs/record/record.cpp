@@ -30,7 +30,7 @@ namespace fs = std::filesystem;
 /// A shorter run has too few samples for an estimate.
 constexpr double least_calibrated_cpu_s = 0.05;
 
-/// The program's process, held before its exec until perf has attached. It does not outlive us.
+/// The program's process, held before its exec until all that measures it is ready. It does not outlive us.
 class HeldProgram {
  public:
   HeldProgram(const Texts& command, const std::map<std::string, std::string>& environment,
@@ -122,7 +122,6 @@ void record_running(RecordRequest request, pid_t process, std::optional<std::int
                     const Notify& notify) {
   const Launch launch = current_launch(request.rank_variable);
   refuse_used_folder(request.folder, launch);
-  check_sampling_is_possible(request.frequency_hz);
   check_may_sample(process);
   request.command = process == all_processes ? Texts{"[system-wide]"} : command_line_of(process);
   recording::SideFile side_file = describe(request, launch);
@@ -133,7 +132,9 @@ void record_running(RecordRequest request, pid_t process, std::optional<std::int
   request.uses_probe = false;
   request.sampler = SamplerChoice::perf;
   Collection collection(request, launch, notify);
+  block_ending_signals();
   collection.attach(process);
+  collection.start();
   collection.describe(side_file);
   Archive archive(request.folder, notify);
   archive.hold_mapped_files(process);
@@ -141,12 +142,11 @@ void record_running(RecordRequest request, pid_t process, std::optional<std::int
   recording::write_side_file(side_path, side_file);
 
   wait_for_end(process, duration_s, notify);
-  collection.stop();
+  const std::vector<MappedFile> binaries = collection.stop();
   side_file.exit_status = 0;
   if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
   recording::write_side_file(side_path, side_file);
-  warn_on_failure(notify,
-                  [&] { archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank)); });
+  warn_on_failure(notify, [&] { archive.add_binaries(binaries); });
 }
 
 Ending record(const RecordRequest& request, const Notify& notify) {
@@ -184,19 +184,18 @@ Ending record(const RecordRequest& request, const Notify& notify) {
   if (is_stopped && launch.rank == 0)
     notify("warning: the program was sent SIGTERM; the recording ends where the program did");
 
-  std::vector<MappedFile> probed_binaries;
+  std::vector<MappedFile> binaries;
   warn_on_failure(notify, [&] {
     // Without an exit status in the side file, the analysis knows that the samples stop early.
-    probed_binaries = collection.stop();
+    binaries = collection.stop();
+    collection.describe(side_file);
     // A program that writes a checkpoint may exit with 0, but must not pass for one that has become faster.
     side_file.exit_status = is_stopped && ending.status == 0 ? signal_status_base + SIGTERM : ending.status;
     side_file.got_sigterm = is_stopped;
     if (collection.reached_data_limit()) note_data_limit(request, side_file, notify);
     recording::write_side_file(side_path, side_file);
   });
-  warn_on_failure(notify, [&] {
-    archive.add_sampled_binaries(recording::data_path(request.folder, launch.rank), probed_binaries);
-  });
+  warn_on_failure(notify, [&] { archive.add_binaries(binaries); });
   warn_on_failure(notify, [&] {
     const std::optional<NodeLoad> load = roster ? roster->leave(elapsed.count()) : std::nullopt;
     if (!request.calibrates || !load || load->cpu_s < least_calibrated_cpu_s) return;

@@ -10,7 +10,7 @@
 
 namespace headroom::jobs {
 
-/// `any` is perf where it may record with call stacks and costs little, and else the probe's CPU timers.
+/// `any` is the probe's CPU timers, and perf events for the programs that take no probe.
 enum class SamplerChoice { any, perf, timers };
 
 struct RecordRequest {
@@ -19,9 +19,10 @@ struct RecordRequest {
   std::int64_t frequency_hz = 0;
   std::map<std::string, std::string> labels;  ///< the user's rows of the experiment summary
   bool calibrates = true;
+  bool counts = true;  ///< cycles and instructions
   bool uses_probe = true;
   SamplerChoice sampler = SamplerChoice::any;
-  std::int64_t data_limit_mb = 0;  ///< of perf's file; 0 for none
+  std::int64_t data_limit_mb = 0;  ///< of the samples' file; 0 for none
   std::string rank_variable;       ///< of a launcher that we do not know
   bool command_is_running = false;
 };

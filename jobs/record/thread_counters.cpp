@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "analysis/base/text.hpp"
 #include "jobs/probe/shared_memory.hpp"
@@ -21,16 +22,9 @@ std::uint64_t count_in(std::string_view text) {
 
 }  // namespace
 
-// The file holds the time on a CPU, the time waiting for one, and the number of turns; else zeros.
-bool ThreadCounters::are_offered() {
-  const std::string own = text_of("/proc/self/schedstat");
-  return !own.empty() && own != "0 0 0";
-}
-
 ThreadCounters::ThreadCounters(pid_t program) {
   look_at(program);
-  if (!by_ids_.empty()) before_start_ = by_ids_.begin()->second;
-  by_ids_.clear();
+  before_start_ = std::exchange(by_ids_, {});
 }
 
 std::vector<pid_t> ThreadCounters::look_at(pid_t process) {
@@ -56,16 +50,17 @@ std::vector<pid_t> ThreadCounters::look_at(pid_t process) {
   return processes;
 }
 
+// The text holds the time on a CPU, the time waiting for one, and the number of turns.
 void ThreadCounters::note(probe::ThreadCounts thread, std::string_view schedstat) {
   const Texts numbers = split(schedstat, ' ');
   const std::pair ids(thread.pid, thread.tid);
   if (numbers.size() < 3 || (by_ids_.size() >= most_counted_threads && !by_ids_.contains(ids))) return;
   thread.on_cpu_ns = count_in(numbers[0]);
   thread.preempted_ns = count_in(numbers[1]);
-  if (thread.tid == before_start_.tid) {
+  if (const auto before = before_start_.find(ids); before != before_start_.end()) {
     for (const auto count :
          {&probe::ThreadCounts::on_cpu_ns, &probe::ThreadCounts::preempted_ns, &probe::ThreadCounts::waits})
-      thread.*count -= std::min(thread.*count, before_start_.*count);
+      thread.*count -= std::min(thread.*count, before->second.*count);
   }
   if (probe::ThreadCounts& known = by_ids_[ids]; known.until_ns < thread.until_ns) known = thread;
 }

@@ -14,10 +14,7 @@ namespace headroom::jobs {
 /// threads switch, where perf's switch records grow by a gigabyte an hour if they wait passively.
 class ThreadCounters {
  public:
-  /// False for a kernel without CONFIG_SCHED_INFO.
-  static bool are_offered();
-
-  /// What the held process has done so far does not count.
+  /// What the process has done so far does not count.
   explicit ThreadCounters(pid_t program);
 
   /// Reads all threads of a process and of its descendants. Returns those processes.
@@ -29,7 +26,7 @@ class ThreadCounters {
 
  private:
   std::map<std::pair<std::uint32_t, std::uint32_t>, probe::ThreadCounts> by_ids_;
-  probe::ThreadCounts before_start_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, probe::ThreadCounts> before_start_;
 };
 
 }  // namespace headroom::jobs

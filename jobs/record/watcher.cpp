@@ -112,7 +112,8 @@ void Watcher::begin_image(const ProbeMessage& message) {
   const bool is_known = is_program || (!is_fork && std::ranges::any_of(live_images_, is_running));
   live_images_[message.header.image] = {origin.pid, origin.time_ns, {origin.tid}};
   sums_.add_image(message.header.image, origin.pid);
-  if (!samples_) return;
+  // Perf events tell of processes sooner, and a second exec would undo the mappings that they have told.
+  if (!samples_ || !has_timers_) return;
   if (!is_known) samples_->add_start(origin, start.parent_pid);
   if (!is_fork) samples_->add_exec(origin, start.name.data());
 }
@@ -217,11 +218,7 @@ probe::ProbeFile Watcher::finish() {
       sums_.add_tally({addend.key, Durations::of_one(addend.duration_ns)});
   }
   const probe::Control& control = memory_->control();
-  if (samples_) {
-    samples_->add_lost(control.lost_samples);
-    samples_->finish();
-    keep_perf_maps(samples_->path().parent_path(), samples_->sampled_processes(), file_time_at_start_);
-  }
+  if (samples_) samples_->add_lost(control.lost_samples);
   probe::ProbeFile file = sums_.finish(end_ns);
   file.threads = counters_.latest();
   file.unseen_threads = control.unseen_threads;

@@ -9,7 +9,6 @@
 
 #include "io/probe/sample_writer.hpp"
 #include "jobs/record/blocked_threads.hpp"
-#include "jobs/record/perf_maps.hpp"
 #include "jobs/record/probe_sums.hpp"
 #include "jobs/record/resident_memory.hpp"
 #include "jobs/record/thread_counters.hpp"
@@ -25,9 +24,10 @@ class Watcher {
   Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples);
   ~Watcher();
 
-  /// When the program has ended. Finishes the samples too, and keeps the perf maps beside them. Throws what
-  /// the thread has met.
+  /// When the program has ended. Throws what the thread has met.
   probe::ProbeFile finish();
+  /// After finish(): those in which the probe has met samples, callers or regions.
+  const std::vector<MappedFile>& files() const { return code_.files(); }
 
  private:
   struct Image {
@@ -53,7 +53,7 @@ class Watcher {
   ProbeMemory* memory_;
   probe::SampleWriter* samples_;
   std::uint64_t start_ns_ = probe::now_ns();
-  timespec file_time_at_start_ = file_time_now();
+  bool has_timers_ = memory_ && memory_->control().timers != probe::TimerClock::none;
   std::uint64_t first_period_ns_ = memory_ ? memory_->control().sample_period_ns.load() : 0;
   ThreadCounters counters_;
   MappedCode code_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -81,6 +82,15 @@ int usable_cores() {
   const auto cpus = cpus_of_list(affinity());
   const std::size_t cores = cores_among(cpus);
   return cores > 0 ? static_cast<int>(cores) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+std::int64_t open_file_limit() { return ::sysconf(_SC_OPEN_MAX); }
+
+void raise_open_file_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 bool is_signal_pending(pid_t process, int signal) {

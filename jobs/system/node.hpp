@@ -19,6 +19,11 @@ std::string affinity();
 /// How many cores this process may use; the hardware threads of a core count once.
 int usable_cores();
 
+/// This process's `ulimit -n`.
+std::int64_t open_file_limit();
+/// To the hard limit. Programs that are started later inherit that.
+void raise_open_file_limit();
+
 bool is_signal_pending(pid_t process, int signal);
 
 /// As in perf's header: "vendor,family,model,stepping", or Arm's MIDR.

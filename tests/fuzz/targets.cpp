@@ -30,8 +30,8 @@
 #include "io/perf/call_frames.hpp"
 #include "io/perf/read_registers.hpp"
 #include "io/perf/read_samples.hpp"
-#include "io/probe/needed_libraries.hpp"
 #include "io/probe/probe_file.hpp"
+#include "io/recording/elf_headers.hpp"
 #include "io/recording/layout.hpp"
 #include "io/report/render/html.hpp"
 #include "io/report/sections/results_document.hpp"
@@ -145,7 +145,7 @@ void fuzz_trends(const std::string& path) {
 /// All that is read of a binary but its instructions.
 void fuzz_debug_info(const std::string& path) {
   constexpr std::uint64_t most_bytes = 256;
-  probe::needed_libraries(path);
+  if (const auto elf = recording::ElfHeaders::at(path)) elf->bytes_of(elf->section(".gnu_debuglink"));
   perf::CallFrames frames(path);
   const ElfFile file = with_debug_files(ElfImage(path));
   DebugInfo debug_info(file);

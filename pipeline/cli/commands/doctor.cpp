@@ -55,7 +55,7 @@ const CommandRegistration doctor_registration({
     .name = "doctor",
     .usage = "[--ranks N]",
     .summary =
-        "Tell what this node allows (perf, locked memory, MPI, Slurm), and how to mend what it does not",
+        "Tell what this node allows (probe, perf events, MPI, Slurm), and how to mend what it does not",
     .example = "srun -n 1 headroom doctor --ranks 128",
     .options = {{"ranks", "N", "ranks that will record on one node (default: one a usable core)"},
                 {"count-ranks", nullptr, "only print how many ranks the launcher joined in one MPI job"},

@@ -27,6 +27,7 @@ int record(const Arguments& arguments) {
                  {"comments", arguments.value("comments").value_or("")},
                  {"configuration", arguments.value("configuration").value_or("")}},
       .calibrates = !arguments.has("no-calibration"),
+      .counts = !arguments.has("no-counters"),
       .uses_probe = !arguments.has("no-probe"),
       .sampler = sampler_choice(arguments),
       .data_limit_mb = arguments.count("data-limit").value_or(0),
@@ -34,7 +35,7 @@ int record(const Arguments& arguments) {
   if (arguments.has("attach") + arguments.has("system-wide") + !request.command.empty() != 1)
     throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
   if (request.command.empty() && request.sampler == jobs::SamplerChoice::timers)
-    arguments.warn_of_unused({"sampler"}, "processes that run already, which only perf can sample");
+    arguments.warn_of_unused({"sampler"}, "processes that run already, which only perf events can sample");
   const std::optional<std::int64_t> duration_s = arguments.count("duration");
   if (const auto process = arguments.value("attach")) {
     jobs::record_running(request, jobs::find_process(*process), duration_s, print_message);
@@ -58,8 +59,8 @@ const CommandRegistration record_registration({
 
     .most_positional = any_number,
     .options = {{"output,o", "DIR", "the folder of the recording; a new one for each launch"},
-                {"frequency", "HZ", "samples per second and thread (default 249)"},
-                {"sampler", "NAME", "perf, timers, or auto: perf where it may record (default)"},
+                {"frequency", "HZ", "samples per second and thread, at the start (default 249)"},
+                {"sampler", "NAME", "timers, perf, or auto: timers, and perf events for programs that take no probe (default)"},
                 {"no-probe", nullptr, "preload nothing: no exact OpenMP regions, wait stacks or ITT tasks"},
                 {"attach", "PID|NAME", "record this running process, in place of a PROGRAM"},
                 {"system-wide", nullptr,
@@ -67,6 +68,7 @@ const CommandRegistration record_registration({
                 {"duration", "SECONDS", "of those two (default: until the process ends; system-wide, 10)"},
                 {"data-limit", "MB", "stop sampling when a rank's file is this large"},
                 {"no-calibration", nullptr, "do not measure the node's caches and memory after the program"},
+                {"no-counters", nullptr, "leave the hardware counters to the program or to another tool"},
                 {"rank-variable", "NAME",
                  "the variable that holds the rank, under a launcher that is not known"},
                 {"experiment-name", "TEXT", "shown in the report's experiment summary"},

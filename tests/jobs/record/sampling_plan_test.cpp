@@ -2,45 +2,28 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
-
 namespace headroom::jobs {
 namespace {
 
-constexpr LockedMemory node_with(std::int64_t cpus, std::int64_t ulimit_kib) {
-  return {.page_bytes = 4096,
-          .cpus = cpus,
-          .shared_bytes_per_cpu = 516L * 1024,
-          .process_bytes = ulimit_kib * 1024};
+TEST(SamplingPlan, ANodeOfUpTo128ThreadsLocksUnder8Megabytes) {
+  constexpr std::size_t page = 4096;
+  for (int ranks = 1; ranks <= 128; ++ranks) {
+    for (int threads = 1; ranks * threads <= 128; ++threads) {
+      const BufferPlan plan = plan_buffers(ranks, threads, page);
+      const std::size_t thread_bytes = plan.news_bytes + plan.sample_bytes + 2 * page;
+      EXPECT_LE(thread_bytes * static_cast<std::size_t>(ranks * threads), 8'000'000U) << ranks << 'x' << threads;
+    }
+  }
 }
 
-// The shared allowance is 129 pages a CPU, and each buffer takes one more than its size.
-TEST(SamplingPlan, RanksShareTheAllowanceOfTheirUser) {
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 0), 1), 128);
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 0), 2), 32);
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 0), 7), 16);
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 0), 8), 8);
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 0), 64), 1);
-}
-
-TEST(SamplingPlan, AProcessLimitServesEveryRank) {
-  EXPECT_EQ(ring_buffer_pages(node_with(64, 8192), 64), 16);  // 17 pages x 64 CPUs = 4352 kB
-}
-
-TEST(SamplingPlan, AFullNodePinsAtMostTwoGibibytes) {
-  EXPECT_EQ(ring_buffer_pages(node_with(128, 1L << 21), 128), 16);
-}
-
-TEST(SamplingPlan, StacksShrinkWithTheBufferAndThenGo) {
-  const auto stack_event = [](std::int64_t frequency_hz, std::int64_t buffer_bytes) {
-    const Texts options = event_options(frequency_hz, buffer_bytes);
-    const auto found =
-        std::ranges::find_if(options, [](const auto& word) { return word.ends_with("stacks/u"); });
-    return found == options.end() ? "" : *found;
-  };
-  EXPECT_EQ(stack_event(999, 1 << 19), "cpu-clock/freq=49,call-graph=dwarf,stack-size=8192,name=stacks/u");
-  EXPECT_EQ(stack_event(10, 1 << 14), "cpu-clock/freq=1,call-graph=dwarf,stack-size=4096,name=stacks/u");
-  EXPECT_EQ(stack_event(999, 1 << 12), "");
+TEST(SamplingPlan, ABufferHoldsSeveralStacks) {
+  for (std::size_t bytes = 8 << 10; bytes <= 1 << 20; bytes *= 2) {
+    for (const std::int64_t frequency_hz : {1, 249, 9999}) {
+      const std::size_t stack = copied_stack_bytes(bytes, frequency_hz);
+      EXPECT_TRUE(stack % 8 == 0 && stack >= 1024 && 4 * stack < bytes) << bytes << ' ' << frequency_hz;
+    }
+  }
+  EXPECT_GT(copied_stack_bytes(1 << 20, default_frequency_hz), 30'000U);
 }
 
 }  // namespace
