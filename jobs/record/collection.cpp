@@ -96,6 +96,8 @@ void Collection::attach(pid_t program) {
   if (!data.commit_if_new()) throw_folder_in_use(request_.folder, launch_);
   if (request_.counts && !request_.command_is_running) counters_.emplace(program);
 
+  if (uses_timers_ && memory_->control().timers == probe::TimerClock::user_time)
+    warn_once("note: this kernel's timers could cut system calls short, so time in the kernel gets no samples");
   if (!memory_ && request_.uses_probe) {
     warn_once(
         fmt::format("warning: OpenMP regions, waits and tasks will not be timed, as the probe cannot be "

@@ -89,7 +89,7 @@ def main() -> None:
         "none": [],
         "none, again": [],
         "headroom record --sampler perf": [*record, "--sampler", "perf", "--"],
-        "headroom record --sampler timers": [*record, "--sampler", "timers", "--"],
+        "headroom record": [*record, "--"],
         "perf record --call-graph dwarf": ["perf", "record", "-e", "cpu-clock:u", "-F", "249", "-N",
                                            "--call-graph", "dwarf", "--user-callchains", "--switch-events",
                                            "-o", "perf.data", "--"],
@@ -104,7 +104,7 @@ def main() -> None:
         around_s = statistics.median(copy.around_s for copy in own)
         bytes_per_s = statistics.median(copy.sample_bytes / copy.wall_s for copy in own)
         print(f"{name:34}{statistics.median(ratios):9.3f}x{error:11.3f}"
-              f"{around_s:9.2f} s{3600 * bytes_per_s / threads / 1e6:18.0f}")
+              f"{around_s:9.3f} s{3600 * bytes_per_s / threads / 1e6:18.0f}")
 
 
 if __name__ == "__main__":

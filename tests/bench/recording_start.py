@@ -3,8 +3,8 @@
 
 Usage: recording_start.py HEADROOM [ROUNDS [RANKS]]
 
-The recordings go to TMPDIR. The program burns 20 ms in itself and in libc, so that both are copied, and prints
-when it began and ended. Each figure is the median of the rounds, in which the recorders take turns.
+The recordings go to TMPDIR. The program burns 20 ms in itself and in libc, so that both are copied, and
+prints when it began and ended. The recorders take turns, and each figure is a median.
 """
 
 import os
@@ -59,12 +59,14 @@ def main() -> None:
             for name, words in recorders.items():
                 alone[name] += [sum(launch([*words, program])) for _ in range(5)]
                 # As in MPI_Init, the first ranks are still there when the last one starts.
-                last_start[name].append(launch(["mpirun", "--oversubscribe", "-np", ranks, *words, program, "2"])[0])
+                command = ["mpirun", "--oversubscribe", "-np", ranks, *words, program, "2"]
+                last_start[name].append(launch(command)[0])
     print(f"{'recorder':32}{'added to a run':>16}{f'start of the last of {ranks} ranks':>34}")
     for name in recorders:
         added_s = statistics.median(alone[name]) - statistics.median(alone["none"])
         start_s = statistics.median(last_start[name])
-        print(f"{name:32}{added_s:14.3f} s{start_s:25.2f} s{start_s / statistics.median(last_start['none']):6.2f}x")
+        ratio = start_s / statistics.median(last_start["none"])
+        print(f"{name:32}{added_s:14.3f} s{start_s:25.2f} s{ratio:6.2f}x")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def side_file(folder, rank=0):
     return json.loads((folder / f"rank{rank}.json").read_text())
 
 
-def samples(folder, rank=0, fields="event,tid,cpu,ip,sym"):
+def samples(folder, rank=0, fields="event,tid,ip,sym"):
     """perf's own reading of a rank's samples: a list of words for each."""
     script = ["perf", "script", "-f", "-G", "-i", folder / f"rank{rank}.data", "-F", fields]
     return [line.split() for line in harness.run(script).stdout.splitlines() if line.strip()]

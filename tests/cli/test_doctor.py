@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from test_record import WITHOUT_PERF_EVENTS, compile_c
+
 
 def doctor(home, *options, real=(), scripts=None, before=(), program=None, status=0):
     """With a PATH of only the `real` programs, the `scripts`, and some basics."""
@@ -28,38 +30,45 @@ def slurm(plugins="pmi2 pmix_v4", sinfo="echo batch; echo short"):
     return {"sbatch": "exit 1", "sinfo": sinfo, "srun": f"echo {plugins} >&2"}
 
 
+@pytest.fixture
+def confined(here):
+    compile_c(here, "confine", WITHOUT_PERF_EVENTS)
+    return [here / "confine"]
+
+
 def test_a_healthy_node(home):
-    checks = doctor(home, "--ranks", 1, real=["perf", "mpirun"], scripts={**slurm(), "ssh": "exit 1"})
-    assert statuses(checks) == dict.fromkeys(
-        ["perf", "permissions", "locked memory", "probe", "MPI", "Slurm"], "ok")
+    checks = doctor(home, "--ranks", 1, real=["mpirun"], scripts={**slurm(), "ssh": "exit 1"})
+    assert checks.pop("counters")["status"] in ("ok", "absent")
+    assert statuses(checks) == dict.fromkeys(["probe", "perf events", "locked memory", "MPI", "Slurm"], "ok")
     assert checks["Slurm"]["finding"].endswith("partitions: batch, short")
 
 
-def test_a_bare_node_still_records(home):
-    checks = doctor(home)
-    assert [statuses(checks)[name] for name in ("perf", "probe", "MPI", "Slurm")] == [
-        "limited", "ok", "absent", "absent"]
-    assert "CPU timers" in checks["perf"]["finding"] and "linux-perf" in checks["perf"]["remedy"]
+def test_a_bare_node_still_records(home, confined):
+    checks = doctor(home, before=confined)
+    assert [statuses(checks)[name] for name in ("probe", "perf events", "counters", "MPI", "Slurm")] == [
+        "ok", "limited", "absent", "absent", "absent"]
+    assert "take the probe" in checks["perf events"]["finding"]
+    assert "seccomp" in checks["perf events"]["remedy"]
 
 
-def test_without_perf_and_the_probe_nothing_records(home):
-    alone = shutil.copy(home.headroom.with_name("headroom-main"), home.new_folder())
-    checks = doctor(home, program=alone, scripts={"perf": "echo not for this kernel >&2; exit 2"}, status=2)
-    assert (checks["perf"]["status"], checks["probe"]["status"]) == ("broken", "limited")
-    assert "not for this kernel" in checks["perf"]["remedy"]
+def test_without_perf_events_and_the_probe_nothing_records(home, confined):
+    folder = home.new_folder()
+    alone = [shutil.copy(home.headroom.with_name(name), folder) for name in ("headroom", "headroom-main")]
+    checks = doctor(home, program=alone[0], before=confined, status=2)
+    assert (checks["perf events"]["status"], checks["probe"]["status"]) == ("broken", "limited")
 
 
 def test_the_remedy_for_locked_memory_is_enough(home):
     def with_limit(kilobytes):
         limit = ["prlimit", f"--memlock={kilobytes * 1024}"]
-        return doctor(home, "--ranks", 64, before=limit)["locked memory"]
+        return doctor(home, "--ranks", 16384, before=limit)["locked memory"]
 
     short = with_limit(16)
     assert short["status"] == "limited"
     needed = int(short["remedy"].split("ulimit -l ")[1].split("'")[0])
     if home.run("prlimit", f"--memlock={needed * 1024}", "true", status=None).returncode != 0:
         pytest.skip("this user may not lock that much")
-    assert [with_limit(kilobytes)["status"] for kilobytes in (needed // 2, needed)] == ["limited", "ok"]
+    assert [with_limit(kilobytes)["status"] for kilobytes in (needed - 1, needed)] == ["limited", "ok"]
 
 
 @pytest.mark.parametrize("scripts, check, words", [

@@ -13,7 +13,7 @@ from pytest import approx
 import harness
 from harness import diagnostics, metrics, run, table
 from ordinary_user import AS_USER, IS_ROOT, samples, side_file, wait_until
-from workers import SOURCES, assert_finds_workers, build_workers
+from workers import assert_finds_workers, build_other_events, build_workers
 
 NO_PROGRAMS = ["env", "PATH=/nowhere"]
 
@@ -86,12 +86,12 @@ def test_an_attached_process_counts_from_then_on(home, here):
     store = analysed(here)
     figures = metrics(store)
     assert figures["elapsed_s"] == approx(1, abs=0.5) and figures["system_s"] < 0.15
-    callers = {row["callers"].split(" <- ")[1] for row in table(store, "stacks") if row["function"] == "kernel"}
-    assert callers == {"heavy", "light"}
+    stacks = [row["callers"] for row in table(store, "stacks") if row["function"] == "kernel"]
+    assert {callers.split(" <- ")[1] for callers in stacks} == {"heavy", "light"}
 
 
-def locked_bytes(pid):
-    ranges = re.findall(r"^(\w+)-(\w+) .*\[perf_event]", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+def locked_bytes(maps):
+    ranges = re.findall(r"^(\w+)-(\w+) .*\[perf_event]", maps, re.MULTILINE)
     return sum(int(end, 16) - int(begin, 16) for begin, end in ranges)
 
 
@@ -113,14 +113,15 @@ def test_128_ranks_lock_under_8_mb(home, here):
     (here / "rank.c").write_text(RANK)
     run(["gcc", "-pthread", "rank.c", "-o", "rank"], cwd=here)
     launch = {"PMI_SIZE": "256", "SLURM_STEP_NUM_TASKS": "256", "SLURM_STEP_TASKS_PER_NODE": "128(x2)"}
-    command = ["prlimit", "--memlock=65536", *AS_USER, home.headroom, "record", "-o", "run", "--sampler", "perf",
-               "--no-calibration", "--", "./rank"]
+    command = ["prlimit", "--memlock=65536", *AS_USER, home.headroom, "record", "-o", "run",
+               "--sampler", "perf", "--no-calibration", "--", "./rank"]
     with contextlib.ExitStack() as stack:
         ranks = [stack.enter_context(subprocess.Popen(
             command, cwd=here, env={**os.environ, **launch, "PMI_RANK": str(rank), "OMP_NUM_THREADS": "1"},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)) for rank in range(4)]
         assert [rank.stdout.readline() for rank in ranks] == [b"started\n"] * 4
-        assert all(32 << 10 < locked_bytes(rank.pid) <= 8e6 / 128 for rank in ranks)
+        for rank in ranks:
+            assert 32 << 10 < locked_bytes(Path(f"/proc/{rank.pid}/maps").read_text()) <= 8e6 / 128
         assert [rank.communicate(timeout=60)[1] for rank in ranks] == [b""] * 4
     assert metrics(analysed(here))["truncated_stacks_pct"] < 10
 
@@ -129,37 +130,39 @@ def test_128_ranks_lock_under_8_mb(home, here):
     {"SLURM_STEP_NUM_TASKS": "256", "SLURM_STEP_TASKS_PER_NODE": "1(x256)"}, {"PMI_LOCAL_SIZE": "1"},
     {"FLUX_JOB_SIZE": "256", "FLUX_JOB_NNODES": "256"}])
 def test_the_ranks_of_a_node_are_not_overcounted(home, here, on_node):
-    script = "grep -a perf_event /proc/$PPID/maps"
+    script = "while read line; do echo $line; done </proc/$PPID/maps"
     sizes = []
     for folder, variables in (here, {"PMI_RANK": "0", "PMI_SIZE": "256", **on_node}), (home.new_folder(), {}):
         printed = record(home, folder, "--no-probe", "--", "sh", "-c", script,
                          env={**variables, "OMP_NUM_THREADS": "16"}).stdout
-        sizes.append(max(int(end, 16) - int(begin, 16) for begin, end in re.findall(r"(?m)^(\w+)-(\w+)", printed)))
-    assert sizes[0] == sizes[1]
+        sizes.append(locked_bytes(printed))
+    assert sizes[0] == sizes[1] > 0
 
 
 @pytest.mark.parametrize("sampler", ["auto", "perf"])
 @pytest.mark.parametrize("limit", [20, 64])
 def test_few_open_files_cost_no_binary(home, here, sampler, limit):
-    program = Path(shutil.copy(home.demo, here))
-    result = record(home, here, "--sampler", sampler, "--", "sh", "-c",
-                    f"ulimit -n; {build_workers(here, '-Wl,--no-as-needed', '-lmpi')} 0.3; {program} --help; true",
+    run(["gcc", "-shared", "-x", "c", "/dev/null", "-o", "lib0.so"], cwd=here)
+    for number in range(1, 70):
+        shutil.copy(here / "lib0.so", here / f"lib{number}.so")
+    program = build_workers(here, "-Wl,--no-as-needed", *here.glob("lib*.so"))
+    result = record(home, here, "--sampler", sampler, "--", program, 0.3,
                     before=["prlimit", f"--nofile={limit}"])
-    assert result.stdout.startswith(f"{limit}\n") and "incomplete" not in result.stderr
-    (here / "workers").unlink()
+    assert all("ulimit -n" in line for line in result.stderr.splitlines()), result.stderr
+    program.unlink()
     store = analysed(here)
     assert "missing_binary" not in diagnostics(store)
     assert "kernel" in {row["function"] for row in table(store, "functions")}
 
 
 def test_the_program_keeps_its_limit_on_open_files(home, here):
-    assert record(home, here, "--", "sh", "-c", "ulimit -n", before=["prlimit", "--nofile=50:500"]).stdout == "50\n"
+    result = record(home, here, "--", "sh", "-c", "ulimit -n", before=["prlimit", "--nofile=50:500"])
+    assert result.stdout == "50\n"
 
 
 def test_cycles_and_instructions_with_software_counters_in_their_place(home, here):
-    run(["gcc", "-shared", "-fPIC", "-w", SOURCES / "soft_counters.c", "-o", "counters.so"], cwd=here)
     program = build_workers(here)
-    before = ["mpirun", "-np", 2, "env", f"LD_PRELOAD={here}/counters.so"]
+    before = ["mpirun", "-np", 2, "env", f"LD_PRELOAD={build_other_events(here)}"]
     printed = record(home, here, "--", program, 0.2, before=before).stdout
     counts = [side_file(here / "run", rank)["counts"] for rank in (0, 1)]
     figures = metrics(analysed(here))
@@ -168,7 +171,8 @@ def test_cycles_and_instructions_with_software_counters_in_their_place(home, her
     assert figures["instructions"] == sum(rank["instructions"] for rank in counts) > 100
     assert figures["overall_ipc"] == approx(figures["instructions"] / figures["cycles"])
 
-    (here / "run" / "rank1.json").write_text((here / "run" / "rank1.json").read_text().replace('"counts"', '"x"'))
+    side = here / "run" / "rank1.json"
+    side.write_text(side.read_text().replace('"counts"', '"x"'))
     assert metrics(analysed(here))["cycles"] is None, "a sum over some of the ranks"
     for options, variables in (["--no-counters"], {}), ([], {"NO_COUNTERS": "1"}):
         folder = home.new_folder()
@@ -177,7 +181,8 @@ def test_cycles_and_instructions_with_software_counters_in_their_place(home, her
 
 
 def test_the_recorder_and_the_probe_need_only_the_c_library(home, here):
-    alone = [shutil.copy(home.headroom.with_name(name), here) for name in ("headroom", "libheadroom-probe.so")]
+    alone = [shutil.copy(home.headroom.with_name(name), here)
+             for name in ("headroom", "libheadroom-probe.so")]
     needed = set(re.findall(r"NEEDED.*\[(.*?)[.-]", run(["readelf", "-d", *alone]).stdout))
     assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld"}
     assert home.run(alone[0], "record", "-o", "run", "--", "true", cwd=here).stderr == ""

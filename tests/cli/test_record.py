@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -57,6 +56,21 @@ int main(int argc, char** argv) {
   return execvp(argv[1], argv + 1);
 }
 """
+SPEND_LOCKED_MEMORY = """
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(void) {
+  struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1};
+  for (long pages = 1 << 16; pages > 0;) {
+    int file = syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    if (mmap(0, (pages + 1) * getpagesize(), PROT_READ, MAP_SHARED, file, 0) == MAP_FAILED) pages /= 2;
+  }
+  return read(0, &event, creat("started", 0644)) < 0;
+}
+"""
 
 
 def record(home, here, *command, before=(), **options):
@@ -92,7 +106,7 @@ def test_each_rank_has_samples_and_stacks(two_ranks):
         "rank1.probe"]
     for rank in (0, 1):
         events = harness.run(["perf", "evlist", "-f", "-i", two_ranks / f"rank{rank}.data"]).stdout.split()
-        assert events[:2] == ["cpu-clock:u", "stacks"]
+        assert events[0] == "cpu-timer:u"
         assert sum("add_repulsion" in words[-1] for words in samples(two_ranks, rank)) > 10
         assert (two_ranks / f"rank{rank}.data").stat().st_mode & 0o077 == 0
 
@@ -178,9 +192,7 @@ def test_a_signal_ends_the_program_and_leaves_its_samples(home, here, ending, st
     process.send_signal(ending)
     assert process.wait(60) == -ending
     assert side_file(here / "run").get("exit_status") == status
-    header = ["perf", "report", "-f", "--header-only", "-i", here / "run" / "rank0.data"]
-    wait_until(lambda: "hostname" in harness.run(header, status=None).stdout, 20)  # written last
-    assert samples(here / "run")
+    assert harness.table(harness.analyze(here, here / "run"), "functions")
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -225,43 +237,26 @@ def assert_refused(here, result, *phrases):
     assert not (here / "ran").exists() and not contents(here / "run")
 
 
-def test_missing_perf_is_named(home, here):
-    touch = shutil.which("touch")
-    result = record(home, here, "--no-probe", "--", touch, "ran", before=["env", "PATH=/nowhere"],
-                    status=None)
-    assert_refused(here, result, "perf is not on the PATH", "linux-perf")
-
-
-@pytest.mark.parametrize("version, is_blamed", [("4.18.0-513.el8", True), ("5.4", True), ("6.1.4", False)])
-def test_the_version_of_perf_is_blamed_only_if_it_is_old(home, here, version, is_blamed):
-    (here / "perf").write_text(f'#!/bin/sh\n[ $1 = --version ] && echo perf version {version} && exit\n'
-                               'echo no luck >&2; exit 1\n')
-    (here / "perf").chmod(0o755)
-    result = record(home, here, "--sampler", "perf", "--", "touch", "ran", status=None,
-                    before=["env", f"PATH={here}:/usr/bin:/bin"])
-    assert_refused(here, result, "perf could not start", "no luck")
-    assert ("5.12 or later" in result.stderr) == is_blamed
-
-
 def test_a_seccomp_filter_is_named(home, here):
     compile_c(here, "confine", WITHOUT_PERF_EVENTS)
     result = record(home, here, "--sampler", "perf", "--", "touch", "ran", before=["./confine"], status=None)
-    assert_refused(here, result, "perf may not record", "seccomp", "--cap-add PERFMON")
-    result = record(home, here, "--", "true", before=["./confine"])
-    assert "sampling with CPU timers" in result.stderr and "seccomp" in result.stderr
+    assert_refused(here, result, "perf events may not be used", "seccomp", "--cap-add PERFMON")
+    assert record(home, here, "--", "true", before=["./confine"]).stderr == ""
+    compile_c(here, "static", "int main(void) { for (volatile int i = 0; i < 1e8; ++i); }", "-static")
+    warning = record(home, home.new_folder(), "--", here / "static", before=[here / "confine"]).stderr
+    assert "static takes no probe, and cannot be sampled" in warning and "seccomp" in warning
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="needs a user whose allowance no other test shares")
 def test_spent_locked_memory_is_named(home, here):
     command = ["prlimit", "--memlock=0", "setpriv", "--reuid=60123", home.headroom, "record", "-o"]
-    with subprocess.Popen([*command, "first", "--", "sh", "-c", ":>started; cat"], cwd=here,
-                          stdin=subprocess.PIPE):
+    compile_c(here, "spend", SPEND_LOCKED_MEMORY)
+    with subprocess.Popen([*command[:4], "./spend"], cwd=here, stdin=subprocess.PIPE):
         wait_until((here / "started").exists)
         result = harness.run([*command, "run", "--sampler", "perf", "--", "touch", "ran"], cwd=here,
                              status=None)
-        fallen_back = harness.run([*command, "second", "--", "true"], cwd=here)
-    assert "sampling with CPU timers" in fallen_back.stderr and "ulimit -l" in fallen_back.stderr
-    assert_refused(here, result, "cannot lock its buffers", "ulimit -l")
+        assert harness.run([*command, "second", "--", "true"], cwd=here).stderr == ""
+    assert_refused(here, result, "too little locked memory", "ulimit -l")
 
 
 @pytest.mark.parametrize("words, phrase", [

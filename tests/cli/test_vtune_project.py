@@ -11,6 +11,7 @@ import pytest
 
 import harness
 from ordinary_user import AS_USER, side_file, wait_until
+from workers import build_other_events
 
 WORK = "i=0; while [ $((i += 1)) -lt 30000 ]; do :; done"
 THRESHOLDS = ('<bag><minValueThresholds boolean:scaled="true">'
@@ -133,20 +134,14 @@ def test_ctrl_c_ends_an_attached_recording_and_the_analysis_follows(home, spinne
     assert names(here) == ["r000hs"]
 
 
-def test_system_wide_where_it_is_permitted(home, spinner):
+def test_system_wide_has_no_stacks_or_registers(home, spinner):
     here = home.new_folder()
-    # This perf is asked for all processes, and samples only ours.
-    (here / "perf").write_text(
-        f'#!/bin/bash\necho "$@" >>{here}/asked\n'
-        f'exec {shutil.which("perf")} "${{@/#-a/--pid={spinner.pid}}}"\n')
-    (here / "perf").chmod(0o755)
-    result = harness.headroom("run", project(here, "system", {}), "-o", here / "out", "--duration", 1,
-                              env={"PATH": f"{here}:{os.environ['PATH']}"}, status=None)
-    if result.returncode != 0:
-        assert "perf_event_paranoid of 0" in result.stderr
-        return
-    asked = next(line for line in (here / "asked").read_text().splitlines() if line.startswith("record"))
-    assert asked.endswith(" -a") and "dwarf" not in asked and "user-regs" not in asked
+    # The kernel is asked for all processes, and shows only ours.
+    harness.headroom("run", project(here, "system", {}), "-o", here / "out", "--duration", 1,
+                     env={"LD_PRELOAD": str(build_other_events(here)), "ONLY_PROCESS": str(spinner.pid)})
+    assert spinner.name in {row["module"] for row in harness.table(here / "out" / "results.h5", "functions")}
+    dump = harness.run(["perf", "script", "-D", "-i", here / "out" / "runs" / "r000hs" / "rank0.data"]).stdout
+    assert "PERF_RECORD_SAMPLE" in dump and "ABI 64-bit" not in dump and "ustack" not in dump
     assert side_file(here / "out" / "runs" / "r000hs")["exit_status"] == 0
     assert names(here) == ["r000hs"]
 

@@ -1,4 +1,4 @@
-"""node/workers.c, and what a recording of it must show."""
+"""The programs in node/, and what a recording of workers.c must show."""
 
 from pathlib import Path
 
@@ -12,6 +12,11 @@ SOURCES = Path(__file__).parent / "node"
 def build_workers(folder, *flags, compiler="gcc"):
     run([compiler, "-O1", "-g", "-pthread", SOURCES / "workers.c", "-o", folder / "workers", *flags])
     return folder / "workers"
+
+
+def build_other_events(folder):
+    run(["gcc", "-shared", "-fPIC", SOURCES / "other_events.c", "-o", folder / "other_events.so", "-ldl"])
+    return folder / "other_events.so"
 
 
 def assert_finds_workers(store, printed, missed_s=0.04):
