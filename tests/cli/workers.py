@@ -27,6 +27,6 @@ def assert_finds_workers(store, printed, missed_s=0.04):
     assert functions["kernel"]["self_s"] == approx(sum(truth.values()), rel=0.15, abs=missed_s)
     for caller, seconds in truth.items():
         stacks = [row for row in table(store, "stacks")
-                  if row["function"] == "kernel" and row["callers"].startswith(f"work <- {caller} <- ")]
+                  if row["function"] == "kernel" and row["callers"].split(" <- ")[:2] == ["work", caller]]
         assert sum(row["self_s"] for row in stacks) == approx(seconds, rel=0.15, abs=missed_s), caller
         assert not any("truncated" in row["callers"] for row in stacks)
