@@ -21,7 +21,8 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
     std::memcpy(&note, notes.data(), sizeof note);
     const std::uint64_t start = (sizeof note + note.n_namesz + mask) & ~mask;
     if (start + note.n_descsz > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU", 4)) {
+    if (note.n_type == NT_GNU_BUILD_ID &&
+        notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU", 4)) {
       std::string hex;
       for (const char byte : notes.substr(start, note.n_descsz))
         hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
@@ -50,7 +51,8 @@ void ElfHeaders::read_tables() {
   const Header header = entries<Header>(0, 1).at(0);
   for (const Segment& segment : entries<Segment>(header.e_phoff, header.e_phnum)) {
     if (segment.p_type == PT_LOAD)
-      segments_.push_back({segment.p_vaddr, segment.p_offset, segment.p_filesz, (segment.p_flags & PF_X) != 0});
+      segments_.push_back(
+          {segment.p_vaddr, segment.p_offset, segment.p_filesz, (segment.p_flags & PF_X) != 0});
     if (segment.p_type == PT_INTERP) needs_loader_ = true;
     if (segment.p_type == PT_NOTE && build_id_.empty())
       build_id_ = build_id_among(table_at(segment.p_offset, segment.p_filesz), segment.p_align);
@@ -60,7 +62,8 @@ void ElfHeaders::read_tables() {
   }
   const std::vector<Section> sections = entries<Section>(header.e_shoff, header.e_shnum);
   if (header.e_shstrndx >= sections.size()) return;
-  const std::string names = table_at(sections[header.e_shstrndx].sh_offset, sections[header.e_shstrndx].sh_size);
+  const std::string names =
+      table_at(sections[header.e_shstrndx].sh_offset, sections[header.e_shstrndx].sh_size);
   for (const Section& section : sections) {
     if (section.sh_type == SHT_NOBITS || section.sh_name >= names.size()) continue;
     constexpr std::size_t longest_name = 64;

@@ -47,8 +47,7 @@ std::string complaint_of(const Answer& answer) {
 Checkup examine_probe() {
   try {
     const ProbeMemory memory;
-    return {"probe", Health::ok,
-            "threads can be sampled, and OpenMP regions, waits and tasks timed"};
+    return {"probe", Health::ok, "threads can be sampled, and OpenMP regions, waits and tasks timed"};
   } catch (const InputError& error) {
     return {"probe", Health::limited, fmt::format("it cannot be used: {}", error.what()),
             "Move or copy the whole of an installation, not bin/headroom alone; and lift any limit named"};
@@ -59,16 +58,19 @@ Checkup examine_probe() {
 Checkup examine_perf_events(Health without_them) {
   try {
     check_perf_events_are_allowed();
-    return {"perf events", Health::ok, "this user may sample programs that take no probe, and attach to them"};
+    return {"perf events", Health::ok,
+            "this user may sample programs that take no probe, and attach to them"};
   } catch (const InputError& error) {
     Checkup checkup = refused("perf events", without_them, error.what());
-    if (without_them == Health::limited) checkup.finding += ", so only programs that take the probe are sampled";
+    if (without_them == Health::limited)
+      checkup.finding += ", so only programs that take the probe are sampled";
     return checkup;
   }
 }
 
 Checkup examine_counters() {
-  if (HardwareCounters(::getpid()).are_open()) return {"counters", Health::ok, "cycles and instructions are counted"};
+  if (HardwareCounters(::getpid()).are_open())
+    return {"counters", Health::ok, "cycles and instructions are counted"};
   return {"counters", Health::absent,
           "this user has no hardware counters here, so cycles and instructions are not counted"};
 }
@@ -76,22 +78,25 @@ Checkup examine_counters() {
 Checkup examine_locked_memory(int ranks) {
   const auto page_bytes = static_cast<std::size_t>(::getpagesize());
   const BufferPlan plan = plan_buffers(ranks, 1, page_bytes);
-  const auto rank_kib = static_cast<std::int64_t>((plan.news_bytes + plan.sample_bytes + 2 * page_bytes) / 1024);
+  const auto rank_kib =
+      static_cast<std::int64_t>((plan.news_bytes + plan.sample_bytes + 2 * page_bytes) / 1024);
   rlimit limit{};
   ::getrlimit(RLIMIT_MEMLOCK, &limit);
   const auto own_kib = static_cast<std::int64_t>(limit.rlim_cur / 1024);
   // The processes of a user first spend a shared allowance, and then each its own.
-  const std::int64_t shared_kib = leading_number(text_of("/proc/sys/kernel/perf_event_mlock_kb")).value_or(0) *
-                                  ::sysconf(_SC_NPROCESSORS_ONLN);
+  const std::int64_t shared_kib =
+      leading_number(text_of("/proc/sys/kernel/perf_event_mlock_kb")).value_or(0) *
+      ::sysconf(_SC_NPROCESSORS_ONLN);
   const bool suffices = rank_kib <= own_kib + std::max<std::int64_t>(shared_kib - (ranks - 1) * rank_kib, 0);
   const std::string finding =
       fmt::format("with perf events, each of {} ranks locks {} kB, {}", ranks, rank_kib,
                   suffices ? "which is allowed" : "or else has shorter stacks or none; timers lock nothing");
   if (suffices) return {"locked memory", Health::ok, finding};
-  return {"locked memory", Health::limited, finding,
-          fmt::format("Run 'ulimit -l {}' before the launcher. If that is refused, ask for a higher memlock in "
-                      "/etc/security/limits.conf, or LimitMEMLOCK in slurmd's service",
-                      rank_kib)};
+  return {
+      "locked memory", Health::limited, finding,
+      fmt::format("Run 'ulimit -l {}' before the launcher. If that is refused, ask for a higher memlock in "
+                  "/etc/security/limits.conf, or LimitMEMLOCK in slurmd's service",
+                  rank_kib)};
 }
 
 Checkup examine_mpi() {

@@ -65,7 +65,9 @@ bool holds_dwarf(const ElfHeaders& elf) {
 
 /// To a supplement or to split DWARF.
 bool may_refer_to_other_files(const ElfHeaders& elf) {
-  if (elf.section(".gnu_debugaltlink").size + elf.section(".debug_sup").size + elf.section(".zdebug_addr").size > 0)
+  if (elf.section(".gnu_debugaltlink").size + elf.section(".debug_sup").size +
+          elf.section(".zdebug_addr").size >
+      0)
     return true;
   const ElfHeaders::Part names = elf.section(".debug_str");
   return elf.section(".debug_addr").size > 0 &&
@@ -80,8 +82,9 @@ bool may_have_debug_file(const ElfHeaders& elf, const fs::path& original) {
   const fs::path name = fs::path(link.substr(0, link.find('\0'))).filename();
   const fs::path folder = original.parent_path();
   return !name.empty() &&
-         std::ranges::any_of(std::array{folder, folder / ".debug", system_debug_folder / folder.relative_path()},
-                             [&](const fs::path& place) { return fs::exists(place / name, ignored); });
+         std::ranges::any_of(
+             std::array{folder, folder / ".debug", system_debug_folder / folder.relative_path()},
+             [&](const fs::path& place) { return fs::exists(place / name, ignored); });
 }
 
 }  // namespace
@@ -123,7 +126,8 @@ void Archive::hold(const std::string& path) {
   if (number < 0) return;
   Descriptor file(number);
   // Sampling and copying need descriptors too. A file that is not held is copied from its path.
-  if (number < std::min<std::int64_t>(open_file_limit() / 2, 512)) held_by_path_.emplace(path, std::move(file));
+  if (number < std::min<std::int64_t>(open_file_limit() / 2, 512))
+    held_by_path_.emplace(path, std::move(file));
 }
 
 void Archive::add_binaries(const std::vector<MappedFile>& files) const {
@@ -143,15 +147,17 @@ void Archive::add_debug_files(const fs::path& copy, const std::string& original)
   bool needs_search = false;
   if (!holds_dwarf(*elf) || elf->section(".symtab").size == 0) {
     const std::string id = elf->build_id();
-    const fs::path packaged =
-        id.size() > 2 ? fmt::format("{}/.build-id/{}/{}.debug", system_debug_folder, id.substr(0, 2), id.substr(2)) : "";
+    const fs::path packaged = id.size() > 2 ? fmt::format("{}/.build-id/{}/{}.debug", system_debug_folder,
+                                                          id.substr(0, 2), id.substr(2))
+                                            : "";
     const bool is_packaged = !packaged.empty() && copy_build(packaged, copy.string() + ".debug", id);
     needs_search = !is_packaged && may_have_debug_file(*elf, original);
     if (is_packaged && !holds_dwarf(*elf)) elf = ElfHeaders::at(packaged);
   }
   if (!needs_search && !(elf && holds_dwarf(*elf) && may_refer_to_other_files(*elf))) return;
   try {
-    const Texts command{installed_file(main_program_name), std::string(keep_debug_files_word), copy, original};
+    const Texts command{installed_file(main_program_name), std::string(keep_debug_files_word), copy,
+                        original};
     if (Child(command, [] {}).wait().status != 0) throw InputError("{} failed", main_program_name);
   } catch (const InputError& error) {
     notify_(fmt::format("warning: the recording may lack debug files of {}: {}", original, error.what()));

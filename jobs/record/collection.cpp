@@ -66,8 +66,9 @@ void Collection::choose_samplers() {
   using Scope = EventSampler::Scope;
   const bool is_free = request_.sampler == SamplerChoice::any;
   // A static program that cannot be sampled may still start one that takes the probe.
-  uses_timers_ = request_.sampler == SamplerChoice::timers ||
-                 (is_free && memory_ && (!is_static_program(request_.command.front()) || refusal_to_sample() != 0));
+  uses_timers_ =
+      request_.sampler == SamplerChoice::timers ||
+      (is_free && memory_ && (!is_static_program(request_.command.front()) || refusal_to_sample() != 0));
   if (uses_timers_) memory_->control().timers = safe_timer_clock();
   if (request_.sampler == SamplerChoice::timers) return;
   if (!uses_timers_) check_perf_events_are_allowed();
@@ -75,8 +76,8 @@ void Collection::choose_samplers() {
                       : program_ == all_processes   ? Scope::whole_node
                       : request_.command_is_running ? Scope::running_process
                                                     : Scope::held_program;
-  const BufferPlan buffers =
-      plan_buffers(launch_.ranks_on_node, expected_threads(launch_), static_cast<std::size_t>(::getpagesize()));
+  const BufferPlan buffers = plan_buffers(launch_.ranks_on_node, expected_threads(launch_),
+                                          static_cast<std::size_t>(::getpagesize()));
   events_.emplace(EventSampler::Settings{scope, program_, request_.frequency_hz, buffers}, *samples_);
 }
 
@@ -88,8 +89,9 @@ void Collection::attach(pid_t program) {
   fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
   const auto period_ns = static_cast<std::uint64_t>(1'000'000'000 / request_.frequency_hz);
   const auto limit_mb = std::min<std::int64_t>(request_.data_limit_mb, std::int64_t{1} << 40);
-  samples_.emplace(data.temporary_path(),
-                   probe::SampleFormat{period_ns, probe::register_mask, static_cast<std::uint64_t>(limit_mb) * 1'000'000});
+  samples_.emplace(
+      data.temporary_path(),
+      probe::SampleFormat{period_ns, probe::register_mask, static_cast<std::uint64_t>(limit_mb) * 1'000'000});
   if (memory_) memory_->control().sample_period_ns = period_ns;
   choose_samplers();
   claim_folder(request_.folder, launch_);
@@ -97,7 +99,8 @@ void Collection::attach(pid_t program) {
   if (request_.counts && !request_.command_is_running) counters_.emplace(program);
 
   if (uses_timers_ && memory_->control().timers == probe::TimerClock::user_time)
-    warn_once("note: this kernel's timers could cut system calls short, so time in the kernel gets no samples");
+    warn_once(
+        "note: this kernel's timers could cut system calls short, so time in the kernel gets no samples");
   if (!memory_ && request_.uses_probe) {
     warn_once(
         fmt::format("warning: OpenMP regions, waits and tasks will not be timed, as the probe cannot be "
@@ -115,7 +118,8 @@ std::vector<MappedFile> Collection::stop() {
   EventSampler::Outcome sampled = events_ ? events_->finish() : EventSampler::Outcome();
   events_.reset();
   has_used_events_ = sampled.has_followed_any;
-  const probe::ProbeFile file = watcher_->finish();
+  probe::ProbeFile file = watcher_->finish();
+  if (uses_timers_ && (has_used_events_ || !sampled.warnings.empty())) file.counts_all_files = false;
   samples_->finish();
   keep_perf_maps(request_.folder, samples_->sampled_processes(), file_time_at_start_);
   probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
@@ -131,7 +135,7 @@ std::vector<MappedFile> Collection::stop() {
 }
 
 void Collection::describe(recording::SideFile& side_file) const {
-  side_file.summary["sampler"] = !uses_timers_     ? "perf"
+  side_file.summary["sampler"] = !uses_timers_      ? "perf"
                                  : has_used_events_ ? "CPU timers, and perf for programs without the probe"
                                                     : "CPU timers";
   if (counters_) side_file.counts = counters_->read();

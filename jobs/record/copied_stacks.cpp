@@ -30,13 +30,15 @@ struct StackCopy {
 unwind::Frame frame_at(const probe::Registers& registers) {
   unwind::Frame frame{.pc = registers[probe::pc_register]};
   if (unwind::this_machine == unwind::Machine::aarch64) {
-    std::copy_n(registers.begin(), std::min(registers.size(), frame.registers.size()), frame.registers.begin());
+    std::copy_n(registers.begin(), std::min(registers.size(), frame.registers.size()),
+                frame.registers.begin());
     static const unsigned bits = vector_bits();
     frame.vector_granules = static_cast<std::uint8_t>(bits / 64);
     return frame;
   }
   constexpr std::array<std::size_t, 16> places{0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16};
-  std::ranges::transform(places, frame.registers.begin(), [&](std::size_t place) { return registers[place]; });
+  std::ranges::transform(places, frame.registers.begin(),
+                         [&](std::size_t place) { return registers[place]; });
   return frame;
 }
 
@@ -48,7 +50,8 @@ std::optional<recording::ElfHeaders> CodeFile::open() const {
       std::string bytes(count, '\0');
       const Descriptor memory(::open("/proc/self/mem", O_RDONLY | O_CLOEXEC));
       const auto address = static_cast<off_t>(::getauxval(AT_SYSINFO_EHDR) + offset);
-      bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(memory.number(), bytes.data(), count, address), 0)));
+      bytes.resize(static_cast<std::size_t>(
+          std::max<ssize_t>(::pread(memory.number(), bytes.data(), count, address), 0)));
       return bytes;
     });
   }
@@ -91,7 +94,8 @@ bool CodeFile::read(std::uint64_t address, void* to, std::size_t bytes) {
   const auto [piece, is_new] = pieces_.try_emplace(offset - skipped);
   if (const auto elf = is_new ? open() : std::nullopt)
     piece->second = elf->bytes_of({.file_offset = piece->first, .size = piece_bytes + overlap_bytes});
-  return skipped < piece->second.size() && piece->second.copy(static_cast<char*>(to), bytes, skipped) == bytes;
+  return skipped < piece->second.size() &&
+         piece->second.copy(static_cast<char*>(to), bytes, skipped) == bytes;
 }
 
 std::uint64_t CodeFile::frame_entry_for(std::uint64_t instruction) {

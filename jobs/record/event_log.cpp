@@ -19,7 +19,8 @@ probe::Origin origin_of(const KernelRecord& record) {
 
 void EventLog::add_process(const probe::Origin& origin) {
   spaces_[origin.pid] = {};
-  writer_.add_exec({origin.pid, origin.pid, origin.time_ns}, text_of(fmt::format("/proc/{}/comm", origin.pid)));
+  writer_.add_exec({origin.pid, origin.pid, origin.time_ns},
+                   text_of(fmt::format("/proc/{}/comm", origin.pid)));
   add_mappings({origin.pid, origin.pid, origin.time_ns + 1});
 }
 
@@ -61,7 +62,8 @@ void EventLog::map(const probe::Origin& origin, Mapping mapping) {
   if (mapping.path.empty()) mapping.path = "//anon";
   const std::pair key(mapping.path, mapping.inode);
   if (!files_.contains(key))
-    files_.try_emplace(key, MappedFile{mapping.path, is_replaced ? "" : build_id_of(mapping.path).value_or("")});
+    files_.try_emplace(key,
+                       MappedFile{mapping.path, is_replaced ? "" : build_id_of(mapping.path).value_or("")});
   CodeFile& code = files_.at(key);
   if (spaces_[origin.pid].map(mapping.begin, mapping.end, mapping.file_offset, code))
     writer_.add_mapping(origin, mapping.begin, mapping.end, mapping.file_offset, code.file());
@@ -84,7 +86,8 @@ void EventLog::add_sample(const probe::Origin& origin, std::string_view body, st
   }
   const std::vector<std::uint64_t> chain = spaces_[origin.pid].unwind(registers, stack);
   writer_.add_sample(origin, SampledState::user, period_ns,
-                     {reinterpret_cast<const char*>(chain.data()), chain.size() * sizeof chain[0]}, register_bytes);
+                     {reinterpret_cast<const char*>(chain.data()), chain.size() * sizeof chain[0]},
+                     register_bytes);
 }
 
 std::vector<MappedFile> EventLog::sampled_files() const {

@@ -78,8 +78,9 @@ std::string remedy_for(int cause) {
   } catch (const InputError& error) {
     return error.what();
   }
-  return fmt::format("perf_event_open: {}{}", std::strerror(cause),
-                     cause == EACCES ? ". Only root may sample a setuid program, or one that it may not read" : "");
+  return fmt::format(
+      "perf_event_open: {}{}", std::strerror(cause),
+      cause == EACCES ? ". Only root may sample a setuid program, or one that it may not read" : "");
 }
 
 }  // namespace
@@ -106,14 +107,16 @@ EventSampler::EventSampler(const Settings& settings, probe::SampleWriter& writer
     case Scope::unprobed:
       return;
   }
-  if (sources_.empty()) throw InputError("{}", warnings_.empty() ? "the process has ended" : warnings_.begin()->second);
+  if (sources_.empty())
+    throw InputError("{}", warnings_.empty() ? "the process has ended" : warnings_.begin()->second);
 }
 
 EventSampler::~EventSampler() { stop(); }
 
 perf_event_attr EventSampler::clock_event(bool waits_for_exec) const {
   perf_event_attr event = user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-  event.sample_period = sample_period_ns(static_cast<std::uint64_t>(1'000'000'000 / settings_.frequency_hz), probe::now_ns() - start_ns_, writer_.bytes_per_sample());
+  event.sample_period = sample_period_ns(static_cast<std::uint64_t>(1'000'000'000 / settings_.frequency_hz),
+                                         probe::now_ns() - start_ns_, writer_.bytes_per_sample());
   event.sample_type = plain_sample_fields;
   event.sample_id_all = event.watermark = 1;
   event.disabled = event.enable_on_exec = waits_for_exec;
@@ -139,7 +142,8 @@ bool EventSampler::follow(std::uint32_t pid, std::uint32_t key, bool waits_for_e
     const auto id = static_cast<int>(key);
     return EventBuffer::open(event, is_cpu ? all_processes : id, is_cpu ? id : -1, bytes);
   };
-  const bool has_room = locked_bytes_ + with_header(plan.news_bytes) + with_header(plan.sample_bytes) <= plan.rank_bytes;
+  const bool has_room =
+      locked_bytes_ + with_header(plan.news_bytes) + with_header(plan.sample_bytes) <= plan.rank_bytes;
   const bool samples_at_once = !is_cpu && (has_room || key == pid);
   std::size_t bytes = is_cpu ? cpu_bytes : samples_at_once ? plan.news_bytes : with_header(0);
   for (; bytes >= with_header(0); bytes /= 2) {
@@ -161,7 +165,8 @@ bool EventSampler::open_samples(std::uint32_t key, Source& source, bool waits_fo
   event.sample_type |= stack_sample_fields;
   event.sample_regs_user = probe::register_mask;
   constexpr std::size_t least_bytes = 8 << 10;
-  for (std::size_t bytes = settings_.buffers.sample_bytes; bytes >= std::max(least_bytes, with_header(0)); bytes /= 2) {
+  for (std::size_t bytes = settings_.buffers.sample_bytes; bytes >= std::max(least_bytes, with_header(0));
+       bytes /= 2) {
     event.sample_stack_user = static_cast<std::uint32_t>(copied_stack_bytes(bytes, settings_.frequency_hz));
     event.wakeup_watermark = static_cast<std::uint32_t>(bytes / 8);
     std::optional<EventBuffer> samples = EventBuffer::open(event, static_cast<pid_t>(key), -1, bytes);
@@ -180,9 +185,10 @@ bool EventSampler::open_samples(std::uint32_t key, Source& source, bool waits_fo
 void EventSampler::note_refusal(std::uint32_t pid, int cause) {
   if (cause == ESRCH || warnings_.contains(cause)) return;
   const std::string name = text_of(fmt::format("/proc/{}/comm", pid));
-  warnings_[cause] = settings_.scope == Scope::unprobed
-                         ? fmt::format("{} takes no probe, and cannot be sampled: {}", name, remedy_for(cause))
-                         : fmt::format("a thread cannot be sampled on {}: {}", host_name(), remedy_for(cause));
+  warnings_[cause] =
+      settings_.scope == Scope::unprobed
+          ? fmt::format("{} takes no probe, and cannot be sampled: {}", name, remedy_for(cause))
+          : fmt::format("a thread cannot be sampled on {}: {}", host_name(), remedy_for(cause));
 }
 
 // The events come first, so that the kernel tells of whatever /proc does not show yet.
@@ -264,7 +270,8 @@ void EventSampler::serve() {
     const std::uint64_t time_ns = probe::now_ns();
     if (time_ns < next_look_ns) continue;
     next_look_ns = time_ns + std::clamp((time_ns - start_ns_) / 8, 10 * millisecond_ns, 100 * millisecond_ns);
-    if (settings_.scope == Scope::unprobed) look_for_unprobed(static_cast<std::uint32_t>(settings_.process), 0);
+    if (settings_.scope == Scope::unprobed)
+      look_for_unprobed(static_cast<std::uint32_t>(settings_.process), 0);
     slow_down();
   }
 }
@@ -302,7 +309,8 @@ void EventSampler::empty_buffers() {
       log_.add_mappings({pid, key, time_ns});
       follow_children(pid, key);
     }
-    if (pid != 0 && (record.body.empty() || record.header.type == PERF_RECORD_FORK)) with_new_threads.insert(pid);
+    if (pid != 0 && (record.body.empty() || record.header.type == PERF_RECORD_FORK))
+      with_new_threads.insert(pid);
   }
   for (const std::uint32_t pid : with_new_threads) {
     if (log_.knows(pid)) follow_new_threads(pid);
@@ -361,10 +369,13 @@ void EventSampler::let_go(std::uint32_t key, bool has_ended) {
   if (found == sources_.end()) return;
   const Source& source = found->second;
   const std::uint32_t pid = source.pid;
-  if (has_ended && pid != 0) writer_.add_exit({pid, key, source.exit_ns != 0 ? source.exit_ns : probe::now_ns()});
-  locked_bytes_ -= with_header(source.news.bytes()) + (source.samples ? with_header(source.samples->bytes()) : 0);
+  if (has_ended && pid != 0)
+    writer_.add_exit({pid, key, source.exit_ns != 0 ? source.exit_ns : probe::now_ns()});
+  locked_bytes_ -=
+      with_header(source.news.bytes()) + (source.samples ? with_header(source.samples->bytes()) : 0);
   sources_.erase(found);
-  if (std::ranges::none_of(sources_, [&](const auto& entry) { return entry.second.pid == pid; })) log_.forget(pid);
+  if (std::ranges::none_of(sources_, [&](const auto& entry) { return entry.second.pid == pid; }))
+    log_.forget(pid);
 }
 
 // The buffers have just been emptied, so the samples that follow are those of the new period.

@@ -80,7 +80,7 @@ class EventSampler {
   std::uint64_t start_ns_ = probe::now_ns();
   std::map<std::uint32_t, Source> sources_;           ///< by tid or CPU
   std::map<std::uint32_t, std::uint64_t> forked_ns_;  ///< of threads that are still to be followed
-  std::map<std::uint32_t, std::string> examined_;     ///< the program of each process that was probed or refused
+  std::map<std::uint32_t, std::string> examined_;  ///< the program of each process that was probed or refused
   std::size_t locked_bytes_ = 0;
   std::uint64_t lost_samples_ = 0;
   bool has_followed_any_ = false;

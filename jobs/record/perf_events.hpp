@@ -20,7 +20,8 @@ inline constexpr pid_t all_processes = -1;
 perf_event_attr user_event(std::uint32_t type, std::uint64_t config);
 
 /// On a thread wherever it runs, or on all_processes of one CPU. None, with errno set, if it is refused.
-std::optional<Descriptor> open_event(const perf_event_attr& event, pid_t thread, int cpu = -1, int leader = -1);
+std::optional<Descriptor> open_event(const perf_event_attr& event, pid_t thread, int cpu = -1,
+                                     int leader = -1);
 
 /// The errno of opening the most modest event there is on a process (0: this one); 0 if that works.
 int refusal_to_sample(pid_t process = 0);
@@ -40,7 +41,8 @@ class EventBuffer {
  public:
   /// `bytes` is a power of two and at least a page. None, with errno set, if the event or the memory is
   /// refused; for want of locked memory that is ENOMEM.
-  static std::optional<EventBuffer> open(const perf_event_attr& event, pid_t thread, int cpu, std::size_t bytes);
+  static std::optional<EventBuffer> open(const perf_event_attr& event, pid_t thread, int cpu,
+                                         std::size_t bytes);
 
   int descriptor() const { return event_.number(); }
   std::size_t bytes() const { return page_->data_size; }

@@ -10,7 +10,8 @@ BufferPlan plan_buffers(int ranks_on_node, std::int64_t threads_per_rank, std::s
   const std::size_t rank_bytes = node_bytes / static_cast<std::size_t>(ranks_on_node);
   const std::size_t thread_bytes = rank_bytes / static_cast<std::size_t>(threads_per_rank);
   // A third is left for the pages of the headers, and for the idle threads that MPI starts.
-  const std::size_t sample_bytes = std::clamp<std::size_t>(std::bit_floor(thread_bytes * 2 / 3), 32 << 10, 1 << 20);
+  const std::size_t sample_bytes =
+      std::clamp<std::size_t>(std::bit_floor(thread_bytes * 2 / 3), 32 << 10, 1 << 20);
   return {.rank_bytes = rank_bytes,
           .news_bytes = std::max(sample_bytes / 32, page_bytes),
           .sample_bytes = std::max(sample_bytes, page_bytes)};

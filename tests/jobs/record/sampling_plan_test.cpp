@@ -11,7 +11,8 @@ TEST(SamplingPlan, ANodeOfUpTo128ThreadsLocksUnder8Megabytes) {
     for (int threads = 1; ranks * threads <= 128; ++threads) {
       const BufferPlan plan = plan_buffers(ranks, threads, page);
       const std::size_t thread_bytes = plan.news_bytes + plan.sample_bytes + 2 * page;
-      EXPECT_LE(thread_bytes * static_cast<std::size_t>(ranks * threads), 8'000'000U) << ranks << 'x' << threads;
+      EXPECT_LE(thread_bytes * static_cast<std::size_t>(ranks * threads), 8'000'000U)
+          << ranks << 'x' << threads;
     }
   }
 }
