@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "analysis/base/error.hpp"
+#include "analysis/base/spelling.hpp"
 #include "analysis/calls/categories.hpp"
 #include "analysis/openmp/regions.hpp"
 #include "analysis/threads/activity.hpp"
+#include "analysis/threads/phases.hpp"
 #include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/thread_times.hpp"
 #include "analysis/threads/wall_time.hpp"
@@ -19,6 +21,7 @@
 #include "io/binary/perf_map.hpp"
 #include "io/binary/spin_wait.hpp"
 #include "io/binary/symbol_origins.hpp"
+#include "stages/mark_frames.hpp"
 
 namespace headroom {
 namespace {
@@ -305,8 +308,10 @@ class StackAdder {
   std::optional<FrameId> instruction_;
 };
 
-/// `run` must not hold any samples of these ranks yet.
-void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& rules, SampledRun& run) {
+/// `run` must not hold any samples of these ranks yet. `whole` has the ranks with their roles outside the
+/// function that the samples were cut to, if any.
+void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& rules,
+                 const std::map<int, RankSummary>& whole, SampledRun& run) {
   LocationNamer namer(samples, binaries, rules, run);
   ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
@@ -344,6 +349,7 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
   for (const int rank : samples.ranks) {
     RankSummary& summary = run.ranks.at(rank);
     assign_roles(summary);
+    if (whole.contains(rank)) keep_roles_of_run(whole.at(rank), summary);
     add_longest_times(split_of_rank[rank], namer);
     if (samples.unit != PeriodUnit::nanoseconds) continue;
     split_wall_time(samples, namer.named(), contexts, split_of_rank[rank], summary, run,
@@ -354,12 +360,50 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
     namer.name(static_cast<std::uint32_t>(index));
 }
 
+void check_stacks_are_whole(const Samples& samples) {
+  if (samples.stack_source == StackSource::unwound && samples.timeline) return;
+  throw InputError(
+      "--within needs the time and the whole stack of every sample, and the recording in {} lacks them. "
+      "Record "
+      "again with the default sampler of 'headroom record', or leave the option out",
+      samples.folder);
+}
+
+/// Returns the ranks as they are without `function`, if that is named.
+std::map<int, RankSummary> cut_to_phase(const std::string& function, Samples& samples, Binaries& binaries,
+                                        const ClassRules& rules, SampledRun& run) {
+  constexpr std::size_t near_names = 3;
+  if (!function.empty()) check_stacks_are_whole(samples);
+  if (samples.threads.empty() ||
+      (function.empty() && samples.pauses.empty() && samples.pauses_of_run.empty()))
+    return {};
+  // What is named here may have no sample left.
+  SampledRun whole;
+  LocationNamer namer(samples, binaries, rules, whole);
+  for (std::uint32_t location = 0; location < samples.locations.size(); ++location) namer.name(location);
+  ContextFinder contexts(samples, namer.named(), rules.uses);
+  MarkedFrames marked = mark_frames(function, namer.named(), whole, binaries);
+  PhaseCutter cutter(samples, namer.named(), contexts, std::move(marked.of_locations), run);
+  cutter.cut_pauses();
+  if (!function.empty()) {
+    for (const int rank : samples.ranks) whole.ranks.try_emplace(rank);
+    add_samples(samples, binaries, rules, {}, whole);
+    if (!cutter.cut_to_function()) {
+      for (const std::string& name :
+           nearest_words(function, {marked.names.begin(), marked.names.end()}, near_names))
+        run.phase.near_names.insert(name);
+    }
+  }
+  cutter.finish();
+  return std::move(whole.ranks);
+}
+
 }  // namespace
 
 SampleClassifier::SampleClassifier(Binaries& binaries, const ClassRules& rules, const SampleFilter& filter,
                                    Measurement& measured)
     : binaries_(binaries), rules_(rules), filter_(filter), measured_(measured) {
-  measured.samples = SampledRun{.filter = filter.description};
+  measured.samples = SampledRun{.phase = {.function = filter.within}, .filter = filter.description};
   if (!filter.description.empty()) unfiltered.emplace();
 }
 
@@ -367,23 +411,25 @@ void SampleClassifier::add_part() {
   SampledRun& run = *measured_.samples;
   std::optional<Samples> samples = std::exchange(measured_.raw_samples, std::nullopt);
   if (!samples) return;
+  const std::map<int, RankSummary> whole = cut_to_phase(filter_.within, *samples, binaries_, rules_, run);
+  if (unfiltered) unfiltered->phase = run.phase;
   for (const int rank : samples->ranks) {
     if (const auto probed = run.probed.ranks.find(rank); probed != run.probed.ranks.end())
       keep_top_regions(probed->second.top_regions);
     if (unfiltered) unfiltered->ranks[rank] = run.ranks.at(rank);
   }
-  add_samples(*samples, binaries_, rules_, unfiltered ? *unfiltered : run);
+  add_samples(*samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run);
   if (!unfiltered) return;
   samples->timeline.reset();
   filter_counts(filter_, *samples);
   if (filter_.selects_times()) return waiting_.push_back(std::move(*samples));
-  add_samples(*samples, binaries_, rules_, run);
+  add_samples(*samples, binaries_, rules_, {}, run);
 }
 
 void SampleClassifier::add_waiting_parts(const WindowsByClock& windows) {
   for (; !waiting_.empty(); waiting_.pop_back()) {
     count_within(windows.at(waiting_.back().clock), waiting_.back());
-    add_samples(waiting_.back(), binaries_, rules_, *measured_.samples);
+    add_samples(waiting_.back(), binaries_, rules_, {}, *measured_.samples);
   }
 }
 

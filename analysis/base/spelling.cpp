@@ -21,6 +21,7 @@ std::string comparable_word(std::string_view word) {
   return lower;
 }
 
+/// Levenshtein's distance.
 std::size_t edits_between(std::string_view typed, std::string_view known) {
   std::vector<std::size_t> row(known.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -264,9 +264,10 @@ Table differences_table(const Tables& runs) {
     return !runs.rows_where(run, &DiagnosticRow::code, code.text()).empty();
   };
   const auto is_whole = [&](const std::string& run) {
-    return std::ranges::none_of(std::to_array<DiagnosticCode>({"missing_ranks", "cut_short", "data_limit",
-                                                               "throttled", "partial_factors"}),
-                                [&](DiagnosticCode code) { return has(run, code); }) &&
+    return std::ranges::none_of(
+               std::to_array<DiagnosticCode>({"missing_ranks", "cut_short", "data_limit", "throttled",
+                                              "partial_factors", "function_not_seen", "unseen_phase_time"}),
+               [&](DiagnosticCode code) { return has(run, code); }) &&
            has(run, "exit_status") == has(rows.front().run, "exit_status") &&
            summary_value(runs, run, "filter") == summary_value(runs, rows.front().run, "filter");
   };

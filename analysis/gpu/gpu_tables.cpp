@@ -186,6 +186,8 @@ std::vector<Finding> gpu_findings(const Tables& tables) {
   for (const RunRow& run : tables.rows<RunRow>()) {
     const std::string& id = run.run;
     if (is_absent(metric_value(tables, id, "gpu_busy_pct")) || !run.doubt.empty()) continue;
+    // A GPU's times are of the whole run.
+    if (metric_value(tables, id, "left_out_s") > 0) continue;
     const double elapsed_s = metric_value(tables, id, "elapsed_s");
     const GpuRow gpu = std::ranges::max(tables.rows<GpuRow>(id), {},
                                         [](const GpuRow& row) { return std::fmax(row.exposed_copy_s, 0); });

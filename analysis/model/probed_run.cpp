@@ -27,8 +27,4 @@ void ProbedRun::merge(ProbedRun&& other) {
   intervals.resize(std::min(intervals.size(), most_intervals));
 }
 
-bool ProbedRun::has_pauses() const {
-  return std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.paused_ns > 0; });
-}
-
 }  // namespace headroom

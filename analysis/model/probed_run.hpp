@@ -117,7 +117,6 @@ struct ProbedRun : MarkedTimes {
 
   /// The two must hold different ranks. Also sorts and bounds the intervals.
   void merge(ProbedRun&& other);
-  bool has_pauses() const;
 
   void serialize(auto& archive) {
     archive(ranks, regions, barriers, calls, files, resources, tasks, frames, intervals);

@@ -199,7 +199,8 @@ struct ReportedScaling {
 };
 
 struct Profile {
-  double paused_s = 0;  ///< part of the total time; the mean over ranks
+  double paused_s = 0;     ///< the mean over ranks
+  bool has_phase = false;  ///< the total time is of a RunPhase; otherwise it includes any pauses
   double seconds_per_unit = absent;
   ProfileGaps gaps;
 

@@ -218,6 +218,8 @@ struct SampledRun {
   /// The two must hold different ranks.
   void merge(SampledRun&& other);
   Weight total() const;
+  /// The probe's sums leave out pauses, but know no other selection.
+  bool matches_probe_sums() const { return filter.empty() && phase.function.empty(); }
 
   void serialize(auto& archive) {
     archive(facts, units, calibration, cpu_ids, ranks, modules, functions, stacks, flat_profile,

@@ -23,14 +23,9 @@ void sort_by_gain(std::vector<RegionProfile>& regions) {
 }
 
 RankRegions& add_rank(const SampledRun& run, int rank, Profile& profile) {
-  const TimeSpan& span = run.ranks.at(rank).span;
-  const auto probed = run.probed.ranks.find(rank);
-  const std::uint64_t paused_ns = probed == run.probed.ranks.end() ? 0 : probed->second.paused_ns;
+  const RankSummary& summary = run.ranks.at(rank);
   return profile.rank_regions.emplace_back(RankRegions{
-      .rank = rank,
-      .unpaused_s = span.is_empty() ? absent
-                                    : 1e-9 * std::fdim(static_cast<double>(span.end_ns - span.begin_ns),
-                                                       static_cast<double>(paused_ns))});
+      .rank = rank, .unpaused_s = summary.span.is_empty() ? absent : 1e-9 * as_real(summary.counted_ns())});
 }
 
 /// Worker threads run nothing but regions, so their time outside known regions shows how much is missed.
@@ -210,8 +205,7 @@ void add_regions(const SampledRun& run, const InspectedCode& code, Profile& prof
       work += drivers.contains(&thread) ? drivers.at(&thread) * work_outside_regions(thread) : 0;
     profile.serial_work += work / static_cast<double>(run.ranks.size());
   }
-  // The probe's sums know no filter.
-  const bool is_probed = !run.probed.regions.empty() && run.filter.empty();
+  const bool is_probed = !run.probed.regions.empty() && run.matches_probe_sums();
   const std::string_view fault = is_probed ? fault_of_probed_regions(run) : "";
   if (!fault.empty()) {
     info.diagnostics.add(Severity::note, "regions_from_samples",

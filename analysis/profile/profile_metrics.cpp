@@ -75,6 +75,8 @@ class ProfileFormulas {
  private:
   static double largest(const ArrayXd& values) { return values.size() == 0 ? absent : values.maxCoeff(); }
 
+  double unpaused_s() const { return info_.elapsed_s - (profile_.has_phase ? 0 : profile_.paused_s); }
+
   /// Each thread's time in the categories that pass the test.
   ArrayXd thread_times_in(bool (*test)(Category)) const {
     Eigen::VectorXd chosen(times_.cols());
@@ -99,6 +101,7 @@ class ProfileFormulas {
     const Eigen::ArrayX<bool> is_unseen =
         system_times.isNaN() && array_of(profile_.threads, &ThreadProfile::is_working) == 0;
     const double system_s = system_times.isNaN().all() ? absent : is_unseen.select(0, system_times).sum();
+    if (profile_.has_phase) metrics_.add("left_out_s", info_.left_out_s, info_.elapsed_gap);
     if (profile_.paused_s > 0) metrics_.add("paused_s", profile_.paused_s);
     metrics_.add(
         "system_s", system_s,
@@ -110,7 +113,7 @@ class ProfileFormulas {
     if (!is_absent(profile_.unsampled_s)) metrics_.add("unsampled_s", profile_.unsampled_s, gaps_.seconds);
     const std::string_view gap = region_time_gap(profile_);
     const double region_s = array_of(profile_.regions, &RegionProfile::elapsed).sum() * to_seconds;
-    metrics_.add("serial_s", std::fdim(info_.elapsed_s - profile_.paused_s, region_s),
+    metrics_.add("serial_s", std::fdim(unpaused_s(), region_s),
                  first_gap({region_gain_gap(profile_), info_.elapsed_gap}));
     metrics_.add("serial_work_s", profile_.serial_work * to_seconds,
                  first_gap({gaps_.seconds, gap,
@@ -208,8 +211,7 @@ class ProfileFormulas {
     metrics_.add("speedup_no_runtime", longest / largest(useful), gap);
     metrics_.add("speedup_balanced", longest / weighted_mean(useful, working), gap);
     add_curve("omp_balanced",
-              array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit /
-                  (info_.elapsed_s - profile_.paused_s),
+              array_of(profile_.regions, &RegionProfile::gain) * profile_.seconds_per_unit / unpaused_s(),
               first_gap({region_gain_gap(profile_), info_.elapsed_gap}));
   }
 

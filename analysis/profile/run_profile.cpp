@@ -16,7 +16,7 @@ namespace {
 void add_threads(const SampledRun& run, System& system, Profile& profile) {
   system.working_threads = 0;
   const RecordingFacts& facts = *run.facts;
-  const bool has_all_samples = run.filter.empty() && !run.probed.has_pauses();
+  const bool has_all_samples = run.filter.empty() && !profile.has_phase;
   double unsampled_s = absent;
   for (const auto& [rank, summary] : run.ranks) {
     const auto [working, drivers] = thread_roles(summary);
@@ -33,8 +33,8 @@ void add_threads(const SampledRun& run, System& system, Profile& profile) {
           (facts.includes_kernel || has_all_samples))
         row.system_s = 1e-9 * as_real(*thread.kernel_ns);
       if (facts.includes_kernel) row.kernel_s = row.system_s;
-      if (!thread.scheduling) continue;
-      row.waits = static_cast<double>(thread.scheduling->waits);
+      if (!thread.scheduling || thread.scheduling->is_bound) continue;
+      if (thread.left_out_ns == 0) row.waits = static_cast<double>(thread.scheduling->waits);
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
       const std::uint64_t known_ns =
@@ -48,16 +48,20 @@ void add_threads(const SampledRun& run, System& system, Profile& profile) {
   profile.has_blocked_time = facts.includes_blocked;
 }
 
-void add_pauses(const SampledRun& run, Profile& profile, RunInfo& info) {
-  if (!run.probed.has_pauses()) return;
-  for (const auto& [rank, probed] : run.probed.ranks)
-    profile.paused_s += 1e-9 * static_cast<double>(probed.paused_ns) / static_cast<double>(run.ranks.size());
-  profile.paused_s = std::min(profile.paused_s, info.elapsed_s);
-  info.diagnostics.add(
-      Severity::note, "paused",
-      fmt::format("the program paused the collection for {:.3g} s, which only the total time, "
-                  "CPU usage, and wait and preempted times include",
-                  profile.paused_s));
+void add_times(const SampledRun& run, Profile& profile, RunInfo& info) {
+  double whole_s = 0;
+  profile.has_phase = !run.phase.function.empty();
+  for (const auto& [rank, summary] : run.ranks) {
+    if (summary.span.length_ns() == 0) continue;
+    whole_s = std::max(whole_s, 1e-9 * as_real(summary.span.length_ns()));
+    info.elapsed_s = std::fmax(info.elapsed_s, 1e-9 * as_real(summary.counted_ns()));
+    profile.has_phase = profile.has_phase || summary.left_out_ns > 0;
+    // A pause that never ends may outlast its rank.
+    if (const auto probed = run.probed.ranks.find(rank); probed != run.probed.ranks.end())
+      profile.paused_s +=
+          1e-9 * as_real(std::min(probed->second.paused_ns, summary.left_out_ns)) / as_real(run.ranks.size());
+  }
+  info.left_out_s = or_zero(whole_s - info.elapsed_s);
 }
 
 std::string machines_of(const SampledRun& run) {
@@ -93,15 +97,10 @@ void start_profile(Measurement& measured) {
   for (const auto& [path, file] : run.unreadable_files) ranks = std::max(ranks, file.rank + 1);
   measured.system.ranks = ranks;
   if (run.facts->unit == PeriodUnit::nanoseconds) profile.seconds_per_unit = 1e-9;
-  for (const auto& [rank, summary] : run.ranks) {
-    if (summary.span.begin_ns >= summary.span.end_ns) continue;
-    const double span_s = 1e-9 * static_cast<double>(summary.span.end_ns - summary.span.begin_ns);
-    info.elapsed_s = std::fmax(info.elapsed_s, span_s);
-  }
   for (const auto& [key, weight] : run.events) profile.events.push_back({key.second, weight});
 
+  add_times(run, profile, info);
   add_threads(run, measured.system, profile);
-  add_pauses(run, profile, info);
 }
 
 std::vector<UnitProfile> sampled_units(const SampledRun& run, const InspectedCode& code) {
@@ -130,6 +129,7 @@ void describe_recording(Measurement& measured) {
   summary["sampled_event"] = run.facts->weighing_event;
   summary["call_stacks"] = stack_sources[static_cast<std::size_t>(run.facts->stack_source)];
   if (!run.filter.empty()) summary["filter"] = run.filter;
+  summary["within"] = run.phase.function;
   if (const RunClock clock(run, most_activity_bins, 0);
       clock.spans().size() == 1 && clock.spans().contains(""))
     measured.info.start_unix_ns = static_cast<std::int64_t>(clock.spans().at("").begin_ns);

@@ -6,6 +6,7 @@
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/model/sampled_code.hpp"
+#include "analysis/profile/phase_soundness.hpp"
 #include "analysis/profile/run_profile.hpp"
 #include "analysis/threads/run_clock.hpp"
 #include "analysis/threads/working_threads.hpp"
@@ -37,12 +38,15 @@ void judge_event(const SampledRun& run, Profile& profile, RunInfo& info) {
   constexpr std::uint64_t few_samples = 500;
   if (samples == 0) {
     profile.gaps.time = profile.gaps.seconds = "The run has no samples.";
-    info.diagnostics.add(
-        Severity::warning, "no_samples",
-        run.filter.empty()
-            ? fmt::format(
-                  "the run has no samples of {}. Record a longer run, or raise the sampling frequency", event)
-            : "no sample passes the filter");
+    // judge_phase() tells why, if the time that counts is short.
+    if (!profile.has_phase || !run.filter.empty())
+      info.diagnostics.add(
+          Severity::warning, "no_samples",
+          run.filter.empty()
+              ? fmt::format(
+                    "the run has no samples of {}. Record a longer run, or raise the sampling frequency",
+                    event)
+              : "no sample passes the filter");
   } else if (const std::uint64_t working = samples_without_spin(run); working < few_samples) {
     info.diagnostics.add(
         Severity::note, "few_samples",
@@ -145,7 +149,8 @@ void judge_threads(const SampledRun& run, const System& system, Profile& profile
             preempted_threads, working, 100 * worst),
         preempted_threads);
   }
-  if (working > 0 && std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
+  if (working > 0 && !profile.has_phase &&
+      std::ranges::all_of(profile.threads, is_absent, &ThreadProfile::preempted_s)) {
     info.diagnostics.add(Severity::note, "no_switch_records",
                          "without --switch-events, perf does not show whether threads were preempted");
   }
@@ -365,6 +370,7 @@ void judge_soundness(const InspectedCode& code, Measurement& measured) {
   note_gpu_waits(profile, info);
   judge_stacks(run, profile, info);
   judge_filter(run, profile, info);
+  judge_phase(run, profile, info);
   judge_names(run, code, info.diagnostics);
 }
 

@@ -32,7 +32,7 @@ std::string intended_layout(const Tables& store, const Configuration& configurat
 std::string phase_of(const Tables& store, const std::string& run) {
   const std::string function = summary_value(store, run, "within");
   if (!function.empty()) return "within " + function;
-  return metric_value(store, run, "left_out_s") > 0 ? "unpaused" : "";
+  return metric_value(store, run, "left_out_s") >= 0 ? "unpaused" : "";
 }
 
 /// The program counts by its file name, because nightly builds land in ever new folders.

@@ -78,7 +78,7 @@ std::vector<RankResourceRow> rank_resource_rows(const SampledRun& run) {
     row.rank = rank;
     if (run.ranks.contains(rank)) row.host = run.ranks.at(rank).host;
     if (used.memory.peak_bytes > 0) row.peak_rss_mb = megabytes(used.memory.peak_bytes);
-    if (!used.has_all_files || !run.filter.empty()) continue;
+    if (!used.has_all_files || !run.matches_probe_sums()) continue;
     row.read_bytes = static_cast<std::int64_t>(used.files.read_bytes);
     row.write_bytes = static_cast<std::int64_t>(used.files.write_bytes);
     row.io_s = as_real(used.files.time_ns) / 1e9;
@@ -98,9 +98,10 @@ Table resource_metrics(const std::string& run_id, const SampledRun& run) {
     with_files += used.has_all_files ? 1 : 0;
   }
   const int ranks = std::max(static_cast<int>(run.ranks.size()), run.facts ? run.facts->launched_ranks : 0);
-  const std::string_view io_gap = !run.filter.empty()  ? "A filter cannot select among the sums of file I/O."
-                                  : with_files < ranks ? "The probe did not see all file I/O of every rank."
-                                                       : "";
+  const std::string_view io_gap =
+      !run.matches_probe_sums() ? "Neither a filter nor a function can select among the sums of file I/O."
+      : with_files < ranks      ? "The probe did not see all file I/O of every rank."
+                                : "";
   MetricRows metrics(run_id, "");
   metrics.add("peak_rss_mb", megabytes(peak_bytes),
               with_memory < ranks ? "The memory of some ranks was not measured." : "");
@@ -118,7 +119,7 @@ Tables resource_tables(const std::string& run_id, const SampledRun& run) {
   const auto add = [&](const Table& table) {
     if (table.size() > 0) tables.add(of_run(run_id, table));
   };
-  if (run.filter.empty()) add(file_rows(run.probed));
+  if (run.matches_probe_sums()) add(file_rows(run.probed));
   add(rank_resource_rows(run));
   add(memory_rows(run.probed));
   tables.add(resource_metrics(run_id, run));

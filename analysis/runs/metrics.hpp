@@ -43,8 +43,8 @@ inline constexpr MetricDefinition definitions[] = {
      "Wall time of the whole run less the total time: it was paused, or outside the function that was named.",
      Basis::measured, true},
     {"paused_s", time_group, "Paused time", "s",
-     "Time for which the program paused the collection; the mean over ranks. It is no part of the total "
-     "time.",
+     "Time for which the program paused the collection; the mean over ranks. Only the total time of VTune "
+     "includes it.",
      Basis::measured, true},
     {"profiled_s", time_group, "Profiled time", "s", "Sampled CPU time of the busiest thread.",
      Basis::measured, true},
@@ -65,7 +65,7 @@ inline constexpr MetricDefinition definitions[] = {
      "Time in which they were ready to run, but had no CPU."},
     {"average_cpu_usage", time_group, "Average CPU usage", "",
      "Effective time / total time: the CPUs that did the program's work.", Basis::measured, true},
-    {"serial_s", time_group, "Serial time", "s", "Total time less the time in OpenMP regions.",
+    {"serial_s", time_group, "Serial time", "s", "Unpaused total time less the time in OpenMP regions.",
      Basis::measured, true},
     {"serial_work_s", time_group, "Work outside OpenMP regions", "s",
      "Sampled time of the main thread outside parallel regions and the parallel runtimes; the mean over "

@@ -1,6 +1,7 @@
 #include "analysis/threads/cpu_usage.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/threads/rows.hpp"
@@ -13,19 +14,27 @@ namespace {
 RunClock usage_clock(const SampledRun& run) {
   unsigned bin_bits = 0;
   for (const auto& [clock, series] : run.effective_by_clock) bin_bits = std::max(bin_bits, series.bin_bits());
+  for (const auto& [clock, series] : run.phase.counted_by_clock)
+    bin_bits = std::max(bin_bits, series.bin_bits());
   return {run, most_usage_bins, bin_bits};
+}
+
+/// By bin, summed over the clocks.
+Reals seconds_by_bin(const std::map<std::string, TimeSeries>& by_clock, const RunClock& clock) {
+  Reals seconds(clock.bins());
+  for (const auto& [name, fine] : by_clock) {
+    const TimeSeries series = fine.widened(clock.bin_bits());
+    const std::uint64_t first_bin = clock.first_bin(name);
+    for (std::size_t bin = 0; bin < clock.bins(); ++bin)
+      seconds[bin] += 1e-9 * static_cast<double>(series.ns_in_bin(first_bin + bin));
+  }
+  return seconds;
 }
 
 /// For each bin of the clock; none if the samples have no times.
 std::vector<int> usage_levels(const SampledRun& run, const RunClock& clock) {
   if (run.effective_by_clock.empty()) return {};
-  Reals effective_s(clock.bins());
-  for (const auto& [name, fine] : run.effective_by_clock) {
-    const TimeSeries series = fine.widened(clock.bin_bits());
-    const std::uint64_t first_bin = clock.first_bin(name);
-    for (std::size_t bin = 0; bin < clock.bins(); ++bin)
-      effective_s[bin] += 1e-9 * static_cast<double>(series.ns_in_bin(first_bin + bin));
-  }
+  const Reals effective_s = seconds_by_bin(run.effective_by_clock, clock);
   std::vector<int> levels(clock.bins());
   const double bin_s = 1e-9 * std::exp2(clock.bin_bits());
   for (std::size_t bin = 0; bin < levels.size(); ++bin) {
@@ -64,10 +73,22 @@ UsageClass usage_class(int level, int cpus, const UsageThresholds& thresholds) {
 CpuUsage cpu_usage(const SampledRun& run) {
   CpuUsage usage{allocated_cpus(run)};
   const RunClock clock = usage_clock(run);
+  const Reals counted_s = seconds_by_bin(run.phase.counted_by_clock, clock);
+  const bool is_cut =
+      std::ranges::all_of(run.ranks, [](const auto& entry) { return entry.second.left_out_ns > 0; });
+  double all_s = 0;
   for (std::size_t bin = 0; const int level : usage_levels(run, clock)) {
-    usage.seconds_at_level[level] += clock.edge_s(bin + 1) - clock.edge_s(bin);
+    const double seconds =
+        std::min(clock.edge_s(bin + 1) - clock.edge_s(bin), is_cut ? counted_s[bin] : HUGE_VAL);
+    if (!is_cut || seconds > 0) usage.seconds_at_level[level] += seconds;
+    all_s += seconds;
     ++bin;
   }
+  // Phases that ranks pass at different times cover more than the total time.
+  double longest_s = 0;
+  for (const auto& [rank, summary] : run.ranks)
+    longest_s = std::max(longest_s, 1e-9 * as_real(summary.counted_ns()));
+  if (run.phase.has_short_stretches || (is_cut && all_s > 1.1 * longest_s)) usage.seconds_at_level.clear();
   return usage;
 }
 

@@ -22,6 +22,11 @@ inline TimeSpan life_of(const ThreadSummary& thread, const RankSummary& rank) {
   return thread.has_lifetime ? thread.seen : rank.span;
 }
 
+/// Without the time that is left out.
+inline std::uint64_t counted_life_ns(const ThreadSummary& thread, const RankSummary& rank) {
+  return thread.has_lifetime ? thread.seen.length_ns() - thread.left_out_ns : rank.counted_ns();
+}
+
 /// The time for which 0, 1, 2, ... of the spans overlap, from the first one's begin to the last one's end.
 std::vector<std::uint64_t> ns_by_overlap(const std::vector<TimeSpan>& spans);
 

@@ -203,7 +203,7 @@ Tables probe_tables(const std::string& run_id, const SampledRun& run, const Insp
     if (table.size() > 0) tables.add(of_run(run_id, table));
   };
   if (!run.probed.intervals.empty()) add(marked_intervals_table(run));
-  if (!run.filter.empty()) return tables;
+  if (!run.matches_probe_sums()) return tables;
   std::ranges::for_each(call_tables(run, code, options.stack_mode), add);
   tables.add(mark_tables(run_id, run.probed, options));
   return tables;

@@ -71,7 +71,7 @@ std::set<std::uint32_t> starting_processes(const Samples& samples) {
 /// Where only user mode was sampled. A short thread may have ended before its samples began.
 std::optional<std::uint64_t> unsampled_kernel_ns(const ThreadSummary& thread, const Weight& all_threads) {
   constexpr std::uint64_t fewest_periods = 10;
-  if (!thread.scheduling || all_threads.samples == 0) return std::nullopt;
+  if (!thread.scheduling || thread.left_out_ns > 0 || all_threads.samples == 0) return std::nullopt;
   const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
   if (on_cpu_ns / fewest_periods < all_threads.period / all_threads.samples) return std::nullopt;
   return on_cpu_ns - std::min(on_cpu_ns, thread.self.period);
@@ -114,6 +114,7 @@ std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocati
     SplitThread& split = threads.emplace_back();
     ThreadSummary& summary = split.summary;
     summary = {.seen = thread.seen,
+               .left_out_ns = thread.left_out_ns,
                .has_lifetime = thread.has_lifetime,
                .has_started_others = thread.tid == thread.pid && starters.contains(thread.pid),
                .scheduling = thread.scheduling};

@@ -20,7 +20,9 @@ void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunC
   const std::uint64_t first_bin = clock.first_bin(rank.clock);
   const TimeSpan life = life_of(thread, rank);
   TimeSeries alive(life, clock.bin_bits());
-  alive.add(life.begin_ns, life.end_ns, 1);
+  if (rank.left_out_ns == 0) alive.add(life.begin_ns, life.end_ns, 1);
+  for (const TimeSpan& counted : rank.counted)
+    alive.add(std::max(counted.begin_ns, life.begin_ns), std::min(counted.end_ns, life.end_ns), 1);
   for (std::size_t kind = 0; kind < row.ns.size(); ++kind) {
     const TimeSeries series =
         kind < thread.activity.size() ? thread.activity[kind].widened(clock.bin_bits()) : alive;
@@ -101,6 +103,7 @@ TimelineSums TimelineLayout::take_activity(SampledRun& part) const {
       }
       thread.activity = {};
     }
+    summary.counted = std::vector<TimeSpan>();
   }
   return sums;
 }

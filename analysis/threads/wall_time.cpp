@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/loops/loop_tables.hpp"
+#include "analysis/model/time_windows.hpp"
 #include "analysis/threads/lanes.hpp"
 #include "analysis/threads/rows.hpp"
 #include "analysis/threads/working_threads.hpp"
@@ -74,12 +75,12 @@ class WallTimeSplitter {
 
   void split() {
     for (Worker& worker : workers_) worker.is_driver ? scale_driver(worker) : add_worker(worker);
-    const double span_ns = as_real(rank_.span.length_ns());
+    const double span_ns = as_real(rank_.counted_ns());
     const double all_ns = span_ns * std::max(most_at_once(working_threads(rank_)), 1);
-    const std::vector<std::uint64_t> by_overlap = ns_by_overlap(lives_);
     double vacant_ns = std::fdim(all_ns, sum_of_kinds(ns_));
+    const TimeWindows counted(rank_.left_out_ns > 0 ? rank_.counted : std::vector{rank_.span});
     double unmanned_ns =
-        std::fdim(span_ns, as_real(std::accumulate(by_overlap.begin() + 1, by_overlap.end(), 0UL)));
+        as_real(TimeWindows(lives_).complement().intersection(counted).overlap_ns(rank_.span));
     unmanned_ns = take_from(vacant_ns, unmanned_ns);
     KindTimes driving_ns{};
     for (const Worker& worker : workers_) {
@@ -150,11 +151,12 @@ class WallTimeSplitter {
     double blocked_ns = 0;
     for (const RankThread& thread : worker.threads) {
       const ThreadSummary& summary = *thread.summary;
-      const double own_life_ns = as_real(lives_.emplace_back(life_of(summary, rank_)).length_ns());
+      lives_.push_back(life_of(summary, rank_));
+      const double own_life_ns = as_real(counted_life_ns(summary, rank_));
       const SchedulingTimes times = summary.scheduling.value_or(SchedulingTimes{});
       life_ns += own_life_ns;
       kernel_ns += samples_.includes_kernel ? 0 : as_real(summary.kernel_ns.value_or(0));
-      preempted_ns += as_real(times.preempted_ns);
+      preempted_ns += times.is_bound ? 0 : as_real(times.preempted_ns);
       on_cpu_ns += summary.scheduling ? as_real(times.on_cpu_ns) : own_life_ns;
       blocked_ns += std::fdim(own_life_ns, as_real(times.on_cpu_ns + times.preempted_ns));
     }
@@ -236,7 +238,7 @@ void split_wall_time(const Samples& samples, const NamedLocations& named, Contex
 
 std::vector<Table> wall_tables(const Measurement& measured, const InspectedCode& code) {
   const SampledRun& run = *measured.samples;
-  const double elapsed_s = measured.info.whole_elapsed_s();
+  const double elapsed_s = measured.info.elapsed_gap.empty() ? measured.info.elapsed_s : absent;
   // A program that only sleeps has no samples of CPU time, and its wall time is known all the same.
   const bool has_seconds =
       measured.profile->gaps.seconds.empty() || (run.total().samples == 0 && run.facts->includes_blocked);
@@ -250,9 +252,11 @@ std::vector<Table> wall_tables(const Measurement& measured, const InspectedCode&
     slots += own_slots;
     for (std::size_t kind = 0; kind < seconds.size(); ++kind)
       seconds[index_of(coarse_kind(static_cast<TimeKind>(kind)))] += 1e-9 * summary.wall_times[kind];
-    // It started later or ended earlier than the longest rank.
-    seconds[index_of(TimeKind::idle)] +=
-        own_slots * std::fdim(elapsed_s, 1e-9 * as_real(summary.span.length_ns()));
+    // It was paused for longer than the longest rank, or else started later or ended earlier.
+    const double rest_s = std::fdim(elapsed_s, 1e-9 * as_real(summary.counted_ns()));
+    const double paused_s = std::min(rest_s, 1e-9 * as_real(summary.left_out_ns));
+    seconds[index_of(TimeKind::paused)] += own_slots * paused_s;
+    seconds[index_of(TimeKind::idle)] += own_slots * (rest_s - paused_s);
   }
   std::vector<WallTimeRow> rows;
   for (std::size_t index = 0; index < seconds.size(); ++index) {

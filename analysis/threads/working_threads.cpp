@@ -71,7 +71,7 @@ std::vector<ThreadSummary*> busy_threads(const std::vector<ThreadSummary*>& thre
                      .category_times = thread->category_periods,
                      .runs_regions = !thread->regions.empty()});
   }
-  const double span_ns = as_real(rank.span.length_ns());
+  const double span_ns = as_real(rank.counted_ns());
   Presence computing(rank);
   for (const std::size_t index : System::working_among(loads)) {
     if (loads[index].time >= 0.02 * span_ns) computing.add(*threads[index]);
@@ -263,6 +263,21 @@ void assign_roles(RankSummary& rank) {
   for (auto& [tid, thread] : rank.threads) {
     thread.hottest_functions.clear();
     thread.stalls = thread.lock_waits = TimeSeries();
+  }
+}
+
+void keep_roles_of_run(const RankSummary& whole, RankSummary& rank) {
+  bool has_team = false;
+  for (auto& [tid, thread] : rank.threads) {
+    const ThreadSummary& usual = whole.threads.at(tid);
+    if (!usual.is_working || usual.lane != 0 || thread.share_as_driver ||
+        2 * counted_life_ns(thread, rank) < rank.counted_ns())
+      continue;
+    has_team = thread.is_working = true;
+  }
+  for (auto& [tid, thread] : rank.threads) {
+    if (has_team && whole.threads.at(tid).share_as_driver && std::exchange(thread.is_working, false))
+      thread.share_as_driver = 1;
   }
 }
 

@@ -17,6 +17,9 @@ struct ThreadRoles {
 
 /// Works the roles out, while the threads still have their time series, and notes them in each thread.
 void assign_roles(RankSummary& rank);
+/// For the time under a function: threads that work in the `whole` run are resources there too, even if the
+/// function leaves them idle.
+void keep_roles_of_run(const RankSummary& whole, RankSummary& rank);
 ThreadRoles thread_roles(const RankSummary& rank);
 
 inline std::vector<const ThreadSummary*> working_threads(const RankSummary& rank) {

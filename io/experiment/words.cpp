@@ -1,12 +1,9 @@
 #include "io/experiment/words.hpp"
 
-#include <algorithm>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "analysis/base/error.hpp"
-#include "io/text/letter_case.hpp"
 
 namespace headroom::experiment {
 namespace {
@@ -15,7 +12,6 @@ bool is_one_of(char letter, std::string_view letters) {
   return letters.find(letter) != std::string_view::npos;
 }
 
-/// Levenshtein's distance.
 }  // namespace
 
 Texts split_words(std::string_view line) {

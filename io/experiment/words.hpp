@@ -11,6 +11,4 @@ namespace headroom::experiment {
 /// an open quote, and for redirections and pipes, which would otherwise reach the program as arguments.
 Texts split_words(std::string_view line);
 
-/// The candidate that the fewest edits turn into `word`, whatever its letter case.
-
 }  // namespace headroom::experiment

@@ -147,7 +147,10 @@ std::vector<RunInput> find_perf_runs(const fs::path& path) {
     if (is_new) runs.push_back({.name = run_name(file), .path = (has_rank(file) ? path : file).string()});
     add_part(runs[entry->second], part_of(file));
   }
-  for (RunInput& run : runs) run.files.front().is_only_part = run.files.size() == 1;
+  for (RunInput& run : runs) {
+    run.files.front().is_only_part = run.files.size() == 1;
+    run.pauses = pauses_of_ranks(run.files);
+  }
   return runs;
 }
 
@@ -164,8 +167,8 @@ class PerfImporter : public Importer {
            "cpus";
   }
   std::vector<InputPart> parts(const RunInput& run) const override { return run.files; }
-  void read(const RunInput&, const InputPart& part, Measurement& into) override {
-    read_rank_files(part, filter_, binaries_(), into);
+  void read(const RunInput& run, const InputPart& part, Measurement& into) override {
+    read_rank_files(part, run.pauses, filter_, binaries_(), into);
   }
 
  private:

@@ -1,9 +1,11 @@
 #include "io/perf/rank_files.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
+#include "analysis/model/time_windows.hpp"
 #include "analysis/runs/secrets.hpp"
 #include "io/file/privacy.hpp"
 #include "io/perf/generated_code.hpp"
@@ -163,6 +165,11 @@ void add_facts(const InputPart& part, const Features& features,
   run.merge(std::move(rest));
 }
 
+std::vector<TimeSpan> shifted(std::vector<TimeSpan> spans, std::uint64_t offset_ns) {
+  for (TimeSpan& span : spans) span = {span.begin_ns + offset_ns, span.end_ns + offset_ns};
+  return spans;
+}
+
 bool is_plausible(const Calibration& calibration) {
   const auto is_positive = [](const AccessCosts& costs) {
     return std::min({costs.working_set_bytes, costs.read_ns, costs.copy_ns, costs.random_ns}) > 0;
@@ -173,8 +180,28 @@ bool is_plausible(const Calibration& calibration) {
 
 }  // namespace
 
-void read_rank_files(const InputPart& part, const SampleFilter& filter, Binaries& binaries,
-                     Measurement& into) {
+std::vector<TimeSpan> pauses_of_ranks(const std::vector<InputPart>& parts) {
+  constexpr int most_ranks = 256;
+  std::vector<TimeSpan> pauses;
+  if (parts.size() < 2) return pauses;
+  for (const InputPart& part : parts) {
+    const fs::path path = recording::probe_file_path(fs::path(part.path).parent_path(), part.rank);
+    try {
+      const std::vector<TimeSpan> own =
+          fs::exists(path) ? probe::read_probe_file(path).pauses : std::vector<TimeSpan>();
+      const auto offset_ns =
+          own.empty() ? std::nullopt : read_header(part.path).features.wall_clock_offset_ns;
+      if (offset_ns) std::ranges::copy(shifted(own, *offset_ns), std::back_inserter(pauses));
+    } catch (const InputError&) {
+      break;  // read_rank_files() tells of it
+    }
+    if (pauses.empty() || part.rank + 1 >= most_ranks) break;
+  }
+  return TimeWindows(std::move(pauses)).spans();
+}
+
+void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_of_run,
+                     const SampleFilter& filter, Binaries& binaries, Measurement& into) {
   SampledRun& run = into.samples ? *into.samples : into.samples.emplace();
   // The results hold none of the stack memory for which perf's files are 0600.
   privacy_of_inputs().add_folders_above(part.path);
@@ -208,9 +235,9 @@ void read_rank_files(const InputPart& part, const SampleFilter& filter, Binaries
                               Binary& binary = binary_of(file);
                               return binary.elf ? &binary.cached<CallFrames>(binary.elf->image()) : nullptr;
                             },
-                        .pauses = probed.pauses(),
                         .wants_timeline = true,
-                        .wants_log = filter.selects_times()};
+                        .wants_log = filter.selects_times() || !filter.within.empty() ||
+                                     !probed.pauses().empty() || !pauses_of_run.empty()};
   if (into.on_code_sample && RegisterReader::finds_any_in(survey))
     request.visit = RegisterReader(survey, binary_of, into.on_code_sample);
 
@@ -220,6 +247,8 @@ void read_rank_files(const InputPart& part, const SampleFilter& filter, Binaries
   samples.clock =
       features.wall_clock_offset_ns ? "" : "host " + (side_file ? side_file->host : features.host);
   samples.clock_offset_ns = offset_ns;
+  samples.pauses = shifted(probed.pauses(), offset_ns);
+  if (features.wall_clock_offset_ns) samples.pauses_of_run = pauses_of_run;
   name_generated_code(part.path, side_file ? side_file->host : features.host, !side_file, binaries, samples);
   probed.amend(samples);
   samples.diagnostics.merge(diagnostics);

@@ -14,9 +14,13 @@
 
 namespace headroom::perf {
 
+/// When any of the first few hundred ranks was paused, on the wall clock. Unless the first rank pauses, only
+/// its probe file is read, and the result is empty.
+std::vector<TimeSpan> pauses_of_ranks(const std::vector<InputPart>& parts);
+
 /// Gives `into` the file's `raw_samples`, and adds all else to its `samples`. A file that cannot be read is
 /// entered among the run's unreadable files.
-void read_rank_files(const InputPart& part, const SampleFilter& filter, Binaries& binaries,
-                     Measurement& into);
+void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_of_run,
+                     const SampleFilter& filter, Binaries& binaries, Measurement& into);
 
 }  // namespace headroom::perf

@@ -218,8 +218,6 @@ class SampleCounter {
     if (role == Role::unused) return;
     ThreadTally& thread = thread_at(sample.pid, sample.tid, sample.time_ns);
     const bool is_timed = samples_.timeline && role == Role::weighs && thinning_.takes_next();
-    const auto pause = std::ranges::lower_bound(request_.pauses, sample.time_ns, {}, &TimeSpan::end_ns);
-    if (pause != request_.pauses.end() && pause->begin_ns <= sample.time_ns) return;
     const bool is_in_kernel = state != SampledState::user;
     std::uint32_t callers = 0;
     if (!probe_states_.empty() || samples_.stack_source == StackSource::frame_pointers) {

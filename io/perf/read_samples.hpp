@@ -8,10 +8,9 @@ namespace headroom::perf {
 
 struct SampleRequest {
   CallFramesOf call_frames_of;
-  std::vector<TimeSpan> pauses;  ///< sorted, and on the recording's clock; their samples are left out
-  bool wants_timeline = false;   ///< fills Samples::timeline
-  bool wants_log = false;        ///< fills Samples::log
-  /// Sees the user-mode samples of all events in mapped code, in file order, also in pauses. That is the
+  bool wants_timeline = false;  ///< fills Samples::timeline
+  bool wants_log = false;       ///< fills Samples::log
+  /// Sees the user-mode samples of all events in mapped code, in file order. That is the
   /// order of time for the samples that one thread takes on one CPU.
   std::function<void(const Sample&, const Mapping&)> visit;
 };

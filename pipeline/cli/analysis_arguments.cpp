@@ -79,6 +79,9 @@ SampleFilter sample_filter(const Arguments& arguments) {
   if (const auto from = arguments.value("from"))
     filter.from_s = rising_numbers("from", *from, 1, "seconds").front();
   if (const auto to = arguments.value("to")) filter.to_s = rising_numbers("to", *to, 1, "seconds").front();
+  filter.within = trimmed(arguments.value("within").value_or(""));
+  if (arguments.has("within") && filter.within.empty())
+    throw InputError("--within takes the name of a function");
   if (filter.to_s <= filter.from_s) throw InputError("--to must be later than --from");
   for (const char* option : {"rank", "thread", "module", "usage", "from", "to"}) {
     for (const std::string& value : arguments.values(option))
@@ -136,6 +139,12 @@ void check_options_apply(const Arguments& arguments, Importers& importers,
                          const std::vector<RunInput>& inputs) {
   if (const std::string filter = sample_filter(arguments).description; !filter.empty())
     check_filter(importers, inputs, filter);
+  for (const RunInput& input : inputs) {
+    const Content content = importers.of(input).format().content;
+    if (arguments.has("within") && content != Content::samples && content != Content::results)
+      throw InputError("--within needs the samples of a recording, and {} is {} input; leave the option out",
+                       input.path, input.format);
+  }
   constexpr std::string_view reading_options =
       "search cpu target rules call-stack-mode inline-mode loop-mode usage-thresholds frame-thresholds cpus "
       "view rows";

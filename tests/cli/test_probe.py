@@ -232,7 +232,7 @@ def test_tasks_frames_and_pauses(home, here, sampler):
     pause, step, halo = (next(row for row in intervals if row["name"] == name)
                          for name in ("paused", "step", "halo <b>"))
     assert pause["end_s"] < step["begin_s"] < halo["begin_s"] < halo["end_s"] <= step["end_s"]
-    assert step["end_s"] < figures["elapsed_s"]
+    assert step["end_s"] < figures["elapsed_s"] + figures["left_out_s"]
     assert figures["paused_s"] == approx(pause["end_s"] - pause["begin_s"]) and figures["paused_s"] >= 0.1
     functions = by("function", table(store, "functions"))
     assert "while_collecting" in functions and "while_paused" not in functions

@@ -49,7 +49,7 @@ def write_run(program, folder, **changes):
 
 def test_the_figures_follow_from_the_sums(program, tmp_path):
     store = analyze(tmp_path, write_run(program, tmp_path / "run"))
-    expected = {"elapsed_s": 1, "paused_s": 0.2, "cpu_s": 0.9, "region_s": 0.6, "serial_s": 0.2,
+    expected = {"elapsed_s": 0.8, "paused_s": 0.2, "cpu_s": 0.9, "region_s": 0.6, "serial_s": 0.2,
                 "region_gain_s": 0.2, "speedup_omp_balanced": 0.8 / 0.6}
     assert {name: metrics(store)[name] for name in expected} == approx(expected)
     assert [row["serial_s"] for row in table(store, "openmp_ranks")] == [approx(0.2)]
@@ -59,8 +59,13 @@ def test_the_figures_follow_from_the_sums(program, tmp_path):
         (approx(0.01), 10, "fast"), (approx(0.1), 5, "slow")]
     assert [(row["instances"], row["wait_s"]) for row in table(store, "barriers")] == [(15, approx(0.06))]
     gains = {row["kind"]: row["speedup"] for row in table(store, "verdict")}
-    assert (gains["balance_region"], gains["region_overhead"]) == approx((1 / 0.85, 1 / 0.95))
+    assert (gains["balance_region"], gains["region_overhead"]) == approx((0.8 / 0.65, 0.8 / 0.75))
 
+    assert [row["wait_s"] for row in table(store, "threads")] == [None, None]  # its sums include the pause
+
+
+def test_counts_are_extended_to_the_end_of_a_thread(program, tmp_path):
+    store = analyze(tmp_path, write_run(program, tmp_path / "run", pauses=[]))
     main, worker = table(store, "threads")  # the first was last looked at after four fifths of its life
     assert (main["wait_s"], main["preempted_s"], main["waits"]) == approx((0.25, 0.05, 7))
     assert worker["wait_s"] is None

@@ -86,7 +86,7 @@ void fuzz_samples(const std::string& path) {
   Binary binary(0, "solver", ElfFile("program/solver"));
   const perf::RegisterReader registers(
       survey, [&](const MappedFile&) -> Binary& { return binary; }, [](const CodeSample&) {});
-  perf::read_samples(survey, {[&](const MappedFile&) { return &frames; }, {}, true, true, registers});
+  perf::read_samples(survey, {[&](const MappedFile&) { return &frames; }, true, true, registers});
 }
 
 void fuzz_side_files(const std::string& folder) {

@@ -86,7 +86,8 @@ Pictures task_timelines(const Tables& tables) {
   bool has_others = false;
   for (const RunRow& run : shown_runs<IntervalRow>(tables, most_runs_in_charts)) {
     const std::vector<IntervalRow> intervals = marked_intervals(tables.rows<IntervalRow>(run.run));
-    double end_s = metric_value(tables, run.run, "elapsed_s");
+    double end_s =
+        metric_value(tables, run.run, "elapsed_s") + or_zero(metric_value(tables, run.run, "left_out_s"));
     for (const IntervalRow& interval : intervals) {
       end_s = std::fmax(end_s, interval.end_s);
       has_others = has_others || std::ranges::count(block.names, interval.name) == 0;

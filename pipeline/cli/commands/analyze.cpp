@@ -3,6 +3,7 @@
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/base/error.hpp"
+#include "analysis/profile/phase_soundness.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -102,6 +103,7 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   Tables& tables = results.tables();
 
   ranks.on_root([&] {
+    check_runs_share_phase(tables, options.filter.within);
     check_frames_were_marked(arguments, importers, inputs, tables);
     add_failed_runs(arguments, tables);
     compare_runs(tables, options);
@@ -154,6 +156,7 @@ const CommandRegistration analyze_registration({
             {"frame-thresholds", "A,B",
              "frames a second from which a bin of frames is good, and fast (40,100)"},
             {"cpus", "N", "judge CPU usage against this many CPUs, not the job's allocation"},
+            {"within", "FUNCTION", "count only the time under this function, also for the total time"},
             {"rank", "LIST", "count only the samples of these ranks, such as 0-3,8", true},
             {"thread", "LIST", "count only the samples of these thread ids", true},
             {"module", "PATTERN", "count only the samples in these binaries", true},
