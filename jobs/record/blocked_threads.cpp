@@ -110,7 +110,7 @@ std::optional<SampledState> BlockedThreads::state_of(Thread& thread, long system
                                                               : SampledState::other_blocked;
 }
 
-// A look stands for the time since the last. It may take a little more, so that chance leaves none
+// A look stands for the time since the last. It may take up to twice that, so that chance leaves none
 // unexplained.
 void BlockedThreads::sample_if_blocked(Thread& thread) {
   const std::uint64_t time_ns = probe::now_ns();
@@ -119,10 +119,13 @@ void BlockedThreads::sample_if_blocked(Thread& thread) {
   const std::optional<Blockage> blockage = Blockage::of(thread.proc_text("syscall"));
   if (!blockage || thread.account->wait_begin_ns != 0) return;
   unwinder_.copy_stack(thread.tid, blockage->stack_pointer);
-  const bool has_stayed = Blockage::of(thread.proc_text("syscall")) == blockage;
+  // After a short wait it may be running, but is often back at once.
+  bool has_stayed = false;
+  for (int attempt = 0; attempt < 8 && !has_stayed; ++attempt)
+    has_stayed = Blockage::of(thread.proc_text("syscall")) == blockage;
   const std::int64_t blocked_ns =
       std::min(thread.unexplained_now_ns(),
-               static_cast<std::int64_t>(interval_ns + std::min(interval_ns, follow_up_interval_ns)));
+               static_cast<std::int64_t>(interval_ns + std::min(interval_ns, 4 * follow_up_interval_ns)));
   const std::optional<SampledState> state = state_of(thread, blockage->system_call);
   if (blocked_ns <= 0 || !state || thread.account->tid != thread.tid) return;
   const std::string chain = has_stayed ? unwinder_.chain_at(thread.image, thread.tid, blockage->pc)
