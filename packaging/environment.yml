@@ -17,7 +17,6 @@ dependencies:
   - eigen=3.4
   - llvmdev=19.1
   - cereal
-  - elfutils
   - fmt=9
   - isa-l
   - liblzma-devel

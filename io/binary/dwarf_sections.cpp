@@ -20,7 +20,7 @@ bool is_dwarf_section(const ElfSection& section, std::string_view name) {
 }
 
 /// A compressed section starts with ELF's header, or in the older GNU way with "ZLIB" and a big-endian size.
-std::string_view inflated(const ElfImage& image, const ElfSection& section, DwarfSections& owner) {
+std::string_view inflated(const ElfImage& image, const ElfSection& section, std::vector<std::shared_ptr<const void>>& buffers) {
   if (!section.is_compressed && !section.name.starts_with(".zdebug_")) return section.bytes;
   const DwarfSection packed{&image, section.name, section.bytes};
   DwarfCursor cursor(packed, 0);
@@ -58,21 +58,21 @@ std::string_view inflated(const ElfImage& image, const ElfSection& section, Dwar
                                 : compression::zstd::decompress(input, output, written)) ||
       written != size)
     cursor.fail("it does not inflate");
-  owner.buffers.push_back(buffer);
+  buffers.push_back(buffer);
   return {static_cast<const char*>(buffer.get()), size};
 }
 
 /// GCC gives each type unit of a .dwo file a section of its own, under one name. They are joined.
 DwarfSection joined_section(const ElfImage& image, std::string_view name, std::string_view suffix,
-                            DwarfSections& owner) {
+                            std::vector<std::shared_ptr<const void>>& buffers) {
   const std::string wanted = fmt::format("{}{}", name.substr(name.find('_') + 1), suffix);
   DwarfSection result{&image, name, {}};
   std::shared_ptr<std::string> joined;
   for (const ElfSection& section : image.sections()) {
     if (!is_dwarf_section(section, wanted)) continue;
-    const std::string_view bytes = inflated(image, section, owner);
+    const std::string_view bytes = inflated(image, section, buffers);
     if (!joined && !result.bytes.empty())
-      owner.buffers.push_back(joined = std::make_shared<std::string>(result.bytes));
+      buffers.push_back(joined = std::make_shared<std::string>(result.bytes));
     result = {&image, section.name, joined ? joined->append(bytes) : bytes};
     if (result.bytes.size() > highest_inflation * image.contents().size())
       throw DwarfError(damage_message(image, "its sections overlap"));
@@ -134,16 +134,20 @@ void DwarfCursor::fail(std::string_view what) const {
 }
 
 DwarfSections::DwarfSections(const ElfImage& image, std::string_view suffix)
-    : info(joined_section(image, ".debug_info", suffix, *this)),
-      abbrev(joined_section(image, ".debug_abbrev", suffix, *this)),
-      str(joined_section(image, ".debug_str", suffix, *this)),
-      str_offsets(joined_section(image, ".debug_str_offsets", suffix, *this)),
-      line(joined_section(image, ".debug_line", suffix, *this)),
-      line_str(joined_section(image, ".debug_line_str", suffix, *this)),
-      addr(joined_section(image, ".debug_addr", suffix, *this)),
-      ranges(joined_section(image, ".debug_ranges", suffix, *this)),
-      rnglists(joined_section(image, ".debug_rnglists", suffix, *this)),
-      cu_index(joined_section(image, ".debug_cu_index", "", *this)) {}
+    : info(joined_section(image, ".debug_info", suffix, buffers)),
+      abbrev(joined_section(image, ".debug_abbrev", suffix, buffers)),
+      str(joined_section(image, ".debug_str", suffix, buffers)),
+      str_offsets(joined_section(image, ".debug_str_offsets", suffix, buffers)),
+      line(joined_section(image, ".debug_line", suffix, buffers)),
+      line_str(joined_section(image, ".debug_line_str", suffix, buffers)),
+      addr(joined_section(image, ".debug_addr", suffix, buffers)),
+      ranges(joined_section(image, ".debug_ranges", suffix, buffers)),
+      rnglists(joined_section(image, ".debug_rnglists", suffix, buffers)),
+      cu_index(joined_section(image, ".debug_cu_index", "", buffers)) {}
+
+std::string_view debug_frame_of(const ElfImage& image, std::vector<std::shared_ptr<const void>>& buffers) {
+  return joined_section(image, ".debug_frame", "", buffers).bytes;
+}
 
 bool has_dwarf_section(const ElfImage& image, std::string_view name) {
   return std::ranges::any_of(image.sections(),

@@ -85,6 +85,9 @@ struct DwarfSections {
   DwarfSection info, abbrev, str, str_offsets, line, line_str, addr, ranges, rnglists, cu_index;
 };
 
+/// Inflated into `buffers` if need be; empty if the image has none. Throws DwarfError.
+std::string_view debug_frame_of(const ElfImage& image, std::vector<std::shared_ptr<const void>>& buffers);
+
 /// Whether .debug_NAME is there with contents, compressed or not.
 bool has_dwarf_section(const ElfImage& image, std::string_view name);
 

@@ -1,78 +1,91 @@
 #include "io/perf/call_frames.hpp"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <libelf.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <string>
-#include <variant>
 #include <vector>
 
 #include "io/binary/dwarf_sections.hpp"
-#include "io/perf/frame_rules.hpp"
 #include "io/perf/integer_map.hpp"
+#include "io/unwind/frame_step.hpp"
+#include "io/unwind/frame_table.hpp"
 
 namespace headroom::perf {
 
+/// .eh_frame or .debug_frame.
+class FrameSection {
+ public:
+  FrameSection(const unwind::CopiedMemory& memory, bool is_debug_frame)
+      : memory_(memory), debug_frame_(is_debug_frame ? std::optional(memory.begin) : std::nullopt) {
+    unwind::for_each_frame_entry(memory_, debug_frame_, [&](const unwind::FrameEntry& entry) {
+      entries_.emplace_back(entry.code_begin, entry.address);
+    });
+    std::ranges::sort(entries_);
+  }
+
+  const unwind::CopiedMemory& memory() const { return memory_; }
+
+  bool find_rules(std::uint64_t address, unwind::Rules& rules) const {
+    const auto next = std::ranges::upper_bound(entries_, std::pair(address, UINT64_MAX));
+    return next != entries_.begin() &&
+           unwind::RuleInterpreter().find_rules(
+               memory_, unwind::read_frame_entry(memory_, next[-1].second, debug_frame_), address, rules);
+  }
+
+ private:
+  unwind::CopiedMemory memory_;
+  std::optional<std::uint64_t> debug_frame_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> entries_;  ///< each one's code, and its own address
+};
+
+struct PlaceRules {
+  unwind::Rules rules;
+  unwind::CopiedMemory table;
+};
+
 struct CallFrames::Tables {
   std::optional<ElfImage> image;
-  std::unique_ptr<Elf, decltype(&elf_end)> elf{nullptr, &elf_end};
-  /// libdw writes to a file whose debug sections it inflates, so .debug_frame is read from a copy.
-  std::string copy;
-  std::unique_ptr<Elf, decltype(&elf_end)> elf_of_copy{nullptr, &elf_end};
-  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{nullptr, &dwarf_cfi_end};
-  std::optional<std::unique_ptr<Dwarf, decltype(&dwarf_end)>> debug_info;
-  using Rules = std::variant<PlainRules, FrameRules>;
-  std::vector<Rules> rules;
+  std::optional<FrameSection> eh_frame;
+  std::optional<FrameSection> debug_frame;
+  std::vector<std::shared_ptr<const void>> buffers;
+  std::vector<std::optional<PlaceRules>> rules;
   IntegerMap<std::uint32_t> number_by_offset;  ///< in `rules`, from 1
 
-  Dwarf_CFI* debug_frame() {
-    if (!debug_info) {
-      if (!has_dwarf_section(*image, "frame")) return nullptr;
-      copy = image->contents();
-      elf_of_copy.reset(elf_memory(copy.data(), copy.size()));
-      debug_info.emplace(dwarf_begin_elf(elf_of_copy.get(), DWARF_C_READ, nullptr), &dwarf_end);
+  const FrameSection& section(bool is_debug_frame) {
+    if (!is_debug_frame) {
+      const ElfSection found = eh_frame ? ElfSection{} : image->section(".eh_frame");
+      return eh_frame ? *eh_frame : eh_frame.emplace(unwind::CopiedMemory{found.address, found.bytes}, false);
     }
-    return dwarf_getcfi(debug_info->get());
+    try {
+      if (!debug_frame) debug_frame.emplace(unwind::CopiedMemory{0, debug_frame_of(*image, buffers)}, true);
+    } catch (const DwarfError&) {
+      debug_frame.emplace(unwind::CopiedMemory{}, true);
+    }
+    return *debug_frame;
   }
 
   bool is_in_plt(std::uint64_t address) const {
-    return std::ranges::any_of(image->sections(), [&](const ElfSection& section) {
-      return address - section.address < section.size && section.name.starts_with(".plt");
+    return std::ranges::any_of(image->sections(), [&](const ElfSection& each) {
+      return address - each.address < each.size && each.name.starts_with(".plt");
     });
   }
 
-  /// Of code that was just called. Some linkers describe no frames for their PLT stubs, which are such code.
-  FrameRules rules_at_entry() const {
-    if (image->architecture() == "aarch64")
-      return {.cfa = {{.atom = DW_OP_breg31}}, .return_address = {{.atom = DW_OP_regx, .number = 30}}};
-    return {.cfa = {{.atom = DW_OP_breg7, .number = 8}}, .return_address = {{.atom = DW_OP_breg7}}};
-  }
-
-  FrameRules look_up(std::uint64_t file_offset) {
+  std::optional<PlaceRules> look_up(std::uint64_t file_offset, unwind::Machine machine) {
     if (!image) return {};
     for (const ElfSegment& segment : image->segments()) {
       if (file_offset - segment.file_offset >= segment.file_size) continue;
       const std::uint64_t address = segment.address + (file_offset - segment.file_offset);
-      Dwarf_Frame* frame = nullptr;
-      if (dwarf_cfi_addrframe(eh_frame.get(), address, &frame) != 0 &&
-          dwarf_cfi_addrframe(debug_frame(), address, &frame) != 0)
-        return is_in_plt(address) ? rules_at_entry() : FrameRules{};
-      const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owned(frame, &std::free);
-      return rules_of(frame);
+      for (const bool is_debug_frame : {false, true}) {
+        const FrameSection& table = section(is_debug_frame);
+        if (unwind::Rules found; table.find_rules(address, found)) return PlaceRules{found, table.memory()};
+      }
+      // Some linkers describe no frames for their PLT stubs.
+      if (is_in_plt(address)) return PlaceRules{unwind::rules_at_entry(machine)};
     }
     return {};
   }
 };
 
 CallFrames::CallFrames(std::optional<ElfImage> binary) : tables_(std::make_unique<Tables>()) {
-  if (!binary) return;
-  elf_version(EV_CURRENT);
-  const std::string_view bytes = tables_->image.emplace(std::move(*binary)).contents();
-  tables_->elf.reset(elf_memory(const_cast<char*>(bytes.data()), bytes.size()));
-  tables_->eh_frame.reset(dwarf_getcfi_elf(tables_->elf.get()));
+  tables_->image = std::move(binary);
 }
 
 CallFrames::~CallFrames() = default;
@@ -80,12 +93,11 @@ CallFrames::~CallFrames() = default;
 Unwound CallFrames::step(std::uint64_t file_offset, FrameState& frame) {
   std::uint32_t& number = tables_->number_by_offset[file_offset];
   if (number == 0) {
-    FrameRules rules = tables_->look_up(file_offset);
-    std::optional<PlainRules> plain = plain_form(rules, frame);
-    tables_->rules.push_back(plain ? Tables::Rules(std::move(*plain)) : Tables::Rules(std::move(rules)));
+    tables_->rules.push_back(tables_->look_up(file_offset, frame.machine));
     number = static_cast<std::uint32_t>(tables_->rules.size());
   }
-  return std::visit([&](const auto& rules) { return step_by(rules, frame); }, tables_->rules[number - 1]);
+  const std::optional<PlaceRules>& found = tables_->rules[number - 1];
+  return found ? frame.step(found->rules, found->table) : Unwound::stuck;
 }
 
 }  // namespace headroom::perf

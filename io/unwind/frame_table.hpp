@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/unwind/copied_memory.hpp"
 #include "io/unwind/memory_cursor.hpp"
 
 // Call frame information, as section 6.4 of DWARF 5 and the Linux Standard Base lay it out. A function's
@@ -85,6 +86,16 @@ FrameEntry read_frame_entry(Memory& memory, std::uint64_t address,
   const std::uint64_t data_bytes = entry.has_augmentation_data ? cursor.uleb() : 0;
   entry.program = cursor.address() + data_bytes;
   return entry;
+}
+
+/// Visits the functions' entries of a whole section, in its order.
+void for_each_frame_entry(const CopiedMemory& section, std::optional<std::uint64_t> debug_frame, const auto& visit) {
+  for (std::uint64_t address = section.begin; address - section.begin < section.bytes.size();) {
+    const FrameEntry entry = read_frame_entry(section, address, debug_frame);
+    if (entry.code_begin != 0 && entry.code_begin < entry.code_begin + entry.code_bytes) visit(entry);
+    // Each object file of a link may have left its own end mark.
+    address = entry.next != 0 ? entry.next : address + sizeof(std::uint32_t);
+  }
 }
 
 /// The entry that may cover `instruction`, by the sorted index in .eh_frame_hdr at `index`.

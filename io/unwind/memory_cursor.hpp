@@ -29,26 +29,23 @@ class MemoryCursor {
   /// In one of the DW_EH_PE encodings. It is not followed if it is indirect.
   std::uint64_t pointer(unsigned encoding) {
     constexpr unsigned base_bits = 0x70, from_here = 0x10;
-    const std::uint64_t base = (encoding & base_bits) == from_here ? address_ : 0;
-    switch (encoding & 0xf) {
-      case 1:
-        return base + uleb();
-      case 2:
-        return base + fixed<std::uint16_t>();
-      case 3:
-        return base + fixed<std::uint32_t>();
-      case 9:
-        return base + sleb();
-      case 10:
-        return base + fixed<std::int16_t>();
-      case 11:
-        return base + fixed<std::int32_t>();
-      default:
-        return base + fixed<std::uint64_t>();
-    }
+    const std::uint64_t place = address_, value = number(encoding & 0xfU);
+    return value != 0 && (encoding & base_bits) == from_here ? place + value : value;
   }
 
  private:
+  std::uint64_t number(unsigned format) {
+    switch (format) {
+      case 1: return uleb();
+      case 2: return fixed<std::uint16_t>();
+      case 3: return fixed<std::uint32_t>();
+      case 9: return sleb();
+      case 10: return fixed<std::int16_t>();
+      case 11: return fixed<std::int32_t>();
+      default: return fixed<std::uint64_t>();
+    }
+  }
+
   std::uint64_t leb(bool is_signed) {
     std::uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {

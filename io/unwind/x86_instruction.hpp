@@ -13,8 +13,7 @@ struct X86Instruction {
   static constexpr unsigned no_base = 16;
 
   unsigned bytes = 0;
-  unsigned opcode = 0;
-  bool is_escaped = false;  ///< the opcode is not of the one-byte map
+  unsigned opcode = 0;  ///< 0xf00 is added to one of the two-byte map, and all later maps are 0xf38
   bool is_wide = false;
   bool is_on_register = false;  ///< `base` is the operand, not its address
   bool is_relative_to_pc = false;
@@ -62,7 +61,8 @@ void read_operands(MemoryCursor<Memory>& cursor, unsigned rex, X86Instruction& i
 
 /// Reads past an escape or a VEX or EVEX prefix, and the opcode after it. Returns that opcode's form.
 template <class Memory>
-char read_escaped_opcode(MemoryCursor<Memory>& cursor, unsigned escape) {
+char read_escaped_opcode(MemoryCursor<Memory>& cursor, X86Instruction& instruction) {
+  const unsigned escape = instruction.opcode;
   unsigned map = 1;
   if (escape != 0x0f) {
     const unsigned first = cursor.byte();
@@ -74,6 +74,7 @@ char read_escaped_opcode(MemoryCursor<Memory>& cursor, unsigned escape) {
     map = opcode == 0x38 ? 2 : 3;
     cursor.byte();
   }
+  instruction.opcode = 0xf00 + (map == 1 ? opcode : 0x38);
   return map == 1 ? two_byte_forms[opcode] : map == 3 ? 'B' : 'm';
 }
 
@@ -95,8 +96,7 @@ std::optional<X86Instruction> read_x86_instruction(Memory& memory, std::uint64_t
   }
   it.is_wide = (rex & 8) != 0;
   it.base = it.opcode % 8 | (rex & 1) << 3;
-  it.is_escaped = it.opcode == 0x0f || it.opcode == 0x62 || it.opcode == 0xc4 || it.opcode == 0xc5;
-  if (it.is_escaped) form = x86_details::read_escaped_opcode(cursor, it.opcode);
+  if (it.opcode == 0x0f || it.opcode == 0x62 || it.opcode == 0xc4 || it.opcode == 0xc5) form = x86_details::read_escaped_opcode(cursor, it);
   if (form == 'm' || (form >= 'A' && form <= 'Z')) x86_details::read_operands(cursor, rex, it);
   if (form == 'T' || form == 'U') form = it.reg % 8 > 1 ? '.' : form == 'T' ? 'b' : 'z';
   if (form == 'v') form = it.is_wide ? 'q' : 'z';

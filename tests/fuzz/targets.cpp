@@ -37,6 +37,8 @@
 #include "io/report/sections/results_document.hpp"
 #include "io/report/sections/trend_document.hpp"
 #include "io/rules/class_rules.hpp"
+#include "io/unwind/epilogue.hpp"
+#include "io/unwind/frame_table.hpp"
 #include "io/store/store.hpp"
 #include "io/text/number_ranges.hpp"
 #include "io/text/user_text.hpp"
@@ -153,10 +155,17 @@ void fuzz_debug_info(const std::string& path) {
     demangle(function.symbol);
     debug_info.unit_at(function.begin);
     debug_info.declaration_at(function.begin);
+    const unwind::CopiedMemory code{function.begin, file.image().bytes_at(function.begin).substr(0, most_bytes)};
+    unwind::Rules rules;
+    for (const unwind::Machine machine : {unwind::Machine::x86_64, unwind::Machine::aarch64})
+      unwind::EpilogueReader::find_rules(code, machine, function.begin, rules);
+    const ElfSection index = file.image().section(".eh_frame_hdr");
+    const unwind::CopiedMemory tables{index.address, file.image().bytes_at(index.address)};
+    unwind::find_frame_entry(tables, index.address, function.begin);
     for (std::uint64_t offset = 0; offset < std::min(function.end - function.begin, most_bytes);
          offset += 8) {
       debug_info.stack_at(function.begin + offset);
-      perf::FrameState frame{.stack = "sixteen bytes of"};
+      perf::FrameState frame{.stack = {0, "sixteen bytes of"}};
       frames.step(function.begin + offset, frame);
     }
   }

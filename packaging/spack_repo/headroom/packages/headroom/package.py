@@ -26,7 +26,6 @@ class Headroom(CMakePackage):
     depends_on("boost@1.74:")
     depends_on("cereal")
     depends_on("eigen@3.4")
-    depends_on("elfutils")
     depends_on("fmt@9")
     depends_on("hdf5@1.10.7:1.10,1.12.1:")
     depends_on("isa-l")
