@@ -62,12 +62,13 @@ std::string attribute_of(U64 id, const SampleFormat& format) {
   event.sample_period = format.period_ns;
   event.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
-  event.exclude_hv = event.sample_id_all = event.use_clockid = 1;
+  // Even a sample of kernel mode has only addresses of user mode.
+  event.exclude_kernel = event.exclude_hv = event.sample_id_all = event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
   if (id == user_id) {
     event.sample_type |= PERF_SAMPLE_REGS_USER;
     event.sample_regs_user = format.register_mask;
-    event.exclude_kernel = event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
+    event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   }
   return fields(event).substr(0, attribute_bytes);
 }

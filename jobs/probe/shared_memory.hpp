@@ -213,6 +213,9 @@ struct IntervalBody {
   std::uint64_t end_ns = 0;
 };
 
+/// Of a thread's CPU time: with less, it matters how its start lies between two ticks.
+inline constexpr std::uint64_t short_life_ns = 50'000'000;
+
 /// What the threads' timers run on.
 enum class TimerClock : std::uint8_t { none, user_time, all_time };
 
@@ -249,6 +252,7 @@ struct alignas(4096) Control {
   std::uint32_t cpus = 1;         ///< that the rank may use
   std::uint64_t tick_length = 0;  ///< 0 if ticks() cannot be trusted
   TimerClock timers = TimerClock::none;
+  std::atomic<bool> do_ticks_miss_short_threads;
   std::atomic<std::uint64_t> sample_period_ns;  ///< also of blocked samples; 0 if no samples are wanted
   std::atomic<bool> is_paused;
   std::atomic<bool> is_unattended;                  ///< `record` no longer answers

@@ -14,6 +14,7 @@ namespace headroom::probe {
 namespace {
 
 constexpr std::uint64_t timer_signal_bit = std::uint64_t{1} << (timer_signal - 1);
+constexpr std::uint64_t companion_bits = ~(timer_signal_bit | 1U << (SIGKILL - 1) | 1U << (SIGSTOP - 1));
 
 /// Sanitizers do not replace this name. ThreadSanitizer would put off our handler until the stack has
 /// changed.
@@ -33,11 +34,23 @@ constinit std::atomic<std::uint64_t> masking_handlers = 0;
 struct SignalMask {
   bool is_believed_blocked = false;
   bool is_truly_blocked = false;  ///< because a signal for the program has come
+  std::uint64_t companions = 0;   ///< the signals that were blocked together with it
+
+  /// If all its companions are gone from the true mask, the program has set that behind our back, as Go does.
+  bool holds_in(std::uint64_t mask) const {
+    return is_believed_blocked && (companions == 0 || (mask & companions) != 0);
+  }
 };
 constinit thread_local SignalMask signal_mask;
 
 /// The child of a vfork shares our variables, but has signals of its own.
 bool owns_timer_signal() { return timer_handler && is_this_process(); }
+
+std::uint64_t true_mask() {
+  std::uint64_t mask = 0;
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof mask);
+  return mask;
+}
 
 /// Returns whether it was blocked.
 bool mask_timer_signal(int how) {
@@ -62,12 +75,13 @@ void put_off(const siginfo_t& info, ucontext_t& context) {
 void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   if (timer_handler(*info, *static_cast<ucontext_t*>(context))) return;
   // If it comes though we have blocked it, the program has let it through, as with sigsuspend.
-  if (signal_mask.is_believed_blocked && !signal_mask.is_truly_blocked && owns_timer_signal())
+  const std::uint64_t interrupted_mask = static_cast<ucontext_t*>(context)->uc_sigmask.__val[0];
+  if (signal_mask.holds_in(interrupted_mask) && !signal_mask.is_truly_blocked && owns_timer_signal())
     return put_off(*info, *static_cast<ucontext_t*>(context));
   const struct sigaction action = programs_action;
   if (action.sa_handler == SIG_IGN || action.sa_handler == SIG_DFL) return;
   if ((static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0) programs_action.sa_handler = SIG_DFL;
-  const std::uint64_t mask = static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] |
+  const std::uint64_t mask = interrupted_mask |
                              action.sa_mask.__val[0] |
                              ((action.sa_flags & SA_NODEFER) != 0 ? 0 : timer_signal_bit);
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
@@ -97,10 +111,12 @@ sighandler_t set_handler(NextFunction& next, int signal, sighandler_t handler, u
 /// given.
 void amend_mask(int how, const std::uint64_t* signals, std::uint64_t* before) {
   const bool is_named = signals && (*signals & timer_signal_bit) != 0;
-  if (before && signal_mask.is_believed_blocked) *before |= timer_signal_bit;
+  if (before && signal_mask.holds_in(*before)) *before |= timer_signal_bit;
+  if (signals && how == SIG_UNBLOCK) signal_mask.companions &= ~*signals;
   const bool is_set = is_named || (signals && how == SIG_SETMASK && signal_mask.is_believed_blocked);
   if (!is_set || !owns_timer_signal()) return;
-  const bool was_put_off = std::exchange(signal_mask, {is_named && how != SIG_UNBLOCK}).is_truly_blocked;
+  const SignalMask wanted{.is_believed_blocked = is_named && how != SIG_UNBLOCK, .companions = *signals & companion_bits};
+  const bool was_put_off = std::exchange(signal_mask, wanted).is_truly_blocked;
   if (was_put_off) resume_sampling_thread();
   if (was_put_off || signal_mask.is_believed_blocked) mask_timer_signal(SIG_UNBLOCK);
 }
@@ -127,14 +143,13 @@ bool install_timer_handler(TimerHandler handler) {
 
 void claim_timer_signal() {
   install_own_action();
-  std::uint64_t mask = 0;
-  system_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof mask);
-  if ((mask & timer_signal_bit) == 0) return;
-  signal_mask = {.is_believed_blocked = true};
-  mask_timer_signal(SIG_UNBLOCK);
+  const std::uint64_t mask = true_mask();
+  const bool is_blocked = (mask & timer_signal_bit) != 0;
+  signal_mask = {.is_believed_blocked = is_blocked || signal_mask.is_believed_blocked, .companions = mask & companion_bits};
+  if (is_blocked) mask_timer_signal(SIG_UNBLOCK);
 }
 
-bool program_blocks_timer_signal() { return signal_mask.is_believed_blocked; }
+bool program_blocks_timer_signal() { return signal_mask.is_believed_blocked && signal_mask.holds_in(true_mask()); }
 void inherit_blocked_timer_signal(bool is_blocked) { signal_mask.is_believed_blocked = is_blocked; }
 
 SamplingHold::SamplingHold()

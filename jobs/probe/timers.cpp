@@ -45,7 +45,7 @@ CpuUsage cpu_usage() {
           kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), usage.ru_minflt + usage.ru_majflt};
 }
 
-/// A perf event on the thread's CPU time that sends the same signal, for rates above the tick's. It is silent
+/// A perf event on the thread's CPU time that sends the same signal, at any rate and any moment. It is silent
 /// in the kernel, so it interrupts no call. A mapping keeps it alive, so the program has no file of ours.
 class FastClock {
  public:
@@ -113,7 +113,12 @@ struct SampleTimer {
 };
 constinit thread_local SampleTimer sample_timer;
 
-bool is_faster_than_ticks(std::uint64_t period_ns) { return period_ns != 0 && period_ns < tick_ns * 19 / 20; }
+/// It slows each switch of the thread, so it runs only where ticks will not do.
+bool needs_fast_clock() {
+  const std::uint64_t period_ns = sampling_period_ns();
+  return period_ns != 0 && (period_ns < tick_ns * 19 / 20 ||
+                            (control->do_ticks_miss_short_threads && sample_timer.at_last_tick.exact_ns < short_life_ns));
+}
 
 void set_timer(long period_ns) {
   const itimerspec setting{{0, period_ns}, {0, period_ns}};
@@ -172,9 +177,12 @@ void on_tick(const ucontext_t& context) {
     state = SampledState::other_kernel;
   }
   const std::uint64_t weight_ns = weigh_ticks(sees_kernel ? ticks_ns : user_ns);
-  if (state != SampledState::user || !sample_timer.fast_clock.is_running())
-    take_sample(state, weight_ns, tick_ns, context);
-  if (!is_faster_than_ticks(sampling_period_ns())) sample_timer.fast_clock.stop();
+  const bool has_fast_clock = sample_timer.fast_clock.is_running();
+  if (state != SampledState::user || !has_fast_clock) take_sample(state, weight_ns, tick_ns, context);
+  if (!has_fast_clock || needs_fast_clock()) return;
+  sample_timer.fast_clock.stop();
+  // On average, half a tick will follow the last one.
+  if (state == SampledState::user) take_sample(state, tick_ns / 2, tick_ns, context);
 }
 
 bool on_timer_signal(const siginfo_t& info, const ucontext_t& context) {
@@ -234,8 +242,8 @@ void suspend_sampling_thread() {
 
 void resume_sampling_thread() {
   if (sample_timer.id < 0) return;
-  if (is_faster_than_ticks(sampling_period_ns())) sample_timer.fast_clock.start(sampling_period_ns());
   sample_timer.at_last_tick = cpu_usage();
+  if (needs_fast_clock()) sample_timer.fast_clock.start(sampling_period_ns());
   set_timer(1);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <sstream>
 #include <string>
 
 #include "analysis/base/text.hpp"
@@ -24,6 +25,13 @@ probe::TimerClock safe_timer_clock() {
   const bool is_safe = ::strverscmp(system.release, first_safe) >= 0 || lists_it("/boot/config-" + release) ||
                        lists_it("/lib/modules/" + release + "/config");
   return is_safe ? probe::TimerClock::all_time : probe::TimerClock::user_time;
+}
+
+void LateStarts::note(std::string_view schedstat) {
+  constexpr std::uint64_t long_wait_ns = 1'000'000;
+  std::uint64_t on_cpu_ns = 0, preempted_ns = 0;
+  std::istringstream(std::string(schedstat)) >> on_cpu_ns >> preempted_ns;
+  if (on_cpu_ns < probe::short_life_ns && preempted_ns > long_wait_ns) ++count_;
 }
 
 std::uint64_t sample_period_ns(std::uint64_t first_period_ns, std::uint64_t age_ns, double bytes_per_sample) {

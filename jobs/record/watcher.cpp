@@ -77,6 +77,7 @@ void Watcher::serve_probe() {
 }
 
 void Watcher::set_sample_period() {
+  memory_->control().do_ticks_miss_short_threads = late_starts_.are_common();
   memory_->control().sample_period_ns =
       samples_->is_full()
           ? 0
@@ -165,6 +166,7 @@ void Watcher::handle(const ProbeMessage& message) {
       if (samples_) samples_->add_start(origin_of(message), header.pid);
       return;
     case MessageKind::thread_end:
+      late_starts_.note(message.after<std::uint64_t>());
       counters_.note({.pid = header.pid,
                       .tid = header.tid,
                       .until_ns = header.time_ns,

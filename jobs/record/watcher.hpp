@@ -11,6 +11,7 @@
 #include "jobs/record/blocked_threads.hpp"
 #include "jobs/record/probe_sums.hpp"
 #include "jobs/record/resident_memory.hpp"
+#include "jobs/record/sampling_pace.hpp"
 #include "jobs/record/thread_counters.hpp"
 
 namespace headroom::jobs {
@@ -56,6 +57,7 @@ class Watcher {
   bool has_timers_ = memory_ && memory_->control().timers != probe::TimerClock::none;
   std::uint64_t first_period_ns_ = memory_ ? memory_->control().sample_period_ns.load() : 0;
   ThreadCounters counters_;
+  LateStarts late_starts_;
   MappedCode code_;
   ProbeSums sums_{code_};
   MemoryGauge gauge_{program_, start_ns_};
