@@ -20,7 +20,8 @@ bool is_dwarf_section(const ElfSection& section, std::string_view name) {
 }
 
 /// A compressed section starts with ELF's header, or in the older GNU way with "ZLIB" and a big-endian size.
-std::string_view inflated(const ElfImage& image, const ElfSection& section, std::vector<std::shared_ptr<const void>>& buffers) {
+std::string_view inflated(const ElfImage& image, const ElfSection& section,
+                          std::vector<std::shared_ptr<const void>>& buffers) {
   if (!section.is_compressed && !section.name.starts_with(".zdebug_")) return section.bytes;
   const DwarfSection packed{&image, section.name, section.bytes};
   DwarfCursor cursor(packed, 0);

@@ -10,12 +10,15 @@
 namespace headroom::unwind {
 
 /// bl, or blr of any kind.
-constexpr bool is_aarch64_call(std::uint32_t word) { return word >> 26 == 0b100101 || (word & 0xfefff000) == 0xd63f0000; }
+constexpr bool is_aarch64_call(std::uint32_t word) {
+  return word >> 26 == 0b100101 || (word & 0xfefff000) == 0xd63f0000;
+}
 
 /// Whether a call ends just before the address.
 template <class Memory>
 bool follows_call(Memory& code, Machine machine, std::uint64_t address) {
-  if (machine == Machine::aarch64) return is_aarch64_call(read_at<std::uint32_t>(code, address - 4).value_or(0));
+  if (machine == Machine::aarch64)
+    return is_aarch64_call(read_at<std::uint32_t>(code, address - 4).value_or(0));
   for (const unsigned bytes : {5U, 2U, 3U, 6U, 4U, 7U}) {
     const std::optional<X86Instruction> it = read_x86_instruction(code, address - bytes);
     if (it && it->bytes == bytes && (it->opcode == 0xe8 || (it->opcode == 0xff && it->reg % 8 == 2)))
@@ -38,7 +41,8 @@ class EpilogueReader {
       reader.has_called_ = follows_call(code, machine, pc);
       for (progress = Progress::goes_on; progress == Progress::goes_on && count < most_instructions; ++count)
         progress = machine == Machine::aarch64 ? reader.read_aarch64(code) : reader.read_x86(code);
-      if (progress == Progress::returns && !reader.has_stayed_in_function(machine)) progress = Progress::is_lost;
+      if (progress == Progress::returns && !reader.has_stayed_in_function(machine))
+        progress = Progress::is_lost;
     }
     if (progress != Progress::returns) return false;
     for (unsigned number = 0; number < register_count; ++number) {
@@ -52,18 +56,20 @@ class EpilogueReader {
   enum class Progress : std::uint8_t { goes_on, returns, is_lost };
 
   // While reading, the rules' CFA is the stack pointer, and their offsets count from its register.
-  EpilogueReader(Machine machine, std::uint64_t pc, std::uint64_t path, Rules& rules) : pc_(pc), rules_(rules), dice_(path) {
+  EpilogueReader(Machine machine, std::uint64_t pc, std::uint64_t path, Rules& rules)
+      : pc_(pc), rules_(rules), dice_(path) {
     rules = {.cfa_register = static_cast<std::uint8_t>(stack_register(machine)),
              .return_column = static_cast<std::uint8_t>(return_register(machine))};
   }
 
-  /// After a call that never returns, the path runs into the next function. That one restores no return address
-  /// of ours, and leaves the stack as it found it, whereas a call needs it aligned to 16 bytes.
+  /// After a call that never returns, the path runs into the next function. That one restores no return
+  /// address of ours, and leaves the stack as it found it, whereas a call needs it aligned to 16 bytes.
   bool has_stayed_in_function(Machine machine) const {
     if (machine == Machine::aarch64)
       return !has_called_ || rules_.kinds[rules_.return_column] == RuleKind::at_cfa_plus;
     const bool is_rebased = rules_.cfa_register != stack_register(machine);
-    return is_rebased || (rules_.cfa_offset > 0 && (!has_called_ || (rules_.cfa_offset - offset_at_call_) % 16 == 0));
+    return is_rebased ||
+           (rules_.cfa_offset > 0 && (!has_called_ || (rules_.cfa_offset - offset_at_call_) % 16 == 0));
   }
 
   Progress call() {
@@ -128,9 +134,10 @@ class EpilogueReader {
       case 0xc9:  // leave
         return set_stack(dwarf_numbers[rbp], 0) == Progress::is_lost ? Progress::is_lost
                                                                      : pop(dwarf_numbers[rbp]);
-      case 0xe8: return call();
-      case 0xcc:  // int3
-      case 0xf4:  // hlt
+      case 0xe8:
+        return call();
+      case 0xcc:   // int3
+      case 0xf4:   // hlt
       case 0xf0b:  // ud2
         return Progress::is_lost;
       case 0x68:
@@ -181,7 +188,8 @@ class EpilogueReader {
     // ret, with or without authentication; or the br x17 of a PLT stub
     if (word == 0xd65f03c0 || (word & ~0x400U) == 0xd65f0bff || word == 0xd61f0220) return Progress::returns;
     if (is_aarch64_call(word)) return call();
-    if (word == 0 || field(25, 7) == 0b1101011 || field(21, 11) == 0b11010100001) return Progress::is_lost;  // br, brk
+    if (word == 0 || field(25, 7) == 0b1101011 || field(21, 11) == 0b11010100001)
+      return Progress::is_lost;  // br, brk
     if (field(26, 6) == 0b000101) return jump(signed_field(0, 26) * 4 - 4);
     if (field(24, 8) == 0x54 || field(25, 6) == 0b011010) return branch(signed_field(5, 19) * 4 - 4);
     if (field(25, 6) == 0b011011) return branch(signed_field(5, 14) * 4 - 4);
@@ -192,7 +200,8 @@ class EpilogueReader {
       if (base == sp) overwritten_ |= 1U << target;
       return Progress::goes_on;
     }
-    if ((word & 0xbfe0001f) == 0x8b20001f) return Progress::is_lost;  // a register is added to the stack pointer
+    if ((word & 0xbfe0001f) == 0x8b20001f)
+      return Progress::is_lost;  // a register is added to the stack pointer
     // Loads and stores on the stack: of a pair, with an offset of 9 bits, or with a scaled one of 12.
     const bool is_pair = (word & 0x3a000000) == 0x28000000, is_short = (word & 0x3b200000) == 0x38000000;
     const bool is_vector = field(26, 1) != 0;

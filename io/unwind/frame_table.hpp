@@ -89,7 +89,8 @@ FrameEntry read_frame_entry(Memory& memory, std::uint64_t address,
 }
 
 /// Visits the functions' entries of a whole section, in its order.
-void for_each_frame_entry(const CopiedMemory& section, std::optional<std::uint64_t> debug_frame, const auto& visit) {
+void for_each_frame_entry(const CopiedMemory& section, std::optional<std::uint64_t> debug_frame,
+                          const auto& visit) {
   for (std::uint64_t address = section.begin; address - section.begin < section.bytes.size();) {
     const FrameEntry entry = read_frame_entry(section, address, debug_frame);
     if (entry.code_begin != 0 && entry.code_begin < entry.code_begin + entry.code_bytes) visit(entry);

@@ -36,13 +36,20 @@ class MemoryCursor {
  private:
   std::uint64_t number(unsigned format) {
     switch (format) {
-      case 1: return uleb();
-      case 2: return fixed<std::uint16_t>();
-      case 3: return fixed<std::uint32_t>();
-      case 9: return sleb();
-      case 10: return fixed<std::int16_t>();
-      case 11: return fixed<std::int32_t>();
-      default: return fixed<std::uint64_t>();
+      case 1:
+        return uleb();
+      case 2:
+        return fixed<std::uint16_t>();
+      case 3:
+        return fixed<std::uint32_t>();
+      case 9:
+        return sleb();
+      case 10:
+        return fixed<std::int16_t>();
+      case 11:
+        return fixed<std::int32_t>();
+      default:
+        return fixed<std::uint64_t>();
     }
   }
 

@@ -96,7 +96,8 @@ std::optional<X86Instruction> read_x86_instruction(Memory& memory, std::uint64_t
   }
   it.is_wide = (rex & 8) != 0;
   it.base = it.opcode % 8 | (rex & 1) << 3;
-  if (it.opcode == 0x0f || it.opcode == 0x62 || it.opcode == 0xc4 || it.opcode == 0xc5) form = x86_details::read_escaped_opcode(cursor, it);
+  if (it.opcode == 0x0f || it.opcode == 0x62 || it.opcode == 0xc4 || it.opcode == 0xc5)
+    form = x86_details::read_escaped_opcode(cursor, it);
   if (form == 'm' || (form >= 'A' && form <= 'Z')) x86_details::read_operands(cursor, rex, it);
   if (form == 'T' || form == 'U') form = it.reg % 8 > 1 ? '.' : form == 'T' ? 'b' : 'z';
   if (form == 'v') form = it.is_wide ? 'q' : 'z';

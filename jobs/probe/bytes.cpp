@@ -1,6 +1,6 @@
-// The compiler copies and fills memory by calling these. The probe has its own, hidden from the program, so that
-// its signal handler never enters the ones that a sanitizer puts in their place. Their stores are volatile, or
-// the compiler would turn each into a call of itself.
+// The compiler copies and fills memory by calling these. The probe has its own, hidden from the program, so
+// that its signal handler never enters the ones that a sanitizer puts in their place. Their stores are
+// volatile, or the compiler would turn each into a call of itself.
 
 #include <cstdint>
 #include <cstring>
@@ -16,7 +16,8 @@ void* memcpy(void* to, const void* from, std::size_t bytes) noexcept {
   const auto* source = static_cast<const char*>(from);
   std::size_t done = 0;
   for (; done + sizeof(UnalignedWord) <= bytes; done += sizeof(UnalignedWord))
-    *reinterpret_cast<volatile UnalignedWord*>(target + done) = *reinterpret_cast<const UnalignedWord*>(source + done);
+    *reinterpret_cast<volatile UnalignedWord*>(target + done) =
+        *reinterpret_cast<const UnalignedWord*>(source + done);
   for (; done < bytes; ++done) target[done] = source[done];
   return to;
 }
@@ -33,6 +34,7 @@ void* memmove(void* to, const void* from, std::size_t bytes) noexcept {
 }
 
 void* memset(void* to, int value, std::size_t bytes) noexcept {
-  for (std::size_t done = 0; done < bytes; ++done) static_cast<volatile char*>(to)[done] = static_cast<char>(value);
+  for (std::size_t done = 0; done < bytes; ++done)
+    static_cast<volatile char*>(to)[done] = static_cast<char>(value);
   return to;
 }

@@ -81,8 +81,7 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   const struct sigaction action = programs_action;
   if (action.sa_handler == SIG_IGN || action.sa_handler == SIG_DFL) return;
   if ((static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0) programs_action.sa_handler = SIG_DFL;
-  const std::uint64_t mask = interrupted_mask |
-                             action.sa_mask.__val[0] |
+  const std::uint64_t mask = interrupted_mask | action.sa_mask.__val[0] |
                              ((action.sa_flags & SA_NODEFER) != 0 ? 0 : timer_signal_bit);
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
   if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(timer_signal, info, context);
@@ -115,7 +114,8 @@ void amend_mask(int how, const std::uint64_t* signals, std::uint64_t* before) {
   if (signals && how == SIG_UNBLOCK) signal_mask.companions &= ~*signals;
   const bool is_set = is_named || (signals && how == SIG_SETMASK && signal_mask.is_believed_blocked);
   if (!is_set || !owns_timer_signal()) return;
-  const SignalMask wanted{.is_believed_blocked = is_named && how != SIG_UNBLOCK, .companions = *signals & companion_bits};
+  const SignalMask wanted{.is_believed_blocked = is_named && how != SIG_UNBLOCK,
+                          .companions = *signals & companion_bits};
   const bool was_put_off = std::exchange(signal_mask, wanted).is_truly_blocked;
   if (was_put_off) resume_sampling_thread();
   if (was_put_off || signal_mask.is_believed_blocked) mask_timer_signal(SIG_UNBLOCK);
@@ -145,11 +145,14 @@ void claim_timer_signal() {
   install_own_action();
   const std::uint64_t mask = true_mask();
   const bool is_blocked = (mask & timer_signal_bit) != 0;
-  signal_mask = {.is_believed_blocked = is_blocked || signal_mask.is_believed_blocked, .companions = mask & companion_bits};
+  signal_mask = {.is_believed_blocked = is_blocked || signal_mask.is_believed_blocked,
+                 .companions = mask & companion_bits};
   if (is_blocked) mask_timer_signal(SIG_UNBLOCK);
 }
 
-bool program_blocks_timer_signal() { return signal_mask.is_believed_blocked && signal_mask.holds_in(true_mask()); }
+bool program_blocks_timer_signal() {
+  return signal_mask.is_believed_blocked && signal_mask.holds_in(true_mask());
+}
 void inherit_blocked_timer_signal(bool is_blocked) { signal_mask.is_believed_blocked = is_blocked; }
 
 SamplingHold::SamplingHold()

@@ -116,8 +116,9 @@ constinit thread_local SampleTimer sample_timer;
 /// It slows each switch of the thread, so it runs only where ticks will not do.
 bool needs_fast_clock() {
   const std::uint64_t period_ns = sampling_period_ns();
-  return period_ns != 0 && (period_ns < tick_ns * 19 / 20 ||
-                            (control->do_ticks_miss_short_threads && sample_timer.at_last_tick.exact_ns < short_life_ns));
+  return period_ns != 0 &&
+         (period_ns < tick_ns * 19 / 20 ||
+          (control->do_ticks_miss_short_threads && sample_timer.at_last_tick.exact_ns < short_life_ns));
 }
 
 void set_timer(long period_ns) {

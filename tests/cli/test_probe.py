@@ -126,8 +126,7 @@ def test_openmp_gives_the_same_results(home, here, compiler, flags):
     environment = {**OPENMP, "ASAN_OPTIONS": "detect_leaks=0"}
     result = record(home, here, "--", program, env=environment)
     assert result.stdout == home.run(program, env=environment).stdout
-    # Threads that wait passively are sampled by timers, unless those cannot be loaded.
-    assert result.stderr.count("\n") == result.stderr.count("wait passively") == ("-static" not in flags)
+    assert result.stderr == ""
     assert len(probe_file(here)["regions"]) == (0 if "-static" in flags else 12)
 
 
@@ -242,10 +241,9 @@ def test_tasks_frames_and_pauses(home, here, sampler):
 
 def test_without_perf_timers_find_the_same_shares(home, here):
     result = record(home, here, "--", build(here, "shares"), 1500, before=["env", "PATH=/nowhere"])
-    assert "sampling with CPU timers" in result.stderr and "perf is not on the PATH" in result.stderr
+    assert result.stderr == ""
     assert side_file(here / "run")["summary"]["sampler"] == "CPU timers"
     store = analysed(here)
-    assert "perf is not on the PATH" in diagnostics(store)["timer_sampling"]["message"]
     assert not {"truncated_stacks", "cut_short", "missing_binary"} & diagnostics(store).keys()
 
     functions, loops = by("function", table(store, "functions")), by("function", table(store, "loops"))

@@ -1,4 +1,4 @@
-"""The probe's timers and unwinder. `perf script` reads the samples, and the programs measure their own time."""
+"""The probe's timers and unwinder. `perf script` reads the samples; the programs measure their own time."""
 
 import math
 import os
@@ -17,8 +17,8 @@ TICK_S = 0.01  # the longest that kernels have
 
 
 def samples_in(here):
-    text = harness.run(["perf", "script", "-f", "-i", here / "run" / "rank0.data", "--no-inline", "--max-stack",
-                        2000, "-F", "period,event,ip,sym"]).stdout
+    text = harness.run(["perf", "script", "-f", "-i", here / "run" / "rank0.data", "--no-inline",
+                        "--max-stack", 2000, "-F", "period,event,ip,sym"]).stdout
     samples = []
     for head, *frames in (block.splitlines() for block in text.strip().split("\n\n")):
         period, event = head.split()
@@ -47,8 +47,8 @@ def test_stacks_are_whole(home, here):
     record(home, here, "--", build(here, "stacks", "-O2"), *libraries)
     samples = samples_in(here)
     for function, callers in {
-            "large_frame": ["main"], "handler": ["raises", "main"], "reads_the_clock": ["main"], "coroutine": [],
-            "bottom": ["recurses", "main"], "kernel": ["calls_kernel", "main"],
+            "large_frame": ["main"], "handler": ["raises", "main"], "reads_the_clock": ["main"],
+            "coroutine": [], "bottom": ["recurses", "main"], "kernel": ["calls_kernel", "main"],
             "called_by_generated_code": ["generates", "main"],
             **{name: ["enter", "loads", "main"] for name in plugins}}.items():
         found = under(samples, function)
@@ -96,8 +96,9 @@ def test_a_program_that_leaves_little_room_is_sampled_and_undisturbed(home, here
     program = build(here, "hardships", "-Wl,-z,now")
     record(home, here, *options, "--", program, before=before)
     samples = samples_in(here)
-    for function in ("on_a_full_stack", "with_a_small_signal_stack", "on_a_tiny_coroutine", "after_a_bare_reset",
-                     "after_a_bare_block", "after_its_own_signal", "after_children", "without_files"):
+    for function in ("on_a_full_stack", "with_a_small_signal_stack", "on_a_tiny_coroutine",
+                     "after_a_bare_reset", "after_a_bare_block", "after_its_own_signal", "after_children",
+                     "without_files"):
         found = under(samples, function)
         assert found and not any(sample.is_truncated for sample in found), function
     # An old kernel would send the signal inside system calls, so they are not sampled.
@@ -116,7 +117,8 @@ def test_a_sanitized_program_is_sampled(home, here, sanitizer):
 
 
 @pytest.mark.parametrize("making, is_kept", [
-    ("umask 077; echo 1000 10 name > $map", True), ("echo 1000 10 name > $map; touch -d yesterday $map", False),
+    ("umask 077; echo 1000 10 name > $map", True),
+    ("echo 1000 10 name > $map; touch -d yesterday $map", False),
     ("echo 1000 10 name > other; ln -s $PWD/other $map", False), ("mkfifo $map", False)])
 def test_only_a_perf_map_of_this_run_is_kept(home, here, making, is_kept):
     script = f"map=/tmp/perf-$$.map; echo $map; rm -f $map; {making}; exec $0 plain"

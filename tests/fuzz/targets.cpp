@@ -37,11 +37,11 @@
 #include "io/report/sections/results_document.hpp"
 #include "io/report/sections/trend_document.hpp"
 #include "io/rules/class_rules.hpp"
-#include "io/unwind/epilogue.hpp"
-#include "io/unwind/frame_table.hpp"
 #include "io/store/store.hpp"
 #include "io/text/number_ranges.hpp"
 #include "io/text/user_text.hpp"
+#include "io/unwind/epilogue.hpp"
+#include "io/unwind/frame_table.hpp"
 #include "pipeline/cli/nightly.hpp"
 #include "pipeline/cli/static_loops.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
@@ -155,7 +155,8 @@ void fuzz_debug_info(const std::string& path) {
     demangle(function.symbol);
     debug_info.unit_at(function.begin);
     debug_info.declaration_at(function.begin);
-    const unwind::CopiedMemory code{function.begin, file.image().bytes_at(function.begin).substr(0, most_bytes)};
+    const unwind::CopiedMemory code{function.begin,
+                                    file.image().bytes_at(function.begin).substr(0, most_bytes)};
     unwind::Rules rules;
     for (const unwind::Machine machine : {unwind::Machine::x86_64, unwind::Machine::aarch64})
       unwind::EpilogueReader::find_rules(code, machine, function.begin, rules);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -91,6 +92,12 @@ static void check_signals(void) {
   CHECK(signals_seen == 1);
   after_its_own_signal();
   CHECK(signals_seen == 1);
+
+  // As Go does: it blocks all through libc, unblocks them out of sight, and preempts its threads with SIGURG.
+  sigjmp_buf unblocked;
+  sigfillset(&mask);
+  if (sigsetjmp(unblocked, 1) == 0) sigprocmask(SIG_SETMASK, &mask, NULL), siglongjmp(unblocked, 1);
+  CHECK(raise(SIGURG) == 0 && signals_seen == 2);
 }
 
 static void* start_children(void* unused) {

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
-
 #include <unistd.h>
 
 #include "io/binary/elf_image.hpp"
@@ -52,7 +51,8 @@ TEST_F(LibcFunctions, HaveEpiloguesThatAgreeWithTheirTables) {
   for_each_instruction([&](const FrameEntry& entry, const CopiedMemory& code, std::uint64_t address) {
     Rules listed, read;
     if (++count % 97 != 0 || !RuleInterpreter().find_rules(table, entry, address, listed) ||
-        !EpilogueReader::find_rules(code, this_machine, address, read) || read.cfa_register != listed.cfa_register)
+        !EpilogueReader::find_rules(code, this_machine, address, read) ||
+        read.cfa_register != listed.cfa_register)
       return;
     ++compared;
     if (read.cfa_offset == listed.cfa_offset) ++agreeing;
