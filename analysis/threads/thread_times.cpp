@@ -72,9 +72,9 @@ std::set<std::uint32_t> starting_processes(const Samples& samples) {
 std::optional<std::uint64_t> unsampled_kernel_ns(const ThreadSummary& thread, const Weight& all_threads) {
   constexpr std::uint64_t fewest_periods = 10;
   if (!thread.scheduling || thread.left_out_ns > 0 || all_threads.samples == 0) return std::nullopt;
-  const std::uint64_t on_cpu_ns = thread.scheduling->on_cpu_ns;
+  const std::uint64_t on_cpu_ns = std::max(thread.scheduling->on_cpu_ns, thread.self.period);
   if (on_cpu_ns / fewest_periods < all_threads.period / all_threads.samples) return std::nullopt;
-  return on_cpu_ns - std::min(on_cpu_ns, thread.self.period);
+  return on_cpu_ns - thread.self.period;
 }
 
 }  // namespace

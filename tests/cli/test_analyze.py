@@ -83,7 +83,8 @@ def test_golden_tables(store, name):
 
 def test_the_verdict_ranks_by_gain(store):
     verdict = table(store, "verdict")
-    assert {row["kind"] for row in verdict} >= {"vectorise", "balance_region", "serial", "mpi"}
+    assert {row["kind"] for row in verdict} >= {
+        "vectorise", "balance_region", "serial", "communication", "rank_imbalance"}
     speedups = [row["speedup"] for row in verdict]
     assert speedups == sorted(speedups, reverse=True)
     assert verdict[0]["place"].startswith("triad, solver.s:")

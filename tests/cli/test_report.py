@@ -29,7 +29,8 @@ def test_it_has_every_part_of_a_comparison(store, tmp_path):
     headroom("report", store, "-o", tmp_path / "a.md")
     text = (tmp_path / "a.md").read_text()
     headings = re.findall(r"^#+ ([^:\n]+(?:: co\w+)?)", text, re.MULTILINE)
-    assert [line for line in text.splitlines() if line.startswith("## ")][0] == "## Verdict"
+    assert [line for line in text.splitlines() if line.startswith("## ")][:2] == [
+        "## Where the time goes", "## Verdict"]
     assert set(headings) >= {
         "Global metrics", "If no scalar integer", "If FP vectorised", "If fully vectorised",
         "If only FP arithmetic", "If OpenMP perfectly balanced", "Innermost and single loops: coverage",

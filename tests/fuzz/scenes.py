@@ -29,6 +29,7 @@ import test_vtune  # noqa: E402
 import test_vtune_project  # noqa: E402
 from harness import ROOT, run  # noqa: E402
 from perf_data import MS, Program, Recording  # noqa: E402
+from timer_data import TRUNCATED, TimerRecording  # noqa: E402
 
 HERE = Path()
 NEXT_FILE = b"\n--next file--\n"
@@ -96,6 +97,17 @@ def perf() -> Seeds:
     yield recording.write("perf.data")
     recording.start(200, "child", parent=100, time_ms=3)
     yield recording.sample(2, "in_setup", time_ms=4).end(5).write("perf.data")
+
+
+@target("samples", "perf.data")
+def perf_timer_events() -> Seeds:
+    recording = TimerRecording(Program(HERE.absolute() / "program")).compute(1, 5, "in_triad", TRUNCATED)
+    recording.spend("page-fault", 5, 7, "in_triad", "after_triad").spend("blocked-lock", 7, 40, "libc.so.6")
+    for step in range(8):
+        recording.thread(101 + step, 8 + 4 * step, 11 + 4 * step)
+        recording.spend("blocked-io" if step % 2 else "system-call", 8 + 4 * step, 10 + 4 * step, "libc.so.6",
+                        "in_inner", tid=101 + step)
+    yield recording.end(40).write(Path("perf.data"))
 
 
 @target("samples", "perf.data")

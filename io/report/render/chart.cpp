@@ -199,7 +199,7 @@ std::string strips_svg(const Chart& chart) {
   constexpr double width = 1100;
   constexpr double right = width - 64;
   constexpr double pitch = 30;
-  constexpr double letter_width = 6.6;
+  constexpr double letter_width = 7.8;
   Reals sums(chart.labels.size());
   double left = 0;
   for (std::size_t index = 0; index < sums.size(); ++index) {
