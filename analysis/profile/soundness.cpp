@@ -2,7 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <tuple>
 
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/model/sampled_code.hpp"
@@ -128,13 +130,20 @@ void judge_threads(const SampledRun& run, const System& system, Profile& profile
   double worst = 0;
   std::uint64_t preempted_threads = 0;
   for (const auto& [rank, summary] : run.ranks) {
+    const auto judge = [&](std::uint64_t preempted_ns, std::uint64_t life_ns, std::uint64_t threads) {
+      worst = std::max(worst, share_of(preempted_ns, life_ns));
+      preempted_threads += share_of(preempted_ns, life_ns) > tolerated_preemption ? threads : 0;
+    };
+    // One short thread that has to wait its turn does not put the run in doubt.
+    std::array<std::uint64_t, 3> in_lanes{};
     for (const ThreadSummary* thread : working_threads(summary)) {
       const SchedulingTimes times = thread->scheduling.value_or(SchedulingTimes{});
-      const double share =
-          share_of(times.preempted_ns, times.on_cpu_ns + times.preempted_ns + times.blocked_ns);
-      worst = std::max(worst, share);
-      preempted_threads += share > tolerated_preemption ? 1 : 0;
+      const std::uint64_t life_ns = times.on_cpu_ns + times.preempted_ns + times.blocked_ns;
+      if (thread->lane == 0) judge(times.preempted_ns, life_ns, 1);
+      if (thread->lane != 0)
+        in_lanes = {in_lanes[0] + times.preempted_ns, in_lanes[1] + life_ns, in_lanes[2] + 1};
     }
+    std::apply(judge, in_lanes);
   }
   const auto working = std::ranges::count(profile.threads, true, &ThreadProfile::is_working);
   if (preempted_threads > 0) {

@@ -41,7 +41,7 @@ const Schema WallPlaceRow::schema = schema_of<WallPlaceRow>(
     column<&WallPlaceRow::module>("as in `functions`"),
     column<&WallPlaceRow::function>("the innermost function of user code, or else the sampled one"),
     column<&WallPlaceRow::source>("file and line in it that causes most"),
-    column<&WallPlaceRow::call>("what it calls there"),
+    column<&WallPlaceRow::call>("what it calls there; absent if the path has no user code"),
     column<&WallPlaceRow::seconds>("s", "of the mean working thread"),
     column<&WallPlaceRow::pct>("%", "of elapsed_s"),
     column<&WallPlaceRow::blocked_s>("s", "the part of `seconds` off the CPU"),

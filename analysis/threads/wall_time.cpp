@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <string_view>
 #include <utility>
 
 #include "analysis/loops/loop_tables.hpp"
@@ -82,15 +83,16 @@ class WallTimeSplitter {
     double unmanned_ns =
         as_real(TimeWindows(lives_).complement().intersection(counted).overlap_ns(rank_.span));
     unmanned_ns = take_from(vacant_ns, unmanned_ns);
-    KindTimes driving_ns{};
-    for (const Worker& worker : workers_) {
-      if (worker.is_driver)
-        std::ranges::transform(driving_ns, worker.counted_ns(), driving_ns.begin(), std::plus{});
-    }
-    double wanted_ns = sum_of_kinds(driving_ns);
+    double wanted_ns = 0;
+    for (const Worker& worker : workers_)
+      wanted_ns += worker.is_driver ? sum_of_kinds(worker.counted_ns()) : 0;
     for (double* supply : {&unmanned_ns, &at(TimeKind::locks), &vacant_ns, &at(TimeKind::unknown)})
       take_from(*supply, wanted_ns);
-    std::ranges::transform(ns_, driving_ns, ns_.begin(), std::plus{});
+    for (Worker& worker : workers_) {
+      if (!worker.is_driver) continue;
+      man_with_driver(worker, unmanned_ns);
+      std::ranges::transform(ns_, worker.counted_ns(), ns_.begin(), std::plus{});
+    }
     at(TimeKind::unknown) += unmanned_ns;
     at(team_members_ > 1 ? TimeKind::openmp : TimeKind::idle) += vacant_ns;
     // Sampling error, and lives that overlap in a lane, may have overfilled the slots.
@@ -184,6 +186,25 @@ class WallTimeSplitter {
       driver.blocked_scales[index_of(kind)] = bounded_by(summary.stalled_alone_ns, stalled_ns);
   }
 
+  /// Between two short workers, the driver waits for a CPU, or for the last one to be gone. That is too brief
+  /// to show in the bins that tell what it does alone.
+  void man_with_driver(Worker& driver, double& unmanned_ns) {
+    const SchedulingTimes times = driver.threads.front().summary->scheduling.value_or(SchedulingTimes{});
+    double preempted_ns = times.is_bound ? 0 : as_real(times.preempted_ns);
+    at(TimeKind::preempted) += take_from(preempted_ns, unmanned_ns);
+    const auto count_more = [&](KindTimes SplitThread::* member, KindTimes& scales) {
+      const KindTimes periods = driver.periods(member);
+      double spare_ns = 0;
+      for (std::size_t kind = 0; kind < periods.size(); ++kind)
+        spare_ns += periods[kind] * (1 - scales[kind]);
+      const double share = spare_ns > 0 ? std::min(unmanned_ns / spare_ns, 1.0) : 0;
+      for (double& scale : scales) scale += share * (1 - scale);
+      unmanned_ns = std::fdim(unmanned_ns, spare_ns);
+    };
+    count_more(&SplitThread::cpu_periods, driver.cpu_scales);
+    count_more(&SplitThread::blocked_periods, driver.blocked_scales);
+  }
+
   const Samples& samples_;
   const RankSummary& rank_;
   KindTimes& ns_;
@@ -201,6 +222,14 @@ std::string outer_source(const InspectedCode& code, const CodeAddress& function,
   return source_text({.file = nodes.front()->file, .first_line = nodes.front()->line});
 }
 
+/// The C library's symbols have prefixes for its own use, and MPI's have one for tools.
+std::string name_as_called(std::string_view name) {
+  for (const std::string_view prefix : {"__GI_", "__libc_", "_IO_new_", "_IO_", "___", "__"}) {
+    if (name.starts_with(prefix) && !name.starts_with("__kmp")) name.remove_prefix(prefix.size());
+  }
+  return std::string(name.starts_with("PMPI_") ? name.substr(1) : name);
+}
+
 Table wall_places_table(const SampledRun& run, const InspectedCode& code, double slots, double elapsed_s) {
   constexpr std::size_t most_rows = 200;
   std::vector<WallPlaceRow> rows;
@@ -214,7 +243,7 @@ Table wall_places_table(const SampledRun& run, const InspectedCode& code, double
          .module = run.modules.at(function.module).name,
          .function = run.functions.at(function).name,
          .source = outer_source(code, function, address),
-         .call = run.functions.at(callee).name,
+         .call = callee == function ? "" : name_as_called(run.functions.at(callee).name),
          .seconds = seconds,
          .pct = 100 * seconds / elapsed_s,
          .blocked_s = run.facts->includes_blocked ? 1e-9 * as_real(time.blocked_ns) / slots : absent,

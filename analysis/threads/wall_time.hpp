@@ -11,8 +11,9 @@
 // each slot lasts as long as the run. Slots are filled in this order:
 //
 //   working threads   their samples, bounded by the kernel's exact sums; their preempted time; else unknown
-//   drivers           what they do alone, in a slot that is empty or waits for a lock
-//   empty slots       openmp in a team, else idle; but one is unknown while the rank has no working thread
+//   drivers           what they do alone, in a slot that is empty or waits for a lock; and whatever else they
+//                     do while the rank has no working thread
+//   empty slots       openmp in a team, else idle; but one is unknown while the rank has neither
 
 namespace headroom {
 

@@ -213,7 +213,7 @@ class RunAdvisor {
         continue;
       }
       blocked_s += or_zero(row.blocked_s) * threads_per_rank_;
-      if (!communication.place.empty() || row.call == row.function) continue;
+      if (!communication.place.empty() || row.call.empty()) continue;
       communication.place = place_text(row.function, row.source, row.module);
       communication.evidence = fmt::format(" Most is in {}.", row.call);
     }

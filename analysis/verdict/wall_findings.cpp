@@ -37,7 +37,7 @@ std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, cons
   for (const WallPlaceRow& row : tables.rows<WallPlaceRow>(run.run)) {
     const auto* const advice = std::ranges::find(wall_advice, row.kind, &WallAdvice::kind);
     // Without a caller in user code, there is nothing to point at.
-    if (advice == wall_advice.end() || row.call == row.function) continue;
+    if (advice == wall_advice.end() || row.call.empty()) continue;
     const bool is_waiting = row.kind == "locks";
     // Waits that the probe has timed are advised on with their regions.
     const auto is_timed = [&](const RegionRow& region) { return region.lock_s > row.seconds / 2; };

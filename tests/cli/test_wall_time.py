@@ -159,6 +159,16 @@ def test_short_threads_count_as_many_as_run_at_once(program, tmp_path):
     assert by("function", store, "loops")["triad"]["elapsed_pct"] == approx(80)
 
 
+def test_a_driver_fills_the_gaps_between_its_workers(program, tmp_path):
+    recording = TimerRecording(program).compute(1, 201, "in_setup").spend("blocked-lock", 201, 1001, *IN_MAIN)
+    for step in range(80):
+        begin = 201 + 10 * step
+        recording.thread(1000 + step, begin, begin + 8).compute(begin, begin + 8, "in_triad", tid=1000 + step)
+    store = analysed(tmp_path, recording.end(1000))
+    assert wall_ms(store) == {"compute": 840, "locks": 160}
+    assert by("function", store, "functions")["main"]["blocked_s"] == approx(0.16)
+
+
 def test_threads_that_hold_the_rank_up_by_stalling_work_and_a_watchdog_does_not(program, tmp_path):
     readers = TimerRecording(program).compute(1, 101, "in_setup").spend("blocked-lock", 101, 1001, *IN_MAIN)
     for tid in (101, 102):
