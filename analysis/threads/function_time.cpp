@@ -12,7 +12,6 @@
 #include <cmath>
 #include <map>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -41,28 +40,22 @@ struct CallingThread {
   double unseen_ns = 0;  ///< that may or may not be in the function
   bool is_leader = false;
 
-  /// Time without samples, such as that of preemption, is shared out among the few samples around it.
+  /// Time without samples, such as that of preemption, is shared by the two samples on a CPU around it.
   void measure(const SampledThread& thread, const TimeWindows& unpaused) {
-    constexpr std::size_t block_steps = 16;
     std::ranges::stable_sort(steps, {}, &CallerStep::time_ns);
     double unsampled_ns = 0;
-    std::uint64_t begin_ns = thread.seen.begin_ns;
-    for (std::size_t first = 0; first < steps.size(); first += block_steps) {
-      const auto block = std::span(steps).subspan(first, std::min(block_steps, steps.size() - first));
-      double rest_ns =
-          as_real(unpaused.overlap_ns({std::exchange(begin_ns, block.back().time_ns), block.back().time_ns}));
-      double running_ns = 0;
-      double running_within_ns = 0;
-      for (const CallerStep& step : block) {
-        const double period = as_real(step.period);
-        rest_ns -= period;
-        running_ns += step.is_blocked ? 0 : period;
-        if (!step.is_within) continue;
+    double rest_ns = 0;
+    bool was_within = false;
+    for (std::uint64_t last_ns = thread.seen.begin_ns; const CallerStep& step : steps) {
+      rest_ns += as_real(unpaused.overlap_ns({last_ns, step.time_ns})) - as_real(step.period);
+      last_ns = step.time_ns;
+      if (step.is_within) {
         span.cover({step.begin_ns(), step.time_ns});
-        within_ns += period;
-        running_within_ns += step.is_blocked ? 0 : period;
+        within_ns += as_real(step.period);
       }
-      if (running_ns > 0) unsampled_ns += rest_ns * running_within_ns / running_ns;
+      if (step.is_blocked) continue;
+      unsampled_ns += std::exchange(rest_ns, 0) * ((was_within ? 0.5 : 0) + (step.is_within ? 0.5 : 0));
+      was_within = step.is_within;
     }
     within_ns += std::max(unsampled_ns, 0.0);
     unseen_ns = std::fdim(unsampled_ns, thread.scheduling ? as_real(thread.scheduling->preempted_ns) : 0) +
@@ -137,7 +130,7 @@ class PhaseCutter::FunctionTime {
     if (sample.marks.is_its_region) in_its_regions_[sample.thread] += as_real(sample.period);
   }
 
-  /// A function that ends in a jump to the OpenMP runtime is known only by its region.
+  /// The thread that forks a region may have no sample in it.
   bool find_callers() {
     const std::map<std::size_t, double>& times = in_function_.empty() ? in_its_regions_ : in_function_;
     double most = 0;

@@ -11,20 +11,51 @@
 namespace headroom {
 namespace {
 
-/// MPI_Pcontrol may not be called before MPI_Init. So a pause that follows that call at once stands for one
-/// from the start.
-bool follows_start_of_mpi(const TimeSpan& pause, const std::vector<PhaseSample>& of_main_thread) {
-  constexpr std::uint64_t most_work_ns = 20'000'000;
-  constexpr std::uint64_t longest_gap_ns = 500'000'000;
+/// MPI_Pcontrol may not be called before MPI_Init. So a pause that soon follows that call also stands for one
+/// until its return, which this gives; or else 0.
+std::uint64_t end_of_start_up(const TimeSpan& first_pause, const std::vector<PhaseSample>& of_main_thread) {
+  constexpr std::uint64_t no_work_ns = 20'000'000;
+  constexpr std::uint64_t most_work_ns = 200'000'000;
+  constexpr std::uint64_t longest_gap_ns = 1'000'000'000;
   std::uint64_t work_ns = 0;
   for (const PhaseSample& sample : std::views::reverse(of_main_thread)) {
-    if (sample.time_ns > pause.end_ns) continue;
-    if (sample.marks.starts_mpi)
-      return work_ns <= most_work_ns && sample.time_ns + longest_gap_ns >= pause.begin_ns;
-    if (sample.time_ns < pause.begin_ns && !sample.is_sparse && sample.context.category != Category::mpi)
+    if (sample.time_ns > first_pause.end_ns) continue;
+    if (work_ns > most_work_ns || sample.time_ns + longest_gap_ns < first_pause.begin_ns) break;
+    if (sample.marks.starts_mpi) return work_ns <= no_work_ns ? first_pause.begin_ns : sample.time_ns + 1;
+    if (sample.time_ns < first_pause.begin_ns && !sample.is_sparse &&
+        sample.context.category != Category::mpi)
       work_ns += sample.period;
   }
-  return false;
+  return 0;
+}
+
+/// GCC does not tell that the fork of an inlined function's region is inlined, and a function may leave the
+/// stack by a jump to the runtime. So a call through which the runtime runs only the function's regions is
+/// taken for the function.
+void mark_forks(const Samples& samples, const NamedLocations& named, std::vector<FrameMarks>& marks) {
+  std::map<std::uint32_t, bool> runs_only_its_regions;
+  const auto category_at = [&](std::uint32_t location) {
+    return named.functions[named.places[location].function].category;
+  };
+  for (const SampledThread& thread : samples.threads) {
+    for (const SampleCount& count : thread.counts) {
+      std::uint32_t body = count.leaf;
+      bool is_behind_runtime = false;
+      for (const std::uint32_t location : samples.call_paths[count.callers]) {
+        if (!is_user_code(category_at(location))) {
+          is_behind_runtime = is_behind_runtime || category_at(location) == Category::openmp;
+          continue;
+        }
+        if (std::exchange(is_behind_runtime, false) && is_user_code(category_at(body))) {
+          bool& is_fork = runs_only_its_regions.try_emplace(location, true).first->second;
+          is_fork = is_fork && marks[body].is_its_region;
+        }
+        body = location;
+      }
+    }
+  }
+  for (const auto& [location, is_fork] : runs_only_its_regions)
+    marks[location].is_function = marks[location].is_function || is_fork;
 }
 
 std::uint64_t summed_period(const std::vector<SampleCount>& counts) {
@@ -58,6 +89,7 @@ void cut_scheduling(const Samples& samples, std::uint64_t all_sampled_waits_ns, 
 PhaseCutter::PhaseCutter(Samples& samples, const NamedLocations& named, ContextFinder& contexts,
                          std::vector<FrameMarks> marks, SampledRun& run)
     : samples_(samples), named_(named), contexts_(contexts), run_(run), marks_of_location_(std::move(marks)) {
+  mark_forks(samples, named, marks_of_location_);
   for (const std::vector<std::uint32_t>& path : samples.call_paths) {
     FrameMarks& of_path = marks_of_path_.emplace_back();
     for (const std::uint32_t location : path) of_path.add(marks_of_location_[location]);
@@ -169,7 +201,7 @@ void PhaseCutter::cut_pauses() {
     std::vector<TimeSpan> pauses = waits_for_paused_ranks(of_main_thread);
     pauses.insert(pauses.end(), samples_.pauses.begin(), samples_.pauses.end());
     const auto first = std::ranges::min_element(pauses, {}, &TimeSpan::begin_ns);
-    if (first != pauses.end() && follows_start_of_mpi(*first, of_main_thread)) first->begin_ns = 0;
+    if (first != pauses.end()) pauses.push_back({0, end_of_start_up(*first, of_main_thread)});
     counted.windows = TimeWindows(std::move(pauses)).complement();
     counted.ns = counted.windows.overlap_ns(counted.span);
   }

@@ -150,3 +150,14 @@ def test_a_driver_works_for_mpi_but_is_no_body_of_a_region(tmp_path):
     store = process.analysed()
     assert uses(store) == {"overhead_mpi": 0.3, "spin_gpu": 0.7}
     assert metrics(store)["region_s"] is None
+
+
+def test_waiting_in_a_collective_of_intel_mpi_is_spinning(tmp_path):
+    process = Process(tmp_path)
+    process.load("libmpi.so.12.0.0", ["PMPI_Allreduce", "PMPI_Comm_split", "PMPI_Pack", "MPIDI_coll_invoke",
+                                      "MPIDI_SHMGR_Release", "poll_flags"], hidden=["poll_flags"])
+    for call in ("PMPI_Allreduce", "PMPI_Comm_split"):
+        process.sample(400, "poll_flags", "MPIDI_SHMGR_Release", "MPIDI_coll_invoke", call)
+    process.sample(100, "PMPI_Pack")
+    figures = metrics(process.analysed())
+    assert (figures["spin_s"], figures["overhead_s"]) == approx((0.8, 0.1))
