@@ -74,6 +74,7 @@ ProbeMemory::ProbeMemory()
 
 ProbeMemory::~ProbeMemory() {
   control_->is_unattended = true;
+  control_->sample_period_ns = 0;  // which stops the timers of processes that outlive us
   ::munmap(control_, memory_bytes(channel_count_));
 }
 
