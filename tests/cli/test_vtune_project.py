@@ -88,14 +88,13 @@ def test_a_dry_run_shows_the_commands_and_opens_no_connection(tmp_path, command)
 
 def test_the_data_limit_stops_the_samples_and_not_the_program(home):
     here = home.new_folder()
-    # Works until perf has ended. The registers of a hash function hardly compress.
-    script = ("for child in $(cat /proc/$PPID/task/$PPID/children); do "
-              "while grep -qs '(perf) [^Z]' /proc/$child/stat; do head -c 50M /dev/zero | b2sum; done; "
-              "done; touch ended")
+    # Works until the file is full, and on. The registers of a hash function hardly compress.
+    script = ("work() { head -c 50M /dev/zero | b2sum; }; "
+              "while [ $(stat -c %s run/rank0.data) -lt 1000000 ]; do work; done; work; work; touch ended")
     frequency = min(10000, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
     home.run(home.headroom, "record", "-o", "run", "--data-limit", 1, "--frequency", frequency,
              "--no-calibration", "--", "sh", "-c", script, cwd=here)
-    assert (here / "ended").exists()
+    assert (here / "ended").exists() and (here / "run" / "rank0.data").stat().st_size < 1.1e6
     store = harness.analyze(here, here / "run")
     assert "data_limit" in harness.diagnostics(store)
     assert not harness.table(harness.analyze(here, here / "run", here / "run"), "differences")
