@@ -17,6 +17,7 @@
 #include "analysis/threads/thread_times.hpp"
 #include "analysis/threads/wall_time.hpp"
 #include "analysis/threads/working_threads.hpp"
+#include "io/binary/call_target.hpp"
 #include "io/binary/function_index.hpp"
 #include "io/binary/perf_map.hpp"
 #include "io/binary/spin_wait.hpp"
@@ -108,21 +109,34 @@ class LocationNamer {
     const Location& location = samples_.locations[index];
     const auto [binary, classes] = file_at(location.file);
     const Binary::Place place = binary->place_of_offset(location.offset);
+    NamedLocations::Place& named =
+        named_.places[index] = {index_of(*place.function, *classes), place.address};
+    if (place.address == no_function || !binary->elf ||
+        !is_user_code(named_.functions[named.function].category))
+      return named;
+    if (const auto target = direct_call_target(*binary->elf, place.address + 1)) {
+      const FunctionSymbol& called = *binary->place_at(*target).function;
+      if (called.begin == *target && called.symbol.ends_with("@plt")) named.stub = index_of(called, *classes);
+    }
+    return named;
+  }
+
+ private:
+  using File = std::pair<Binary*, FunctionClasses*>;
+
+  std::uint32_t index_of(const FunctionSymbol& code, FunctionClasses& classes) {
     const auto [entry, is_new] =
-        index_of_function_.try_emplace(place.function, static_cast<std::uint32_t>(functions_.size()));
+        index_of_function_.try_emplace(&code, static_cast<std::uint32_t>(functions_.size()));
     if (is_new) {
-      const FunctionClasses::Function& known = (*classes)[*place.function];
+      const FunctionClasses::Function& known = classes[code];
       SampledFunction& function =
           run_.functions.try_emplace(known.classes.key, known.described).first->second;
       function.category = std::min(function.category, known.described.category);
       functions_.push_back(&function);
       named_.functions.push_back(known.classes);
     }
-    return named_.places[index] = {entry->second, place.address};
+    return entry->second;
   }
-
- private:
-  using File = std::pair<Binary*, FunctionClasses*>;
 
   File file_at(std::uint32_t index) {
     if (files_[index].first) return files_[index];

@@ -7,8 +7,11 @@ namespace headroom {
 CallingContext ContextFinder::context_of(std::uint32_t leaf_function, std::uint32_t path) {
   if (!paths_[path]) {
     Callers outer;
-    for (const std::uint32_t location : std::views::reverse(samples_.call_paths[path]))
-      outer = entered(outer, named_.places[location].function);
+    for (const std::uint32_t location : std::views::reverse(samples_.call_paths[path])) {
+      const NamedLocations::Place& site = named_.places[location];
+      outer = entered(outer, site.function);
+      if (site.stub && named_.functions[*site.stub].category == Category::io) outer.service = Category::io;
+    }
     paths_[path] = outer;
   }
   const NamedLocations::Function& leaf = named_.functions[leaf_function];
@@ -34,7 +37,7 @@ UserCall ContextFinder::user_call_of(std::uint32_t leaf_function, std::uint32_t 
   std::uint32_t callee = leaf_function;
   for (const std::uint32_t location : samples_.call_paths[path]) {
     const NamedLocations::Place& site = named_.places[location];
-    if (is_user_code(named_.functions[site.function].category)) return {site, callee};
+    if (is_user_code(named_.functions[site.function].category)) return {site, site.stub.value_or(callee)};
     callee = site.function;
   }
   return {{leaf_function, no_function}, leaf_function};

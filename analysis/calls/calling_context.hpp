@@ -23,6 +23,9 @@ struct NamedLocations {
   struct Place {
     std::uint32_t function = 0;  ///< index in `functions`
     std::uint64_t address = 0;   ///< ELF virtual address
+    /// The stub through which user code calls a library here. It names the callee, whose own frame a tail
+    /// call may have replaced.
+    std::optional<std::uint32_t> stub;
   };
 
   std::vector<Function> functions;

@@ -222,8 +222,9 @@ std::string outer_source(const InspectedCode& code, const CodeAddress& function,
   return source_text({.file = nodes.front()->file, .first_line = nodes.front()->line});
 }
 
-/// The C library's symbols have prefixes for its own use, and MPI's have one for tools.
+/// Without a version or the mark of a stub, the C library's own prefixes, and MPI's for tools.
 std::string name_as_called(std::string_view name) {
+  name = name.substr(0, name.find('@'));
   for (const std::string_view prefix : {"__GI_", "__libc_", "_IO_new_", "_IO_", "___", "__"}) {
     if (name.starts_with(prefix) && !name.starts_with("__kmp")) name.remove_prefix(prefix.size());
   }

@@ -114,7 +114,7 @@ class LoopAdvisor {
 
   void advise_on_math_calls(const MatchedLoopRow& matched, const LoopRow& loop, Finding finding) {
     const bool is_innermost = loop.level == "single" || loop.level == "innermost";
-    if (!is_innermost || loop.hottest_callee_category != "math") return;
+    if (!is_innermost || loop.hottest_callee_category != "math" || loop.category == "math") return;
     double callee_pct = 0;
     for (const CategoryRow& category : tables_.rows<CategoryRow>(run_)) {
       if (category.category == "math") callee_pct = std::min(matched.callee_pct, category.coverage_pct);

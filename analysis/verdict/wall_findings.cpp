@@ -32,6 +32,7 @@ constexpr auto wall_advice = std::to_array<WallAdvice>(
 
 std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, const AdvisedTime& time) {
   constexpr double smallest_share = 0.01;
+  constexpr double shortest_s = 0.02;  // less may be one or two samples
   const std::vector<RegionRow> regions = tables.rows<RegionRow>(run.run);
   std::vector<Finding> findings;
   for (const WallPlaceRow& row : tables.rows<WallPlaceRow>(run.run)) {
@@ -46,7 +47,7 @@ std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, cons
     // wait for a lock hold up nobody else.
     const double seconds = is_waiting || time.leaves_out_runtimes ? row.seconds : row.longest_s;
     const double share = std::min(seconds / time.whole_s, 1.0);
-    if (!(share >= smallest_share)) continue;
+    if (!(share >= smallest_share) || seconds < shortest_s) continue;
     std::string evidence =
         fmt::format("{} ({:.3g} s) is spent {}", time.share_text(share), seconds, advice->activity);
     evidence += row.call.starts_with('[') ? "." : fmt::format(", most of it through {}.", row.call);
