@@ -64,12 +64,20 @@ std::uint64_t summed_period(const std::vector<SampleCount>& counts) {
   return period;
 }
 
+/// For a thread too short for its samples to tell. One of them may also stand for other such threads.
+void scale_scheduling(SampledThread& thread) {
+  const double share = 1 - as_real(thread.left_out_ns) / std::max(as_real(thread.seen.length_ns()), 1.0);
+  SchedulingTimes& times = *thread.scheduling;
+  for (std::uint64_t* ns : {&times.on_cpu_ns, &times.preempted_ns, &times.blocked_ns})
+    *ns = static_cast<std::uint64_t>(share * as_real(*ns));
+  times.on_cpu_ns = std::max(times.on_cpu_ns, summed_period(thread.counts));
+}
+
 /// The kernel's sums are of a thread's whole life. Of the part that counts, a thread was preempted for the
 /// time that has no samples; but never for longer than in all. That is only a bound if waits lack samples
 /// too.
 void cut_scheduling(const Samples& samples, std::uint64_t all_sampled_waits_ns, SampledThread& thread) {
   constexpr double tolerated_share = 0.05;
-  if (thread.left_out_ns == 0 || !thread.scheduling) return;
   const std::uint64_t life_ns = thread.seen.length_ns() - thread.left_out_ns;
   const std::uint64_t on_cpu_ns = std::min(summed_period(thread.counts), life_ns);
   const std::uint64_t off_cpu_ns = life_ns - on_cpu_ns;
@@ -213,10 +221,18 @@ void PhaseCutter::cut_pauses() {
 }
 
 void PhaseCutter::finish() {
+  constexpr double fewest_periods_of_life = 10;
   constexpr std::size_t few_stretches = 10;
   constexpr double fewest_samples_of_stretch = 5;
-  for (std::size_t index = 0; SampledThread & thread : samples_.threads)
-    cut_scheduling(samples_, sampled_waits_ns_[index++], thread);
+  for (std::size_t index = 0; index < samples_.threads.size(); ++index) {
+    SampledThread& thread = samples_.threads[index];
+    if (!thread.scheduling) continue;
+    if (as_real(thread.seen.length_ns()) < fewest_periods_of_life * mean_period_) {
+      scale_scheduling(thread);
+    } else if (thread.left_out_ns > 0) {
+      cut_scheduling(samples_, sampled_waits_ns_[index], thread);
+    }
+  }
   for (const auto& [rank, counted] : ranks_) {
     RankSummary& summary = run_.ranks.at(rank);
     summary.left_out_ns = counted.span.length_ns() - counted.ns;

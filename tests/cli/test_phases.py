@@ -79,7 +79,17 @@ def test_the_gate_judges_only_unpaused_time(program, tmp_path):
     old = night("old", [(0, 100)], 100, 500)
     headroom("check", night("slow set-up", [(0, 900)], 900, 500), "--baseline", old)
     headroom("check", night("slow solver", [(0, 100)], 100, 700), "--baseline", old, status=1)
-    assert "phase" in headroom("check", night("whole", [], 100, 500), "--baseline", old, status=3).stdout
+    whole = night("whole", [], 100, 500)
+    assert "phase" in headroom("check", whole, "--baseline", old, status=3).stdout
+    headroom("check", old, "--history", tmp_path / "nights", status=3)
+    assert "phase ('unpaused', not '')" in headroom("check", whole, "--history", tmp_path / "nights",
+                                                    status=3).stdout
+
+
+def test_an_experiment_passes_the_function_on(tmp_path):
+    (tmp_path / "study.toml").write_text('command = "true"\n[[run]]\n[analysis]\nwithin = "solve"\n')
+    assert "--within=solve" in headroom("run", tmp_path / "study.toml", "-o", tmp_path / "study",
+                                        "--dry-run").stdout
 
 
 def mpi_build(here, compiler, source, *flags):
@@ -175,24 +185,28 @@ def test_other_phases_are_not_compared(recorded, study, tmp_path):
     assert "whole stack" in headroom("analyze", study[0], "--within", "main", "-o", out, status=2).stderr
 
 
-NAMED_SOURCES = {"main.cpp": """#include <ctime>
-    #define BURN for (const auto end = clock() + 100000; clock() < end;) \\
-      for (int step = 0; step < 300000; ++step) asm volatile("nop")
-    namespace grid {
-    [[gnu::noipa]] void relax(int) { BURN; }
-    [[gnu::noipa]] void relax(double, const char*) { BURN; }
-    }
-    extern "C" [[gnu::noipa]] void burn_() { BURN; }
-    extern "C" void __heat_MOD_advance();
-    int main() { grid::relax(1); grid::relax(1.0, ""); __heat_MOD_advance(); }""",
-                 "heat.f90": "module heat\ncontains\nsubroutine advance\ncall burn\nend subroutine\nend"}
+NAMED_SOURCES = {
+    "burn.h": """#include <time.h>
+        #define BURN for (const clock_t end = clock() + 100000; clock() < end;) \\
+          for (int step = 0; step < 300000; ++step) asm volatile("nop")
+        [[gnu::noipa]] static void kernel() { BURN; }""",
+    "main.cpp": """#include "burn.h"
+        namespace grid {
+        [[gnu::noipa]] void relax(int) { BURN; }
+        [[gnu::noipa]] void relax(double, const char*) { BURN; }
+        }
+        extern "C" void __heat_MOD_advance();
+        int main() { grid::relax(1); grid::relax(1.0, ""); kernel(); __heat_MOD_advance(); }""",
+    "other.cpp": """#include "burn.h"
+        extern "C" void burn_() { kernel(); }""",
+    "heat.f90": "module heat\ncontains\nsubroutine advance\ncall burn\nend subroutine\nend"}
 
 
 def test_within_takes_names_as_the_tables_show_them(home, here):
     for name, text in NAMED_SOURCES.items():
         (here / name).write_text(text)
-    harness.run(["g++", "-O1", "-g", *NAMED_SOURCES, "-o", "program"], cwd=here)
+    harness.run(["g++", "-O1", "-g", *list(NAMED_SOURCES)[1:], "-o", "program"], cwd=here)
     record(home, here, "--", here / "program")
     for name, cpu_s in {"grid::relax": 0.2, "grid::relax(double,char const *)": 0.1, "_ZN4grid5relaxEi": 0.1,
-                        "heat::advance": 0.1}.items():
+                        "heat::advance": 0.1, "kernel [other.cpp]": 0.1}.items():
         assert metrics(analyze(here, here / "run", "--within", name))["cpu_s"] == approx(cpu_s, abs=0.03)
