@@ -1,6 +1,7 @@
 #include "jobs/record/probe_sums.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace headroom::jobs {
 namespace {
@@ -32,6 +33,17 @@ CallKind kind_of_call(std::uint16_t call) {
                                   : CallKind::lock_creation;
 }
 
+/// Starting MPI creates locks on a thousand stacks, which would be most of a rank's file. So they count for the
+/// outermost call of MPI, unless that has called the program back.
+std::span<const Location> outside_mpi(std::span<const Location> callers, const std::vector<MappedFile>& files) {
+  for (std::size_t index = callers.size(); index-- > 0;) {
+    if (!files[callers[index].file].base_name().starts_with("libmpi")) continue;
+    const bool calls_back = index + 1 < callers.size() && callers[index + 1].file == callers[0].file;
+    return calls_back ? callers : callers.subspan(index);
+  }
+  return callers;
+}
+
 }  // namespace
 
 probe::LocationIndex ProbeSums::index_of(Location location) {
@@ -60,7 +72,8 @@ void ProbeSums::add_tally(const probe::Tally& tally) {
 CallSums& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Location>& callers) {
   CallKey call{is_file_call(key.detail) ? 0 : pid_of_image_[key.image], key.detail, {}};
   auto& path = std::get<2>(call);
-  for (const Location& caller : callers) path.push_back(index_of(caller));
+  const bool creates_lock = kind_of_call(key.detail) == CallKind::lock_creation;
+  for (const Location& caller : creates_lock ? outside_mpi(callers, code_.files()) : callers) path.push_back(index_of(caller));
   if (path.size() <= 1 || (calls_.size() >= most_call_stacks && !calls_.contains(call)))
     path = {index_of(code_.locate(key.image, key.place - 1)), index_of({MappedCode::truncation_file})};
   return calls_[call];

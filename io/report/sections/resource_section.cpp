@@ -73,9 +73,11 @@ Chart memory_chart(const Tables& tables, const RunRow& run) {
   for (const MemoryRow& step : tables.rows<MemoryRow>(run.run)) {
     chart.positions.push_back(step.end_s);
     chart.labels.push_back(fmt::format("{:g}", step.end_s));
+    if (chart.positions.size() % 16 == 0) chart.ticks.push_back(step.end_s);  // these are round numbers
     largest.values.push_back(step.largest_mb);
     mean.values.push_back(step.mean_mb);
   }
+  if (chart.ticks.size() < 2) chart.ticks.clear();
   largest.is_in_legend = mean.values != largest.values;
   chart.series = {largest};
   if (largest.is_in_legend) chart.series.push_back(mean);
