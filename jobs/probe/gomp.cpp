@@ -63,7 +63,7 @@ void run_body(void* argument) {
   reinterpret_cast<Body>(fork.instance.region)(fork.data);  // NOLINT(performance-no-int-to-ptr): it was one
   if (is_in_team(Runtime::gomp)) turn_to(Doing::barrier_wait);
   team_runtime = outer;
-  team_wait.begin(nullptr);
+  if (membership.team_size != 1) team_wait.begin(nullptr);
 }
 
 Word fork_team(std::size_t index, Body body, void* data, auto... rest) {

@@ -24,21 +24,14 @@ class ExportedSymbols {
     }
   }
 
-  /// Its default version, or else one that is kept for old programs; 0 if the binary has none.
-  std::uintptr_t function(const char* name) const {
-    const std::uintptr_t current = function(name, false);
-    return current != 0 ? current : function(name, true);
+  /// Its default version, or one that is kept for old programs; 0 if the binary has none.
+  std::uintptr_t function(const char* name, bool is_obsolete) const {
+    return gnu_hash_ ? function_by_gnu_hash(name, is_obsolete)
+           : hash_   ? function_by_hash(name, is_obsolete)
+                     : 0;
   }
 
  private:
-  std::uintptr_t function(const char* name, bool is_obsolete) const {
-    if (gnu_hash_) return function_by_gnu_hash(name, is_obsolete);
-    for (std::uint32_t index = 0; hash_ && index < hash_[1]; ++index) {
-      if (is_function(index, name, is_obsolete)) return base_ + symbols_[index].st_value;
-    }
-    return 0;
-  }
-
   template <class Item>
   static const Item* at(std::uintptr_t address) {
     return reinterpret_cast<const Item*>(address);  // NOLINT(performance-no-int-to-ptr): the loader's numbers
@@ -72,6 +65,21 @@ class ExportedSymbols {
     return 0;
   }
 
+  /// The table: the numbers of buckets and of symbols; each bucket's first symbol; and each symbol's next.
+  std::uintptr_t function_by_hash(const char* name, bool is_obsolete) const {
+    std::uint32_t hash = 0;
+    for (const char* letter = name; *letter != '\0'; ++letter) {
+      hash = (hash << 4) + static_cast<unsigned char>(*letter);
+      hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fff'ffff;
+    }
+    const std::uint32_t* chains = hash_ + 2 + hash_[0];
+    for (std::uint32_t index = hash_[0] == 0 ? 0 : hash_[2 + hash % hash_[0]]; index != 0;
+         index = chains[index]) {
+      if (is_function(index, name, is_obsolete)) return base_ + symbols_[index].st_value;
+    }
+    return 0;
+  }
+
   std::uintptr_t base_;
   const ElfW(Sym) * symbols_ = nullptr;
   const char* names_ = nullptr;
@@ -85,16 +93,19 @@ class ExportedSymbols {
 void* NextFunction::look_up() {
   struct Search {
     const char* name;
+    bool is_obsolete;
     bool is_past_probe;
     std::uintptr_t found;
-  } search{name_, false, 0};
+  } search{name_, false, false, 0};
   const auto visit = [](dl_phdr_info* binary, std::size_t, void* data) {
-    auto& [name, is_past_probe, found] = *static_cast<Search*>(data);
-    if (is_past_probe) found = ExportedSymbols(*binary).function(name);
+    auto& [name, is_obsolete, is_past_probe, found] = *static_cast<Search*>(data);
+    if (is_past_probe) found = ExportedSymbols(*binary).function(name, is_obsolete);
     is_past_probe = is_past_probe || binary->dlpi_addr == reinterpret_cast<std::uintptr_t>(&__ehdr_start);
     return found != 0 ? 1 : 0;
   };
   ::dl_iterate_phdr(visit, &search);
+  // A probe that was built with an older libc wraps functions, such as __xstat, that a newer one has retired.
+  if (search.found == 0) ::dl_iterate_phdr(visit, &(search = {name_, true, false, 0}));
   void* function = reinterpret_cast<void*>(search.found);  // NOLINT(performance-no-int-to-ptr): as above
   address_.store(function, std::memory_order_relaxed);
   return function;

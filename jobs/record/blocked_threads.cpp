@@ -38,8 +38,8 @@ SampledState state_in_system_call(long number) {
   constexpr long io_uring_enter = 426, clone3 = 435;  // which old headers lack
   if (is_among({SYS_futex, SYS_flock, SYS_fcntl, SYS_semop, SYS_semtimedop}))
     return SampledState::blocked_on_lock;
-  if (is_among({SYS_nanosleep, SYS_clock_nanosleep, SYS_wait4, SYS_waitid, SYS_clone, clone3, SYS_rt_sigtimedwait,
-                SYS_rt_sigsuspend}))
+  if (is_among({SYS_nanosleep, SYS_clock_nanosleep, SYS_wait4, SYS_waitid, SYS_clone, clone3,
+                SYS_rt_sigtimedwait, SYS_rt_sigsuspend}))
     return SampledState::sleeping;
   if (is_among({SYS_read,      SYS_write,    SYS_pread64,     SYS_pwrite64,   SYS_readv,
                 SYS_writev,    SYS_openat,   SYS_close,       SYS_fsync,      SYS_fdatasync,

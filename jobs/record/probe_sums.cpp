@@ -33,9 +33,10 @@ CallKind kind_of_call(std::uint16_t call) {
                                   : CallKind::lock_creation;
 }
 
-/// Starting MPI creates locks on a thousand stacks, which would be most of a rank's file. So they count for the
-/// outermost call of MPI, unless that has called the program back.
-std::span<const Location> outside_mpi(std::span<const Location> callers, const std::vector<MappedFile>& files) {
+/// Starting MPI creates locks on a thousand stacks, which would be most of a rank's file. So they count for
+/// the outermost call of MPI, unless that has called the program back.
+std::span<const Location> outside_mpi(std::span<const Location> callers,
+                                      const std::vector<MappedFile>& files) {
   for (std::size_t index = callers.size(); index-- > 0;) {
     if (!files[callers[index].file].base_name().starts_with("libmpi")) continue;
     const bool calls_back = index + 1 < callers.size() && callers[index + 1].file == callers[0].file;
@@ -73,7 +74,8 @@ CallSums& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Loca
   CallKey call{is_file_call(key.detail) ? 0 : pid_of_image_[key.image], key.detail, {}};
   auto& path = std::get<2>(call);
   const bool creates_lock = kind_of_call(key.detail) == CallKind::lock_creation;
-  for (const Location& caller : creates_lock ? outside_mpi(callers, code_.files()) : callers) path.push_back(index_of(caller));
+  for (const Location& caller : creates_lock ? outside_mpi(callers, code_.files()) : callers)
+    path.push_back(index_of(caller));
   if (path.size() <= 1 || (calls_.size() >= most_call_stacks && !calls_.contains(call)))
     path = {index_of(code_.locate(key.image, key.place - 1)), index_of({MappedCode::truncation_file})};
   return calls_[call];

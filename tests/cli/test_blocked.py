@@ -9,10 +9,10 @@ from harness import table
 from test_probe import COMPILERS, analysed, build, by, record
 
 
-def measured(home, here, mode, *flags, compiler="gcc", **options):
+def measured(home, here, mode, *flags, compiler="gcc", sampler="timers", **options):
     """What the program printed, `blocked_s` by function, and the seconds by kind of wall time."""
     program = build(here, "blocking", "-w", "-fno-optimize-sibling-calls", *flags, compiler=compiler)
-    printed = record(home, here, "--", program, mode, **options).stdout
+    printed = record(home, here, "--sampler", sampler, "--", program, mode, **options).stdout
     store = analysed(here)
     return ({name: float(seconds) for name, seconds in map(str.split, printed.splitlines())},
             {name: row["blocked_s"] for name, row in by("function", table(store, "functions")).items()},
@@ -36,9 +36,10 @@ def test_calls_that_no_wrapper_sees(home, here):
     assert kinds["sleep"] == approx(truth["raw_sleeps"], rel=0.2)
 
 
-@pytest.mark.parametrize("mode, status", [("exit", 0), ("kill", -signal.SIGKILL)])
-def test_a_wait_that_never_ends(home, here, mode, status):
-    truth, blocked, _ = measured(home, here, mode, status=status)
+@pytest.mark.parametrize("mode, status, sampler", [
+    ("exit", 0, "timers"), ("exit", 0, "perf"), ("kill", -signal.SIGKILL, "timers")])
+def test_a_wait_that_never_ends(home, here, mode, status, sampler):
+    truth, blocked, _ = measured(home, here, mode, sampler=sampler, status=status)
     assert blocked["never_woken"] == approx(truth["never_woken"], rel=0.15)
 
 

@@ -51,6 +51,31 @@ def test_each_byte_counts_once_for_its_file_and_its_caller(home, here, flags, sa
     assert "posix &lt;b&gt;" in report and "posix <b>" not in report
 
 
+@pytest.mark.parametrize("style", ["gnu", "sysv"])
+def test_a_librarys_own_wrapper_still_runs(home, here, style):
+    (here / "own.c").write_text("int posix_fallocate(void) { return 42; }")
+    (here / "main.c").write_text("int posix_fallocate(int); int main(void) { return posix_fallocate(-1); }")
+    harness.run(["gcc", "-shared", f"-Wl,--hash-style={style}", "own.c", "-o", "own.so"], cwd=here)
+    harness.run(["gcc", "main.c", here / "own.so", "-o", "main"], cwd=here)
+    record(home, here, "--", "./main", status=42)
+
+
+def test_calls_in_a_pause_do_not_count(home, here):
+    (here / "main.c").write_text(r"""#include <mpi.h>
+        #include <stdio.h>
+        int main(void) {
+          MPI_Init(NULL, NULL);
+          FILE* file = fopen("data", "w");
+          for (int is_on = 0; is_on < 2; ++is_on)
+            MPI_Pcontrol(is_on), fputs(is_on ? "12" : "1234", file), fflush(file);
+          for (volatile int step = 0; step < 50000000; ++step) {}
+          MPI_Finalize();
+        }""")
+    harness.run(["mpicc", "main.c", "-o", "main"], cwd=here)
+    record(home, here, "--", "./main", before=["mpirun", "-np", 1])
+    assert bytes_by_file(analysed(here), here) == {"data": (0, 2)}
+
+
 def test_very_many_files_keep_their_sum(home, here):
     record(home, here, "--", build(here, "files"), 12000)
     assert len(probe_file(here)["used_files"]) <= 501
@@ -73,8 +98,8 @@ def test_fortran_units(home, here):
 def test_hdf5_through_python(home, here):
     script = "import h5py; h5py.File('data', 'w')['x'] = [1.0] * 500000"
     record(home, here, "--", sys.executable, "-c", script)
-    _, written = bytes_by_file(analysed(here), here)["data"]
-    assert 4_000_000 < written < 4_010_000
+    use = by("path", probe_file(here)["used_files"])[str(here / "data")]["use"]
+    assert 4_000_000 < use["write_bytes"] < 4_010_000
 
 
 def test_ranks_share_a_file_and_differ_in_memory(home, here):
