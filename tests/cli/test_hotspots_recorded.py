@@ -59,11 +59,11 @@ SPINNING = {"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite", "KMP_BLOC
             "KMP_USE_YIELD": "0", "OMPI_MCA_mpi_yield_when_idle": "0"}
 
 
-def recorded(folder, compiler, *options, ranks=1, frame_bytes=16):
+def recorded(folder, compiler, *options, ranks=1, frame_bytes=16, sampler="auto"):
     (folder / "main.c").write_text(SOURCE)
     run([compiler, "-O2", "-g", f"-DBIG_FRAME={frame_bytes}", *options, "main.c", "-o", "main"], cwd=folder)
-    headroom("record", "--frequency", 999, "-o", folder / "run", "--", folder / "main", ranks=ranks,
-             env=SPINNING)
+    headroom("record", "--sampler", sampler, "--frequency", 999, "-o", folder / "run", "--", folder / "main",
+             ranks=ranks, env=SPINNING)
     return analyze(folder, folder / "run")
 
 
@@ -90,7 +90,7 @@ def test_stacks_lines_and_spin(tmp_path, compiler, option, ranks, use):
 
 
 def test_truncated_stacks_are_counted_and_shown(tmp_path):
-    store = recorded(tmp_path, "gcc", "-fopenmp", frame_bytes=100_000)
+    store = recorded(tmp_path, "gcc", "-fopenmp", frame_bytes=100_000, sampler="perf")
     assert metrics(store)["truncated_stacks_pct"] > 20
     [stack] = [row for row in table(store, "stacks") if row["function"] == "step"]
     assert stack["callers"] == "work <- descend <- [truncated stack]"
