@@ -18,6 +18,8 @@ std::string chain_text(std::span<const std::uint64_t> chain) {
   return {reinterpret_cast<const char*>(chain.data()), chain.size_bytes()};
 }
 
+}  // namespace
+
 /// A copy of the innermost frames, which change soonest. The others are read in place.
 struct BlockedStack {
   probe::ProcessMemory live;
@@ -32,8 +34,6 @@ struct BlockedStack {
     return true;
   }
 };
-
-}  // namespace
 
 /// As unwind::StackWalk needs it.
 struct OutsideUnwinder::Space {
