@@ -25,7 +25,8 @@ constexpr auto wall_advice = std::to_array<WallAdvice>(
      {"system_calls", "Make fewer system calls", "in system calls", ""},
      {"memory", "Allocate and copy less memory", "allocating, copying and filling memory", ""},
      {"string", "Handle fewer strings", "in string functions", ""},
-     {"sleep", "Sleep less", "asleep, or waiting for a process or signal", ""},
+     {"sleep", "Sleep less, or wait less for other processes", "asleep, or waiting for a process or signal",
+      ""},
      {"locks", "Let the threads wait less for each other", "waiting for locks or other threads", ""}});
 
 }  // namespace
