@@ -77,7 +77,7 @@ static void check_signals(void) {
   for (int number = 1; number < NSIG; ++number) signal(number, count_signal);
   with_default_actions();
   CHECK(signals_seen == 0);
-  CHECK(raise(SIGSTKFLT) == 0 && raise(SIGPROF) == 0 && signals_seen == 2);
+  CHECK(raise(SIGURG) == 0 && raise(SIGPROF) == 0 && signals_seen == 2);
   const struct itimerval often = {{0, 2000}, {0, 2000}}, never = {{0, 0}, {0, 0}};
   setitimer(ITIMER_REAL, &often, NULL);
   CHECK(poll(NULL, 0, 60000) == -1 && errno == EINTR);
