@@ -9,6 +9,7 @@
 //   - Idling outside regions fills up the rest of the thread's time.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -41,11 +42,12 @@ struct CallingThread {
   bool is_leader = false;
 
   /// Time without samples, such as that of preemption, is shared by the two samples on a CPU around it.
-  void measure(const SampledThread& thread, const TimeWindows& unpaused) {
+  void measure(const SampledThread& thread, const TimeWindows& unpaused, double mean_period) {
     std::ranges::stable_sort(steps, {}, &CallerStep::time_ns);
-    double unsampled_ns = 0;
+    // By the number of those two that are in the function.
+    std::array<double, 3> unsampled_ns{};
     double rest_ns = 0;
-    bool was_within = false;
+    std::size_t last_within = 0;
     for (std::uint64_t last_ns = thread.seen.begin_ns; const CallerStep& step : steps) {
       rest_ns += as_real(unpaused.overlap_ns({last_ns, step.time_ns})) - as_real(step.period);
       last_ns = step.time_ns;
@@ -54,12 +56,18 @@ struct CallingThread {
         within_ns += as_real(step.period);
       }
       if (step.is_blocked) continue;
-      unsampled_ns += std::exchange(rest_ns, 0) * ((was_within ? 0.5 : 0) + (step.is_within ? 0.5 : 0));
-      was_within = step.is_within;
+      const std::size_t within = step.is_within ? 1 : 0;
+      unsampled_ns[std::exchange(last_within, within) + within] += std::exchange(rest_ns, 0);
     }
-    within_ns += std::max(unsampled_ns, 0.0);
-    unseen_ns = std::fdim(unsampled_ns, thread.scheduling ? as_real(thread.scheduling->preempted_ns) : 0) +
-                truncated_ns();
+    within_ns += std::max(unsampled_ns[2] + unsampled_ns[1] / 2, 0.0);
+    unsampled_ns[last_within] +=
+        rest_ns + as_real(unpaused.overlap_ns({steps.back().time_ns, thread.seen.end_ns}));
+    // What is no preemption may be a wait or a system call, in the function or beside it.
+    const double beside_ns = unsampled_ns[1] + unsampled_ns[2];
+    const double unexplained_ns =
+        beside_ns + unsampled_ns[0] - (thread.scheduling ? as_real(thread.scheduling->preempted_ns) : 0);
+    constexpr double edge_samples = 3;
+    unseen_ns = std::fdim(std::min(beside_ns, unexplained_ns) + truncated_ns(), edge_samples * mean_period);
   }
 
   /// The function may be in the lost part of a stack. A few such stacks far from it say nothing.
@@ -150,7 +158,8 @@ class PhaseCutter::FunctionTime {
 
   /// Narrows `counted` down, and returns the share of its time that is in doubt.
   double measure(const PhaseCutter& cutter, CountedTime& counted) {
-    for (auto& [thread, caller] : callers_) caller.measure(cutter.samples_.threads[thread], counted.windows);
+    for (auto& [thread, caller] : callers_)
+      caller.measure(cutter.samples_.threads[thread], counted.windows, cutter.mean_period_);
     choose_leaders(callers_);
     std::vector<TimeSpan> windows;
     double within_ns = 0;
@@ -169,8 +178,7 @@ class PhaseCutter::FunctionTime {
     counted.windows = counted.windows.intersection(TimeWindows(std::move(windows)));
     counted.ns = std::min(counted.ns, static_cast<std::uint64_t>(within_ns));
     stretch_ = as_real(counted.ns) / std::max(as_real(counted.windows.overlap_ns(counted.span)), 1.0);
-    constexpr double edge_samples = 3;
-    return std::fdim(unseen_ns, edge_samples * cutter.mean_period_) / std::max(within_ns, 1.0);
+    return unseen_ns / std::max(within_ns, 1.0);
   }
 
   /// The third pass. `share` is the part of the sample that lies in the windows.

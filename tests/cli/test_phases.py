@@ -153,6 +153,7 @@ def test_within_counts_workers_and_blocked_time(recorded, tmp_path):
     assert sum(times.values()) == approx(figures["elapsed_s"]) and times["sleep"] == approx(0.1, abs=0.02)
     assert [row["region"] for row in table(store, "regions")] == ["solve._omp_fn.0"]
     assert table(store, "runs")[0]["threads"] == 2 and figures["io_s"] is None
+    assert "only the time within solve</" in store.with_suffix(".html").read_text()
 
 
 def test_within_is_unbiased_for_short_calls_of_an_inlined_function(recorded, tmp_path):
@@ -162,6 +163,13 @@ def test_within_is_unbiased_for_short_calls_of_an_inlined_function(recorded, tmp
     # Of 400 samples, each is in the function with a chance of a half: this is four standard deviations.
     assert functions["of_step"] == approx(cpu_s, rel=0.2) and "of_other" not in functions
     assert metrics(store)["elapsed_s"] == approx(wall_s, rel=0.35)
+
+
+def test_no_total_time_if_waits_in_the_function_have_no_samples(home, here):
+    program = build(here, "phases", "-fopenmp")
+    record(home, here, "--no-probe", "--", program, "solve", env={"OMP_NUM_THREADS": "1"})
+    store = analyze(here, here / "run", "--within", "solve")
+    assert metrics(store)["elapsed_s"] is None and "unseen_phase_time" in diagnostics(store)
 
 
 def test_a_function_that_runs_lack(recorded, tmp_path):

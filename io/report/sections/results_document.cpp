@@ -74,6 +74,11 @@ Document results_document(const Tables& tables) {
     if (const std::string value = summary_value(tables, "r0", key); !value.empty())
       document.subtitle += " · " + value;
   }
+  if (const std::string function = summary_value(tables, "r0", "within"); !function.empty()) {
+    document.subtitle += " · only the time within " + shortened(function, 80);
+  } else if (metric_value(tables, "r0", "left_out_s") > 0) {
+    document.subtitle += " · without paused time";
+  }
   for (const auto section : sections) document.sections.push_back(section(tables));
   return document;
 }
