@@ -14,6 +14,7 @@
 #include "analysis/model/call_tree.hpp"
 #include "analysis/model/category.hpp"
 #include "analysis/model/cpu_use.hpp"
+#include "analysis/model/hardware_counts.hpp"
 #include "analysis/model/probed_run.hpp"
 #include "analysis/model/rank_endings.hpp"
 #include "analysis/model/run_phase.hpp"
@@ -135,6 +136,7 @@ struct RankSummary {
   /// The rest, if any is left out. It stays on the rank that read it, for the timeline.
   std::vector<TimeSpan> counted;
   RankEnding ending;
+  std::optional<HardwareCounts> hardware_counts;
   bool is_selected = false;                        ///< a thread of it passes the filter
   std::map<std::uint32_t, ThreadSummary> threads;  ///< by tid
   /// In nanoseconds. It adds up to the span times the most working threads at once, which is at least 1.
@@ -142,7 +144,8 @@ struct RankSummary {
 
   std::uint64_t counted_ns() const { return span.length_ns() - left_out_ns; }
   void serialize(auto& archive) {
-    archive(host, core_of_cpu, clock, span, left_out_ns, ending, is_selected, threads, wall_times);
+    archive(host, core_of_cpu, clock, span, left_out_ns, ending, hardware_counts, is_selected, threads,
+            wall_times);
   }
 };
 

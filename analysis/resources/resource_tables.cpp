@@ -111,10 +111,34 @@ Table resource_metrics(const std::string& run_id, const SampledRun& run) {
   return metrics.table();
 }
 
+void add_counter_metrics(const std::string& run_id, const SampledRun& run, Tables& tables) {
+  double cycles = 0;
+  double instructions = 0;
+  int counted_ranks = 0;
+  for (const auto& [rank, summary] : run.ranks) {
+    if (!summary.hardware_counts) continue;
+    cycles += as_real(summary.hardware_counts->cycles);
+    instructions += as_real(summary.hardware_counts->instructions);
+    ++counted_ranks;
+  }
+  if (cycles == 0) return;
+  const int ranks = std::max(static_cast<int>(run.ranks.size()), run.facts ? run.facts->launched_ranks : 0);
+  const std::string_view gap = !run.matches_probe_sums()
+                                   ? "The counts are of the whole run, not of a selection."
+                               : counted_ranks < ranks ? "Some ranks have no counts."
+                                                       : "";
+  MetricRows metrics(run_id, "");
+  metrics.add("cycles", cycles, gap);
+  metrics.add("instructions", instructions, gap);
+  metrics.add("overall_ipc", instructions / cycles, gap);
+  tables.add(metrics.table());
+}
+
 }  // namespace
 
 Tables resource_tables(const std::string& run_id, const SampledRun& run) {
   Tables tables;
+  add_counter_metrics(run_id, run, tables);
   if (run.probed.resources.empty()) return tables;
   const auto add = [&](const Table& table) {
     if (table.size() > 0) tables.add(of_run(run_id, table));

@@ -128,7 +128,7 @@ bool PendingFile::rename_if_new() {
 // Network file systems report a full disk only when the data is flushed.
 void PendingFile::close_durably() {
   if (descriptor_ < 0) return;
-  if (::fsync(descriptor_) != 0 || ::close(std::exchange(descriptor_, -1)) != 0) fail();
+  if ((is_flushed_ && ::fsync(descriptor_) != 0) || ::close(std::exchange(descriptor_, -1)) != 0) fail();
 }
 
 void PendingFile::fail() const {

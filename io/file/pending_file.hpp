@@ -27,6 +27,9 @@ class PendingFile {
   /// Whether `privacy` has cost it permissions. The commit says so.
   bool is_narrowed() const { return !narrowing_.reason.empty(); }
   void append(std::string_view bytes);
+  /// The commit will not wait for the disk, which takes milliseconds. A crash of the node may then empty the
+  /// file.
+  void skip_flush() { is_flushed_ = false; }
   /// Replaces the target.
   void commit();
   /// Replaces no target until all files are on the disk, and then all. If that is cut short, the last
@@ -45,6 +48,7 @@ class PendingFile {
   std::filesystem::path temporary_;
   RemovedOnStop removal_;
   int descriptor_ = -1;
+  bool is_flushed_ = true;
   Narrowing narrowing_;
 };
 

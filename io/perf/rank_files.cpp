@@ -161,6 +161,7 @@ void add_facts(const InputPart& part, const Features& features,
                       .core_of_cpu = allowed_cpus(features, side_file),
                       .clock = samples.clock};
   if (side_file) summary.ending = {side_file->exit_status, side_file->got_sigterm};
+  if (side_file && samples.ranks.size() == 1) summary.hardware_counts = side_file->counts;
   for (const int rank : samples.ranks) rest.ranks[rank] = summary;
   run.merge(std::move(rest));
 }

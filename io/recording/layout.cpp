@@ -119,7 +119,10 @@ void write_side_file(const std::filesystem::path& path, const SideFile& side_fil
   if (side_file.got_sigterm) json["got_sigterm"] = true;
   if (side_file.counts) json["counts"] = *side_file.counts;
   if (side_file.calibration) json["calibration"] = *side_file.calibration;
-  write_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  PendingFile file(path);
+  if (!side_file.exit_status) file.skip_flush();  // the program is waiting to start
+  file.append(json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  file.commit();
 }
 
 }  // namespace headroom::recording

@@ -41,14 +41,14 @@ bool copy_once(const fs::path& source, const fs::path& target, const std::functi
   const Turn turn(target, "copying");  // so that a thousand ranks do not all do it
   if (!turn.is_ours() || fs::exists(target)) return true;
 
-  constexpr std::uint64_t piece_bytes = 1 << 20;
   const InputFile original(source);
   Privacy privacy;
   privacy.add(source);
   PendingFile copy(target, privacy);
-  for (std::uint64_t offset = 0; offset < original.size(); offset += piece_bytes) {
-    copy.append(original.read(offset, piece_bytes));
-  }
+  copy.skip_flush();
+  std::string piece(256 << 10, '\0');
+  for (std::uint64_t offset = 0; offset < original.size(); offset += piece.size())
+    copy.append({piece.data(), original.read_into(offset, piece)});
   if (!is_right()) return false;
   if (copy.is_narrowed() && has_equally_private_copy(copy.temporary_path())) tell_narrowing_through(nullptr);
   copy.commit_if_new();

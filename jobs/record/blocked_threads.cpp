@@ -132,6 +132,7 @@ void BlockedThreads::sample_if_blocked(Thread& thread) {
                                        : OutsideUnwinder::truncated_at(blockage->pc);
   thread.account->accounted_ns += blocked_ns;
   thread.unexplained_ns -= blocked_ns;
+  code_.note_sample(thread.image, chain);
   samples_.add_sample({thread.pid, thread.tid, time_ns}, *state, static_cast<std::uint64_t>(blocked_ns),
                       chain);
 }
@@ -192,6 +193,7 @@ void BlockedThreads::end_image(std::uint32_t image, std::uint64_t time_ns) {
       continue;
     // If the thread is yet woken, it finds the time explained.
     thread.account->accounted_ns += static_cast<std::int64_t>(time_ns - wait.blocked_since_ns);
+    code_.note_sample(thread.image, wait.chain);
     samples_.add_sample({thread.pid, thread.tid, time_ns}, wait.state, time_ns - wait.blocked_since_ns,
                         wait.chain);
   }

@@ -15,8 +15,8 @@ namespace headroom::jobs {
 class BlockedThreads {
  public:
   /// All three must outlive it.
-  BlockedThreads(const ProbeMemory& memory, const MappedCode& code, probe::SampleWriter& samples)
-      : memory_(memory), unwinder_(code), samples_(samples) {}
+  BlockedThreads(const ProbeMemory& memory, MappedCode& code, probe::SampleWriter& samples)
+      : memory_(memory), code_(code), unwinder_(code), samples_(samples) {}
 
   /// Looks at all threads, and finds those whose blocked time grows without samples.
   void survey();
@@ -55,6 +55,7 @@ class BlockedThreads {
   std::optional<SampledState> state_of(Thread& thread, long system_call) const;
 
   const ProbeMemory& memory_;
+  MappedCode& code_;
   OutsideUnwinder unwinder_;
   probe::SampleWriter& samples_;
   std::map<const probe::Channel*, Thread> threads_;

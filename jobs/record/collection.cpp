@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
@@ -37,6 +38,12 @@ std::int64_t expected_threads(const Launch& launch) {
   const std::int64_t cpus = std::min<std::int64_t>(std::ssize(cpus_of_list(affinity())),
                                                    ::sysconf(_SC_NPROCESSORS_ONLN) / launch.ranks_on_node);
   return std::max<std::int64_t>(leading_number(environment_value("OMP_NUM_THREADS")).value_or(cpus), 1);
+}
+
+/// Ranks that take turns on a CPU change more slowly, and their recorders take their time from the same CPU.
+std::uint64_t first_look_ns(const Launch& launch) {
+  const long ranks_per_cpu = launch.ranks_on_node / ::sysconf(_SC_NPROCESSORS_ONLN);
+  return 5'000'000 * static_cast<std::uint64_t>(std::clamp(ranks_per_cpu, 1L, 20L));
 }
 
 }  // namespace
@@ -78,13 +85,16 @@ void Collection::choose_samplers() {
                                                     : Scope::held_program;
   const BufferPlan buffers = plan_buffers(launch_.ranks_on_node, expected_threads(launch_),
                                           static_cast<std::size_t>(::getpagesize()));
-  events_.emplace(EventSampler::Settings{scope, program_, request_.frequency_hz, buffers}, *samples_);
+  events_.emplace(
+      EventSampler::Settings{scope, program_, request_.frequency_hz, buffers, first_look_ns(launch_)},
+      *samples_);
 }
 
 void Collection::attach(pid_t program) {
   program_ = program;
   raise_open_file_limit();  // only now, so that the program keeps its own
   PendingFile data(recording::data_path(request_.folder, launch_.rank));
+  data.skip_flush();
   // Samples hold registers, and so some of the program's data.
   fs::permissions(data.temporary_path(), fs::perms::owner_read | fs::perms::owner_write);
   const auto period_ns = static_cast<std::uint64_t>(1'000'000'000 / request_.frequency_hz);
@@ -110,7 +120,7 @@ void Collection::attach(pid_t program) {
 }
 
 void Collection::start() {
-  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_);
+  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_, first_look_ns(launch_));
   if (events_) events_->start();
 }
 
@@ -130,7 +140,8 @@ std::vector<MappedFile> Collection::stop() {
         "setuid, and keeps LD_PRELOAD");
   }
   std::vector<MappedFile> binaries = std::move(sampled.sampled_files);
-  binaries.insert(binaries.end(), watcher_->files().begin(), watcher_->files().end());
+  std::ranges::copy(watcher_->sampled_files(), std::back_inserter(binaries));
+  std::ranges::copy(file.files, std::back_inserter(binaries));
   return binaries;
 }
 

@@ -17,15 +17,6 @@
 namespace headroom::jobs {
 namespace {
 
-struct StackCopy {
-  std::uint64_t address = 0;
-  std::string_view copy;
-
-  bool read(std::uint64_t from, void* to, std::size_t bytes) const {
-    return from - address < copy.size() && copy.copy(static_cast<char*>(to), bytes, from - address) == bytes;
-  }
-};
-
 /// From perf's order of registers to DWARF's.
 unwind::Frame frame_at(const probe::Registers& registers) {
   unwind::Frame frame{.pc = registers[probe::pc_register]};
@@ -107,6 +98,16 @@ std::uint64_t CodeFile::frame_entry_for(std::uint64_t instruction) {
 /// What unwind::StackWalk asks of a process.
 class AddressSpace::Walked {
  public:
+  struct StackCopy {
+    std::uint64_t address = 0;
+    std::string_view copy;
+
+    bool read(std::uint64_t from, void* to, std::size_t bytes) const {
+      return from - address < copy.size() &&
+             copy.copy(static_cast<char*>(to), bytes, from - address) == bytes;
+    }
+  };
+
   /// A table lies beside the code that it describes, so it is read from the file of the latest instruction.
   struct Code {
     const AddressSpace& space;

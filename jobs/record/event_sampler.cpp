@@ -257,7 +257,7 @@ void EventSampler::start() {
 void EventSampler::serve() {
   constexpr std::uint64_t millisecond_ns = 1'000'000;
   std::array<epoll_event, 64> ready{};
-  for (std::uint64_t next_look_ns = start_ns_ + 5 * millisecond_ns;;) {
+  for (std::uint64_t next_look_ns = start_ns_ + settings_.first_look_ns;;) {
     const std::uint64_t patience_ns = next_look_ns - std::min(next_look_ns, probe::now_ns());
     const int count = ::epoll_wait(poller_.number(), ready.data(), static_cast<int>(ready.size()),
                                    static_cast<int>(patience_ns / millisecond_ns + 1));
@@ -269,7 +269,8 @@ void EventSampler::serve() {
     }
     const std::uint64_t time_ns = probe::now_ns();
     if (time_ns < next_look_ns) continue;
-    next_look_ns = time_ns + std::clamp((time_ns - start_ns_) / 8, 10 * millisecond_ns, 100 * millisecond_ns);
+    next_look_ns = time_ns + std::min(std::max((time_ns - start_ns_) / 8, 2 * settings_.first_look_ns),
+                                      100 * millisecond_ns);
     if (settings_.scope == Scope::unprobed)
       look_for_unprobed(static_cast<std::uint32_t>(settings_.process), 0);
     slow_down();

@@ -28,6 +28,7 @@ class EventSampler {
     pid_t process = 0;
     std::int64_t frequency_hz = 0;
     BufferPlan buffers;
+    std::uint64_t first_look_ns = 0;  ///< for unprobed processes
   };
   struct Outcome {
     std::vector<MappedFile> sampled_files;

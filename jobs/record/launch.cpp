@@ -170,6 +170,7 @@ void refuse_used_folder(const fs::path& folder, const Launch& launch) {
 
 void claim_folder(const fs::path& folder, const Launch& launch) {
   PendingFile claim(recording::claim_path(folder));
+  claim.skip_flush();
   claim.append(launch.identity + "\n");
   if (!claim.commit_if_new() && text_of(recording::claim_path(folder)) != launch.identity) {
     throw_folder_in_use(folder, launch);

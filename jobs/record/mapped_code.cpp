@@ -52,6 +52,20 @@ const CodeMapping* MappedCode::mapping_at(std::uint32_t image, std::uint64_t add
   }
 }
 
+void MappedCode::note_sample(std::uint32_t image, std::string_view chain) {
+  for (std::uint64_t address = 0; chain.size() >= sizeof address; chain.remove_prefix(sizeof address)) {
+    chain.copy(reinterpret_cast<char*>(&address), sizeof address);
+    if (const CodeMapping* mapping = mapping_at(image, address)) sampled_files_.insert(mapping->file);
+  }
+}
+
+std::vector<MappedFile> MappedCode::sampled_files() const {
+  std::vector<MappedFile> sampled;
+  sampled.reserve(sampled_files_.size());
+  for (const std::uint32_t file : sampled_files_) sampled.push_back(files_[file]);
+  return sampled;
+}
+
 std::optional<Location> MappedCode::find(std::uint32_t image, std::uint64_t address) const {
   const CodeMapping* mapping = mapping_at(image, address);
   if (!mapping) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,10 @@ class MappedCode {
   void inherit(std::uint32_t image, std::uint32_t parent_image);
 
   const std::vector<MappedFile>& files() const { return files_; }
+  /// For a chain that is written as a sample.
+  void note_sample(std::uint32_t image, std::string_view chain);
+  /// Those with such samples or their callers.
+  std::vector<MappedFile> sampled_files() const;
   /// Null if there is none.
   const CodeMapping* mapping_at(std::uint32_t image, std::uint64_t address) const;
   /// In `unknown_file` if the address is not mapped, or is the probe's.
@@ -47,6 +52,7 @@ class MappedCode {
 
   std::vector<MappedFile> files_;
   std::map<std::pair<std::string, std::string>, std::uint32_t> file_indices_;
+  std::set<std::uint32_t> sampled_files_;
   std::map<std::uint32_t, std::uint32_t> parent_of_image_;
   /// By image and end.
   std::map<std::pair<std::uint32_t, std::uint64_t>, CodeMapping> mappings_;

@@ -82,6 +82,7 @@ std::string threading_environment() {
 
 recording::SideFile describe(const RecordRequest& request, const Launch& launch) {
   auto summary = node_summary();
+  if (launch.rank == 0) summary.merge(topology_summary());  // the report shows the first rank's
   summary.insert(request.labels.begin(), request.labels.end());
   summary.insert({{"timestamp", utc_text(std::time(nullptr))},
                   {"headroom_version", std::string(program_version())},

@@ -21,8 +21,14 @@ probe::Origin origin_of(const ProbeMessage& message) {
 
 }  // namespace
 
-Watcher::Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples)
-    : program_(program), memory_(memory), samples_(samples), counters_(program), thread_([this] {
+Watcher::Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples,
+                 std::uint64_t first_look_ns)
+    : program_(program),
+      memory_(memory),
+      samples_(samples),
+      first_look_ns_(first_look_ns),
+      counters_(program),
+      thread_([this] {
         try {
           watch();
         } catch (const std::exception&) {
@@ -40,14 +46,14 @@ void Watcher::stop() {
 }
 
 void Watcher::watch() {
-  for (std::uint64_t next_look_ns = start_ns_ + 5 * millisecond_ns, next_round_ns = 0;;) {
+  for (std::uint64_t next_look_ns = start_ns_ + first_look_ns_, next_round_ns = 0;;) {
     const std::uint32_t rings = doorbell().value;
     const bool is_last = is_stopping_;
     if (memory_) serve_probe();
     if (is_last) return;
     // A thread that ends unnoticed has then been seen for nine tenths of the run, or all but a second.
     const std::uint64_t time_ns = probe::now_ns();
-    const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, 5 * millisecond_ns);
+    const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, first_look_ns_);
     if (time_ns >= next_look_ns) {
       processes_ = counters_.look_at(program_);
       if (blocked_) blocked_->survey();
@@ -200,6 +206,7 @@ void Watcher::add_sample(const ProbeMessage& message) {
   if (!samples_) return;
   const auto sample = message.front<probe::SampleBody>();
   const std::string_view registers(reinterpret_cast<const char*>(&sample.registers), sizeof sample.registers);
+  code_.note_sample(message.header.image, message.after<probe::SampleBody>());
   samples_->add_sample(origin_of(message), sample.state, sample.period_ns, message.after<probe::SampleBody>(),
                        registers);
 }

@@ -20,15 +20,15 @@ namespace headroom::jobs {
 /// the probe's requests. Unasked, it wakes four times a second once the program is under way.
 class Watcher {
  public:
-  /// Made just before the program starts. `memory` is null without the probe, and `samples` while perf
-  /// samples; both must outlive it.
-  Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples);
+  /// Made just before the program starts. `memory` is null without the probe; it and `samples` must outlive
+  /// this. The looks come `first_look_ns` apart, and later less often.
+  Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples, std::uint64_t first_look_ns);
   ~Watcher();
 
   /// When the program has ended. Throws what the thread has met.
   probe::ProbeFile finish();
-  /// After finish(): those in which the probe has met samples, callers or regions.
-  const std::vector<MappedFile>& files() const { return code_.files(); }
+  /// After finish().
+  std::vector<MappedFile> sampled_files() const { return code_.sampled_files(); }
 
  private:
   struct Image {
@@ -53,6 +53,7 @@ class Watcher {
   pid_t program_;
   ProbeMemory* memory_;
   probe::SampleWriter* samples_;
+  std::uint64_t first_look_ns_;
   std::uint64_t start_ns_ = probe::now_ns();
   bool has_timers_ = memory_ && memory_->control().timers != probe::TimerClock::none;
   std::uint64_t first_period_ns_ = memory_ ? memory_->control().sample_period_ns.load() : 0;

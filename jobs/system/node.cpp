@@ -49,17 +49,6 @@ std::size_t cores_among(const std::vector<int>& cpus) {
   return distinct_values(cpus, "topology/thread_siblings_list");
 }
 
-Fields topology_summary() {
-  const auto cpus = cpus_of_list(text_of(fs::path(cpu_folder) / "online"));
-  const std::size_t cores = cores_among(cpus);
-  const std::size_t sockets = distinct_values(cpus, "topology/physical_package_id");
-  if (cores == 0 || sockets == 0) return {};
-  return {{"cores", std::to_string(cores)},
-          {"sockets", std::to_string(sockets)},
-          {"cores_per_socket", std::to_string(cores / sockets)},
-          {"hyperthreading", cpus.size() > cores ? "on" : "off"}};
-}
-
 /// "always [madvise] never" gives "madvise".
 std::string huge_page_policy() {
   const Texts parts = split(text_of("/sys/kernel/mm/transparent_hugepage/enabled"), '[');
@@ -115,12 +104,22 @@ unsigned vector_bits() {
 #endif
 }
 
+std::map<std::string, std::string> topology_summary() {
+  const auto cpus = cpus_of_list(text_of(fs::path(cpu_folder) / "online"));
+  const std::size_t cores = cores_among(cpus);
+  const std::size_t sockets = distinct_values(cpus, "topology/physical_package_id");
+  if (cores == 0 || sockets == 0) return {};
+  return {{"cores", std::to_string(cores)},
+          {"sockets", std::to_string(sockets)},
+          {"cores_per_socket", std::to_string(cores / sockets)},
+          {"hyperthreading", cpus.size() > cores ? "on" : "off"}};
+}
+
 std::map<std::string, std::string> node_summary() {
   Fields cpu = first_fields("/proc/cpuinfo");
   const std::int64_t own_cpu = leading_number(affinity()).value_or(0);
   const utsname names = system_names();
-  Fields summary = topology_summary();
-  summary.insert({{"model_name", cpu["model name"]},
+  Fields summary({{"model_name", cpu["model name"]},
                   {"cache_size", cpu["cache size"]},
                   {"os_version", joined({names.sysname, names.release, names.version}, " ")},
                   {"frequency_driver", cpu_property(own_cpu, "cpufreq/scaling_driver")},

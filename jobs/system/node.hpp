@@ -34,5 +34,7 @@ unsigned vector_bits();
 
 /// The rows of the experiment summary that describe the node; empty where the node does not tell.
 std::map<std::string, std::string> node_summary();
+/// More such rows, which take two files for each CPU.
+std::map<std::string, std::string> topology_summary();
 
 }  // namespace headroom::jobs

@@ -1,8 +1,10 @@
 #include "jobs/system/text.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <fstream>
-#include <sstream>
+#include <array>
 
 #include "analysis/base/text.hpp"
 
@@ -11,9 +13,14 @@ namespace headroom::jobs {
 void append(Texts& words, const Texts& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 std::string text_of(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return std::string(trimmed(text.str()));
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return {};
+  std::string text;
+  std::array<char, 4096> piece;
+  for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(::read(file, piece.data(), piece.size()))) > 0;)
+    text.append(piece.data(), static_cast<std::size_t>(count));
+  ::close(file);
+  return std::string(trimmed(text));
 }
 
 std::string shell_word(std::string_view text) {
