@@ -134,8 +134,10 @@ void Archive::add_binaries(const std::vector<MappedFile>& files) const {
   std::set<std::pair<std::string, std::string>> binaries;
   for (const MappedFile& binary : files) binaries.emplace(binary.path, binary.build_id);
   for (const auto& [path, build_id] : binaries) {
-    const bool is_file = !build_id.empty() || held_by_path_.contains(path) || build_id_of(path);
-    if (path.starts_with('/') && is_file) add(path, build_id);
+    const auto held = held_by_path_.find(path);
+    const bool is_binary =
+        !build_id.empty() || build_id_of(held == held_by_path_.end() ? fs::path(path) : held->second.path());
+    if (path.starts_with('/') && is_binary) add(path, build_id);
   }
 }
 
