@@ -140,7 +140,8 @@ void SampleWriter::flush() {
     compressor_.reset(ZSTD_createCCtx(), &ZSTD_freeCCtx);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, compression_level);
     // Clearing the default tables would take each rank milliseconds, just as the others start.
-    for (const auto table : {ZSTD_c_hashLog, ZSTD_c_chainLog}) ZSTD_CCtx_setParameter(compressor_.get(), table, 16);
+    for (const auto table : {ZSTD_c_hashLog, ZSTD_c_chainLog})
+      ZSTD_CCtx_setParameter(compressor_.get(), table, 16);
   }
   std::string packed(ZSTD_compressBound(pending_.size()), '\0');
   ZSTD_inBuffer input{pending_.data(), pending_.size(), 0};

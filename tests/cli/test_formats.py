@@ -11,6 +11,7 @@ import pytest
 from harness import analyze, diagnostics, headroom, metrics, printed_table, table
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1"
+VERSION_2 = VERSION_1.with_name("version-2")
 
 
 def stored_rows(group):
@@ -50,6 +51,28 @@ def test_a_recording_of_version_1(tmp_path, sampler, ranks, samples, in_triad, e
     kept = json.loads((VERSION_1 / sampler / "rank0.json").read_text())["summary"]
     assert summary.items() >= {**kept, "machine": "node1", "application": "./solver"}.items()
     assert first("roofs", "gigabytes_per_s")[0] > 0
+
+
+# The same program, recorded by fixtures/record.sh.
+@pytest.mark.parametrize("sampler, ranks, in_triad, triad_s, elapsed_s, region_s, sleep_s, peak_rss_mb", [
+    ("perf", 2, 93, 0.3735, 0.5384, 0.4984, 0.01013, 2.544),
+    ("timers", 1, 56, 0.1979, 0.2901, 0.2626, 0.008561, 2.654)])
+def test_a_recording_of_version_2(tmp_path, sampler, ranks, in_triad, triad_s, elapsed_s, region_s, sleep_s,
+                                  peak_rss_mb):
+    store = analyze(tmp_path, VERSION_2 / sampler)
+    run, triad, region = (table(store, name)[0] for name in ("runs", "functions", "regions"))
+    figures = metrics(store)
+    wall_s = {row["kind"]: row["seconds"] for row in table(store, "wall_time")}
+
+    assert [code for code in diagnostics(store) if code.startswith(("damaged", "cut", "missing_ranks"))] == []
+    assert (run["ranks"], run["threads"], region["instances"]) == (ranks, 2 * ranks, 4)
+    assert (triad["function"], triad["samples"], triad["source"]) == ("triad", in_triad, "solver.c:12-14")
+    assert table(store, "stacks")[0]["callers"].startswith("relax <- _start._omp_fn.0")
+    assert table(store, "loops")[0]["trips"] == pytest.approx(1000, rel=0.15)
+    assert [triad["self_s"], figures["elapsed_s"], region["elapsed_s"], figures["peak_rss_mb"]] == (
+        pytest.approx([triad_s, elapsed_s, region_s, peak_rss_mb], rel=1e-3))
+    assert wall_s["sleep"] == pytest.approx(sleep_s, rel=0.1)
+    assert table(store, "roofs")[0]["gigabytes_per_s"] > 0
 
 
 @pytest.mark.parametrize("given", [".", "perf", "perf/rank1.data"])
