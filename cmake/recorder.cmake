@@ -48,7 +48,8 @@ target_compile_options(headroom-probe PRIVATE -O2 -fno-exceptions -fno-rtti -fno
   -fasynchronous-unwind-tables -ftls-model=initial-exec -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
 target_link_libraries(headroom-probe PRIVATE ${CMAKE_DL_LIBS} -pthread)
 target_link_options(headroom-probe PRIVATE -static-libgcc -fno-sanitize=all
-  LINKER:--as-needed,--build-id,-z,defs,-z,now,-z,nodelete)
+  LINKER:--as-needed,--build-id,-z,defs,-z,now,-z,nodelete
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/jobs/probe/versions.map)
 set_target_properties(headroom-probe PROPERTIES LINKER_LANGUAGE C CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
 add_dependencies(headroom headroom-probe)

@@ -143,7 +143,8 @@ HEADROOM_EXPORT int sem_wait(sem_t* semaphore) { return wait_in(watched("sem_wai
 HEADROOM_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* until) {
   return wait_in(watched("sem_timedwait"), true, semaphore, until);
 }
-HEADROOM_EXPORT unsigned sleep(unsigned seconds) {
+HEADROOM_FOR_LIBC_ONLY(sleep, HEADROOM_FIRST_GLIBC)
+HEADROOM_EXPORT unsigned headroom_sleep(unsigned seconds) {
   return wait_in<unsigned>(watched("sleep"), true, seconds);
 }
 HEADROOM_EXPORT int usleep(useconds_t microseconds) { return wait_in(watched("usleep"), true, microseconds); }
@@ -153,10 +154,12 @@ HEADROOM_EXPORT int nanosleep(const timespec* time, timespec* left) {
 HEADROOM_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
   return wait_in(watched("clock_nanosleep"), true, clock, flags, time, left);
 }
-HEADROOM_EXPORT int poll(pollfd* files, nfds_t count, int timeout_ms) {
+HEADROOM_FOR_LIBC_ONLY(poll, HEADROOM_FIRST_GLIBC)
+HEADROOM_EXPORT int headroom_poll(pollfd* files, nfds_t count, int timeout_ms) {
   return poll_in(watched("poll"), timeout_ms != 0, count > 0, files, count, timeout_ms);
 }
-HEADROOM_EXPORT int select(int count, fd_set* readable, fd_set* writable, fd_set* failed, timeval* timeout) {
+HEADROOM_FOR_LIBC_ONLY(select, HEADROOM_FIRST_GLIBC)
+HEADROOM_EXPORT int headroom_select(int count, fd_set* readable, fd_set* writable, fd_set* failed, timeval* timeout) {
   const bool may_block = !timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0;
   return poll_in(watched("select"), may_block, count > 0, count, readable, writable, failed, timeout);
 }

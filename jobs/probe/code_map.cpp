@@ -115,11 +115,8 @@ class MapReader {
     unloaded_ = unloaded;
     ++reading_;
     memory_.open(this_thread.tid);
-    if (const long file = system_call(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-        file >= 0) {
-      if (read_lines(writer, file)) forget_unseen();
-      system_call(SYS_close, file);
-    }
+    // Emulators translate only the first, but that is empty once the main thread has ended.
+    if (read_file(writer, "/proc/self/maps") || read_file(writer, "/proc/thread-self/maps")) forget_unseen();
     rested_ns_ = std::max(rested_ns_.load(), begin_ns_) +
                  100 * (kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID) - begin_cpu_ns);
     is_busy_ = false;
@@ -129,6 +126,14 @@ class MapReader {
   void forget_other_threads() { is_busy_ = false; }
 
  private:
+  bool read_file(const Writer& writer, const char* path) {
+    const long file = system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    const bool is_whole = read_lines(writer, file);
+    system_call(SYS_close, file);
+    return is_whole;
+  }
+
   bool read_lines(const Writer& writer, long file) {
     bool has_lines = false;
     for (std::size_t kept = 0;;) {

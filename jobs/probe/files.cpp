@@ -21,7 +21,7 @@ constinit std::atomic<unsigned> used_descriptors = 0;
 
 /// Leaves it in the channel. Empty if the descriptor is not open.
 std::string_view read_path(FileTallies& files, int descriptor) {
-  std::array<char, 32> link{"/proc/self/fd/"};
+  std::array<char, 32> link{"/proc/thread-self/fd/"};  // the process has none once its main thread has ended
   std::to_chars(&link[std::string_view(link.data()).size()], &link.back(), descriptor);
   const long bytes = system_call(SYS_readlinkat, AT_FDCWD, link.data(), files.path.data(), files.path.size());
   std::string_view path(files.path.data(), static_cast<std::size_t>(std::max(bytes, 0L)));

@@ -8,6 +8,16 @@
 
 /// Defines a function that the program calls in place of a library's.
 #define HEADROOM_EXPORT extern "C" __attribute__((visibility("default")))
+/// A library of the program may use a plain word, such as `select` or `stat`, for a function or variable of its
+/// own. So `headroom_NAME` replaces NAME only in what was linked to that version of it, which is libc's.
+#define HEADROOM_FOR_LIBC_ONLY(name, version) asm(".symver headroom_" #name ", " #name "@" version);
+#if defined(__x86_64__)
+#define HEADROOM_FIRST_GLIBC "GLIBC_2.2.5"
+#define HEADROOM_GLIBC_2_5 "GLIBC_2.5"
+#else
+#define HEADROOM_FIRST_GLIBC "GLIBC_2.17"
+#define HEADROOM_GLIBC_2_5 HEADROOM_FIRST_GLIBC
+#endif
 #define HEADROOM_RETURN_ADDRESS reinterpret_cast<std::uint64_t>(__builtin_return_address(0))
 
 /// Where the probe is loaded, and where its code ends.

@@ -125,14 +125,17 @@ long replace_descriptors(long first, long last, NextFunction& next, auto... argu
 #define HEADROOM_NEXT(name) \
   [[gnu::section("headroom_io_calls"), gnu::used]] static constinit NextFunction next_##name(#name);
 #define HEADROOM_WORDS a, b, c, d, e, f
-#define HEADROOM_WRAP(name, call)                                                                     \
+#define HEADROOM_WRAP_AS(symbol, name, call)                                                                     \
   HEADROOM_NEXT(name)                                                                                 \
-  HEADROOM_EXPORT long wrap_##name(long, long, long, long, long, long) asm(#name);                    \
+  HEADROOM_EXPORT long wrap_##name(long, long, long, long, long, long) asm(symbol);                    \
   long wrap_##name(long a, [[maybe_unused]] long b, [[maybe_unused]] long c, [[maybe_unused]] long d, \
                    [[maybe_unused]] long e, [[maybe_unused]] long f) {                                \
     NextFunction& next = next_##name;                                                                 \
     return call;                                                                                      \
   }
+#define HEADROOM_WRAP(name, call) HEADROOM_WRAP_AS(#name, name, call)
+#define HEADROOM_WRAP_WORD(name, version, call) \
+  HEADROOM_FOR_LIBC_ONLY(name, version) HEADROOM_WRAP_AS("headroom_" #name, name, call)
 #define HEADROOM_WRAP_USE(name, function) \
   HEADROOM_WRAP(name, use_file(file_function(#function), as_int(a), next, HEADROOM_WORDS))
 #define HEADROOM_WRAP_COPY(name, function, from, to) \
@@ -168,7 +171,7 @@ HEADROOM_WRAP_USE(posix_fallocate, fallocate)
 HEADROOM_WRAP_USE(posix_fallocate64, fallocate)
 HEADROOM_WRAP_COPY(sendfile, sendfile, b, a)
 HEADROOM_WRAP_COPY(sendfile64, sendfile, b, a)
-HEADROOM_WRAP_COPY(splice, splice, a, c)
+HEADROOM_WRAP_WORD(splice, HEADROOM_GLIBC_2_5, copy_file(file_function("splice"), as_int(a), as_int(c), next, HEADROOM_WORDS))
 HEADROOM_WRAP(aio_return, finish_request(next, a))
 HEADROOM_WRAP(aio_return64, finish_request(next, a))
 
@@ -193,25 +196,25 @@ HEADROOM_WRAP(dup3, replace_descriptors(b, b, next, a, b, c))
 HEADROOM_WRAP(closedir, close_file(a != 0 ? *as_pointer<int>(a) : -1, next, a))
 HEADROOM_WRAP(pclose, (forget_descriptor(descriptor_of_stream(a)), pass_wait(asleep, next, a)))
 
-HEADROOM_WRAP_IO(access)
+HEADROOM_WRAP_WORD(access, HEADROOM_FIRST_GLIBC, pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(mkdir)
 HEADROOM_WRAP_IO(opendir)
-HEADROOM_WRAP_IO(rename)
-HEADROOM_WRAP_IO(unlink)
+HEADROOM_WRAP_WORD(rename, HEADROOM_FIRST_GLIBC, pass(in_io, next, HEADROOM_WORDS))
+HEADROOM_WRAP_WORD(unlink, HEADROOM_FIRST_GLIBC, pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(unlinkat)
 HEADROOM_WRAP_IO(msync)
 HEADROOM_WRAP_IO(syncfs)
-HEADROOM_WRAP_IO(recv)
+HEADROOM_WRAP_WORD(recv, HEADROOM_FIRST_GLIBC, pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(__recv_chk)
 HEADROOM_WRAP_IO(recvfrom)
 HEADROOM_WRAP_IO(__recvfrom_chk)
 HEADROOM_WRAP_IO(recvmsg)
-HEADROOM_WRAP_IO(send)
+HEADROOM_WRAP_WORD(send, HEADROOM_FIRST_GLIBC, pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(sendto)
 HEADROOM_WRAP_IO(sendmsg)
-HEADROOM_WRAP_WAIT(accept, in_io)
+HEADROOM_WRAP_WORD(accept, HEADROOM_FIRST_GLIBC, pass_wait(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_WAIT(accept4, in_io)
-HEADROOM_WRAP_WAIT(connect, in_io)
+HEADROOM_WRAP_WORD(connect, HEADROOM_FIRST_GLIBC, pass_wait(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_WAIT(aio_suspend, in_io)
 HEADROOM_WRAP_WAIT(aio_suspend64, in_io)
 HEADROOM_WRAP_WAIT(ppoll, in_io)
@@ -219,16 +222,16 @@ HEADROOM_WRAP_WAIT(__ppoll_chk, in_io)
 HEADROOM_WRAP_WAIT(pselect, in_io)
 HEADROOM_WRAP_WAIT(epoll_pwait, in_io)
 HEADROOM_WRAP(__poll_chk, as_int(c) == 0 ? next.call<long>(a, b, c, d) : pass_wait(in_io, next, a, b, c, d))
-HEADROOM_WRAP_WAIT(flock, on_lock)
+HEADROOM_WRAP_WORD(flock, HEADROOM_FIRST_GLIBC, pass_wait(on_lock, next, HEADROOM_WORDS))
 HEADROOM_WRAP_WAIT(semop, on_lock)
 HEADROOM_WRAP_WAIT(pthread_mutex_timedlock, on_lock)
 HEADROOM_WRAP_WAIT(pthread_timedjoin_np, on_lock)
-HEADROOM_WRAP_WAIT(wait, asleep)
+HEADROOM_WRAP_WORD(wait, HEADROOM_FIRST_GLIBC, pass_wait(asleep, next, HEADROOM_WORDS))
 HEADROOM_WRAP_WAIT(wait3, asleep)
 HEADROOM_WRAP_WAIT(wait4, asleep)
 HEADROOM_WRAP_WAIT(waitid, asleep)
 // Without a hold, whose mask the command would inherit.
-HEADROOM_WRAP(system, pass(asleep, next, a))
+HEADROOM_WRAP_WORD(system, HEADROOM_FIRST_GLIBC, pass(asleep, next, a))
 
 #if __GLIBC_PREREQ(2, 27)
 HEADROOM_WRAP_USE(preadv2, preadv)
@@ -243,9 +246,9 @@ HEADROOM_WRAP_WAIT(sem_clockwait, on_lock)
 HEADROOM_WRAP_WAIT(pthread_mutex_clocklock, on_lock)
 #endif
 #if __GLIBC_PREREQ(2, 33)
-HEADROOM_WRAP_IO(stat)
+HEADROOM_WRAP_WORD(stat, "GLIBC_2.33", pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(stat64)
-HEADROOM_WRAP_IO(lstat)
+HEADROOM_WRAP_WORD(lstat, "GLIBC_2.33", pass(in_io, next, HEADROOM_WORDS))
 HEADROOM_WRAP_IO(lstat64)
 HEADROOM_WRAP_IO(fstatat)
 HEADROOM_WRAP_IO(fstatat64)

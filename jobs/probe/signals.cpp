@@ -4,6 +4,7 @@
 #include <cstdarg>
 #include <utility>
 
+#include "jobs/probe/forks.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/io_calls.hpp"
 #include "jobs/probe/system_call.hpp"
@@ -22,6 +23,7 @@ constinit NextFunction libc_sigaction("__sigaction");
 constinit NextFunction next_sigaction("sigaction");
 constinit NextFunction next_signal("signal");
 constinit NextFunction next_sysv_signal("__sysv_signal");
+constinit NextFunction next_sigset("sigset");
 constinit NextFunction next_sigprocmask("sigprocmask");
 constinit NextFunction next_pthread_sigmask("pthread_sigmask");
 constinit NextFunction next_syscall("syscall");
@@ -122,17 +124,19 @@ void amend_mask(int how, const std::uint64_t* signals, std::uint64_t* before) {
 }
 
 int set_mask(NextFunction& next, int how, const sigset_t* signals, sigset_t* before) {
+  const std::uint64_t wanted = signals ? signals->__val[0] : 0;  // `before` may be the same set
   const int result = next.call(how, signals, before);
-  if (result == 0) amend_mask(how, signals ? signals->__val : nullptr, before ? before->__val : nullptr);
+  if (result == 0) amend_mask(how, signals ? &wanted : nullptr, before ? before->__val : nullptr);
   return result;
 }
 
 }  // namespace
 
 void look_up_signal_functions() {
-  for (NextFunction* function : {&libc_sigaction, &next_sigaction, &next_signal, &next_sysv_signal,
+  for (NextFunction* function : {&libc_sigaction, &next_sigaction, &next_signal, &next_sysv_signal, &next_sigset,
                                  &next_sigprocmask, &next_pthread_sigmask, &next_syscall})
     function->address();
+  look_up_bare_fork();
 }
 
 bool install_timer_handler(TimerHandler handler) {
@@ -179,11 +183,27 @@ HEADROOM_EXPORT int sigaction(int signal, const struct sigaction* action, struct
   if (action) masks ? masking_handlers |= bit : masking_handlers &= ~bit;
   return 0;
 }
-HEADROOM_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
+HEADROOM_FOR_LIBC_ONLY(signal, HEADROOM_FIRST_GLIBC)
+HEADROOM_EXPORT sighandler_t headroom_signal(int signal, sighandler_t handler) noexcept {
   return set_handler(next_signal, signal, handler, SA_RESTART);
 }
 HEADROOM_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
   return set_handler(next_sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER);
+}
+HEADROOM_EXPORT sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept {
+  return __sysv_signal(signal, handler);
+}
+HEADROOM_EXPORT sighandler_t bsd_signal(int signal, sighandler_t handler) noexcept {
+  return headroom_signal(signal, handler);
+}
+HEADROOM_FOR_LIBC_ONLY(sigset, HEADROOM_FIRST_GLIBC)
+HEADROOM_EXPORT sighandler_t headroom_sigset(int signal, sighandler_t handler) noexcept {
+  if (signal != timer_signal || !owns_timer_signal()) return next_sigset.call<sighandler_t>(signal, handler);
+  const sighandler_t before =
+      handler == SIG_HOLD ? programs_action.sa_handler : set_handler(next_sigset, signal, handler, 0);
+  sigset_t only{{timer_signal_bit}}, mask{};
+  set_mask(next_sigprocmask, handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &mask);
+  return (mask.__val[0] & timer_signal_bit) != 0 ? SIG_HOLD : before;
 }
 HEADROOM_EXPORT int sigprocmask(int how, const sigset_t* signals, sigset_t* before) noexcept {
   return set_mask(next_sigprocmask, how, signals, before);
@@ -200,9 +220,13 @@ HEADROOM_EXPORT long syscall(long number, ...) noexcept {
   va_end(arguments);
   if (is_watched_system_call(number, reinterpret_cast<long>(words[1])))
     return call_watched_system_call(next_syscall, number, std::bit_cast<std::array<long, 6>>(words));
+  // The call would overwrite the set that it is given.
+  std::uint64_t wanted_mask = 0;
+  if (number == SYS_rt_sigprocmask && words[1] && words[1] == words[2]) words[1] = &(wanted_mask = *words[1]);
   const long result =
       next_syscall.call<long>(number, words[0], words[1], words[2], words[3], words[4], words[5]);
   if (result != 0) return result;
+  if (is_forking_system_call(number)) leave_parents_channel();
   const auto first = static_cast<int>(reinterpret_cast<long>(words[0]));
   if (number == SYS_rt_sigprocmask) amend_mask(first, words[1], words[2]);
   if (number == SYS_rt_sigaction && first == timer_signal && owns_timer_signal()) install_own_action();
