@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "analysis/loops/definitions.hpp"
+#include "analysis/model/spills.hpp"
 
 namespace headroom::estimates {
 
@@ -39,6 +40,11 @@ Word Replay::load(const MemoryAccess& access) const {
   if (const auto stored = stored_.find(*address); stored != stored_.end()) return stored->second;
   const std::uint64_t offset = *address - sample_->stack_pointer;
   if (offset >= sample_->stack.size() || offset + access.bytes > sample_->stack.size()) return std::nullopt;
+  for (std::uint64_t at = offset / 4 * 4; at < offset + access.bytes; at += 4) {
+    std::uint32_t word = 0;
+    sample_->stack.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+    if (word == unknown_stack_word) return std::nullopt;
+  }
   std::uint64_t value = 0;
   std::memcpy(&value, &sample_->stack[offset], access.bytes);
   return value;

@@ -47,7 +47,7 @@ void skip_counter_values(ByteCursor& cursor, std::uint64_t format) {
 
 /// The fields between the call chain and the end of the stack dump.
 void parse_user_state(ByteCursor& cursor, const Event& event, Sample& sample) {
-  if ((event.sample_type & PERF_SAMPLE_RAW) != 0) cursor.bytes(cursor.u32());
+  if ((event.sample_type & PERF_SAMPLE_RAW) != 0) sample.raw = cursor.bytes(cursor.u32());
   if ((event.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) {
     const std::uint64_t branches = cursor.u64();
     if ((event.branch_sample_type & branch_hardware_index) != 0) cursor.u64();

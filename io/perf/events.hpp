@@ -48,6 +48,7 @@ struct Sample {
   std::string_view call_chain;      ///< 8 bytes an entry
   std::string_view user_registers;  ///< 8 bytes for each bit of the event's mask; only of 64-bit tasks
   std::string_view user_stack;
+  std::string_view raw;  ///< only of an event with user registers
 };
 
 /// The fields at the end of the kernel's other records; 0 where they are missing.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/model/spills.hpp"
 #include "io/perf/byte_cursor.hpp"
 
 namespace headroom::perf {
@@ -14,8 +15,6 @@ namespace {
 constexpr std::array<unsigned, 16> x86_register_bits{0, 2, 3, 1, 7, 6, 4, 5, 16, 17, 18, 19, 20, 21, 22, 23};
 constexpr std::uint64_t x86_register_mask = 0xff00ff;
 constexpr std::uint64_t arm_register_mask = 0xffffffff;
-/// The frame of the sampled function is all that matters, and few are larger.
-constexpr std::size_t most_stack_bytes = 4096;
 
 bool has_registers(const Event& event, std::uint64_t mask) {
   return (event.sample_type & PERF_SAMPLE_REGS_USER) != 0 && (event.user_register_mask & mask) == mask;
@@ -64,7 +63,8 @@ RegisterReader::RegisterReader(const Survey& survey, std::function<Binary&(const
       binary_of_(std::move(binary_of)),
       sink_(std::move(sink)),
       is_main_event_(main_events(survey)),
-      binaries_(survey.files.size()) {}
+      binaries_(survey.files.size()),
+      has_spills_(!survey.header.events.probe_states().empty()) {}
 
 void RegisterReader::operator()(const Sample& sample, const Mapping& mapping) {
   const Binary*& binary = binaries_[mapping.file];
@@ -79,7 +79,20 @@ void RegisterReader::operator()(const Sample& sample, const Mapping& mapping) {
          .counted = counted_by(survey_.header.events.all()[sample.event]),
          .is_of_main_event = is_main_event_[sample.event],
          .registers = read_registers(sample, *address, is_aarch64) ? &registers_ : nullptr,
-         .stack = sample.user_stack.substr(0, most_stack_bytes)});
+         .stack = stack_of(sample)});
+}
+
+std::string_view RegisterReader::stack_of(const Sample& sample) {
+  if (!has_spills_) return sample.user_stack.substr(0, used_stack_bytes);
+  stack_.clear();
+  for (ByteCursor cursor(sample.raw); cursor.rest().size() >= sizeof(Spill);) {
+    const Spill spill{cursor.u32(), cursor.u32()};
+    if (spill.offset >= used_stack_bytes) continue;
+    const std::size_t index = spill.offset / sizeof spill.value;
+    if (index >= stack_.size()) stack_.resize(index + 1, unknown_stack_word);
+    stack_[index] = spill.value;
+  }
+  return {reinterpret_cast<const char*>(stack_.data()), stack_.size() * sizeof(std::uint32_t)};
 }
 
 bool RegisterReader::read_registers(const Sample& sample, std::uint64_t address, bool is_aarch64) {

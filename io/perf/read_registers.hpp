@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 #include <vector>
 
 #include "analysis/model/measurement.hpp"
@@ -23,13 +24,17 @@ class RegisterReader {
 
  private:
   bool read_registers(const Sample& sample, std::uint64_t address, bool is_aarch64);
+  /// Valid until the next call.
+  std::string_view stack_of(const Sample& sample);
 
   const Survey& survey_;
   std::function<Binary&(const MappedFile&)> binary_of_;
   CodeSampleSink sink_;
   std::vector<bool> is_main_event_;
   std::vector<const Binary*> binaries_;  ///< by file
+  bool has_spills_;
   RegisterSample registers_;
+  std::vector<std::uint32_t> stack_;
 };
 
 }  // namespace headroom::perf

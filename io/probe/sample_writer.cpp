@@ -16,8 +16,10 @@
 #include <utility>
 
 #include "analysis/base/error.hpp"
+#include "analysis/model/spills.hpp"
 #include "io/perf/record_stream.hpp"
 #include "io/probe/sample_events.hpp"
+#include "io/recording/jit_dump.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -66,7 +68,8 @@ std::string attribute_of(U64 id, const SampleFormat& format) {
   event.exclude_kernel = event.exclude_hv = event.sample_id_all = event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
   if (id == user_id) {
-    event.sample_type |= PERF_SAMPLE_REGS_USER;
+    // The spills are raw data, since perf would try to unwind a copy of the stack.
+    event.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER;
     event.sample_regs_user = format.register_mask;
     event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   }
@@ -175,6 +178,8 @@ void SampleWriter::add_exit(const Origin& origin) {
 void SampleWriter::add_mapping(const Origin& origin, U64 begin, U64 end, U64 file_offset,
                                const MappedFile& file) {
   constexpr U16 has_build_id = 1U << 14;
+  const std::scoped_lock lock(mutex_);
+  if (recording::is_jit_dump_path(file.path)) jit_dumps_[origin.pid].insert(file.path);
   add_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | (file.build_id.empty() ? 0 : has_build_id),
              fields(origin.pid, origin.tid, begin, end - begin, file_offset) + build_id_field(file.build_id) +
                  fields(U32{PROT_READ | PROT_EXEC}, U32{MAP_PRIVATE}) + padded(file.path) +
@@ -182,7 +187,7 @@ void SampleWriter::add_mapping(const Origin& origin, U64 begin, U64 end, U64 fil
 }
 
 void SampleWriter::add_sample(const Origin& origin, SampledState state, U64 period_ns, std::string_view chain,
-                              std::string_view registers) {
+                              std::string_view registers, std::string_view spills) {
   constexpr std::size_t most_addresses = 1024;
   const U64 addresses = std::min(chain.size() / sizeof(U64), most_addresses);
   const U64 id = static_cast<U64>(state) + 1;
@@ -190,9 +195,13 @@ void SampleWriter::add_sample(const Origin& origin, SampledState state, U64 peri
   std::string body = fields(id).append(chain.substr(0, sizeof(U64)));
   body += fields(origin.pid, origin.tid, origin.time_ns, period_ns, addresses + 1, U64{PERF_CONTEXT_USER});
   body += chain.substr(0, addresses * sizeof(U64));
-  if (id == user_id)
+  if (id == user_id) {
+    spills = spills.substr(0, std::min<std::size_t>(spills.size(), used_stack_bytes) / 8 * 8);
+    constexpr U32 padding = 0;
+    body.append(fields(static_cast<U32>(spills.size() + sizeof padding))).append(spills) += fields(padding);
     body.append(fields(U64{registers.empty() ? PERF_SAMPLE_REGS_ABI_NONE : PERF_SAMPLE_REGS_ABI_64}))
         .append(registers);
+  }
   const std::scoped_lock lock(mutex_);
   add_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, body);
   ++samples_;
@@ -224,6 +233,11 @@ double SampleWriter::bytes_per_sample() const {
 std::set<U32> SampleWriter::sampled_processes() const {
   const std::scoped_lock lock(mutex_);
   return sampled_processes_;
+}
+
+std::map<U32, std::set<std::string>> SampleWriter::jit_dumps() const {
+  const std::scoped_lock lock(mutex_);
+  return jit_dumps_;
 }
 
 void SampleWriter::finish() {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -43,9 +44,9 @@ class SampleWriter {
   void add_mapping(const Origin& origin, std::uint64_t begin, std::uint64_t end, std::uint64_t file_offset,
                    const MappedFile& file);
   /// The chain is words: the instruction, return addresses, and 0 if it is truncated. The registers are those
-  /// of the format, and are kept only for user mode.
+  /// of the format. They and the spills, an array of Spill, are kept only for user mode.
   void add_sample(const Origin& origin, SampledState state, std::uint64_t period_ns, std::string_view chain,
-                  std::string_view registers = {});
+                  std::string_view registers = {}, std::string_view spills = {});
   void add_lost(std::uint64_t samples);
 
   void flush();
@@ -59,6 +60,8 @@ class SampleWriter {
   /// On average, once compressed.
   double bytes_per_sample() const;
   std::set<std::uint32_t> sampled_processes() const;
+  /// By process: the jitdumps that it has mapped.
+  std::map<std::uint32_t, std::set<std::string>> jit_dumps() const;
 
  private:
   void add_record(std::uint32_t type, std::uint16_t misc, const std::string& body);
@@ -77,6 +80,7 @@ class SampleWriter {
   std::uint64_t sample_bytes_ = 0;  ///< this and the next before compression
   std::uint64_t record_bytes_ = 0;
   std::set<std::uint32_t> sampled_processes_;
+  std::map<std::uint32_t, std::set<std::string>> jit_dumps_;
   mutable std::recursive_mutex mutex_;
 };
 

@@ -1,8 +1,18 @@
 #include "jobs/probe/samples.hpp"
 
+#include <cstddef>
+
+#include "jobs/probe/interrupted.hpp"
 #include "jobs/probe/system_call.hpp"
 
 namespace headroom::probe {
+namespace {
+
+void send_sample(const Writer& writer, std::string_view body, Chain chain) {
+  if (!writer.send(MessageKind::sample, body, bytes_of_chain(chain))) ++control->lost_samples;
+}
+
+}  // namespace
 
 double random_fraction() {
   std::uint64_t bits = kernel_clock_ns(CLOCK_MONOTONIC) + (std::uint64_t{this_thread.tid} << 40);
@@ -20,15 +30,25 @@ std::uint64_t Thinning::weight_ns(std::uint64_t time_ns, std::uint64_t period_ns
   return periods * period_ns;
 }
 
-void send_sample(const Writer& writer, SampledState state, std::uint64_t period_ns, Chain chain,
-                 const Registers& registers) {
-  const SampleBody sample{period_ns, state, registers};
-  if (!writer.send(MessageKind::sample, bytes_of(sample), bytes_of_chain(chain))) ++control->lost_samples;
+void send_interrupted_sample(const Writer& writer, SampledState state, std::uint64_t period_ns,
+                             const ucontext_t& context) {
+  static constinit thread_local unsigned user_samples = 0;
+  struct {
+    SampleBody body;
+    unwind::Spills spills;
+  } sample{{period_ns, state, registers_of(context)}, {}};
+  static_assert(offsetof(decltype(sample), spills.words) == sizeof(SampleBody));
+  if (state == SampledState::user && user_samples++ % unwind::samples_for_each_with_spills == 0)
+    find_spills(writer, context, sample.spills);
+  sample.body.spill_bytes = sample.spills.bytes().size();
+  send_sample(writer, {bytes_of(sample).data(), sizeof sample.body + sample.body.spill_bytes},
+              interrupted_chain(writer, context));
 }
 
 void send_blocked_sample(SampledState state, std::uint64_t period_ns, const void* callee) {
   const Writer writer;
-  if (writer && sampling_period_ns() != 0) send_sample(writer, state, period_ns, own_chain(writer, callee));
+  if (writer && sampling_period_ns() != 0)
+    send_sample(writer, bytes_of(SampleBody{period_ns, state}), own_chain(writer, callee));
 }
 
 }  // namespace headroom::probe

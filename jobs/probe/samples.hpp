@@ -25,9 +25,9 @@ class Thinning {
   std::uint32_t image_ = 0;  ///< in which the phase was drawn: forked children must not share one
 };
 
-/// Stamped with the present time. Only a sample of user mode has registers.
-void send_sample(const Writer& writer, SampledState state, std::uint64_t period_ns, Chain chain,
-                 const Registers& registers = {});
+/// From a signal handler, and stamped with the present time.
+void send_interrupted_sample(const Writer& writer, SampledState state, std::uint64_t period_ns,
+                             const ucontext_t& context);
 /// From a wrapper, when the function that it wraps has returned.
 void send_blocked_sample(SampledState state, std::uint64_t period_ns, const void* callee);
 

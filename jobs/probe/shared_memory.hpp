@@ -158,7 +158,7 @@ enum class MessageKind : std::uint16_t {
   thread_start,  ///< nothing
   thread_end,    ///< how often it blocked, as a long; then the text of its schedstat file
   mapping,       ///< MappingBody, then the path
-  sample,        ///< SampleBody, then the chain
+  sample,        ///< SampleBody, its spills, then the chain
   call,          ///< CallBody, then the chain of return addresses
   eviction,      ///< a Tally
   file_path,     ///< FileTally::name, then the path
@@ -199,6 +199,7 @@ struct SampleBody {
   std::uint64_t period_ns = 0;
   SampledState state{};
   Registers registers{};
+  std::uint64_t spill_bytes = 0;
 };
 
 struct CallBody {

@@ -136,7 +136,7 @@ void take_sample(SampledState state, std::uint64_t time_ns, std::uint64_t step_n
         (state == SampledState::user ? sample_timer.user : sample_timer.kernel).weight_ns(time_ns, period_ns);
   const Writer writer;
   if (time_ns == 0 || !writer) return;
-  send_sample(writer, state, time_ns, interrupted_chain(writer, context), registers_of(context));
+  send_interrupted_sample(writer, state, time_ns, context);
   sample_timer.least_period_ns = walked_frames() * period_for_each_frame_ns;
 }
 

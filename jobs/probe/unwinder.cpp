@@ -109,6 +109,21 @@ unwind::Frame& begin_walk(const Writer& writer) {
   return own_unwinding().stack.frame = {.vector_granules = vector_granules};
 }
 
+void begin_interrupted_walk(const Writer& writer, const ucontext_t& context) {
+  unwind::Frame& frame = begin_walk(writer);
+#if defined(__x86_64__)
+  constexpr std::array order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+                             REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  for (std::size_t number = 0; number < order.size(); ++number)
+    frame.registers[number] = static_cast<std::uint64_t>(context.uc_mcontext.gregs[order[number]]);
+  frame.pc = frame.registers[order.size() - 1];
+#else
+  std::ranges::copy(context.uc_mcontext.regs, frame.registers.begin());
+  frame.registers.back() = context.uc_mcontext.sp;
+  frame.pc = context.uc_mcontext.pc;
+#endif
+}
+
 }  // namespace
 
 void prepare_unwinding() {
@@ -151,19 +166,14 @@ void prepare_unwinding() {
   return chain.subspan(callee ? 0 : 1);
 }
 
+void find_spills(const Writer& writer, const ucontext_t& context, unwind::Spills& spills) {
+  begin_interrupted_walk(writer, context);
+  auto& [space, stack] = own_unwinding();
+  unwind::SpillFinder(space.code, space.stack, stack.frame, spills).find();
+}
+
 Chain interrupted_chain(const Writer& writer, const ucontext_t& context) {
-  unwind::Frame& frame = begin_walk(writer);
-#if defined(__x86_64__)
-  constexpr std::array order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-                             REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-  for (std::size_t number = 0; number < order.size(); ++number)
-    frame.registers[number] = static_cast<std::uint64_t>(context.uc_mcontext.gregs[order[number]]);
-  frame.pc = frame.registers[order.size() - 1];
-#else
-  std::ranges::copy(context.uc_mcontext.regs, frame.registers.begin());
-  frame.registers.back() = context.uc_mcontext.sp;
-  frame.pc = context.uc_mcontext.pc;
-#endif
+  begin_interrupted_walk(writer, context);
   auto& [space, stack] = own_unwinding();
   return stack.walk(space);
 }

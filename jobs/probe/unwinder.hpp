@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "io/unwind/spill_finder.hpp"
 #include "jobs/probe/thread.hpp"
 
 // Unwinds the calling thread. It takes no lock, allocates nothing, cannot fault, and uses little of the
@@ -26,6 +27,8 @@ void prepare_unwinding();
 Chain own_chain(const Writer& writer, const void* callee);
 /// In a signal handler.
 Chain interrupted_chain(const Writer& writer, const ucontext_t& context);
+/// In a signal handler.
+void find_spills(const Writer& writer, const ucontext_t& context, unwind::Spills& spills);
 /// How many frames it took to make the thread's latest chain.
 std::size_t walked_frames();
 

@@ -131,7 +131,8 @@ std::vector<MappedFile> Collection::stop() {
   probe::ProbeFile file = watcher_->finish();
   if (uses_timers_ && (has_used_events_ || !sampled.warnings.empty())) file.counts_all_files = false;
   samples_->finish();
-  keep_perf_maps(request_.folder, samples_->sampled_processes(), file_time_at_start_);
+  for (const std::string& warning : keep_perf_maps(request_.folder, *samples_, file_time_at_start_))
+    warn_once("warning: " + warning);
   probe::write_probe_file(recording::probe_file_path(request_.folder, launch_.rank), file);
   for (const std::string& warning : sampled.warnings) warn_once("warning: " + warning);
   if (uses_timers_ && file.probed_processes == 0 && !has_used_events_ && sampled.warnings.empty()) {

@@ -191,4 +191,12 @@ std::vector<std::uint64_t> AddressSpace::unwind(const probe::Registers& register
   return {chain.begin(), chain.end()};
 }
 
+unwind::Spills AddressSpace::find_spills(const probe::Registers& registers, std::string_view stack) {
+  const unwind::Frame frame = frame_at(registers);
+  Walked space(*this, {frame.stack_pointer(), stack});
+  unwind::Spills spills;
+  unwind::SpillFinder(space.code, space.stack, frame, spills).find();
+  return spills;
+}
+
 }  // namespace headroom::jobs

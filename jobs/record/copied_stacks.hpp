@@ -10,10 +10,11 @@
 #include "analysis/model/samples.hpp"
 #include "io/recording/elf_headers.hpp"
 #include "io/unwind/frame.hpp"
+#include "io/unwind/spill_finder.hpp"
 #include "jobs/probe/shared_memory.hpp"
 
 // The kernel gives a sample's registers and a copy of the top of its stack. The callers are found here, so
-// that no memory of the program reaches the disk.
+// that the copy never reaches the disk.
 
 namespace headroom::jobs {
 
@@ -53,6 +54,7 @@ class AddressSpace {
   /// The sampled address and the return addresses, without the probe's; then 0 if the outermost frame was
   /// not reached.
   std::vector<std::uint64_t> unwind(const probe::Registers& registers, std::string_view stack);
+  unwind::Spills find_spills(const probe::Registers& registers, std::string_view stack);
 
  private:
   class Walked;

@@ -85,9 +85,11 @@ void EventLog::add_sample(const probe::Origin& origin, std::string_view body, st
     if (!stack.empty()) stack = stack.substr(0, cursor.u64());
   }
   const std::vector<std::uint64_t> chain = spaces_[origin.pid].unwind(registers, stack);
+  const bool has_spills = !stack.empty() && stack_samples_++ % unwind::samples_for_each_with_spills == 0;
+  const auto spills = has_spills ? spaces_[origin.pid].find_spills(registers, stack) : unwind::Spills();
   writer_.add_sample(origin, SampledState::user, period_ns,
                      {reinterpret_cast<const char*>(chain.data()), chain.size() * sizeof chain[0]},
-                     register_bytes);
+                     register_bytes, spills.bytes());
 }
 
 std::vector<MappedFile> EventLog::sampled_files() const {

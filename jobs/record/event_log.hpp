@@ -41,6 +41,7 @@ class EventLog {
   void map(const probe::Origin& origin, Mapping mapping);
 
   probe::SampleWriter& writer_;
+  unsigned stack_samples_ = 0;
   std::map<std::uint32_t, AddressSpace> spaces_;
   std::map<std::pair<std::string, std::uint64_t>, CodeFile> files_;  ///< by path and inode
 };

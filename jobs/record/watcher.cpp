@@ -206,9 +206,10 @@ void Watcher::add_sample(const ProbeMessage& message) {
   if (!samples_) return;
   const auto sample = message.front<probe::SampleBody>();
   const std::string_view registers(reinterpret_cast<const char*>(&sample.registers), sizeof sample.registers);
-  code_.note_sample(message.header.image, message.after<probe::SampleBody>());
-  samples_->add_sample(origin_of(message), sample.state, sample.period_ns, message.after<probe::SampleBody>(),
-                       registers);
+  const std::string_view spills = message.after<probe::SampleBody>().substr(0, sample.spill_bytes);
+  const std::string_view chain = message.after<probe::SampleBody>().substr(spills.size());
+  code_.note_sample(message.header.image, chain);
+  samples_->add_sample(origin_of(message), sample.state, sample.period_ns, chain, registers, spills);
 }
 
 probe::ProbeFile Watcher::finish() {

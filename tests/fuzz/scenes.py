@@ -23,6 +23,7 @@ import perf_layouts  # noqa: E402
 import test_deferred_chains  # noqa: E402
 import test_ear  # noqa: E402
 import test_experiment  # noqa: E402
+import test_jit_dumps  # noqa: E402
 import test_maqao  # noqa: E402
 import test_probe_file  # noqa: E402
 import test_vtune  # noqa: E402
@@ -408,6 +409,11 @@ def rules() -> Seeds:
 @target("perf_map", "perf-1.map")
 def perf_map() -> Seeds:
     return written("perf-1.map", "1000 40 py::step:/home/me/a b.py\n0x0ff0 0x20 LFoo;::bar\r\n1010 8 _Z1fv")
+
+
+@target("jit_dump", "jit-1.dump")
+def jit_dump() -> Seeds:
+    return written("jit-1.dump", test_jit_dumps.DUMP)
 
 
 @target("ranges", "list")

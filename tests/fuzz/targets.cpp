@@ -32,6 +32,7 @@
 #include "io/perf/read_samples.hpp"
 #include "io/probe/probe_file.hpp"
 #include "io/recording/elf_headers.hpp"
+#include "io/recording/jit_dump.hpp"
 #include "io/recording/layout.hpp"
 #include "io/report/render/html.hpp"
 #include "io/report/sections/results_document.hpp"
@@ -193,6 +194,7 @@ FuzzedReader reader_named(const std::string& name) {
       {"loops", fuzz_loops},
       {"experiment", [](const std::string& path) { experiment::read_experiment(path); }},
       {"perf_map", [](const std::string& path) { PerfMap(read_file(path, UINT64_MAX)).name_at(0x1000); }},
+      {"jit_dump", [](const std::string& path) { recording::perf_map_of_jit_dump(path); }},
       {"rules", [](const std::string& path) { read_class_rules(path); }},
       {"ranges", [](const std::string& path) { cpus_of_list(read_user_text(path)); }}};
   return readers.at(name);

@@ -1,0 +1,40 @@
+"""Of the stack, a recording holds what loops keep there, and not the data beside it."""
+
+import struct
+
+import pytest
+from pytest import approx
+
+import harness
+from test_estimates import by_function
+from test_probe import analysed, build, record
+
+TRIPS = 123457
+
+
+def spilled_words(here):
+    """All values in the raw data of the samples, once perf has unpacked them."""
+    harness.run(["perf", "inject", "-f", "-i", here / "run" / "rank0.data", "-o", here / "plain.data"])
+    data = (here / "plain.data").read_bytes()
+    offset, size = struct.unpack_from("<QQ", data, 40)
+    words, end = set(), offset + size
+    while offset < end:
+        kind, _, length = struct.unpack_from("<IHH", data, offset)
+        if kind == 9 and struct.unpack_from("<Q", data, offset + 8) == (1,):
+            raw = offset + 56 + 8 * struct.unpack_from("<Q", data, offset + 48)[0]
+            spills = data[raw + 4:raw + struct.unpack_from("<I", data, raw)[0]]
+            words |= {value for _, value in struct.iter_unpack("<II", spills)}
+        offset += length
+    return words
+
+
+@pytest.mark.parametrize("sampler", ["timers", "perf"])
+def test_a_bound_on_the_stack_gives_exact_trips(home, here, sampler):
+    record(home, here, "--sampler", sampler, "--", build(here, "spills"))
+    loop = by_function(analysed(here))["sweep"]
+    assert loop["trips"] == TRIPS
+    assert loop["working_set_bytes"] == approx(8 * TRIPS, rel=0.1)
+
+    words = spilled_words(here)
+    text_and_real = struct.unpack("<4I", struct.pack("<Qd", 0x6d6173656e65706f, 1234.5678))
+    assert TRIPS in words and not words & {*text_and_real, 0x0badcafe}
