@@ -19,9 +19,6 @@
 #include "analysis/threads/phases.hpp"
 
 namespace headroom {
-namespace {
-
-bool is_under_function(const FrameMarks& marks) { return marks.is_function || marks.is_its_region; }
 
 struct CallerStep {
   std::uint64_t time_ns = 0;
@@ -100,6 +97,10 @@ struct CallingThread {
     }
   }
 };
+
+namespace {
+
+bool is_under_function(const FrameMarks& marks) { return marks.is_function || marks.is_its_region; }
 
 /// Callers that follow each other add up. Of those that run side by side, the longest decide.
 void choose_leaders(std::map<std::size_t, CallingThread>& callers) {

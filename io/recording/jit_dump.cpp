@@ -74,8 +74,7 @@ std::string perf_map_of_jit_dump(const std::filesystem::path& path) {
       const std::string text =
           file.read(offset + sizeof load, std::min(rest - std::min(rest, load.code_bytes), longest_name));
       std::string& name = name_of_index[load.index] = text.substr(0, text.find('\0'));
-      std::ranges::replace_if(
-          name, [](unsigned char letter) { return letter < ' '; }, ' ');
+      std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, ' ');
       add_line(load);
     } else if (record.kind == CodeMove::kind && record.bytes >= sizeof(CodeMove)) {
       add_line(dump_fields_at<CodeMove>(file, offset));

@@ -159,7 +159,8 @@ HEADROOM_EXPORT int headroom_poll(pollfd* files, nfds_t count, int timeout_ms) {
   return poll_in(watched("poll"), timeout_ms != 0, count > 0, files, count, timeout_ms);
 }
 HEADROOM_FOR_LIBC_ONLY(select, HEADROOM_FIRST_GLIBC)
-HEADROOM_EXPORT int headroom_select(int count, fd_set* readable, fd_set* writable, fd_set* failed, timeval* timeout) {
+HEADROOM_EXPORT int headroom_select(int count, fd_set* readable, fd_set* writable, fd_set* failed,
+                                    timeval* timeout) {
   const bool may_block = !timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0;
   return poll_in(watched("select"), may_block, count > 0, count, readable, writable, failed, timeout);
 }

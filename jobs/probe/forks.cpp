@@ -33,7 +33,8 @@ void leave_parents_channel() {
 }
 
 /// What pthread_atfork calls. A child runs the handlers in this order, and libraries start before the probe.
-HEADROOM_EXPORT int __register_atfork(ForkHandler prepare, ForkHandler parent, ForkHandler child, void* library) {
+HEADROOM_EXPORT int __register_atfork(ForkHandler prepare, ForkHandler parent, ForkHandler child,
+                                      void* library) {
   static constinit std::atomic<bool> is_first = true;
   if (is_first.exchange(false))
     next_register_atfork.call(ForkHandler{}, ForkHandler{}, &leave_parents_channel, nullptr);

@@ -1,7 +1,7 @@
 #pragma once
 
-// A forked child still maps its parent's channel, which only one thread may write. It lets go of it before any
-// code of the program runs: a library's fork handler, or whatever follows a fork that runs no handlers.
+// A forked child still maps its parent's channel, which only one thread may write. It lets go of it before
+// any code of the program runs: a library's fork handler, or whatever follows a fork that runs no handlers.
 
 namespace headroom::probe {
 

@@ -8,8 +8,8 @@
 
 /// Defines a function that the program calls in place of a library's.
 #define HEADROOM_EXPORT extern "C" __attribute__((visibility("default")))
-/// A library of the program may use a plain word, such as `select` or `stat`, for a function or variable of its
-/// own. So `headroom_NAME` replaces NAME only in what was linked to that version of it, which is libc's.
+/// A library of the program may use a plain word, such as `select` or `stat`, for a function or variable of
+/// its own. So `headroom_NAME` replaces NAME only in what was linked to that version of it, which is libc's.
 #define HEADROOM_FOR_LIBC_ONLY(name, version) asm(".symver headroom_" #name ", " #name "@" version);
 #if defined(__x86_64__)
 #define HEADROOM_FIRST_GLIBC "GLIBC_2.2.5"

@@ -125,9 +125,9 @@ long replace_descriptors(long first, long last, NextFunction& next, auto... argu
 #define HEADROOM_NEXT(name) \
   [[gnu::section("headroom_io_calls"), gnu::used]] static constinit NextFunction next_##name(#name);
 #define HEADROOM_WORDS a, b, c, d, e, f
-#define HEADROOM_WRAP_AS(symbol, name, call)                                                                     \
+#define HEADROOM_WRAP_AS(symbol, name, call)                                                          \
   HEADROOM_NEXT(name)                                                                                 \
-  HEADROOM_EXPORT long wrap_##name(long, long, long, long, long, long) asm(symbol);                    \
+  HEADROOM_EXPORT long wrap_##name(long, long, long, long, long, long) asm(symbol);                   \
   long wrap_##name(long a, [[maybe_unused]] long b, [[maybe_unused]] long c, [[maybe_unused]] long d, \
                    [[maybe_unused]] long e, [[maybe_unused]] long f) {                                \
     NextFunction& next = next_##name;                                                                 \
@@ -171,7 +171,8 @@ HEADROOM_WRAP_USE(posix_fallocate, fallocate)
 HEADROOM_WRAP_USE(posix_fallocate64, fallocate)
 HEADROOM_WRAP_COPY(sendfile, sendfile, b, a)
 HEADROOM_WRAP_COPY(sendfile64, sendfile, b, a)
-HEADROOM_WRAP_WORD(splice, HEADROOM_GLIBC_2_5, copy_file(file_function("splice"), as_int(a), as_int(c), next, HEADROOM_WORDS))
+HEADROOM_WRAP_WORD(splice, HEADROOM_GLIBC_2_5,
+                   copy_file(file_function("splice"), as_int(a), as_int(c), next, HEADROOM_WORDS))
 HEADROOM_WRAP(aio_return, finish_request(next, a))
 HEADROOM_WRAP(aio_return64, finish_request(next, a))
 

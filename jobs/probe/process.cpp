@@ -73,7 +73,7 @@ Channel* claim_channel() {
       while (known < used && !control->used_channels.compare_exchange_weak(known, used)) {
       }
       // `record` frees the channels of processes that have ended.
-      if (used == control->channel_count / 2) control->doorbell.ring();
+      if (used == control->channel_count / 2) control->wakeup.wake();
       return &channel;
     }
     ++used;
@@ -163,7 +163,7 @@ void* run_thread(void* claimed) {
   const KeptErrno kept;
   if (!this_thread.channel) return;
   if (has_shown_code()) read_code_map();
-  if (has_threads) request_look_at_threads();
+  if (has_threads) request_thread_scan();
   send_thread_end();
   if (const Writer writer{}) writer.send(MessageKind::exit);
 }

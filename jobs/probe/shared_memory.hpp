@@ -52,14 +52,14 @@ inline std::uint64_t ns_of_ticks(std::uint64_t count, std::uint64_t tick_length)
 }
 
 /// A number on whose change another process can sleep.
-struct Bell {
+struct Futex {
   std::atomic<std::uint32_t> value;
 
-  void ring(std::uint32_t new_value) {
+  void wake(std::uint32_t new_value) {
     value = new_value;
     system_call(SYS_futex, &value, FUTEX_WAKE, 1);
   }
-  void ring() {
+  void wake() {
     ++value;
     system_call(SYS_futex, &value, FUTEX_WAKE, 1);
   }
@@ -224,8 +224,8 @@ enum class TimerClock : std::uint8_t { none, user_time, all_time };
 struct alignas(4096) Channel {
   std::atomic<std::uint32_t> image;  ///< 0 while it is free
   std::atomic<std::uint32_t> pid;
-  std::atomic<std::uint32_t> look_requests;
-  Bell served_looks;
+  std::atomic<std::uint32_t> scan_requests;
+  Futex served_scans;
   /// Bytes since the start; they wrap around in `queue`.
   std::atomic<std::uint64_t> written;
   std::atomic<std::uint64_t> read;
@@ -259,7 +259,7 @@ struct alignas(4096) Control {
   std::atomic<bool> is_unattended;                  ///< `record` no longer answers
   std::atomic<std::uint64_t> shortest_interval_ns;  ///< `record` has enough longer ones
 
-  alignas(64) Bell doorbell;
+  alignas(64) Futex wakeup;
   std::atomic<std::uint32_t> images;
   std::atomic<std::uint32_t> used_channels;  ///< none past these was ever taken
   std::atomic<std::uint64_t> unseen_threads;

@@ -133,8 +133,8 @@ int set_mask(NextFunction& next, int how, const sigset_t* signals, sigset_t* bef
 }  // namespace
 
 void look_up_signal_functions() {
-  for (NextFunction* function : {&libc_sigaction, &next_sigaction, &next_signal, &next_sysv_signal, &next_sigset,
-                                 &next_sigprocmask, &next_pthread_sigmask, &next_syscall})
+  for (NextFunction* function : {&libc_sigaction, &next_sigaction, &next_signal, &next_sysv_signal,
+                                 &next_sigset, &next_sigprocmask, &next_pthread_sigmask, &next_syscall})
     function->address();
   look_up_bare_fork();
 }

@@ -41,7 +41,7 @@ bool Writer::send(MessageKind kind, std::string_view body, std::string_view rest
     position = append(*channel_, position, part);
   channel_->written.store(position, std::memory_order_release);
   constexpr std::size_t urgent_bytes = sizeof Channel::queue / 3;
-  if (queued < urgent_bytes && queued + size >= urgent_bytes) control->doorbell.ring();
+  if (queued < urgent_bytes && queued + size >= urgent_bytes) control->wakeup.wake();
   return true;
 }
 
@@ -87,21 +87,21 @@ void add_to_tally(const TallyKey& key, std::uint64_t duration_ns) {
   if (const Writer writer{}) writer.add(key, duration_ns);
 }
 
-void request_look_at_threads() {
+void request_thread_scan() {
   constexpr std::uint64_t patience_ns = 2'000'000'000;
   Channel* channel = this_thread.channel;
   if (!channel || control->is_unattended) return;
   const KeptErrno kept;
-  const std::uint32_t request = ++channel->look_requests;
-  control->doorbell.ring();
+  const std::uint32_t request = ++channel->scan_requests;
+  control->wakeup.wake();
   for (const std::uint64_t start_ns = now_ns(); !control->is_unattended;) {
-    const std::uint32_t served = channel->served_looks.value;
+    const std::uint32_t served = channel->served_scans.value;
     if (static_cast<std::int32_t>(served - request) >= 0) return;
-    channel->served_looks.wait_while(served, patience_ns / 20);
+    channel->served_scans.wait_while(served, patience_ns / 20);
     // The whole job may have been suspended meanwhile, so `record` gets one more chance.
     if (now_ns() - start_ns < patience_ns) continue;
-    channel->served_looks.wait_while(served, patience_ns / 4);
-    if (channel->served_looks.value == served) control->is_unattended = true;
+    channel->served_scans.wait_while(served, patience_ns / 4);
+    if (channel->served_scans.value == served) control->is_unattended = true;
   }
 }
 

@@ -67,6 +67,6 @@ class Writer {
 void add_to_tally(const TallyKey& key, std::uint64_t duration_ns);
 
 /// Waits until `record` has read the counters of this process's threads.
-void request_look_at_threads();
+void request_thread_scan();
 
 }  // namespace headroom::probe

@@ -79,7 +79,7 @@ BlockedThreads::Thread* BlockedThreads::thread_of(probe::Channel& channel) {
   if (thread.image != image || thread.tid != tid)
     thread = {&channel.blocked, image, channel.pid, tid, surveyed_ns_};
   // One that waits for us is not blocked by the program.
-  return image != 0 && tid != 0 && channel.look_requests == channel.served_looks.value ? &thread : nullptr;
+  return image != 0 && tid != 0 && channel.scan_requests == channel.served_scans.value ? &thread : nullptr;
 }
 
 void BlockedThreads::note_open_wait(Thread& thread) {
@@ -110,7 +110,7 @@ std::optional<SampledState> BlockedThreads::state_of(Thread& thread, long system
                                                               : SampledState::other_blocked;
 }
 
-// A look stands for the time since the last. It may take up to twice that, so that chance leaves none
+// A scan stands for the time since the last. It may take up to twice that, so that chance leaves none
 // unexplained.
 void BlockedThreads::sample_if_blocked(Thread& thread) {
   const std::uint64_t time_ns = probe::now_ns();

@@ -41,7 +41,7 @@ std::int64_t expected_threads(const Launch& launch) {
 }
 
 /// Ranks that take turns on a CPU change more slowly, and their recorders take their time from the same CPU.
-std::uint64_t first_look_ns(const Launch& launch) {
+std::uint64_t first_scan_ns(const Launch& launch) {
   const long ranks_per_cpu = launch.ranks_on_node / ::sysconf(_SC_NPROCESSORS_ONLN);
   return 5'000'000 * static_cast<std::uint64_t>(std::clamp(ranks_per_cpu, 1L, 20L));
 }
@@ -86,7 +86,7 @@ void Collection::choose_samplers() {
   const BufferPlan buffers = plan_buffers(launch_.ranks_on_node, expected_threads(launch_),
                                           static_cast<std::size_t>(::getpagesize()));
   events_.emplace(
-      EventSampler::Settings{scope, program_, request_.frequency_hz, buffers, first_look_ns(launch_)},
+      EventSampler::Settings{scope, program_, request_.frequency_hz, buffers, first_scan_ns(launch_)},
       *samples_);
 }
 
@@ -120,7 +120,7 @@ void Collection::attach(pid_t program) {
 }
 
 void Collection::start() {
-  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_, first_look_ns(launch_));
+  watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_, first_scan_ns(launch_));
   if (events_) events_->start();
 }
 

@@ -89,9 +89,9 @@ EventSampler::EventSampler(const Settings& settings, probe::SampleWriter& writer
     : settings_(settings),
       writer_(writer),
       poller_(::epoll_create1(EPOLL_CLOEXEC)),
-      stop_bell_(::eventfd(0, EFD_CLOEXEC)) {
-  epoll_event ringing{.events = EPOLLIN};
-  ::epoll_ctl(poller_.number(), EPOLL_CTL_ADD, stop_bell_.number(), &ringing);
+      stop_event_(::eventfd(0, EFD_CLOEXEC)) {
+  epoll_event stopping{.events = EPOLLIN};
+  ::epoll_ctl(poller_.number(), EPOLL_CTL_ADD, stop_event_.number(), &stopping);
   const auto pid = static_cast<std::uint32_t>(settings.process);
   switch (settings.scope) {
     case Scope::held_program:
@@ -257,8 +257,8 @@ void EventSampler::start() {
 void EventSampler::serve() {
   constexpr std::uint64_t millisecond_ns = 1'000'000;
   std::array<epoll_event, 64> ready{};
-  for (std::uint64_t next_look_ns = start_ns_ + settings_.first_look_ns;;) {
-    const std::uint64_t patience_ns = next_look_ns - std::min(next_look_ns, probe::now_ns());
+  for (std::uint64_t next_scan_ns = start_ns_ + settings_.first_scan_ns;;) {
+    const std::uint64_t patience_ns = next_scan_ns - std::min(next_scan_ns, probe::now_ns());
     const int count = ::epoll_wait(poller_.number(), ready.data(), static_cast<int>(ready.size()),
                                    static_cast<int>(patience_ns / millisecond_ns + 1));
     const bool is_last = is_stopping_;
@@ -268,8 +268,8 @@ void EventSampler::serve() {
       if ((event.events & EPOLLHUP) != 0) let_go(event.data.u32, /*has_ended=*/true);
     }
     const std::uint64_t time_ns = probe::now_ns();
-    if (time_ns < next_look_ns) continue;
-    next_look_ns = time_ns + std::min(std::max((time_ns - start_ns_) / 8, 2 * settings_.first_look_ns),
+    if (time_ns < next_scan_ns) continue;
+    next_scan_ns = time_ns + std::min(std::max((time_ns - start_ns_) / 8, 2 * settings_.first_scan_ns),
                                       100 * millisecond_ns);
     if (settings_.scope == Scope::unprobed)
       look_for_unprobed(static_cast<std::uint32_t>(settings_.process), 0);
@@ -390,7 +390,7 @@ void EventSampler::slow_down() {
 
 void EventSampler::stop() {
   is_stopping_ = true;
-  ::eventfd_write(stop_bell_.number(), 1);
+  ::eventfd_write(stop_event_.number(), 1);
   if (thread_.joinable()) thread_.join();
 }
 

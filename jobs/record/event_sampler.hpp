@@ -28,7 +28,7 @@ class EventSampler {
     pid_t process = 0;
     std::int64_t frequency_hz = 0;
     BufferPlan buffers;
-    std::uint64_t first_look_ns = 0;  ///< for unprobed processes
+    std::uint64_t first_scan_ns = 0;  ///< for unprobed processes
   };
   struct Outcome {
     std::vector<MappedFile> sampled_files;
@@ -77,7 +77,7 @@ class EventSampler {
   probe::SampleWriter& writer_;
   EventLog log_{writer_};
   Descriptor poller_;
-  Descriptor stop_bell_;
+  Descriptor stop_event_;
   std::uint64_t start_ns_ = probe::now_ns();
   std::map<std::uint32_t, Source> sources_;           ///< by tid or CPU
   std::map<std::uint32_t, std::uint64_t> forked_ns_;  ///< of threads that are still to be followed

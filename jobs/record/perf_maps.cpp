@@ -23,7 +23,7 @@ std::optional<Descriptor> open_own_file(const std::string& path, timespec writte
   const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (number < 0) return std::nullopt;
   Descriptor file(number);
-  struct stat status {};
+  struct stat status{};
   if (::fstat(number, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != ::geteuid() ||
       status.st_nlink != 1 ||
       std::tie(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) <

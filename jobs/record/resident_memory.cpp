@@ -68,9 +68,9 @@ MemoryGauge::MemoryGauge(pid_t program, std::uint64_t start_ns)
       foreign_peak_bytes_(std::max(peak_of_ended_children(), 2 * memory_of(program).peak)) {}
 
 // A forked process shares most pages with its parent, so only the largest process counts with all of its own.
-void MemoryGauge::look_at(std::span<const pid_t> processes, std::uint64_t probe_bytes) {
+void MemoryGauge::scan(std::span<const pid_t> processes, std::uint64_t probe_bytes) {
   const std::uint64_t time_ns = probe::now_ns();
-  if (processes.empty() || time_ns < next_look_ns_) return;
+  if (processes.empty() || time_ns < next_scan_ns_) return;
   const std::uint64_t cpu_before_ns = probe::clock_ns(CLOCK_THREAD_CPUTIME_ID);
   std::vector<ProcessMemory> all;
   for (const pid_t pid : processes) all.push_back(memory_of(pid));
@@ -87,7 +87,7 @@ void MemoryGauge::look_at(std::span<const pid_t> processes, std::uint64_t probe_
   }
   note(time_ns, bytes, new_peak_bytes);
   constexpr std::uint64_t rest_for_each_ns = 100;
-  next_look_ns_ = time_ns + rest_for_each_ns * (probe::clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+  next_scan_ns_ = time_ns + rest_for_each_ns * (probe::clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
 }
 
 void MemoryGauge::note(std::uint64_t time_ns, std::uint64_t bytes, std::uint64_t peak_bytes) {

@@ -10,15 +10,15 @@
 namespace headroom::jobs {
 
 /// Follows the resident memory of a rank's processes. The peak of any one process is the kernel's own, and
-/// exact; that of several together is the most that a look has seen.
+/// exact; that of several together is the most that a scan has seen.
 class MemoryGauge {
  public:
   /// Made while the program is held, whose memory is still a copy of ours.
   MemoryGauge(pid_t program, std::uint64_t start_ns);
 
   /// `probe_bytes` is the resident part of the memory that we share with the probe.
-  /// Looks take at most a hundredth of the time, so this may do nothing.
-  void look_at(std::span<const pid_t> processes, std::uint64_t probe_bytes);
+  /// Scans take at most a hundredth of the time, so this may do nothing.
+  void scan(std::span<const pid_t> processes, std::uint64_t probe_bytes);
   /// When the program has been waited for. Here, `probe_bytes` is the part that one thread uses.
   ResidentMemory finish(std::uint64_t end_ns, std::uint64_t probe_bytes);
 
@@ -31,7 +31,7 @@ class MemoryGauge {
   std::uint64_t process_peak_bytes_ = 0;
   std::uint64_t latest_bytes_ = 0;
   std::uint64_t mapped_probe_bytes_ = 0;  ///< by the largest process, when last looked at
-  std::uint64_t next_look_ns_ = 0;
+  std::uint64_t next_scan_ns_ = 0;
   ResidentMemory memory_{.step_ns = 6'250'000};
 };
 

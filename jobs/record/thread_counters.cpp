@@ -23,11 +23,11 @@ std::uint64_t count_in(std::string_view text) {
 }  // namespace
 
 ThreadCounters::ThreadCounters(pid_t program) {
-  look_at(program);
+  scan(program);
   before_start_ = std::exchange(by_ids_, {});
 }
 
-std::vector<pid_t> ThreadCounters::look_at(pid_t process) {
+std::vector<pid_t> ThreadCounters::scan(pid_t process) {
   std::vector<pid_t> processes{process};
   constexpr std::string_view waits_label = "\nvoluntary_ctxt_switches:";
   std::error_code gone;
@@ -44,7 +44,7 @@ std::vector<pid_t> ThreadCounters::look_at(pid_t process) {
          schedstat);
     for (const std::string& child : split(text_of(task->path() / "children"), ' ')) {
       if (const auto pid = leading_number(child))
-        std::ranges::copy(look_at(static_cast<pid_t>(*pid)), std::back_inserter(processes));
+        std::ranges::copy(scan(static_cast<pid_t>(*pid)), std::back_inserter(processes));
     }
   }
   return processes;

@@ -18,7 +18,7 @@ class ThreadCounters {
   explicit ThreadCounters(pid_t program);
 
   /// Reads all threads of a process and of its descendants. Returns those processes.
-  std::vector<pid_t> look_at(pid_t process);
+  std::vector<pid_t> scan(pid_t process);
   /// Takes a thread's own last reading.
   void note(probe::ThreadCounts thread, std::string_view schedstat);
 

@@ -22,11 +22,11 @@ probe::Origin origin_of(const ProbeMessage& message) {
 }  // namespace
 
 Watcher::Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples,
-                 std::uint64_t first_look_ns)
+                 std::uint64_t first_scan_ns)
     : program_(program),
       memory_(memory),
       samples_(samples),
-      first_look_ns_(first_look_ns),
+      first_scan_ns_(first_scan_ns),
       counters_(program),
       thread_([this] {
         try {
@@ -41,31 +41,31 @@ Watcher::~Watcher() { stop(); }
 
 void Watcher::stop() {
   is_stopping_ = true;
-  doorbell().ring();
+  wakeup().wake();
   if (thread_.joinable()) thread_.join();
 }
 
 void Watcher::watch() {
-  for (std::uint64_t next_look_ns = start_ns_ + first_look_ns_, next_round_ns = 0;;) {
-    const std::uint32_t rings = doorbell().value;
+  for (std::uint64_t next_scan_ns = start_ns_ + first_scan_ns_, next_round_ns = 0;;) {
+    const std::uint32_t wakeups = wakeup().value;
     const bool is_last = is_stopping_;
     if (memory_) serve_probe();
     if (is_last) return;
     // A thread that ends unnoticed has then been seen for nine tenths of the run, or all but a second.
     const std::uint64_t time_ns = probe::now_ns();
-    const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, first_look_ns_);
-    if (time_ns >= next_look_ns) {
-      processes_ = counters_.look_at(program_);
+    const std::uint64_t tenth_ns = std::max((time_ns - start_ns_) / 10, first_scan_ns_);
+    if (time_ns >= next_scan_ns) {
+      processes_ = counters_.scan(program_);
       if (blocked_) blocked_->survey();
       if (samples_) samples_->flush();
-      next_look_ns = time_ns + std::min(tenth_ns, 1000 * millisecond_ns);
+      next_scan_ns = time_ns + std::min(tenth_ns, 1000 * millisecond_ns);
     }
     if (time_ns >= next_round_ns) {
-      gauge_.look_at(processes_, memory_ ? memory_->resident_bytes() : 0);
+      gauge_.scan(processes_, memory_ ? memory_->resident_bytes() : 0);
       next_round_ns = time_ns + std::min(tenth_ns / 2, 250 * millisecond_ns);
     }
     const std::uint64_t wake_ns = std::min(next_round_ns, blocked_ ? blocked_->follow_up() : UINT64_MAX);
-    doorbell().wait_while(rings, static_cast<long>(wake_ns - std::min(wake_ns, probe::now_ns())));
+    wakeup().wait_while(wakeups, static_cast<long>(wake_ns - std::min(wake_ns, probe::now_ns())));
   }
 }
 
@@ -93,11 +93,11 @@ void Watcher::set_sample_period() {
 /// Only reads, since threads of the program are waiting.
 void Watcher::answer_requests() {
   for (probe::Channel& channel : memory_->used_channels()) {
-    const std::uint32_t requests = channel.look_requests;
-    if (requests == channel.served_looks.value) continue;
-    counters_.look_at(static_cast<pid_t>(channel.pid));
+    const std::uint32_t requests = channel.scan_requests;
+    if (requests == channel.served_scans.value) continue;
+    counters_.scan(static_cast<pid_t>(channel.pid));
     if (blocked_) blocked_->note_open_waits(channel.image);
-    channel.served_looks.ring(requests);
+    channel.served_scans.wake(requests);
   }
 }
 

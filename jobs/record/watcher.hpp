@@ -21,8 +21,8 @@ namespace headroom::jobs {
 class Watcher {
  public:
   /// Made just before the program starts. `memory` is null without the probe; it and `samples` must outlive
-  /// this. The looks come `first_look_ns` apart, and later less often.
-  Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples, std::uint64_t first_look_ns);
+  /// this. The scans come `first_scan_ns` apart, and later less often.
+  Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples, std::uint64_t first_scan_ns);
   ~Watcher();
 
   /// When the program has ended. Throws what the thread has met.
@@ -48,12 +48,12 @@ class Watcher {
   void handle(const ProbeMessage& message);
   void add_sample(const ProbeMessage& message);
   void add_mapping(const ProbeMessage& message);
-  probe::Bell& doorbell() { return memory_ ? memory_->control().doorbell : own_doorbell_; }
+  probe::Futex& wakeup() { return memory_ ? memory_->control().wakeup : own_wakeup_; }
 
   pid_t program_;
   ProbeMemory* memory_;
   probe::SampleWriter* samples_;
-  std::uint64_t first_look_ns_;
+  std::uint64_t first_scan_ns_;
   std::uint64_t start_ns_ = probe::now_ns();
   bool has_timers_ = memory_ && memory_->control().timers != probe::TimerClock::none;
   std::uint64_t first_period_ns_ = memory_ ? memory_->control().sample_period_ns.load() : 0;
@@ -67,7 +67,7 @@ class Watcher {
       memory_ && samples_ ? std::make_optional<BlockedThreads>(*memory_, code_, *samples_) : std::nullopt;
   std::map<std::uint32_t, Image> live_images_;
   bool has_seen_program_ = false;
-  probe::Bell own_doorbell_{};
+  probe::Futex own_wakeup_{};
   std::atomic<bool> is_stopping_ = false;
   std::exception_ptr failure_;
   std::thread thread_;

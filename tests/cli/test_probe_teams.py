@@ -59,7 +59,7 @@ def test_no_wait_counts_as_work(home, here, compiler):
 def test_waiting_for_a_critical_section_is_not_taken_for_the_runtimes_overhead(home, here):
     (here / "turns.c").write_text("""#include <unistd.h>
         int main(void) {
-          _Pragma("omp parallel num_threads(2)") _Pragma("omp critical") usleep(200000);
+          _Pragma("omp parallel num_threads(2)") _Pragma("omp critical") usleep(600000);
           for (volatile int step = 0; step < 20000000; ++step) continue;
         }""")
     harness.run(["gcc", "-g", "-fopenmp", "turns.c", "-o", "turns"], cwd=here)
