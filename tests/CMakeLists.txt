@@ -44,3 +44,7 @@ foreach(path IN LISTS cli_tests)
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
     TIMEOUT 600)
 endforeach()
+
+# These compare with times that their programs measure, which other work on the same cores would distort.
+set_tests_properties(cli_blocked cli_drivers cli_hotspots_recorded cli_perf_events cli_phases cli_probe
+  cli_probe_teams cli_rank_balance cli_resources cli_sampling cli_wall_time_recorded PROPERTIES RUN_SERIAL ON)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <sstream>
+#include <utility>
 
 #include "io/text/number_ranges.hpp"
 #include "jobs/system/node.hpp"
@@ -61,8 +62,12 @@ bool NodeRoster::was_last() {
 std::optional<NodeLoad> NodeRoster::leave(double elapsed_s) {
   const std::string line = load_line(elapsed_s);
   if (name_.empty()) return summed_load(line);
-  if (::write(file_, line.data(), line.size()) < 0 || !was_last()) return std::nullopt;
-  return summed_load(text_of(fmt::format("/proc/self/fd/{}", file_)));
+  if (::write(file_, line.data(), line.size()) < 0) return std::nullopt;
+  std::optional<NodeLoad> load;
+  if (was_last()) load = summed_load(text_of(fmt::format("/proc/self/fd/{}", file_)));
+  // A second try, in the destructor, could take the file from under the last rank.
+  ::close(std::exchange(file_, -1));
+  return load;
 }
 
 }  // namespace headroom::jobs

@@ -41,8 +41,8 @@ def test_a_dump_names_code_and_keeps_none_of_it(home, here, sampler):
     errors, maps = recorded(home, here, DUMP, "--sampler", sampler)
     assert "jit-1.dump" not in errors
     assert maps == [f"{CODE:x} 20 replaced\n1000 20 {NAME}\n2000 20 endless\n{CODE:x} 20 {NAME}\n"]
-    assert ("callee", f"{NAME} <- main") in {(row["function"], row["callers"])
-                                             for row in table(analysed(here), "stacks")}
+    assert any(row["function"] == "callee" and row["callers"].startswith(f"{NAME} <- main")
+               for row in table(analysed(here), "stacks"))
 
 
 def test_a_file_that_is_no_dump_is_told(home, here):

@@ -6,8 +6,8 @@ import harness
 from harness import table
 from test_probe import SOURCES, analysed, probe_file, record
 
-WORDS = ("accept access connect flock lstat poll recv rename select send signal sigset sleep splice stat system "
-         "unlink wait").split()
+WORDS = ("accept access connect flock lstat poll recv rename select send signal sigset sleep splice stat "
+         "system unlink wait").split()
 
 
 def compiled(here, name, text, *flags):
@@ -25,7 +25,8 @@ def library(here, text):
 def test_a_library_keeps_its_namesakes_of_libc(home, here, definition, use):
     own = library(here, "".join(map(definition.format, WORDS))
                   + f"int twice_the_sum(void) {{ return 2 * ({' + '.join(map(use.format, WORDS))}); }}")
-    program = compiled(here, "main", "int twice_the_sum(void); int main(void) { return twice_the_sum(); }", own)
+    main = "int twice_the_sum(void); int main(void) { return twice_the_sum(); }"
+    program = compiled(here, "main", main, own)
     record(home, here, "--", program, status=len(WORDS))
 
 
@@ -91,7 +92,8 @@ def test_threads_are_seen_after_the_main_thread_has_ended(home, here):
         static void* outlive(void* main_thread) {
           pthread_join((pthread_t)main_thread, NULL), usleep(20000);
           ((void (*)(void))dlsym(dlopen("./own.so", RTLD_NOW), "loaded_late"))();
-          fputs("1234567", fopen("late", "w"));
+          FILE* file = fopen("late", "w");
+          fputs("1234567", file), fclose(file);
           return NULL;
         }
         int main(void) {

@@ -1,6 +1,7 @@
 """`headroom run`, as an ordinary user."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import subprocess
 import pytest
 
 import harness
-from ordinary_user import AS_USER, contents, samples, side_file, wait_until
+from ordinary_user import AS_USER, contents, side_file, wait_until
 
 WORK = "i=0; while [ $((i += 1)) -lt 20000 ]; do :; done"
 ANALYSIS = "[analysis]\nweak = true\npredict = [8, 16]\nsearch = '.'\ntarget = 'x86-64-v3'"
@@ -56,16 +57,20 @@ def test_the_demo_gives_a_report(demo):
 
 
 @pytest.mark.skipif(not HAS_TWO_CORES, reason="needs two cores, and all of the machine")
-@pytest.mark.parametrize("name, ranks", [("1x2", 1), ("2x1", 2)])
-def test_each_thread_has_a_core_of_its_own(demo, name, ranks):
-    cpus_by_thread = {}
-    for rank in range(ranks):
-        for thread, cpu, _, *symbol in samples(demo[0] / "runs" / name, rank, "tid,cpu,ip,sym"):
-            if "add_repulsion" in "".join(symbol):
-                cpus_by_thread.setdefault(thread, set()).add(cpu)
-    first, second = cpus_by_thread.values()
-    assert not first & second
-    assert len({side_file(demo[0] / "runs" / name, rank)["affinity"] for rank in range(ranks)}) == ranks
+def test_each_thread_has_a_core_of_its_own(home, here):
+    (here / "places.c").write_text("""#include <omp.h>
+        int main(void) {
+          _Pragma("omp parallel") _Pragma("omp critical") omp_display_affinity("cpus=%A");
+        }""")
+    harness.run(["gcc", "-fopenmp", "places.c", "-o", "places"], cwd=here)
+    run(home, here, "command = ['./places']\nlauncher = 'mpirun'\n"
+                    "run = [{ranks = 1, threads = 2}, {ranks = 2, threads = 1}]", status=None)
+    logs = list((here / "out" / "logs").glob("[12]x[12]*"))
+    assert len(logs) == 2
+    for log in logs:
+        places = re.findall(r"cpus=([\d,-]+)", log.read_text())
+        first, second = (set(re.findall(r"\d+", cpus)) for cpus in places)
+        assert not first & second
 
 
 def test_arguments_environment_and_input_stay_text(home, here):

@@ -1,5 +1,6 @@
 """Of the stack, a recording holds what loops keep there, and not the data beside it."""
 
+import re
 import struct
 
 import pytest
@@ -13,18 +14,15 @@ TRIPS = 123457
 
 
 def spilled_words(here):
-    """All values in the raw data of the samples, once perf has unpacked them."""
-    harness.run(["perf", "inject", "-f", "-i", here / "run" / "rank0.data", "-o", here / "plain.data"])
-    data = (here / "plain.data").read_bytes()
-    offset, size = struct.unpack_from("<QQ", data, 40)
-    words, end = set(), offset + size
-    while offset < end:
-        kind, _, length = struct.unpack_from("<IHH", data, offset)
-        if kind == 9 and struct.unpack_from("<Q", data, offset + 8) == (1,):
-            raw = offset + 56 + 8 * struct.unpack_from("<Q", data, offset + 48)[0]
+    """All values in the raw data of the samples, from perf's dump of each record's bytes."""
+    dump = harness.run(["perf", "script", "-f", "-D", "-i", here / "run" / "rank0.data"]).stdout
+    words = set()
+    for block in dump.split("raw event:")[1:]:
+        data = bytes.fromhex("".join(re.findall(r"^\.  \w{4}: ((?: \w\w)+)", block, re.MULTILINE)))
+        if struct.unpack_from("<I", data) == (9,) and struct.unpack_from("<Q", data, 8) == (1,):
+            raw = 56 + 8 * struct.unpack_from("<Q", data, 48)[0]
             spills = data[raw + 4:raw + struct.unpack_from("<I", data, raw)[0]]
             words |= {value for _, value in struct.iter_unpack("<II", spills)}
-        offset += length
     return words
 
 
