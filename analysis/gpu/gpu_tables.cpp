@@ -79,6 +79,7 @@ Table kernels_table(const GpuUsage& usage) {
   const auto kernels = ranked(usage, GpuWork::kernel);
   double all_ns = 0;
   for (const auto& [name, totals] : kernels) all_ns += totals.total_ns;
+  rows.reserve(kernels.size());
   for (const auto& [name, totals] : kernels) {
     rows.push_back({.kernel = name,
                     .count = totals.count,

@@ -27,7 +27,8 @@ Indices System::working_among(const std::vector<ThreadLoad>& threads) {
     const ThreadLoad& thread = threads[index];
     // In a run of a tenth of a second, the one or two samples of a helper thread would be 1%.
     const bool has_enough_samples = thread.samples >= 5 || 4 * thread.time >= busiest;
-    if (!(thread.time > 0 && 100 * thread.time >= busiest && has_enough_samples)) continue;
+    const bool works = thread.time > 0 && 100 * thread.time >= busiest && has_enough_samples;
+    if (!works) continue;
     working.push_back(index);
     std::size_t& main = main_of_process.try_emplace(thread.process, index).first->second;
     if (thread.seniority < threads[main].seniority) main = index;

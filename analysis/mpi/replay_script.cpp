@@ -204,6 +204,7 @@ CollectiveSurvey Scripts::survey_collectives(const DraftSurvey& drafts) {
 void Scripts::settle_collectives(const DraftSurvey& drafts, const CollectiveSurvey& collectives) {
   const std::vector<std::string> names(drafts.call_names.begin(), drafts.call_names.end());
   std::vector<std::uint32_t> name_of_region;
+  name_of_region.reserve(regions_.size());
   for (const EventRegion& region : regions_)
     name_of_region.push_back(
         static_cast<std::uint32_t>(std::ranges::lower_bound(names, region.name) - names.begin()));

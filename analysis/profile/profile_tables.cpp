@@ -44,6 +44,7 @@ void sort_hottest_first(Profile& profile) {
 
 Table events_table(const Profile& profile) {
   std::vector<EventRow> rows;
+  rows.reserve(profile.events.size());
   for (const EventTotal& event : profile.events)
     rows.push_back({.event = event.name, .samples = event.weight.samples, .period_sum = event.weight.period});
   return rows;

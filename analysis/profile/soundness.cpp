@@ -313,6 +313,8 @@ void judge_names(const SampledRun& run, const InspectedCode& code, Diagnostics& 
                     loss.functions);
   }
   for (const auto& [place, loss] : unreadable) {
+    // Most libraries of a distribution lack their debug files, and that matters only for the hot ones.
+    if (loss.pct < noted_pct && place.second == run.modules.at(place.first).debug_files.problem) continue;
     diagnostics.add(
         severity_of(loss), "unreadable_debug_info",
         fmt::format("{:.1f}% of the time, in {}, lacks source lines, inlined functions or flags: {}",

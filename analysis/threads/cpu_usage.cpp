@@ -114,6 +114,7 @@ WindowsByClock times_of_classes(const SampledRun& run, const std::vector<UsageCl
 Table cpu_usage_table(const CpuUsage& usage, const HotspotOptions& options) {
   std::vector<CpuUsageRow> rows;
   const int cpus = options.cpus > 0 ? options.cpus : usage.cpus;
+  rows.reserve(usage.seconds_at_level.size());
   for (const auto& [level, seconds] : usage.seconds_at_level) {
     rows.push_back(
         {.level = level,

@@ -164,6 +164,7 @@ Table timeline_table(const Timeline& timeline) {
 
 Table timeline_usage_table(const Timeline& timeline) {
   std::vector<TimelineUsageRow> rows;
+  rows.reserve(timeline.effective_cpus.size());
   for (std::size_t bin = 0; bin < timeline.effective_cpus.size(); ++bin)
     rows.push_back({.begin_s = timeline.edges_s[bin],
                     .end_s = timeline.edges_s[bin + 1],

@@ -110,6 +110,7 @@ Table timeline_values(const std::string& view, const views::ValueLabels& labels,
     for (const double code : row.codes) ++bins_of_code[code];
   }
   std::vector<TimelineValueRow> table_rows;
+  table_rows.reserve(bins_of_code.size());
   for (const auto& [code, bins] : bins_of_code) {
     table_rows.push_back({.view = view,
                           .value = code,
@@ -170,6 +171,7 @@ void add_heat_map(const std::string& view, const HistogramTable& histogram,
     double& largest = cells[cell.row / down][cell.column / across];
     largest = std::fmax(largest, cell.value);
   }
+  rows.reserve(cells.size());
   for (std::size_t row = 0; row < cells.size(); ++row) {
     rows.push_back({.view = view,
                     .plane = plane.label,

@@ -104,7 +104,8 @@ FoundBinary Binaries::by_build_id(const MappedFile& file, const fs::path& folder
       if (checks_name && !may_be_binary(*path)) continue;
       const auto [known, is_new] = build_ids_.try_emplace(*path);
       if (!is_new && !is_same_build(known->second, file.build_id)) continue;
-      if ((image = ElfImage::at(*path))) known->second = image->build_id();
+      image = ElfImage::at(*path);
+      if (image) known->second = image->build_id();
       if (!is_same_build(known->second, file.build_id)) image.reset();
     }
   };
@@ -127,7 +128,8 @@ FoundBinary Binaries::by_name(const MappedFile& file, const fs::path& folder, co
   SampledModule module{.name = file.base_name()};
   std::optional<ElfImage> image;
   const auto fits = [&](const fs::path& path) {
-    if ((image = ElfImage::at(path)) && !fits_mapping(*image, file)) image.reset();
+    image = ElfImage::at(path);
+    if (image && !fits_mapping(*image, file)) image.reset();
     return image.has_value();
   };
   if (!fits(recording::unidentified_binary_path(folder, file.path))) {

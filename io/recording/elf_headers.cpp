@@ -22,7 +22,7 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
     const std::uint64_t start = (sizeof note + note.n_namesz + mask) & ~mask;
     if (start + note.n_descsz > notes.size()) break;
     if (note.n_type == NT_GNU_BUILD_ID &&
-        notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU", 4)) {
+        notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU\0", 4)) {
       std::string hex;
       for (const char byte : notes.substr(start, note.n_descsz))
         hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));

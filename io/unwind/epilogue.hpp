@@ -205,7 +205,8 @@ class EpilogueReader {
     // Loads and stores on the stack: of a pair, with an offset of 9 bits, or with a scaled one of 12.
     const bool is_pair = (word & 0x3a000000) == 0x28000000, is_short = (word & 0x3b200000) == 0x38000000;
     const bool is_vector = field(26, 1) != 0;
-    if (base != sp || !(is_pair || is_short || (word & 0x3b000000) == 0x39000000)) return Progress::goes_on;
+    const bool is_access = is_pair || is_short || (word & 0x3b000000) == 0x39000000;
+    if (base != sp || !is_access) return Progress::goes_on;
     const std::int64_t offset = is_pair
                                     ? signed_field(15, 7) * (4 << (is_vector ? field(30, 2) : field(31, 1)))
                                 : is_short ? signed_field(12, 9)

@@ -41,7 +41,7 @@ void send_interrupted_sample(const Writer& writer, SampledState state, std::uint
   if (state == SampledState::user && user_samples++ % unwind::samples_for_each_with_spills == 0)
     find_spills(writer, context, sample.spills);
   sample.body.spill_bytes = sample.spills.bytes().size();
-  send_sample(writer, {bytes_of(sample).data(), sizeof sample.body + sample.body.spill_bytes},
+  send_sample(writer, bytes_of(sample).substr(0, sizeof sample.body + sample.body.spill_bytes),
               interrupted_chain(writer, context));
 }
 

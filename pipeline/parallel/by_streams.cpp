@@ -143,6 +143,7 @@ StoredView evaluate_view(const Ranks& ranks, const std::string& view, const view
 
 std::vector<ViewConfig> chosen_views(const Ranks& ranks, const AnalysisOptions& options) {
   std::vector<ViewConfig> configs;
+  configs.reserve(options.view_files.size());
   for (const std::string& path : options.view_files) configs.push_back(read_cfg(ranks, path));
   return configs;
 }

@@ -46,7 +46,7 @@ std::vector<Container> all_to_all(const Ranks& ranks, std::vector<Container> val
 /// Collective. Merges all ranks' values into the root's in a binomial tree, by `merge(Value& lower_ranks,
 /// Value&& higher_ranks)`. The other ranks are left with an empty value.
 template <class Value, class Merge>
-void reduce(const Ranks& ranks, Value& value, Merge merge) {
+void reduce(const Ranks& ranks, Value& value, const Merge& merge) {
   for (int step = 1; step < ranks.size(); step *= 2) {
     if ((ranks.rank() & step) != 0) {
       ranks.send(ranks.rank() - step, pack(value));
