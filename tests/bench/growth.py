@@ -8,9 +8,11 @@ PROGRAM is recorded once, and should run for a second or two. Its files stand fo
 program.
 
 `sharing` analyses 100 runs, and a run of 5,000 ranks, on one, two and four ranks. `mpi` gives the cost of the
-files of one real MPI rank, from the demo. Both also measure the build that $BASELINE names, in turns.
+files of one real MPI rank, from the demo. Both also measure the build that $BASELINE names, in turns and
+on recordings of its own.
 """
 
+import itertools
 import json
 import os
 import shutil
@@ -21,10 +23,13 @@ from typing import Callable
 
 from views import Cost, measure, median_cost, run, write_mpi_trace
 
+Cases = list[tuple[list[Path], int]]  # inputs, and the number of ranks that analyse them
+
 
 class Growth:
     def __init__(self, headroom: Path, folder: Path, program: list[str]) -> None:
         self.headroom, self.folder, self.program = headroom, folder, program
+        folder.mkdir(parents=True, exist_ok=True)
 
     def recorded(self, name: str, program: list[str], ranks: int = 1) -> Path:
         if not (self.folder / name).exists():
@@ -89,27 +94,37 @@ class Growth:
     def trace(self) -> None:
         self.compare("MB of trace", 500, lambda size: [write_mpi_trace(self.folder / "t.prv", size)])
 
-    def in_turns(self, cases: list[tuple[list[Path], int]]) -> dict[Path, list[Cost]]:
+    def in_turns(self, cases_of: Callable[["Growth"], Cases]) -> dict[Path, list[Cost]]:
         """For each build, the median cost of analysing each case's inputs on its number of ranks."""
-        builds = [Path(name) for name in (os.environ.get("BASELINE"), self.headroom) if name]
-        turns = [{build: [measure([build, "analyze", *inputs, "-o", self.folder / "results.h5"], self.folder,
-                                  ranks) for inputs, ranks in cases] for build in builds}
+        builds = [self]
+        if baseline := os.environ.get("BASELINE"):
+            builds.insert(0, Growth(Path(baseline), self.folder / "baseline", self.program))
+        cases = {build.headroom: cases_of(build) for build in builds}
+        store = self.folder / "results.h5"
+        turns = [{build: [measure([build, "analyze", *inputs, "-o", store], self.folder, ranks)
+                          for inputs, ranks in cases[build]] for build in cases}
                  for _ in range(int(os.environ.get("TURNS", 3)))]
         return {build: [median_cost(costs) for costs in zip(*(turn[build] for turn in turns))]
-                for build in builds}
+                for build in cases}
+
+    def share(self, title: str, inputs_of: Callable[["Growth"], list[Path]]) -> None:
+        """Waiting ranks spin, so only the wall time tells. It includes the start of MPI."""
+        costs = self.in_turns(lambda build: list(itertools.product([inputs_of(build)], (1, 2, 4))))
+        for build, (one, two, four) in costs.items():
+            print(f"{title}, {build}: one rank {one.wall_s:.1f} s, two {two.wall_s:.1f} s "
+                  f"({one.wall_s / two.wall_s:.2f}x faster); the largest of one, two and four ranks "
+                  f"{one.memory_mb:.0f}, {two.memory_mb:.0f} and {four.memory_mb:.0f} MB", flush=True)
 
     def sharing(self) -> None:
-        """Waiting ranks spin, so only the wall time tells. It includes the start of MPI."""
-        for title, inputs in ("100 runs", self.many_runs(100)), ("5,000 ranks", [self.run_of(5000, "ranks")]):
-            for build, (one, two, four) in self.in_turns([(inputs, 1), (inputs, 2), (inputs, 4)]).items():
-                print(f"{title}, {build}: one rank {one.wall_s:.1f} s, two {two.wall_s:.1f} s "
-                      f"({one.wall_s / two.wall_s:.2f}x faster); the largest of one, two and four ranks "
-                      f"{one.memory_mb:.0f}, {two.memory_mb:.0f} and {four.memory_mb:.0f} MB", flush=True)
+        self.share("100 runs", lambda build: build.many_runs(100))
+        self.share("5,000 ranks", lambda build: [build.run_of(5000, "ranks")])
+
+    def mpi_runs(self) -> Cases:
+        one = self.recorded("mpi", [str(self.headroom.with_name("headroom-demo"))], ranks=2)
+        return [([self.run_of(ranks, f"mpi-{ranks}", one)], 1) for ranks in (1024, 2048)]
 
     def mpi(self) -> None:
-        one = self.recorded("mpi", [str(self.headroom.with_name("headroom-demo"))], ranks=2)
-        cases = [([self.run_of(ranks, f"mpi-{ranks}", one)], 1) for ranks in (1024, 2048)]
-        for build, (fewer, more) in self.in_turns(cases).items():
+        for build, (fewer, more) in self.in_turns(Growth.mpi_runs).items():
             print(f"one more MPI rank, {build}: {(more.cpu_s - fewer.cpu_s) / 1.024:.2f} ms", flush=True)
 
 
@@ -117,7 +132,6 @@ def main() -> None:
     if "--" not in sys.argv[3:]:
         sys.exit(__doc__)
     mark = sys.argv.index("--")
-    Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     growth = Growth(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), sys.argv[mark + 1:])
     for part in sys.argv[3:mark] or ["files", "runs", "trace"]:
         getattr(growth, part)()
