@@ -54,7 +54,7 @@ void add(Run& run, const std::vector<Table>& tables) {
 
 /// Sums up a recording into a profile, and predicts what its hot loops can gain.
 void profile_samples(Run& run, const HotspotOptions& options) {
-  const SampledRun& samples = *run.measured.samples;
+  SampledRun& samples = *run.measured.samples;
   const SampledRun& whole = run.unfiltered ? *run.unfiltered : samples;
   RunInfo& info = run.measured.info;
   // Threads: which of them work, and how many CPUs they keep busy over time.
@@ -230,7 +230,14 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   Measurement& measured = run.measured;
   HotspotOptions hotspots = options.hotspots;
   Tables& tables = run.tables;
-  if (measured.samples) profile_samples(run, hotspots);
+  std::optional<std::int64_t> recorded_unix_s;
+  if (measured.samples) {
+    profile_samples(run, hotspots);
+    recorded_unix_s = measured.samples->facts->started_unix_s;
+    // They grow with the ranks, and the tables need the room.
+    measured.samples.reset();
+    run.unfiltered.reset();
+  }
   if (measured.named_samples) profile_named_samples(run, options.rules_file, hotspots);
   if (measured.profile) analyse_profile(run, hotspots);
   if (!run.calls.ranks.empty()) analyse_traced_calls(run, hotspots);
@@ -242,12 +249,11 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   tables.add(run.views);  // timelines and histograms of a trace
 
   // The source code of the hottest loops and lines.
-  if (measured.samples) {
+  if (recorded_unix_s) {
     Diagnostics about_sources;
     const Tables none;
-    tables.add(
-        of_run(run.id, source_excerpts(options.includes_source ? tables : none, importers.search_folders(),
-                                       measured.samples->facts->started_unix_s, about_sources)));
+    tables.add(of_run(run.id, source_excerpts(options.includes_source ? tables : none,
+                                              importers.search_folders(), *recorded_unix_s, about_sources)));
     tables.add(of_run(run.id, about_sources.table()));
   }
 

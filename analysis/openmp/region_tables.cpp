@@ -163,11 +163,14 @@ std::vector<Table> region_tables(const Profile& profile, const RunInfo& info, co
   for (const RegionProfile& row : profile.regions) regions.push_back({region_figures(row, profile)});
   std::vector<Table> tables{regions};
   const RegionHistograms histograms = region_histograms(profile, options);
-  for (const Table& table :
-       {barriers_table(profile), openmp_ranks_table(profile, info), rank_regions_table(profile),
-        Table(histograms.usage), Table(histograms.durations)}) {
-    if (table.size() > 0) tables.push_back(table);
-  }
+  const auto add = [&](Table table) {
+    if (table.size() > 0) tables.push_back(std::move(table));
+  };
+  add(barriers_table(profile));
+  add(openmp_ranks_table(profile, info));
+  add(rank_regions_table(profile));
+  add(histograms.usage);
+  add(histograms.durations);
   return tables;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "analysis/loops/loop_coverage.hpp"
 #include "analysis/openmp/region_balance.hpp"
@@ -150,16 +151,16 @@ void add_barriers(const SampledRun& run, const InspectedCode& code, Profile& pro
   std::ranges::stable_sort(profile.barriers, std::greater{}, &BarrierProfile::wait_s);
 }
 
-void add_timed_regions(const SampledRun& run, const InspectedCode& code, Profile& profile) {
+void add_timed_regions(SampledRun& run, const InspectedCode& code, Profile& profile) {
   profile.regions = timed_regions(run, code, run.probed.regions, run.ranks.size());
   add_barriers(run, code, profile);
   for (const auto& [rank, summary] : run.ranks) {
-    const ProbedRank& probed = run.probed.ranks.at(rank);
+    ProbedRank& probed = run.probed.ranks.at(rank);
     RankRegions& of_rank = add_rank(run, rank, profile);
     of_rank.threads = static_cast<int>(probed.all_regions.largest_team());
     of_rank.elapsed = elapsed_ns(probed.all_regions);
     of_rank.gain = gain_ns(probed.all_regions);
-    of_rank.top = timed_regions(run, code, probed.top_regions, 1);
+    of_rank.top = timed_regions(run, code, std::exchange(probed.top_regions, {}), 1);
   }
 }
 
@@ -196,7 +197,7 @@ void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions) {
   for (const auto& [gain, place] : by_gain | std::views::drop(top_regions_of_a_rank)) regions.erase(place);
 }
 
-void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info) {
+void add_regions(SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info) {
   profile.serial_work = 0;
   for (const auto& [rank, summary] : run.ranks) {
     const auto [team, drivers] = thread_roles(summary);

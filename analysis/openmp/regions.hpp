@@ -19,7 +19,8 @@ std::string_view region_gain_gap(const Profile& profile);
 void keep_top_regions(std::map<ProbedPlace, RegionSums>& regions);
 
 /// Fills in the profile's OpenMP regions, of the run and of each rank, or their gap. They are the probe's if
-/// it timed all of them in all ranks, and else estimates from the samples.
-void add_regions(const SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info);
+/// it timed all of them in all ranks, and else estimates from the samples. It takes each rank's `top_regions`
+/// out of `run`.
+void add_regions(SampledRun& run, const InspectedCode& code, Profile& profile, RunInfo& info);
 
 }  // namespace headroom
