@@ -145,26 +145,26 @@ std::vector<SampledState> EventList::probe_states() const {
 }
 
 [[gnu::flatten]] Sample EventList::parse_sample(std::string_view body) const {
-  Sample sample{.event = event_of_sample(body)};
-  const Event& event = events_[sample.event];
+  const std::size_t index = event_of_sample(body);
+  const Event& event = events_[index];
   const auto has = [type = event.sample_type](std::uint64_t field) { return (type & field) != 0; };
   ByteCursor cursor(body);
   if (has(PERF_SAMPLE_IDENTIFIER)) cursor.u64();
-  if (has(PERF_SAMPLE_IP)) sample.ip = cursor.u64();
-  if (has(PERF_SAMPLE_TID)) {
-    sample.pid = cursor.u32();
-    sample.tid = cursor.u32();
-  }
-  if (has(PERF_SAMPLE_TIME)) sample.time_ns = cursor.u64();
+  const std::uint64_t ip = has(PERF_SAMPLE_IP) ? cursor.u64() : 0;
+  const std::uint32_t pid = has(PERF_SAMPLE_TID) ? cursor.u32() : 0;
+  const std::uint32_t tid = has(PERF_SAMPLE_TID) ? cursor.u32() : 0;
+  const std::uint64_t time_ns = has(PERF_SAMPLE_TIME) ? cursor.u64() : 0;
   for (const auto unused : {PERF_SAMPLE_ADDR, PERF_SAMPLE_ID, PERF_SAMPLE_STREAM_ID, PERF_SAMPLE_CPU}) {
     if (has(unused)) cursor.u64();
   }
-  sample.period = has(PERF_SAMPLE_PERIOD) ? cursor.u64() : event.period_or_frequency;
-  if ((sample.time_ns >> time_bits | sample.period >> period_bits) != 0) [[unlikely]] {
+  const std::uint64_t period = has(PERF_SAMPLE_PERIOD) ? cursor.u64() : event.period_or_frequency;
+  if ((time_ns >> time_bits | period >> period_bits) != 0) [[unlikely]] {
     throw Damage("a sample's time or period is out of range");
   }
   if (has(PERF_SAMPLE_READ)) skip_counter_values(cursor, event.read_format);
-  if (has(PERF_SAMPLE_CALLCHAIN)) sample.call_chain = cursor.bytes(cursor.u64(), 8);
+  const std::string_view call_chain = has(PERF_SAMPLE_CALLCHAIN) ? cursor.bytes(cursor.u64(), 8) : "";
+  // Clearing a whole Sample first would take as long as parsing it.
+  Sample sample{index, ip, pid, tid, time_ns, period, call_chain, {}, {}, {}};
   if (has(PERF_SAMPLE_REGS_USER)) parse_user_state(cursor, event, sample);
   return sample;
 }
