@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include <charconv>
 
@@ -97,6 +98,13 @@ void read_binary(ProcessMemory& memory, std::uint64_t address, CodeRegion& regio
   }
 }
 
+/// The program, the probe and the libc that the probe needs stay to the end.
+bool may_be_unloaded(const CodeRegion& region) {
+  return !region.contains(::getauxval(AT_ENTRY)) &&
+         !region.contains(reinterpret_cast<std::uint64_t>(&fingerprint_at)) &&
+         !region.contains(reinterpret_cast<std::uint64_t>(&::getauxval));
+}
+
 /// One thread at a time reads the map. Another that would need to goes without.
 class MapReader {
  public:
@@ -173,6 +181,7 @@ class MapReader {
       if (is_replaced || known.end == 0) place = index;
     }
     CodeRegion region{line.begin, line.end, line.inode};
+    region.is_lasting = !may_be_unloaded(region);
     if (file_start_.first == line.inode) read_binary(memory_, file_start_.second, region, mapping);
     mapping.frame_index = region.frame_index;
     if (place == most_regions || !writer.send(MessageKind::mapping, bytes_of(mapping), line.path)) return;
@@ -214,7 +223,8 @@ bool find_known_code(std::uint64_t address, CodeRegion& region) {
 bool find_code(const Writer& writer, ProcessMemory& memory, std::uint64_t address, CodeRegion& region) {
   constexpr std::uint64_t lowest_code = 4096, generated_code_ns = 1'000'000'000;
   const auto is_current = [&] {
-    return region.header == 0 || fingerprint_at(memory, region.header) == region.fingerprint;
+    return region.header == 0 || region.is_lasting ||
+           fingerprint_at(memory, region.header) == region.fingerprint;
   };
   if (!find_known_code(address, region)) {
     if (address < lowest_code || address >> 56 != 0 || !map_reader.is_rested()) return false;

@@ -17,6 +17,7 @@ struct CodeRegion {
   std::uint64_t header = 0;       ///< the address of its ELF header; 0 for generated code
   std::uint64_t fingerprint = 0;  ///< of the bytes there, which hold the layout and the build-id
   std::uint64_t frame_index = 0;  ///< the address of its .eh_frame_hdr, or 0
+  bool is_lasting = false;        ///< it cannot be unloaded
 
   bool contains(std::uint64_t address) const { return address - begin < end - begin; }
 };

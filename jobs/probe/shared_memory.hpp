@@ -234,7 +234,7 @@ struct alignas(4096) Channel {
 
   /// The probe's own: larger than thread-local storage should be, which comes out of each thread's stack.
   alignas(64) std::array<std::byte, 88 << 10> scratch;
-  alignas(4096) std::array<std::byte, 20 << 10> unwinding;
+  alignas(4096) std::array<std::byte, 28 << 10> unwinding;
   /// Not in `tallies` yet. Between two regions, those have left the caches, so they are updated in batches.
   alignas(64) std::uint64_t addend_count;
   std::array<Addend, 256> addends;

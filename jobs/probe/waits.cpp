@@ -72,10 +72,12 @@ void read_wait_clock() {
   const std::uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
   wait_clock.read_ns = quick_ns(*control);
   const auto off_cpu_ns = static_cast<std::int64_t>(wait_clock.read_ns - cpu_ns);
+  ++wait_clock.sleepless_readings;
   if (std::abs(off_cpu_ns - std::exchange(wait_clock.reading.off_cpu_ns, off_cpu_ns)) < jitter_ns) return;
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
-  wait_clock.reading.sleeps = usage.ru_nvcsw;
+  if (std::exchange(wait_clock.reading.sleeps, usage.ru_nvcsw) != usage.ru_nvcsw)
+    wait_clock.sleepless_readings = 0;
 }
 
 void Wait::measure(std::uint64_t duration_ns, const void* callee) const {

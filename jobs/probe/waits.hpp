@@ -7,7 +7,8 @@
 //
 // To know how long a call was off the CPU takes a reading of the CPU clock, which is a system call, before it
 // and one after it. So the first reading may be a little old, which is exact enough for a long call; and a
-// short call is measured only now and then, standing for those that were not.
+// short call is measured only now and then, standing for those that were not. A thread that has not
+// slept for a while, such as one that spins at barriers, is measured more rarely still.
 
 namespace headroom::probe {
 
@@ -22,6 +23,7 @@ struct WaitClock {
   BlockedAccount* account = nullptr;  ///< null if blocked time is not sampled
   std::uint64_t read_ns = 0;
   std::uint64_t random = 0;
+  std::uint64_t sleepless_readings = 0;  ///< since the last that showed a sleep
   ClockReading reading;
 };
 inline constinit thread_local WaitClock wait_clock;
@@ -47,9 +49,10 @@ class Wait {
     BlockedAccount* account = wait_clock.account;
     if (!account) return;
     wait_clock.random = wait_clock.random * 6364136223846793005 + 1442695040888963407;
-    weight_ = begin_ns_ - wait_clock.read_ns >= long_ns       ? 1
-              : (wait_clock.random >> 32) % short_weight == 0 ? short_weight
-                                                              : 0;
+    const std::uint32_t rarity = wait_clock.sleepless_readings < 64 ? 1 : 8;
+    weight_ = begin_ns_ - wait_clock.read_ns >= rarity * long_ns             ? 1
+              : (wait_clock.random >> 32 & (rarity * short_weight - 1)) == 0 ? rarity * short_weight
+                                                                             : 0;
     if (weight_ != 0) read_wait_clock();
     before_ = wait_clock.reading;
     account->place = place;
@@ -69,7 +72,7 @@ class Wait {
  private:
   static constexpr std::uint64_t shortest_sleep_ns = 2'000;
   static constexpr std::uint64_t long_ns = 200'000;
-  static constexpr std::uint32_t short_weight = 16;
+  static constexpr std::uint32_t short_weight = 16;  ///< a power of two
 
   void measure(std::uint64_t duration_ns, const void* callee) const;
 
