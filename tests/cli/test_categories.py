@@ -94,6 +94,7 @@ LIBRARIES = {
     "mpi": """libmpi.so.12.0.0 libmpich.so.12 libmpi_gnu_123.so.12 libmpi_cray.so.12 libmpifort.so.12
         libmpi_mpifh-gfortran.so.40 libmpi_usempif08.so.40 libmpi_gtl_hsa.so.0 libopen-pal.so.80 libpmix.so.2
         mca_btl_vader.so libucp.so.0 libuct_ib.so.0 libfabric.so.1 libpsmx2-fi.so libverbs-1.12-fi.so
+        libinfinipath.so.4.0
         libmlx5-rdmav34.so libucc_tl_ucp.so libmpi-0a1b2c3d.so.40""",
     "openmp": "libgomp-a34b3233.so.1.0.0 libiomp5.so libomp.so.5",
     "math": "libm-2.17.so libopenblasp-r0.3.21.so libmkl_avx512.so.2 libfftw3f.so.3 libsci_gnu_82_mp.so.5",
