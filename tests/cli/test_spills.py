@@ -35,4 +35,7 @@ def test_a_bound_on_the_stack_gives_exact_trips(home, here, sampler):
 
     words = spilled_words(here)
     text_and_real = struct.unpack("<4I", struct.pack("<Qd", 0x6d6173656e65706f, 1234.5678))
-    assert TRIPS in words and not words & {*text_and_real, 0x0badcafe}
+    assert TRIPS in words and not words.intersection(text_and_real)
+    # Nearby code, such as libc's, reads at fixed distances that may hit single elements of the array.
+    elements = words.intersection(range(0x0badcafe, 0x0badcafe + 64))
+    assert len(elements) < 64 / 2

@@ -11,7 +11,7 @@ KEPT void sweep(void) {
   volatile long bound = TRIPS, text = TEXT;
   volatile double real = 1234.5678;
   volatile int elements[64];
-  for (int index = 0; index < 64; ++index) elements[index] = ELEMENT;
+  for (int index = 0; index < 64; ++index) elements[index] = ELEMENT + index;
   keep(elements);
   CHECK(text != 0 && real != 0);
   FOR_SECONDS(0.3) for (long index = 0; index < bound; ++index) data[index] = data[index] * 0.5 + 1;
