@@ -254,7 +254,8 @@ def test_without_perf_timers_find_the_same_shares(home, here):
         assert loops[name]["samples"] >= functions[name]["samples"] - 5
     assert functions["main"]["total_pct"] > 90
     figures = metrics(store)
-    assert figures["system_s"] > 0 and figures["cpu_s"] < figures["elapsed_s"]
+    longest_tick_s = 0.01  # the samples add up to the CPU time to within a tick
+    assert figures["system_s"] > 0 and figures["cpu_s"] < figures["elapsed_s"] + longest_tick_s
 
     script = ["perf", "script", "-f", "-i", here / "run" / "rank0.data", "-F", "ip,sym", "-G"]
     assert harness.run(script).stdout.count(" half") >= functions["half"]["samples"]
