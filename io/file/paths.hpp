@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 namespace headroom {
@@ -14,5 +15,12 @@ std::vector<std::filesystem::path> link_chain(const std::filesystem::path& path)
 
 /// The entries of a folder that are not hidden, with numbers in names ordered by value.
 std::vector<std::filesystem::path> entries_by_name(const std::filesystem::path& folder);
+
+/// The kernel adds a mark to the path of a mapped or open file that has been removed or replaced.
+constexpr std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view deleted_mark = " (deleted)";
+  if (path.ends_with(deleted_mark)) path.remove_suffix(deleted_mark.size());
+  return path;
+}
 
 }  // namespace headroom

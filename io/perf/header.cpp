@@ -8,6 +8,7 @@
 #include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
 #include "io/perf/byte_cursor.hpp"
+#include "io/text/hex_text.hpp"
 
 namespace headroom::perf {
 namespace {
@@ -232,11 +233,6 @@ Header read_header(const fs::path& path) {
     throw InputError("{} has no usable perf.data header: {}. Record or copy it again", path.string(),
                      damage.what());
   }
-}
-
-std::string hex_text(std::string_view bytes) {
-  const std::vector<unsigned char> values(bytes.begin(), bytes.end());
-  return fmt::format("{:02x}", fmt::join(values, ""));
 }
 
 }  // namespace headroom::perf

@@ -63,6 +63,4 @@ bool is_perf_data(const std::filesystem::path& path);
 /// Throws an InputError unless the events can be known.
 Header read_header(const std::filesystem::path& path);
 
-std::string hex_text(std::string_view bytes);
-
 }  // namespace headroom::perf

@@ -7,9 +7,11 @@
 #include <tuple>
 
 #include "analysis/base/error.hpp"
+#include "io/file/paths.hpp"
 #include "io/perf/byte_cursor.hpp"
 #include "io/perf/generated_code.hpp"
 #include "io/perf/record_stream.hpp"
+#include "io/text/hex_text.hpp"
 
 namespace headroom::perf {
 namespace {
@@ -209,8 +211,7 @@ class Surveyor {
   }
 
   std::uint32_t file_index(std::string path, std::string build_id, std::uint32_t anonymous_in_pid) {
-    constexpr std::string_view deleted_mark = " (deleted)";
-    if (path.ends_with(deleted_mark)) path.resize(path.size() - deleted_mark.size());
+    path.resize(without_deleted_mark(path).size());
     const auto& listed = survey_.header.features.build_ids;
     if (build_id.empty() && listed.contains(path)) build_id = listed.at(path);
     const auto [entry, is_new] = file_indices_.try_emplace({path, build_id, anonymous_in_pid},

@@ -213,11 +213,6 @@ void SampleWriter::add_lost(U64 samples) {
   if (samples > 0) add_record(PERF_RECORD_LOST_SAMPLES, 0, fields(samples) + ending_of({}));
 }
 
-U64 SampleWriter::bytes_written() const {
-  const std::scoped_lock lock(mutex_);
-  return data_offset + data_bytes_;
-}
-
 bool SampleWriter::is_full() const {
   const std::scoped_lock lock(mutex_);
   return is_full_;

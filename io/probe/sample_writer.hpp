@@ -53,8 +53,6 @@ class SampleWriter {
   void finish();
 
   const std::filesystem::path& path() const { return path_; }
-  /// Of what has been flushed.
-  std::uint64_t bytes_written() const;
   /// Whether a record was left out for the limit.
   bool is_full() const;
   /// On average, once compressed.

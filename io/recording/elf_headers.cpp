@@ -9,6 +9,7 @@
 
 #include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
+#include "io/text/hex_text.hpp"
 
 namespace headroom::recording {
 namespace {
@@ -23,10 +24,7 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
     if (start + note.n_descsz > notes.size()) break;
     if (note.n_type == NT_GNU_BUILD_ID &&
         notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU\0", 4)) {
-      std::string hex;
-      for (const char byte : notes.substr(start, note.n_descsz))
-        hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-      return hex;
+      return hex_text(notes.substr(start, note.n_descsz));
     }
     notes.remove_prefix(std::min<std::uint64_t>((start + note.n_descsz + mask) & ~mask, notes.size()));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "io/file/paths.hpp"
 #include "jobs/probe/calls.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/thread.hpp"
@@ -24,9 +25,8 @@ std::string_view read_path(FileTallies& files, int descriptor) {
   std::array<char, 32> link{"/proc/thread-self/fd/"};  // the process has none once its main thread has ended
   std::to_chars(&link[std::string_view(link.data()).size()], &link.back(), descriptor);
   const long bytes = system_call(SYS_readlinkat, AT_FDCWD, link.data(), files.path.data(), files.path.size());
-  std::string_view path(files.path.data(), static_cast<std::size_t>(std::max(bytes, 0L)));
-  constexpr std::string_view deleted_mark = " (deleted)";
-  if (path.ends_with(deleted_mark)) path.remove_suffix(deleted_mark.size());
+  const std::string_view path =
+      without_deleted_mark({files.path.data(), static_cast<std::size_t>(std::max(bytes, 0L))});
   files.path_name = unknown_name;
   files.path_bytes = path.size();
   return path;

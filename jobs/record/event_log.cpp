@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "analysis/base/text.hpp"
+#include "io/file/paths.hpp"
 #include "io/perf/byte_cursor.hpp"
 #include "jobs/record/archive.hpp"
 #include "jobs/system/text.hpp"
@@ -56,9 +57,9 @@ void EventLog::add_mapping(const probe::Origin& origin, std::string_view mmap2_b
 }
 
 void EventLog::map(const probe::Origin& origin, Mapping mapping) {
-  constexpr std::string_view deleted_mark = " (deleted)";
-  const bool is_replaced = mapping.path.ends_with(deleted_mark);
-  if (is_replaced) mapping.path.resize(mapping.path.size() - deleted_mark.size());
+  const std::size_t path_bytes = without_deleted_mark(mapping.path).size();
+  const bool is_replaced = path_bytes < mapping.path.size();
+  mapping.path.resize(path_bytes);
   if (mapping.path.empty()) mapping.path = "//anon";
   const std::pair key(mapping.path, mapping.inode);
   if (!files_.contains(key))

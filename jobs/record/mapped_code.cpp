@@ -1,11 +1,10 @@
 #include "jobs/record/mapped_code.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <ranges>
 
+#include "io/file/paths.hpp"
 #include "io/probe/probe_file.hpp"
+#include "io/text/hex_text.hpp"
 
 namespace headroom::jobs {
 namespace {
@@ -17,13 +16,11 @@ bool is_probe(const MappedFile& file) { return file.base_name() == probe::librar
 MappedCode::MappedCode() : files_{{.path = "[unknown]"}, {.path = std::string(truncated_stack_name)}} {}
 
 CodeMapping MappedCode::add(std::uint32_t image, const probe::MappingBody& mapping, std::string path) {
-  constexpr std::string_view deleted_mark = " (deleted)";
-  if (path.ends_with(deleted_mark)) path.resize(path.size() - deleted_mark.size());
+  path.resize(without_deleted_mark(path).size());
   if (path.empty()) path = "//anon";
-  std::string build_id;
-  for (const char byte :
-       mapping.build_id | std::views::take(path.starts_with('/') ? mapping.build_id_bytes : 0))
-    build_id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  const std::string_view id_bytes(mapping.build_id.data(), mapping.build_id.size());
+  const std::string build_id =
+      path.starts_with('/') ? hex_text(id_bytes.substr(0, mapping.build_id_bytes)) : "";
   const auto [entry, is_new] =
       file_indices_.try_emplace({path, build_id}, static_cast<std::uint32_t>(files_.size()));
   if (is_new) files_.push_back({path, build_id});
