@@ -38,6 +38,9 @@ inline constexpr auto diagnostic_codes = std::to_array<std::string_view>({
     // Efficiency factors and views.
     "cfg_cut_off", "failed_view", "idle_end", "missing_enter", "missing_events", "missing_leave",
     "no_running_state", "overlapping_states", "partial_factors", "running_in_mpi", "swapped_operands",
+    // MPI calls and their waits.
+    "corrected_clocks", "damaged_mpi_events", "measurement_off", "thinned_mpi_events", "unknown_mpi",
+    "unmatched_messages", "unseen_mpi",
     // Energy, GPUs and scaling models.
     "conflicting_rows", "cut_row", "energy_from_periods", "estimated_start", "gpu_empty", "gpu_not_exported",
     "gpu_other_launch", "gpu_own_clock", "gpu_unreadable", "mean_over_nodes", "one_row_for_a_step",

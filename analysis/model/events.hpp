@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/mpi_summary.hpp"
 #include "analysis/model/trace_records.hpp"
 
-// What a traced program did, whichever tool traced it. A location is a thread of the trace's layout. It
+// What a program did, whichever tool traced or recorded it. A location is a thread of the trace's layout. It
 // enters and leaves regions, which are functions, OpenMP constructs and MPI calls:
 //
 //   regions   |--------------- main ---------------|
@@ -21,20 +22,31 @@
 
 namespace headroom {
 
-/// What a region is, and for an MPI call what it can wait for beside the messages that it receives.
+/// What a region is, and for an MPI call what it can wait for.
 enum class RegionRole : std::uint8_t {
   function,          ///< of the program
   openmp,            ///< the body of a parallel region or of a task
-  local,             ///< this and all below are MPI calls; it waits for nothing else
+  team_barrier,      ///< of OpenMP
+  fork,              ///< the start of a parallel region, in which the workers wait for their master
+  local,             ///< this and all below are MPI calls; it waits only for the messages that it receives
+  test,              ///< nothing: it returns at once
   blocking_send,     ///< the receiver, if the message is large
   synchronous_send,  ///< the receiver
+  send_and_receive,  ///< the sender, and the receiver if the message is large
+  wait_for_one,      ///< the other end of one request
+  wait_for_several,  ///< those of several
   file_access,       ///< no other rank, but a faster network would not shorten it
-  untraceable,       ///< the trace does not say: one-sided calls and non-blocking collectives
-  barrier,           ///< all members: MPI_Barrier, MPI_Allreduce, MPI_Alltoall, MPI_Allgather
+  untraceable,       ///< the events do not say: one-sided calls, and most traces' non-blocking collectives
+  barrier,           ///< all members
+  all_to_all,        ///< all members, for their data: MPI_Allreduce, MPI_Alltoall, MPI_Allgather
   from_root,         ///< the root, and perhaps all members
+  to_root,           ///< the root waits for all members, and the others perhaps do
   collective,        ///< perhaps all members
   start_or_end,      ///< perhaps all ranks of the application
 };
+
+/// By its C name. `local` for a name that is not known.
+RegionRole role_of_mpi_call(std::string_view name);
 
 struct EventRegion {
   std::string name;
@@ -46,10 +58,13 @@ struct EventRegion {
 
 /// A place in Events::regions().
 using RegionId = std::uint32_t;
-/// Where a call is made from; the same on every rank. 0 if the trace does not say.
-using CallSiteId = std::uint64_t;
-/// Stands for all ranks of the application, where a trace names no communicator.
-inline constexpr std::int32_t unnamed_communicator = -1;
+/// Where a call is made from, for Events::call_site(). 0 if the trace does not say.
+using CallSiteId = std::uint32_t;
+/// A place in LocationEvents::calls.
+using CallIndex = std::uint32_t;
+inline constexpr CallIndex no_call = UINT32_MAX;
+/// The same on all members of a communicator.
+using CommunicatorId = std::uint64_t;
 
 struct RegionEvent {
   TraceTime time = 0;
@@ -62,19 +77,35 @@ struct MpiCall {
   TraceTime leave = 0;
   CallSiteId site = 0;
   RegionId region = 0;
-  std::int32_t communicator = unnamed_communicator;  ///< these two of a collective
-  bool is_root = false;
 };
 
-/// One end of a message. The nth send to a peer with one communicator and tag is the peer's nth receive of
+/// One end of a message. The nth send to a rank with one communicator and tag is that rank's nth receive of
 /// them.
 struct MessageEnd {
-  TraceTime posted = 0;     ///< when the program asked for it
-  TraceTime completed = 0;  ///< of a receive: when it had the data; not before `posted`
+  /// Rises from one such message to the next, over all threads of the rank. With Events::has_numbers() it is
+  /// that n, so that events may be left out.
+  std::int64_t order = 0;
   std::int64_t bytes = 0;
-  ObjectIndex peer = 0;
-  std::int32_t communicator = unnamed_communicator;
+  CommunicatorId communicator = 0;
+  ObjectIndex peer = 0;  ///< its location, or any that the same rank of the analysis reads and its task has
   std::int32_t tag = 0;
+  CallIndex posting_call = no_call;     ///< in which the program asked for it
+  CallIndex completing_call = no_call;  ///< which returned once it was done; or the probe that found it
+};
+
+/// One member's part in a collective operation, or a thread's in a barrier or fork of its team.
+struct Collective {
+  TraceTime begin = 0;
+  TraceTime end = 0;
+  CommunicatorId communicator = 0;
+  std::uint32_t number = 0;             ///< among those of the communicator; only with Events::has_numbers()
+  std::uint32_t members = 0;            ///< 0 if the source does not say
+  CallIndex posting_call = no_call;     ///< these two are the same unless it is non-blocking
+  CallIndex completing_call = no_call;  ///< `end` is in this one
+  RegionRole role = RegionRole::collective;  ///< of a non-blocking one, that of its blocking form
+  bool is_root = false;
+  bool sends = true;  ///< any bytes
+  bool receives = true;
 };
 
 struct Interval {
@@ -104,17 +135,43 @@ struct EventFaults {
   void serialize(auto& archive) { archive(counts, first_times, doubtful_useful, doubtful_mpi); }
 };
 
+/// Of the calls of one region from one site.
+struct CallTotal {
+  std::uint64_t calls = 0;
+  TraceTime time = 0;
+  std::uint64_t sent_bytes = 0;
+};
+using CallTotals = std::map<std::pair<RegionId, CallSiteId>, CallTotal>;
+
+/// What ran between calls, where only samples tell: functions, with shares that add up to 1.
+using Mixture = std::vector<std::pair<RegionId, double>>;
+
 /// All lists but those of messages are in the order of time.
 struct LocationEvents {
   std::vector<RegionEvent> regions;  ///< all but MPI calls
   std::vector<MpiCall> calls;        ///< without overlap
   std::vector<MessageEnd> sends, receives;
-  std::vector<Interval> useful;  ///< in which it computes; without overlap
+  std::vector<Collective> collectives;  ///< of each communicator, in the order in which they were posted
+  std::vector<Interval> useful;         ///< in which it computes; without overlap
   std::vector<CounterReading> instructions, cycles;
   TraceTime end = 0;  ///< after which it is idle
   EventFaults faults;
   std::map<RegionId, TraceTime> doubtful_by_call;  ///< the parts of `faults.doubtful_mpi`
+  /// Of all calls, whether `calls` has them or not.
+  CallTotals totals;
+
+  // The rest is of recordings, which keep only some of their calls, and have samples in place of regions.
+  /// Stretches with calls that are left out, each up to the leave of the last of them.
+  std::vector<Interval> left_out;
+  std::vector<Mixture> mixtures;
+  std::vector<std::uint32_t> mixture_before_call;
+
+  /// Adds `calls` to the counts and times of `totals`.
+  void total_calls();
 };
+
+/// So many of a thread's first calls from each site are never left out.
+inline constexpr std::uint32_t calls_always_kept = 32;
 
 /// The events of the locations that one rank owns. They are made one location at a time, and not kept.
 class Events {
@@ -125,12 +182,14 @@ class Events {
   virtual TraceTime complete_until(ObjectIndex location) const = 0;
   /// Whether any location, on any rank, enters a region that is no MPI call.
   virtual bool has_functions() const = 0;
+  /// Whether both ends give a message the same `order`, and all members a collective the same `number`.
+  virtual bool has_numbers() const { return false; }
   /// Up to the time `end`.
   virtual LocationEvents read(ObjectIndex location, TraceTime end) = 0;
-  /// At least those that were read so far. Other ranks may number them differently.
+  /// At least those that were read so far. Other ranks may number them, and the sites, differently.
   virtual const std::vector<EventRegion>& regions() const = 0;
-  /// "solve, solver.c:12", or as much of that as is known.
-  virtual std::string call_site_name(CallSiteId site) const = 0;
+  /// As much of its function and source line as is known.
+  virtual MpiSite call_site(CallSiteId site) const = 0;
 };
 
 }  // namespace headroom

@@ -14,6 +14,7 @@
 #include "analysis/model/gpu_usage.hpp"
 #include "analysis/model/named_samples.hpp"
 #include "analysis/model/profile.hpp"
+#include "analysis/model/recorded_mpi.hpp"
 #include "analysis/model/register_sample.hpp"
 #include "analysis/model/sampled_run.hpp"
 
@@ -94,6 +95,8 @@ struct Measurement {
   /// Registers and stacks are too many to keep, so an importer hands them to this, if it is set.
   CodeSampleSink on_code_sample;
   std::optional<SampledRun> samples;
+  std::vector<RecordedMpi> recorded_mpi;  ///< of the parts that this rank has read; they stay with it
+  std::optional<MpiSummary> mpi;
   std::optional<NamedSamples> named_samples;
   /// Another tool's profile, or the one that the first stage makes of samples.
   std::optional<Profile> profile;

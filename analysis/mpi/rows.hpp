@@ -2,7 +2,8 @@
 
 #include "analysis/base/table.hpp"
 
-// The tables of MPI calls and of the useful time between them. rows.cpp describes the columns.
+// The tables of MPI calls, of the waiting in them, and of the useful time between them. rows.cpp describes
+// the columns.
 
 namespace headroom {
 
@@ -21,6 +22,65 @@ struct MpiCallRow {
   std::int64_t longest_rank = 0;
   std::string caller;
   double caller_pct = absent;
+  std::optional<std::int64_t> sent_bytes;
+  static const Schema schema;
+};
+
+struct MpiSiteRow {
+  std::string run, call, function, source;
+  std::uint64_t calls = 0;
+  double time_s = absent;
+  std::optional<std::int64_t> sent_bytes;
+  double wait_s = absent, mean_s = absent, longest_s = absent;
+  std::int64_t longest_rank = 0;
+  static const Schema schema;
+
+  /// "MPI_Allreduce at cg.c:88", or "MPI_Allreduce in solve", or as much of that as is known.
+  std::string label() const;
+};
+
+struct MpiRankRow {
+  std::string run;
+  std::int64_t rank = 0;
+  double mpi_s = absent, wait_s = absent, delay_s = absent, critical_path_s = absent;
+  static const Schema schema;
+};
+
+struct MpiPairRow {
+  std::string run;
+  std::int64_t sender = 0, receiver = 0;
+  std::uint64_t messages = 0, bytes = 0;
+  static const Schema schema;
+};
+
+struct MessageSizeRow {
+  std::string run;
+  std::uint64_t least_bytes = 0, most_bytes = 0, messages = 0, bytes = 0;
+  static const Schema schema;
+};
+
+struct WaitStateRow {
+  std::string run, kind, call, function, source;
+  double wait_s = absent;
+  std::int64_t ranks = 0;
+  double longest_s = absent;
+  std::int64_t longest_rank = 0;
+  static const Schema schema;
+};
+
+struct DelayRow {
+  std::string run, function;
+  double cost_s = absent, short_s = absent, long_s = absent;
+  std::int64_t ranks = 0, worst_rank = 0;
+  double worst_rank_pct = absent, excess_s = absent;
+  std::string waiting_site;
+  static const Schema schema;
+};
+
+struct CriticalPathRow {
+  std::string run, function;
+  double self_s = absent, self_pct = absent;
+  std::int64_t worst_rank = 0;
   static const Schema schema;
 };
 

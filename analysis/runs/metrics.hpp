@@ -28,6 +28,7 @@ inline constexpr std::string_view coverage_group = "Coverage and code quality";
 inline constexpr std::string_view scaling_group = "Scaling";
 inline constexpr std::string_view computation_group = "Computation, from traces";
 inline constexpr std::string_view factor_group = "Efficiency factors";
+inline constexpr std::string_view mpi_group = "Messages and waiting";
 inline constexpr std::string_view parallel_group = "Potential speedup from better parallelism";
 inline constexpr std::string_view loop_group = "Potential speedup from better loops";
 inline constexpr std::string_view task_group = "Tasks and CPUs";
@@ -171,6 +172,19 @@ inline constexpr MetricDefinition definitions[] = {
      "Load balance / MPI load balance; it can pass 100."},
     {"omp_communication_efficiency_pct", factor_group, "OpenMP communication efficiency", "%",
      "Communication efficiency / MPI communication efficiency."},
+
+    {"messages", mpi_group, "Messages", "", "Point-to-point messages of all ranks."},
+    {"message_bytes", mpi_group, "Bytes in messages", "", "The data of those messages."},
+    {"late_sender_s", mpi_group, "Late sender", "s", "Waiting for a message that is not yet sent; summed over ranks, as are all waits.", Basis::measured, true},
+    {"late_receiver_s", mpi_group, "Late receiver", "s", "Waiting in a send until its receive is posted.", Basis::measured, true},
+    {"wait_barrier_s", mpi_group, "Wait at barrier", "s", "Waiting in MPI_Barrier for the last member.", Basis::measured, true},
+    {"wait_nxn_s", mpi_group, "Wait at N×N", "s", "Waiting for the last member in MPI_Allreduce, MPI_Alltoall and their kind.", Basis::measured, true},
+    {"early_reduce_s", mpi_group, "Early reduce", "s", "Waiting of the root for the last member in MPI_Reduce and MPI_Gather.", Basis::measured, true},
+    {"late_broadcast_s", mpi_group, "Late broadcast", "s", "Waiting for the root in MPI_Bcast and MPI_Scatter.", Basis::measured, true},
+    {"wait_other_s", mpi_group, "Other waiting", "s", "Waiting for the last member in other collectives, such as MPI_Alltoallv and MPI_Finalize.", Basis::measured, true},
+    {"critical_path_s", mpi_group, "Critical path", "s", "The chain of work, through all ranks, that ends with the last call of MPI_Finalize.", Basis::measured, true},
+    {"mpi_analysed_pct", mpi_group, "MPI time analysed", "%",
+     "The share of the time in MPI whose events were kept and matched. The waits of the rest are estimated from them."},
 
     {"speedup_no_runtime", parallel_group, "Perfect OpenMP + MPI + pthread", "x",
      "If the parallel runtimes took no time: the longest thread time / the longest thread time outside them.",
