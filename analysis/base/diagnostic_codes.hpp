@@ -30,6 +30,8 @@ inline constexpr auto diagnostic_codes = std::to_array<std::string_view>({
     // Another tool's profile lacks a part, or its own figure differs from ours.
     "missing_functions", "no_functions", "no_global_metrics", "no_loop_model", "no_loops", "not_by_function",
     "reported_helper_threads", "reported_loop_count", "reported_options", "threads_do_not_add_up",
+    "damaged_profile", "negative_time", "no_call_paths", "no_wall_time", "summed_ranks", "unread_metric",
+    "unread_profile",
     // The files of a trace.
     "communicators_skipped", "damaged_stream", "inconsistent_events", "malformed_records", "missing_metadata",
     "no_cpu_rows", "no_pcf", "records_of_unknown_threads", "records_on_foreign_cpus", "reversed_states",

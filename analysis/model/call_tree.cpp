@@ -81,6 +81,23 @@ std::vector<CallTree::NodeId> function_nodes(const CallTree& tree) {
   return nodes;
 }
 
+std::vector<std::uint64_t> frame_hashes(const CallTree& tree) {
+  std::vector<std::uint64_t> hashes(tree.frames().size());
+  std::ranges::transform(tree.frames(), hashes.begin(), [](const StackFrame& frame) {
+    const std::hash<std::string> text;
+    return hash_of({text(frame.module), text(frame.name), frame.code.module, frame.code.address});
+  });
+  return hashes;
+}
+
+/// By node.
+std::vector<std::uint64_t> path_hashes(const CallTree& tree, const std::vector<std::uint64_t>& of_frames) {
+  std::vector<std::uint64_t> hashes(tree.size());
+  for (CallTree::NodeId node = 1; node < tree.size(); ++node)
+    hashes[node] = hash_of({hashes[tree[node].parent], of_frames[tree[node].frame]});
+  return hashes;
+}
+
 }  // namespace
 
 void Spread::merge(const Spread& other) {
@@ -144,6 +161,14 @@ void CallTree::add_rank(int rank, const std::map<NodeId, CallValues>& values) {
   keep_rank(rank, std::move(times));
 }
 
+void CallTree::keep_spreads(const std::map<NodeId, Spread>& spreads, bool are_inclusive) {
+  const std::vector<std::uint64_t> paths = path_hashes(*this, frame_hashes(*this));
+  for (const auto& [node, spread] : spreads)
+    ranks_.folded[{hash_of({paths[node], are_inclusive}), CallMetric::time}] = spread;
+  ranks_.has_values.resize(size());
+  for (NodeId node = 1; node < size(); ++node) ranks_.has_values[node] = nodes_[node].exclusive.time() != 0;
+}
+
 void CallTree::merge(CallTree&& other) {
   std::vector<FrameId> frames(other.frames_.size());
   std::ranges::transform(other.frames_, frames.begin(),
@@ -173,23 +198,17 @@ CallTree::Groups CallTree::folded_groups(std::vector<std::uint64_t>& keys) const
     if (is_new) keys.push_back(known->first);
     return known->second;
   };
-  std::vector<std::uint64_t> frame_hashes(frames_.size());
-  std::ranges::transform(frames_, frame_hashes.begin(), [](const StackFrame& frame) {
-    const std::hash<std::string> text;
-    return hash_of({text(frame.module), text(frame.name), frame.code.module, frame.code.address});
-  });
-  std::vector<std::uint64_t> path_hashes(size());
+  const std::vector<std::uint64_t> functions = frame_hashes(*this);
+  const std::vector<std::uint64_t> paths = path_hashes(*this, functions);
   Groups groups(size());
   for (NodeId node = 1; node < size(); ++node) {
     if (frame_of(node).kind == FrameKind::instruction) continue;
     const NodeId parent = nodes_[node].parent;
-    const std::uint64_t function = frame_hashes[nodes_[node].frame];
-    path_hashes[node] = hash_of({path_hashes[parent], function});
+    const std::uint64_t function = functions[nodes_[node].frame];
     // A node is in its parent's inclusive groups, which follow the two exclusive ones.
-    std::vector<std::uint32_t>& own =
-        groups[node] = {group(function, false), group(path_hashes[node], false)};
+    std::vector<std::uint32_t>& own = groups[node] = {group(function, false), group(paths[node], false)};
     if (parent != root) own.insert(own.end(), groups[parent].begin() + 2, groups[parent].end());
-    own.push_back(group(path_hashes[node], true));
+    own.push_back(group(paths[node], true));
     if (std::ranges::count(own, group(function, true)) == 0) own.push_back(group(function, true));
   }
   return groups;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -81,8 +82,11 @@ struct Spread {
   long double sum = 0;
   double least = 0;
   double most = 0;
-  int worst_rank = 0;  ///< the lowest of those with most
+  int worst_rank = 0;  ///< the lowest of those with most; negative if the source does not say
 
+  std::optional<std::int64_t> known_worst_rank() const {
+    return worst_rank < 0 ? std::nullopt : std::optional<std::int64_t>(worst_rank);
+  }
   /// The two must be of different ranks.
   void merge(const Spread& other);
   void serialize(auto& archive) { archive(ranks, sum, least, most, worst_rank); }
@@ -133,6 +137,9 @@ class CallTree {
   void keep_rank(int rank, std::vector<Value> values);
   /// Adds a rank's values to the sums, and keeps its times.
   void add_rank(int rank, const std::map<NodeId, CallValues>& values);
+  /// In place of the ranks' values, for a source that has folded them itself: how the time of each path is
+  /// spread, by node, with or without its callees. The sums must be complete.
+  void keep_spreads(const std::map<NodeId, Spread>& spreads, bool are_inclusive);
   /// The two must hold different ranks.
   void merge(CallTree&& other);
 

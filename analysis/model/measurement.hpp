@@ -26,6 +26,8 @@
 
 namespace headroom {
 
+struct CallPathProfile;
+
 /// Facts about a run as a whole.
 struct RunInfo {
   double elapsed_s = absent;
@@ -98,6 +100,7 @@ struct Measurement {
   std::vector<RecordedMpi> recorded_mpi;  ///< of the parts that this rank has read; they stay with it
   std::optional<MpiSummary> mpi;
   std::optional<NamedSamples> named_samples;
+  std::shared_ptr<CallPathProfile> call_paths;
   /// Another tool's profile, or the one that the first stage makes of samples.
   std::optional<Profile> profile;
   // Of a trace, each rank has the threads that it owns.

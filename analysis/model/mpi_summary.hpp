@@ -115,6 +115,7 @@ struct MpiSummary {
 
   // These describe the whole, and merge() leaves them alone.
   double elapsed_s = absent;  ///< in which the calls lie
+  bool has_counts = true;  ///< of calls
   bool has_bytes = true;
   bool has_messages = true;    ///< `matrix` and `sizes`
   std::string waits_gap;       ///< why wait states, delays and the critical path are not known

@@ -395,7 +395,7 @@ class TraceAdvisor {
       if (!(call.mean_s > 0.05 * calls.front().mean_s)) break;
       const std::string& caller = call.caller;
       phrases.push_back(fmt::format("{} ({:.1f}% of the run, most on rank {}{})", call.call, call.time_pct,
-                                    call.longest_rank,
+                                    as_real(call.longest_rank),
                                     phrases.empty() && !caller.empty() ? " and from " + caller : ""));
     }
     return phrases.empty() ? "" : fmt::format(" Ranks wait longest in {}.", fmt::join(phrases, ", then "));

@@ -45,6 +45,9 @@ class MpiTabulator {
   }
 
  private:
+  std::optional<std::int64_t> known_calls(std::uint64_t calls) const {
+    return summary_.has_counts ? std::optional(static_cast<std::int64_t>(calls)) : std::nullopt;
+  }
   std::optional<std::int64_t> known_bytes(std::uint64_t bytes) const {
     return summary_.has_bytes ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
   }
@@ -74,12 +77,12 @@ class MpiTabulator {
       rows.push_back(
           {.run = run_,
            .call = name,
-           .calls = all.calls,
+           .calls = known_calls(all.calls),
            .mean_s = mean_s,
            .time_pct = 100 * mean_s / summary_.elapsed_s,
            .ideal_wait_s = is_replayed ? call.ideal_wait_s / threads() : absent,
            .longest_s = known * call.time_s.most,
-           .longest_rank = call.time_s.worst_rank,
+           .longest_rank = call.time_s.known_worst_rank(),
            .caller = place,
            .caller_pct = place.empty() ? absent : known * 100 * total_of(all.time_s) / total_of(call.time_s),
            .sent_bytes = known_bytes(all.sent_bytes)});
@@ -97,13 +100,13 @@ class MpiTabulator {
                       .call = name.call,
                       .function = name.function,
                       .source = name.source,
-                      .calls = site.calls,
+                      .calls = known_calls(site.calls),
                       .time_s = known * total_of(site.time_s),
                       .sent_bytes = known_bytes(site.sent_bytes),
                       .wait_s = wait_s,
                       .mean_s = known * total_of(site.time_s) / threads(),
                       .longest_s = known * site.time_s.most,
-                      .longest_rank = site.time_s.worst_rank});
+                      .longest_rank = site.time_s.known_worst_rank()});
     }
     add_longest_first(tables_, std::move(rows), &MpiSiteRow::time_s);
   }

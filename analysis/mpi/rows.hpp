@@ -17,9 +17,9 @@ struct TraceThreadRow {
 
 struct MpiCallRow {
   std::string run, call;
-  std::uint64_t calls = 0;
+  std::optional<std::int64_t> calls;
   double mean_s = absent, time_pct = absent, ideal_wait_s = absent, longest_s = absent;
-  std::int64_t longest_rank = 0;
+  std::optional<std::int64_t> longest_rank;
   std::string caller;
   double caller_pct = absent;
   std::optional<std::int64_t> sent_bytes;
@@ -28,11 +28,11 @@ struct MpiCallRow {
 
 struct MpiSiteRow {
   std::string run, call, function, source;
-  std::uint64_t calls = 0;
+  std::optional<std::int64_t> calls;
   double time_s = absent;
   std::optional<std::int64_t> sent_bytes;
   double wait_s = absent, mean_s = absent, longest_s = absent;
-  std::int64_t longest_rank = 0;
+  std::optional<std::int64_t> longest_rank;
   static const Schema schema;
 
   /// "MPI_Allreduce at cg.c:88", or "MPI_Allreduce in solve", or as much of that as is known.

@@ -50,7 +50,9 @@ inline constexpr MetricDefinition definitions[] = {
     {"profiled_s", time_group, "Profiled time", "s", "Sampled CPU time of the busiest thread.",
      Basis::measured, true},
     {"cpu_s", time_group, "CPU time, all threads", "s",
-     "Sampled CPU time of all threads and ranks, busy waiting included.", Basis::measured, true},
+     "Sampled CPU time of all threads and ranks, busy waiting included. Of an instrumented program, their "
+     "wall time in its regions.",
+     Basis::measured, true},
     {"effective_s", time_group, "… effective", "s", "CPU time less spin and overhead."},
     {"spin_s", time_group, "… spinning", "s",
      "CPU time in busy waiting: at barriers, for locks, or for messages.", Basis::measured, true},
@@ -83,6 +85,11 @@ inline constexpr MetricDefinition definitions[] = {
      "In user mode, from the start of each rank to its exit; busy waiting and pauses included."},
     {"instructions", "Hardware counters", "Instructions, all threads", "", "Retired in those cycles."},
     {"overall_ipc", "Hardware counters", "Instructions per cycle", "", "Instructions / cycles."},
+
+    {"visits", "Counts of a profile", "Visits", "", "How often any thread entered an instrumented region."},
+    {"sent_bytes", "Counts of a profile", "Bytes sent", "",
+     "In MPI calls of all kinds, as the source tool counts them."},
+    {"received_bytes", "Counts of a profile", "Bytes received", "", "In the same calls."},
 
     {"peak_rss_mb", "Files and memory", "Peak memory, largest rank", "MB",
      "The most resident memory that a rank and its child processes held at one time."},

@@ -142,7 +142,7 @@ Section mpi_calls_section(const Tables& tables) {
     line.push_back(number(last ? as_real(last->calls) : absent, 0));
     for (const auto column : {&MpiCallRow::mean_s, &MpiCallRow::ideal_wait_s, &MpiCallRow::longest_s})
       line.push_back(number(last ? (*last).*column : absent, 4));
-    if (last) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
+    if (last && last->longest_rank) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
     line.push_back(code_name(last ? last->caller : ""));
   }
   section.blocks = {grid};
