@@ -50,6 +50,18 @@ struct FunctionPlace {
   std::string qualifier;  ///< tells it from others of its name; empty if the profile has none
 };
 
+/// Something else than the profile's time that its source measured by call path, such as visits.
+struct CounterProfile {
+  std::string name;
+  std::string unit;
+  double total = 0;
+};
+
+struct CounterAmounts {
+  double self = 0;
+  double total = 0;
+};
+
 struct FunctionProfile {
   FunctionPlace place;
   std::uint64_t samples = 0;
@@ -62,6 +74,7 @@ struct FunctionProfile {
   // Where it is the innermost function of user code, or else the leaf.
   double kernel = absent;
   double blocked = absent;
+  std::vector<CounterAmounts> counters;  ///< as in Profile::counters
 };
 
 /// An instruction of a hot function, or any sampled one.
@@ -145,6 +158,9 @@ struct RegionProfile {
   RegionSums sums;     ///< over `ranks`; empty unless the probe timed it
   int ranks = 1;
   bool is_imported = false;  ///< another tool timed it
+  // Of a tool that kept only the sums over all instances.
+  double instances = absent;
+  double imbalance = absent;  ///< the busiest thread's work less the mean thread's
 };
 
 /// A barrier inside a region; means over ranks.
@@ -224,6 +240,7 @@ struct Profile {
   CpuUsage usage;
   Timeline timeline;
   std::vector<EventTotal> events;
+  std::vector<CounterProfile> counters;
   std::map<std::string, ReportedFigure, std::less<>> reported;  ///< by metric
   std::optional<ReportedScaling> reported_scaling;
 
