@@ -42,7 +42,7 @@ inline constexpr auto diagnostic_codes = std::to_array<std::string_view>({
     "no_running_state", "overlapping_states", "partial_factors", "running_in_mpi", "swapped_operands",
     // MPI calls and their waits.
     "corrected_clocks", "damaged_mpi_events", "measurement_off", "thinned_mpi_events", "unknown_mpi",
-    "unmatched_messages", "unseen_mpi",
+    "unmatched_messages", "unseen_mpi", "damaged_location", "open_regions", "other_locations", "unread_events",
     // Energy, GPUs and scaling models.
     "conflicting_rows", "cut_row", "energy_from_periods", "estimated_start", "gpu_empty", "gpu_not_exported",
     "gpu_other_launch", "gpu_own_clock", "gpu_unreadable", "mean_over_nodes", "one_row_for_a_step",

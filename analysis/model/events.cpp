@@ -38,6 +38,19 @@ RegionRole role_of_mpi_call(std::string_view name) {
   return found == roles.end() ? local : found->second;
 }
 
+void EventNotes::merge(const EventNotes& other) {
+  diagnostics.merge(other.diagnostics);
+  records += other.records;
+  for (const auto gap : {&EventNotes::waits_gap, &EventNotes::messages_gap, &EventNotes::times_gap})
+    this->*gap = std::max(this->*gap, other.*gap);
+}
+
+CallIndex LocationEvents::call_at(TraceTime time) const {
+  const auto later = std::ranges::upper_bound(calls, time, {}, &MpiCall::enter);
+  return later != calls.begin() && time <= later[-1].leave ? static_cast<CallIndex>(later - calls.begin() - 1)
+                                                           : no_call;
+}
+
 void LocationEvents::total_calls() {
   // Most programs make their calls in a short cycle, so the map is seldom asked.
   std::array<CallTotals::value_type*, 64> recent{};

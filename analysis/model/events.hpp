@@ -3,9 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/base/diagnostics.hpp"
 #include "analysis/model/mpi_summary.hpp"
 #include "analysis/model/trace_records.hpp"
 
@@ -82,7 +84,7 @@ struct MpiCall {
 /// One end of a message. The nth send to a rank with one communicator and tag is that rank's nth receive of
 /// them.
 struct MessageEnd {
-  /// Rises from one such message to the next, over all threads of the rank. With Events::has_numbers() it is
+  /// Rises from one such message to the next, over all threads of the rank. With `has_numbers` it is
   /// that n, so that events may be left out.
   std::int64_t order = 0;
   std::int64_t bytes = 0;
@@ -98,7 +100,7 @@ struct Collective {
   TraceTime begin = 0;
   TraceTime end = 0;
   CommunicatorId communicator = 0;
-  std::uint32_t number = 0;             ///< among those of the communicator; only with Events::has_numbers()
+  std::uint32_t number = 0;             ///< among those of the communicator; only with `has_numbers`
   std::uint32_t members = 0;            ///< 0 if the source does not say
   CallIndex posting_call = no_call;     ///< these two are the same unless it is non-blocking
   CallIndex completing_call = no_call;  ///< `end` is in this one
@@ -154,7 +156,8 @@ struct LocationEvents {
   std::vector<Collective> collectives;  ///< of each communicator, in the order in which they were posted
   std::vector<Interval> useful;         ///< in which it computes; without overlap
   std::vector<CounterReading> instructions, cycles;
-  TraceTime end = 0;  ///< after which it is idle
+  TraceTime begin = 0;  ///< before which it is idle
+  TraceTime end = 0;    ///< after which it is idle
   EventFaults faults;
   std::map<RegionId, TraceTime> doubtful_by_call;  ///< the parts of `faults.doubtful_mpi`
   /// Of all calls, whether `calls` has them or not.
@@ -166,6 +169,8 @@ struct LocationEvents {
   std::vector<Mixture> mixtures;
   std::vector<std::uint32_t> mixture_before_call;
 
+  /// The call that holds `time`: the later one, if one returns as the next begins.
+  CallIndex call_at(TraceTime time) const;
   /// Adds `calls` to the counts and times of `totals`.
   void total_calls();
 };
@@ -173,23 +178,47 @@ struct LocationEvents {
 /// So many of a thread's first calls from each site are never left out.
 inline constexpr std::uint32_t calls_always_kept = 32;
 
+/// What a source's events are like; the same on every rank.
+struct EventTraits {
+  bool has_functions = false;  ///< some location enters a region that is no MPI call
+  /// Both ends give a message the same `order`, and all members a collective the same `number`. If not, one
+  /// rank must own all locations of a task.
+  bool has_numbers = false;
+  bool may_lack_start = false;  ///< it may have been cut out of a longer run
+  bool has_span = true;         ///< if not, it lasts from the earliest `begin` to the latest `end`
+  /// If not, only the six classic wait states have causes and move the critical path, and no test waits.
+  bool follows_all_waits = true;
+};
+
+/// What reading has shown about a source.
+struct EventNotes {
+  Diagnostics diagnostics;
+  std::uint64_t records = 0;
+  std::string waits_gap, messages_gap;  ///< as in MpiSummary
+  std::string times_gap;                ///< why useful time and the time in MPI are not known
+
+  void merge(const EventNotes& other);
+  void serialize(auto& archive) { archive(diagnostics, records, waits_gap, messages_gap, times_gap); }
+};
+
 /// The events of the locations that one rank owns. They are made one location at a time, and not kept.
 class Events {
  public:
   virtual ~Events() = default;
 
-  /// The end of the trace, or if that is cut off, a time up to which this location shows it to be complete.
-  virtual TraceTime complete_until(ObjectIndex location) const = 0;
-  /// Whether any location, on any rank, enters a region that is no MPI call.
-  virtual bool has_functions() const = 0;
-  /// Whether both ends give a message the same `order`, and all members a collective the same `number`.
-  virtual bool has_numbers() const { return false; }
+  virtual EventTraits traits() const = 0;
+  /// In rising order. None if they are those that ObjectOwners gives.
+  virtual std::optional<std::vector<ObjectIndex>> own_locations() const { return std::nullopt; }
+  /// The end of the trace, or for one that stops short, the last time at which the location is known.
+  virtual TraceTime complete_until(ObjectIndex /*location*/) const { return INT64_MAX; }
   /// Up to the time `end`.
   virtual LocationEvents read(ObjectIndex location, TraceTime end) = 0;
   /// At least those that were read so far. Other ranks may number them, and the sites, differently.
   virtual const std::vector<EventRegion>& regions() const = 0;
   /// As much of its function and source line as is known.
   virtual MpiSite call_site(CallSiteId site) const = 0;
+  /// Of the locations that were read so far.
+  virtual EventNotes notes() const { return {}; }
 };
 
 }  // namespace headroom

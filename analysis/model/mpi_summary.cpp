@@ -4,6 +4,10 @@
 
 namespace headroom {
 
+std::string MpiSite::label() const {
+  return call + (!source.empty() ? " at " + source : !function.empty() ? " in " + function : "");
+}
+
 void add_seconds(Spread& spread, int rank, double seconds) {
   constexpr int fraction_bits = 38;
   const double rounded = std::ldexp(std::round(std::ldexp(seconds, fraction_bits)), -fraction_bits);
@@ -21,7 +25,7 @@ void MpiSummary::merge(MpiSummary&& other) {
   for (const auto& [name, more] : other.calls) {
     Call& call = calls[name];
     call.time_s.merge(more.time_s);
-    call.ideal_wait_s += more.ideal_wait_s;
+    call.ideal_wait_s.merge(more.ideal_wait_s);
     call.is_in_doubt |= more.is_in_doubt;
   }
   calling_threads += other.calling_threads;

@@ -33,6 +33,8 @@ struct MpiSite {
   std::string function;  ///< that calls it; this and the next are empty if unknown
   std::string source;    ///< "file:line"
 
+  /// "MPI_Allreduce at cg.c:88", or "MPI_Allreduce in solve", or as much of that as is known.
+  std::string label() const;
   auto operator<=>(const MpiSite&) const = default;
   void serialize(auto& archive) { archive(call, function, source); }
 };
@@ -83,7 +85,7 @@ struct MpiSummary {
   };
   struct Call {
     Spread time_s;
-    double ideal_wait_s = 0;  ///< its time on an ideal network, summed
+    Spread ideal_wait_s;  ///< its time on an ideal network
     bool is_in_doubt = false;
 
     void serialize(auto& archive) { archive(time_s, ideal_wait_s, is_in_doubt); }
@@ -97,7 +99,7 @@ struct MpiSummary {
   struct Delay {
     Spread short_s, long_s;  ///< only their sums count
     Spread cost_s;           ///< both, over the ranks that run it
-    /// How much longer it takes there than on the ranks that wait for it. Empty if that is not known.
+    /// How long it keeps the rank waiting that waits longest for each of them. Empty if that is not known.
     Spread excess_s;
     std::map<MpiSite, Spread> waiting_s;  ///< `short_s`, by where the others wait
 

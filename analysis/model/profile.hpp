@@ -94,6 +94,7 @@ struct TimelineRow {
   int threads = 1;
   Reals alive;  ///< 0 to 1, as are the others, which are parts of it
   std::array<Reals, 3> by_activity;
+  Texts calls;  ///< the MPI function that takes longest in each bin; empty if that is not known
 };
 
 struct Timeline {

@@ -97,6 +97,11 @@ struct ThreadSummary {
   CategoryTimes category_periods{};
   UseTimes use_periods{};
   ActivitySeries activity;  ///< stays on the rank that read it, for the roles and the timeline
+  std::map<std::string, TimeSeries> mpi_calls;  ///< by function; it stays there too
+  // Between MPI's start and end, or else in all: its sampled time in the parallel runtimes, and outside them.
+  std::uint64_t in_mpi_ns = 0;
+  std::uint64_t in_runtime_ns = 0;
+  std::uint64_t useful_ns = 0;
   /// Time outside the parallel runtimes, by the function that holds the OpenMP region's body.
   std::map<CodeAddress, Estimate> regions;
   std::map<CodeAddress, std::uint64_t>
@@ -122,7 +127,7 @@ struct ThreadSummary {
 
   void serialize(auto& archive) {
     archive(self, category_periods, use_periods, regions, seen, left_out_ns, has_lifetime, has_started_others,
-            scheduling, kernel_ns, is_working, share_as_driver, lane);
+            scheduling, kernel_ns, in_mpi_ns, in_runtime_ns, useful_ns, is_working, share_as_driver, lane);
   }
 };
 

@@ -26,6 +26,9 @@ std::string_view unit_symbol(TimeUnit unit) {
 TimeScale::TimeScale(TimeUnit from, TimeUnit to)
     : factor_(nanoseconds_in(std::max(from, to)) / nanoseconds_in(std::min(from, to))), divides_(from < to) {}
 
+TimeScale::TimeScale(double ticks_per_s, TimeUnit to)
+    : factor_(ticks_per_s * (nanoseconds_in(to) / 1e9)), divides_(true) {}
+
 const std::string* TraceLabels::value_label(EventType type, std::int64_t value) const {
   const auto known = types.find(type);
   if (known == types.end()) return nullptr;

@@ -21,6 +21,8 @@ std::string_view unit_symbol(TimeUnit unit);
 class TimeScale {
  public:
   TimeScale(TimeUnit from, TimeUnit to);
+  /// From the ticks of a clock.
+  TimeScale(double ticks_per_s, TimeUnit to);
   double operator()(double time) const { return divides_ ? time / factor_ : time * factor_; }
 
  private:
@@ -71,20 +73,22 @@ struct Communicator {
 struct TraceHeader {
   std::string source;  ///< for messages: the path as the user gave it
   TimeUnit unit = TimeUnit::microseconds;
+  double ticks_per_s = 0;  ///< if not 0, times are in these ticks and not in `unit`
   TraceTime declared_end = 0;
   TraceLayout layout;
   std::vector<Communicator> communicators;
   TraceLabels labels;
 
-  double seconds(TraceTime time) const {
-    return TimeScale(unit, TimeUnit::seconds)(static_cast<double>(time));
+  TimeScale scale_to(TimeUnit to) const {
+    return ticks_per_s > 0 ? TimeScale(ticks_per_s, to) : TimeScale(unit, to);
   }
+  double seconds(TraceTime time) const { return scale_to(TimeUnit::seconds)(static_cast<double>(time)); }
   /// The object's numbers from the top down, from 1: "1.2.1". Empty for the workload and the system.
   std::string object_path(TraceLevel level, ObjectIndex object) const;
   /// Its name in the .row, or else as in "THREAD 1.2.1".
   std::string object_label(TraceLevel level, ObjectIndex object) const;
 
-  void serialize(auto& archive) { archive(source, unit, declared_end, layout, communicators, labels); }
+  void serialize(auto& archive) { archive(source, unit, ticks_per_s, declared_end, layout, communicators, labels); }
 };
 
 /// A trace as one rank holds it: the selected records of its own threads (see ObjectOwners). All else

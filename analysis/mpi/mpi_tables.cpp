@@ -80,7 +80,7 @@ class MpiTabulator {
            .calls = known_calls(all.calls),
            .mean_s = mean_s,
            .time_pct = 100 * mean_s / summary_.elapsed_s,
-           .ideal_wait_s = is_replayed ? call.ideal_wait_s / threads() : absent,
+           .ideal_wait_s = is_replayed ? total_of(call.ideal_wait_s) / threads() : absent,
            .longest_s = known * call.time_s.most,
            .longest_rank = call.time_s.known_worst_rank(),
            .caller = place,
@@ -182,12 +182,11 @@ class MpiTabulator {
                    .ranks = static_cast<std::int64_t>(delay.cost_s.ranks),
                    .worst_rank = delay.cost_s.worst_rank,
                    .worst_rank_pct = 100 * delay.cost_s.most / total_of(delay.cost_s),
-                   .excess_s = delay.excess_s.ranks > 0 ? total_of(delay.excess_s) : absent});
+                   .excess_s = delay.excess_s.ranks > 0 ? delay.excess_s.most : absent});
       const auto longest = std::ranges::max_element(delay.waiting_s, {},
                                                     [](const auto& entry) { return entry.second.sum; });
       if (longest == delay.waiting_s.end()) continue;
-      const MpiSite& site = longest->first;
-      row.waiting_site = MpiSiteRow{.call = site.call, .function = site.function, .source = site.source}.label();
+      row.waiting_site = longest->first.label();
     }
     add_longest_first(tables_, std::move(rows), &DelayRow::cost_s);
   }

@@ -36,10 +36,6 @@ const Schema MpiSiteRow::schema = schema_of<MpiSiteRow>(
     column<&MpiSiteRow::longest_s>("s", "of the thread that is in it longest"),
     column<&MpiSiteRow::longest_rank>("that thread's rank"));
 
-std::string MpiSiteRow::label() const {
-  return call + (!source.empty() ? " at " + source : !function.empty() ? " in " + function : "");
-}
-
 const Schema MpiRankRow::schema = schema_of<MpiRankRow>(
     "mpi_ranks", "How long each rank waits, and how long it makes others wait", run_column<MpiRankRow>,
     column<&MpiRankRow::rank>("in MPI_COMM_WORLD"), column<&MpiRankRow::mpi_s>("s", "in MPI calls"),
@@ -76,7 +72,7 @@ const Schema DelayRow::schema = schema_of<DelayRow>(
     column<&DelayRow::ranks>("on how many ranks it has a cost"),
     column<&DelayRow::worst_rank>("the rank on which it costs most"),
     column<&DelayRow::worst_rank_pct>("%", "that rank's share of cost_s"),
-    column<&DelayRow::excess_s>("s", "how much longer it takes on the late ranks than on those that wait"),
+    column<&DelayRow::excess_s>("s", "how much longer it takes on worst_rank than on a rank that waits for it"),
     column<&DelayRow::waiting_site>("the call in which the others wait longest for it"));
 
 const Schema CriticalPathRow::schema = schema_of<CriticalPathRow>(

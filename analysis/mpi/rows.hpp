@@ -34,9 +34,6 @@ struct MpiSiteRow {
   double wait_s = absent, mean_s = absent, longest_s = absent;
   std::optional<std::int64_t> longest_rank;
   static const Schema schema;
-
-  /// "MPI_Allreduce at cg.c:88", or "MPI_Allreduce in solve", or as much of that as is known.
-  std::string label() const;
 };
 
 struct MpiRankRow {

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <unordered_map>
 
 namespace headroom::paraver {
 namespace {
@@ -20,6 +22,7 @@ constexpr EventType collective_event = 50'000'002;
 constexpr EventType one_sided_event = 50'000'004;
 constexpr EventType file_access_event = 50'000'005;
 // These come at the time when it begins.
+constexpr EventType sent_bytes_event = 50'100'001;
 constexpr EventType is_root_event = 50'100'003;
 constexpr EventType communicator_event = 50'100'004;
 constexpr EventType caller_event = 70'000'001;
@@ -52,15 +55,7 @@ std::string usual_call_name(std::int64_t value) {
 
 RegionRole role_of_call(EventType type, std::string_view name) {
   using enum RegionRole;
-  static const std::map<std::string_view, RegionRole> roles{
-      {"MPI_Send", blocking_send},     {"MPI_Sendrecv", blocking_send},
-      {"MPI_Ssend", synchronous_send}, {"MPI_Sendrecv_replace", blocking_send},
-      {"MPI_Barrier", barrier},        {"MPI_Allreduce", barrier},
-      {"MPI_Alltoall", barrier},       {"MPI_Allgather", barrier},
-      {"MPI_Bcast", from_root},        {"MPI_Scatter", from_root},
-      {"MPI_Scatterv", from_root},     {"MPI_Init", start_or_end},
-      {"MPI_Finalize", start_or_end},  {"MPI_Init_thread", start_or_end}};
-  if (const auto found = roles.find(name); found != roles.end()) return found->second;
+  if (const RegionRole role = role_of_mpi_call(name); role != local) return role;
   if (type == collective_event) return name.starts_with("MPI_I") ? untraceable : collective;
   return type == one_sided_event ? untraceable : type == file_access_event ? file_access : local;
 }
@@ -75,13 +70,50 @@ std::string code_label(const TraceLabels& labels, EventType type, std::int64_t v
              : *label;
 }
 
-/// A call site is the caller's value above the line's.
-void describe_call(const EventRecord& event, MpiCall& call) {
-  const auto value = static_cast<std::uint32_t>(event.value);
-  if (event.type == is_root_event) call.is_root = value != 0;
-  if (event.type == communicator_event) call.communicator = static_cast<std::int32_t>(value);
-  if (event.type == caller_event) call.site = CallSiteId{value} << 32 | (call.site & UINT32_MAX);
-  if (event.type == caller_line_event) call.site = call.site >> 32 << 32 | value;
+/// A call with what the events at its start say about it.
+struct DescribedCall : MpiCall {
+  std::pair<std::int64_t, std::int64_t> caller_and_line;
+  std::uint32_t communicator = UINT32_MAX;  ///< this stands for all ranks of the application
+  bool is_root = false;
+  std::uint64_t sent_bytes = 0;
+
+  void describe(const EventRecord& event) {
+    if (event.type == sent_bytes_event) sent_bytes = static_cast<std::uint64_t>(std::max<std::int64_t>(event.value, 0));
+    if (event.type == is_root_event) is_root = event.value != 0;
+    if (event.type == communicator_event) communicator = static_cast<std::uint32_t>(event.value);
+    if (event.type == caller_event) caller_and_line.first = event.value;
+    if (event.type == caller_line_event) caller_and_line.second = event.value;
+  }
+};
+
+/// Both ends hold their messages in the order of the file, so they count them alike. Each pair of threads
+/// stands in for a communicator, which the records do not name.
+void read_messages(ObjectIndex location, const ThreadRecords& records, LocationEvents& events) {
+  std::unordered_map<std::uint64_t, std::int64_t> sent, received;
+  const auto end_of = [&](const MessageRecord& message, ObjectIndex peer, auto& counts) {
+    return MessageEnd{.order = counts[std::uint64_t{peer} << 32 | static_cast<std::uint32_t>(message.tag)]++,
+                      .bytes = std::max<std::int64_t>(message.bytes, 0),
+                      .communicator = CommunicatorId{message.send.thread} << 32 | message.receive.thread,
+                      .peer = peer,
+                      .tag = static_cast<std::int32_t>(message.tag)};
+  };
+  const std::vector<MpiCall>& calls = events.calls;
+  for (const MessageRecord& message : records.messages()) {
+    if (message.send.thread == location) {
+      MessageEnd& send = events.sends.emplace_back(end_of(message, message.receive.thread, sent));
+      send.posting_call = send.completing_call = events.call_at(message.send.logical);
+      if (send.posting_call != no_call)
+        events.totals[{calls[send.posting_call].region, calls[send.posting_call].site}].sent_bytes +=
+            static_cast<std::uint64_t>(send.bytes);
+    }
+    if (message.receive.thread != location) continue;
+    // It completes in the call in which it arrives, or else in the next.
+    MessageEnd& receive = events.receives.emplace_back(end_of(message, message.send.thread, received));
+    receive.posting_call = events.call_at(message.receive.logical);
+    auto call = std::ranges::lower_bound(calls, message.arrival(), {}, &MpiCall::leave);
+    while (calls.end() - call > 1 && call[1].enter <= message.receive.logical) ++call;
+    if (call != calls.end()) receive.completing_call = static_cast<CallIndex>(call - calls.begin());
+  }
 }
 
 /// Fills `useful` and `end`, and returns the intervals in which the thread neither runs nor idles. As in
@@ -145,23 +177,26 @@ std::optional<Interval> interval_at(const std::vector<Interval>& intervals, Trac
 /// which the thread neither runs nor idles.
 class CallMender {
  public:
-  CallMender(LocationEvents& events, std::vector<Interval> stopped, TraceTime end)
-      : events_(events), stopped_(std::move(stopped)), end_(end), next_useful_(events.useful.begin()) {}
+  using Keep = std::function<void(const DescribedCall&)>;
 
-  void add(const MpiCall& call) {
+  /// `keep` must add the call to `events`.
+  CallMender(LocationEvents& events, std::vector<Interval> stopped, TraceTime end, Keep keep)
+      : events_(events), stopped_(std::move(stopped)), end_(end), keep_(std::move(keep)), next_useful_(events.useful.begin()) {}
+
+  void add(const DescribedCall& call) {
     const auto last = events_.useful.end();
     while (next_useful_ != last && next_useful_->end <= call.enter) ++next_useful_;
     TraceTime overlap = 0;
     for (auto useful = next_useful_; useful != last && useful->begin < call.leave; ++useful)
       overlap += std::min(useful->end, call.leave) - std::max(useful->begin, call.enter);
-    events_.calls.push_back(call);
+    keep_(call);
     if (overlap == 0) return;
     events_.faults.add(EventFaults::useful_in_call, std::max(next_useful_->begin, call.enter));
     doubt(call, overlap);
   }
 
   /// Drops a leave event that ends nothing, and that of a call which began before the trace did.
-  void add_without_enter(MpiCall call) {
+  void add_without_enter(DescribedCall call) {
     const bool has_run = !events_.useful.empty() && events_.useful.front().begin < call.leave;
     if (events_.calls.empty() && !has_run) return;
     const TraceTime earliest = events_.calls.empty() ? 0 : events_.calls.back().leave;
@@ -177,7 +212,7 @@ class CallMender {
   }
 
   /// `call.leave` is the latest that it can be.
-  void add_without_leave(MpiCall call) {
+  void add_without_leave(DescribedCall call) {
     if (const auto stop = interval_at(stopped_, call.enter)) {
       call.leave = std::min(stop->end, call.leave);
     } else {
@@ -200,6 +235,7 @@ class CallMender {
   LocationEvents& events_;
   std::vector<Interval> stopped_;
   TraceTime end_;
+  Keep keep_;
   std::vector<Interval>::iterator next_useful_;
 };
 
@@ -218,7 +254,11 @@ class ExtraeEvents : public Events {
     return std::max(states.empty() ? 0 : states.back().begin, events.empty() ? 0 : events.back().time);
   }
 
-  bool has_functions() const override { return std::ranges::any_of(trace_.event_types, is_function_event); }
+  EventTraits traits() const override {
+    return {.has_functions = std::ranges::any_of(trace_.event_types, is_function_event),
+            .has_numbers = true,
+            .may_lack_start = true};
+  }
 
   LocationEvents read(ObjectIndex location, TraceTime end) override {
     LocationEvents events;
@@ -226,34 +266,50 @@ class ExtraeEvents : public Events {
     const std::vector<StateRecord> states = records.states();
     std::vector<Interval> stopped = read_states(states, end, events);
     check_states(states, end, events);
-    read_events(records, CallMender(events, std::move(stopped), end), end, events);
+    const CommunicatorId application =
+        trace_.layout.containing(TraceLevel::thread, location, TraceLevel::application);
+    std::map<std::uint32_t, std::uint32_t> collective_counts;
+    const auto keep = [&](const DescribedCall& call) {
+      const auto index = static_cast<CallIndex>(events.calls.size());
+      const CallSiteId site = events.calls.emplace_back(call).site = site_of(call.caller_and_line);
+      const EventRegion& region = regions_[call.region];
+      if (!region.is_collective() || region.role == RegionRole::start_or_end) return;
+      events.totals[{call.region, site}].sent_bytes += call.sent_bytes;
+      events.collectives.push_back({.begin = call.enter,
+                                    .end = call.leave,
+                                    .communicator = application << 32 | call.communicator,
+                                    .number = collective_counts[call.communicator]++,
+                                    .posting_call = index,
+                                    .completing_call = index,
+                                    .role = region.role,
+                                    .is_root = call.is_root});
+    };
+    read_events(records, CallMender(events, std::move(stopped), end, keep), end, events);
     if (!events.calls.empty()) events.end = std::max(events.end, events.calls.back().leave);
-    // Both ends hold their messages in the order of the file, so they match again.
-    for (const MessageRecord& message : records.messages()) {
-      const auto tag = static_cast<std::int32_t>(message.tag);
-      const auto& [send, receive] = std::tie(message.send, message.receive);
-      if (send.thread == location)
-        events.sends.push_back({send.logical, 0, message.bytes, receive.thread, unnamed_communicator, tag});
-      if (receive.thread == location)
-        events.receives.push_back(
-            {receive.logical, message.arrival(), message.bytes, send.thread, unnamed_communicator, tag});
-    }
+    read_messages(location, records, events);
+    events.total_calls();
     return events;
   }
 
   const std::vector<EventRegion>& regions() const override { return regions_; }
 
   /// Extrae writes a line as "12 (file, module)".
-  std::string call_site_name(CallSiteId site) const override {
-    const std::string function =
-        code_label(trace_.labels, caller_event, static_cast<std::int32_t>(site >> 32));
-    std::string line = code_label(trace_.labels, caller_line_event, static_cast<std::int32_t>(site));
+  MpiSite call_site(CallSiteId site) const override {
+    std::string line = code_label(trace_.labels, caller_line_event, sites_[site].second);
     if (const std::size_t open = line.find(" ("); open != std::string::npos)
       line = line.substr(open + 2, line.find_first_of(",)", open) - open - 2) + ":" + line.substr(0, open);
-    return function.empty() || line.empty() ? function + line : function + ", " + line;
+    return {.function = code_label(trace_.labels, caller_event, sites_[site].first), .source = line};
   }
 
  private:
+  using CallerAndLine = std::pair<std::int64_t, std::int64_t>;
+
+  CallSiteId site_of(const CallerAndLine& place) {
+    const auto [entry, is_new] = site_of_place_.try_emplace(place, sites_.size());
+    if (is_new) sites_.push_back(place);
+    return entry->second;
+  }
+
   /// The value 0 stands for an MPI call whose name the trace lacks.
   RegionId region_of(EventType type, std::int64_t value) {
     const auto [entry, is_new] = region_of_event_.try_emplace({type, value}, regions_.size());
@@ -274,13 +330,13 @@ class ExtraeEvents : public Events {
 
   void read_events(const ThreadRecords& records, CallMender calls, TraceTime end, LocationEvents& events) {
     std::map<EventType, std::vector<RegionId>> stacks;
-    std::optional<MpiCall> open;
-    MpiCall next;  // what is said of a call before the event that begins it
+    std::optional<DescribedCall> open;
+    DescribedCall next;  // what is said of a call before the event that begins it
     TraceTime last_leave = 0;
     records.for_each_event(selection_, [&](const EventRecord& event) {
       const auto [time, value, type, cpu] = event;
       if (time > end) return;
-      if (next.enter != time) next = {.enter = time};
+      if (next.enter != time) next = {{.enter = time}};
       if (type == instructions_event || type == cycles_event) {
         (type == cycles_event ? events.cycles : events.instructions).push_back({time, value});
       } else if (is_mpi_event(type)) {
@@ -289,16 +345,16 @@ class ExtraeEvents : public Events {
           value == 0 ? calls.add(*open) : calls.add_without_leave(*open);
         } else if (value == 0 && time > last_leave) {
           calls.add_without_enter(
-              {.enter = time, .leave = time, .region = region_of(point_to_point_event, 0)});
+              {{.enter = time, .leave = time, .region = region_of(point_to_point_event, 0)}});
         }
         last_leave = time;
         open.reset();
         if (value == 0) return;
-        open = std::exchange(next, {.enter = time});
+        open = std::exchange(next, {{.enter = time}});
         open->leave = end;
         open->region = region_of(type, value);
       } else if (!is_function_event(type)) {
-        describe_call(event, open && open->enter == time ? *open : next);
+        (open && open->enter == time ? *open : next).describe(event);
       } else if (std::vector<RegionId>& stack = stacks[type]; value != 0) {
         events.regions.push_back({time, stack.emplace_back(region_of(type, value)), true});
       } else if (!stack.empty()) {
@@ -313,6 +369,8 @@ class ExtraeEvents : public Events {
   RecordSelection selection_ = extrae_records();
   std::map<std::pair<EventType, std::int64_t>, RegionId> region_of_event_;
   std::vector<EventRegion> regions_;
+  std::map<CallerAndLine, CallSiteId> site_of_place_{{{}, 0}};
+  std::vector<CallerAndLine> sites_{{}};
 };
 
 }  // namespace
@@ -321,7 +379,7 @@ RecordSelection extrae_records() {
   RecordSelection selection{true,
                             true,
                             {{point_to_point_event, file_access_event},
-                             {is_root_event, communicator_event},
+                             {sent_bytes_event, communicator_event},
                              {parallel_function_event, thread_function_event}}};
   for (const EventType type : {application_event, instructions_event, cycles_event, caller_event,
                                caller_line_event, task_function_event})
