@@ -4,8 +4,8 @@
 file(GLOB recorder_sources CONFIGURE_DEPENDS jobs/record/*.cpp jobs/system/*.cpp io/recording/*.cpp)
 foreach(name IN ITEMS analysis/base/text analysis/base/version analysis/runs/secrets io/file/input_file
                       io/file/paths io/file/pending_file io/file/privacy io/file/stop_signals
-                      io/probe/probe_file io/probe/sample_writer io/text/number_ranges io/text/terminal
-                      pipeline/cli/command)
+                      io/probe/mpi_log io/probe/probe_file io/probe/sample_writer io/text/number_ranges
+                      io/text/terminal pipeline/cli/command)
   list(APPEND recorder_sources ${PROJECT_SOURCE_DIR}/${name}.cpp)
 endforeach()
 set_property(SOURCE analysis/base/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")

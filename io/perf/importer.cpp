@@ -88,7 +88,7 @@ std::vector<fs::path> perf_files_in(const fs::path& folder) {
   for (const fs::path& entry : entries) {
     const std::string pattern = family_of(entry);
     const bool is_ours = pattern == "/.data";
-    if (pattern != "/.json" && pattern != "/.probe" && !patterns.contains(pattern) &&
+    if (pattern != "/.json" && pattern != "/.probe" && pattern != "/.mpi" && !patterns.contains(pattern) &&
         (is_ours || is_perf_data(entry)))
       patterns.insert(pattern);
   }

@@ -34,13 +34,28 @@ std::optional<recording::SideFile> side_file_of(const InputPart& part, const fs:
   }
 }
 
+/// Puts the ranks that MPI has told in place of guessed ones, if each has one of its own.
+bool take_world_ranks(std::map<std::uint32_t, int>& rank_of_pid, const std::map<std::uint32_t, int>& world_ranks) {
+  std::map<int, int> told_of_guessed;
+  std::set<int> told;
+  for (const auto& [pid, rank] : world_ranks) {
+    if (!rank_of_pid.contains(pid) || !told.insert(rank).second) return false;
+    told_of_guessed[rank_of_pid.at(pid)] = rank;
+  }
+  const auto is_told = [&](const auto& entry) { return told_of_guessed.contains(entry.second); };
+  if (!std::ranges::all_of(rank_of_pid, is_told)) return false;
+  for (auto& [pid, rank] : rank_of_pid) rank = told_of_guessed.at(rank);
+  return true;
+}
+
 /// Drops the threads of processes that belong to no rank, and returns the ranks of the others.
-std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples) {
+std::map<std::uint32_t, int> keep_ranks(const InputPart& part, const std::map<std::uint32_t, int>& world_ranks, Samples& samples) {
   auto rank_of_pid = ranks_of_processes(samples, std::nullopt);
   const bool holds_launch =
       std::ranges::any_of(rank_of_pid, [](const auto& entry) { return entry.second > 0; });
   const bool is_whole_run = holds_launch && part.is_only_part && part.rank == 0;
   if (part.rank != unknown_rank && !is_whole_run) rank_of_pid = ranks_of_processes(samples, part.rank);
+  const bool are_told = is_whole_run && take_world_ranks(rank_of_pid, world_ranks);
   std::uint64_t dropped = 0;
   std::erase_if(samples.threads, [&](const SampledThread& thread) {
     if (rank_of_pid.contains(thread.pid)) return false;
@@ -51,8 +66,8 @@ std::map<std::uint32_t, int> keep_ranks(const InputPart& part, Samples& samples)
                           [&](const auto& entry) { return entry.second > std::max(part.rank, 0); })) {
     samples.diagnostics.add(
         Severity::note, "guessed_ranks",
-        fmt::format("one recording holds all ranks, so they are numbered by their process ids; "
-                    "the launcher's {} samples are left out",
+        fmt::format("one recording holds all ranks{}; the launcher's {} samples are left out",
+ are_told ? "" : ", so they are numbered by their process ids",
                     dropped));
   }
   return rank_of_pid;
@@ -231,6 +246,7 @@ void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_
     return binaries.find(file, folder, recorded_unix_s).binary;
   };
   const probe::ProbedRankReader probed(folder, side_file, diagnostics);
+  const std::map<std::uint32_t, int> world_ranks = probed.world_ranks();
   SampleRequest request{.call_frames_of =
                             [&](const MappedFile& file) {
                               Binary& binary = binary_of(file);
@@ -238,7 +254,7 @@ void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_
                             },
                         .wants_timeline = true,
                         .wants_log = filter.selects_times() || !filter.within.empty() ||
-                                     !probed.pauses().empty() || !pauses_of_run.empty()};
+                                     !probed.pauses().empty() || !pauses_of_run.empty() || !world_ranks.empty()};
   if (into.on_code_sample && RegisterReader::finds_any_in(survey))
     request.visit = RegisterReader(survey, binary_of, into.on_code_sample);
 
@@ -253,15 +269,15 @@ void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_
   name_generated_code(part.path, side_file ? side_file->host : features.host, !side_file, binaries, samples);
   probed.amend(samples);
   samples.diagnostics.merge(diagnostics);
-  const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, samples);
+  const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, world_ranks, samples);
   samples.ranks = {std::max(part.rank, 0)};
   for (SampledThread& thread : samples.threads) {
     samples.ranks.insert(thread.rank = rank_of_pid.at(thread.pid));
     if (!thread.seen.is_empty())
       thread.seen = {thread.seen.begin_ns + offset_ns, thread.seen.end_ns + offset_ns};
   }
+  probed.add_to(run.probed, into.recorded_mpi, rank_of_pid, binaries, samples);
   add_facts(part, features, side_file, samples, run);
-  probed.add_to(run.probed, rank_of_pid, binaries, samples);
 }
 
 }  // namespace headroom::perf

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <set>
+#include <span>
 
 #include "analysis/base/error.hpp"
 #include "io/file/input_file.hpp"
@@ -30,6 +33,7 @@ HEADROOM_JSON_STRUCT(TimeSpan, begin_ns, end_ns)
 HEADROOM_JSON_STRUCT(Durations, count, sum_ns, shortest_ns, longest_ns)
 HEADROOM_JSON_STRUCT(FileUse, read_bytes, write_bytes, reads, writes, calls, time_ns)
 HEADROOM_JSON_STRUCT(ResidentMemory, peak_bytes, step_ns, bytes_by_step)
+HEADROOM_JSON_STRUCT(Traffic, messages, bytes)
 HEADROOM_JSON_WRITER(RegionSums, instances_by_bin, work_ns_by_team_size, ns_by_working_threads, imbalance_ns,
                      lock_ns)
 
@@ -59,10 +63,38 @@ inline void read_json(JsonElement json, Calls& value) {
 
 HEADROOM_JSON_STRUCT(Marked, pid, is_frame, domain, name, durations)
 HEADROOM_JSON_STRUCT(MarkedInterval, pid, tid, is_frame, domain, name, span)
+HEADROOM_JSON_STRUCT(MpiSiteName, call, location)
+HEADROOM_JSON_STRUCT(MpiSiteSums, site, calls, time_ns, sent_bytes)
+HEADROOM_JSON_STRUCT(MpiThreadSums, tid, log, logged_calls, log_bytes, sites)
+HEADROOM_JSON_STRUCT(MpiProcessSums, pid, rank, world_size, span, sites, threads, sent_to, sizes, unplaced,
+                     has_too_many_tags)
+HEADROOM_JSON_STRUCT(MpiSums, processes, has_events, has_unknown_library, has_lost_calls)
 HEADROOM_JSON_STRUCT(ProbeFile, files, locations, threads, regions, barriers, calls, marked, intervals,
                      pauses, probed_processes, unseen_threads, lost_sums)
 
 namespace {
+
+std::string_view fault_of(const MpiProcessSums& process, std::size_t locations) {
+  const auto is_rank = [&](int rank) { return rank >= 0 && rank < process.world_size; };
+  if (!is_rank(process.rank) || !std::ranges::all_of(process.sent_to | std::views::keys, is_rank))
+    return "an MPI rank is out of range";
+  if (process.span.is_empty() || process.span.end_ns >> perf::time_bits != 0 || process.threads.empty())
+    return "an MPI process has no time or no thread";
+  if (!process.sizes.empty() && process.sizes.rbegin()->first >= MessageSizes().size())
+    return "a message size is out of range";
+  for (const MpiSiteName& site : process.sites) {
+    if (site.location >= locations || !site.call.starts_with("MPI_")) return "an MPI call has no location or name";
+  }
+  std::set<std::uint32_t> logs;
+  for (const MpiThreadSums& thread : process.threads) {
+    if (!logs.insert(thread.log).second) return "two threads have the same MPI events";
+    for (const MpiSiteSums& sums : thread.sites) {
+      if (sums.site >= process.sites.size() || sums.time_ns >> perf::time_bits != 0)
+        return "an MPI call has no site, or its time is out of range";
+    }
+  }
+  return {};
+}
 
 /// The first rule that the file breaks; empty if there is none.
 std::string_view fault_of(const ProbeFile& file) {
@@ -96,6 +128,9 @@ std::string_view fault_of(const ProbeFile& file) {
   const ResidentMemory& memory = file.memory;
   if (memory.bytes_by_step.size() > ResidentMemory::most_steps || memory.step_ns >> 56 != 0)
     return "the course of the memory is too long";
+  for (const MpiProcessSums& process : file.mpi ? file.mpi->processes : std::span<const MpiProcessSums>()) {
+    if (const std::string_view fault = fault_of(process, file.locations.size()); !fault.empty()) return fault;
+  }
   return {};
 }
 
@@ -122,6 +157,7 @@ ProbeFile read_probe_file(const std::filesystem::path& path) {
       read_json_key(json, "used_files", file.used_files);
       read_json_key(json, "counts_all_files", file.counts_all_files);
     }
+    if (MpiSums mpi; read_json_key_if_there(json, "mpi", mpi)) file.mpi = std::move(mpi);
     fault = fault_of(file);
     if (fault.empty()) return file;
   } catch (const JsonError& error) {
@@ -136,6 +172,7 @@ void write_probe_file(const std::filesystem::path& path, const ProbeFile& file) 
   json["memory"] = file.memory;
   json["used_files"] = file.used_files;
   json["counts_all_files"] = file.counts_all_files;
+  if (file.mpi) json["mpi"] = *file.mpi;
   write_file(path, json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/model/probed_run.hpp"
 #include "analysis/model/samples.hpp"
+#include "io/probe/mpi_sums.hpp"
 
 // What `record` learns about one rank apart from its samples, as JSON. Times are on the clock of the samples.
 
@@ -94,6 +96,7 @@ struct ProbeFile {
   ResidentMemory memory;
   std::vector<NamedFileUse> used_files;  ///< the heaviest first
   bool counts_all_files = false;
+  std::optional<MpiSums> mpi;  ///< none if no probe looked for MPI calls
 };
 
 /// Throws an InputError for a damaged file, or one of a newer format version.

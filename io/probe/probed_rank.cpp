@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/base/error.hpp"
+#include "io/probe/recorded_mpi_reader.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -91,6 +92,7 @@ ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
                                    Diagnostics& diagnostics) {
   if (!side_file) return;
   rank_ = side_file->rank;
+  mpi_events_path_ = recording::mpi_events_path(folder, rank_);
   launched_ranks_ = side_file->ranks;
   if (!side_file->exit_status) unfinished_rank_ = side_file->rank;
   if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
@@ -123,6 +125,13 @@ ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
   }
 }
 
+std::map<std::uint32_t, int> ProbedRankReader::world_ranks() const {
+  std::map<std::uint32_t, int> rank_of_pid;
+  if (!file_.mpi) return rank_of_pid;
+  for (const MpiProcessSums& process : file_.mpi->processes) rank_of_pid[process.pid] = process.rank;
+  return rank_of_pid;
+}
+
 void ProbedRankReader::amend(Samples& samples) const {
   // perf outlives a recorder that is killed, and leaves a file that looks whole.
   if (unfinished_rank_ && !std::exchange(samples.is_cut_short, true)) {
@@ -145,7 +154,7 @@ void ProbedRankReader::amend(Samples& samples) const {
   }
 }
 
-void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>& rank_of_pid,
+void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, const std::map<std::uint32_t, int>& rank_of_pid,
                               Binaries& binaries, Samples& samples) const {
   add_resources(file_, rank_, launched_ranks_, run);
   if (file_.probed_processes == 0) return;
@@ -162,6 +171,11 @@ void ProbedRankReader::add_to(ProbedRun& run, const std::map<std::uint32_t, int>
     places.push_back({binary->id, place.function->begin, place.address});
   }
 
+  if (file_.mpi) {
+    std::ranges::move(recorded_mpi_of(*file_.mpi, mpi_events_path_, rank_of_pid, places, samples.clock_offset_ns,
+                                      samples.diagnostics),
+                      std::back_inserter(mpi));
+  }
   ProbedRun probed;
   for (const auto& [pid, rank] : rank_of_pid)
     probed.ranks[rank].has_all_sums = file_.unseen_threads == 0 && file_.lost_sums == 0;

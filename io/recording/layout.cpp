@@ -39,6 +39,10 @@ std::filesystem::path probe_file_path(const std::filesystem::path& folder, int r
   return folder / fmt::format("rank{}.probe", rank);
 }
 
+std::filesystem::path mpi_events_path(const std::filesystem::path& folder, int rank) {
+  return folder / fmt::format("rank{}.mpi", rank);
+}
+
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id) {
   return folder / "binaries" / build_id;
 }
@@ -61,7 +65,7 @@ bool is_file_of_recording(const std::filesystem::path& file) {
       name.starts_with("rank") ? static_cast<int>(leading_number(name.substr(4)).value_or(0)) : 0;
   const auto holds = [&](const std::filesystem::path& folder) {
     const std::array own{claim_path(folder), data_path(folder, rank), side_file_path(folder, rank),
-                         probe_file_path(folder, rank), binary_path(folder, name)};
+                         probe_file_path(folder, rank), mpi_events_path(folder, rank), binary_path(folder, name)};
     std::error_code ignored;
     return std::ranges::count(own, file) > 0 &&
            (exists(claim_path(folder), ignored) || exists(data_path(folder, 0), ignored) ||

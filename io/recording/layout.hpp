@@ -15,6 +15,7 @@
 //   rank<R>.data            the samples, in perf's format
 //   rank<R>.json            the side file
 //   rank<R>.probe           what the probe and the kernel's counters tell (io/probe)
+//   rank<R>.mpi             the MPI events that were kept (io/probe)
 //   binaries/<build-id>     one copy of each sampled binary
 //   binaries/path-<hash>    the copy of a binary for which perf's mapping has no build-id
 //   binaries/perf-<host>-<pid>.map   the names of a process's generated code
@@ -46,6 +47,7 @@ std::filesystem::path claim_path(const std::filesystem::path& folder);
 std::filesystem::path data_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path side_file_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path probe_file_path(const std::filesystem::path& folder, int rank);
+std::filesystem::path mpi_events_path(const std::filesystem::path& folder, int rank);
 std::filesystem::path binary_path(const std::filesystem::path& folder, const std::string& build_id);
 /// The copy of a binary that perf mapped from `mapped_path` without a build-id. It is what ran, so it counts
 /// before whatever is at `mapped_path` now.

@@ -34,7 +34,9 @@ class StackWalk {
       outcome = step_out(space);
       if (outcome != Unwound::to_caller) break;
       frame = caller_;
-      if (!space.is_hidden(frame.instruction())) append(frame.instruction() + 1);
+      if (space.is_hidden(frame.instruction())) continue;
+      if (length_ <= stack_pointers_.size()) stack_pointers_[length_ - 1] = frame.stack_pointer();
+      append(frame.instruction() + 1);
     }
     if (outcome != Unwound::at_outermost_frame) chain_[length_++] = 0;
     return {chain_.data(), length_};
@@ -42,6 +44,8 @@ class StackWalk {
 
   /// Of the latest walk.
   std::size_t frames() const { return frames_; }
+  /// Those that the first few callers of the latest walk have after the return.
+  std::span<const std::uint64_t> stack_pointers() const { return stack_pointers_; }
 
  private:
   static constexpr std::size_t most_frames = 50'000;
@@ -102,6 +106,7 @@ class StackWalk {
   Rules rules_;
   std::size_t frames_ = 0;
   std::size_t length_ = 0;
+  std::array<std::uint64_t, 16> stack_pointers_;
   std::array<std::uint64_t, 1000> chain_;
 };
 

@@ -249,6 +249,11 @@ void show_code(std::uint64_t address) {
   if (const Writer writer{}) show_code(writer, address);
 }
 
+void show_code_now(const Writer& writer, std::uint64_t address) {
+  is_any_code_shown = true;
+  if (CodeRegion region; !find_known_code(address, region)) map_reader.read(writer);
+}
+
 void read_code_map() {
   if (const Writer writer{}) map_reader.read(writer);
 }

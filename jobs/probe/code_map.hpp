@@ -29,6 +29,8 @@ bool find_code(const Writer& writer, ProcessMemory& memory, std::uint64_t addres
 /// Sees to it that `record` knows which file is mapped at an address. Cheap enough for each OpenMP region.
 void show_code(const Writer& writer, std::uint64_t address);
 void show_code(std::uint64_t address);
+/// The same for an address that comes up only once, so that it cannot wait for the next reading.
+void show_code_now(const Writer& writer, std::uint64_t address);
 
 /// When a program starts, and when it ends if it has called show_code().
 void read_code_map();

@@ -1,6 +1,7 @@
 #include "jobs/probe/forks.hpp"
 
 #include "jobs/probe/interpose.hpp"
+#include "jobs/probe/mpi_thread.hpp"
 #include "jobs/probe/thread.hpp"
 #include "jobs/probe/timers.hpp"
 #include "jobs/probe/waits.hpp"
@@ -30,6 +31,7 @@ void leave_parents_channel() {
   wait_clock.account = nullptr;
   team_wait.is_open = false;
   forget_timers();
+  leave_parents_mpi();
 }
 
 /// What pthread_atfork calls. A child runs the handlers in this order, and libraries start before the probe.

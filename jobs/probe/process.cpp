@@ -17,6 +17,8 @@
 #include "jobs/probe/files.hpp"
 #include "jobs/probe/interpose.hpp"
 #include "jobs/probe/io_calls.hpp"
+#include "jobs/probe/mpi_lookups.hpp"
+#include "jobs/probe/mpi_thread.hpp"
 #include "jobs/probe/runtimes.hpp"
 #include "jobs/probe/scratch.hpp"
 #include "jobs/probe/signal_stack.hpp"
@@ -140,6 +142,7 @@ void end_thread(void* /*marker*/) {
   stop_sampling_thread();
   send_thread_end();
   leave_all_teams();
+  end_mpi_thread();
   this_thread.channel = nullptr;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   release(*channel);
@@ -195,6 +198,7 @@ void start_process() {
   look_up_signal_stack_function();
   // Doing this later would clear an error that the program has yet to fetch with dlerror.
   look_up_linked_runtime();
+  hide_wrappers_without_function();
   if (::pthread_key_create(&thread_end_key, end_thread) != 0) return;
   control = map_memory();
   if (!control) return;

@@ -14,6 +14,7 @@
 #include "analysis/model/durations.hpp"
 #include "analysis/model/sampled_state.hpp"
 #include "jobs/probe/accounts.hpp"
+#include "jobs/probe/mpi_records.hpp"
 #include "jobs/probe/system_call.hpp"
 
 // The memory that `record` shares with the probe in each of the program's processes: a Control, and after it
@@ -220,6 +221,16 @@ inline constexpr std::uint64_t short_life_ns = 50'000'000;
 /// What the threads' timers run on.
 enum class TimerClock : std::uint8_t { none, user_time, all_time };
 
+/// A thread's MPI calls. None may be lost, so the thread waits while this is full.
+struct MpiQueue {
+  /// Records since the start; they wrap around.
+  alignas(64) std::atomic<std::uint64_t> written;
+  alignas(64) std::atomic<std::uint64_t> read;
+  std::atomic<bool> is_awaited;
+  Futex room;
+  alignas(64) std::array<MpiRecord, 8192> records;
+};
+
 /// Written by one thread at a time. A later thread, of any process, takes it over as it is.
 struct alignas(4096) Channel {
   std::atomic<std::uint32_t> image;  ///< 0 while it is free
@@ -245,6 +256,7 @@ struct alignas(4096) Channel {
   alignas(64) std::array<Tally, 2048> tallies;
   FileTallies files;
   std::array<char, 256 << 10> queue;
+  MpiQueue mpi;
 };
 
 struct alignas(4096) Control {
@@ -267,8 +279,15 @@ struct alignas(4096) Control {
   std::atomic<std::uint64_t> lost_sums;
   std::atomic<bool> has_unseen_streams;  ///< a process could not wrap stdio
 
+  Futex mpi_wakeup;
+  std::atomic<bool> has_unknown_mpi;
+  std::atomic<bool> has_lost_mpi_calls;
+
   std::span<Channel> channels(std::size_t count) { return {reinterpret_cast<Channel*>(this + 1), count}; }
 };
+
+/// Ticks, or now_ns() where those cannot be trusted.
+inline std::uint64_t mpi_clock(const Control& control) { return control.tick_length != 0 ? ticks() : now_ns(); }
 
 /// For durations: it is cheaper than now_ns(), and has another origin.
 inline std::uint64_t quick_ns(const Control& control) {

@@ -180,4 +180,6 @@ Chain interrupted_chain(const Writer& writer, const ucontext_t& context) {
 
 std::size_t walked_frames() { return own_unwinding().stack.frames(); }
 
+std::span<const std::uint64_t> walked_stack_pointers() { return own_unwinding().stack.stack_pointers(); }
+
 }  // namespace headroom::probe

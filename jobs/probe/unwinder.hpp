@@ -31,5 +31,7 @@ Chain interrupted_chain(const Writer& writer, const ucontext_t& context);
 void find_spills(const Writer& writer, const ucontext_t& context, unwind::Spills& spills);
 /// How many frames it took to make the thread's latest chain.
 std::size_t walked_frames();
+/// The stack pointers of the first few callers in that chain.
+std::span<const std::uint64_t> walked_stack_pointers();
 
 }  // namespace headroom::probe

@@ -7,6 +7,7 @@
 #include "jobs/record/event_sampler.hpp"
 #include "jobs/record/hardware_counters.hpp"
 #include "jobs/record/launch.hpp"
+#include "jobs/record/mpi_recorder.hpp"
 #include "jobs/record/perf_maps.hpp"
 #include "jobs/record/record.hpp"
 #include "jobs/record/watcher.hpp"
@@ -51,6 +52,7 @@ class Collection {
   std::optional<probe::SampleWriter> samples_;
   std::optional<HardwareCounters> counters_;
   std::optional<EventSampler> events_;
+  std::optional<MpiRecorder> mpi_;
   std::optional<Watcher> watcher_;
 };
 

@@ -77,7 +77,7 @@ CallSums& ProbeSums::calls_of(const probe::TallyKey& key, const std::vector<Loca
   for (const Location& caller : creates_lock ? outside_mpi(callers, code_.files()) : callers)
     path.push_back(index_of(caller));
   if (path.size() <= 1 || (calls_.size() >= most_call_stacks && !calls_.contains(call)))
-    path = {index_of(code_.locate(key.image, key.place - 1)), index_of({MappedCode::truncation_file})};
+    path = {index_of_call(key.image, key.place), index_of({MappedCode::truncation_file})};
   return calls_[call];
 }
 
@@ -129,7 +129,7 @@ void ProbeSums::list_regions() {
     if (key.kind == TallyKind::lock) sums.lock_ns += durations.sum_ns;
     if (key.kind == TallyKind::barrier)
       file_.barriers.push_back(
-          {pid, region, index_of(code_.locate(key.image, key.place - 1)), key.detail, durations});
+          {pid, region, index_of_call(key.image, key.place), key.detail, durations});
   }
   for (auto& [key, sums] : regions) file_.regions.push_back({key.first, key.second, std::move(sums)});
 }

@@ -24,6 +24,10 @@ class ProbeSums {
   /// Shorter intervals than this would not be kept.
   std::uint64_t shortest_interval_ns() const { return shortest_interval_ns_; }
 
+  probe::LocationIndex index_of_call(std::uint32_t image, std::uint64_t return_address) {
+    return index_of(code_.locate(image, return_address - 1));
+  }
+
   /// Call once.
   probe::ProbeFile finish(std::uint64_t end_ns);
 

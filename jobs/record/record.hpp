@@ -21,6 +21,7 @@ struct RecordRequest {
   bool calibrates = true;
   bool counts = true;  ///< cycles and instructions
   bool uses_probe = true;
+  bool keeps_all_mpi_events = false;
   SamplerChoice sampler = SamplerChoice::any;
   std::int64_t data_limit_mb = 0;  ///< of the samples' file; 0 for none
   std::string rank_variable;       ///< of a launcher that we do not know

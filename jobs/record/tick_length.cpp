@@ -3,17 +3,12 @@
 #include <chrono>
 #include <cmath>
 #include <thread>
+#include <utility>
 
-#include "jobs/probe/shared_memory.hpp"
 #include "jobs/system/text.hpp"
 
 namespace headroom::jobs {
 namespace {
-
-struct TickReading {
-  std::uint64_t ticks = 0;
-  std::uint64_t time_ns = 0;
-};
 
 /// The quickest of several, since one may be interrupted between the two clocks.
 TickReading read_both_clocks() {
@@ -30,17 +25,32 @@ TickReading read_both_clocks() {
   return best;
 }
 
+std::uint64_t tick_length_between(const TickReading& first, const TickReading& last) {
+  if (last.ticks <= first.ticks) return 0;
+  const double tick_ns =
+      static_cast<double>(last.time_ns - first.time_ns) / static_cast<double>(last.ticks - first.ticks);
+  return static_cast<std::uint64_t>(std::ldexp(tick_ns, probe::tick_length_bits));
+}
+
 }  // namespace
 
 std::uint64_t measure_tick_length() {
   if (text_of("/sys/devices/system/clocksource/clocksource0/current_clocksource") != "tsc") return 0;
   const TickReading first = read_both_clocks();
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  const TickReading last = read_both_clocks();
-  if (last.ticks <= first.ticks) return 0;
-  const double tick_ns =
-      static_cast<double>(last.time_ns - first.time_ns) / static_cast<double>(last.ticks - first.ticks);
-  return static_cast<std::uint64_t>(std::ldexp(tick_ns, probe::tick_length_bits));
+  return tick_length_between(first, read_both_clocks());
+}
+
+TickConverter::TickConverter(std::uint64_t tick_length) : counts_ticks_(tick_length != 0) {
+  if (counts_ticks_) first_ = before_ = latest_ = read_both_clocks();
+}
+
+std::uint64_t TickConverter::advance() {
+  if (!counts_ticks_) return probe::now_ns();
+  before_ = std::exchange(latest_, read_both_clocks());
+  recent_tick_length_ = tick_length_between(before_, latest_);
+  mean_tick_length_ = tick_length_between(first_, latest_);
+  return latest_.ticks;
 }
 
 }  // namespace headroom::jobs

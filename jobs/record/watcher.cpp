@@ -212,7 +212,7 @@ void Watcher::add_sample(const ProbeMessage& message) {
   samples_->add_sample(origin_of(message), sample.state, sample.period_ns, chain, registers, spills);
 }
 
-probe::ProbeFile Watcher::finish() {
+probe::ProbeFile Watcher::finish(MpiRecorder* mpi) {
   const std::uint64_t end_ns = probe::now_ns();
   stop();
   if (failure_) std::rethrow_exception(failure_);
@@ -229,7 +229,9 @@ probe::ProbeFile Watcher::finish() {
   }
   const probe::Control& control = memory_->control();
   if (samples_) samples_->add_lost(control.lost_samples);
+  probe::MpiSums mpi_sums = mpi->finish(std::bind_front(&ProbeSums::index_of_call, &sums_));
   probe::ProbeFile file = sums_.finish(end_ns);
+  file.mpi = std::move(mpi_sums);
   file.threads = counters_.latest();
   file.unseen_threads = control.unseen_threads;
   file.lost_sums = control.lost_sums;

@@ -9,6 +9,7 @@
 
 #include "io/probe/sample_writer.hpp"
 #include "jobs/record/blocked_threads.hpp"
+#include "jobs/record/mpi_recorder.hpp"
 #include "jobs/record/probe_sums.hpp"
 #include "jobs/record/resident_memory.hpp"
 #include "jobs/record/sampling_pace.hpp"
@@ -25,8 +26,8 @@ class Watcher {
   Watcher(pid_t program, ProbeMemory* memory, probe::SampleWriter* samples, std::uint64_t first_scan_ns);
   ~Watcher();
 
-  /// When the program has ended. Throws what the thread has met.
-  probe::ProbeFile finish();
+  /// When the program has ended. Throws what the thread has met. `mpi` is null without the probe.
+  probe::ProbeFile finish(MpiRecorder* mpi);
   /// After finish().
   std::vector<MappedFile> sampled_files() const { return code_.sampled_files(); }
 

@@ -29,6 +29,7 @@ int record(const Arguments& arguments) {
       .calibrates = !arguments.has("no-calibration"),
       .counts = !arguments.has("no-counters"),
       .uses_probe = !arguments.has("no-probe"),
+      .keeps_all_mpi_events = arguments.has("all-mpi-events"),
       .sampler = sampler_choice(arguments),
       .data_limit_mb = arguments.count("data-limit").value_or(0),
       .rank_variable = arguments.value("rank-variable").value_or("")};
@@ -36,6 +37,8 @@ int record(const Arguments& arguments) {
     throw InputError("record needs a PROGRAM after '--', or else one of --attach and --system-wide");
   if (request.command.empty() && request.sampler == jobs::SamplerChoice::timers)
     arguments.warn_of_unused({"sampler"}, "processes that run already, which only perf events can sample");
+  if (request.command.empty() || !request.uses_probe)
+    arguments.warn_of_unused({"all-mpi-events"}, "a recording without the probe");
   const std::optional<std::int64_t> duration_s = arguments.count("duration");
   if (const auto process = arguments.value("attach")) {
     jobs::record_running(request, jobs::find_process(*process), duration_s, print_message);
@@ -62,7 +65,8 @@ const CommandRegistration record_registration({
                 {"frequency", "HZ", "samples per second and thread, at the start (default 249)"},
                 {"sampler", "NAME",
                  "timers, perf, or auto: timers, and perf events for programs that take no probe (default)"},
-                {"no-probe", nullptr, "preload nothing: no exact OpenMP regions, wait stacks or ITT tasks"},
+                {"no-probe", nullptr, "preload nothing: no MPI calls, exact OpenMP regions, wait stacks or ITT tasks"},
+{"all-mpi-events", nullptr, "keep every MPI call for the analysis of waits, whatever the size"},
                 {"attach", "PID|NAME", "record this running process, in place of a PROGRAM"},
                 {"system-wide", nullptr,
                  "record all processes of this node, without stacks, in place of a PROGRAM"},
