@@ -14,7 +14,7 @@ inline constexpr std::int32_t any_value = -1;
 // clang-format off
 enum class MpiRecordKind : std::uint8_t {
   //                     size      rank      tag     communicator    request
-  thread,             // image     pid       tid     -               -              before its first call
+  new_thread,         // image     pid       tid     -               -              before its first call
   world,              // its size  own       -       MPI_COMM_WORLD  MPI_COMM_SELF  before MPI_Init's call
   call,               // its row   the site          enter           leave          by mpi_clock()
   send,               // bytes     receiver  tag     communicator    request

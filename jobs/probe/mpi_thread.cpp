@@ -16,7 +16,7 @@ bool MpiThread::open_queue() {
   }
   queue = &this_thread.channel->mpi;
   limit = written = queue->written;
-  add(head_of(MpiRecordKind::thread, 0, this_image),
+  add(head_of(MpiRecordKind::new_thread, 0, this_image),
       envelope_of(static_cast<std::int32_t>(this_pid), static_cast<std::int32_t>(this_thread.tid)));
   return true;
 }
