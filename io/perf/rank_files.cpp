@@ -35,7 +35,8 @@ std::optional<recording::SideFile> side_file_of(const InputPart& part, const fs:
 }
 
 /// Puts the ranks that MPI has told in place of guessed ones, if each has one of its own.
-bool take_world_ranks(std::map<std::uint32_t, int>& rank_of_pid, const std::map<std::uint32_t, int>& world_ranks) {
+bool take_world_ranks(std::map<std::uint32_t, int>& rank_of_pid,
+                      const std::map<std::uint32_t, int>& world_ranks) {
   std::map<int, int> told_of_guessed;
   std::set<int> told;
   for (const auto& [pid, rank] : world_ranks) {
@@ -49,7 +50,8 @@ bool take_world_ranks(std::map<std::uint32_t, int>& rank_of_pid, const std::map<
 }
 
 /// Drops the threads of processes that belong to no rank, and returns the ranks of the others.
-std::map<std::uint32_t, int> keep_ranks(const InputPart& part, const std::map<std::uint32_t, int>& world_ranks, Samples& samples) {
+std::map<std::uint32_t, int> keep_ranks(const InputPart& part,
+                                        const std::map<std::uint32_t, int>& world_ranks, Samples& samples) {
   auto rank_of_pid = ranks_of_processes(samples, std::nullopt);
   const bool holds_launch =
       std::ranges::any_of(rank_of_pid, [](const auto& entry) { return entry.second > 0; });
@@ -67,8 +69,7 @@ std::map<std::uint32_t, int> keep_ranks(const InputPart& part, const std::map<st
     samples.diagnostics.add(
         Severity::note, "guessed_ranks",
         fmt::format("one recording holds all ranks{}; the launcher's {} samples are left out",
- are_told ? "" : ", so they are numbered by their process ids",
-                    dropped));
+                    are_told ? "" : ", so they are numbered by their process ids", dropped));
   }
   return rank_of_pid;
 }
@@ -254,7 +255,8 @@ void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_
                             },
                         .wants_timeline = true,
                         .wants_log = filter.selects_times() || !filter.within.empty() ||
-                                     !probed.pauses().empty() || !pauses_of_run.empty() || !world_ranks.empty()};
+                                     !probed.pauses().empty() || !pauses_of_run.empty() ||
+                                     !world_ranks.empty()};
   if (into.on_code_sample && RegisterReader::finds_any_in(survey))
     request.visit = RegisterReader(survey, binary_of, into.on_code_sample);
 

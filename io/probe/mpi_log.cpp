@@ -89,7 +89,8 @@ void MpiLogWriter::add(const LoggedEnd& end) {
 
 MpiColumns MpiLogWriter::take() {
   if (gap_.calls > 0) close_gap();
-  return {columns_[0].substr(0, std::exchange(sizes_[0], 0)), columns_[1].substr(0, std::exchange(sizes_[1], 0))};
+  return {columns_[0].substr(0, std::exchange(sizes_[0], 0)),
+          columns_[1].substr(0, std::exchange(sizes_[1], 0))};
 }
 
 std::uint64_t MpiLogReader::take_long_number(std::string_view& column) {

@@ -72,7 +72,8 @@ class MpiLogState {
 
   /// The number that the next such end is likely to have.
   std::uint32_t& expected_number(const LoggedEnd& end) {
-    const std::uint64_t envelope = end.kind == LoggedEnd::collective ? 0 : std::uint64_t{end.peer} << 32 | end.tag;
+    const std::uint64_t envelope =
+        end.kind == LoggedEnd::collective ? 0 : std::uint64_t{end.peer} << 32 | end.tag;
     return expected_numbers_[(end.communicator + 4 * envelope + end.kind) * 0x9e37'79b9'7f4a'7c15 >> 54];
   }
 

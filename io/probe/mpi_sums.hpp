@@ -40,7 +40,8 @@ struct MpiProcessSums {
   std::vector<MpiThreadSums> threads;
   std::map<int, Traffic> sent_to;
   std::map<unsigned, Traffic> sizes;  ///< by the bits that the size takes
-  /// Messages and collectives with processes outside MPI_COMM_WORLD, or on a communicator that was made unseen.
+  /// Messages and collectives with processes outside MPI_COMM_WORLD, or on a communicator that was made
+  /// unseen.
   std::uint64_t unplaced = 0;
   bool has_too_many_tags = false;  ///< so its later events are left out
 };

@@ -83,7 +83,8 @@ std::string_view fault_of(const MpiProcessSums& process, std::size_t locations) 
   if (!process.sizes.empty() && process.sizes.rbegin()->first >= MessageSizes().size())
     return "a message size is out of range";
   for (const MpiSiteName& site : process.sites) {
-    if (site.location >= locations || !site.call.starts_with("MPI_")) return "an MPI call has no location or name";
+    if (site.location >= locations || !site.call.starts_with("MPI_"))
+      return "an MPI call has no location or name";
   }
   std::set<std::uint32_t> logs;
   for (const MpiThreadSums& thread : process.threads) {

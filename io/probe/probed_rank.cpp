@@ -154,8 +154,9 @@ void ProbedRankReader::amend(Samples& samples) const {
   }
 }
 
-void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, const std::map<std::uint32_t, int>& rank_of_pid,
-                              Binaries& binaries, Samples& samples) const {
+void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi,
+                              const std::map<std::uint32_t, int>& rank_of_pid, Binaries& binaries,
+                              Samples& samples) const {
   add_resources(file_, rank_, launched_ranks_, run);
   if (file_.probed_processes == 0) return;
   const auto first_file = static_cast<std::uint32_t>(samples.files.size());
@@ -172,8 +173,8 @@ void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, con
   }
 
   if (file_.mpi) {
-    std::ranges::move(recorded_mpi_of(*file_.mpi, mpi_events_path_, rank_of_pid, places, samples.clock_offset_ns,
-                                      samples.diagnostics),
+    std::ranges::move(recorded_mpi_of(*file_.mpi, mpi_events_path_, rank_of_pid, places,
+                                      samples.clock_offset_ns, samples.diagnostics),
                       std::back_inserter(mpi));
   }
   ProbedRun probed;

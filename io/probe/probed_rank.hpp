@@ -26,8 +26,8 @@ class ProbedRankReader {
   /// as cut short if the recorder did not see the program's end.
   void amend(Samples& samples) const;
   /// Also gives `samples` the locations that the probe saw, so that their functions are classed too.
-  void add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, const std::map<std::uint32_t, int>& rank_of_pid, Binaries& binaries,
-              Samples& samples) const;
+  void add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, const std::map<std::uint32_t, int>& rank_of_pid,
+              Binaries& binaries, Samples& samples) const;
 
  private:
   ProbeFile file_;

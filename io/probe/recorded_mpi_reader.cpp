@@ -180,7 +180,8 @@ std::vector<LocationEvents> read_mpi_events(const std::filesystem::path& path, c
     }
     std::vector<LocationEvents> events;
     for (const MpiThreadSums& thread : process.threads) {
-      if (bytes_of_log[thread.log] != thread.log_bytes) throw MpiLogError("a thread's events are not all there");
+      if (bytes_of_log[thread.log] != thread.log_bytes)
+        throw MpiLogError("a thread's events are not all there");
       events.push_back(thread_of_log.at(thread.log).finish());
     }
     return events;
@@ -194,23 +195,26 @@ std::vector<RecordedMpi> recorded_mpi_of(const MpiSums& sums, const std::filesys
                                          const std::vector<ProbedPlace>& places, std::uint64_t offset_ns,
                                          Diagnostics& diagnostics) {
   if (sums.has_unknown_library) {
-    diagnostics.add(Severity::warning, "unknown_mpi",
-                    "the program's MPI library is neither Open MPI nor of the MPICH family, so its calls were "
-                    "passed on untouched; only samples tell of its time in MPI");
+    diagnostics.add(
+        Severity::warning, "unknown_mpi",
+        "the program's MPI library is neither Open MPI nor of the MPICH family, so its calls were "
+        "passed on untouched; only samples tell of its time in MPI");
   }
   std::vector<RecordedMpi> ranks;
   for (const MpiProcessSums& process : sums.processes) {
     const auto rank = rank_of_pid.find(process.pid);
     if (rank == rank_of_pid.end()) continue;
     if (const std::string_view fault = fault_as_rank(process, sums, rank->second); !fault.empty()) {
-      diagnostics.add(Severity::warning, "unseen_mpi", fmt::format("{}, so its MPI calls are left out", fault));
+      diagnostics.add(Severity::warning, "unseen_mpi",
+                      fmt::format("{}, so its MPI calls are left out", fault));
       continue;
     }
     if (process.unplaced > 0) {
-      diagnostics.add(Severity::warning, "unseen_mpi",
-                      "some messages and collectives are with processes outside MPI_COMM_WORLD, or on a "
-                      "communicator that was made unseen. Their calls count, but not in the matrix or the waits",
-                      process.unplaced);
+      diagnostics.add(
+          Severity::warning, "unseen_mpi",
+          "some messages and collectives are with processes outside MPI_COMM_WORLD, or on a "
+          "communicator that was made unseen. Their calls count, but not in the matrix or the waits",
+          process.unplaced);
     }
     if (process.has_too_many_tags) {
       diagnostics.add(Severity::warning, "unseen_mpi",
@@ -218,7 +222,8 @@ std::vector<RecordedMpi> recorded_mpi_of(const MpiSums& sums, const std::filesys
                       "events from then on are left out");
     }
     RecordedMpi& recorded = ranks.emplace_back(totals_of(process, places, offset_ns));
-    if (sums.has_events) recorded.read_events = [=] { return read_mpi_events(events_path, process, offset_ns); };
+    if (sums.has_events)
+      recorded.read_events = [=] { return read_mpi_events(events_path, process, offset_ns); };
   }
   return ranks;
 }

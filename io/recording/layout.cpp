@@ -64,8 +64,12 @@ bool is_file_of_recording(const std::filesystem::path& file) {
   const int rank =
       name.starts_with("rank") ? static_cast<int>(leading_number(name.substr(4)).value_or(0)) : 0;
   const auto holds = [&](const std::filesystem::path& folder) {
-    const std::array own{claim_path(folder), data_path(folder, rank), side_file_path(folder, rank),
-                         probe_file_path(folder, rank), mpi_events_path(folder, rank), binary_path(folder, name)};
+    const std::array own{claim_path(folder),
+                         data_path(folder, rank),
+                         side_file_path(folder, rank),
+                         probe_file_path(folder, rank),
+                         mpi_events_path(folder, rank),
+                         binary_path(folder, name)};
     std::error_code ignored;
     return std::ranges::count(own, file) > 0 &&
            (exists(claim_path(folder), ignored) || exists(data_path(folder, 0), ignored) ||

@@ -47,7 +47,9 @@ using Record = MpiRecordKind;
 }
 
 /// A message that is too long for its buffer is received all the same.
-bool is_truncation(int result) { return result != 0 && error_class_of(result) == mpi_library.truncation_error; }
+bool is_truncation(int result) {
+  return result != 0 && error_class_of(result) == mpi_library.truncation_error;
+}
 
 void see_status(MpiCallFrame& call, const void* own_statuses) {
   if (call.word('S') == mpi_library.status_ignore)
@@ -78,7 +80,8 @@ void see_status(MpiCallFrame& call, const void* own_statuses) {
     mpi_thread.add(head_of(kind, 0, status.bytes), envelope_of(status.source, status.tag), communicator);
   } else if (has_sender) {
     mpi_thread.add(head_of(Record::receive, flags),
-                   envelope_of(std::max(call.integer('s'), any_value), call.integer('h')), communicator, request);
+                   envelope_of(std::max(call.integer('s'), any_value), call.integer('h')), communicator,
+                   request);
   } else if (!has_receiver && (flags & is_persistent) != 0) {
     mpi_thread.add(head_of(Record::free_request), 0, 0, request);  // whatever the handle meant before
   }
@@ -182,7 +185,8 @@ void add_communicator(const MpiCallFrame& call) {
   if (action == MpiAction::start) return act_on_requests(call, Record::start);
   if (action == MpiAction::cancel) return act_on_requests(call, Record::cancel);
   if (action == MpiAction::free_request) return act_on_requests(call, Record::free_request);
-  const MpiHandle freed = action == MpiAction::free_communicator && call.pointer('C') ? call.handle_at('C') : 0;
+  const MpiHandle freed =
+      action == MpiAction::free_communicator && call.pointer('C') ? call.handle_at('C') : 0;
   int result = 0;
   if (!time_mpi_call(call, result)) return result;
   if (action == MpiAction::finalize) {

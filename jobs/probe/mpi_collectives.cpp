@@ -44,7 +44,8 @@ CollectivePart part_with_root(const MpiCallFrame& call) {
   const std::int32_t root = call.integer('r');
   if (root == mpi_library.proc_null) return {};
   const bool is_remote_root = root == mpi_library.root;
-  const bool is_own = is_remote_root || (root == rank_in(communicator) && !is_intercommunicator(communicator));
+  const bool is_own =
+      is_remote_root || (root == rank_in(communicator) && !is_intercommunicator(communicator));
   switch (call.function.action) {
     case MpiAction::broadcast: {
       const std::uint64_t bytes = bytes_of_blocks(call, send_buffer, 1);

@@ -18,8 +18,8 @@ void change_binary(const dl_phdr_info& binary, std::uintptr_t begin, std::uintpt
   const ElfW(Phdr)* segment = segment_at(binary, begin);
   const std::uintptr_t page_bytes = ::getauxval(AT_PAGESZ), page = begin / page_bytes * page_bytes;
   // The loader protects only the whole pages of what it has relocated.
-  const bool is_relocated = segment_at(binary, begin, PT_GNU_RELRO) &&
-                            segment_at(binary, page + page_bytes - 1, PT_GNU_RELRO);
+  const bool is_relocated =
+      segment_at(binary, begin, PT_GNU_RELRO) && segment_at(binary, page + page_bytes - 1, PT_GNU_RELRO);
   if ((segment->p_flags & PF_W) != 0 && !is_relocated) return change();
   const int protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
   if (system_call(SYS_mprotect, page, end - page, protection | PROT_WRITE) != 0) return;

@@ -55,7 +55,9 @@ std::size_t count_go_betweens(const MpiFunction& function, Chain callers) {
     for (std::size_t index = 0; index < callers.size(); ++index) {
       if (!segment_at(binary, callers[index] - 1)) continue;
       const DynamicSection symbols(binary);
-      const auto holds_caller = [&](const char* name) { return symbols.function(name).holds(callers[index] - 1); };
+      const auto holds_caller = [&](const char* name) {
+        return symbols.function(name).holds(callers[index] - 1);
+      };
       const auto is_defined = [&](const char* name) { return bool(symbols.function(name)); };
       const bool binds_cxx = std::string_view(binary.dlpi_name).find("/libmpi") != std::string_view::npos &&
                              is_defined("_ZN3MPI4InitEv");

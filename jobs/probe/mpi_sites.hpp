@@ -37,7 +37,9 @@ class SiteFacts {
   static constexpr int place_bits = 13;
 
   static std::uint64_t mixed(std::uint64_t key) { return key * 0x9e37'79b9'7f4a'7c15; }
-  static std::size_t place_of(std::uint64_t hash, std::size_t step) { return hash >> (64 - place_bits) ^ step; }
+  static std::size_t place_of(std::uint64_t hash, std::size_t step) {
+    return hash >> (64 - place_bits) ^ step;
+  }
 
   std::array<std::atomic<std::uint64_t>, 1 << place_bits> entries_{};
 };

@@ -24,11 +24,11 @@ constexpr std::make_index_sequence<most_mpi_parameters> all_positions;
 
 using MpiWord = std::uint64_t;
 
-#define HEADROOM_MPI_WRAPPER(symbol, row, parameters)                                                      \
-  HEADROOM_EXPORT int symbol(MpiWord a, MpiWord b, MpiWord c, MpiWord d, MpiWord e, MpiWord f, MpiWord g,  \
-                             MpiWord h, MpiWord i, MpiWord j, MpiWord k, MpiWord l, MpiWord m) {           \
-    static constinit NextFunction next(#symbol);                                                           \
-    return pass_on<sizeof(parameters) - 1>(row, next, all_positions, a, b, c, d, e, f, g, h, i, j, k, l, m);              \
+#define HEADROOM_MPI_WRAPPER(symbol, row, parameters)                                                        \
+  HEADROOM_EXPORT int symbol(MpiWord a, MpiWord b, MpiWord c, MpiWord d, MpiWord e, MpiWord f, MpiWord g,    \
+                             MpiWord h, MpiWord i, MpiWord j, MpiWord k, MpiWord l, MpiWord m) {             \
+    static constinit NextFunction next(#symbol);                                                             \
+    return pass_on<sizeof(parameters) - 1>(row, next, all_positions, a, b, c, d, e, f, g, h, i, j, k, l, m); \
   }
 #define HEADROOM_MPI_WRAPPERS(name, action, parameters)       \
   HEADROOM_MPI_WRAPPER(MPI_##name, row_of_##name, parameters) \

@@ -287,7 +287,9 @@ struct alignas(4096) Control {
 };
 
 /// Ticks, or now_ns() where those cannot be trusted.
-inline std::uint64_t mpi_clock(const Control& control) { return control.tick_length != 0 ? ticks() : now_ns(); }
+inline std::uint64_t mpi_clock(const Control& control) {
+  return control.tick_length != 0 ? ticks() : now_ns();
+}
 
 /// For durations: it is cheaper than now_ns(), and has another origin.
 inline std::uint64_t quick_ns(const Control& control) {

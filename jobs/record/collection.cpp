@@ -112,16 +112,17 @@ void Collection::attach(pid_t program) {
     warn_once(
         "note: this kernel's timers could cut system calls short, so time in the kernel gets no samples");
   if (!memory_ && request_.uses_probe) {
-    warn_once(
-        fmt::format("warning: MPI calls, OpenMP regions, waits and tasks will not be timed, as the probe cannot be "
-                    "used: {}",
-                    why_no_probe_));
+    warn_once(fmt::format(
+        "warning: MPI calls, OpenMP regions, waits and tasks will not be timed, as the probe cannot be "
+        "used: {}",
+        why_no_probe_));
   }
 }
 
 void Collection::start() {
   if (memory_)
-    mpi_.emplace(*memory_, recording::mpi_events_path(request_.folder, launch_.rank), request_.keeps_all_mpi_events);
+    mpi_.emplace(*memory_, recording::mpi_events_path(request_.folder, launch_.rank),
+                 request_.keeps_all_mpi_events);
   watcher_.emplace(program_, memory_ ? &*memory_ : nullptr, &*samples_, first_scan_ns(launch_));
   if (events_) events_->start();
 }
@@ -132,10 +133,12 @@ std::vector<MappedFile> Collection::stop() {
   has_used_events_ = sampled.has_followed_any;
   probe::ProbeFile file = watcher_->finish(mpi_ ? &*mpi_ : nullptr);
   if (mpi_ && !mpi_->write_error().empty())
-    notify_("warning: the MPI events cannot be written, so only their totals are kept: " + mpi_->write_error());
+    notify_("warning: the MPI events cannot be written, so only their totals are kept: " +
+            mpi_->write_error());
   if (file.mpi && file.mpi->has_unknown_library) {
     warn_once(
-        "warning: the program's MPI is neither Open MPI nor of the MPICH family, so its calls were not recorded");
+        "warning: the program's MPI is neither Open MPI nor of the MPICH family, so its calls were not "
+        "recorded");
   }
   if (uses_timers_ && (has_used_events_ || !sampled.warnings.empty())) file.counts_all_files = false;
   samples_->finish();

@@ -14,9 +14,10 @@ std::uint64_t hash_after(std::uint64_t hash, std::uint64_t number) {
 
 /// The hash is the same from either side of an intercommunicator.
 std::shared_ptr<const Communicator::Groups> groups_of(const Communicators::Members& members) {
-  Communicator::Groups groups{.peers = members.remote.empty() ? members.local : members.remote,
-                              .members = static_cast<std::uint32_t>(members.local.size() + members.remote.size()),
-                              .are_two = !members.remote.empty()};
+  Communicator::Groups groups{
+      .peers = members.remote.empty() ? members.local : members.remote,
+      .members = static_cast<std::uint32_t>(members.local.size() + members.remote.size()),
+      .are_two = !members.remote.empty()};
   for (const std::vector<std::int32_t>* group : {&members.local, &members.remote}) {
     std::uint64_t hash = 0;
     for (const std::int32_t rank : *group) {

@@ -15,8 +15,9 @@ struct Communicator {
     std::uint32_t received = 0;
   };
   struct Groups {
-    std::vector<std::int32_t> peers;  ///< the world ranks of those to whom it sends; below 0 if they have none
-    std::uint32_t members = 0;        ///< of both groups, if it has two
+    std::vector<std::int32_t>
+        peers;                  ///< the world ranks of those to whom it sends; below 0 if they have none
+    std::uint32_t members = 0;  ///< of both groups, if it has two
     std::uint64_t hash = 0;
     bool are_two = false;
     bool are_in_world = true;
@@ -26,14 +27,15 @@ struct Communicator {
   std::shared_ptr<const Groups> groups;
   std::uint64_t made_ns = 0;
   std::uint32_t collectives = 0;
-  std::uint32_t users = 1;                         ///< its handle, and its requests
-  perf::IntegerMap<Messages> messages;             ///< so far, by envelope
-  std::vector<std::uint32_t> unnumbered_receives;  ///< of MessageNumbers, in the order of posting
+  std::uint32_t users = 1;                          ///< its handle, and its requests
+  perf::IntegerMap<Messages> messages;              ///< so far, by envelope
+  std::vector<std::uint32_t> unnumbered_receives;   ///< of MessageNumbers, in the order of posting
   std::map<std::uint64_t, std::uint64_t> children;  ///< how many were made, by the hash of their groups
 
   std::int32_t world_rank_of(std::int32_t rank) const {
-    return static_cast<std::uint32_t>(rank) < groups->peers.size() ? groups->peers[static_cast<std::size_t>(rank)]
-                                                                   : -1;
+    return static_cast<std::uint32_t>(rank) < groups->peers.size()
+               ? groups->peers[static_cast<std::size_t>(rank)]
+               : -1;
   }
 };
 

@@ -144,7 +144,8 @@ void KeptEvents::thin_to_budget() {
     // By quartiles, so that a few calls long before a busy phase do not leave that with one window.
     std::ranges::sort(marks_ns_);
     const std::size_t quarter = marks_ns_.size() / 4;
-    windows_.halve(marks_ns_.empty() ? 0 : 2 * (marks_ns_.rbegin()[static_cast<long>(quarter)] - marks_ns_[quarter]));
+    windows_.halve(
+        marks_ns_.empty() ? 0 : 2 * (marks_ns_.rbegin()[static_cast<long>(quarter)] - marks_ns_[quarter]));
     marks_ns_.clear();
     stored_bytes_ = kept_calls_ = 0;
     for (Thread& thread : threads_) {

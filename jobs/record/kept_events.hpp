@@ -16,7 +16,9 @@ struct EventWindows {
   std::uint64_t period_ns = 1;
   std::uint64_t width_ns = 1;
 
-  bool holds(std::uint64_t time_ns) const { return ((time_ns + wall_offset_ns) & (period_ns - 1)) < width_ns; }
+  bool holds(std::uint64_t time_ns) const {
+    return ((time_ns + wall_offset_ns) & (period_ns - 1)) < width_ns;
+  }
   /// Leaves half of the time that they held, for events that are spread over so long.
   void halve(std::uint64_t spread_ns);
 };
@@ -58,7 +60,8 @@ class KeptEvents {
   }
 
   bool is_kept(const CallMark& call) const {
-    return call.serial != 0 && call.leave_ns <= closed_ns_ && (call.is_always_kept || windows_.holds(call.leave_ns));
+    return call.serial != 0 && call.leave_ns <= closed_ns_ &&
+           (call.is_always_kept || windows_.holds(call.leave_ns));
   }
   /// It goes with the thread that posted a send, or that completed anything else. `end` gets the serials.
   void add_end(probe::LoggedEnd end, const CallMark& posting, const CallMark& completing);

@@ -16,7 +16,9 @@ bool has_wildcard(std::uint64_t envelope) {
 }
 
 bool could_take(std::uint64_t pattern, std::uint64_t envelope) {
-  const auto agrees = [&](std::uint64_t bits) { return (pattern & bits) == bits || ((pattern ^ envelope) & bits) == 0; };
+  const auto agrees = [&](std::uint64_t bits) {
+    return (pattern & bits) == bits || ((pattern ^ envelope) & bits) == 0;
+  };
   return agrees(rank_bits) && agrees(tag_bits);
 }
 
@@ -27,8 +29,8 @@ std::uint64_t envelope_in(const MpiRecord& record) {
 
 /// The wait for a message that was probed lies in the probe.
 CallMark finding_call(CurrentCall& call, const Communicator& communicator, std::uint64_t envelope) {
-  const bool was_probed =
-      call.probe.serial != 0 && call.probed_communicator == communicator.id && call.probed_envelope == envelope;
+  const bool was_probed = call.probe.serial != 0 && call.probed_communicator == communicator.id &&
+                          call.probed_envelope == envelope;
   return was_probed ? std::exchange(call.probe, {}) : call.mark;
 }
 
@@ -51,11 +53,13 @@ void MessageNumbers::prepare(std::uint64_t request, const Persistent& persistent
 
 std::uint64_t MessageNumbers::start(std::uint64_t request, CurrentCall& call) {
   const Persistent& persistent = persistent_[request];
-  return persistent.record.head == 0 ? 0 : post(persistent.record, persistent.communicator, persistent.site, call);
+  return persistent.record.head == 0
+             ? 0
+             : post(persistent.record, persistent.communicator, persistent.site, call);
 }
 
-inline std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator, std::uint32_t site,
-                                          CurrentCall& call) {
+inline std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator,
+                                          std::uint32_t site, CurrentCall& call) {
   if (!communicator) {
     totals_.unplaced += call.mark.serial != 0;
   } else if (record.kind() == MpiRecordKind::send) {
@@ -69,8 +73,8 @@ inline std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator*
 }
 
 /// False if the message can have no event.
-inline bool MessageNumbers::give_number(probe::LoggedEnd& end, Communicator& communicator, std::uint64_t envelope,
-                                        std::uint64_t time_ns) {
+inline bool MessageNumbers::give_number(probe::LoggedEnd& end, Communicator& communicator,
+                                        std::uint64_t envelope, std::uint64_t time_ns) {
   const std::int32_t peer = communicator.world_rank_of(static_cast<std::int32_t>(envelope >> 32));
   if (peer < 0) {
     ++totals_.unplaced;
@@ -89,7 +93,8 @@ inline bool MessageNumbers::give_number(probe::LoggedEnd& end, Communicator& com
 }
 
 inline MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record, const probe::LoggedEnd& end,
-                                                         Communicator& communicator, const CurrentCall& call) {
+                                                         Communicator& communicator,
+                                                         const CurrentCall& call) {
   if (first_free_ == 0) {
     first_free_ = static_cast<PostingIndex>(postings_.size());
     postings_.emplace_back();
@@ -104,17 +109,21 @@ inline MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record
   posting.envelope = envelope_in(record);
   posting.has_number = true;
   posting.is_in_doubt = posting.is_over = false;
-  posting.next =
-      record.has(probe::mpi_flags::has_request) ? std::exchange(latest_of_request_[record.request], index) : 0;
+  posting.next = record.has(probe::mpi_flags::has_request)
+                     ? std::exchange(latest_of_request_[record.request], index)
+                     : 0;
   return index;
 }
 
-inline void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicator, CurrentCall& call) {
-  if (const std::int32_t peer = communicator.world_rank_of(record.rank()); peer >= 0 && call.mark.serial != 0) {
+inline void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicator,
+                                      CurrentCall& call) {
+  if (const std::int32_t peer = communicator.world_rank_of(record.rank());
+      peer >= 0 && call.mark.serial != 0) {
     totals_.sent_to[static_cast<std::uint64_t>(peer)] += {1, record.size()};
     totals_.sizes[static_cast<std::size_t>(std::bit_width(record.size()))] += {1, record.size()};
   }
-  probe::LoggedEnd end{.kind = probe::LoggedEnd::send, .communicator = communicator.id, .amount = record.size()};
+  probe::LoggedEnd end{
+      .kind = probe::LoggedEnd::send, .communicator = communicator.id, .amount = record.size()};
   if (!give_number(end, communicator, envelope_in(record), call.mark.leave_ns)) return;
   if (record.has(probe::mpi_flags::has_request)) {
     hold(record, end, communicator, call);
@@ -123,16 +132,20 @@ inline void MessageNumbers::post_send(const MpiRecord& record, Communicator& com
   }
 }
 
-inline void MessageNumbers::post_receive(const MpiRecord& record, Communicator& communicator, CurrentCall& call) {
+inline void MessageNumbers::post_receive(const MpiRecord& record, Communicator& communicator,
+                                         CurrentCall& call) {
   const std::uint64_t envelope = envelope_in(record);
   const bool is_blocking = !record.has(probe::mpi_flags::has_request);
   const bool must_wait =
-      has_wildcard(envelope) || std::ranges::any_of(communicator.unnumbered_receives, [&](PostingIndex earlier) {
+      has_wildcard(envelope) ||
+      std::ranges::any_of(communicator.unnumbered_receives, [&](PostingIndex earlier) {
         return postings_[earlier].is_in_doubt && could_take(postings_[earlier].envelope, envelope);
       });
-  probe::LoggedEnd end{.kind = probe::LoggedEnd::receive, .communicator = communicator.id, .amount = record.size()};
+  probe::LoggedEnd end{
+      .kind = probe::LoggedEnd::receive, .communicator = communicator.id, .amount = record.size()};
   if (!must_wait && !give_number(end, communicator, envelope, call.mark.leave_ns)) return;
-  if (!must_wait && is_blocking) return events_.add_end(end, call.mark, finding_call(call, communicator, envelope));
+  if (!must_wait && is_blocking)
+    return events_.add_end(end, call.mark, finding_call(call, communicator, envelope));
   const PostingIndex index = hold(record, end, communicator, call);
   if (!must_wait) return;
   Posting& posting = postings_[index];
@@ -219,10 +232,12 @@ void MessageNumbers::number_receives(Communicator& communicator) {
     Posting& posting = postings_[index];
     const auto is_rival = [&](std::uint64_t pattern) { return could_take(pattern, posting.envelope); };
     const bool has_rival = std::ranges::any_of(doubtful_envelopes_, is_rival);
-    if (posting.is_in_doubt && !posting.is_over && !has_rival) doubtful_envelopes_.push_back(posting.envelope);
+    if (posting.is_in_doubt && !posting.is_over && !has_rival)
+      doubtful_envelopes_.push_back(posting.envelope);
     if (posting.is_in_doubt ? !posting.is_over : has_rival) return false;
     posting.has_number = true;
-    if (posting.is_in_doubt || !give_number(posting.end, communicator, posting.envelope, posting.posted.leave_ns)) {
+    if (posting.is_in_doubt ||
+        !give_number(posting.end, communicator, posting.envelope, posting.posted.leave_ns)) {
       posting.posted.serial = posting.completed.serial = 0;
       posting.end.peer = UINT32_MAX;
     }
@@ -269,7 +284,8 @@ void MessageNumbers::cancel(std::uint64_t request, const CurrentCall& call) {
     messages->received = cancelled.end.number;
     std::ranges::sort(later, {}, [&](PostingIndex index) { return postings_[index].end.number; });
     for (const PostingIndex index : later) postings_[index].has_number = false;
-    communicator.unnumbered_receives.insert(communicator.unnumbered_receives.begin(), later.begin(), later.end());
+    communicator.unnumbered_receives.insert(communicator.unnumbered_receives.begin(), later.begin(),
+                                            later.end());
   }
   cancelled.is_in_doubt = true;
 }

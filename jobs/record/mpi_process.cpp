@@ -35,7 +35,8 @@ inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread, std::uint64
   SiteOfThread& site = thread.sites[key];
   if (!site.is_known) [[unlikely]] {
     site.is_known = true;
-    site.sums.site = site_of_key_.try_emplace(key, static_cast<std::uint32_t>(site_of_key_.size())).first->second;
+    site.sums.site =
+        site_of_key_.try_emplace(key, static_cast<std::uint32_t>(site_of_key_.size())).first->second;
   }
   return site;
 }
@@ -75,8 +76,8 @@ inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record,
     thread.site_of_polls = key;
     return;
   }
-  call.mark =
-      events_.add_call(thread.number, {event_enter_ns, leave_ns, call.site, site.events++ < calls_always_kept});
+  call.mark = events_.add_call(thread.number,
+                               {event_enter_ns, leave_ns, call.site, site.events++ < calls_always_kept});
 }
 
 inline void MpiProcess::add_deed(Thread& thread, const probe::MpiRecord& record) {

@@ -25,7 +25,8 @@ class MpiProcess {
   /// Returns the thread's number.
   std::uint32_t add_thread(std::uint32_t tid, std::uint32_t log);
   /// The calls of all threads must come in the order in which they ended.
-  void add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records, const TickConverter& clock);
+  void add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
+           const TickConverter& clock);
 
   /// Call once.
   probe::MpiProcessSums finish(const Locator& locate);

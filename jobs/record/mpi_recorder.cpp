@@ -40,7 +40,8 @@ void MpiRecorder::serve() {
 }
 
 /// Takes the calls that ended before now, in that order. A thread publishes a call before it returns, so any
-/// call that one of these depends on, such as the one that made its request, is among them or was taken before.
+/// call that one of these depends on, such as the one that made its request, is among them or was taken
+/// before.
 void MpiRecorder::drain() {
   const std::uint64_t now = clock_.advance();
   const std::span<probe::Channel> channels = memory_.used_channels();
@@ -56,7 +57,9 @@ void MpiRecorder::drain() {
       busy.push_back(&reader);
     }
   }
-  const auto is_later = [](const Reader* first, const Reader* second) { return first->leave() > second->leave(); };
+  const auto is_later = [](const Reader* first, const Reader* second) {
+    return first->leave() > second->leave();
+  };
   std::ranges::make_heap(busy, is_later);
   while (!busy.empty()) {
     std::ranges::pop_heap(busy, is_later);
@@ -75,7 +78,9 @@ void MpiRecorder::drain() {
 
 void MpiRecorder::read(Reader& reader, std::uint64_t latest_leave) {
   using probe::MpiRecordKind;
-  const auto is_introduction = [](const probe::MpiRecord& record) { return record.kind() <= MpiRecordKind::world; };
+  const auto is_introduction = [](const probe::MpiRecord& record) {
+    return record.kind() <= MpiRecordKind::world;
+  };
   const std::span<const probe::MpiRecord> records = reader.queue->records;
   const std::size_t first = reader.position % records.size();
   const auto rest = records.subspan(first, std::min(reader.end - reader.position, records.size() - first));

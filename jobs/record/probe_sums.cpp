@@ -128,8 +128,7 @@ void ProbeSums::list_regions() {
     if (key.kind == TallyKind::imbalance) sums.imbalance_ns += durations.sum_ns;
     if (key.kind == TallyKind::lock) sums.lock_ns += durations.sum_ns;
     if (key.kind == TallyKind::barrier)
-      file_.barriers.push_back(
-          {pid, region, index_of_call(key.image, key.place), key.detail, durations});
+      file_.barriers.push_back({pid, region, index_of_call(key.image, key.place), key.detail, durations});
   }
   for (auto& [key, sums] : regions) file_.regions.push_back({key.first, key.second, std::move(sums)});
 }

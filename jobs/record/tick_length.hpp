@@ -15,8 +15,8 @@ struct TickReading {
   std::uint64_t time_ns = 0;
 };
 
-/// Turns readings of the probe's mpi_clock() into times of now_ns(). The kernel steers that clock, so both are
-/// read again for each batch of readings.
+/// Turns readings of the probe's mpi_clock() into times of now_ns(). The kernel steers that clock, so both
+/// are read again for each batch of readings.
 class TickConverter {
  public:
   explicit TickConverter(std::uint64_t tick_length);
