@@ -4,6 +4,7 @@
 #include "jobs/probe/mpi_call.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "jobs/probe/mpi_collectives.hpp"
@@ -233,12 +234,21 @@ void add_communicator(const MpiCallFrame& call) {
   return result;
 }
 
+/// What a tool or the library calls meanwhile is part of the outer call. An error handler may have left that
+/// by an exception or a jump, after which its frame is written over.
+bool is_inside_other_call(const MpiCallFrame& call) {
+  const MpiCallFrame* outer = mpi_thread.outer_call;
+  return std::less()(&call, outer) && outer->frame_record == mpi_thread.outer_frame_record &&
+         outer->frame_record[1] == mpi_thread.outer_return_address;
+}
+
 }  // namespace
 
 int intercept(MpiCallFrame& call) {
-  const auto frame = reinterpret_cast<std::uintptr_t>(&call);
-  if (frame < mpi_thread.outer_frame) return forward(call);
-  mpi_thread.outer_frame = frame;
+  if (is_inside_other_call(call)) return forward(call);
+  mpi_thread.outer_call = &call;
+  mpi_thread.outer_frame_record = call.frame_record;
+  mpi_thread.outer_return_address = call.frame_record[1];
   int result = 0;
   if (is_recording_mpi.load(std::memory_order_acquire) && mpi_thread.open()) [[likely]] {
     result = record_call(call);
@@ -246,7 +256,7 @@ int intercept(MpiCallFrame& call) {
   } else {
     result = call.function.action == MpiAction::initialize ? initialize_mpi(call) : forward(call);
   }
-  mpi_thread.outer_frame = 0;
+  mpi_thread.outer_call = nullptr;
   return result;
 }
 

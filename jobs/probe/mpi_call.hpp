@@ -11,6 +11,7 @@ struct MpiCallFrame {
   const MpiFunction& function;
   NextFunction& next;
   std::uint64_t return_address;
+  const std::uint64_t* frame_record;  ///< the wrapper's: its caller's frame pointer, and the return address
   std::array<std::uint64_t, most_mpi_parameters> words;
 
   bool has(char letter) const { return function.has(letter); }

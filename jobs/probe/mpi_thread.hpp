@@ -6,6 +6,8 @@
 
 namespace headroom::probe {
 
+struct MpiCallFrame;
+
 /// From the return of MPI_Init of a library that the probe knows.
 inline constinit std::atomic<bool> is_recording_mpi = false;
 
@@ -13,9 +15,9 @@ struct MpiThread {
   MpiQueue* queue = nullptr;  ///< null until its first call
   std::uint64_t written = 0;
   std::uint64_t limit = 0;  ///< at which `record` must be woken
-  /// Where the outermost call under way has its arguments, or 0. A call that is made further down the stack
-  /// is part of that one. Unlike a flag, this recovers when an error handler jumps out of a call.
-  std::uintptr_t outer_frame = 0;
+  const MpiCallFrame* outer_call = nullptr;  ///< the outermost that has not returned
+  const std::uint64_t* outer_frame_record = nullptr;
+  std::uint64_t outer_return_address = 0;
   std::span<std::byte> buffer;
 
   /// False, and the loss is noted, if the thread has no channel.

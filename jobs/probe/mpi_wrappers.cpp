@@ -15,7 +15,7 @@ enum MpiRow : std::uint16_t { HEADROOM_MPI_FUNCTIONS(HEADROOM_MPI_INDEX) };
 template <std::size_t Count, std::size_t... Index>
 [[gnu::always_inline]] inline int pass_on(MpiRow row, NextFunction& next, std::index_sequence<Index...>,
                                           const auto&... words) {
-  MpiCallFrame call{mpi_functions[row], next, HEADROOM_RETURN_ADDRESS, {(Index < Count ? words : 0)...}};
+  MpiCallFrame call{mpi_functions[row], next, HEADROOM_RETURN_ADDRESS, static_cast<const std::uint64_t*>(__builtin_frame_address(0)), {(Index < Count ? words : 0)...}};
   return intercept(call);
 }
 constexpr std::make_index_sequence<most_mpi_parameters> all_positions;
