@@ -35,13 +35,12 @@ Unsigned unfolded(std::uint64_t number) {
 
 }  // namespace
 
-inline std::array<char*, 2> MpiLogWriter::make_room() {
+/// With room for any entry.
+[[gnu::always_inline]] inline char* MpiLogWriter::end_of(std::size_t column) {
   constexpr std::size_t longest_entry = 96;
-  for (const std::size_t column : {0U, 1U}) {
-    if (sizes_[column] + longest_entry > columns_[column].size()) [[unlikely]]
-      columns_[column].resize(2 * (sizes_[column] + longest_entry));
-  }
-  return {&columns_[0][sizes_[0]], &columns_[1][sizes_[1]]};
+  if (sizes_[column] + longest_entry > columns_[column].size()) [[unlikely]]
+    columns_[column].resize(2 * (sizes_[column] + longest_entry));
+  return &columns_[column][sizes_[column]];
 }
 
 inline void MpiLogWriter::note_ends(const char* pattern, const char* times) {
@@ -49,31 +48,30 @@ inline void MpiLogWriter::note_ends(const char* pattern, const char* times) {
             static_cast<std::size_t>(times - columns_[1].data())};
 }
 
-void MpiLogWriter::close_gap() {
-  auto [pattern, times] = make_room();
+void MpiLogWriter::add(const LoggedGap& gap) {
+  char *pattern = end_of(0), *times = end_of(1);
   put_number(pattern, gap_kind);
-  put_number(times, gap_.calls);
-  put_number(times, gap_.begin_ns - time_ns_);
-  put_number(times, gap_.end_ns - gap_.begin_ns);
+  put_number(times, gap.calls);
+  put_number(times, gap.begin_ns - time_ns_);
+  put_number(times, gap.end_ns - gap.begin_ns);
   note_ends(pattern, times);
-  time_ns_ = gap_.end_ns;
-  serial_ += std::exchange(gap_.calls, 0);
+  time_ns_ = gap.end_ns;
+  serial_ += gap.calls;
 }
 
 void MpiLogWriter::add(const LoggedCall& call) {
-  if (gap_.calls > 0) close_gap();
-  auto [pattern, times] = make_room();
+  char *pattern = end_of(0), *times = end_of(1);
   const std::uint64_t before_ns = call.enter_ns - time_ns_, within_ns = call.leave_ns - call.enter_ns;
   time_ns_ = call.leave_ns;
   ++serial_;
-  put_number(pattern, (2 * std::uint64_t{call.site} + call.is_always_kept) << kind_bits | call_kind);
+  put_number(pattern, std::uint64_t{call.site} << kind_bits | call_kind);
   put_time(times, before_ns);
   put_time(times, within_ns);
   note_ends(pattern, times);
 }
 
 void MpiLogWriter::add(const LoggedEnd& end) {
-  auto [pattern, times] = make_room();
+  char *pattern = end_of(0), *times = end_of(1);
   const bool is_message = end.kind != LoggedEnd::collective;
   put_number(pattern, unsigned{end.flags} << kind_bits | end.kind);
   put_number(pattern, end.communicator ^ std::exchange(communicator_, end.communicator));
@@ -88,7 +86,6 @@ void MpiLogWriter::add(const LoggedEnd& end) {
 }
 
 MpiColumns MpiLogWriter::take() {
-  if (gap_.calls > 0) close_gap();
   return {columns_[0].substr(0, std::exchange(sizes_[0], 0)),
           columns_[1].substr(0, std::exchange(sizes_[1], 0))};
 }
@@ -117,9 +114,9 @@ CallSerial MpiLogReader::take_serial() {
   return distance == 0 ? 0 : serial_ + 1 - distance;
 }
 
-LoggedCall MpiLogReader::take_call(std::uint64_t rest_of_head) {
+LoggedCall MpiLogReader::take_call(std::uint64_t site) {
   ++serial_;
-  return {take_time(), take_time(), static_cast<std::uint32_t>(rest_of_head / 2), rest_of_head % 2 != 0};
+  return {take_time(), take_time(), static_cast<std::uint32_t>(site)};
 }
 
 LoggedGap MpiLogReader::take_gap() {

@@ -35,7 +35,6 @@ struct LoggedCall {
   std::uint64_t enter_ns = 0;
   std::uint64_t leave_ns = 0;
   std::uint32_t site = 0;
-  bool is_always_kept = false;
 };
 
 /// Calls in a row that are left out.
@@ -90,12 +89,7 @@ class MpiLogState {
 class MpiLogWriter : public MpiLogState {
  public:
   void add(const LoggedCall& call);
-  /// Joins a gap just before it.
-  void add(const LoggedGap& gap) {
-    if (gap_.calls == 0) gap_.begin_ns = gap.begin_ns;
-    gap_.calls += gap.calls;
-    gap_.end_ns = gap.end_ns;
-  }
+  void add(const LoggedGap& gap);
   void add(const LoggedEnd& end);
 
   std::size_t bytes() const { return sizes_[0] + sizes_[1]; }
@@ -103,13 +97,11 @@ class MpiLogWriter : public MpiLogState {
   MpiColumns take();
 
  private:
-  void close_gap();
-  std::array<char*, 2> make_room();
+  char* end_of(std::size_t column);
   void note_ends(const char* pattern, const char* times);
 
   MpiColumns columns_;
   std::array<std::size_t, 2> sizes_{};
-  LoggedGap gap_;
 };
 
 /// Says what is wrong with a log, whose file the caller names.
@@ -147,7 +139,7 @@ class MpiLogReader : public MpiLogState {
   static std::uint64_t take_long_number(std::string_view& column);
   std::uint64_t take_time();
   CallSerial take_serial();
-  LoggedCall take_call(std::uint64_t rest_of_head);
+  LoggedCall take_call(std::uint64_t site);
   LoggedGap take_gap();
   LoggedEnd take_end(std::uint64_t kind, std::uint64_t flags);
 

@@ -21,7 +21,7 @@ bool MpiThread::open_queue() {
   return true;
 }
 
-/// `record` is woken when half of the queue has been filled, so that the thread seldom has to wait. Patience
+/// `record` is woken before the queue is full, so that the thread seldom has to wait. Patience
 /// is counted in turns, as the whole job may be suspended for any time.
 void MpiThread::make_room() {
   constexpr long turn_ns = 100'000'000, most_turns = 600;
@@ -39,7 +39,7 @@ void MpiThread::make_room() {
     }
     if (turns > most_turns || control->is_unattended) control->has_lost_mpi_calls = true;
   }
-  limit = written + capacity / 2;
+  limit = written + capacity * 3 / 4;
   if (!control->has_lost_mpi_calls) limit = std::min(limit, queue->read + capacity);
 }
 

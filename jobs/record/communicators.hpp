@@ -82,7 +82,7 @@ class Communicators {
   void add(std::uint64_t handle, Communicator* parent, std::shared_ptr<const Communicator::Groups> groups,
            std::uint64_t time_ns);
   void bind(std::uint64_t handle, Communicator* communicator);
-  void erase(Communicator& communicator);
+  [[gnu::noinline]] void erase(Communicator& communicator);
 
   std::map<const Communicator*, std::unique_ptr<Communicator>> living_;
   perf::IntegerMap<Communicator*> by_handle_;

@@ -1,11 +1,13 @@
 #include "jobs/record/kept_events.hpp"
 
+#include <sys/mman.h>
 #ifndef HEADROOM_WITHOUT_ZSTD
 #include <zstd.h>
 #endif
 
 #include <bit>
 #include <memory>
+#include <span>
 #include <utility>
 
 namespace headroom::jobs {
@@ -13,7 +15,10 @@ namespace {
 
 using probe::LoggedEnd;
 
-constexpr std::uint64_t largest_chunk_bytes = 256 << 10;
+/// How much larger events are in memory than in the file, when their times do not compress.
+constexpr std::int64_t memory_for_each_byte = 12;
+/// Without a budget, so many are encoded at once, while they are still in the cache.
+constexpr std::int64_t batch_bytes = 512 << 10;
 
 /// Compressed, if that is shorter.
 std::string stored_column(const std::string& plain) {
@@ -31,8 +36,30 @@ std::string stored_column(const std::string& plain) {
   return plain;
 }
 
-bool has_its_calls(const LoggedEnd& end) {
-  return end.completing != 0 || (end.kind != LoggedEnd::collective && end.posting != 0);
+/// The program pays for our page faults. Pages that are never touched cost nothing, whereas growing touches
+/// each twice. All but the first pages are huge ones.
+template <class Item>
+void reserve_bytes(std::vector<Item>& items, std::int64_t bytes) {
+  constexpr std::size_t huge_page_bytes = 2 << 20, first_bytes = 128 << 10;
+  items.reserve(static_cast<std::size_t>(bytes) / sizeof(Item));
+  std::size_t rest_bytes = items.capacity() * sizeof(Item);
+  if (rest_bytes < huge_page_bytes) return;
+  void* rest = items.data() + first_bytes / sizeof(Item);
+  if (std::align(huge_page_bytes, huge_page_bytes, rest, rest_bytes -= first_bytes))
+    ::madvise(rest, rest_bytes, MADV_HUGEPAGE);
+}
+
+/// Empty if the columns are.
+std::string chunk_of(std::uint32_t log, const probe::MpiColumns& columns) {
+  if (columns[0].empty()) return {};
+  probe::MpiChunkHeader header{log};
+  probe::MpiColumns stored;
+  for (const std::size_t index : {0U, 1U}) {
+    stored[index] = stored_column(columns[index]);
+    header.plain_bytes[index] = static_cast<std::uint32_t>(columns[index].size());
+    header.stored_bytes[index] = static_cast<std::uint32_t>(stored[index].size());
+  }
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + stored[0] + stored[1];
 }
 
 }  // namespace
@@ -55,116 +82,141 @@ std::uint64_t default_event_bytes(int ranks) {
   return static_cast<std::uint64_t>(std::clamp(32'000'000 / std::max(ranks, 1), 8'000, 1'000'000));
 }
 
-/// Copies a thread's log, without what the windows no longer hold.
-class KeptEvents::Sieve {
- public:
-  Sieve(KeptEvents& events, Thread& thread) : events_(events), thread_(thread) {
-    std::vector<Chunk> chunks = std::exchange(thread.chunks, {});
-    chunks.push_back({thread.writer.take()});
-    thread.writer = {};
-    for (const Chunk& chunk : chunks) reader_.read(chunk.columns, *this);
-  }
-
-  void add(const probe::LoggedCall& call) {
-    if (thread_.writer.bytes() >= events_.chunk_bytes_) events_.end_chunk(thread_);
-    if (!events_.keep_or_drop(thread_, call)) return;
-    if (kept_runs_.empty() || kept_runs_.back().second + 1 != reader_.serial())
-      kept_runs_.emplace_back(reader_.serial(), 0);
-    kept_runs_.back().second = reader_.serial();
-  }
-  void add(const probe::LoggedGap& gap) { thread_.writer.add(gap); }
-  void add(LoggedEnd end) {
-    end.posting = if_kept(end.posting);
-    end.completing = if_kept(end.completing);
-    if (!has_its_calls(end)) return;
-    if (thread_.writer.bytes() >= 2 * events_.chunk_bytes_) events_.end_chunk(thread_);
-    thread_.writer.add(end);
-  }
-
- private:
-  using Run = std::pair<probe::CallSerial, probe::CallSerial>;  ///< the first and the last
-
-  probe::CallSerial if_kept(probe::CallSerial serial) const {
-    if (kept_runs_.empty() || serial > kept_runs_.back().second) return 0;
-    if (serial >= kept_runs_.back().first) return serial;
-    return std::ranges::lower_bound(kept_runs_, serial, {}, &Run::second)->first <= serial ? serial : 0;
-  }
-
-  KeptEvents& events_;
-  Thread& thread_;
-  probe::MpiLogReader reader_;
-  std::vector<Run> kept_runs_;
-};
-
 KeptEvents::KeptEvents(std::optional<std::uint64_t> budget_bytes, std::uint64_t wall_offset_ns, Sink sink)
     : budget_bytes_(budget_bytes),
-      chunk_bytes_(std::min(2 * budget_bytes.value_or(largest_chunk_bytes), largest_chunk_bytes)),
       windows_{wall_offset_ns},
-      sink_(std::move(sink)) {}
+      sink_(std::move(sink)),
+      memory_bytes_(budget_bytes ? memory_for_each_byte * static_cast<std::int64_t>(*budget_bytes) : batch_bytes) {}
 
-void KeptEvents::add_end(LoggedEnd end, const CallMark& posting, const CallMark& completing) {
-  const std::uint32_t owner =
-      end.kind == LoggedEnd::send || completing.serial == 0 ? posting.thread : completing.thread;
-  end.posting = posting.thread == owner && is_kept(posting) ? posting.serial : 0;
-  end.completing = completing.thread == owner && is_kept(completing) ? completing.serial : 0;
-  if (!has_its_calls(end)) return;
-  Thread& thread = threads_[owner];
-  if (thread.writer.bytes() >= 2 * chunk_bytes_) end_chunk(thread);
-  thread.writer.add(end);
+void KeptEvents::add_thread(std::uint32_t log) {
+  Thread& thread = threads_.emplace_back();
+  thread.total.log = log;
+  if (threads_.size() > 1) return;
+  reserve_bytes(thread.stretches, memory_bytes_);
+  reserve_bytes(thread.ends, memory_bytes_);
 }
 
-void KeptEvents::end_chunk(Thread& thread) {
-  Chunk chunk{thread.writer.take()};
-  if (chunk.columns[0].empty()) return;
-  probe::MpiChunkHeader header{thread.total.log};
-  std::string columns;
-  for (const std::size_t index : {0U, 1U}) {
-    const std::string stored = stored_column(chunk.columns[index]);
-    header.plain_bytes[index] = static_cast<std::uint32_t>(chunk.columns[index].size());
-    header.stored_bytes[index] = static_cast<std::uint32_t>(stored.size());
-    columns += stored;
+void KeptEvents::make_room() {
+  room_bytes_ = memory_bytes_;
+  if (budget_bytes_) {
+    halve();
+    std::size_t used_bytes = 0;
+    for (const Thread& thread : threads_)
+      used_bytes += std::span(thread.stretches).size_bytes() + std::span(thread.ends).size_bytes();
+    // The calls that are always kept may take more than all of it.
+    room_bytes_ = std::max(memory_bytes_ - static_cast<std::int64_t>(used_bytes), static_cast<std::int64_t>(used_bytes / 8));
+    return;
   }
-  chunk.stored = std::string(reinterpret_cast<const char*>(&header), sizeof header) + columns;
-  stored_bytes_ += chunk.stored.size();
-  if (budget_bytes_) return thread.chunks.push_back(std::move(chunk));
-  thread.total.bytes += chunk.stored.size();
-  sink_(chunk.stored);
+  for (Thread& thread : threads_) {
+    if (thread.stretches.empty() && thread.ends.empty()) continue;
+    if (!thread.writer) thread.writer = std::make_unique<probe::MpiLogWriter>();
+    write(thread, encoded(thread, *thread.writer));
+    thread.stretches.clear();
+    thread.ends.clear();
+  }
 }
 
-void KeptEvents::make_room(Thread& thread) {
-  end_chunk(thread);
-  thin_to_budget();
-}
-
-/// The calls that are always kept come on top of the budget.
-void KeptEvents::thin_to_budget() {
-  constexpr std::uint64_t bytes_of_a_call = 8;
-  while (budget_bytes_ && stored_bytes_ > *budget_bytes_ + bytes_of_a_call * always_kept_ &&
-         kept_calls_ > always_kept_ && windows_.width_ns > 0) {
-    // By quartiles, so that a few calls long before a busy phase do not leave that with one window.
-    std::ranges::sort(marks_ns_);
-    const std::size_t quarter = marks_ns_.size() / 4;
-    windows_.halve(
-        marks_ns_.empty() ? 0 : 2 * (marks_ns_.rbegin()[static_cast<long>(quarter)] - marks_ns_[quarter]));
-    marks_ns_.clear();
-    stored_bytes_ = kept_calls_ = 0;
-    for (Thread& thread : threads_) {
-      Sieve(*this, thread);
-      end_chunk(thread);
+/// False, and nothing changes, if the calls that are always kept are at least half of all.
+bool KeptEvents::halve() {
+  std::uint64_t calls = 0;
+  std::vector<std::uint64_t> times_ns;
+  for (const Thread& thread : threads_) {
+    for (const Stretch& stretch : thread.stretches) {
+      if (!stretch.is_gap() && !stretch.is_always_kept() && calls++ % 64 == 0) times_ns.push_back(stretch.end_ns);
     }
   }
+  if (calls <= always_kept_ || windows_.width_ns == 0) return false;
+  // By quartiles, so that a few calls long before a busy phase do not leave that with one window.
+  std::ranges::sort(times_ns);
+  const std::size_t quarter = times_ns.size() / 4;
+  windows_.halve(2 * (times_ns[times_ns.size() - 1 - quarter] - times_ns[quarter]));
+  for (Thread& thread : threads_) thin(thread);
+  return true;
+}
+
+void KeptEvents::thin(Thread& thread) const {
+  using Run = std::pair<probe::CallSerial, probe::CallSerial>;  // the first and the last
+  std::vector<Run> kept_runs{{0, 0}};
+  std::size_t size = 0;
+  for (probe::CallSerial serial = 0; Stretch stretch : thread.stretches) {
+    const bool follows_gap = size > 0 && thread.stretches[size - 1].is_gap();
+    serial += stretch.calls();
+    if (!stretch.is_gap() && is_kept(stretch.end_ns, stretch.is_always_kept())) {
+      if (follows_gap) kept_runs.emplace_back(serial, serial);
+      kept_runs.back().second = serial;
+    } else {
+      stretch.content = Stretch::of_gap(stretch.calls());
+      if (follows_gap) {
+        stretch.begin_ns = thread.stretches[--size].begin_ns;
+        stretch.content += thread.stretches[size].content;
+      }
+    }
+    thread.stretches[size++] = stretch;
+  }
+  thread.stretches.resize(size);
+
+  kept_runs.emplace_back(UINT64_MAX, UINT64_MAX);
+  auto run = kept_runs.begin();  // the first that ends no earlier than the call that was last looked up
+  const auto if_kept = [&](probe::CallSerial serial) {
+    if (serial == 0) return serial;
+    if (serial > run->second || (run != kept_runs.begin() && serial <= run[-1].second))
+      run = std::ranges::lower_bound(kept_runs, serial, {}, &Run::second);
+    return serial >= run->first ? serial : 0;
+  };
+  size = 0;
+  for (const LoggedEnd& end : thread.ends) {
+    const probe::CallSerial posting = if_kept(end.posting), completing = if_kept(end.completing);
+    if (!is_of_use(end.kind, posting, completing)) continue;
+    LoggedEnd& kept = thread.ends[size++] = end;
+    kept.posting = posting;
+    kept.completing = completing;
+  }
+  thread.ends.resize(size);
+}
+
+std::string KeptEvents::encoded(const Thread& thread, probe::MpiLogWriter& writer) {
+  constexpr std::size_t chunk_bytes = 256 << 10;
+  std::string chunks;
+  const auto add = [&](const auto& entry) {
+    writer.add(entry);
+    if (writer.bytes() >= chunk_bytes) chunks += chunk_of(thread.total.log, writer.take());
+  };
+  auto end = thread.ends.begin();
+  const auto add_ends = [&] {
+    for (; end != thread.ends.end() && std::max(end->posting, end->completing) <= writer.serial(); ++end) add(*end);
+  };
+  add_ends();
+  for (const Stretch& stretch : thread.stretches) {
+    if (stretch.is_gap()) {
+      add(probe::LoggedGap{stretch.calls(), stretch.begin_ns, stretch.end_ns});
+    } else {
+      add(probe::LoggedCall{stretch.begin_ns, stretch.end_ns, stretch.site()});
+    }
+    add_ends();
+  }
+  return chunks + chunk_of(thread.total.log, writer.take());
+}
+
+void KeptEvents::write(Thread& thread, const std::string& chunks) {
+  thread.total.bytes += chunks.size();
+  sink_(chunks);
 }
 
 std::vector<KeptEvents::ThreadLog> KeptEvents::finish() {
-  for (Thread& thread : threads_) end_chunk(thread);
-  thin_to_budget();
-  std::vector<ThreadLog> logs;
-  for (Thread& thread : threads_) {
-    for (const Chunk& chunk : thread.chunks) {
-      thread.total.bytes += chunk.stored.size();
-      sink_(chunk.stored);
+  std::vector<std::string> chunks(threads_.size());
+  if (!budget_bytes_) make_room();
+  while (budget_bytes_) {
+    std::uint64_t bytes = 0;
+    for (std::size_t index = 0; index < threads_.size(); ++index) {
+      probe::MpiLogWriter writer;
+      bytes += (chunks[index] = encoded(threads_[index], writer)).size();
     }
-    logs.push_back(thread.total);
+    if (bytes <= *budget_bytes_ || !halve()) break;
+  }
+  std::vector<ThreadLog> logs;
+  for (std::size_t index = 0; index < threads_.size(); ++index) {
+    write(threads_[index], chunks[index]);
+    logs.push_back(threads_[index].total);
   }
   return logs;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -32,9 +33,18 @@ struct CallMark {
   std::uint64_t leave_ns = 0;
   std::uint32_t thread = 0;
   bool is_always_kept = false;
+
+  /// By members, as a copy of the whole would wait for their recent stores.
+  void assign(const CallMark& other) {
+    serial = other.serial;
+    leave_ns = other.leave_ns;
+    thread = other.thread;
+    is_always_kept = other.is_always_kept;
+  }
 };
 
-/// The events of one process. Whenever they outgrow their budget, half of them are dropped.
+/// The events of one process. Whenever they outgrow their budget, half of them are dropped. They are encoded
+/// only when the program has ended, which then need not wait for that, unless there is no budget.
 class KeptEvents {
  public:
   using Sink = std::function<void(std::string_view)>;
@@ -44,70 +54,105 @@ class KeptEvents {
     std::uint64_t bytes = 0;
   };
 
-  /// `sink` gets whole chunks: without a budget as they fill, and else from finish().
+  /// `sink` gets whole chunks.
   KeptEvents(std::optional<std::uint64_t> budget_bytes, std::uint64_t wall_offset_ns, Sink sink);
 
   /// Threads are numbered from 0.
-  void add_thread(std::uint32_t log) { threads_.emplace_back().total.log = log; }
+  void add_thread(std::uint32_t log);
 
-  CallMark add_call(std::uint32_t thread_number, const probe::LoggedCall& call) {
-    Thread& thread = threads_[thread_number];
-    if (thread.writer.bytes() >= chunk_bytes_) [[unlikely]]
-      make_room(thread);
-    if (call.is_always_kept) ++always_kept_;
-    keep_or_drop(thread, call);
-    return {++thread.total.calls, call.leave_ns, thread_number, call.is_always_kept};
+  /// Gives `mark`, which has all else, its serial.
+  [[gnu::always_inline]] void add_call(CallMark& mark, std::uint64_t enter_ns, std::uint32_t site) {
+    if (room_bytes_ < 0) [[unlikely]]
+      make_room();
+    Thread& thread = threads_[mark.thread];
+    mark.serial = ++thread.total.calls;
+    if (mark.is_always_kept) ++always_kept_;
+    if (is_kept(mark)) {
+      thread.add({enter_ns, mark.leave_ns, Stretch::of_call(site, mark.is_always_kept)});
+      room_bytes_ -= std::int64_t{sizeof(Stretch)};
+    } else {
+      thread.leave_out({enter_ns, mark.leave_ns, Stretch::of_gap(1)});
+    }
   }
 
   bool is_kept(const CallMark& call) const {
-    return call.serial != 0 && call.leave_ns <= closed_ns_ &&
-           (call.is_always_kept || windows_.holds(call.leave_ns));
+    return is_kept(call.leave_ns, call.is_always_kept) && call.serial != 0 && !is_closed_;
   }
-  /// It goes with the thread that posted a send, or that completed anything else. `end` gets the serials.
-  void add_end(probe::LoggedEnd end, const CallMark& posting, const CallMark& completing);
-  /// Leaves out all calls that end later.
-  void close(std::uint64_t time_ns) { closed_ns_ = std::min(closed_ns_, time_ns); }
+
+  /// It goes with the thread that posted a send, or that completed anything else. The caller fills in all but
+  /// the kind and the calls. Null if it is left out.
+  [[gnu::always_inline]] probe::LoggedEnd* add_end(probe::LoggedEnd::Kind kind, const CallMark& posting, const CallMark& completing) {
+    const std::uint32_t owner =
+        kind == probe::LoggedEnd::send || completing.serial == 0 ? posting.thread : completing.thread;
+    const probe::CallSerial first = posting.thread == owner && is_kept(posting) ? posting.serial : 0;
+    const probe::CallSerial last = completing.thread == owner && is_kept(completing) ? completing.serial : 0;
+    if (!is_of_use(kind, first, last)) return nullptr;
+    room_bytes_ -= std::int64_t{sizeof(probe::LoggedEnd)};
+    probe::LoggedEnd& end = threads_[owner].ends.emplace_back();
+    end.kind = kind;
+    end.posting = first;
+    end.completing = last;
+    return &end;
+  }
+
+  /// Leaves out all calls and messages from now on.
+  void close() { is_closed_ = true; }
 
   /// Call once.
   std::vector<ThreadLog> finish();
 
  private:
-  struct Chunk {
-    probe::MpiColumns columns;
-    std::string stored;
+  /// A call that is kept, or a gap of some that are not.
+  struct Stretch {
+    std::uint64_t begin_ns, end_ns, content;
+
+    static std::uint64_t of_call(std::uint64_t site, bool is_always_kept) { return 4 * site + 2 * is_always_kept + 1; }
+    static std::uint64_t of_gap(std::uint64_t calls) { return 2 * calls; }
+    bool is_gap() const { return content % 2 == 0; }
+    std::uint64_t calls() const { return is_gap() ? content / 2 : 1; }
+    bool is_always_kept() const { return content / 2 % 2 != 0; }
+    std::uint32_t site() const { return static_cast<std::uint32_t>(content / 4); }
   };
   struct Thread {
-    probe::MpiLogWriter writer;
-    std::vector<Chunk> chunks;
+    std::vector<Stretch> stretches;
+    std::vector<probe::LoggedEnd> ends;
+    std::unique_ptr<probe::MpiLogWriter> writer;  ///< without a budget
     ThreadLog total;
-  };
-  class Sieve;
 
-  bool keep_or_drop(Thread& thread, const probe::LoggedCall& call) {
-    if (!is_kept({1, call.leave_ns, 0, call.is_always_kept})) {
-      thread.writer.add(probe::LoggedGap{1, call.enter_ns, call.leave_ns});
-      return false;
+    /// By members, as a copy of the whole would wait for their stores.
+    void add(const Stretch& stretch) {
+      Stretch& added = stretches.emplace_back();
+      added.begin_ns = stretch.begin_ns;
+      added.end_ns = stretch.end_ns;
+      added.content = stretch.content;
     }
-    thread.writer.add(call);
-    if (++kept_calls_ % calls_for_each_mark == 0 && budget_bytes_) marks_ns_.push_back(call.leave_ns);
-    return true;
-  }
-  void end_chunk(Thread& thread);
-  void make_room(Thread& thread);
-  void thin_to_budget();
+    void leave_out(const Stretch& gap) {
+      if (stretches.empty() || !stretches.back().is_gap()) return add(gap);
+      stretches.back().end_ns = gap.end_ns;
+      stretches.back().content += gap.content;
+    }
+  };
 
-  static constexpr std::uint64_t calls_for_each_mark = 32;
+  static bool is_of_use(probe::LoggedEnd::Kind kind, probe::CallSerial posting, probe::CallSerial completing) {
+    return completing != 0 || (kind != probe::LoggedEnd::collective && posting != 0);
+  }
+  bool is_kept(std::uint64_t leave_ns, bool is_always_kept) const {
+    return windows_.holds(leave_ns) || is_always_kept;
+  }
+  [[gnu::noinline]] void make_room();
+  bool halve();
+  void thin(Thread& thread) const;
+  static std::string encoded(const Thread& thread, probe::MpiLogWriter& writer);
+  void write(Thread& thread, const std::string& chunks);
 
   std::optional<std::uint64_t> budget_bytes_;
-  std::size_t chunk_bytes_;
   EventWindows windows_;
   Sink sink_;
   std::vector<Thread> threads_;
-  std::uint64_t stored_bytes_ = 0;
+  std::int64_t memory_bytes_;
+  std::int64_t room_bytes_ = memory_bytes_;
   std::uint64_t always_kept_ = 0;
-  std::uint64_t kept_calls_ = 0;
-  std::vector<std::uint64_t> marks_ns_;  ///< tell where in time the kept calls lie
-  std::uint64_t closed_ns_ = UINT64_MAX;
+  bool is_closed_ = false;
 };
 
 }  // namespace headroom::jobs

@@ -6,6 +6,7 @@
 namespace headroom::jobs {
 namespace {
 
+using probe::LoggedEnd;
 using probe::MpiRecord;
 using probe::MpiRecordKind;
 
@@ -28,15 +29,15 @@ std::uint64_t envelope_in(const MpiRecord& record) {
 }
 
 /// The wait for a message that was probed lies in the probe.
-CallMark finding_call(CurrentCall& call, const Communicator& communicator, std::uint64_t envelope) {
-  const bool was_probed = call.probe.serial != 0 && call.probed_communicator == communicator.id &&
-                          call.probed_envelope == envelope;
-  return was_probed ? std::exchange(call.probe, {}) : call.mark;
+const CallMark& finding_call(CurrentCall& call, const Communicator& communicator, std::uint64_t envelope) {
+  if (call.probed_communicator != communicator.id || call.probed_envelope != envelope) return call.mark;
+  call.probed_communicator = 0;
+  return call.probe;
 }
 
 }  // namespace
 
-std::uint64_t MessageNumbers::add(const MpiRecord& record, CurrentCall& call) {
+[[gnu::flatten]] std::uint64_t MessageNumbers::add(const MpiRecord& record, CurrentCall& call) {
   Communicator* communicator = communicators_.find(record.communicator);
   if (!record.has(probe::mpi_flags::is_persistent)) return post(record, communicator, call.site, call);
   MpiRecord started = record;
@@ -58,7 +59,7 @@ std::uint64_t MessageNumbers::start(std::uint64_t request, CurrentCall& call) {
              : post(persistent.record, persistent.communicator, persistent.site, call);
 }
 
-inline std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator,
+std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator,
                                           std::uint32_t site, CurrentCall& call) {
   if (!communicator) {
     totals_.unplaced += call.mark.serial != 0;
@@ -72,124 +73,133 @@ inline std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator*
   return record.kind() == MpiRecordKind::receive ? 0 : record.size();
 }
 
-/// False if the message can have no event.
-inline bool MessageNumbers::give_number(probe::LoggedEnd& end, Communicator& communicator,
-                                        std::uint64_t envelope, std::uint64_t time_ns) {
+Communicator::Messages& MessageNumbers::messages_of(Communicator& communicator, std::uint64_t envelope) {
+  if (Communicator::Messages* messages = communicators_.messages_of(communicator, envelope)) return *messages;
+  totals_.has_too_many_tags = true;
+  events_.close();
+  return uncounted_;
+}
+
+void MessageNumbers::add_message(LoggedEnd::Kind kind, const Communicator& communicator,
+                                        std::uint64_t envelope, std::uint32_t number, std::uint64_t bytes,
+                                        const CallMark& posted, const CallMark& completed) {
   const std::int32_t peer = communicator.world_rank_of(static_cast<std::int32_t>(envelope >> 32));
   if (peer < 0) {
     ++totals_.unplaced;
-    return false;
+  } else if (LoggedEnd* end = events_.add_end(kind, posted, completed)) {
+    end->number = number;
+    end->peer = static_cast<std::uint32_t>(peer);
+    end->tag = static_cast<std::uint32_t>(envelope);
+    end->communicator = communicator.id;
+    end->amount = bytes;
   }
-  Communicator::Messages* messages = communicators_.messages_of(communicator, envelope);
-  if (!messages) {
-    totals_.has_too_many_tags = true;
-    events_.close(time_ns);
-    return false;
-  }
-  end.number = end.kind == probe::LoggedEnd::send ? messages->sent++ : messages->received++;
-  end.peer = static_cast<std::uint32_t>(peer);
-  end.tag = static_cast<std::uint32_t>(envelope);
-  return true;
 }
 
-inline MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record, const probe::LoggedEnd& end,
-                                                         Communicator& communicator,
-                                                         const CurrentCall& call) {
-  if (first_free_ == 0) {
-    first_free_ = static_cast<PostingIndex>(postings_.size());
-    postings_.emplace_back();
+void MessageNumbers::add_collective(std::uint8_t flags, const Communicator& communicator, std::uint64_t site,
+                                           std::uint32_t number, std::uint64_t begin_ns, const CallMark& posted,
+                                           const CallMark& completed) {
+  if (!communicator.groups->are_in_world) {
+    ++totals_.unplaced;
+  } else if (LoggedEnd* end = events_.add_end(LoggedEnd::collective, posted, completed)) {
+    end->flags = flags;
+    end->number = number;
+    end->peer = communicator.groups->members;
+    end->tag = static_cast<std::uint32_t>(site);
+    end->communicator = communicator.id;
+    end->amount = begin_ns;
   }
-  const PostingIndex index = std::exchange(first_free_, postings_[first_free_].next);
-  ++communicator.users;
+}
+
+void MessageNumbers::add_event(const Posting& posting, const CallMark& completed) {
+  if (posting.kind == LoggedEnd::collective) {
+    add_collective(posting.flags, *posting.communicator, posting.envelope, posting.number, posting.amount,
+                   posting.posted, completed);
+  } else {
+    add_message(posting.kind, *posting.communicator, posting.envelope, posting.number, posting.amount,
+                posting.posted, completed);
+  }
+}
+
+MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record, LoggedEnd::Kind kind,
+                                                         Communicator& communicator, const CurrentCall& call) {
+  if (first_free_ == 0) [[unlikely]] {
+    first_free_ = static_cast<PostingIndex>(postings_.size());
+    postings_.resize(postings_.size() + 1);
+  }
+  const PostingIndex index = first_free_;
   Posting& posting = postings_[index];
-  posting.end = end;
+  first_free_ = posting.next;
+  ++communicator.users;
+  posting.kind = kind;
   posting.communicator = &communicator;
-  posting.posted = call.mark;
-  posting.completed.serial = 0;
+  posting.posted.assign(call.mark);
   posting.envelope = envelope_in(record);
+  posting.amount = record.size();
   posting.has_number = true;
-  posting.is_in_doubt = posting.is_over = false;
-  posting.next = record.has(probe::mpi_flags::has_request)
-                     ? std::exchange(latest_of_request_[record.request], index)
-                     : 0;
+  posting.next =
+      record.has(probe::mpi_flags::has_request) ? std::exchange(latest_of_request_[record.request], index) : 0;
   return index;
 }
 
-inline void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicator,
-                                      CurrentCall& call) {
-  if (const std::int32_t peer = communicator.world_rank_of(record.rank());
-      peer >= 0 && call.mark.serial != 0) {
+void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicator, CurrentCall& call) {
+  if (const std::int32_t peer = communicator.world_rank_of(record.rank()); peer >= 0 && call.mark.serial != 0) {
     totals_.sent_to[static_cast<std::uint64_t>(peer)] += {1, record.size()};
     totals_.sizes[static_cast<std::size_t>(std::bit_width(record.size()))] += {1, record.size()};
   }
-  probe::LoggedEnd end{
-      .kind = probe::LoggedEnd::send, .communicator = communicator.id, .amount = record.size()};
-  if (!give_number(end, communicator, envelope_in(record), call.mark.leave_ns)) return;
+  const std::uint32_t number = messages_of(communicator, envelope_in(record)).sent++;
   if (record.has(probe::mpi_flags::has_request)) {
-    hold(record, end, communicator, call);
+    postings_[hold(record, LoggedEnd::send, communicator, call)].number = number;
   } else {
-    events_.add_end(end, call.mark, call.mark);
+    add_message(LoggedEnd::send, communicator, envelope_in(record), number, record.size(), call.mark, call.mark);
   }
 }
 
-inline void MessageNumbers::post_receive(const MpiRecord& record, Communicator& communicator,
-                                         CurrentCall& call) {
+void MessageNumbers::post_receive(const MpiRecord& record, Communicator& communicator, CurrentCall& call) {
   const std::uint64_t envelope = envelope_in(record);
   const bool is_blocking = !record.has(probe::mpi_flags::has_request);
-  const bool must_wait =
-      has_wildcard(envelope) ||
-      std::ranges::any_of(communicator.unnumbered_receives, [&](PostingIndex earlier) {
-        return postings_[earlier].is_in_doubt && could_take(postings_[earlier].envelope, envelope);
-      });
-  probe::LoggedEnd end{
-      .kind = probe::LoggedEnd::receive, .communicator = communicator.id, .amount = record.size()};
-  if (!must_wait && !give_number(end, communicator, envelope, call.mark.leave_ns)) return;
-  if (!must_wait && is_blocking)
-    return events_.add_end(end, call.mark, finding_call(call, communicator, envelope));
-  const PostingIndex index = hold(record, end, communicator, call);
-  if (!must_wait) return;
-  Posting& posting = postings_[index];
-  posting.has_number = false;
-  posting.is_in_doubt = has_wildcard(envelope);
-  posting.is_over = is_blocking;
-  if (is_blocking) posting.completed = finding_call(call, communicator, envelope);
-  communicator.unnumbered_receives.push_back(index);
+  const auto is_rival = [&](PostingIndex earlier) {
+    return postings_[earlier].is_in_doubt && could_take(postings_[earlier].envelope, envelope);
+  };
+  if (has_wildcard(envelope) || std::ranges::any_of(communicator.unnumbered_receives, is_rival)) {
+    const PostingIndex index = hold(record, LoggedEnd::receive, communicator, call);
+    Posting& posting = postings_[index];
+    posting.has_number = false;
+    posting.is_in_doubt = has_wildcard(envelope);
+    posting.is_over = is_blocking;
+    if (is_blocking) posting.completed = finding_call(call, communicator, envelope);
+    return communicator.unnumbered_receives.push_back(index);
+  }
+  const std::uint32_t number = messages_of(communicator, envelope).received++;
+  if (is_blocking) {
+    add_message(LoggedEnd::receive, communicator, envelope, number, record.size(), call.mark,
+                finding_call(call, communicator, envelope));
+  } else {
+    postings_[hold(record, LoggedEnd::receive, communicator, call)].number = number;
+  }
 }
 
-inline void MessageNumbers::post_collective(const MpiRecord& record, Communicator& communicator,
+void MessageNumbers::post_collective(const MpiRecord& record, Communicator& communicator,
                                             std::uint32_t site, CurrentCall& call) {
-  using Flag = probe::LoggedEnd::Flag;
-  namespace flags = probe::mpi_flags;
-  const Communicator::Groups& groups = *communicator.groups;
-  if (!groups.are_in_world) {
-    ++totals_.unplaced;
-    return;
-  }
+  namespace told = probe::mpi_flags;
+  const auto flags = static_cast<std::uint8_t>(
+      record.has(told::is_root) * LoggedEnd::is_root | record.has(told::sends) * LoggedEnd::sends |
+      record.has(told::receives) * LoggedEnd::receives | communicator.groups->are_two * LoggedEnd::joins_groups |
+      record.has(told::has_request) * LoggedEnd::is_non_blocking);
   const std::uint32_t number = communicator.collectives++;
-  if (!record.has(flags::has_request) && !events_.is_kept(call.mark)) return;
-  const probe::LoggedEnd end{
-      .kind = probe::LoggedEnd::collective,
-      .flags = static_cast<std::uint8_t>(
-          record.has(flags::is_root) * Flag::is_root | record.has(flags::sends) * Flag::sends |
-          record.has(flags::receives) * Flag::receives | groups.are_two * Flag::joins_groups |
-          record.has(flags::has_request) * Flag::is_non_blocking),
-      .number = number,
-      .peer = groups.members,
-      .tag = site,
-      .communicator = communicator.id,
-      .amount = call.enter_ns};
-  if (record.has(flags::has_request)) {
-    hold(record, end, communicator, call);
-  } else {
-    events_.add_end(end, call.mark, call.mark);
-  }
+  if (!record.has(told::has_request))
+    return add_collective(flags, communicator, site, number, 0, call.mark, call.mark);
+  Posting& posting = postings_[hold(record, LoggedEnd::collective, communicator, call)];
+  posting.flags = flags;
+  posting.envelope = site;
+  posting.number = number;
+  posting.amount = call.enter_ns;
 }
 
 void MessageNumbers::note_probe(const MpiRecord& record, CurrentCall& call) {
   const Communicator* communicator = communicators_.find(record.communicator);
   if (!communicator) return;
   // A second probe finds the same message at once.
-  if (call.probe.serial != 0 && call.probed_communicator == communicator->id &&
+  if (call.probed_communicator == communicator->id &&
       call.probed_envelope == record.envelope)
     return;
   call.probe = call.mark;
@@ -199,30 +209,32 @@ void MessageNumbers::note_probe(const MpiRecord& record, CurrentCall& call) {
 
 /// Another thread may have got the same handle while the call was under way. Libraries also give one handle
 /// to all sends that are complete at once.
-inline MessageNumbers::PostingIndex* MessageNumbers::link_to(std::uint64_t request, const CurrentCall& call) {
+MessageNumbers::PostingIndex* MessageNumbers::link_to(std::uint64_t request, const CurrentCall& call) {
   PostingIndex* link = &latest_of_request_[request];
   while (*link != 0 && postings_[*link].posted.leave_ns > call.enter_ns) link = &postings_[*link].next;
   return link;
 }
 
-inline MessageNumbers::PostingIndex MessageNumbers::take(std::uint64_t request, const CurrentCall& call) {
+MessageNumbers::PostingIndex MessageNumbers::take(std::uint64_t request, const CurrentCall& call) {
   PostingIndex* link = link_to(request, call);
   return std::exchange(*link, postings_[*link].next);
 }
 
-inline void MessageNumbers::discard(PostingIndex index) {
+void MessageNumbers::discard(PostingIndex index) {
   postings_[index].next = std::exchange(first_free_, index);
   communicators_.release(*std::exchange(postings_[index].communicator, nullptr));
 }
 
 /// Of one of which no more will be heard. If it is still in doubt, it has taken no message that we know of.
-inline void MessageNumbers::conclude(PostingIndex index) {
+void MessageNumbers::conclude(PostingIndex index, const CallMark& completed) {
   Posting& posting = postings_[index];
+  if (posting.has_number) {
+    add_event(posting, completed);
+    return discard(index);
+  }
   posting.is_over = true;
-  if (!posting.has_number) return number_receives(*posting.communicator);
-  if (events_.is_kept(posting.posted) || events_.is_kept(posting.completed))
-    events_.add_end(posting.end, posting.posted, posting.completed);
-  discard(index);
+  posting.completed = completed;
+  number_receives(*posting.communicator);
 }
 
 void MessageNumbers::number_receives(Communicator& communicator) {
@@ -232,58 +244,54 @@ void MessageNumbers::number_receives(Communicator& communicator) {
     Posting& posting = postings_[index];
     const auto is_rival = [&](std::uint64_t pattern) { return could_take(pattern, posting.envelope); };
     const bool has_rival = std::ranges::any_of(doubtful_envelopes_, is_rival);
-    if (posting.is_in_doubt && !posting.is_over && !has_rival)
-      doubtful_envelopes_.push_back(posting.envelope);
+    if (posting.is_in_doubt && !posting.is_over && !has_rival) doubtful_envelopes_.push_back(posting.envelope);
     if (posting.is_in_doubt ? !posting.is_over : has_rival) return false;
     posting.has_number = true;
-    if (posting.is_in_doubt ||
-        !give_number(posting.end, communicator, posting.envelope, posting.posted.leave_ns)) {
-      posting.posted.serial = posting.completed.serial = 0;
-      posting.end.peer = UINT32_MAX;
-    }
-    if (!posting.is_over) return true;
-    events_.add_end(posting.end, posting.posted, posting.completed);
-    discard(index);
+    if (!posting.is_in_doubt) posting.number = messages_of(communicator, posting.envelope).received++;
+    if (!posting.is_in_doubt && posting.is_over) add_event(posting, posting.completed);
+    if (posting.is_over) discard(index);
     return true;
   });
   communicators_.release(communicator);
 }
 
-void MessageNumbers::complete(const MpiRecord& record, CurrentCall& call) {
+[[gnu::flatten]] void MessageNumbers::complete(const MpiRecord& record, CurrentCall& call) {
   const PostingIndex index = take(record.request, call);
   if (index == 0) return;
   Posting& posting = postings_[index];
-  if (posting.end.peer == UINT32_MAX) return discard(index);
-  posting.completed = call.mark;
-  if (posting.end.kind == probe::LoggedEnd::receive) {
-    posting.end.amount = record.size();
-    if (has_wildcard(posting.envelope)) posting.envelope = record.envelope;
-    posting.is_in_doubt = record.has(probe::mpi_flags::is_cancelled) || has_wildcard(posting.envelope);
-    if (call.probe.serial != 0 && call.probe.serial < posting.posted.serial)
-      posting.completed = finding_call(call, *posting.communicator, posting.envelope);
+  const CallMark* completed = &call.mark;
+  if (posting.kind == LoggedEnd::receive) {
+    posting.amount = record.size();
+    if (!posting.has_number) {
+      if (has_wildcard(posting.envelope)) posting.envelope = record.envelope;
+      posting.is_in_doubt = record.has(probe::mpi_flags::is_cancelled) || has_wildcard(posting.envelope);
+    }
+    if (call.probe.serial < posting.posted.serial)
+      completed = &finding_call(call, *posting.communicator, posting.envelope);
   }
-  conclude(index);
+  conclude(index, *completed);
 }
 
 /// The receive, and those after it with its envelope, give their numbers back. If one of the latter is
 /// complete, this one has its message, and cannot be cancelled.
 void MessageNumbers::cancel(std::uint64_t request, const CurrentCall& call) {
   Posting& cancelled = postings_[*link_to(request, call)];
-  if (!cancelled.communicator || cancelled.end.kind != probe::LoggedEnd::receive) return;
+  if (!cancelled.communicator || cancelled.kind != LoggedEnd::receive) return;
   Communicator& communicator = *cancelled.communicator;
   if (cancelled.has_number) {
     std::vector<PostingIndex> later;
     for (PostingIndex index = 1; index < postings_.size(); ++index) {
       const Posting& other = postings_[index];
-      if (other.communicator == &communicator && other.end.kind == cancelled.end.kind && other.has_number &&
-          other.envelope == cancelled.envelope && other.end.number >= cancelled.end.number)
+      if (other.communicator == &communicator && other.kind == cancelled.kind && other.has_number &&
+          other.envelope == cancelled.envelope && other.number >= cancelled.number)
         later.push_back(index);
     }
-    Communicator::Messages* messages = communicators_.messages_of(communicator, cancelled.envelope);
-    if (!messages || messages->received - cancelled.end.number != later.size()) return;
-    messages->received = cancelled.end.number;
-    std::ranges::sort(later, {}, [&](PostingIndex index) { return postings_[index].end.number; });
-    for (const PostingIndex index : later) postings_[index].has_number = false;
+    Communicator::Messages& messages = messages_of(communicator, cancelled.envelope);
+    if (messages.received - cancelled.number != later.size()) return;
+    messages.received = cancelled.number;
+    std::ranges::sort(later, {}, [&](PostingIndex index) { return postings_[index].number; });
+    for (const PostingIndex index : later)
+ postings_[index].has_number = postings_[index].is_in_doubt = postings_[index].is_over = false;
     communicator.unnumbered_receives.insert(communicator.unnumbered_receives.begin(), later.begin(),
                                             later.end());
   }
@@ -291,13 +299,14 @@ void MessageNumbers::cancel(std::uint64_t request, const CurrentCall& call) {
 }
 
 void MessageNumbers::free_request(std::uint64_t request, const CurrentCall& call) {
-  if (const PostingIndex index = take(request, call)) conclude(index);
+  if (const PostingIndex index = take(request, call)) conclude(index, {});
   if (persistent_.size() > 0 && persistent_[request].made_ns <= call.enter_ns) prepare(request, {});
 }
 
 const MessageNumbers::Totals& MessageNumbers::finish() {
   for (PostingIndex index = 1; index < postings_.size(); ++index) {
-    if (postings_[index].communicator && !postings_[index].is_over) conclude(index);
+    const Posting& posting = postings_[index];
+    if (posting.communicator && (posting.has_number || !posting.is_over)) conclude(index, {});
   }
   return totals_;
 }

@@ -49,11 +49,14 @@ class MessageNumbers {
   using PostingIndex = std::uint32_t;
 
   struct Posting {
-    probe::LoggedEnd end;
     Communicator* communicator = nullptr;  ///< null while its place is free
     CallMark posted, completed;
-    std::uint64_t envelope = 0;
+    std::uint64_t envelope = 0;  ///< of a collective, its site
+    std::uint64_t amount = 0;    ///< as in its event
+    std::uint32_t number = 0;
     PostingIndex next = 0;  ///< the one before it with the same handle, or the next free one
+    probe::LoggedEnd::Kind kind{};
+    std::uint8_t flags = 0;
     bool has_number = false;
     bool is_in_doubt = false;
     bool is_over = false;
@@ -71,19 +74,24 @@ class MessageNumbers {
   void post_send(const probe::MpiRecord& record, Communicator& communicator, CurrentCall& call);
   void post_collective(const probe::MpiRecord& record, Communicator& communicator, std::uint32_t site,
                        CurrentCall& call);
-  void prepare(std::uint64_t request, const Persistent& persistent);
-  PostingIndex hold(const probe::MpiRecord& record, const probe::LoggedEnd& end, Communicator& communicator,
+  [[gnu::noinline]] void prepare(std::uint64_t request, const Persistent& persistent);
+  PostingIndex hold(const probe::MpiRecord& record, probe::LoggedEnd::Kind kind, Communicator& communicator,
                     const CurrentCall& call);
+  void add_message(probe::LoggedEnd::Kind kind, const Communicator& communicator, std::uint64_t envelope,
+                   std::uint32_t number, std::uint64_t bytes, const CallMark& posted, const CallMark& completed);
+  void add_collective(std::uint8_t flags, const Communicator& communicator, std::uint64_t site, std::uint32_t number,
+                      std::uint64_t begin_ns, const CallMark& posted, const CallMark& completed);
+  void add_event(const Posting& posting, const CallMark& completed);
   PostingIndex* link_to(std::uint64_t request, const CurrentCall& call);
   PostingIndex take(std::uint64_t request, const CurrentCall& call);
-  void conclude(PostingIndex index);
+  void conclude(PostingIndex index, const CallMark& completed);
   void discard(PostingIndex index);
-  bool give_number(probe::LoggedEnd& end, Communicator& communicator, std::uint64_t envelope,
-                   std::uint64_t time_ns);
-  void number_receives(Communicator& communicator);
+  Communicator::Messages& messages_of(Communicator& communicator, std::uint64_t envelope);
+  [[gnu::noinline]] void number_receives(Communicator& communicator);
 
   Communicators& communicators_;
   KeptEvents& events_;
+  Communicator::Messages uncounted_;  ///< for all envelopes, once there are too many
   Totals totals_;
   std::vector<Posting> postings_{1};
   PostingIndex first_free_ = 0;

@@ -27,11 +27,11 @@ MpiProcess::MpiProcess(std::uint32_t pid, const probe::MpiRecord& world, const S
 
 std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   events_.add_thread(log);
-  threads_.push_back({tid, static_cast<std::uint32_t>(threads_.size())});
-  return threads_.back().number;
+  threads_.push_back({tid});
+  return threads_.back().call.mark.thread = static_cast<std::uint32_t>(threads_.size() - 1);
 }
 
-inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread, std::uint64_t key) {
+[[gnu::always_inline]] inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread, std::uint64_t key) {
   SiteOfThread& site = thread.sites[key];
   if (!site.is_known) [[unlikely]] {
     site.is_known = true;
@@ -41,46 +41,37 @@ inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread, std::uint64
   return site;
 }
 
-void MpiProcess::end_polls(Thread& thread) {
-  thread.polls->is_always_kept = site_of(thread, thread.site_of_polls).events++ < calls_always_kept;
-  events_.add_call(thread.number, *std::exchange(thread.polls, std::nullopt));
+[[gnu::always_inline]] inline void MpiProcess::add_event(Thread& thread) {
+  thread.call.mark.is_always_kept = thread.site->events++ < calls_always_kept;
+  thread.is_polling = false;
+  events_.add_call(thread.call.mark, thread.event_enter_ns, thread.call.site);
 }
 
 /// Polls that follow each other at once are one event, with the site of the last.
-inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record, const TickConverter& clock) {
+[[gnu::always_inline]] inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record, const TickConverter& clock) {
   constexpr std::uint64_t longest_spin_ns = 250;
   namespace flags = probe::mpi_flags;
   CurrentCall& call = thread.call;
-  call.enter_ns = std::max(clock.ns_of(record.enter()), call.mark.leave_ns);
-  const std::uint64_t leave_ns = std::max(clock.ns_of(record.leave()), call.enter_ns);
-  std::uint64_t event_enter_ns = call.enter_ns;
-  if (thread.polls) [[unlikely]] {
-    if (record.has(flags::is_poll) && !record.has(flags::is_paused) &&
-        call.enter_ns - thread.polls->leave_ns <= longest_spin_ns) {
-      event_enter_ns = std::exchange(thread.polls, std::nullopt)->enter_ns;
-    } else {
-      end_polls(thread);
-    }
-  }
-  const std::uint64_t key = record.size() << return_address_bits | record.site();
-  SiteOfThread& site = site_of(thread, key);
-  call.site = site.sums.site;
-  call.mark = {.leave_ns = leave_ns, .thread = thread.number};
-  thread.site = nullptr;
-  if (record.has(flags::is_paused)) return;
+  const std::uint64_t enter_ns = std::max(clock.ns_of(record.enter()), call.mark.leave_ns);
+  const std::uint64_t leave_ns = std::max(clock.ns_of(record.leave()), enter_ns);
+  if (thread.is_polling && (!record.has(flags::is_poll) || record.has(flags::is_paused) ||
+                            enter_ns - call.mark.leave_ns > longest_spin_ns))
+    add_event(thread);
+  if (!thread.is_polling) thread.event_enter_ns = enter_ns;
+  SiteOfThread& site = site_of(thread, record.size() << return_address_bits | record.site());
   thread.site = &site;
+  call.site = site.sums.site;
+  call.enter_ns = enter_ns;
+  call.mark.leave_ns = leave_ns;
+  call.mark.serial = 0;
+  if (record.has(flags::is_paused)) return;
   site.sums.calls += 1;
-  site.sums.time_ns += leave_ns - call.enter_ns;
-  if (record.has(flags::found_nothing)) {
-    thread.polls = {event_enter_ns, leave_ns, call.site};
-    thread.site_of_polls = key;
-    return;
-  }
-  call.mark = events_.add_call(thread.number,
-                               {event_enter_ns, leave_ns, call.site, site.events++ < calls_always_kept});
+  site.sums.time_ns += leave_ns - enter_ns;
+  thread.is_polling = true;
+  if (!record.has(flags::found_nothing)) add_event(thread);
 }
 
-inline void MpiProcess::add_deed(Thread& thread, const probe::MpiRecord& record) {
+[[gnu::always_inline]] inline void MpiProcess::add_deed(Thread& thread, const probe::MpiRecord& record) {
   using enum probe::MpiRecordKind;
   CurrentCall& current = thread.call;
   std::uint64_t sent_bytes = 0;
@@ -121,10 +112,10 @@ inline void MpiProcess::add_deed(Thread& thread, const probe::MpiRecord& record)
     default:
       return;
   }
-  if (thread.site) thread.site->sums.sent_bytes += sent_bytes;
+  if (current.mark.serial != 0) thread.site->sums.sent_bytes += sent_bytes;
 }
 
-[[gnu::flatten]] void MpiProcess::add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
+void MpiProcess::add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
                                       const TickConverter& clock) {
   Thread& thread = threads_[thread_number];
   for (const probe::MpiRecord& record : records) {
@@ -139,7 +130,7 @@ inline void MpiProcess::add_deed(Thread& thread, const probe::MpiRecord& record)
 probe::MpiProcessSums MpiProcess::finish(const Locator& locate) {
   const bool is_finalized = sums_.span.end_ns != 0;
   for (Thread& thread : threads_) {
-    if (thread.polls) end_polls(thread);
+    if (thread.is_polling) add_event(thread);
     if (!is_finalized) sums_.span.end_ns = std::max(sums_.span.end_ns, thread.call.mark.leave_ns);
   }
   const MessageNumbers::Totals& totals = numbers_.finish();
@@ -155,7 +146,7 @@ probe::MpiProcessSums MpiProcess::finish(const Locator& locate) {
     sums_.sites[site] = {function_of_site(key).name, locate(key % (std::uint64_t{1} << return_address_bits))};
   const std::vector<KeptEvents::ThreadLog> logs = events_.finish();
   for (const Thread& thread : threads_) {
-    const KeptEvents::ThreadLog& log = logs[thread.number];
+    const KeptEvents::ThreadLog& log = logs[thread.call.mark.thread];
     probe::MpiThreadSums sums{thread.tid, log.log, log.calls, log.bytes};
     thread.sites.for_each([&](std::uint64_t, const SiteOfThread& site) {
       if (site.sums.calls > 0) sums.sites.push_back(site.sums);

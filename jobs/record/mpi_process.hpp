@@ -39,18 +39,17 @@ class MpiProcess {
   };
   struct Thread {
     std::uint32_t tid = 0;
-    std::uint32_t number = 0;
     perf::IntegerMap<SiteOfThread> sites;
-    SiteOfThread* site = nullptr;  ///< of the current call; null if that does not count
+    SiteOfThread* site = nullptr;  ///< of the current call
     CurrentCall call;
-    std::optional<probe::LoggedCall> polls;  ///< a run of them that has found nothing so far
-    std::uint64_t site_of_polls = 0;
+    std::uint64_t event_enter_ns = 0;
+    bool is_polling = false;  ///< the current call has found nothing, and has no event yet
     Communicators::Members members;
   };
 
   void add_call(Thread& thread, const probe::MpiRecord& record, const TickConverter& clock);
   SiteOfThread& site_of(Thread& thread, std::uint64_t key);
-  void end_polls(Thread& thread);
+  void add_event(Thread& thread);
   void add_deed(Thread& thread, const probe::MpiRecord& record);
 
   probe::MpiProcessSums sums_;
