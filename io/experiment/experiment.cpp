@@ -32,7 +32,7 @@ struct Schema {
 
 const Schema top_schema{"above the first [table]",
                         {"name", "comments", "command", "launcher", "repetitions", "env", "directory",
-                         "input", "frequency", "oversubscribe", "run", "analysis", "slurm"}};
+                         "input", "frequency", "all_mpi_events", "oversubscribe", "run", "analysis", "slurm"}};
 const Schema run_schema{"in a [[run]]",
                         {"name", "ranks", "threads", "args", "env", "repetitions", "command", "directory",
                          "input", "nodes", "time"}};
@@ -304,6 +304,7 @@ Experiment read_experiment(const fs::path& file, const fs::path& base) {
   result.comments = top.text("comments");
   result.environment = defaults.environment;
   result.frequency_hz = top.count("frequency");
+  if (top.flag("all_mpi_events", false)) result.record_options.emplace_back("--all-mpi-events");
   result.may_oversubscribe = top.flag("oversubscribe", false);
   result.analysis = read_analysis(top.section("analysis", analysis_schema), defaults.time_limit, result.base);
   result.slurm = read_slurm(slurm);

@@ -85,6 +85,21 @@ void add_resources(const ProbeFile& file, int rank, int ranks, ProbedRun& run) {
   if (others.calls > 0) run.files[std::string(other_files_name)] += {others, 1};
 }
 
+/// By the samples in a program, into which it may be linked, or in its usual library.
+bool has_sampled_mpi(const Samples& samples, Binaries& binaries) {
+  std::vector<Binary*> binary_of_file(samples.files.size());
+  for (const auto& [index, offset] : samples.locations) {
+    const MappedFile& file = samples.files[index];
+    Binary*& binary = binary_of_file[index];
+    if (!binary && (file.is_program || file.base_name().starts_with("libmpi")))
+      binary = &binaries.find(file, samples.folder, samples.recorded_unix_s).binary;
+    if (!binary) continue;
+    const std::string_view name = binary->place_of_offset(offset).function->name;
+    if (name.starts_with("PMPI_") || name.starts_with("MPI_Init")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
@@ -158,6 +173,12 @@ void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi,
                               const std::map<std::uint32_t, int>& rank_of_pid, Binaries& binaries,
                               Samples& samples) const {
   add_resources(file_, rank_, launched_ranks_, run);
+  if (file_.mpi && file_.mpi->processes.empty() && !file_.mpi->has_unknown_library &&
+      has_sampled_mpi(samples, binaries)) {
+    samples.diagnostics.add(Severity::warning, "unseen_mpi",
+                            "the program uses MPI, but the probe did not see MPI_Init return, as when MPI is "
+                            "linked statically. Only samples tell of its time in MPI");
+  }
   if (file_.probed_processes == 0) return;
   const auto first_file = static_cast<std::uint32_t>(samples.files.size());
   samples.files.insert(samples.files.end(), file_.files.begin(), file_.files.end());

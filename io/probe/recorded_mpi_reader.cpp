@@ -19,9 +19,8 @@ RegionRole role_of_collective(std::string name) {
     name.erase(4, 1);
     name[4] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[4])));
   }
-  return std::max(role_of_mpi_call(name), RegionRole::untraceable) == RegionRole::untraceable
-             ? RegionRole::collective
-             : role_of_mpi_call(name);
+  const EventRegion region{name, role_of_mpi_call(name)};
+  return region.is_collective() ? region.role : RegionRole::collective;
 }
 
 /// Turns one thread's log into events.

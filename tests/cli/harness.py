@@ -24,7 +24,8 @@ MPI_ENVIRONMENT = {
 }
 
 # ./bootstrap installs these from Debian, but not from conda-forge.
-OPTIONAL_TOOLS = {"clang-19", "clang++-19", "aarch64-linux-gnu-gcc", "mandoc", "modulecmd", "strace"}
+OPTIONAL_TOOLS = {"clang-19", "clang++-19", "aarch64-linux-gnu-gcc", "mandoc", "modulecmd", "strace",
+                  "mpicc.mpich", "mpicxx.mpich", "mpif90.mpich"}
 
 
 def run(command, status=0, env=None, timeout=300, **options):

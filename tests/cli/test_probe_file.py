@@ -1,6 +1,7 @@
 """What `analyze` makes of a probe file whose figures are known."""
 
 import json
+import struct
 
 import pytest
 from pytest import approx
@@ -44,6 +45,33 @@ def write_run(program, folder, **changes):
         "barriers": [{"pid": 100, "region": 0, "location": 0, "team_size": 2, "waits": durations(30, 4)}],
         "calls": [], "marked": [], "intervals": [], "pauses": [{"begin_ns": 2 * MS, "end_ns": 202 * MS}],
         **changes}))
+    return folder
+
+
+def varints(*numbers):
+    def digits(number):
+        return [number] if number < 128 else [number % 128 + 128, *digits(number // 128)]
+    return bytes(byte for number in numbers for byte in digits(number))
+
+
+def write_mpi_run(program, folder, **changes):
+    """One rank sends itself 8 bytes and leaves five sends out. Its first and last calls are collectives."""
+    names = ["MPI_Init", "MPI_Send", "MPI_Recv", "MPI_Finalize"]
+    whole_world = [6 * 8 + 4, 0, 1, 0, 0, 1, 1]
+    pattern = varints(0, *whole_world, 1 * 8, 2, 0, 0, 0, 0, 1, 1, 8, 2 * 8, 3, 0, 0, 0, 0, 1, 1, 8, 1,
+                      3 * 8, *whole_world)
+    times = varints(300 * MS, MS, MS, 2 * MS, MS, 3 * MS, 5, MS, 10 * MS, 500 * MS, MS)
+    chunk = struct.pack("<5I", 0, *2 * [len(pattern), len(times)]) + pattern + times
+    sites = [{"site": site, "calls": calls, "time_ns": time_ms * MS, "sent_bytes": sent_bytes}
+             for site, (calls, time_ms, sent_bytes) in enumerate([(1, 1, 0), (6, 12, 48), (1, 3, 0), (1, 1, 0)])]
+    traffic = {"messages": 6, "bytes": 48}
+    process = {"pid": 100, "rank": 0, "world_size": 1, "span": {"begin_ns": 301 * MS, "end_ns": 819 * MS},
+               "sites": [{"call": name, "location": 0} for name in names],
+               "threads": [{"tid": 100, "log": 0, "logged_calls": 9, "log_bytes": len(chunk), "sites": sites}],
+               "sent_to": [[0, traffic]], "sizes": [[4, traffic]], "unplaced": 0, "has_too_many_tags": False}
+    write_run(program, folder, pauses=[], mpi={"processes": [{**process, **changes}], "has_events": True,
+                                               "has_unknown_library": False, "has_lost_calls": False})
+    (folder / "rank0.mpi").write_bytes(b"headroom mpi 1\n" + chunk)
     return folder
 
 
@@ -94,3 +122,28 @@ def test_samples_stand_in_for_unsound_sums(program, tmp_path, changes, code):
     assert code in diagnostics(store)
     [region] = table(store, "regions")
     assert (region["timed_by"], region["elapsed_s"]) == ("samples", approx(0.5))
+
+
+def mpi_totals(store):
+    return {row["call"]: (row["calls"], row["sent_bytes"]) for row in table(store, "mpi_calls")}
+
+
+@pytest.mark.parametrize("kept_bytes, fault", [(None, None), (-3, "cut off"), (15, "not all there"),
+                                               (0, "no file of MPI events")])
+def test_the_totals_of_mpi_calls_outlast_their_events(program, tmp_path, kept_bytes, fault):
+    events = write_mpi_run(program, tmp_path / "run") / "rank0.mpi"
+    events.write_bytes(events.read_bytes()[:kept_bytes])
+    store = analyze(tmp_path, tmp_path / "run")
+    assert mpi_totals(store)["MPI_Send"] == (6, 48)
+    damage = diagnostics(store).get("damaged_mpi_events")
+    assert fault in damage["message"] if fault else not damage
+
+
+@pytest.mark.parametrize("changes, code, words", [
+    ({"rank": 1}, "damaged_probe_file", "an MPI rank is out of range"),
+    ({"sites": []}, "damaged_probe_file", "an MPI call has no site"),
+    ({"rank": 1, "world_size": 2}, "unseen_mpi", "another number in MPI_COMM_WORLD")])
+def test_unsound_totals_of_mpi_calls_are_left_out(program, tmp_path, changes, code, words):
+    store = analyze(tmp_path, write_mpi_run(program, tmp_path / "run", **changes))
+    assert words in diagnostics(store)[code]["message"]
+    assert "message_bytes" not in metrics(store)

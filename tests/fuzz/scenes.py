@@ -154,6 +154,11 @@ def probe_file() -> Seeds:
     yield probed_run()
 
 
+@target("side_files", "run", "run/rank0.mpi", "run/rank0.probe")
+def mpi_events() -> Seeds:
+    yield test_probe_file.write_mpi_run(Program(HERE.absolute() / "program"), Path("run"))
+
+
 @target("side_files", "run", "run/rank0.json")
 def side_file() -> Seeds:
     probed_run()

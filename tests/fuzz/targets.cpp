@@ -31,6 +31,7 @@
 #include "io/perf/read_registers.hpp"
 #include "io/perf/read_samples.hpp"
 #include "io/probe/probe_file.hpp"
+#include "io/probe/recorded_mpi_reader.hpp"
 #include "io/recording/elf_headers.hpp"
 #include "io/recording/jit_dump.hpp"
 #include "io/recording/layout.hpp"
@@ -94,7 +95,9 @@ void fuzz_samples(const std::string& path) {
 
 void fuzz_side_files(const std::string& folder) {
   recording::read_side_file(recording::side_file_path(folder, 0));
-  probe::read_probe_file(recording::probe_file_path(folder, 0));
+  const probe::ProbeFile file = probe::read_probe_file(recording::probe_file_path(folder, 0));
+  for (const probe::MpiProcessSums& process : file.mpi.value_or(probe::MpiSums()).processes)
+    probe::read_mpi_events(recording::mpi_events_path(folder, 0), process, 0);
   if (is_thorough) fuzz_runs(folder);
 }
 
