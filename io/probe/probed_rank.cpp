@@ -94,7 +94,7 @@ bool has_sampled_mpi(const Samples& samples, Binaries& binaries) {
     if (!binary && (file.is_program || file.base_name().starts_with("libmpi")))
       binary = &binaries.find(file, samples.folder, samples.recorded_unix_s).binary;
     if (!binary) continue;
-    const std::string_view name = binary->place_of_offset(offset).function->name;
+    const std::string_view name = binary->place_of_offset(offset).function->symbol;
     if (name.starts_with("PMPI_") || name.starts_with("MPI_Init")) return true;
   }
   return false;
