@@ -30,9 +30,10 @@ struct Schema {
   Texts keys;
 };
 
-const Schema top_schema{"above the first [table]",
-                        {"name", "comments", "command", "launcher", "repetitions", "env", "directory",
-                         "input", "frequency", "all_mpi_events", "oversubscribe", "run", "analysis", "slurm"}};
+const Schema top_schema{
+    "above the first [table]",
+    {"name", "comments", "command", "launcher", "repetitions", "env", "directory", "input", "frequency",
+     "all_mpi_events", "oversubscribe", "run", "analysis", "slurm"}};
 const Schema run_schema{"in a [[run]]",
                         {"name", "ranks", "threads", "args", "env", "repetitions", "command", "directory",
                          "input", "nodes", "time"}};

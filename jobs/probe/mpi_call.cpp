@@ -27,7 +27,7 @@ using Record = MpiRecordKind;
 
 [[gnu::always_inline]] inline void add_call(const MpiCallFrame& call, std::uint64_t site, unsigned flags,
                                             std::uint64_t enter, std::uint64_t leave) {
-  if (control->is_paused.load(std::memory_order_relaxed)) flags |= mpi_flags::is_paused;
+  if (site == 0 || control->is_paused.load(std::memory_order_relaxed)) flags |= mpi_flags::is_uncounted;
   const auto row = static_cast<std::uint64_t>(&call.function - mpi_functions.data());
   mpi_thread.add(head_of(Record::call, flags, row), site, enter, leave);
 }
@@ -242,16 +242,19 @@ bool is_inside_other_call(const MpiCallFrame& call) {
          outer->frame_record[1] == mpi_thread.outer_return_address;
 }
 
-}  // namespace
-
-int intercept(MpiCallFrame& call) {
+template <bool IsIdle>
+[[gnu::always_inline]] inline int intercept_as(MpiCallFrame& call) {
   if (is_inside_other_call(call)) return forward(call);
   mpi_thread.outer_call = &call;
   mpi_thread.outer_frame_record = call.frame_record;
   mpi_thread.outer_return_address = call.frame_record[1];
   int result = 0;
   if (is_recording_mpi.load(std::memory_order_acquire) && mpi_thread.open()) [[likely]] {
-    result = record_call(call);
+    if constexpr (IsIdle) {
+      time_mpi_call(call, result);
+    } else {
+      result = record_call(call);
+    }
     if (mpi_thread.queue) mpi_thread.publish();
   } else {
     result = call.function.action == MpiAction::initialize ? initialize_mpi(call) : forward(call);
@@ -259,5 +262,11 @@ int intercept(MpiCallFrame& call) {
   mpi_thread.outer_call = nullptr;
   return result;
 }
+
+}  // namespace
+
+int intercept(MpiCallFrame& call) { return intercept_as<false>(call); }
+
+int intercept_idle(MpiCallFrame& call) { return intercept_as<true>(call); }
 
 }  // namespace headroom::probe

@@ -42,5 +42,7 @@ inline std::uint64_t bytes_of_elements(std::int64_t count, MpiHandle type) {
 
 /// Passes the call on, and records it.
 int intercept(MpiCallFrame& call);
+/// The same for one that does nothing, and so is only counted and timed.
+int intercept_idle(MpiCallFrame& call);
 
 }  // namespace headroom::probe

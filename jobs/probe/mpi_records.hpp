@@ -36,8 +36,8 @@ enum class MpiRecordKind : std::uint8_t {
 // clang-format on
 
 namespace mpi_flags {
-// Of a call.
-inline constexpr unsigned is_paused = 1, is_poll = 2, found_nothing = 4;
+// Of a call. The messages of one that does not count, as in a pause, still take their numbers.
+inline constexpr unsigned is_uncounted = 1, is_poll = 2, found_nothing = 4;
 // Of a send, a receive or a collective. Without either of the first two, the call completes it.
 inline constexpr unsigned has_request = 1, is_persistent = 2, is_root = 4, sends = 8, receives = 16;
 inline constexpr unsigned is_partitioned = 32;

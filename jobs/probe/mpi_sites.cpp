@@ -7,12 +7,15 @@
 #include "jobs/probe/unwinder.hpp"
 
 // The facts, by their keys:
-//   a return address                    0 if it is the program's, 1 if it is a go-between's
-//   that and the wrapper's frame        how many words above the frame the program's return address lies
+//   a return address                    0: it is the program's
+//   that and the wrapper's frame        how many words above the frame the program's return address lies;
+//                                       or `tools_own`
 //   those two and the word found there  0: unwinding has confirmed it
 
 namespace headroom::probe {
 namespace {
+
+constexpr std::uint16_t tools_own = UINT16_MAX;
 
 /// The symbols under which C and the three interfaces for Fortran have one function.
 class FunctionNames {
@@ -71,6 +74,21 @@ std::size_t count_go_betweens(const MpiFunction& function, Chain callers) {
   return count < callers.size() ? count : 0;
 }
 
+/// As when it sets up its communicator, or gathers its report. Had the probe come before the tool, it would
+/// have taken these calls for a part of the outer one.
+bool is_from_start_or_end_of_tool(const MpiFunction& function, Chain callers) {
+  if (function.action == MpiAction::initialize || function.action == MpiAction::finalize) return false;
+  return any_loaded_binary([&](const dl_phdr_info& binary) {
+    const DynamicSection symbols(binary);
+    for (const char* name : {"MPI_Init", "MPI_Init_thread", "MPI_Finalize", "mpi_init_", "mpi_finalize_"}) {
+      const SymbolRange range = symbols.function(name);
+      if (std::ranges::any_of(callers, [&](std::uint64_t caller) { return range.holds(caller - 1); }))
+        return true;
+    }
+    return false;
+  });
+}
+
 std::uint64_t word_above(const void* frame, std::uint64_t words) {
   return static_cast<const std::uint64_t*>(frame)[words];
 }
@@ -85,14 +103,20 @@ std::uint64_t word_above(const void* frame, std::uint64_t words) {
   Chain callers = own_chain(writer, nullptr);
   if (!callers.empty() && callers.back() == 0) callers = callers.first(callers.size() - 1);
   callers = callers.first(std::min(callers.size(), walked_stack_pointers().size()));
+  if (is_from_start_or_end_of_tool(function, callers)) {
+    site_facts.add(frame_key, tools_own);
+    return 0;
+  }
   const std::size_t count = count_go_betweens(function, callers);
-  site_facts.add(return_address, count > 0);
-  if (count == 0) return return_address;
+  if (count == 0) {
+    site_facts.add(return_address, 0);
+    return return_address;
+  }
 
   const std::uint64_t site = callers[count];
   const std::uint64_t frame_words =
       (walked_stack_pointers()[count] - reinterpret_cast<std::uint64_t>(frame)) / sizeof site;
-  for (std::uint64_t words = frame_words <= UINT16_MAX ? frame_words : 0; words-- > 0;) {
+  for (std::uint64_t words = frame_words < tools_own ? frame_words : 0; words-- > 0;) {
     if ((word_above(frame, words) & address_mask) != site) continue;
     site_facts.add(frame_key, static_cast<std::uint16_t>(words));
     site_facts.add(SiteFacts::pair(frame_key, word_above(frame, words)), 0);
@@ -115,7 +139,9 @@ void SiteFacts::add(std::uint64_t key, std::uint16_t value) {
 
 std::uint64_t site_behind(const MpiFunction& function, std::uint64_t return_address, const void* frame) {
   const std::uint64_t frame_key = SiteFacts::pair(return_address, reinterpret_cast<std::uint64_t>(frame));
-  if (const std::uint64_t words = site_facts.find(frame_key); words != SiteFacts::absent) {
+  const std::uint64_t words = site_facts.find(frame_key);
+  if (words == tools_own) return 0;
+  if (words != SiteFacts::absent) {
     const std::uint64_t word = word_above(frame, words);
     if (site_facts.find(SiteFacts::pair(frame_key, word)) == 0) return word << 16 >> 16;
   }

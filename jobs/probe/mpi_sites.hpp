@@ -47,7 +47,8 @@ inline constinit SiteFacts site_facts;
 
 std::uint64_t site_behind(const MpiFunction& function, std::uint64_t return_address, const void* frame);
 
-/// A return address. `frame` is any fixed place in the wrapper's frame.
+/// A return address, or 0 for a call that a tool makes for itself. `frame` is any fixed place in the
+/// wrapper's frame.
 [[gnu::always_inline]] inline std::uint64_t site_of(const MpiFunction& function, std::uint64_t return_address,
                                                     const void* frame) {
   return site_facts.find(return_address) == 0 ? return_address : site_behind(function, return_address, frame);

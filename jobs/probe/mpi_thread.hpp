@@ -14,7 +14,7 @@ inline constinit std::atomic<bool> is_recording_mpi = false;
 struct MpiThread {
   MpiQueue* queue = nullptr;  ///< null until its first call
   std::uint64_t written = 0;
-  std::uint64_t limit = 0;  ///< at which `record` must be woken
+  std::uint64_t limit = 0;                   ///< at which `record` must be woken
   const MpiCallFrame* outer_call = nullptr;  ///< the outermost that has not returned
   const std::uint64_t* outer_frame_record = nullptr;
   std::uint64_t outer_return_address = 0;

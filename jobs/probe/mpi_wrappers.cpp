@@ -15,9 +15,26 @@ enum MpiRow : std::uint16_t { HEADROOM_MPI_FUNCTIONS(HEADROOM_MPI_INDEX) };
 template <std::size_t Count, std::size_t... Index>
 [[gnu::always_inline]] inline int pass_on(MpiRow row, NextFunction& next, std::index_sequence<Index...>,
                                           const auto&... words) {
-  MpiCallFrame call{mpi_functions[row], next, HEADROOM_RETURN_ADDRESS, static_cast<const std::uint64_t*>(__builtin_frame_address(0)), {(Index < Count ? words : 0)...}};
+  MpiCallFrame call{mpi_functions[row],
+                    next,
+                    HEADROOM_RETURN_ADDRESS,
+                    static_cast<const std::uint64_t*>(__builtin_frame_address(0)),
+                    {(Index < Count ? words : 0)...}};
   return intercept(call);
 }
+
+/// Open MPI's bindings for Fortran answer a call with no requests by themselves. All others reach a wrapper.
+[[gnu::always_inline]] inline void pass_on_from_fortran(MpiRow row, NextFunction& next, const int* count,
+                                                        auto... words) {
+  if (next.address() && *count != 0) return next.call<void>(count, words...);
+  MpiCallFrame call{mpi_functions[row],
+                    next,
+                    HEADROOM_RETURN_ADDRESS,
+                    static_cast<const std::uint64_t*>(__builtin_frame_address(0)),
+                    {reinterpret_cast<std::uint64_t>(count), words...}};
+  intercept_idle(call);
+}
+
 constexpr std::make_index_sequence<most_mpi_parameters> all_positions;
 
 }  // namespace
@@ -35,5 +52,22 @@ using MpiWord = std::uint64_t;
   HEADROOM_MPI_WRAPPER(PMPI_##name, row_of_##name, parameters)
 
 HEADROOM_MPI_FUNCTIONS(HEADROOM_MPI_WRAPPERS)
+
+#define HEADROOM_FORTRAN_WRAPPER(symbol, name)                                                           \
+  HEADROOM_EXPORT void symbol(const int* count, MpiWord b, MpiWord c, MpiWord d, MpiWord e, MpiWord f) { \
+    static constinit NextFunction next(#symbol);                                                         \
+    pass_on_from_fortran(row_of_##name, next, count, b, c, d, e, f);                                     \
+  }
+#define HEADROOM_FORTRAN_WRAPPERS(name, fortran_name)    \
+  HEADROOM_FORTRAN_WRAPPER(mpi_##fortran_name##_, name)  \
+  HEADROOM_FORTRAN_WRAPPER(mpi_##fortran_name##__, name) \
+  HEADROOM_FORTRAN_WRAPPER(mpi_##fortran_name##_f08_, name)
+
+HEADROOM_FORTRAN_WRAPPERS(Waitall, waitall)
+HEADROOM_FORTRAN_WRAPPERS(Waitany, waitany)
+HEADROOM_FORTRAN_WRAPPERS(Waitsome, waitsome)
+HEADROOM_FORTRAN_WRAPPERS(Testall, testall)
+HEADROOM_FORTRAN_WRAPPERS(Testany, testany)
+HEADROOM_FORTRAN_WRAPPERS(Testsome, testsome)
 
 }  // namespace headroom::probe

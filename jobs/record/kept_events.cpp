@@ -86,7 +86,8 @@ KeptEvents::KeptEvents(std::optional<std::uint64_t> budget_bytes, std::uint64_t 
     : budget_bytes_(budget_bytes),
       windows_{wall_offset_ns},
       sink_(std::move(sink)),
-      memory_bytes_(budget_bytes ? memory_for_each_byte * static_cast<std::int64_t>(*budget_bytes) : batch_bytes) {}
+      memory_bytes_(budget_bytes ? memory_for_each_byte * static_cast<std::int64_t>(*budget_bytes)
+                                 : batch_bytes) {}
 
 void KeptEvents::add_thread(std::uint32_t log) {
   Thread& thread = threads_.emplace_back();
@@ -104,7 +105,8 @@ void KeptEvents::make_room() {
     for (const Thread& thread : threads_)
       used_bytes += std::span(thread.stretches).size_bytes() + std::span(thread.ends).size_bytes();
     // The calls that are always kept may take more than all of it.
-    room_bytes_ = std::max(memory_bytes_ - static_cast<std::int64_t>(used_bytes), static_cast<std::int64_t>(used_bytes / 8));
+    room_bytes_ = std::max(memory_bytes_ - static_cast<std::int64_t>(used_bytes),
+                           static_cast<std::int64_t>(used_bytes / 8));
     return;
   }
   for (Thread& thread : threads_) {
@@ -122,7 +124,8 @@ bool KeptEvents::halve() {
   std::vector<std::uint64_t> times_ns;
   for (const Thread& thread : threads_) {
     for (const Stretch& stretch : thread.stretches) {
-      if (!stretch.is_gap() && !stretch.is_always_kept() && calls++ % 64 == 0) times_ns.push_back(stretch.end_ns);
+      if (!stretch.is_gap() && !stretch.is_always_kept() && calls++ % 64 == 0)
+        times_ns.push_back(stretch.end_ns);
     }
   }
   if (calls <= always_kept_ || windows_.width_ns == 0) return false;
@@ -183,7 +186,8 @@ std::string KeptEvents::encoded(const Thread& thread, probe::MpiLogWriter& write
   };
   auto end = thread.ends.begin();
   const auto add_ends = [&] {
-    for (; end != thread.ends.end() && std::max(end->posting, end->completing) <= writer.serial(); ++end) add(*end);
+    for (; end != thread.ends.end() && std::max(end->posting, end->completing) <= writer.serial(); ++end)
+      add(*end);
   };
   add_ends();
   for (const Stretch& stretch : thread.stretches) {

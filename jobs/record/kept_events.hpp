@@ -29,7 +29,7 @@ std::uint64_t default_event_bytes(int ranks);
 
 /// A call, as its messages refer to it.
 struct CallMark {
-  probe::CallSerial serial = 0;  ///< 0 if the collection was paused
+  probe::CallSerial serial = 0;  ///< 0 if it does not count
   std::uint64_t leave_ns = 0;
   std::uint32_t thread = 0;
   bool is_always_kept = false;
@@ -81,7 +81,8 @@ class KeptEvents {
 
   /// It goes with the thread that posted a send, or that completed anything else. The caller fills in all but
   /// the kind and the calls. Null if it is left out.
-  [[gnu::always_inline]] probe::LoggedEnd* add_end(probe::LoggedEnd::Kind kind, const CallMark& posting, const CallMark& completing) {
+  [[gnu::always_inline]] probe::LoggedEnd* add_end(probe::LoggedEnd::Kind kind, const CallMark& posting,
+                                                   const CallMark& completing) {
     const std::uint32_t owner =
         kind == probe::LoggedEnd::send || completing.serial == 0 ? posting.thread : completing.thread;
     const probe::CallSerial first = posting.thread == owner && is_kept(posting) ? posting.serial : 0;
@@ -106,7 +107,9 @@ class KeptEvents {
   struct Stretch {
     std::uint64_t begin_ns, end_ns, content;
 
-    static std::uint64_t of_call(std::uint64_t site, bool is_always_kept) { return 4 * site + 2 * is_always_kept + 1; }
+    static std::uint64_t of_call(std::uint64_t site, bool is_always_kept) {
+      return 4 * site + 2 * is_always_kept + 1;
+    }
     static std::uint64_t of_gap(std::uint64_t calls) { return 2 * calls; }
     bool is_gap() const { return content % 2 == 0; }
     std::uint64_t calls() const { return is_gap() ? content / 2 : 1; }
@@ -133,7 +136,8 @@ class KeptEvents {
     }
   };
 
-  static bool is_of_use(probe::LoggedEnd::Kind kind, probe::CallSerial posting, probe::CallSerial completing) {
+  static bool is_of_use(probe::LoggedEnd::Kind kind, probe::CallSerial posting,
+                        probe::CallSerial completing) {
     return completing != 0 || (kind != probe::LoggedEnd::collective && posting != 0);
   }
   bool is_kept(std::uint64_t leave_ns, bool is_always_kept) const {

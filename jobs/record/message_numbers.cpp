@@ -59,8 +59,8 @@ std::uint64_t MessageNumbers::start(std::uint64_t request, CurrentCall& call) {
              : post(persistent.record, persistent.communicator, persistent.site, call);
 }
 
-std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator,
-                                          std::uint32_t site, CurrentCall& call) {
+std::uint64_t MessageNumbers::post(const MpiRecord& record, Communicator* communicator, std::uint32_t site,
+                                   CurrentCall& call) {
   if (!communicator) {
     totals_.unplaced += call.mark.serial != 0;
   } else if (record.kind() == MpiRecordKind::send) {
@@ -81,8 +81,8 @@ Communicator::Messages& MessageNumbers::messages_of(Communicator& communicator, 
 }
 
 void MessageNumbers::add_message(LoggedEnd::Kind kind, const Communicator& communicator,
-                                        std::uint64_t envelope, std::uint32_t number, std::uint64_t bytes,
-                                        const CallMark& posted, const CallMark& completed) {
+                                 std::uint64_t envelope, std::uint32_t number, std::uint64_t bytes,
+                                 const CallMark& posted, const CallMark& completed) {
   const std::int32_t peer = communicator.world_rank_of(static_cast<std::int32_t>(envelope >> 32));
   if (peer < 0) {
     ++totals_.unplaced;
@@ -96,8 +96,8 @@ void MessageNumbers::add_message(LoggedEnd::Kind kind, const Communicator& commu
 }
 
 void MessageNumbers::add_collective(std::uint8_t flags, const Communicator& communicator, std::uint64_t site,
-                                           std::uint32_t number, std::uint64_t begin_ns, const CallMark& posted,
-                                           const CallMark& completed) {
+                                    std::uint32_t number, std::uint64_t begin_ns, const CallMark& posted,
+                                    const CallMark& completed) {
   if (!communicator.groups->are_in_world) {
     ++totals_.unplaced;
   } else if (LoggedEnd* end = events_.add_end(LoggedEnd::collective, posted, completed)) {
@@ -121,7 +121,7 @@ void MessageNumbers::add_event(const Posting& posting, const CallMark& completed
 }
 
 MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record, LoggedEnd::Kind kind,
-                                                         Communicator& communicator, const CurrentCall& call) {
+                                                  Communicator& communicator, const CurrentCall& call) {
   if (first_free_ == 0) [[unlikely]] {
     first_free_ = static_cast<PostingIndex>(postings_.size());
     postings_.resize(postings_.size() + 1);
@@ -136,13 +136,15 @@ MessageNumbers::PostingIndex MessageNumbers::hold(const MpiRecord& record, Logge
   posting.envelope = envelope_in(record);
   posting.amount = record.size();
   posting.has_number = true;
-  posting.next =
-      record.has(probe::mpi_flags::has_request) ? std::exchange(latest_of_request_[record.request], index) : 0;
+  posting.next = record.has(probe::mpi_flags::has_request)
+                     ? std::exchange(latest_of_request_[record.request], index)
+                     : 0;
   return index;
 }
 
 void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicator, CurrentCall& call) {
-  if (const std::int32_t peer = communicator.world_rank_of(record.rank()); peer >= 0 && call.mark.serial != 0) {
+  if (const std::int32_t peer = communicator.world_rank_of(record.rank());
+      peer >= 0 && call.mark.serial != 0) {
     totals_.sent_to[static_cast<std::uint64_t>(peer)] += {1, record.size()};
     totals_.sizes[static_cast<std::size_t>(std::bit_width(record.size()))] += {1, record.size()};
   }
@@ -150,7 +152,8 @@ void MessageNumbers::post_send(const MpiRecord& record, Communicator& communicat
   if (record.has(probe::mpi_flags::has_request)) {
     postings_[hold(record, LoggedEnd::send, communicator, call)].number = number;
   } else {
-    add_message(LoggedEnd::send, communicator, envelope_in(record), number, record.size(), call.mark, call.mark);
+    add_message(LoggedEnd::send, communicator, envelope_in(record), number, record.size(), call.mark,
+                call.mark);
   }
 }
 
@@ -178,13 +181,14 @@ void MessageNumbers::post_receive(const MpiRecord& record, Communicator& communi
   }
 }
 
-void MessageNumbers::post_collective(const MpiRecord& record, Communicator& communicator,
-                                            std::uint32_t site, CurrentCall& call) {
+void MessageNumbers::post_collective(const MpiRecord& record, Communicator& communicator, std::uint32_t site,
+                                     CurrentCall& call) {
   namespace told = probe::mpi_flags;
-  const auto flags = static_cast<std::uint8_t>(
-      record.has(told::is_root) * LoggedEnd::is_root | record.has(told::sends) * LoggedEnd::sends |
-      record.has(told::receives) * LoggedEnd::receives | communicator.groups->are_two * LoggedEnd::joins_groups |
-      record.has(told::has_request) * LoggedEnd::is_non_blocking);
+  const auto flags = static_cast<std::uint8_t>(record.has(told::is_root) * LoggedEnd::is_root |
+                                               record.has(told::sends) * LoggedEnd::sends |
+                                               record.has(told::receives) * LoggedEnd::receives |
+                                               communicator.groups->are_two * LoggedEnd::joins_groups |
+                                               record.has(told::has_request) * LoggedEnd::is_non_blocking);
   const std::uint32_t number = communicator.collectives++;
   if (!record.has(told::has_request))
     return add_collective(flags, communicator, site, number, 0, call.mark, call.mark);
@@ -199,9 +203,7 @@ void MessageNumbers::note_probe(const MpiRecord& record, CurrentCall& call) {
   const Communicator* communicator = communicators_.find(record.communicator);
   if (!communicator) return;
   // A second probe finds the same message at once.
-  if (call.probed_communicator == communicator->id &&
-      call.probed_envelope == record.envelope)
-    return;
+  if (call.probed_communicator == communicator->id && call.probed_envelope == record.envelope) return;
   call.probe = call.mark;
   call.probed_communicator = communicator->id;
   call.probed_envelope = record.envelope;
@@ -244,7 +246,8 @@ void MessageNumbers::number_receives(Communicator& communicator) {
     Posting& posting = postings_[index];
     const auto is_rival = [&](std::uint64_t pattern) { return could_take(pattern, posting.envelope); };
     const bool has_rival = std::ranges::any_of(doubtful_envelopes_, is_rival);
-    if (posting.is_in_doubt && !posting.is_over && !has_rival) doubtful_envelopes_.push_back(posting.envelope);
+    if (posting.is_in_doubt && !posting.is_over && !has_rival)
+      doubtful_envelopes_.push_back(posting.envelope);
     if (posting.is_in_doubt ? !posting.is_over : has_rival) return false;
     posting.has_number = true;
     if (!posting.is_in_doubt) posting.number = messages_of(communicator, posting.envelope).received++;
@@ -291,7 +294,7 @@ void MessageNumbers::cancel(std::uint64_t request, const CurrentCall& call) {
     messages.received = cancelled.number;
     std::ranges::sort(later, {}, [&](PostingIndex index) { return postings_[index].number; });
     for (const PostingIndex index : later)
- postings_[index].has_number = postings_[index].is_in_doubt = postings_[index].is_over = false;
+      postings_[index].has_number = postings_[index].is_in_doubt = postings_[index].is_over = false;
     communicator.unnumbered_receives.insert(communicator.unnumbered_receives.begin(), later.begin(),
                                             later.end());
   }

@@ -78,9 +78,11 @@ class MessageNumbers {
   PostingIndex hold(const probe::MpiRecord& record, probe::LoggedEnd::Kind kind, Communicator& communicator,
                     const CurrentCall& call);
   void add_message(probe::LoggedEnd::Kind kind, const Communicator& communicator, std::uint64_t envelope,
-                   std::uint32_t number, std::uint64_t bytes, const CallMark& posted, const CallMark& completed);
-  void add_collective(std::uint8_t flags, const Communicator& communicator, std::uint64_t site, std::uint32_t number,
-                      std::uint64_t begin_ns, const CallMark& posted, const CallMark& completed);
+                   std::uint32_t number, std::uint64_t bytes, const CallMark& posted,
+                   const CallMark& completed);
+  void add_collective(std::uint8_t flags, const Communicator& communicator, std::uint64_t site,
+                      std::uint32_t number, std::uint64_t begin_ns, const CallMark& posted,
+                      const CallMark& completed);
   void add_event(const Posting& posting, const CallMark& completed);
   PostingIndex* link_to(std::uint64_t request, const CurrentCall& call);
   PostingIndex take(std::uint64_t request, const CurrentCall& call);

@@ -31,7 +31,8 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   return threads_.back().call.mark.thread = static_cast<std::uint32_t>(threads_.size() - 1);
 }
 
-[[gnu::always_inline]] inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread, std::uint64_t key) {
+[[gnu::always_inline]] inline MpiProcess::SiteOfThread& MpiProcess::site_of(Thread& thread,
+                                                                            std::uint64_t key) {
   SiteOfThread& site = thread.sites[key];
   if (!site.is_known) [[unlikely]] {
     site.is_known = true;
@@ -48,13 +49,14 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
 }
 
 /// Polls that follow each other at once are one event, with the site of the last.
-[[gnu::always_inline]] inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record, const TickConverter& clock) {
+[[gnu::always_inline]] inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record,
+                                                        const TickConverter& clock) {
   constexpr std::uint64_t longest_spin_ns = 250;
   namespace flags = probe::mpi_flags;
   CurrentCall& call = thread.call;
   const std::uint64_t enter_ns = std::max(clock.ns_of(record.enter()), call.mark.leave_ns);
   const std::uint64_t leave_ns = std::max(clock.ns_of(record.leave()), enter_ns);
-  if (thread.is_polling && (!record.has(flags::is_poll) || record.has(flags::is_paused) ||
+  if (thread.is_polling && (!record.has(flags::is_poll) || record.has(flags::is_uncounted) ||
                             enter_ns - call.mark.leave_ns > longest_spin_ns))
     add_event(thread);
   if (!thread.is_polling) thread.event_enter_ns = enter_ns;
@@ -64,7 +66,7 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   call.enter_ns = enter_ns;
   call.mark.leave_ns = leave_ns;
   call.mark.serial = 0;
-  if (record.has(flags::is_paused)) return;
+  if (record.has(flags::is_uncounted)) return;
   site.sums.calls += 1;
   site.sums.time_ns += leave_ns - enter_ns;
   thread.is_polling = true;
@@ -116,7 +118,7 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
 }
 
 void MpiProcess::add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
-                                      const TickConverter& clock) {
+                     const TickConverter& clock) {
   Thread& thread = threads_[thread_number];
   for (const probe::MpiRecord& record : records) {
     if (record.kind() == probe::MpiRecordKind::call) {

@@ -34,6 +34,8 @@ program bindings
     call MPI_Isend(sent, 3, MPI_DOUBLE_PRECISION, next, round, turned, requests(2), error); call note('MPI_Isend', __LINE__, 24)
     write (10, *) 'message', previous, 24
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, error); call note('MPI_Waitall', __LINE__, 0)
+    call MPI_Waitall(0, requests, MPI_STATUSES_IGNORE, error); call note('MPI_Waitall', __LINE__, 0)
+    call MPI_Testall(0, requests, is_done, MPI_STATUSES_IGNORE, error); call note('MPI_Testall', __LINE__, 0)
     call MPI_Barrier(turned, error); call note('MPI_Barrier', __LINE__, 0)
     if (mod(round, 3) == 0) call MPI_Barrier(turned, error); if (mod(round, 3) == 0) call note('MPI_Barrier', __LINE__, 0)
     call deeper(mod(round, 4))

@@ -22,6 +22,7 @@ int MPI_Barrier(MPI_Comm communicator) {
 }
 
 int MPI_Finalize(void) {
+  PMPI_Allreduce(MPI_IN_PLACE, &barriers, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   const int result = PMPI_Finalize();
   printf("barriers %d\n", barriers);
   return result;

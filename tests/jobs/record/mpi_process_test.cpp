@@ -36,8 +36,9 @@ class PlayedRank {
   PlayedRank& call(std::string_view name, std::uint64_t duration_ns = 10, unsigned flags = 0) {
     const auto* row = std::ranges::find(probe::mpi_functions, name, &probe::MpiFunction::name);
     const std::uint64_t enter_ns = std::exchange(time_ns_, time_ns_ + duration_ns + 10);
-    return add({probe::head_of(Kind::call, flags, static_cast<std::uint64_t>(row - probe::mpi_functions.data())),
-                0x1000, enter_ns, enter_ns + duration_ns});
+    return add(
+        {probe::head_of(Kind::call, flags, static_cast<std::uint64_t>(row - probe::mpi_functions.data())),
+         0x1000, enter_ns, enter_ns + duration_ns});
   }
   /// A request of 0 makes it blocking.
   PlayedRank& message(Kind kind, int peer, int tag, std::uint64_t bytes, std::uint64_t request = 0,
@@ -49,7 +50,8 @@ class PlayedRank {
     return call("MPI_Irecv").message(Kind::receive, peer, tag, 0, request);
   }
   PlayedRank& wait(std::uint64_t request, int peer, int tag, std::uint64_t bytes, unsigned flags = 0) {
-    return call("MPI_Wait").add({probe::head_of(Kind::complete, flags, bytes), probe::envelope_of(peer, tag), 0, request});
+    return call("MPI_Wait")
+        .add({probe::head_of(Kind::complete, flags, bytes), probe::envelope_of(peer, tag), 0, request});
   }
   PlayedRank& split(std::uint64_t made, int first, int stride, std::uint64_t count) {
     call("MPI_Comm_split").add({probe::head_of(Kind::members, 0, count), probe::envelope_of(first, stride)});
@@ -102,7 +104,8 @@ TEST(MpiProcess, NumbersReceivesInTheOrderOfPostingHoweverTheyComplete) {
       if (way < 5) expected[static_cast<std::int64_t>(size)] = received[{peer, tag}]++;
       if (way < 4) rank.irecv(way % 2 ? -1 : peer, way / 2 ? -1 : tag, size);
       if (way == 4) rank.call("MPI_Recv").message(Played::receive, peer, tag, size);
-      if (way == 5) rank.irecv(peer, tag, size).call("MPI_Cancel").add({probe::head_of(Played::cancel), 0, 0, size});
+      if (way == 5)
+        rank.irecv(peer, tag, size).call("MPI_Cancel").add({probe::head_of(Played::cancel), 0, 0, size});
       if (way < 4 || way == 5) pending.emplace_back(size, peer, tag, way == 5);
       if (way < 6 || pending.empty()) continue;
       std::swap(pending[random() % pending.size()], pending.back());
@@ -116,9 +119,14 @@ TEST(MpiProcess, NumbersReceivesInTheOrderOfPostingHoweverTheyComplete) {
 
 TEST(MpiProcess, GivesTheNumberOfACancelledReceiveToTheNext) {
   PlayedRank rank(0, 2);
-  rank.irecv(1, 5, 1).irecv(1, 5, 2).irecv(1, 5, 3).call("MPI_Cancel").add({probe::head_of(Played::cancel), 0, 0, 2});
+  rank.irecv(1, 5, 1)
+      .irecv(1, 5, 2)
+      .irecv(1, 5, 3)
+      .call("MPI_Cancel")
+      .add({probe::head_of(Played::cancel), 0, 0, 2});
   rank.wait(3, 1, 5, 30).wait(2, -1, -1, 0, probe::mpi_flags::is_cancelled).wait(1, 1, 5, 10);
-  EXPECT_EQ(number_of_size(rank.finish()[0].receives), (std::map<std::int64_t, std::int64_t>{{10, 0}, {30, 1}}));
+  EXPECT_EQ(number_of_size(rank.finish()[0].receives),
+            (std::map<std::int64_t, std::int64_t>{{10, 0}, {30, 1}}));
 }
 
 TEST(MpiProcess, TellsApartTwoThreadsThatGetOneHandle) {
@@ -203,7 +211,9 @@ TEST(MpiProcess, KeepsWindowsOfTheWholeRunThatRanksShare) {
   for (const MessageEnd& send : events.sends) {
     const MpiCall& call = events.calls.at(send.posting_call);
     EXPECT_EQ(call.enter, send.order * 1'000'000'000 / std::int64_t{busy_sends});
-    const auto holds_it = [&](const Interval& gap) { return gap.begin <= call.leave && call.leave <= gap.end; };
+    const auto holds_it = [&](const Interval& gap) {
+      return gap.begin <= call.leave && call.leave <= gap.end;
+    };
     EXPECT_TRUE(std::ranges::none_of(events.left_out, holds_it));
     EXPECT_TRUE(std::ranges::none_of(others.left_out, holds_it)) << call.leave;
     ++by_quarter.at(static_cast<std::size_t>(call.enter / 250'000'000));
