@@ -263,7 +263,7 @@ struct MpiFunction {
 };
 
 #define HEADROOM_MPI_ROW(name, action, parameters) MpiFunction("PMPI_" #name, MpiAction::action, parameters),
-inline constexpr std::array mpi_functions{HEADROOM_MPI_FUNCTIONS(HEADROOM_MPI_ROW)};
+inline constexpr auto mpi_functions = std::to_array({HEADROOM_MPI_FUNCTIONS(HEADROOM_MPI_ROW)});
 #undef HEADROOM_MPI_ROW
 
 }  // namespace headroom::probe
