@@ -53,6 +53,7 @@ struct MpiRecord {
   std::uint64_t request;
 
   MpiRecordKind kind() const { return static_cast<MpiRecordKind>(head & 0xff); }
+  bool introduces() const { return kind() <= MpiRecordKind::world; }
   bool has(unsigned flags) const { return (head >> 8 & flags) != 0; }
   std::uint64_t size() const { return head >> 16; }
   std::int32_t rank() const { return static_cast<std::int32_t>(envelope >> 32); }

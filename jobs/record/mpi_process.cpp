@@ -117,16 +117,21 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   if (current.mark.serial != 0) thread.site->sums.sent_bytes += sent_bytes;
 }
 
-void MpiProcess::add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
-                     const TickConverter& clock) {
+std::size_t MpiProcess::add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
+                            const TickConverter& clock, std::uint64_t latest_leave) {
   Thread& thread = threads_[thread_number];
-  for (const probe::MpiRecord& record : records) {
-    if (record.kind() == probe::MpiRecordKind::call) {
-      add_call(thread, record, clock);
+  const TickConverter own_clock = clock;  // which no store can change, so it stays in registers
+  auto record = records.begin();
+  for (; record != records.end() && !record->introduces(); ++record) {
+    if (record->kind() != probe::MpiRecordKind::call) {
+      add_deed(thread, *record);
+    } else if (record->leave() <= latest_leave) {
+      add_call(thread, *record, own_clock);
     } else {
-      add_deed(thread, record);
+      break;
     }
   }
+  return static_cast<std::size_t>(record - records.begin());
 }
 
 probe::MpiProcessSums MpiProcess::finish(const Locator& locate) {

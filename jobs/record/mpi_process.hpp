@@ -24,9 +24,10 @@ class MpiProcess {
 
   /// Returns the thread's number.
   std::uint32_t add_thread(std::uint32_t tid, std::uint32_t log);
-  /// The calls of all threads must come in the order in which they ended.
-  void add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
-           const TickConverter& clock);
+  /// The calls of all threads must come in the order in which they ended. It stops before a call that ends
+  /// after `latest_leave` and before a record that introduces, and returns how many records it has taken.
+  std::size_t add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
+                  const TickConverter& clock, std::uint64_t latest_leave = UINT64_MAX);
 
   /// Call once.
   probe::MpiProcessSums finish(const Locator& locate);

@@ -77,23 +77,18 @@ void MpiRecorder::drain() {
 }
 
 void MpiRecorder::read(Reader& reader, std::uint64_t latest_leave) {
-  using probe::MpiRecordKind;
-  const auto is_introduction = [](const probe::MpiRecord& record) {
-    return record.kind() <= MpiRecordKind::world;
-  };
+  if (reader.next().introduces()) {
+    introduce(reader, reader.next());
+    ++reader.position;
+    return;
+  }
+  if (reader.leave() > latest_leave) return;
+  if (!reader.process) join_process(reader);
   const std::span<const probe::MpiRecord> records = reader.queue->records;
   const std::size_t first = reader.position % records.size();
   const auto rest = records.subspan(first, std::min(reader.end - reader.position, records.size() - first));
-  if (is_introduction(rest.front())) {
-    ++reader.position;
-    return introduce(reader, rest.front());
-  }
-  const auto end = std::ranges::find_if(rest, [&](const probe::MpiRecord& record) {
-    return is_introduction(record) || (record.kind() == MpiRecordKind::call && record.leave() > latest_leave);
-  });
-  if (!reader.process && end != rest.begin()) join_process(reader);
-  if (reader.process) reader.process->add(reader.thread_number, {rest.begin(), end}, clock_);
-  reader.position += static_cast<std::uint64_t>(end - rest.begin());
+  reader.position +=
+      reader.process ? reader.process->add(reader.thread_number, rest, clock_, latest_leave) : 1;
 }
 
 void MpiRecorder::introduce(Reader& reader, const probe::MpiRecord& record) {
