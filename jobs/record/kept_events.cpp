@@ -45,7 +45,8 @@ void reserve_bytes(std::vector<Item>& items, std::int64_t bytes) {
   std::size_t rest_bytes = items.capacity() * sizeof(Item);
   if (rest_bytes < huge_page_bytes) return;
   void* rest = items.data() + first_bytes / sizeof(Item);
-  if (std::align(huge_page_bytes, huge_page_bytes, rest, rest_bytes -= first_bytes))
+  rest_bytes -= first_bytes;
+  if (std::align(huge_page_bytes, huge_page_bytes, rest, rest_bytes))
     ::madvise(rest, rest_bytes, MADV_HUGEPAGE);
 }
 

@@ -108,7 +108,7 @@ class KeptEvents {
     std::uint64_t begin_ns, end_ns, content;
 
     static std::uint64_t of_call(std::uint64_t site, bool is_always_kept) {
-      return 4 * site + 2 * is_always_kept + 1;
+      return 4 * site + (is_always_kept ? 3 : 1);
     }
     static std::uint64_t of_gap(std::uint64_t calls) { return 2 * calls; }
     bool is_gap() const { return content % 2 == 0; }

@@ -62,12 +62,13 @@ def write_mpi_run(program, folder, **changes):
                       3 * 8, *whole_world)
     times = varints(300 * MS, MS, MS, 2 * MS, MS, 3 * MS, 5, MS, 10 * MS, 500 * MS, MS)
     chunk = struct.pack("<5I", 0, *2 * [len(pattern), len(times)]) + pattern + times
+    totals = [(1, 1, 0), (6, 12, 48), (1, 3, 0), (1, 1, 0)]
     sites = [{"site": site, "calls": calls, "time_ns": time_ms * MS, "sent_bytes": sent_bytes}
-             for site, (calls, time_ms, sent_bytes) in enumerate([(1, 1, 0), (6, 12, 48), (1, 3, 0), (1, 1, 0)])]
+             for site, (calls, time_ms, sent_bytes) in enumerate(totals)]
+    thread = {"tid": 100, "log": 0, "logged_calls": 9, "log_bytes": len(chunk), "sites": sites}
     traffic = {"messages": 6, "bytes": 48}
     process = {"pid": 100, "rank": 0, "world_size": 1, "span": {"begin_ns": 301 * MS, "end_ns": 819 * MS},
-               "sites": [{"call": name, "location": 0} for name in names],
-               "threads": [{"tid": 100, "log": 0, "logged_calls": 9, "log_bytes": len(chunk), "sites": sites}],
+               "sites": [{"call": name, "location": 0} for name in names], "threads": [thread],
                "sent_to": [[0, traffic]], "sizes": [[4, traffic]], "unplaced": 0, "has_too_many_tags": False}
     write_run(program, folder, pauses=[], mpi={"processes": [{**process, **changes}], "has_events": True,
                                                "has_unknown_library": False, "has_lost_calls": False})
