@@ -90,14 +90,25 @@ U64 nanoseconds(auto time) {
   return static_cast<U64>(std::chrono::nanoseconds(time.time_since_epoch()).count());
 }
 
+/// MPI calls of different ranks are compared through this offset, so it is the quickest of several readings.
+std::string clock_feature() {
+  U64 shortest_ns = UINT64_MAX;
+  std::string feature;
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const U64 before_ns = nanoseconds(std::chrono::steady_clock::now());
+    const U64 wall_ns = nanoseconds(std::chrono::system_clock::now());
+    const U64 taken_ns = nanoseconds(std::chrono::steady_clock::now()) - before_ns;
+    if (taken_ns >= shortest_ns) continue;
+    shortest_ns = taken_ns;
+    feature = fields(U32{1}, U32{CLOCK_MONOTONIC}, wall_ns, before_ns + taken_ns / 2);
+  }
+  return feature;
+}
+
 }  // namespace
 
 SampleWriter::SampleWriter(const std::filesystem::path& path, const SampleFormat& format)
-    : path_(path),
-      format_(format),
-      file_(path, std::ios::binary),
-      clock_feature_(fields(U32{1}, U32{CLOCK_MONOTONIC}, nanoseconds(std::chrono::system_clock::now()),
-                            nanoseconds(std::chrono::steady_clock::now()))) {
+    : path_(path), format_(format), file_(path, std::ios::binary), clock_feature_(clock_feature()) {
   std::string ids, attributes, names;
   for (U64 id = 1; id <= event_count; ++id) {
     attributes += attribute_of(id, format) + fields(header_bytes + ids.size(), sizeof id);
