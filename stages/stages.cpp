@@ -16,7 +16,10 @@
 #include "analysis/loops/loop_profiles.hpp"
 #include "analysis/loops/loop_tables.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/mpi/factor_findings.hpp"
 #include "analysis/mpi/factors.hpp"
+#include "analysis/mpi/mpi_tables.hpp"
+#include "analysis/mpi/trace_use.hpp"
 #include "analysis/openmp/region_tables.hpp"
 #include "analysis/openmp/regions.hpp"
 #include "analysis/profile/named_samples.hpp"
@@ -119,12 +122,12 @@ void analyse_profile(Run& run, const HotspotOptions& options) {
   run.tables.add(loop_profiles(run.id, profile));
 }
 
-/// MPI efficiency: the POP factors of a trace, with its replay on an ideal network.
+/// The threads of a trace: their useful time and their counters.
 Tables analyse_events(Run& run) {
   Measurement& measured = run.measured;
   measured.system.ranks = efficiency::working_count(TraceLevel::task, *measured.trace, *run.work);
   measured.system.working_threads = efficiency::working_count(TraceLevel::thread, *measured.trace, *run.work);
-  return efficiency::factor_tables(run.id, *measured.trace, *measured.events, *run.work);
+  return efficiency::thread_tables(run.id, *measured.trace, *run.work);
 }
 
 /// The functions and call trees of a trace with instrumented functions, unless its times are in doubt.
@@ -246,6 +249,8 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   tables.add(measured.stored ? take_over_stored(run, comparing_tables(), options.includes_source)
                              : describe_run(run));
   tables.add(of_trace);
+  // MPI: the POP factors, the calls and messages, where ranks wait, and what makes them.
+  if (measured.mpi) tables.add(mpi_tables(run.id, measured.info.doubt, *measured.mpi));
   tables.add(run.views);  // timelines and histograms of a trace
 
   // The source code of the hottest loops and lines.

@@ -1,104 +1,41 @@
 #include "analysis/mpi/call_paths.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "analysis/mpi/places.hpp"
 
 namespace headroom {
-namespace {
 
-/// Goes through one location's time.
-class LocationFolder {
- public:
-  LocationFolder(const LocationEvents& events, const std::vector<EventRegion>& regions, CallTree& paths,
-                 std::map<CallTree::NodeId, TraceTime>& times)
-      : events_(events), regions_(regions), paths_(paths), times_(times) {}
-
-  void fold() {
-    for (const auto [time, region, is_enter] : events_.regions) {
-      advance_to(time);
-      is_enter ? enter(region) : leave(region);
-    }
-    // Regions that are still open end with the location's activity.
-    advance_to(events_.end);
-  }
-
- private:
-  struct OpenRegion {
-    RegionId region;
-    CallTree::NodeId node;
-  };
-
-  CallTree::NodeId node_under_stack(RegionId region) {
-    const auto [frame, is_new] = frames_.try_emplace(region);
-    if (is_new) {
-      const EventRegion& named = regions_[region];
-      frame->second =
-          paths_.intern({.name = named.name, .category = named.is_mpi() ? Category::mpi : Category::binary});
-    }
-    // An MPI call outside all regions has a caller all the same.
-    if (stack_.empty())
-      return paths_.child(regions_[region].is_mpi() ? outside() : CallTree::root, frame->second);
-    return paths_.child(stack_[std::min(stack_.size(), CallPaths::deepest_path - 1) - 1].node, frame->second);
-  }
-
-  CallTree::NodeId outside() {
-    if (outside_ == CallTree::root)
-      outside_ = paths_.child(CallTree::root,
-                              paths_.intern({.name = "[outside functions]", .category = Category::binary}));
-    return outside_;
-  }
-
-  void enter(RegionId region) { stack_.push_back({region, node_under_stack(region)}); }
-
-  /// Also ends what was entered since. A leave event that ends nothing is passed over.
-  void leave(RegionId region) {
-    const auto bottom =
-        stack_.rbegin() + std::min<std::ptrdiff_t>(std::ssize(stack_), CallPaths::deepest_path);
-    const auto open = std::ranges::find(stack_.rbegin(), bottom, region, &OpenRegion::region);
-    if (open != bottom) stack_.erase(open.base() - 1, stack_.end());
-  }
-
-  void advance_to(TraceTime time) {
-    for (; call_ != events_.calls.end() && call_->enter < time; ++call_) {
-      count_outside_calls(call_->enter);
-      const TraceTime end = std::min(call_->leave, time);
-      if (end > now_) times_[node_under_stack(call_->region)] += end - std::exchange(now_, end);
-      if (call_->leave > time) return;
-    }
-    count_outside_calls(time);
-  }
-
-  void count_outside_calls(TraceTime until) {
-    if (until <= now_) return;
-    const TraceTime since = std::exchange(now_, until);
-    if (!stack_.empty()) {
-      times_[stack_.back().node] += until - since;
+void CallPaths::add(int rank, const LocationEvents& events, Places& places) {
+  std::vector<TraceTime> times(places.size());
+  auto useful = events.useful.begin();
+  fold_events(events, places, [&](PlaceId place, TraceTime begin, TraceTime end, CallIndex) {
+    if (place >= times.size()) times.resize(place + 1);
+    if (place != Places::nowhere) {
+      times[place] += end - begin;
       return;
     }
-    while (useful_ != events_.useful.end() && useful_->end <= since) ++useful_;
-    TraceTime useful = 0;
-    for (auto interval = useful_; interval != events_.useful.end() && interval->begin < until; ++interval)
-      useful += std::min(interval->end, until) - std::max(interval->begin, since);
-    if (useful > 0) times_[outside()] += useful;
+    while (useful != events.useful.end() && useful->end <= begin) ++useful;
+    for (auto interval = useful; interval != events.useful.end() && interval->begin < end; ++interval)
+      times[place] += std::min(interval->end, end) - std::max(interval->begin, begin);
+  });
+  node_of_place_.resize(places.size());
+  for (PlaceId place = 0; place < times.size(); ++place) {
+    if (times[place] > 0) times_[rank][node_of(place, places)] += times[place];
   }
+}
 
-  const LocationEvents& events_;
-  const std::vector<EventRegion>& regions_;
-  CallTree& paths_;
-  std::map<CallTree::NodeId, TraceTime>& times_;
-
-  std::map<RegionId, CallTree::FrameId> frames_;
-  CallTree::NodeId outside_ = CallTree::root;
-  std::vector<OpenRegion> stack_;
-  std::vector<MpiCall>::const_iterator call_ = events_.calls.begin();
-  std::vector<Interval>::const_iterator useful_ = events_.useful.begin();
-  TraceTime now_ = 0;
-};
-
-}  // namespace
-
-void CallPaths::add(int rank, const LocationEvents& events, const std::vector<EventRegion>& regions) {
-  LocationFolder(events, regions, paths_, times_[rank]).fold();
-  if (times_[rank].empty()) times_.erase(rank);
+CallTree::NodeId CallPaths::node_of(PlaceId place, const Places& places) {
+  if (node_of_place_[place] != CallTree::root) return node_of_place_[place];
+  const Places::Place& named = places[place];
+  const bool is_mpi = named.role >= RegionRole::local;
+  const bool is_runtime = named.role == RegionRole::team_barrier || named.role == RegionRole::fork;
+  // An MPI call outside all regions has a caller all the same.
+  const CallTree::NodeId parent = named.parent != Places::nowhere || is_mpi ? node_of(named.parent, places) : CallTree::root;
+  return node_of_place_[place] = paths_.child(
+             parent, paths_.intern({.name = place == Places::nowhere ? "[outside functions]" : named.name,
+                                    .category = is_mpi ? Category::mpi : is_runtime ? Category::openmp : Category::binary}));
 }
 
 CallPaths CallPaths::take_ranks(const std::function<bool(int)>& test) {
@@ -119,12 +56,11 @@ void CallPaths::merge(const CallPaths& other) {
   }
 }
 
-TracedCalls CallPaths::finish(TimeUnit unit) && {
+TracedCalls CallPaths::finish(const TimeScale& nanoseconds) && {
   TracedCalls calls{std::move(paths_)};
-  const TimeScale nanoseconds(unit, TimeUnit::nanoseconds);
   for (const auto& [rank, times] : times_) {
     std::map<CallTree::NodeId, CallValues> values;
-    for (const auto& [node, time] : times) values[node] = {{nanoseconds(static_cast<double>(time))}};
+    for (const auto& [node, time] : times) values[node] = {{std::round(nanoseconds(static_cast<double>(time)))}};
     calls.tree.add_rank(rank, values);
     calls.ranks.insert(rank);
   }

@@ -36,42 +36,27 @@ ThreadWork useful_work(const LocationEvents& events) {
 
 }  // namespace
 
-void CallTotals::merge(const CallTotals& other) {
-  count += other.count;
-  time += other.time;
-  doubtful = std::max(doubtful, other.doubtful);
-  if (std::pair(-other.longest_time, other.longest_thread) < std::pair(-longest_time, longest_thread)) {
-    longest_time = other.longest_time;
-    longest_thread = other.longest_thread;
-  }
-  for (const auto& [site, more] : other.time_by_site) time_by_site[site] += more;
-}
-
 void TraceWork::add(ObjectIndex location, const LocationEvents& events,
                     const std::vector<EventRegion>& regions) {
   ThreadWork thread = useful_work(events);
-  std::map<RegionId, CallTotals> by_region;
-  for (const MpiCall& call : events.calls) {
-    CallTotals& totals = by_region[call.region];
-    totals.count += 1;
-    totals.time += call.leave - call.enter;
-    totals.time_by_site[call.site] += call.leave - call.enter;
+  for (const auto& [key, total] : events.totals) {
+    thread.in_mpi += total.time;
+    has_untraceable_calls |= regions[key.first].role == RegionRole::untraceable;
   }
-  for (const auto& [region, time] : events.doubtful_by_call) by_region[region].doubtful = time;
-  for (auto& [region, totals] : by_region) {
-    thread.in_mpi += totals.time;
-    totals.longest_time = totals.time;
-    totals.longest_thread = location;
-    calls[regions[region].name].merge(totals);
-    has_untraceable_calls |= regions[region].role == RegionRole::untraceable;
+  for (const auto& [region, time] : events.doubtful_by_call) {
+    TraceTime& most = doubtful_by_call[regions[region].name];
+    most = std::max(most, time);
   }
+  if (events.end > events.begin) active = {std::min(active.begin, events.begin), std::max(active.end, events.end)};
   if (thread.useful > 0 || thread.mpi_call_count > 0 || thread.faults.doubtful_useful > 0)
     threads[location] = thread;
 }
 
 void TraceWork::merge(TraceWork&& other) {
   threads.merge(other.threads);
-  for (const auto& [name, totals] : other.calls) calls[name].merge(totals);
+  for (const auto& [name, time] : other.doubtful_by_call) doubtful_by_call[name] = std::max(doubtful_by_call[name], time);
+  active = {std::min(active.begin, other.active.begin), std::max(active.end, other.active.end)};
+  notes.merge(other.notes);
   has_untraceable_calls |= other.has_untraceable_calls;
 }
 

@@ -24,30 +24,14 @@ struct ThreadWork {
   }
 };
 
-/// Of one MPI function, over all threads.
-struct CallTotals {
-  std::uint64_t count = 0;
-  TraceTime time = 0;
-  TraceTime ideal_wait = 0;  ///< the same on an ideal network
-  TraceTime doubtful = 0;    ///< the most that the records of one thread leave in doubt
-  TraceTime longest_time = 0;
-  ObjectIndex longest_thread = no_object;
-  std::map<CallSiteId, TraceTime> time_by_site;
-
-  void merge(const CallTotals& other);
-  void serialize(auto& archive) {
-    archive(count, time, ideal_wait, doubtful, longest_time, longest_thread, time_by_site);
-  }
-};
-
 struct TraceWork {
   std::map<ObjectIndex, ThreadWork> threads;  ///< those that compute or call MPI
-  std::map<std::string, CallTotals> calls;
+  std::map<std::string, TraceTime> doubtful_by_call;  ///< the most that the records of one thread leave in doubt
   bool has_untraceable_calls = false;
-  // These three are set once all threads are there.
-  TraceTime end = 0;  ///< of the time that all this covers
-  TraceTime ideal_end = 0;
-  bool is_deadlocked = false;
+  Interval active{INT64_MAX, 0};  ///< from the earliest begin to the latest end
+  EventNotes notes;
+  /// The length of the time that all this covers. It is set once all threads are there.
+  TraceTime end = 0;
 
   /// Whether a time in doubt could move a share by a tenth of a point.
   bool matters(TraceTime doubtful) const {
@@ -55,7 +39,7 @@ struct TraceWork {
   }
   void add(ObjectIndex location, const LocationEvents& events, const std::vector<EventRegion>& regions);
   void merge(TraceWork&& other);
-  void serialize(auto& archive) { archive(threads, calls, has_untraceable_calls); }
+  void serialize(auto& archive) { archive(threads, doubtful_by_call, has_untraceable_calls, active.begin, active.end, notes); }
 };
 
 }  // namespace headroom::efficiency

@@ -1,72 +1,33 @@
 #include "pipeline/parallel/by_streams.hpp"
 
-#include "analysis/mpi/ideal_replay.hpp"
+#include "analysis/mpi/trace_use.hpp"
 #include "io/importer/trace_importer.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
+#include "pipeline/parallel/rank_team.hpp"
 #include "pipeline/parallel/views.hpp"
 #include "stages/views.hpp"
 
 namespace headroom {
-namespace efficiency {
-
-/// As one block of bytes, which is ten times as fast as by members.
-void serialize(auto& archive, Batch& batch) {
-  std::size_t size = batch.actions.size();
-  archive(batch.location, size);
-  batch.actions.resize(size);
-  archive(cereal::binary_data(batch.actions.data(), size * sizeof(Action)));
-}
-
-}  // namespace efficiency
-
 namespace {
 
-/// Collective. Each item goes to the rank `rank_of(item)`.
-template <class Item>
-std::vector<Item> route(const Ranks& ranks, std::vector<Item> items, auto rank_of) {
-  if (ranks.size() == 1) return items;
-  std::vector<std::vector<Item>> by_rank(ranks.size());
-  for (Item& item : std::exchange(items, {})) by_rank[rank_of(item)].push_back(std::move(item));
-  for (std::vector<Item>& arrived : all_to_all(ranks, std::move(by_rank)))
-    std::ranges::move(arrived, std::back_inserter(items));
-  return items;
-}
-
-/// Collective. Settles the drafts of this rank's `locations`, and has the root play all.
-void replay(const Ranks& ranks, const Trace& trace, std::vector<ObjectIndex> locations,
-            efficiency::Scripts& scripts, const efficiency::DraftSurvey& drafts,
-            efficiency::TraceWork& work) {
-  using namespace efficiency;
-  Progress progress(ranks, "replaying " + trace.source);
-  const ObjectOwners owners(trace.layout, ranks.size());
-  const auto owner = [&](ObjectIndex location) { return owners.owner(TraceLevel::thread, location); };
-  const CollectiveSurvey collectives = merged_everywhere(ranks, scripts.survey_collectives(drafts));
-  scripts.settle_collectives(drafts, collectives);
-  BlockingSends immediate = scripts.settle_receives(
-      route(ranks, scripts.blocking_sends(), [&](const auto& send) { return owner(send.first.receiver); }));
-  scripts.settle_sends(
-      route(ranks, std::move(immediate), [&](const auto& send) { return owner(send.first.sender); }));
-
-  IdealReplay player(drafts, ranks.is_root() ? collectives : CollectiveSurvey());
-  std::map<ObjectIndex, std::size_t> actions_sent;
-  do {
-    std::vector<Batch> batches;
-    for (const ObjectIndex location : locations) {
-      if (owner(location) != ranks.rank()) continue;
-      const std::vector<Action>& script = scripts.actions(location);
-      const auto rest = std::span(script).subspan(actions_sent[location]);
-      const auto batch = rest.first(std::min(batch_size(script.size(), drafts), rest.size()));
-      batches.push_back({location, {batch.begin(), batch.end()}});
-      actions_sent[location] += batch.size();
-    }
-    for (const Batch& batch : route(ranks, std::move(batches), [](const Batch&) { return 0; }))
-      player.add(batch);
-    locations = player.advance();
-    broadcast(ranks, locations);
-    progress.report(player.fraction_done());
-  } while (!locations.empty());
-  if (ranks.is_root()) player.add_outcome(work);
+/// Collective. A tracer may set each task's clock, so each task counts as having its own.
+std::vector<LocationFacts> location_facts(const Team& team, const TraceLayout& layout, const std::vector<ObjectIndex>& own) {
+  std::vector<LocationFacts> facts;
+  facts.reserve(layout.count(TraceLevel::thread));
+  for (const ObjectIndex location : layout.objects(TraceLevel::thread)) {
+    const ObjectIndex task = layout.containing(TraceLevel::thread, location, TraceLevel::task);
+    facts.push_back({0, static_cast<int>(task), layout.containing(TraceLevel::task, task, TraceLevel::application), task});
+  }
+  struct Owned {
+    ObjectIndex location;
+    int owner;
+  };
+  std::vector<Owned> owned;
+  owned.reserve(own.size());
+  for (const ObjectIndex location : own) owned.push_back({location, team.rank()});
+  for (const auto [location, owner] : team.everywhere(std::move(owned))) facts[location].owner = owner;
+  return facts;
 }
 
 /// Collective. The threads of a measured rank may have several owners, so its paths first go to one of them.
@@ -78,42 +39,61 @@ TracedCalls merge_call_paths(const Ranks& ranks, const Trace& trace, CallPaths p
     outgoing[rank] = paths.take_ranks([&](int task) { return owners.owner(TraceLevel::task, task) == rank; });
   }
   for (const CallPaths& arrived : all_to_all(ranks, std::move(outgoing))) paths.merge(arrived);
-  TracedCalls calls = std::move(paths).finish(trace.unit);
+  TracedCalls calls = std::move(paths).finish(trace.scale_to(TimeUnit::nanoseconds));
   reduce(ranks, calls);
   return calls;
 }
 
-/// Collective. Fills the root's `run.calls` and `run.work`; the other ranks get only the work's `end`.
-void measure_events(const Ranks& ranks, const Trace& trace, Events& events, Run& run) {
+/// Collective. Fills the root's `run.calls`, `run.work` and summary of MPI; the other ranks get only the work's
+/// `end`.
+void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) {
   using namespace efficiency;
   Progress progress(ranks, "measuring the threads of " + trace.source);
+  const RankTeam team(ranks, "replaying " + trace.source);
+  const EventTraits traits = events.traits();
   ranks.together([&] { check_sums_fit(trace); });
-  const std::vector<ObjectIndex> locations =
-      ObjectOwners(trace.layout, ranks.size()).threads_of(ranks.rank());
+  const std::vector<ObjectIndex> locations = events.own_locations().value_or(ObjectOwners(trace.layout, ranks.size()).threads_of(ranks.rank()));
+  const std::vector<LocationFacts> facts = location_facts(team, trace.layout, locations);
   TraceTime end = 0;
   for (const ObjectIndex location : locations) end = std::max(end, events.complete_until(location));
-  end = std::ranges::max(gather_all(ranks, end));
+  end = team.most(end);
 
   TraceWork& work = run.work.emplace();
-  const bool has_functions = events.has_functions();
+  Places places(events);
   CallPaths paths;
-  Scripts scripts(trace.layout, events.regions());
-  for (const ObjectIndex location : locations) {
-    const LocationEvents found = events.read(location, end);
-    work.add(location, found, events.regions());
-    scripts.draft(location, found, false);
-    const ObjectIndex task = trace.layout.containing(TraceLevel::thread, location, TraceLevel::task);
-    if (has_functions) paths.add(static_cast<int>(task), found, events.regions());
-    progress.report((location + 1.0) / trace.layout.count(TraceLevel::thread));
-  }
+  WaitingAnalysis waiting(team, events, facts, places, trace.scale_to(TimeUnit::seconds), end);
+  ranks.together([&] {
+    for (const ObjectIndex location : locations) {
+      LocationEvents found = events.read(location, end);
+      work.add(location, found, events.regions());
+      if (traits.has_functions) paths.add(facts[location].task, found, places);
+      add_messages(found.sends, facts, facts[location].task, waiting.summary);
+      waiting.add(location, std::move(found));
+      progress.report((location + 1.0) / trace.layout.count(TraceLevel::thread));
+    }
+  });
+  work.notes = events.notes();
   reduce(ranks, work);
-  work.end = end;
-  if (has_functions) run.calls = merge_call_paths(ranks, trace, std::move(paths));
-  const DraftSurvey drafts = merged_everywhere(ranks, scripts.survey());
-  if (drafts.has_synchronous_sends) {
-    for (const ObjectIndex location : locations) scripts.draft(location, events.read(location, end), true);
+  const TraceTime begin = traits.has_span ? 0 : std::min(work.active.begin, work.active.end);
+  work.end = traits.has_span ? end : work.active.end - begin;
+  broadcast(ranks, work.end);
+  if (!traits.has_span) {
+    trace.last_record_time = work.end;
+    run.measured.info.elapsed_s = trace.seconds(work.end);
+    ranks.together([&] { check_sums_fit(trace); });
   }
-  if (!drafts.call_names.empty()) replay(ranks, trace, locations, scripts, drafts, work);
+  if (traits.has_functions) run.calls = merge_call_paths(ranks, trace, std::move(paths));
+
+  WaitingOutcome outcome{.messages_gap = work.notes.messages_gap};
+  std::tie(outcome.waits_gap, outcome.replay_gap) = gaps_of_trace(trace, work);
+  for (std::string* gap : {&outcome.waits_gap, &outcome.messages_gap, &outcome.replay_gap}) broadcast(ranks, *gap);
+  MpiSummary& summary = run.measured.mpi.emplace(team.analyse(waiting, false, outcome));
+  if (!ranks.is_root()) return;
+  outcome.ideal_end -= begin;
+  complete_summary(trace, work, outcome, summary);
+  run.measured.info.diagnostics.merge(work.notes.diagnostics);
+  run.measured.info.diagnostics.merge(outcome.diagnostics);
+  if (work.notes.records > 0) run.measured.info.summary["events"] = std::to_string(work.notes.records);
 }
 
 /// Collective. Only the root gets the times of all CPUs.

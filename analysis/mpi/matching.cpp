@@ -1,0 +1,96 @@
+#include "analysis/mpi/matching.hpp"
+
+#include <tuple>
+
+#include "analysis/mpi/sorting.hpp"
+
+namespace headroom {
+namespace {
+
+void prepare_calls(const LinkedRun& run, LinkedLocation& location) {
+  const LocationEvents& events = location.events;
+  location.lacks_partner.resize(events.calls.size());
+  location.removed_before.reserve(events.calls.size() + 1);
+  TraceTime removed = 0;
+  for (const MpiCall& call : events.calls) {
+    location.removed_before.push_back(removed);
+    if (run.regions[call.region].role != RegionRole::file_access) removed += call.leave - call.enter;
+  }
+  location.removed_before.push_back(removed);
+  // Room that stays unused costs no memory.
+  const std::size_t most = events.sends.size() + events.receives.size() + 2 * events.collectives.size() + 4;
+  location.steps.reserve(most);
+  location.waits.reserve(most);
+  location.syncs.reserve(2 * most);
+}
+
+/// Of the waits in one call, a late sender comes before a late receiver, and then the longest counts.
+void keep_one_wait_a_call(std::vector<Wait>& waits) {
+  merge_runs(waits, [](const Wait& wait) { return std::pair(wait.enter, wait.call); });
+  const auto rank_of = [](const Wait& wait) {
+    return std::tuple(wait.kind, -wait.length, -wait.cause.enter, wait.cause.location, wait.cause.call);
+  };
+  std::size_t kept = 0;
+  for (const Wait& wait : waits) {
+    if (kept == 0 || wait.call == no_call || wait.call != waits[kept - 1].call) {
+      waits[kept++] = wait;
+    } else if (rank_of(wait) < rank_of(waits[kept - 1])) {
+      waits[kept - 1] = wait;
+    }
+  }
+  waits.resize(kept);
+}
+
+/// A message that caused a wait brings its two ends into step when the first of the two calls returns. A
+/// sender that waited is in step only when it returns itself.
+void add_syncs_of_messages(LinkedRun& run) {
+  struct Notice {
+    CallOf cause;
+    TraceTime leave = 0;  ///< these three are of the call that waited
+    ObjectIndex location = 0;
+    CallIndex call = 0;
+    WaitKind kind = WaitKind::late_sender;
+  };
+  std::size_t most_waits = 0;
+  for (const LinkedLocation& location : run.locations) most_waits += location.waits.size();
+  const std::size_t rounds = run.team.rounds_for(most_waits);
+  Team::Outbox<Notice> notices(run.team.size());
+  Team::Outbox<AddressedSync> answers(run.team.size());
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (const LinkedLocation& location : run.locations) {
+      for (auto [index, end] = share_of_round(location.waits.size(), round, rounds); index < end; ++index) {
+        const Wait& wait = location.waits[index];
+        if (wait.is_of_message())
+          notices[run.owner(wait.cause.location)].push_back({wait.cause, wait.leave, location.index, wait.call, wait.kind});
+      }
+    }
+    for (const auto& [cause, leave, waiter, call, kind] : run.team.deliver(notices)) {
+      LinkedLocation& location = run.own(cause.location);
+      const TraceTime first_leave = std::min(location.events.calls[cause.call].leave, leave);
+      location.syncs.push_back({std::max(first_leave, cause.enter), cause.call, waiter});
+      answers[run.owner(waiter)].push_back({waiter, {kind == WaitKind::late_sender ? first_leave : leave, call, cause.location}});
+    }
+    for (const auto& [location, sync] : run.team.deliver(answers)) run.own(location).syncs.push_back(sync);
+  }
+}
+
+}  // namespace
+
+void match_events(LinkedRun& run, ClockSurvey* clocks) {
+  run.slots.resize(run.facts.size());
+  for (std::uint32_t slot = 0; slot < run.locations.size(); ++slot) {
+    run.slots[run.locations[slot].index] = slot;
+    prepare_calls(run, run.locations[slot]);
+  }
+  match_messages(run, clocks);
+  match_collectives(run, clocks);
+  run.tally = run.team.sum(run.tally);
+  for (LinkedLocation& location : run.locations) {
+    keep_one_wait_a_call(location.waits);
+    merge_runs(location.steps, [](const ReplayStep& step) { return std::uint64_t{step.call} << 8 | step.kind; });
+  }
+  add_syncs_of_messages(run);
+  for (LinkedLocation& location : run.locations) merge_runs(location.syncs, [](const SyncPoint& sync) { return sync.time; });
+}
+
+}  // namespace headroom
