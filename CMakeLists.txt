@@ -33,7 +33,7 @@ target_compile_definitions(headroom_recorder
   PRIVATE $<TARGET_PROPERTY:simdjson::simdjson,INTERFACE_COMPILE_DEFINITIONS>)
 headroom_layer(io PUBLIC headroom_analysis cereal::cereal
   PRIVATE headroom_llvm headroom_hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
-          PkgConfig::zstd PkgConfig::lzma PkgConfig::isal PkgConfig::sqlite
+          PkgConfig::zstd PkgConfig::lzma PkgConfig::isal PkgConfig::sqlite PkgConfig::archive ZLIB::ZLIB
           simdjson::simdjson Boost::headers ${PNG_LIBRARY})
 headroom_layer(stages PUBLIC headroom_io)
 headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*)

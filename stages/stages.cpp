@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "analysis/call_paths/counter_tables.hpp"
+#include "analysis/call_paths/path_mpi.hpp"
+#include "analysis/call_paths/path_profile.hpp"
+#include "analysis/call_paths/path_regions.hpp"
+#include "analysis/call_paths/path_wall_time.hpp"
 #include "analysis/calls/call_stacks.hpp"
 #include "analysis/calls/call_trees.hpp"
 #include "analysis/calls/function_bodies.hpp"
@@ -96,6 +101,20 @@ void profile_named_samples(Run& run, const std::string& rules_file, HotspotOptio
   run.tables.add(mark_tables(run.id, samples.marked, options));
 }
 
+/// The same for what another tool has summed up by call path.
+void profile_call_paths(Run& run, const std::string& rules_file, HotspotOptions& options) {
+  Measurement& measured = run.measured;
+  const ClassedPaths paths(*measured.call_paths, read_class_rules(rules_file).categories);
+  // Every instrumented region was chosen by someone, and has no insides to hide.
+  if (!paths.source.is_sampled) options.stack_mode = StackMode::all;
+  sum_up_call_paths(paths, measured);
+  add_parallel_regions(paths, *measured.profile);
+  measured.info.summary["experiment_type"] = experiment_type(*measured.profile, measured.system);
+  measured.mpi = mpi_summary_of(paths, measured);
+  add(run, path_wall_tables(paths, measured));
+  run.tables.add(counted_metrics(run.id, paths.source));
+}
+
 /// The same formulas serve a profile of any source.
 void analyse_profile(Run& run, const HotspotOptions& options) {
   Profile& profile = *run.measured.profile;
@@ -108,6 +127,7 @@ void analyse_profile(Run& run, const HotspotOptions& options) {
   // Functions, call trees and source lines.
   add(run, call_tables(profile, options));
   add(run, {lines_table(profile), instructions_table(profile), events_table(profile)});
+  add(run, counter_tables(profile));
   if (!profile.calls.is_empty()) info.summary["attribution"] = options.attribution_text();
   // Threads and OpenMP.
   add(run, {threads_table(profile), cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
@@ -239,6 +259,8 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
     run.unfiltered.reset();
   }
   if (measured.named_samples) profile_named_samples(run, options.rules_file, hotspots);
+  if (measured.call_paths) profile_call_paths(run, options.rules_file, hotspots);
+  measured.call_paths.reset();
   if (measured.profile) analyse_profile(run, hotspots);
   if (!run.calls.ranks.empty()) analyse_traced_calls(run, hotspots);
   const Tables of_trace = run.work ? analyse_events(run) : run.cpu_times ? analyse_cpus(run) : Tables();

@@ -248,7 +248,7 @@ class CallTables {
     const double mean_s = seconds / as_real(ranks);
     if (!(std::abs(1 / fit - 1) <= 0.1)) return {.rank_mean_s = mean_s};
     return {spread.ranks < ranks ? 0 * mean_s : std::min(scale_.seconds(spread.least * fit), mean_s), mean_s,
-            std::max(scale_.seconds(spread.most * fit), mean_s), spread.worst_rank};
+            std::max(scale_.seconds(spread.most * fit), mean_s), spread.known_worst_rank()};
   }
 
   FrameTimes frame_times(const CallValues& exclusive, const CallValues& inclusive) const {

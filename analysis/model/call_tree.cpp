@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/base/sparse_sums.hpp"
+
 namespace headroom {
 namespace {
 
@@ -20,25 +22,6 @@ std::uint64_t hash_of(std::initializer_list<std::uint64_t> values) {
   }
   return hash;
 }
-
-/// Sums of positive amounts, of which few are in use at a time.
-class SparseSums {
- public:
-  explicit SparseSums(std::size_t count) : sums_(count) {}
-
-  void add(std::uint32_t index, double amount) {
-    if (sums_[index] == 0) used_.push_back(index);
-    sums_[index] += amount;
-  }
-  void drain(const auto& visit) {
-    for (const std::uint32_t index : used_) visit(index, std::exchange(sums_[index], 0));
-    used_.clear();
-  }
-
- private:
-  std::vector<double> sums_;
-  std::vector<std::uint32_t> used_;
-};
 
 /// A value's node is `node_of[value.node]` in `groups`.
 std::vector<RankAmounts> sum_groups(const std::map<int, std::vector<CallTree::Value>>& ranks,

@@ -28,7 +28,8 @@ RegionFigures region_figures(const RegionProfile& row, const Profile& profile) {
   const double elapsed_s = region_seconds(row.elapsed, region_time_gap(profile), profile);
   const double gain_s = region_seconds(row.gain, region_gain_gap(profile), profile);
   const bool knows_imbalance = !row.sums.ns_by_working_threads.empty();
-  const double imbalance_s = !is_timed || is_absent(gain_s) ? gain_s
+  const double imbalance_s = is_absent(gain_s) ? gain_s
+                             : !is_timed       ? std::fmin(row.imbalance * profile.seconds_per_unit, gain_s)
                              : knows_imbalance
                                  ? std::min(seconds_of(row.sums.imbalance_ns) / row.ranks, gain_s)
                                  : absent;
@@ -36,7 +37,7 @@ RegionFigures region_figures(const RegionProfile& row, const Profile& profile) {
   return {.region = row.function.name,
           .module = row.function.module,
           .source = source_text(row.function.source),
-          .instances = if_timed(static_cast<double>(instances.count) / row.ranks),
+          .instances = is_timed ? static_cast<double>(instances.count) / row.ranks : row.instances,
           .elapsed_s = elapsed_s,
           .ideal_s = elapsed_s - gain_s,
           .gain_s = gain_s,
@@ -46,9 +47,9 @@ RegionFigures region_figures(const RegionProfile& row, const Profile& profile) {
           .threads = if_timed(row.sums.largest_team()),
           .shortest_s = if_timed(seconds_of(instances.shortest_ns)),
           .longest_s = if_timed(seconds_of(instances.longest_ns)),
-          .timed_by = !is_timed         ? "samples"
-                      : row.is_imported ? "the source tool"
-                                        : "probe"};
+          .timed_by = row.is_imported ? "the source tool"
+                      : is_timed      ? "probe"
+                                      : "samples"};
 }
 
 Table barriers_table(const Profile& profile) {

@@ -7,7 +7,7 @@
 #include <ranges>
 #include <set>
 
-#include "analysis/calls/categories.hpp"
+#include "analysis/calls/named_categories.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/threads/cpu_usage.hpp"
 #include "analysis/threads/rows.hpp"
@@ -41,44 +41,14 @@ Reals effective_time_in(const NamedSamples& named, const std::vector<Span>& span
   return times;
 }
 
-/// There are no binaries, so a module is known to define only the functions that the samples name.
-class FrameCategories {
- public:
-  FrameCategories(const std::vector<NamedSamples::Frame>& frames, const std::vector<CategoryRule>& rules)
-      : rules_(rules) {
-    for (const NamedSamples::Frame& frame : frames)
-      symbols_[frame.place.module].insert(symbol_of(frame.place));
-  }
-
-  Category of(const FunctionPlace& place) {
-    if (place.module == "vmlinux") return Category::system;
-    const bool is_library = passes_patterns({"*.so", "*.so.*", "*.[dD][lL][lL]", "*.dylib"}, place.module);
-    const auto defines = [&known = symbols_[place.module]](const std::string& symbol) {
-      return known.contains(symbol);
-    };
-    return modules_.try_emplace(place.module, rules_, place.module, !is_library, defines)
-        .first->second.rule_for(symbol_of(place))
-        .category;
-  }
-
- private:
-  static const std::string& symbol_of(const FunctionPlace& place) {
-    return place.symbol.empty() ? place.name : place.symbol;
-  }
-
-  const std::vector<CategoryRule>& rules_;
-  std::map<std::string, std::set<std::string>> symbols_;
-  std::map<std::string, ModuleCategories> modules_;
-};
-
 class SampleSummer {
  public:
   SampleSummer(const NamedSamples& named, const std::vector<CategoryRule>& rules, Measurement& measured)
       : named_(named), info_(measured.info), system_(measured.system), profile_(*measured.profile) {
-    FrameCategories categories(named.frames, rules);
+    for (const NamedSamples::Frame& frame : named.frames) places_.push_back(frame.place);
+    class_named_functions(rules, places_);
     for (const NamedSamples::Frame& frame : named.frames) {
-      FunctionPlace& place = places_.emplace_back(frame.place);
-      place.category = categories.of(place);
+      const FunctionPlace& place = places_[frames_.size()];
       frames_.push_back(
           profile_.calls.intern({place.module, place.name, frame.kind, place.category, place.origin}));
     }

@@ -70,22 +70,6 @@ std::string machines_of(const SampledRun& run) {
   return node_list_text(hosts);
 }
 
-std::string experiment_type(const Profile& profile, const System& system) {
-  const auto uses = [&](Category category) {
-    return std::ranges::any_of(profile.functions, [&](const FunctionProfile& function) {
-      return function.place.category == category;
-    });
-  };
-  std::vector<std::string_view> kinds;
-  if (system.ranks > 1 || uses(Category::mpi)) kinds.emplace_back("MPI");
-  if (!profile.regions.empty() || uses(Category::openmp)) {
-    kinds.emplace_back("OpenMP");
-  } else if (system.working_threads > system.ranks) {
-    kinds.emplace_back("threads");
-  }
-  return kinds.empty() ? "sequential" : fmt::format("{}", fmt::join(kinds, " + "));
-}
-
 }  // namespace
 
 void start_profile(Measurement& measured) {
@@ -114,6 +98,22 @@ std::vector<UnitProfile> sampled_units(const SampledRun& run, const InspectedCod
   }
   const auto values = std::views::values(units);
   return {values.begin(), values.end()};
+}
+
+std::string experiment_type(const Profile& profile, const System& system) {
+  const auto uses = [&](Category category) {
+    return std::ranges::any_of(profile.functions, [&](const FunctionProfile& function) {
+      return function.place.category == category;
+    });
+  };
+  std::vector<std::string_view> kinds;
+  if (system.ranks > 1 || uses(Category::mpi)) kinds.emplace_back("MPI");
+  if (!profile.regions.empty() || uses(Category::openmp)) {
+    kinds.emplace_back("OpenMP");
+  } else if (system.working_threads > system.ranks) {
+    kinds.emplace_back("threads");
+  }
+  return kinds.empty() ? "sequential" : fmt::format("{}", fmt::join(kinds, " + "));
 }
 
 void describe_recording(Measurement& measured) {

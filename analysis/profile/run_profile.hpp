@@ -14,6 +14,9 @@ void start_profile(Measurement& measured);
 /// The time of user code by compilation unit.
 std::vector<UnitProfile> sampled_units(const SampledRun& run, const InspectedCode& code);
 
+/// Such as "MPI + OpenMP", or "sequential".
+std::string experiment_type(const Profile& profile, const System& system);
+
 /// Fills in the run's start and summary, once the profile has its functions, units and regions.
 void describe_recording(Measurement& measured);
 

@@ -40,7 +40,7 @@ Setup setup_of(const Tables& store, const Configuration& configuration) {
   const auto summary = [&](const char* key) { return summary_value(store, configuration.first_run, key); };
   const std::string command = summary("application");
   const std::size_t blank = command.find(' ');
-  const std::string path = command.substr(0, blank);
+  const std::string path = command.empty() ? summary("program") : command.substr(0, blank);
   return {summary("configuration"),
           base_name(path),
           blank == std::string::npos ? "" : command.substr(blank + 1),

@@ -385,7 +385,7 @@ Table masked_table(Table table) {
   if (table.name() != SummaryRow::schema.name) return table;
   std::vector<SummaryRow> rows = table.rows<SummaryRow>(table.indices());
   for (SummaryRow& row : rows) {
-    if (row.key == "application") row.value = masked_line(row.value);
+    if (row.key == "application" || row.key == "attributes") row.value = masked_line(row.value);
   }
   return table.with_values(column_name(&SummaryRow::value), texts_of(rows, &SummaryRow::value));
 }

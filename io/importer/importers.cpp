@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "analysis/base/error.hpp"
+#include "io/caliper/importer.hpp"
+#include "io/cube/importer.hpp"
 #include "io/ear/importer.hpp"
 #include "io/file/paths.hpp"
 #include "io/gpu/importer.hpp"
+#include "io/hpctoolkit/importer.hpp"
 #include "io/importer/trace_importer.hpp"
 #include "io/maqao/importer.hpp"
 #include "io/ovni/importer.hpp"
@@ -122,8 +125,9 @@ std::vector<RunInput> runs_of_argument(const fs::path& path, const ImporterList&
 Importers::Importers(const AnalysisOptions& options) : options_(options) {
   // The first that recognises an input takes it.
   importers_.push_back(perf::importer(options.filter, [this]() -> Binaries& { return binaries(); }));
-  for (const auto make : {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer,
-                          gpu::importer, vtune::importer})
+  for (const auto make :
+       {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer, cube::importer,
+        hpctoolkit::importer, caliper::importer, gpu::importer, vtune::importer})
     importers_.push_back(make());
 }
 

@@ -55,7 +55,8 @@ constexpr Section (*sections[])(const Tables&) = {
 std::string title_of(const Tables& tables) {
   if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
   const std::string command = summary_value(tables, "r0", "application");
-  const std::string program = command.substr(0, command.find(' '));
+  const std::string program =
+      command.empty() ? summary_value(tables, "r0", "program") : command.substr(0, command.find(' '));
   if (!program.empty()) return base_name(program);
   const std::vector<RunRow> runs = tables.rows<RunRow>();
   if (runs.empty()) return "Performance report";

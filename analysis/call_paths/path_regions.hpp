@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/call_paths/classed_paths.hpp"
+
+namespace headroom {
+
+/// Adds the outermost OpenMP parallel regions, and the work outside them, or else the reason why there are
+/// none.
+void add_parallel_regions(const ClassedPaths& paths, Profile& profile);
+
+}  // namespace headroom

@@ -1,0 +1,144 @@
+#include "analysis/call_paths/path_wall_time.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "analysis/base/sparse_sums.hpp"
+#include "analysis/model/gpu_usage.hpp"
+#include "analysis/threads/rows.hpp"
+
+namespace headroom {
+namespace {
+
+TimeKind time_kind_of(Category category) {
+  switch (category) {
+    case Category::mpi:
+      return TimeKind::mpi;
+    case Category::openmp:
+      return TimeKind::openmp;
+    case Category::pthread:
+      return TimeKind::locks;
+    case Category::gpu:
+      return TimeKind::gpu;
+    case Category::memory:
+      return TimeKind::memory;
+    case Category::string:
+      return TimeKind::string;
+    case Category::io:
+      return TimeKind::io;
+    default:
+      return TimeKind::compute;
+  }
+}
+
+class PathWallTime {
+ public:
+  PathWallTime(const ClassedPaths& classed, const Measurement& measured)
+      : classed_(classed),
+        profile_(*measured.profile),
+        elapsed_s_(measured.info.elapsed_s),
+        threads_(*measured.system.working_threads) {}
+
+  Table kinds() const {
+    KindTimes seconds{};
+    double main_s = 0;
+    for (int rank = -1; const ThreadProfile& thread : profile_.threads) {
+      if (!thread.is_working) continue;
+      double own_s = 0;
+      for (std::size_t category = 0; category < category_names.size(); ++category) {
+        const double part_s = thread.category_times[category] * profile_.seconds_per_unit / threads_;
+        seconds[index_of(coarse_kind(time_kind_of(static_cast<Category>(category))))] += part_s;
+        own_s += part_s;
+      }
+      if (std::exchange(rank, thread.rank) != thread.rank) main_s = own_s;
+      // Between the regions, a team's workers wait for their master.
+      if (!profile_.regions.empty()) seconds[index_of(TimeKind::openmp)] += std::fdim(main_s, own_s);
+    }
+    const double known_s = std::accumulate(seconds.begin(), seconds.end(), 0.0);
+    // The source's total time may leave out a little that lies outside its outermost region.
+    for (double& part_s : seconds) part_s *= std::min(elapsed_s_ / known_s, 1.0);
+    const bool is_wall_time = classed_.source.clock == CallPathProfile::Clock::wall;
+    seconds[index_of(is_wall_time ? TimeKind::idle : TimeKind::unknown)] = std::fdim(elapsed_s_, known_s);
+
+    std::vector<WallTimeRow> rows;
+    for (std::size_t kind = 0; kind < seconds.size(); ++kind) {
+      if (seconds[kind] < 1e-9) continue;
+      rows.push_back({.kind = std::string(time_kind_names[kind]),
+                      .seconds = seconds[kind],
+                      .pct = 100 * seconds[kind] / elapsed_s_});
+    }
+    return rows;
+  }
+
+  Table places() const {
+    constexpr std::size_t most_rows = 200;
+    Numbered<std::pair<TimeKind, std::uint32_t>> places;
+    std::vector<std::uint32_t> place_of_path(classed_.paths.size());
+    for (PathIndex index = 1; index < place_of_path.size(); ++index) {
+      const ClassedPaths::Path& path = classed_.paths[index];
+      place_of_path[index] = places.number_of(
+          {time_kind_of(path.category),
+           classed_.paths[path.caller == ClassedPaths::none ? index : path.caller].function});
+    }
+    std::vector<Spread> spreads(places.values().size());
+    Reals of_path(place_of_path.size());
+    SparseSums of_place(spreads.size());
+    for (std::size_t index = 0; const CallPathProfile::Thread& thread : classed_.source.threads) {
+      if (!profile_.threads[index++].is_working) continue;
+      ClassedPaths::for_busy_time(thread, [&](PathIndex path, double seconds) {
+        of_place.add(place_of_path[path], seconds);
+        of_path[path] += seconds;
+      });
+      of_place.drain(
+          [&](std::uint32_t place, double seconds) { add_seconds(spreads[place], thread.rank, seconds); });
+    }
+    std::vector<std::map<std::pair<std::string, std::string>, double>> calls(spreads.size());
+    for (PathIndex index = 1; index < of_path.size(); ++index) {
+      const ClassedPaths::Path& path = classed_.paths[index];
+      if (path.caller == ClassedPaths::none || path.entry == ClassedPaths::none) continue;
+      calls[place_of_path[index]][{classed_.called_name(path.entry),
+                                   classed_.source.paths[path.entry].call_site}] += of_path[index];
+    }
+
+    std::vector<WallPlaceRow> rows;
+    for (std::size_t place = 0; place < spreads.size(); ++place) {
+      const auto [kind, function] = places.values()[place];
+      const double seconds = static_cast<double>(spreads[place].sum) / threads_;
+      if (kind == TimeKind::compute || seconds < 1e-9) continue;
+      WallPlaceRow& row = rows.emplace_back(
+          WallPlaceRow{.kind = std::string(time_kind_names[index_of(kind)]),
+                       .module = classed_.functions[function].module,
+                       .function = classed_.functions[function].name,
+                       .seconds = seconds,
+                       .pct = 100 * seconds / elapsed_s_,
+                       .longest_s = classed_.source.summed_ranks ? absent : spreads[place].most});
+      const auto call =
+          std::ranges::max_element(calls[place], {}, [](const auto& entry) { return entry.second; });
+      if (call != calls[place].end()) std::tie(row.call, row.source) = call->first;
+    }
+    std::ranges::stable_sort(rows, std::greater{}, &WallPlaceRow::seconds);
+    rows.resize(std::min(rows.size(), most_rows));
+    return rows;
+  }
+
+ private:
+  using PathIndex = CallPathProfile::PathIndex;
+
+  const ClassedPaths& classed_;
+  const Profile& profile_;
+  double elapsed_s_;
+  double threads_;
+};
+
+}  // namespace
+
+std::vector<Table> path_wall_tables(const ClassedPaths& paths, const Measurement& measured) {
+  if (!(measured.info.elapsed_s > 0) || !measured.profile->gaps.seconds.empty() ||
+      !(measured.system.working_threads > 0))
+    return {};
+  const PathWallTime wall_time(paths, measured);
+  return {wall_time.kinds(), wall_time.places()};
+}
+
+}  // namespace headroom
