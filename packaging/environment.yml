@@ -19,6 +19,7 @@ dependencies:
   - cereal
   - fmt=9
   - isa-l
+  - libarchive
   - liblzma-devel
   - libpng
   - libsqlite

@@ -32,7 +32,11 @@ std::vector<Table> counter_tables(const Profile& profile) {
 
 Table counted_metrics(const std::string& run, const CallPathProfile& profile) {
   using enum CallPathProfile::Quantity;
-  constexpr std::pair<MetricName, CallPathProfile::Quantity> quantities[] = {
+  struct Counted {
+ MetricName name;
+ CallPathProfile::Quantity quantity;
+};
+  constexpr Counted quantities[] = {
       {"visits", visits},
       {"sent_bytes", sent_bytes},
       {"received_bytes", received_bytes},

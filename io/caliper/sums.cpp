@@ -68,7 +68,7 @@ struct Node {
   mutable bool is_global = false;
 };
 
-Role role_of(std::string_view name) {
+Role role_of(std::string_view attribute) {
   using enum Role;
   constexpr std::pair<std::string_view, Role> roles[] = {
       {"attribute.unit", unit},
@@ -85,9 +85,9 @@ Role role_of(std::string_view name) {
       {"cali.caliper.version", version},
       {"source.function#callpath.address", sampled_function}};
   for (const auto& [known, role] : roles) {
-    if (name == known) return role;
+    if (attribute == known) return role;
   }
-  return name.starts_with("event.end#") || name.starts_with("event.set#") ? event_end : none;
+  return attribute.starts_with("event.end#") || attribute.starts_with("event.set#") ? event_end : none;
 }
 
 std::optional<Category> region_category(std::string_view attribute) {

@@ -20,6 +20,7 @@ import gpu_files  # noqa: E402
 import ovni_files  # noqa: E402
 import paraver_files  # noqa: E402
 import perf_layouts  # noqa: E402
+import profile_files  # noqa: E402
 import test_deferred_chains  # noqa: E402
 import test_ear  # noqa: E402
 import test_experiment  # noqa: E402
@@ -43,7 +44,7 @@ def contents(path: Path) -> bytes:
         with h5py.File(shutil.copy(path, "sound.h5")) as store:
             return "".join(f"{table} {name} 0 {(data.asstr() if data.dtype.kind in 'OS' else data)[0]}\n"
                            for table in store for name, data in store[table].items() if len(data)).encode()
-    if path.suffix not in (".db", ".sqlite"):
+    if path.suffix not in (".db", ".sqlite") or path.parent.name == "hpctoolkit":
         return path.read_bytes() if path.exists() else b""
     with closing(sqlite3.connect(path)) as database:
         return "\n".join(line for line in database.iterdump()
@@ -308,6 +309,25 @@ def vtune_result() -> Seeds:
         "dd_frame(domain)": [(2,)], "frame_data(start_tsc, end_tsc, attr)": [(*span, 1)],
         "wait_data(start_tsc, end_tsc, __bucket_idx)": [(*span, 1)],
         "dd_paused_range(start_tsc, end_tsc)": [(test_vtune.START, span[0])]})
+
+
+@target("runs", "run.cubex")
+def cube() -> Seeds:
+    for form in ({}, {"order": ">", "is_packed": True}):
+        yield profile_files.write_cube(Path("run.cubex"), profile_files.HYBRID, profile_files.SCALASCA, **form)
+
+
+@target("runs", "hpctoolkit", "hpctoolkit/meta.db", "hpctoolkit/profile.db", "hpctoolkit/trace.db")
+def hpctoolkit() -> Seeds:
+    yield profile_files.write_database(Path("hpctoolkit"), profile_files.SAMPLED, elapsed_s=9,
+                                       metrics={"GKER (sec)": {(0, "gpu"): {"main/<gpu kernel>": 1}}})
+
+
+@target("runs", "run.cali")
+def caliper() -> Seeds:
+    for write in (profile_files.write_cali, profile_files.write_spot):
+        yield write(Path("run.cali"), profile_files.UNEVEN)
+    yield profile_files.caliper_gpu_file().write(Path("run.cali"))
 
 
 CONTAINER = Path("r000hs/sqlite-db/pmu_data")

@@ -239,6 +239,7 @@ std::string edited_store(const fs::path& sound, std::string_view edits) {
 }
 
 std::string contents_for(const fs::path& file, const std::string& part) {
+  if (file.parent_path() == "hpctoolkit") return part;  // its .db files are not SQLite's
   if (file.extension() == ".db" || file.extension() == ".sqlite") return database_from(part);
   return file.extension() == ".h5" ? edited_store("sound.h5", part) : part;
 }

@@ -29,6 +29,7 @@ constexpr Section (*sections[])(const Tables&) = {
     categories_section,
     functions_section,
     rank_balance_section,
+    counters_section,
     function_details_section,
     loops_section,
     roofline_section,

@@ -10,6 +10,8 @@
 
 namespace headroom::report {
 
+/// What another tool counted besides time, by function.
+Section counters_section(const Tables& tables);
 /// What changed against r0, beyond sampling error.
 Section differences_section(const Tables& tables);
 /// The POP factors of traces as a tree, and where each run's time goes.

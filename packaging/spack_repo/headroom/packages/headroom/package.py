@@ -29,6 +29,7 @@ class Headroom(CMakePackage):
     depends_on("fmt@9")
     depends_on("hdf5@1.10.7:1.10,1.12.1:")
     depends_on("isa-l")
+    depends_on("libarchive")
     depends_on("libpng")
     depends_on("llvm@19.1 targets=x86,aarch64")
     depends_on("mpi", type=("build", "link", "run"))
@@ -38,6 +39,7 @@ class Headroom(CMakePackage):
     depends_on("sqlite")
     depends_on("tomlplusplus")
     depends_on("xz")
+    depends_on("zlib-api")
     depends_on("zstd libs=shared,static")
 
     def cmake_args(self):
