@@ -9,7 +9,7 @@ import struct
 import tarfile
 import zlib
 from collections import defaultdict
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import escape
 
 # Both ranks take 8 s. Rank 1 computes for 3 s more, and rank 0 waits for it.
 UNEVEN = {
@@ -83,10 +83,10 @@ def cube_region(number, name):
 
 def cube_anchor(tree, threads, metrics, thread_name):
     regions = {name: number for number, name in enumerate(dict.fromkeys(path[-1] for path in tree.below()))}
-    text = f'<cube version="4.4"><attr key="Creator" value={quoteattr("Score-P 8.4")}/>\n<metrics>\n'
+    text = '<?xml version="1.0"?>\n<cube version="4.4"><attr key="Creator" value="Score-P 8.4"/><metrics>\n'
     for number, (name, is_inclusive, is_count) in enumerate(metrics):
         text += (f'<metric id="{number}" type="{"INCLUSIVE" if is_inclusive else "EXCLUSIVE"}">'
-                 f'<uniq_name>{escape(name)}</uniq_name><dtype>{"UINT64" if is_count else "DOUBLE"}</dtype>'
+                 f'<disp_name/><url/><descr/><uniq_name>{escape(name)}</uniq_name><dtype>{"UINT64" if is_count else "DOUBLE"}</dtype>'
                  f'<uom>{"occ" if is_count else "sec"}</uom></metric>\n')
     text += "</metrics>\n<program>\n" + "".join(cube_region(number, name) for name, number in regions.items())
     depth = 0
@@ -169,36 +169,51 @@ class DbFile:
         path.write_bytes(self.data + end_mark)
 
 
-def database_context(meta, name):
-    """Its flags, relation, lexical type and further words."""
-    def file_or_module(path):
-        return meta.pack("QQ", 0, meta.text(path))
-
+def module_of(name):
     if name.startswith("?"):
-        return 4, 1, 3, [file_or_module("/lib/" + name[1:]), 0x40]
-    if name.removeprefix("for ").startswith("a.c:"):
-        return 2, 0, 1 if name.startswith("for ") else 2, [file_or_module("/src/a.c"), int(name.split(":")[1])]
-    is_in_library = name.endswith("]")
-    module = file_or_module("/lib/" + name[name.rindex("[") + 1:-1] if is_in_library else "/bin/app")
-    function = meta.pack("4QII", meta.text(name.removeprefix("+")), 0 if name.startswith("<") else module, 0,
-                         0 if is_in_library else file_or_module("/src/a.c"), 1, 0)
-    return 1, 2 if name.startswith("+") else 1, 0, [function]
+        return "/lib/" + name[1:]
+    return "/lib/" + name[name.rindex("[") + 1:-1] if name.endswith("]") else "/bin/app"
+
+
+def database_contexts(meta, names):
+    """Writes the modules, files and functions, and gives each name its flags, relation, type and words."""
+    def array(section, entries, stride):
+        start = meta.add(b"".join(entries.values()))
+        meta.section(section, "QIH", start, len(entries), stride)
+        return {key: start + stride * index for index, key in enumerate(entries)}
+
+    modules = array(5, {path: struct.pack("<QQ", 0, meta.text(path)) for path in map(module_of, names)}, 16)
+    file, = array(6, {"": struct.pack("<QQ", 0, meta.text("/src/a.c"))}, 16).values()
+    contexts = {}
+    functions = {}
+    for name in names:
+        if name.startswith("?"):
+            contexts[name] = 4, 1, 3, [modules[module_of(name)], 0x40]
+        elif name.removeprefix("for ").startswith("a.c:"):
+            contexts[name] = 2, 0, 1 if name.startswith("for ") else 2, [file, int(name.split(":")[1])]
+        else:
+            functions[name] = struct.pack("<4QII", meta.text(name.removeprefix("+")), modules[module_of(name)], 0,
+                                          0 if name.endswith("]") else file, 1, 0)
+    for name, function in array(7, functions, 40).items():
+        contexts[name] = 1, 2 if name.startswith("+") else 1, 0, [function]
+    return contexts
 
 
 def write_meta(path, tree, ids, metrics):
     meta = DbFile(b"meta", 8)
     meta.section(0, "QQ", meta.text("app"), meta.text(""))
     meta.section(1, "QB", meta.pack("3Q", *map(meta.text, ["RANK", "THREAD", "GPUSTREAM"])), 3)
-    scopes = [meta.pack("QB7x", meta.text(name), kind) for name, kind in (("point", 1), ("execution", 2))]
+    scopes = meta.pack("QB7xQB7x", meta.text("point"), 1, meta.text("execution"), 2)
     entries = [struct.pack("<QQQH6x", meta.text(name),
-                           meta.pack("QH6xQH6x", scopes[0], 2 * number, scopes[1], 2 * number + 1), 0, 2)
+                           meta.pack("QH6xQH6x", scopes, 2 * number, scopes + 16, 2 * number + 1), 0, 2)
                for number, name in enumerate(metrics)]
-    meta.section(2, "QIBBB", meta.add(b"".join(entries)), len(metrics), 32, 16, 24)
+    meta.section(2, "QIBBBxQHB", meta.add(b"".join(entries)), len(metrics), 32, 16, 24, scopes, 2, 16)
+    contexts = database_contexts(meta, dict.fromkeys(names[-1] for names in tree.below()))
     arrays = {}
     for parent in reversed([(), *tree.below()]):
         array = b""
         for child in tree.children[parent]:
-            flags, relation, kind, words = database_context(meta, child[-1])
+            flags, relation, kind, words = contexts[child[-1]]
             array += struct.pack(f"<QQIBBBB8x{len(words)}Q", *arrays[child], ids[child], flags, relation, kind,
                                  len(words), *words)
         arrays[parent] = (len(array), meta.add(array) if array else 0)

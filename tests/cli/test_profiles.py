@@ -74,7 +74,7 @@ def test_a_folder_is_a_series_with_lost_time_and_models(tmp_path, source):
 def test_the_gate_names_the_function_that_became_slower(tmp_path, source):
     def check(night, slowdown, status):
         store = tmp_path / f"{night}.h5"
-        headroom("analyze", WRITERS[source](tmp_path / str(night), scaled(4, slowdown)), "-o", store, "--no-report")
+        headroom("analyze", WRITERS[source](tmp_path / str(night), scaled(4, slowdown)), "-o", store)
         return headroom("check", store, "--history", tmp_path / "history", status=status).stdout
 
     for night in range(6):

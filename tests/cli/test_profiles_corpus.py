@@ -26,7 +26,7 @@ class Results:
 
     @staticmethod
     def of_runs(folder, paths):
-        with h5py.File(analyze(folder, *paths, "--no-report")) as store:
+        with h5py.File(analyze(folder, *paths)) as store:
             tables = {name: {key: (data.asstr() if data.dtype.kind in "OS" else data)[:] for key, data in table.items()}
                       for name, table in store.items()}
         return [Results(tables, f"r{index}") for index in range(len(paths))]
