@@ -33,6 +33,9 @@ class MpiPathSummer {
       for (const auto& threads : classed_.ranks) add_causes(threads);
     }
     use.mpi_gap = use.useful_gap;
+    const auto computes = [](const ParallelUse::Thread& thread) { return thread.useful_s > 0; };
+    if (use.useful_gap.empty() && std::ranges::none_of(use.threads, computes))
+      use.useful_gap = "The profile has no time outside the parallel runtimes.";
     summary_.elapsed_s = is_absent(elapsed_s_) && !source_.summed_ranks ? use.total_s : elapsed_s_;
     // A site that was never sampled, or only on a helper thread.
     std::erase_if(summary_.sites,

@@ -28,6 +28,7 @@ class PathSummer {
     add_call_tree();
     add_functions();
     add_lines();
+    if (source_.is_sampled) add_truncated_share();
     report_negative_times();
     info_.summary["call_stacks"] = source_.is_sampled ? "sampled by the source tool" : "instrumented regions";
   }
@@ -258,6 +259,13 @@ class PathSummer {
              .self = {.period = static_cast<std::uint64_t>(std::clamp(time, 0.0, 0x1p63))}});
       }
     }
+  }
+
+  void add_truncated_share() {
+    double truncated = 0;
+    for (const FunctionProfile& function : profile_.functions)
+      truncated += function.place.module == truncated_stack_name ? function.total : 0;
+    profile_.truncated_stacks_pct = 100 * truncated / profile_.total();
   }
 
   void report_negative_times() {

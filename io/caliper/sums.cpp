@@ -145,16 +145,19 @@ class SumReader {
       reader_.refuse("expected a node with one id, attr and data");
     if (nodes_.size() == most_nodes)
       reader_.refuse(fmt::format("the file has more than {} nodes, the limit", most_nodes));
-    Node added{.attribute = &attribute(record.attributes.front()), .value = std::string(record.data.front())};
+    // Version 1 starts with the implied nodes, and can use an attribute of attributes before it defines it.
+    const std::uint64_t id = reader_.number(record.id.front());
+    is_of_version_1_ = is_of_version_1_ || id == 0;
+    const bool is_ahead = is_of_version_1_ && !nodes_.contains(reader_.number(record.attributes.front()));
+    Node added{.attribute = is_ahead ? &attributes_.front() : &attribute(record.attributes.front()),
+               .value = std::string(record.data.front())};
     if (!record.parent.empty()) {
       const Node& parent = *(added.parent = &node(record.parent.front()));
       std::tie(added.context, added.properties, added.unit, added.alias) =
           std::tie(parent.context, parent.properties, parent.unit, parent.alias);
     }
-    const std::uint64_t id = reader_.number(record.id.front());
     const auto [entry, is_new] = nodes_.try_emplace(id, std::move(added));
     Node& own = entry->second;
-    // Old versions write the implied nodes too.
     if (!is_new && !own.attribute) return;
     if (!is_new) reader_.refuse(fmt::format("the node {} is defined twice; expected one run in a file", id));
     if (own.attribute->role == Role::properties) own.properties = reader_.number(own.value);
@@ -305,6 +308,7 @@ class SumReader {
   std::set<std::string> region_attributes_;
   std::unordered_map<std::uint64_t, PathIndex> children_;            ///< by parent and region
   std::vector<std::pair<std::uint32_t, std::string_view>> amounts_;  ///< of one record, by column
+  bool is_of_version_1_ = false;
   Sums sums_;
 };
 

@@ -79,7 +79,7 @@ def test_the_gate_names_the_function_that_became_slower(tmp_path, source):
 
     for night in range(6):
         check(night, 1 + 0.002 * (night % 3) + 0.0001 * night, None)
-    assert re.search(r"\+\d.* of the change\): solve", check(6, 1.5, 1))
+    assert re.search(r"suspect[^$]* of the change\): solve", check(6, 1.5, 0))
 
 
 def test_any_number_of_ranks_gives_the_same_store(tmp_path):
@@ -204,3 +204,10 @@ def test_caliper_in_its_other_forms(tmp_path):
                     CaliFile().record([], {"count": 1}).write(tmp_path / "none.cali"))
     assert [metrics(store, f"r{run}")["elapsed_s"] for run in range(5)] == [2, 3, 8, 5, None]
     assert {"missing_ranks", "no_call_paths"} <= set(diagnostics(store))
+
+
+def test_the_report_has_no_empty_column(tmp_path):
+    for source in ("cube", "spot"):
+        report = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN)).with_suffix(".html").read_text()
+        assert "Most (s)" in report and ("Slowest rank" in report) == (source == "cube")
+        assert ">Module<" not in report and ">Source<" not in report

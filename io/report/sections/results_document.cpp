@@ -6,6 +6,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/runs/rows.hpp"
+#include "io/report/render/empty_columns.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
 
@@ -81,7 +82,8 @@ Document results_document(const Tables& tables) {
   } else if (metric_value(tables, "r0", "left_out_s") > 0) {
     document.subtitle += " · without paused time";
   }
-  for (const auto section : sections) document.sections.push_back(section(tables));
+  for (const auto section : sections)
+    remove_empty_columns(document.sections.emplace_back(section(tables)).blocks);
   return document;
 }
 

@@ -228,8 +228,7 @@ Section rank_balance_section(const Tables& tables) {
   Section section{"rank-balance", "Functions by rank"};
   for (const RunRow& run : shown_runs<FunctionRow>(tables, most_runs_in_charts)) {
     std::vector<FunctionRow> functions = tables.rows<FunctionRow>(run.run);
-    std::erase_if(functions,
-                  [](const FunctionRow& row) { return !(row.rank_max_s > 0) || !row.slowest_rank; });
+    std::erase_if(functions, [](const FunctionRow& row) { return !(row.rank_max_s > 0); });
     if (!compares_ranks(run, functions)) continue;
     std::ranges::stable_sort(functions, std::greater{}, &FunctionRow::rank_max_s);
     functions.resize(std::min<std::size_t>(functions.size(), 10));
