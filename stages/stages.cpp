@@ -112,7 +112,7 @@ void profile_call_paths(Run& run, const std::string& rules_file, HotspotOptions&
   measured.info.summary["experiment_type"] = experiment_type(*measured.profile, measured.system);
   measured.mpi = mpi_summary_of(paths, measured);
   add(run, path_wall_tables(paths, measured));
-  run.tables.add(counted_metrics(run.id, paths.source));
+  run.tables.add(counted_metrics(run.id, paths, measured.mpi));
 }
 
 /// The same formulas serve a profile of any source.

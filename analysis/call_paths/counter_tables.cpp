@@ -7,6 +7,28 @@
 #include "analysis/runs/metrics.hpp"
 
 namespace headroom {
+namespace {
+
+void add_useful_counts(const ClassedPaths& paths, const ParallelUse& use, MetricRows& metrics) {
+  const auto useful = [&](CallPathProfile::Quantity quantity) {
+    const Reals amounts = paths.source.amounts_of(quantity);
+    double sum = 0;
+    for (std::size_t path = 0; path < amounts.size(); ++path)
+      sum += paths.paths[path].is_useful() ? amounts[path] : 0;
+    return sum;
+  };
+  const double instructions = useful(CallPathProfile::Quantity::instructions);
+  const double cycles = useful(CallPathProfile::Quantity::cycles);
+  double useful_s = 0;
+  for (const ParallelUse::Thread& thread : use.threads) useful_s += thread.useful_s;
+  const std::string_view gap = cycles > 0 ? "" : "The profile has not counted cycles.";
+  metrics.add("useful_instructions", instructions);
+  metrics.add("useful_cycles", cycles, gap);
+  metrics.add("ipc", instructions / cycles, gap);
+  metrics.add("frequency_ghz", 1e-9 * cycles / useful_s, gap);
+}
+
+}  // namespace
 
 std::vector<Table> counter_tables(const Profile& profile) {
   constexpr std::size_t most_functions = 1'000;
@@ -30,24 +52,24 @@ std::vector<Table> counter_tables(const Profile& profile) {
   return {counters, functions};
 }
 
-Table counted_metrics(const std::string& run, const CallPathProfile& profile) {
+Table counted_metrics(const std::string& run, const ClassedPaths& paths,
+                      const std::optional<MpiSummary>& mpi) {
   using enum CallPathProfile::Quantity;
   struct Counted {
- MetricName name;
- CallPathProfile::Quantity quantity;
-};
-  constexpr Counted quantities[] = {
-      {"visits", visits},
-      {"sent_bytes", sent_bytes},
-      {"received_bytes", received_bytes},
-      {"io_read_bytes", read_bytes},
-      {"io_write_bytes", written_bytes},
-      {"cycles", cycles},
-      {"instructions", instructions},
-      {"gpu_kernel_s", gpu_kernel_s},
-      {"gpu_copy_s", gpu_copy_s}};
+    MetricName name;
+    CallPathProfile::Quantity quantity;
+  };
+  constexpr Counted quantities[] = {{"visits", visits},
+                                    {"sent_bytes", sent_bytes},
+                                    {"received_bytes", received_bytes},
+                                    {"io_read_bytes", read_bytes},
+                                    {"io_write_bytes", written_bytes},
+                                    {"cycles", cycles},
+                                    {"instructions", instructions},
+                                    {"gpu_kernel_s", gpu_kernel_s},
+                                    {"gpu_copy_s", gpu_copy_s}};
   const auto total_of = [&](CallPathProfile::Quantity quantity) {
-    const Reals amounts = profile.amounts_of(quantity);
+    const Reals amounts = paths.source.amounts_of(quantity);
     return std::accumulate(amounts.begin(), amounts.end(), 0.0);
   };
   MetricRows metrics(run, "");
@@ -57,6 +79,8 @@ Table counted_metrics(const std::string& run, const CallPathProfile& profile) {
   }
   if (total_of(cycles) > 0 && total_of(instructions) > 0)
     metrics.add("overall_ipc", total_of(instructions) / total_of(cycles));
+  if (mpi && mpi->use.useful_gap.empty() && total_of(instructions) > 0)
+    add_useful_counts(paths, mpi->use, metrics);
   return metrics.table();
 }
 

@@ -97,13 +97,14 @@ def test_names_stay_text(tmp_path):
 
 
 def test_all_forms_of_a_cube_read_alike(tmp_path):
-    counters = {"PAPI_TOT_CYC": {(0, 0): {"main": 100, LOOP: 300}}, "PAPI_TOT_INS": {(1, 1): {LOOP: 800}}}
+    counters = {"PAPI_TOT_CYC": {(0, 0): {"main": 100, LOOP: 300}},
+                "PAPI_TOT_INS": {(1, 1): {LOOP: 600, BARRIER: 200}}}
     store = analyze(
         tmp_path, write_cube(tmp_path / "a.cubex", HYBRID, counters),
         write_cube(tmp_path / "b.cubex", HYBRID, counters, order=">", is_packed=True),
         write_tar(tmp_path / "unnamed", dict(reversed(cube_members(HYBRID, counters).items())), has_wrong_checksums=True))
     for run in ("r0", "r1", "r2"):
-        assert_metrics(store, run, elapsed_s=10, cpu_s=32, cycles=400, overall_ipc=2)
+        assert_metrics(store, run, elapsed_s=10, cpu_s=32, cycles=400, overall_ipc=2, ipc=1.5)
         cycles = [row for row in table(store, "function_counters", "--run", run) if row["counter"] == "PAPI_TOT_CYC"]
         assert [(row["self"], row["total"]) for row in cycles] == [(300, 300), (100, 400), (0, 300)]
 
