@@ -135,7 +135,26 @@ class PathSummer {
                                       source_.source));
   }
 
+  /// In a call tree no node is larger than its parent, so callees that do not fit into their caller shrink.
+  Reals tree_times() const {
+    if (std::ranges::min(times_) >= 0) return times_;
+    Reals inclusive = with_callees(times_);
+    Reals callees(times_.size());
+    for (PathIndex path = 1; path < times_.size(); ++path)
+      callees[source_.paths[path].parent] += inclusive[path] = std::max(inclusive[path], 0.0);
+    Reals times(times_.size());
+    Reals scale_of_callees(times_.size(), 1);
+    for (PathIndex path = 1; path < times_.size(); ++path) {
+      const double scale = scale_of_callees[source_.paths[path].parent];
+      const double own = exclusive_amount(inclusive[path], callees[path]);
+      times[path] = scale * std::max(own, 0.0);
+      scale_of_callees[path] = own < 0 ? scale * inclusive[path] / callees[path] : scale;
+    }
+    return times;
+  }
+
   void add_call_tree() {
+    const Reals times = tree_times();
     CallTree& tree = profile_.calls;
     std::vector<CallTree::NodeId> nodes(times_.size());
     std::map<std::pair<CallPathProfile::RegionIndex, std::uint32_t>, CallTree::FrameId> frames;
@@ -148,7 +167,7 @@ class PathSummer {
         frame->second = tree.intern({place.module, region.name, region.kind, place.category, place.origin});
       }
       nodes[path] = tree.child(nodes[source_.paths[path].parent], frame->second);
-      if (times_[path] != 0) tree.add(nodes[path], {{times_[path]}});
+      if (times[path] > 0) tree.add(nodes[path], {{times[path]}});
     }
     if (source_.summed_ranks) {
       keep_summed_ranks(nodes);

@@ -46,7 +46,7 @@ class CaliConverter {
   void convert() {
     const std::optional<int> world_size = global_number("mpi.world.size");
     profile_.launched_ranks = std::max(world_size ? *world_size : global_number("jobsize").value_or(1), 1);
-    if (!first_rank_ && profile_.launched_ranks > 1) profile_.summed_ranks.emplace();
+    if (!first_rank_ && profile_.launched_ranks > 1) profile_.summed_ranks = CallPathProfile::SummedRanks{};
     add_threads();
     if (const auto time = best_column([](const Column& column) { return column.subject == Subject::time; })) {
       add_time(*time);

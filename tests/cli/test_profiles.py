@@ -144,6 +144,7 @@ def test_what_a_cube_cannot_support_is_absent_or_noted(tmp_path):
                     write_cube(tmp_path / "negative.cubex", {(0, 0): {"main": -0.5, "main/solve": 4}}))
     assert_metrics(store, cpu_s=16, elapsed_s=None, load_balance_pct=None)
     assert by("function", store, "functions", "total_s", run="r1") == {"solve": 4, "main": 3.5}
+    assert by("function", store, "top_down", "self_s", run="r1") == approx({"main": 0, "solve": 3.5})
     assert "'main'" in diagnostics(store)["negative_time"]["message"]
 
 
