@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "io/file/privacy.hpp"
 
 namespace headroom::caliper {
@@ -15,7 +16,7 @@ RecordReader::RecordReader(const std::filesystem::path& path) : path_(path.strin
 
 const Record* RecordReader::next() {
   std::string_view line;
-  while (line.empty()) {
+  while (trimmed(line).empty()) {
     if (block_.empty()) block_ = lines_.next().text;
     if (block_.empty() && lines_.is_cut_off()) refuse("the gzip data is cut off here; copy the file again");
     if (block_.empty()) return nullptr;

@@ -54,10 +54,13 @@ def main() -> None:
             scratch = Path(folder)
             inputs = {size: write(scratch / size / file, profile) for size, profile in profiles.items()}
             commands: dict[str, list[str | Path]] = {
-                size: [headroom, "analyze", path, "-o", scratch / "results.h5"] for size, path in inputs.items()}
+                size: [headroom, "analyze", path, "-o", scratch / "results.h5"]
+                for size, path in inputs.items()}
             commands["peer"] = [sys.executable, "-c",
-                                f"import pathlib, sys; path = pathlib.Path(sys.argv[1])\n{reader}", inputs["large"]]
-            rounds = [{label: cost(command, scratch) for label, command in commands.items()} for _ in range(ROUNDS)]
+                                f"import pathlib, sys; path = pathlib.Path(sys.argv[1])\n{reader}",
+                                inputs["large"]]
+            rounds = [{label: cost(command, scratch) for label, command in commands.items()}
+                      for _ in range(ROUNDS)]
             cpu_s, peak_mb, peer_s, peer_mb, small_s, _ = (
                 statistics.median(costs[label][figure] for costs in rounds)
                 for label in ("large", "peer", "small") for figure in (0, 1))

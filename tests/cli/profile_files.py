@@ -29,7 +29,8 @@ SCALASCA = {
     "mpi_latesender": {}, "mpi_wait_nxn": {(0, 0): {"main/MPI_Allreduce": 2}},
     "delay_n2n": {(1, 0): {LOOP: 1.5}}, "delay_n2n_longterm": {(1, 0): {LOOP: 0.5}},
     "critical_path": {(1, 0): {"main": 2, LOOP: 6}}}
-# "name [module]" is in a library, "a.c:7" is a line, "for a.c:7" a loop, "+name" is inlined, "?module" unnamed.
+# "name [module]" is in a library, "+name" is inlined and "?module" has no name. "a.c:7" is a line, and
+# "for a.c:7" is a loop.
 IN_MPI = "main/a.c:20/PMPI_Allreduce [libmpi.so.40]/poll_cq [libplugin.so]"
 SAMPLED = {
     (0, 0): {"main/for a.c:11/a.c:12": 2, "main/for a.c:11/a.c:13/+dot/a.c:3": 1, IN_MPI: 4,
@@ -86,19 +87,21 @@ def cube_anchor(tree, threads, metrics, thread_name):
     text = '<?xml version="1.0"?>\n<cube version="4.4"><attr key="Creator" value="Score-P 8.4"/><metrics>\n'
     for number, (name, is_inclusive, is_count) in enumerate(metrics):
         text += (f'<metric id="{number}" type="{"INCLUSIVE" if is_inclusive else "EXCLUSIVE"}">'
-                 f'<disp_name/><url/><descr/><uniq_name>{escape(name)}</uniq_name><dtype>{"UINT64" if is_count else "DOUBLE"}</dtype>'
+                 f'<disp_name/><url/><descr/><uniq_name>{escape(name)}</uniq_name>'
+                 f'<dtype>{"UINT64" if is_count else "DOUBLE"}</dtype>'
                  f'<uom>{"occ" if is_count else "sec"}</uom></metric>\n')
     text += "</metrics>\n<program>\n" + "".join(cube_region(number, name) for name, number in regions.items())
     depth = 0
     for number, path in enumerate(tree.below()):
-        text += "</cnode>" * (depth + 1 - len(path)) + f'<cnode id="{number}" calleeId="{regions[path[-1]]}">\n'
+        text += "</cnode>" * (depth
+                              + 1 - len(path)) + f'<cnode id="{number}" calleeId="{regions[path[-1]]}">\n'
         depth = len(path)
     text += "</cnode>" * depth + '</program>\n<system><systemtreenode Id="0"><name>node n1</name>\n'
     for number, (rank, thread) in enumerate(threads):
         kind = "accelerator stream" if thread == "gpu" else "thread"
         text += (f'<locationgroup Id="{number}"><rank>{rank}</rank><location Id="{number}">'
-                 f'<name>{thread_name}</name><rank>{0 if thread == "gpu" else thread}</rank><type>{kind}</type>'
-                 "</location></locationgroup>\n")
+                 f'<name>{thread_name}</name><rank>{0 if thread == "gpu" else thread}</rank>'
+                 f"<type>{kind}</type></location></locationgroup>\n")
     return (text + "</systemtreenode></system></cube>\n").encode(errors="surrogateescape")
 
 
@@ -119,7 +122,8 @@ def cube_members(times, others=None, order="<", is_packed=False, thread_name="th
         rows = {position: struct.pack(f"{order}{len(times)}{'Q' if is_count else 'd'}",
                                       *((int if is_count else float)(column[path]) for column in columns))
                 for position, path in enumerate(paths) if any(column[path] for column in columns)}
-        members[f"{number}.index"] = b"CUBEX.INDEX" + struct.pack(f"{order}IHBI{len(rows)}I", 1, 0, 1, len(rows), *rows)
+        members[f"{number}.index"] = b"CUBEX.INDEX" + struct.pack(f"{order}IHBI{len(rows)}I", 1, 0, 1,
+                                                                  len(rows), *rows)
         members[f"{number}.data"] = b"CUBEX.DATA" + b"".join(rows.values())
         if is_packed:
             table, streams = b"", b""
@@ -163,7 +167,8 @@ class DbFile:
         return self.add(text.encode(errors="surrogateescape") + b"\0")
 
     def section(self, index, layout, *values):
-        struct.pack_into("<QQ", self.data, 16 + 16 * index, struct.calcsize(layout), self.pack(layout, *values))
+        struct.pack_into("<QQ", self.data, 16 + 16 * index, struct.calcsize(layout),
+                         self.pack(layout, *values))
 
     def write(self, path, end_mark):
         path.write_bytes(self.data + end_mark)
@@ -192,7 +197,8 @@ def database_contexts(meta, names):
         elif name.removeprefix("for ").startswith("a.c:"):
             contexts[name] = 2, 0, 1 if name.startswith("for ") else 2, [file, int(name.split(":")[1])]
         else:
-            functions[name] = struct.pack("<4QII", meta.text(name.removeprefix("+")), modules[module_of(name)], 0,
+            functions[name] = struct.pack("<4QII", meta.text(name.removeprefix("+")),
+                                          modules[module_of(name)], 0,
                                           0 if name.endswith("]") else file, 1, 0)
     for name, function in array(7, functions, 40).items():
         contexts[name] = 1, 2 if name.startswith("+") else 1, 0, [function]
@@ -214,7 +220,8 @@ def write_meta(path, tree, ids, metrics):
         array = b""
         for child in tree.children[parent]:
             flags, relation, kind, words = contexts[child[-1]]
-            array += struct.pack(f"<QQIBBBB8x{len(words)}Q", *arrays[child], ids[child], flags, relation, kind,
+            array += struct.pack(f"<QQIBBBB8x{len(words)}Q", *arrays[child], ids[child], flags, relation,
+                                 kind,
                                  len(words), *words)
         arrays[parent] = (len(array), meta.add(array) if array else 0)
     meta.section(3, "QHB", meta.pack("QQIH2xQ", *arrays[()], ids[()], 1, meta.text("main thread")), 1, 32)
@@ -241,7 +248,8 @@ def write_database(folder, times, clock="CPUTIME (sec)", elapsed_s=None, metrics
             starts.append(struct.pack("<IQ", context, len(values)))
             values += of_context[context]
         parts = [(0, rank)] * (rank is not None) + [(2, 0) if thread == "gpu" else (1, thread)]
-        identifier = struct.pack("<H6x", len(parts)) + b"".join(struct.pack("<B3xI8x", *part) for part in parts)
+        identifier = struct.pack("<H6x", len(parts)) + b"".join(struct.pack("<B3xI8x", *part)
+                                                                for part in parts)
         entries.append(struct.pack("<QQI4xQQ8x", len(values), file.add(b"".join(values)), len(starts),
                                    file.add(b"".join(starts)), file.add(identifier)))
     file.section(0, "QIB", file.add(b"".join(entries)), len(entries), 48)
@@ -266,8 +274,8 @@ class CaliFile:
     def node(self, attribute, value, parent=None):
         if (attribute, value, parent) not in self.nodes:
             self.nodes[attribute, value, parent] = 12 + len(self.nodes)
-            self.lines.append(f"__rec=node,id={11 + len(self.nodes)},attr={attribute},data={self.escaped(value)}"
-                              + f",parent={parent}" * (parent is not None))
+            self.lines.append(f"__rec=node,id={11 + len(self.nodes)},attr={attribute},"
+                              f"data={self.escaped(value)}" + f",parent={parent}" * (parent is not None))
         return self.nodes[attribute, value, parent]
 
     def attribute(self, name):
@@ -311,8 +319,10 @@ def write_spot(path, times, **about_run):
     ranks = [by_path(values, True) for values in times.values()]
     for names in Tree(times).below():
         seconds = [rank[names] for rank in ranks if names in rank]
-        statistics = {"min": min(seconds), "max": max(seconds), "avg": sum(seconds) / len(seconds), "sum": sum(seconds)}
-        file.record(names, {f"{name}#inclusive#sum#time.duration": f"{value:.6f}" for name, value in statistics.items()},
+        statistics = {"min": min(seconds), "max": max(seconds), "avg": sum(seconds) / len(seconds),
+                      "sum": sum(seconds)}
+        file.record(names, {f"{name}#inclusive#sum#time.duration": f"{value:.6f}"
+                            for name, value in statistics.items()},
                     {"spot.channel": "regionprofile"})
     file.record(["main"], {"sum#inclusive#sum#time.duration": 99}, {"spot.channel": "timeseries"})
     return file.write(path)

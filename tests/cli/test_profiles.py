@@ -5,13 +5,15 @@ import re
 
 import pytest
 from harness import analyze, diagnostics, headroom, metrics, table
-from profile_files import (BARRIER, HYBRID, LOOP, PARALLEL, SAMPLED, SCALASCA, UNEVEN, CaliFile, caliper_gpu_file,
+from profile_files import (BARRIER, HYBRID, LOOP, PARALLEL, SAMPLED, SCALASCA, UNEVEN, CaliFile,
+                           caliper_gpu_file,
                            cube_members, write_cali, write_cube, write_database, write_spot, write_tar)
 from pytest import approx
 
 
 def write_sampled(path, times):
-    named = {thread: {re.sub(r"(MPI_\w+)", r"P\1 [libmpi.so.40]", names): seconds for names, seconds in values.items()}
+    named = {thread: {re.sub(r"(MPI_\w+)", r"P\1 [libmpi.so.40]", names): seconds
+                      for names, seconds in values.items()}
              for thread, values in times.items()}
     return write_database(path, named, clock="REALTIME (sec)")
 
@@ -40,9 +42,11 @@ def assert_metrics(store, run="r0", **expected):
 def test_each_format_gives_the_same_figures(tmp_path, source):
     store = analyze(tmp_path, WRITERS[source](tmp_path / "run", UNEVEN))
     assert by("source", store, "runs", "ranks", "threads") == {source: (2, 2)}
-    assert_metrics(store, elapsed_s=8, cpu_s=16, load_balance_pct=100 * 5.5 / 7, communication_efficiency_pct=87.5,
+    assert_metrics(store, elapsed_s=8, cpu_s=16, load_balance_pct=100 * 5.5 / 7,
+                   communication_efficiency_pct=87.5,
                    transfer_pct=None, wait_nxn_s=None)
-    functions = by("function", store, "functions", "self_s", "total_s", "rank_min_s", "rank_max_s", "slowest_rank")
+    functions = by("function", store, "functions", "self_s", "total_s", "rank_min_s", "rank_max_s",
+                   "slowest_rank")
     assert functions["solve"] == approx((7, 12, 2, 5, 1))
     assert functions["dot"] == approx((2, 2, 1, 1, 0))
     sites = by("call", store, "mpi_sites", "function", "time_s", "longest_rank", "calls", "wait_s")
@@ -53,7 +57,8 @@ def test_each_format_gives_the_same_figures(tmp_path, source):
 
 def scaled(ranks, slowdown=1):
     """`solve` is shared among the ranks, and `setup` is not."""
-    return {(rank, 0): {"main/setup": 1, "main/solve": slowdown * 32 / ranks, "main/MPI_Allreduce": 0.125 * ranks}
+    return {(rank, 0): {"main/setup": 1, "main/solve": slowdown * 32 / ranks,
+                        "main/MPI_Allreduce": 0.125 * ranks}
             for rank in range(ranks)}
 
 
@@ -92,7 +97,8 @@ def test_names_stay_text(tmp_path):
     name = "a<b>&'\"=,\\ \udce9<script>"
     runs = [write(tmp_path / source, {(0, 0): {f"main/{name}": 1}}) for source, write in WRITERS.items()]
     store = analyze(tmp_path, *runs)
-    assert {row["function"] for row in table(store, "functions")} == {"main", name.replace("\udce9", "\ufffd")}
+    assert {row["function"]
+            for row in table(store, "functions")} == {"main", name.replace("\udce9", "\ufffd")}
     assert "\ufffd<script>" not in store.with_suffix(".html").read_text()
 
 
@@ -102,10 +108,12 @@ def test_all_forms_of_a_cube_read_alike(tmp_path):
     store = analyze(
         tmp_path, write_cube(tmp_path / "a.cubex", HYBRID, counters),
         write_cube(tmp_path / "b.cubex", HYBRID, counters, order=">", is_packed=True),
-        write_tar(tmp_path / "unnamed", dict(reversed(cube_members(HYBRID, counters).items())), has_wrong_checksums=True))
+        write_tar(tmp_path / "unnamed", dict(reversed(cube_members(HYBRID, counters).items())),
+                  has_wrong_checksums=True))
     for run in ("r0", "r1", "r2"):
         assert_metrics(store, run, elapsed_s=10, cpu_s=32, cycles=400, overall_ipc=2, ipc=1.5)
-        cycles = [row for row in table(store, "function_counters", "--run", run) if row["counter"] == "PAPI_TOT_CYC"]
+        cycles = [row for row in table(store, "function_counters", "--run", run)
+                  if row["counter"] == "PAPI_TOT_CYC"]
         assert [(row["self"], row["total"]) for row in cycles] == [(300, 300), (100, 400), (0, 300)]
 
 
@@ -115,18 +123,22 @@ def test_an_experiment_folder_is_one_run_with_scalascas_waits(tmp_path):
     store = analyze(tmp_path, tmp_path / "scorep")
     assert [(row["name"], row["ranks"], row["threads"]) for row in table(store, "runs")] == [("scorep", 2, 4)]
     assert "profile.cubex" in diagnostics(store)["unread_profile"]["message"]
-    assert_metrics(store, wait_nxn_s=2, late_sender_s=0, critical_path_s=8, sent_bytes=160, mpi_load_balance_pct=100 * 8 / 9,
+    assert_metrics(store, wait_nxn_s=2, late_sender_s=0, critical_path_s=8, sent_bytes=160,
+                   mpi_load_balance_pct=100 * 8 / 9,
                    parallel_efficiency_pct=55, region_s=6, region_gain_s=1.5, serial_work_s=2)
     assert by("call", store, "mpi_sites", "calls", "sent_bytes", "wait_s") == {"MPI_Allreduce": (20, 160, 2)}
-    assert by("function", store, "delays", "short_s", "long_s", "worst_rank") == {"!$omp for @a.c:6": (1.5, 0.5, 1)}
+    assert by("function", store, "delays", "short_s", "long_s",
+              "worst_rank") == {"!$omp for @a.c:6": (1.5, 0.5, 1)}
     assert by("region", store, "regions", "instances", "imbalance_s") == {"!$omp parallel @a.c:5": (10, 0.5)}
 
 
 def test_idle_threads_are_neither_work_nor_mpi(tmp_path):
-    idle = {(rank, 1): {path: HYBRID[rank, 0][path] for path in ("main", "main/MPI_Allreduce")} for rank in (0, 1)}
+    idle = {(rank, 1): {path: HYBRID[rank, 0][path] for path in ("main", "main/MPI_Allreduce")}
+            for rank in (0, 1)}
     times = {thread: {**values, **idle.get(thread, {})} for thread, values in HYBRID.items()}
     store = analyze(tmp_path, write_cube(tmp_path / "summary.cubex", times, {"omp_idle_threads": idle}))
-    assert_metrics(store, cpu_s=40, parallel_efficiency_pct=55, mpi_load_balance_pct=100 * 8 / 9, region_gain_s=1.5)
+    assert_metrics(store, cpu_s=40, parallel_efficiency_pct=55, mpi_load_balance_pct=100 * 8 / 9,
+                   region_gain_s=1.5)
     assert by("call", store, "mpi_calls", "mean_s") == {"MPI_Allreduce": 2}
 
 
@@ -136,7 +148,8 @@ def test_tasks_count_once_and_gpu_streams_are_no_threads(tmp_path):
              (0, "gpu"): {"main/KERNELS/axpy": 9}}
     store = analyze(tmp_path, write_cube(tmp_path / "a.cubex", times))
     assert_metrics(store, elapsed_s=4.5, cpu_s=4.5, gpu_kernel_s=9)
-    assert picked(by("function", store, "functions", "self_s"), ["main", task, "work"]) == {"main": 1, task: 0, "work": 3}
+    assert picked(by("function", store, "functions", "self_s"),
+                  ["main", task, "work"]) == {"main": 1, task: 0, "work": 3}
 
 
 def test_what_a_cube_cannot_support_is_absent_or_noted(tmp_path):
@@ -149,7 +162,8 @@ def test_what_a_cube_cannot_support_is_absent_or_noted(tmp_path):
 
 
 def test_a_database_has_lines_loops_and_helper_threads(tmp_path):
-    store = analyze(tmp_path, write_database(tmp_path / "db", SAMPLED, elapsed_s=10), "--loop-mode", "loop-and-function")
+    store = analyze(tmp_path, write_database(tmp_path / "db", SAMPLED, elapsed_s=10), "--loop-mode",
+                    "loop-and-function")
     assert [(row["ranks"], row["threads"]) for row in table(store, "runs")] == [(2, 2)]
     assert_metrics(store, elapsed_s=10, cpu_s=16.5, communication_efficiency_pct=87.5)
     functions = by("function", store, "functions", "self_s", "category")
@@ -164,7 +178,8 @@ def test_a_database_has_lines_loops_and_helper_threads(tmp_path):
 def test_a_database_without_wall_time_or_seconds_says_so(tmp_path):
     forked = {(None, 0): {"main/a": 300}, (None, 1): {"main/b": 100}}
     store = analyze(
-        tmp_path, write_database(tmp_path / "cpu", SAMPLED) / "meta.db", write_database(tmp_path / "cycles", forked, "cycles"),
+        tmp_path, write_database(tmp_path / "cpu", SAMPLED) / "meta.db",
+        write_database(tmp_path / "cycles", forked, "cycles"),
         write_database(tmp_path / "gpu", {(None, "gpu"): {"main/<gpu kernel>": 2}}, "GKER (sec)"))
     assert_metrics(store, elapsed_s=None, load_balance_pct=100 * 5.5 / 7)
     assert_metrics(store, "r1", cpu_s=None, cycles=400)
@@ -174,13 +189,15 @@ def test_a_database_without_wall_time_or_seconds_says_so(tmp_path):
 
 
 def test_spot_keeps_least_and_most_but_no_ranks(tmp_path):
-    store = analyze(tmp_path, write_spot(tmp_path / "a.cali", UNEVEN, cmdline="[./cg,-n,5]", api_token="hunter2hunter2"))
+    store = analyze(tmp_path, write_spot(tmp_path / "a.cali", UNEVEN, cmdline="[./cg,-n,5]",
+                                         api_token="hunter2hunter2"))
     assert_metrics(store, elapsed_s=8, cpu_s=16, load_balance_pct=None)
     functions = by("function", store, "functions", "rank_min_s", "rank_mean_s", "rank_max_s", "slowest_rank")
     assert functions["MPI_Allreduce"] == (0.5, 2, 3.5, None)
     assert functions["solve"] == (None, 3.5, None, None)
     assert by("function", store, "top_down", "rank_min_s", "rank_max_s")["solve"] == (6, 6)
-    assert by("call", store, "mpi_calls", "mean_s", "longest_s", "longest_rank")["MPI_Allreduce"] == (2, 3.5, None)
+    assert by("call", store, "mpi_calls", "mean_s", "longest_s", "longest_rank")["MPI_Allreduce"] == (2, 3.5,
+                                                                                                      None)
     assert by("key", store, "summary", "value")["application"] == "./cg -n 5"
     assert b"hunter2" not in store.read_bytes()
 
@@ -197,7 +214,8 @@ def test_caliper_keeps_gpu_time_and_counts(tmp_path):
 def test_caliper_in_its_other_forms(tmp_path):
     old = CaliFile(**{"cali.caliper.version": "2.1.1"}).record(["main"], {"sum#time.duration": 2e6})
     visits = CaliFile()
-    for path, ended, seconds in ((["main", "step"], "region", 1), (["main"], "iteration", 1), (["main"], "region", 3)):
+    for path, ended, seconds in ((["main", "step"], "region", 1), (["main"], "iteration", 1),
+                                 (["main"], "region", 3)):
         visits.record(path, {"time.inclusive.duration": seconds}, {f"event.end#{ended}": path[-1]})
     phases = {(rank, 0): {"read": 2, "solve": 6} for rank in (0, 1)}
     one_of_four = CaliFile(**{"mpi.world.size": 4}).record(["main"], {"mpi.rank": 3, "time.duration.ns": 5e9})
@@ -210,6 +228,7 @@ def test_caliper_in_its_other_forms(tmp_path):
 
 def test_the_report_has_no_empty_column(tmp_path):
     for source in ("cube", "spot"):
-        report = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN)).with_suffix(".html").read_text()
+        report = analyze(tmp_path,
+                         WRITERS[source](tmp_path / source, UNEVEN)).with_suffix(".html").read_text()
         assert "Most (s)" in report and ("Slowest rank" in report) == (source == "cube")
         assert ">Module<" not in report and ">Source<" not in report

@@ -6,7 +6,8 @@ import struct
 
 import pytest
 from harness import analyze, diagnostics, headroom, metrics
-from profile_files import (HYBRID, SAMPLED, SCALASCA, UNEVEN, cube_members, write_cali, write_cube, write_database,
+from profile_files import (HYBRID, SAMPLED, SCALASCA, UNEVEN, cube_members, write_cali, write_cube,
+                           write_database,
                            write_spot, write_tar)
 
 
@@ -22,7 +23,8 @@ def edit(path, change):
 
 
 @pytest.mark.parametrize("length, message", [
-    (0, "no tar header"), (530, "cut off at byte 530, inside '0.index'"), (1024, "cut off at byte 1024, after '0.index'"),
+    (0, "no tar header"), (530, "cut off at byte 530, inside '0.index'"),
+    (1024, "cut off at byte 1024, after '0.index'"),
     (-2000, "cut off at byte .* inside 'anchor.xml'")])
 def test_a_cube_that_is_cut_off(tmp_path, length, message):
     assert_refused(edit(write_cube(tmp_path / "a.cubex", UNEVEN), lambda data: data[:length]), message)
@@ -30,14 +32,16 @@ def test_a_cube_that_is_cut_off(tmp_path, length, message):
 
 def test_a_cube_that_ends_between_members_would_pass_for_zeros(tmp_path):
     members = dict(reversed(cube_members(HYBRID, SCALASCA).items()))
-    assert_refused(edit(write_tar(tmp_path / "a.cubex", members), lambda data: data[:-1024 - 2048]), "cut off")
+    assert_refused(edit(write_tar(tmp_path / "a.cubex", members), lambda data: data[:-1024 - 2048]),
+                   "cut off")
 
 
 @pytest.mark.parametrize("member, change, message", [
     ("anchor.xml", None, "no member 'anchor.xml'"),
     ("anchor.xml", lambda text: text[:400], r"'anchor.xml', line \d"),
     ("anchor.xml", lambda text: text.replace(b'calleeId="1"', b'calleeId="77"'), r"line \d+: .* region 77"),
-    ("anchor.xml", lambda text: text.replace(b'location Id="1"', b'location Id="0"'), "location 0 is defined twice"),
+    ("anchor.xml", lambda text: text.replace(b'location Id="1"', b'location Id="0"'),
+     "location 0 is defined twice"),
     ("anchor.xml", lambda text: gzip.compress(text)[:-30], "'anchor.xml', byte .* damaged"),
     ("0.data", None, "lacks '0.data' of the metric 'time'"),
     ("0.data", lambda data: data[:-3], "'0.data', byte .* expected 16 more bytes"),
@@ -47,7 +51,8 @@ def test_a_cube_that_ends_between_members_would_pass_for_zeros(tmp_path):
 def test_a_damaged_member_of_a_cube(tmp_path, member, change, message):
     members = cube_members(UNEVEN)
     whole = members.pop(member)
-    assert_refused(write_tar(tmp_path / "a.cubex", {**members, member: change(whole)} if change else members), message)
+    assert_refused(write_tar(tmp_path / "a.cubex", {**members, member: change(whole)} if change else members),
+                   message)
 
 
 def test_a_damaged_counter_or_trace_costs_only_itself(tmp_path):
@@ -74,8 +79,10 @@ def with_a_cycle(meta):
     ("profile.db", lambda data: data[:200], "profile.db is cut off at byte 200"),
     ("meta.db", lambda data: data[:14] + b"\5" + data[15:], "version 5"),
     ("meta.db", with_a_cycle, r"meta.db, byte \d+: the context 2 is defined twice"),
-    ("profile.db", lambda data: data[:0x18] + b"\x7f" * 8 + data[0x20:], r"profile.db, byte \d+: .* beyond the end"),
-    ("profile.db", lambda data: data.replace(struct.pack("<d", 8), b"\xff" * 8), r"byte \d+: expected a time")])
+    ("profile.db", lambda data: data[:0x18] + b"\x7f" * 8 + data[0x20:],
+     r"profile.db, byte \d+: .* beyond the end"),
+    ("profile.db", lambda data: data.replace(struct.pack("<d", 8), b"\xff" * 8),
+     r"byte \d+: expected a time")])
 def test_a_damaged_database(tmp_path, name, change, message):
     edit(write_database(tmp_path / "db", SAMPLED) / name, change)
     assert_refused(tmp_path / "db", message)
@@ -84,7 +91,8 @@ def test_a_damaged_database(tmp_path, name, change, message):
 @pytest.mark.parametrize("change, message", [
     (lambda text: b"", "is empty"),
     (lambda text: text[:700], r"line \d+: the file is cut off"),
-    (lambda text: text[:text.index(b"__rec=node", text.rindex(b"__rec=ctx"))], r"ends at line \d+ .* cut off"),
+    (lambda text: text[:text.index(b"__rec=node", text.rindex(b"__rec=ctx"))],
+     r"ends at line \d+ .* cut off"),
     (lambda text: text.replace(b"\n", b"\njunk\n", 1), "line 2: expected a record"),
     (lambda text: text.replace(b"parent=12\n", b"parent=9999\n"), "line 2: the node 9999 is not defined"),
     (lambda text: text.replace(b"=16.000000", b"=lots"), r"line \d+: expected a time .* not 'lots'"),

@@ -314,7 +314,8 @@ def vtune_result() -> Seeds:
 @target("runs", "run.cubex")
 def cube() -> Seeds:
     for form in ({}, {"order": ">", "is_packed": True}):
-        yield profile_files.write_cube(Path("run.cubex"), profile_files.HYBRID, profile_files.SCALASCA, **form)
+        yield profile_files.write_cube(Path("run.cubex"), profile_files.HYBRID, profile_files.SCALASCA,
+                                       **form)
 
 
 @target("runs", "hpctoolkit", "hpctoolkit/meta.db", "hpctoolkit/profile.db", "hpctoolkit/trace.db")
