@@ -8,6 +8,7 @@
 #include "analysis/call_paths/path_profile.hpp"
 #include "analysis/call_paths/path_regions.hpp"
 #include "analysis/call_paths/path_wall_time.hpp"
+#include "analysis/call_paths/summed_findings.hpp"
 #include "analysis/calls/call_stacks.hpp"
 #include "analysis/calls/call_trees.hpp"
 #include "analysis/calls/function_bodies.hpp"
@@ -187,7 +188,7 @@ Tables only(Table table) {
 Tables verdict(const Tables& tables, const AnalysisOptions&) {
   std::vector<Finding> findings;
   for (const auto find : {profile_findings, scaling_findings, efficiency::factor_findings, gpu_findings,
-                          tasks::task_findings, energy_findings})
+                          tasks::task_findings, energy_findings, summed_rank_findings})
     std::ranges::move(find(tables), std::back_inserter(findings));
   return only(verdict_table(std::move(findings)));
 }

@@ -100,6 +100,11 @@ ClassedPaths::ClassedPaths(CallPathProfile& profile, const std::vector<CategoryR
   }
 }
 
+bool ClassedPaths::hides_mpi() const {
+  const bool has_several_ranks = ranks.size() > 1 || source.launched_ranks > 1;
+  return has_several_ranks && !source.is_sampled && std::ranges::none_of(paths, &Path::is_in_mpi);
+}
+
 std::string ClassedPaths::called_name(PathIndex path) const {
   return paths[path].mpi_call == path ? c_name_of_mpi_call(function_of(path)) : function_of(path).name;
 }

@@ -38,6 +38,8 @@ struct ClassedPaths {
   const FunctionPlace& function_of(PathIndex path) const { return functions[paths[path].function]; }
   /// The C name of the MPI function that a path is, or else the name of its function.
   std::string called_name(PathIndex path) const;
+  /// Whether it has several ranks, and their MPI calls were not among the regions.
+  bool hides_mpi() const;
   /// Calls `visit(path, amount)` for the parts of a thread's time in which it is not idle.
   static void for_busy_time(const Thread& thread, const auto& visit) {
     for (const auto& [path, amount] : thread.time) visit(path, amount);

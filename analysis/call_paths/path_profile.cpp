@@ -24,6 +24,7 @@ class PathSummer {
     add_threads();
     add_ranks();
     add_time_gaps();
+    if (classed_.hides_mpi() && profile_.total() > 0) report_hidden_mpi();
     add_total_time();
     add_call_tree();
     add_functions();
@@ -116,6 +117,17 @@ class PathSummer {
           gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
           fmt::format("{} has no CPU time or wall time, so shares are of {}", source_.source, source_.event));
     }
+  }
+
+  void report_hidden_mpi() {
+    ProfileGaps& gaps = profile_.gaps;
+    gaps.categories = "The profile has no MPI calls, so waiting for other ranks would pass for work.";
+    if (gaps.all_threads.empty()) gaps.all_threads = gaps.categories;
+    info_.diagnostics.add(
+        Severity::note, "unseen_mpi",
+        fmt::format("{} has several ranks and no MPI calls, so the time in MPI counts for the "
+                    "regions around them",
+                    source_.source));
   }
 
   void add_total_time() {

@@ -134,9 +134,9 @@ class PathWallTime {
 }  // namespace
 
 std::vector<Table> path_wall_tables(const ClassedPaths& paths, const Measurement& measured) {
-  if (!(measured.info.elapsed_s > 0) || !measured.profile->gaps.seconds.empty() ||
-      !(measured.system.working_threads > 0))
-    return {};
+  const ProfileGaps& gaps = measured.profile->gaps;
+  if (!gaps.seconds.empty() || !gaps.categories.empty()) return {};
+  if (!(measured.info.elapsed_s > 0) || !(measured.system.working_threads > 0)) return {};
   const PathWallTime wall_time(paths, measured);
   return {wall_time.kinds(), wall_time.places()};
 }

@@ -8,7 +8,7 @@
 namespace headroom {
 
 /// `wall_time` and `wall_places`, without their `run` column, of a run that has its profile. None if it lacks
-/// seconds, its total time or the number of its threads.
+/// seconds, categories, its total time or the number of its threads.
 std::vector<Table> path_wall_tables(const ClassedPaths& paths, const Measurement& measured);
 
 }  // namespace headroom

@@ -93,8 +93,8 @@ def cube_anchor(tree, threads, metrics, thread_name):
     text += "</metrics>\n<program>\n" + "".join(cube_region(number, name) for name, number in regions.items())
     depth = 0
     for number, path in enumerate(tree.below()):
-        text += "</cnode>" * (depth
-                              + 1 - len(path)) + f'<cnode id="{number}" calleeId="{regions[path[-1]]}">\n'
+        text += "</cnode>" * (depth + 1 - len(path))
+        text += f'<cnode id="{number}" calleeId="{regions[path[-1]]}">\n'
         depth = len(path)
     text += "</cnode>" * depth + '</program>\n<system><systemtreenode Id="0"><name>node n1</name>\n'
     for number, (rank, thread) in enumerate(threads):
@@ -122,8 +122,8 @@ def cube_members(times, others=None, order="<", is_packed=False, thread_name="th
         rows = {position: struct.pack(f"{order}{len(times)}{'Q' if is_count else 'd'}",
                                       *((int if is_count else float)(column[path]) for column in columns))
                 for position, path in enumerate(paths) if any(column[path] for column in columns)}
-        members[f"{number}.index"] = b"CUBEX.INDEX" + struct.pack(f"{order}IHBI{len(rows)}I", 1, 0, 1,
-                                                                  len(rows), *rows)
+        members[f"{number}.index"] = struct.pack(f"{order}11sIHBI{len(rows)}I", b"CUBEX.INDEX", 1, 0, 1,
+                                                 len(rows), *rows)
         members[f"{number}.data"] = b"CUBEX.DATA" + b"".join(rows.values())
         if is_packed:
             table, streams = b"", b""
@@ -221,8 +221,7 @@ def write_meta(path, tree, ids, metrics):
         for child in tree.children[parent]:
             flags, relation, kind, words = contexts[child[-1]]
             array += struct.pack(f"<QQIBBBB8x{len(words)}Q", *arrays[child], ids[child], flags, relation,
-                                 kind,
-                                 len(words), *words)
+                                 kind, len(words), *words)
         arrays[parent] = (len(array), meta.add(array) if array else 0)
     meta.section(3, "QHB", meta.pack("QQIH2xQ", *arrays[()], ids[()], 1, meta.text("main thread")), 1, 32)
     meta.write(path, b"_meta.db")
@@ -248,8 +247,8 @@ def write_database(folder, times, clock="CPUTIME (sec)", elapsed_s=None, metrics
             starts.append(struct.pack("<IQ", context, len(values)))
             values += of_context[context]
         parts = [(0, rank)] * (rank is not None) + [(2, 0) if thread == "gpu" else (1, thread)]
-        identifier = struct.pack("<H6x", len(parts)) + b"".join(struct.pack("<B3xI8x", *part)
-                                                                for part in parts)
+        identifier = struct.pack("<H6x", len(parts))
+        identifier += b"".join(struct.pack("<B3xI8x", *part) for part in parts)
         entries.append(struct.pack("<QQI4xQQ8x", len(values), file.add(b"".join(values)), len(starts),
                                    file.add(b"".join(starts)), file.add(identifier)))
     file.section(0, "QIB", file.add(b"".join(entries)), len(entries), 48)

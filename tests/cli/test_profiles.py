@@ -6,8 +6,8 @@ import re
 import pytest
 from harness import analyze, diagnostics, headroom, metrics, table
 from profile_files import (BARRIER, HYBRID, LOOP, PARALLEL, SAMPLED, SCALASCA, UNEVEN, CaliFile,
-                           caliper_gpu_file,
-                           cube_members, write_cali, write_cube, write_database, write_spot, write_tar)
+                           caliper_gpu_file, cube_members, write_cali, write_cube, write_database, write_spot,
+                           write_tar)
 from pytest import approx
 
 
@@ -43,8 +43,7 @@ def test_each_format_gives_the_same_figures(tmp_path, source):
     store = analyze(tmp_path, WRITERS[source](tmp_path / "run", UNEVEN))
     assert by("source", store, "runs", "ranks", "threads") == {source: (2, 2)}
     assert_metrics(store, elapsed_s=8, cpu_s=16, load_balance_pct=100 * 5.5 / 7,
-                   communication_efficiency_pct=87.5,
-                   transfer_pct=None, wait_nxn_s=None)
+                   communication_efficiency_pct=87.5, transfer_pct=None, wait_nxn_s=None)
     functions = by("function", store, "functions", "self_s", "total_s", "rank_min_s", "rank_max_s",
                    "slowest_rank")
     assert functions["solve"] == approx((7, 12, 2, 5, 1))
@@ -87,6 +86,14 @@ def test_the_gate_names_the_function_that_became_slower(tmp_path, source):
     assert re.search(r"suspect[^$]* of the change\): solve", check(6, 1.5, 0))
 
 
+def test_ranks_without_their_mpi_calls_are_not_called_efficient(tmp_path):
+    times = {(0, 0): {"main/solve": 2, "main/exchange": 6}, (1, 0): {"main/solve": 8}}
+    store = analyze(tmp_path, write_cali(tmp_path / "a.cali", times))
+    assert_metrics(store, elapsed_s=8, load_balance_pct=None, speedup_balanced=None, user_code_pct=None)
+    assert by("function", store, "functions", "rank_max_s", "slowest_rank")["solve"] == (8, 1)
+    assert "unseen_mpi" in diagnostics(store)
+
+
 def test_any_number_of_ranks_gives_the_same_store(tmp_path):
     runs = [write(tmp_path / name, UNEVEN) for name, write in WRITERS.items()]
     alone = analyze(tmp_path, *runs).read_bytes()
@@ -97,8 +104,8 @@ def test_names_stay_text(tmp_path):
     name = "a<b>&'\"=,\\ \udce9<script>"
     runs = [write(tmp_path / source, {(0, 0): {f"main/{name}": 1}}) for source, write in WRITERS.items()]
     store = analyze(tmp_path, *runs)
-    assert {row["function"]
-            for row in table(store, "functions")} == {"main", name.replace("\udce9", "\ufffd")}
+    names = {row["function"] for row in table(store, "functions")}
+    assert names == {"main", name.replace("\udce9", "\ufffd")}
     assert "\ufffd<script>" not in store.with_suffix(".html").read_text()
 
 
@@ -124,11 +131,11 @@ def test_an_experiment_folder_is_one_run_with_scalascas_waits(tmp_path):
     assert [(row["name"], row["ranks"], row["threads"]) for row in table(store, "runs")] == [("scorep", 2, 4)]
     assert "profile.cubex" in diagnostics(store)["unread_profile"]["message"]
     assert_metrics(store, wait_nxn_s=2, late_sender_s=0, critical_path_s=8, sent_bytes=160,
-                   mpi_load_balance_pct=100 * 8 / 9,
-                   parallel_efficiency_pct=55, region_s=6, region_gain_s=1.5, serial_work_s=2)
+                   mpi_load_balance_pct=100 * 8 / 9, parallel_efficiency_pct=55, region_s=6,
+                   region_gain_s=1.5, serial_work_s=2)
     assert by("call", store, "mpi_sites", "calls", "sent_bytes", "wait_s") == {"MPI_Allreduce": (20, 160, 2)}
-    assert by("function", store, "delays", "short_s", "long_s",
-              "worst_rank") == {"!$omp for @a.c:6": (1.5, 0.5, 1)}
+    delays = by("function", store, "delays", "short_s", "long_s", "worst_rank")
+    assert delays == {"!$omp for @a.c:6": (1.5, 0.5, 1)}
     assert by("region", store, "regions", "instances", "imbalance_s") == {"!$omp parallel @a.c:5": (10, 0.5)}
 
 
@@ -196,9 +203,10 @@ def test_spot_keeps_least_and_most_but_no_ranks(tmp_path):
     assert functions["MPI_Allreduce"] == (0.5, 2, 3.5, None)
     assert functions["solve"] == (None, 3.5, None, None)
     assert by("function", store, "top_down", "rank_min_s", "rank_max_s")["solve"] == (6, 6)
-    assert by("call", store, "mpi_calls", "mean_s", "longest_s", "longest_rank")["MPI_Allreduce"] == (2, 3.5,
-                                                                                                      None)
+    calls = by("call", store, "mpi_calls", "mean_s", "longest_s", "longest_rank")
+    assert calls["MPI_Allreduce"] == (2, 3.5, None)
     assert by("key", store, "summary", "value")["application"] == "./cg -n 5"
+    assert [(row["kind"], row["place"]) for row in table(store, "verdict")] == [("mpi_time", "solve")]
     assert b"hunter2" not in store.read_bytes()
 
 
@@ -228,7 +236,7 @@ def test_caliper_in_its_other_forms(tmp_path):
 
 def test_the_report_has_no_empty_column(tmp_path):
     for source in ("cube", "spot"):
-        report = analyze(tmp_path,
-                         WRITERS[source](tmp_path / source, UNEVEN)).with_suffix(".html").read_text()
+        store = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN))
+        report = store.with_suffix(".html").read_text()
         assert "Most (s)" in report and ("Slowest rank" in report) == (source == "cube")
         assert ">Module<" not in report and ">Source<" not in report

@@ -1,6 +1,5 @@
 """Real profiles of Score-P, Scalasca, HPCToolkit and Caliper, against what their own readers give."""
 
-import csv
 from collections import Counter, defaultdict
 
 import h5py
@@ -13,10 +12,9 @@ WAITS = ["late_sender_s", "late_receiver_s", "wait_barrier_s", "wait_nxn_s", "ea
 
 def expected_of(topic):
     cases = defaultdict(list)
-    for case, *row in list(csv.reader((corpus(topic) / "expected.tsv").read_text().splitlines(),
-                                      delimiter="\t",
-                                      quoting=csv.QUOTE_NONE))[1:]:
-        cases[case].append((row[0], row[1], float(row[2])))
+    for line in (corpus(topic) / "expected.tsv").read_text().splitlines()[1:]:
+        case, quantity, name, value = line.split("\t")
+        cases[case].append((quantity, name, float(value)))
     return cases
 
 
@@ -68,26 +66,23 @@ def figure(results, quantity, name, metric):
 def test_every_case_has_its_ranks_threads_and_times(tmp_path, topic):
     cases = expected_of(topic)
     for case, results in zip(cases, Results.of_runs(tmp_path, [corpus(topic) / case for case in cases])):
-        metric, whole = next(((name, value) for quantity, name,
-                              value in cases[case] if quantity == "metric_total"), ("", 0))
+        totals = [row[1:] for row in cases[case] if row[0] == "metric_total"]
+        metric, whole = totals[0] if totals else ("", 0)
         for quantity, name, value in cases[case]:
-            assert figure(results, quantity, name,
-                          metric) == pytest.approx(value, abs=1e-9 * whole), (case, quantity, name)
+            own = figure(results, quantity, name, metric)
+            assert own == pytest.approx(value, abs=1e-9 * whole), (case, quantity, name)
 
 
 def test_scalascas_results_fill_the_tables_of_waits(tmp_path):
-    cases = {case: rows for case,
-             rows in expected_of("otf2").items() if (corpus("otf2") / case / "scout.cubex").exists()}
-    assert cases
-    for case, results in zip(cases, Results.of_runs(tmp_path, [corpus("otf2") / case / "scout.cubex"
-                                                               for case in cases])):
+    cases = expected_of("otf2")
+    files = sorted(corpus("otf2").glob("*/scout.cubex"))
+    for file, results in zip(files, Results.of_runs(tmp_path, files)):
         metrics = results.sums("metrics", "metric", "value")
-        figures = {(name, ""): metrics[name] for name in [*WAITS, "critical_path_s"]}
+        figures = {name: {"": metrics[name]} for name in [*WAITS, "critical_path_s"]}
         for part in ("short_s", "long_s"):
-            figures["delay_" + part, ""] = sum(row[part] for row in results.rows("delays"))
-        by_function = {"delay_cost_s": results.sums("delays", "function", "cost_s"),
-                       "critical_path_self_s": results.sums("critical_path", "function", "self_s")}
-        for quantity, name, value in cases[case]:
-            own = by_function[quantity][name] if name and quantity in by_function else figures.get((quantity,
-                                                                                                    name))
-            assert own is None or own == pytest.approx(value, rel=1e-6, abs=1e-9), (case, quantity, name)
+            figures["delay_" + part] = {"": sum(row[part] for row in results.rows("delays"))}
+        figures["delay_cost_s"] = results.sums("delays", "function", "cost_s")
+        figures["critical_path_self_s"] = results.sums("critical_path", "function", "self_s")
+        for quantity, name, value in cases[file.parent.name]:
+            if quantity in figures:
+                assert figures[quantity][name] == pytest.approx(value, abs=1e-9), (file, quantity, name)

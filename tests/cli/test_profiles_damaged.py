@@ -7,8 +7,7 @@ import struct
 import pytest
 from harness import analyze, diagnostics, headroom, metrics
 from profile_files import (HYBRID, SAMPLED, SCALASCA, UNEVEN, cube_members, write_cali, write_cube,
-                           write_database,
-                           write_spot, write_tar)
+                           write_database, write_spot, write_tar)
 
 
 def assert_refused(path, message):
