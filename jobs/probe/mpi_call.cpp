@@ -4,6 +4,7 @@
 #include "jobs/probe/mpi_call.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "jobs/probe/mpi_collectives.hpp"
@@ -26,7 +27,7 @@ using Record = MpiRecordKind;
 
 [[gnu::always_inline]] inline void add_call(const MpiCallFrame& call, std::uint64_t site, unsigned flags,
                                             std::uint64_t enter, std::uint64_t leave) {
-  if (control->is_paused.load(std::memory_order_relaxed)) flags |= mpi_flags::is_paused;
+  if (site == 0 || control->is_paused.load(std::memory_order_relaxed)) flags |= mpi_flags::is_uncounted;
   const auto row = static_cast<std::uint64_t>(&call.function - mpi_functions.data());
   mpi_thread.add(head_of(Record::call, flags, row), site, enter, leave);
 }
@@ -233,21 +234,39 @@ void add_communicator(const MpiCallFrame& call) {
   return result;
 }
 
-}  // namespace
+/// What a tool or the library calls meanwhile is part of the outer call. An error handler may have left that
+/// by an exception or a jump, after which its frame is written over.
+bool is_inside_other_call(const MpiCallFrame& call) {
+  const MpiCallFrame* outer = mpi_thread.outer_call;
+  return std::less()(&call, outer) && outer->frame_record == mpi_thread.outer_frame_record &&
+         outer->frame_record[1] == mpi_thread.outer_return_address;
+}
 
-int intercept(MpiCallFrame& call) {
-  const auto frame = reinterpret_cast<std::uintptr_t>(&call);
-  if (frame < mpi_thread.outer_frame) return forward(call);
-  mpi_thread.outer_frame = frame;
+template <bool IsIdle>
+[[gnu::always_inline]] inline int intercept_as(MpiCallFrame& call) {
+  if (is_inside_other_call(call)) return forward(call);
+  mpi_thread.outer_call = &call;
+  mpi_thread.outer_frame_record = call.frame_record;
+  mpi_thread.outer_return_address = call.frame_record[1];
   int result = 0;
   if (is_recording_mpi.load(std::memory_order_acquire) && mpi_thread.open()) [[likely]] {
-    result = record_call(call);
+    if constexpr (IsIdle) {
+      time_mpi_call(call, result);
+    } else {
+      result = record_call(call);
+    }
     if (mpi_thread.queue) mpi_thread.publish();
   } else {
     result = call.function.action == MpiAction::initialize ? initialize_mpi(call) : forward(call);
   }
-  mpi_thread.outer_frame = 0;
+  mpi_thread.outer_call = nullptr;
   return result;
 }
+
+}  // namespace
+
+int intercept(MpiCallFrame& call) { return intercept_as<false>(call); }
+
+int intercept_idle(MpiCallFrame& call) { return intercept_as<true>(call); }
 
 }  // namespace headroom::probe

@@ -11,6 +11,7 @@ struct MpiCallFrame {
   const MpiFunction& function;
   NextFunction& next;
   std::uint64_t return_address;
+  const std::uint64_t* frame_record;  ///< the wrapper's: its caller's frame pointer, and the return address
   std::array<std::uint64_t, most_mpi_parameters> words;
 
   bool has(char letter) const { return function.has(letter); }
@@ -41,5 +42,7 @@ inline std::uint64_t bytes_of_elements(std::int64_t count, MpiHandle type) {
 
 /// Passes the call on, and records it.
 int intercept(MpiCallFrame& call);
+/// The same for one that does nothing, and so is only counted and timed.
+int intercept_idle(MpiCallFrame& call);
 
 }  // namespace headroom::probe

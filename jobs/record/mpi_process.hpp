@@ -24,9 +24,10 @@ class MpiProcess {
 
   /// Returns the thread's number.
   std::uint32_t add_thread(std::uint32_t tid, std::uint32_t log);
-  /// The calls of all threads must come in the order in which they ended.
-  void add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
-           const TickConverter& clock);
+  /// The calls of all threads must come in the order in which they ended. It stops before a call that ends
+  /// after `latest_leave` and before a record that introduces, and returns how many records it has taken.
+  std::size_t add(std::uint32_t thread_number, std::span<const probe::MpiRecord> records,
+                  const TickConverter& clock, std::uint64_t latest_leave = UINT64_MAX);
 
   /// Call once.
   probe::MpiProcessSums finish(const Locator& locate);
@@ -39,18 +40,17 @@ class MpiProcess {
   };
   struct Thread {
     std::uint32_t tid = 0;
-    std::uint32_t number = 0;
     perf::IntegerMap<SiteOfThread> sites;
-    SiteOfThread* site = nullptr;  ///< of the current call; null if that does not count
+    SiteOfThread* site = nullptr;  ///< of the current call
     CurrentCall call;
-    std::optional<probe::LoggedCall> polls;  ///< a run of them that has found nothing so far
-    std::uint64_t site_of_polls = 0;
+    std::uint64_t event_enter_ns = 0;
+    bool is_polling = false;  ///< the current call has found nothing, and has no event yet
     Communicators::Members members;
   };
 
   void add_call(Thread& thread, const probe::MpiRecord& record, const TickConverter& clock);
   SiteOfThread& site_of(Thread& thread, std::uint64_t key);
-  void end_polls(Thread& thread);
+  void add_event(Thread& thread);
   void add_deed(Thread& thread, const probe::MpiRecord& record);
 
   probe::MpiProcessSums sums_;
