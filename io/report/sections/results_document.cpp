@@ -6,6 +6,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/runs/rows.hpp"
+#include "io/report/render/empty_columns.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
 
@@ -29,6 +30,7 @@ constexpr Section (*sections[])(const Tables&) = {
     categories_section,
     functions_section,
     rank_balance_section,
+    counters_section,
     function_details_section,
     loops_section,
     roofline_section,
@@ -55,7 +57,8 @@ constexpr Section (*sections[])(const Tables&) = {
 std::string title_of(const Tables& tables) {
   if (std::string name = summary_value(tables, "r0", "experiment_name"); !name.empty()) return name;
   const std::string command = summary_value(tables, "r0", "application");
-  const std::string program = command.substr(0, command.find(' '));
+  const std::string program =
+      command.empty() ? summary_value(tables, "r0", "program") : command.substr(0, command.find(' '));
   if (!program.empty()) return base_name(program);
   const std::vector<RunRow> runs = tables.rows<RunRow>();
   if (runs.empty()) return "Performance report";
@@ -79,7 +82,8 @@ Document results_document(const Tables& tables) {
   } else if (metric_value(tables, "r0", "left_out_s") > 0) {
     document.subtitle += " · without paused time";
   }
-  for (const auto section : sections) document.sections.push_back(section(tables));
+  for (const auto section : sections)
+    remove_empty_columns(document.sections.emplace_back(section(tables)).blocks);
   return document;
 }
 
