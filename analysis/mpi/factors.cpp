@@ -49,7 +49,7 @@ const std::string& either(const std::string& gap, const std::string& other) { re
 
 void add_factors(const ParallelUse& use, MetricRows& metrics) {
   const UseSums sums(use);
-  if (sums.threads == 0) return;
+  if (sums.threads == 0 && use.useful_gap.empty()) return;
   const std::string& useful_gap = use.useful_gap;
   const std::string& mpi_gap = either(use.mpi_gap, useful_gap);
   const std::string& replay_gap = either(mpi_gap, use.replay_gap);

@@ -207,6 +207,7 @@ def test_spot_keeps_least_and_most_but_no_ranks(tmp_path):
     assert calls["MPI_Allreduce"] == (2, 3.5, None)
     assert by("key", store, "summary", "value")["application"] == "./cg -n 5"
     assert [(row["kind"], row["place"]) for row in table(store, "verdict")] == [("mpi_time", "solve")]
+    assert "summed up its ranks" in by("metric", store, "metrics", "reason")["load_balance_pct"]
     assert b"hunter2" not in store.read_bytes()
 
 
@@ -239,4 +240,5 @@ def test_the_report_has_no_empty_column(tmp_path):
         store = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN))
         report = store.with_suffix(".html").read_text()
         assert "Most (s)" in report and ("Slowest rank" in report) == (source == "cube")
+        assert ("Efficiency factors</h2>" in report) == (source == "cube")
         assert ">Module<" not in report and ">Source<" not in report

@@ -80,7 +80,12 @@ Chart losses_chart(const Tables& tables, const std::vector<RunRow>& runs) {
 
 Section efficiency_section(const Tables& tables) {
   Section section{"efficiency", "Efficiency factors"};
-  const std::vector<RunRow> runs = shown_runs<TraceThreadRow>(tables, most_runs_in_tables);
+  std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::erase_if(runs, [&](const RunRow& run) {
+    return tables.count<TraceThreadRow>(run.run) == 0 &&
+           is_absent(metric_value(tables, run.run, "parallel_efficiency_pct"));
+  });
+  runs = evenly_spaced(runs, most_runs_in_tables);
   if (runs.empty()) return section;
   Grid grid{.header = {{"Factor (%)"}}};
   for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
