@@ -111,7 +111,7 @@ class PathSummer {
     } else if (!source_.has_seconds()) {
       gaps.seconds =
           fmt::format("The profile is weighed by {}, and has no seconds of CPU time.", source_.event);
-      if (source_.clock == Clock::other_events) gaps.time = gaps.seconds;
+      if (source_.clock == Clock::other_events) gaps.time = gaps.categories = gaps.seconds;
       info_.summary["sampled_event"] = source_.event;
       info_.diagnostics.add(
           gaps.time.empty() ? Severity::note : Severity::warning, "no_clock_event",
