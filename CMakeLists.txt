@@ -4,6 +4,7 @@ project(headroom VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEADROOM_WERROR "Treat compiler warnings as errors" OFF)
 option(HEADROOM_TESTS "Build the tests" ON)
+option(HEADROOM_OTF2 "Read OTF2 traces, if the library is found" ON)
 option(HEADROOM_RECORDER_ONLY "Build only what records: headroom and the probe, as for another architecture" OFF)
 option(HEADROOM_FUZZ "Build headroom_fuzz with libFuzzer, and all with ASan and UBSan; needs clang" OFF)
 
@@ -35,6 +36,14 @@ headroom_layer(io PUBLIC headroom_analysis cereal::cereal
   PRIVATE headroom_llvm headroom_hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
           PkgConfig::zstd PkgConfig::lzma PkgConfig::isal PkgConfig::sqlite PkgConfig::archive ZLIB::ZLIB
           simdjson::simdjson Boost::headers ${PNG_LIBRARY})
+if(HEADROOM_OTF2 AND otf2_FOUND)
+  target_link_libraries(headroom_io PRIVATE PkgConfig::otf2)
+  set(unused_sources without_library.cpp)
+else()
+  set(unused_sources archive.cpp definitions.cpp read_archive.cpp thread_events.cpp)
+endif()
+list(TRANSFORM unused_sources PREPEND io/otf2/)
+set_source_files_properties(${unused_sources} PROPERTIES HEADER_FILE_ONLY ON)
 headroom_layer(stages PUBLIC headroom_io)
 headroom_embed(headroom_io configs/*.toml configs/views/*.cfg io/report/assets/*)
 

@@ -13,6 +13,7 @@
 #include "io/hpctoolkit/importer.hpp"
 #include "io/importer/trace_importer.hpp"
 #include "io/maqao/importer.hpp"
+#include "io/otf2/importer.hpp"
 #include "io/ovni/importer.hpp"
 #include "io/paraver/importer.hpp"
 #include "io/perf/importer.hpp"
@@ -126,7 +127,7 @@ Importers::Importers(const AnalysisOptions& options) : options_(options) {
   // The first that recognises an input takes it.
   importers_.push_back(perf::importer(options.filter, [this]() -> Binaries& { return binaries(); }));
   for (const auto make :
-       {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer, cube::importer,
+       {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer, otf2::importer, cube::importer,
         hpctoolkit::importer, caliper::importer, gpu::importer, vtune::importer})
     importers_.push_back(make());
 }

@@ -93,6 +93,7 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
   complete_summary(trace, work, outcome, summary);
   run.measured.info.diagnostics.merge(work.notes.diagnostics);
   run.measured.info.diagnostics.merge(outcome.diagnostics);
+  if (work.notes.diagnostics.contains("damaged_location")) run.measured.info.elapsed_gap = work.notes.times_gap;
   if (work.notes.records > 0) run.measured.info.summary["events"] = std::to_string(work.notes.records);
 }
 
