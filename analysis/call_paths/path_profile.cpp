@@ -25,6 +25,7 @@ class PathSummer {
     add_ranks();
     add_time_gaps();
     if (classed_.hides_mpi() && profile_.total() > 0) report_hidden_mpi();
+    if (!source_.is_sampled && profile_.total() > 0) report_lack_of_user_code();
     add_total_time();
     add_call_tree();
     add_functions();
@@ -128,6 +129,17 @@ class PathSummer {
         fmt::format("{} has several ranks and no MPI calls, so the time in MPI counts for the "
                     "regions around them",
                     source_.source));
+  }
+
+  /// Without a region around them, only the calls of the runtimes themselves were timed.
+  void report_lack_of_user_code() {
+    const auto has_caller = [](const ClassedPaths::Path& path) { return path.caller != ClassedPaths::none; };
+    if (std::ranges::any_of(classed_.paths, has_caller)) return;
+    profile_.gaps.categories = profile_.gaps.all_threads = "The profile has no regions of the program itself.";
+    info_.doubt = DiagnosticCode("no_functions").text();
+    info_.diagnostics.add(Severity::warning, "no_functions",
+                          fmt::format("{} has only the calls of libraries, so its total time lacks the work between them",
+                                      source_.source));
   }
 
   void add_total_time() {

@@ -137,7 +137,8 @@ class LoopAdvisor {
 }  // namespace
 
 std::string place_text(const std::string& function, const std::string& source, const std::string& module) {
-  return fmt::format("{}, {}", function, source.empty() ? module : source);
+  const std::string& where = source.empty() ? module : source;
+  return where.empty() ? function : fmt::format("{}, {}", function, where);
 }
 
 std::vector<Finding> loop_findings(const Tables& tables, const std::string& run, const AdvisedTime& time) {

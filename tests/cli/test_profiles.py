@@ -161,7 +161,9 @@ def test_tasks_count_once_and_gpu_streams_are_no_threads(tmp_path):
 
 def test_what_a_cube_cannot_support_is_absent_or_noted(tmp_path):
     store = analyze(tmp_path, write_cube(tmp_path / "sums.cubex", UNEVEN, thread_name="aggregated threads"),
-                    write_cube(tmp_path / "negative.cubex", {(0, 0): {"main": -0.5, "main/solve": 4}}))
+                    write_cube(tmp_path / "negative.cubex", {(0, 0): {"main": -0.5, "main/solve": 4}}),
+                    write_cube(tmp_path / "calls.cubex", {(0, 0): {"MPI_Init": 1, "MPI_Send": 2}}))
+    assert by("name", store, "runs", "doubt", run="r2") == {"calls": "no_functions"}
     assert_metrics(store, cpu_s=16, elapsed_s=None, load_balance_pct=None)
     assert by("function", store, "functions", "total_s", run="r1") == {"solve": 4, "main": 3.5}
     assert by("function", store, "top_down", "self_s", run="r1") == approx({"main": 0, "solve": 3.5})
@@ -192,6 +194,7 @@ def test_a_database_without_wall_time_or_seconds_says_so(tmp_path):
     assert_metrics(store, "r1", cpu_s=None, cycles=400)
     assert by("function", store, "functions", "self_pct", "self_s", run="r1")["a"] == (75, None)
     assert_metrics(store, "r2", cpu_s=None, gpu_kernel_s=2)
+    assert not re.search("Scalability</h2>|with more time", store.with_suffix(".html").read_text())
     assert {"no_wall_time", "no_clock_event"} <= set(diagnostics(store))
 
 

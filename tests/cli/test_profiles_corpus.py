@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import h5py
 import pytest
-from harness import analyze, corpus
+from harness import analyze, corpus, metrics, table
 
 WAITS = ["late_sender_s", "late_receiver_s", "wait_barrier_s", "wait_nxn_s", "early_reduce_s",
          "late_broadcast_s"]
@@ -28,13 +28,13 @@ class Results:
     def of_runs(folder, paths):
         with h5py.File(analyze(folder, *paths)) as store:
             tables = {name: {key: (data.asstr() if data.dtype.kind in "OS" else data)[:]
-                             for key, data in table.items()}
-                      for name, table in store.items()}
+                             for key, data in columns.items()}
+                      for name, columns in store.items()}
         return [Results(tables, f"r{index}") for index in range(len(paths))]
 
     def rows(self, name):
-        table = self.tables.get(name, {})
-        return [row for row in (dict(zip(table, values)) for values in zip(*table.values()))
+        columns = self.tables.get(name, {})
+        return [row for row in (dict(zip(columns, values)) for values in zip(*columns.values()))
                 if row["run"] == self.run]
 
     def sums(self, name, key, column, **where):
@@ -46,7 +46,7 @@ class Results:
 
 
 def figure(results, quantity, name, metric):
-    metrics = results.sums("metrics", "metric", "value")
+    of_run = results.sums("metrics", "metric", "value")
     if quantity == "ranks":
         return results.rows("runs")[0]["ranks"]
     if quantity == "threads":
@@ -54,12 +54,12 @@ def figure(results, quantity, name, metric):
     if quantity == "records":
         return int({row["key"]: row["value"] for row in results.rows("summary")}["records"])
     if quantity == "metric_total":
-        return results.sums("counters", "counter", "total").get(name, metrics["cpu_s"])
+        return results.sums("counters", "counter", "total").get(name, of_run["cpu_s"])
     if quantity in ("self_s", "total_s"):
         return results.sums("functions", "function", quantity)[name]
     if quantity.startswith(("self_", "total_")):
         return results.sums("function_counters", "function", quantity.split("_")[0], counter=metric)[name]
-    return metrics[quantity]
+    return of_run[quantity]
 
 
 @pytest.mark.parametrize("topic", ["cube", "hpctoolkit", "caliper"])
@@ -77,8 +77,8 @@ def test_scalascas_results_fill_the_tables_of_waits(tmp_path):
     cases = expected_of("otf2")
     files = sorted(corpus("otf2").glob("*/scout.cubex"))
     for file, results in zip(files, Results.of_runs(tmp_path, files)):
-        metrics = results.sums("metrics", "metric", "value")
-        figures = {name: {"": metrics[name]} for name in [*WAITS, "critical_path_s"]}
+        of_run = results.sums("metrics", "metric", "value")
+        figures = {name: {"": of_run[name]} for name in [*WAITS, "critical_path_s"]}
         for part in ("short_s", "long_s"):
             figures["delay_" + part] = {"": sum(row[part] for row in results.rows("delays"))}
         figures["delay_cost_s"] = results.sums("delays", "function", "cost_s")
@@ -86,3 +86,14 @@ def test_scalascas_results_fill_the_tables_of_waits(tmp_path):
         for quantity, name, value in cases[file.parent.name]:
             if quantity in figures:
                 assert figures[quantity][name] == pytest.approx(value, abs=1e-9), (file, quantity, name)
+
+
+def test_a_folder_with_a_trace_and_profiles_is_one_run_of_a_series(tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "p16").symlink_to(corpus("otf2") / "rowsum-16")
+    (tmp_path / "study" / "p128").symlink_to(corpus("cube") / "rowsum-128")
+    store = analyze(tmp_path, tmp_path / "study", corpus("otf2") / "rowsum-16" / "profile.cubex")
+    assert [row["ranks"] for row in table(store, "runs")] == [16, 128, 16]
+    of_folder, of_profile = metrics(store, "r0"), metrics(store, "r2")
+    for name in ("elapsed_s", "load_balance_pct", "communication_efficiency_pct"):
+        assert of_folder[name] == pytest.approx(of_profile[name], rel=0.05), name

@@ -25,7 +25,7 @@ Grid changes_grid(const std::vector<DifferenceRow>& rows, const RunRow& run, boo
     const bool is_real = row.change == "more" || row.change == "less";
     Text change = quantity(row.change_s, "s");
     change.text.insert(0, change.value > 0 ? "+" : "");
-    change.style = is_real ? Style::strong : Style::muted;
+    change.style = is_real ? Style::strong : row.change.empty() ? Style::plain : Style::muted;
     Text margin = quantity(row.margin_s, "s");
     margin.text.insert(0, is_absent(margin.value) ? "" : "± ");
     const Text place = shows_callers ? Text{shortened(brief_name(row.callers), 120), Style::code, row.callers}
@@ -56,8 +56,9 @@ Section differences_section(const Tables& tables) {
     const std::string count = fmt::format(" · functions with more time: {}, with less: {}",
                                           where(functions, &DifferenceRow::change, "more").size(),
                                           where(functions, &DifferenceRow::change, "less").size());
+    const bool has_errors = !functions.empty() && !is_absent(functions.front().margin_s);
     Fold fold{"differences-" + run.run,
-              {{run_label(run), Style::strong}, {count, Style::muted}},
+              {{run_label(run), Style::strong}, {has_errors ? count : "", Style::muted}},
               {changes_grid(functions, run, false)},
               runs.size() == 1};
     if (const std::vector<DifferenceRow> paths = where(rows, &DifferenceRow::kind, "path"); !paths.empty())

@@ -167,6 +167,8 @@ Section scaling_section(const Tables& tables) {
       evenly_spaced(tables.rows<ConfigurationRow>(), most_runs_in_tables);
   if (std::ranges::all_of(texts_of(configurations, &ConfigurationRow::layout), &std::string::empty))
     return section;
+  const auto lacks_time = [](const ConfigurationRow& row) { return is_absent(row.elapsed_s); };
+  if (std::ranges::all_of(configurations, lacks_time)) return section;
   if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
 
   const std::string kind = tables.rows<ScalabilityRow>().at(0).scaling;
