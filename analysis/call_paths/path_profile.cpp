@@ -135,11 +135,13 @@ class PathSummer {
   void report_lack_of_user_code() {
     const auto has_caller = [](const ClassedPaths::Path& path) { return path.caller != ClassedPaths::none; };
     if (std::ranges::any_of(classed_.paths, has_caller)) return;
-    profile_.gaps.categories = profile_.gaps.all_threads = "The profile has no regions of the program itself.";
+    profile_.gaps.categories = profile_.gaps.all_threads =
+        "The profile has no regions of the program itself.";
     info_.doubt = DiagnosticCode("no_functions").text();
-    info_.diagnostics.add(Severity::warning, "no_functions",
-                          fmt::format("{} has only the calls of libraries, so its total time lacks the work between them",
-                                      source_.source));
+    info_.diagnostics.add(
+        Severity::warning, "no_functions",
+        fmt::format("{} has only the calls of libraries, so its total time lacks the work between them",
+                    source_.source));
   }
 
   void add_total_time() {
