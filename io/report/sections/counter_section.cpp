@@ -30,7 +30,8 @@ Grid counters_grid(const Tables& tables, const std::string& run, const std::vect
   for (std::size_t index = 0; const CounterRow& counter : counters) {
     grid.header.push_back(heading(shortened(counter.counter, 40), counter.unit));
     grid.rows.front().push_back(number(counter.total, counter.unit == "sec" ? 3 : 0));
-    for (const FunctionCounterRow& row : tables.rows_where(run, &FunctionCounterRow::counter, counter.counter)) {
+    for (const FunctionCounterRow& row :
+         tables.rows_where(run, &FunctionCounterRow::counter, counter.counter)) {
       if (row.self == 0) continue;
       Function& function = by_name[{row.module, row.function, row.qualifier}];
       function.name = qualified_name(row.function, row.qualifier);
