@@ -323,9 +323,10 @@ class StackAdder {
 };
 
 /// `run` must not hold any samples of these ranks yet. `whole` has the ranks with their roles outside the
-/// function that the samples were cut to, if any.
+/// function that the samples were cut to, if any. `afterwards` sees their names.
 void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& rules,
-                 const std::map<int, RankSummary>& whole, SampledRun& run) {
+                 const std::map<int, RankSummary>& whole, SampledRun& run,
+                 const std::function<void(const NamedLocations&, ContextFinder&)>& afterwards = {}) {
   LocationNamer namer(samples, binaries, rules, run);
   ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
@@ -357,6 +358,7 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
     RankSummary& rank = run.ranks[thread.rank];
     rank.span.cover(thread.seen);
     rank.is_selected = rank.is_selected || thread.is_selected;
+    note_useful_time(threads[index]);
     const ThreadSummary& summary = rank.threads[thread.tid] = std::move(threads[index].summary);
     split_of_rank[thread.rank].push_back({&thread, &threads[index], &summary});
   }
@@ -372,6 +374,7 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
   for (std::size_t index = samples.locations.size() - samples.probed_locations;
        index < samples.locations.size(); ++index)
     namer.name(static_cast<std::uint32_t>(index));
+  if (afterwards) afterwards(namer.named(), contexts);
 }
 
 void check_stacks_are_whole(const Samples& samples) {
@@ -432,7 +435,14 @@ void SampleClassifier::add_part() {
       keep_top_regions(probed->second.top_regions);
     if (unfiltered) unfiltered->ranks[rank] = run.ranks.at(rank);
   }
-  add_samples(*samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run);
+  std::vector<RecordedMpi> recorded = std::exchange(measured_.recorded_mpi, {});
+  if (!run.matches_probe_sums()) recorded.clear();
+  add_samples(*samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run, [&](const NamedLocations& named, ContextFinder& contexts) {
+    for (RecordedMpi& mpi : recorded) {
+      RankSummary& rank = run.ranks.at(mpi.rank);
+      recorded_ranks.push_back(sample_between_calls(std::move(mpi), *samples, named, contexts, rank));
+    }
+  });
   if (!unfiltered) return;
   samples->timeline.reset();
   filter_counts(filter_, *samples);

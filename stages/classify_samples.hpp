@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analysis/model/measurement.hpp"
+#include "analysis/mpi/between_calls.hpp"
 #include "analysis/threads/sample_filter.hpp"
 #include "io/binary/binaries.hpp"
 #include "io/importer/importer.hpp"
@@ -28,6 +29,8 @@ class SampleClassifier {
 
   /// With a filter: all samples, for what describes the whole run.
   std::optional<SampledRun> unfiltered;
+  /// The ranks of these parts whose MPI calls the probe saw. None with a filter, which those do not follow.
+  std::vector<RecordedRank> recorded_ranks;
 
  private:
   Binaries& binaries_;

@@ -113,10 +113,11 @@ InspectedFunction inspect_function(const InspectionTask& task, const CodeContext
   return inspected;
 }
 
-std::vector<InspectionTask> inspection_tasks(const SampledRun& run) {
+std::vector<InspectionTask> inspection_tasks(const SampledRun& run, const std::set<ProbedPlace>& mpi_sites) {
   std::vector<InspectionTask> tasks;
   const std::uint64_t run_period = run.total().period;
-  const std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
+  std::map<CodeAddress, std::set<std::uint64_t>> probed = probed_addresses(run);
+  for (const ProbedPlace& site : mpi_sites) probed[function_of(site)].insert(site.address);
   std::map<CodeAddress, std::set<std::uint64_t>> call_sites = probed;
   for (CallTree::NodeId node = 1; node < run.stacks.size(); ++node) {
     if (const CallTree::NodeId caller = run.stacks[node].parent; caller != CallTree::root)

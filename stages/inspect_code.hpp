@@ -36,7 +36,7 @@ struct InspectionTask {
 };
 
 /// The functions whose loops count: those with samples, and callers with 0.1% of the time below them.
-std::vector<InspectionTask> inspection_tasks(const SampledRun& run);
+std::vector<InspectionTask> inspection_tasks(const SampledRun& run, const std::set<ProbedPlace>& mpi_sites);
 
 /// Gives the cost of loops with 0.01% of the run's time, and the listing of those with 0.5%, and of a
 /// function with 2%. What an earlier run needed too is not worked out again.

@@ -25,6 +25,7 @@
 #include "analysis/mpi/factor_findings.hpp"
 #include "analysis/mpi/factors.hpp"
 #include "analysis/mpi/mpi_tables.hpp"
+#include "analysis/mpi/recorded_use.hpp"
 #include "analysis/mpi/trace_use.hpp"
 #include "analysis/openmp/region_tables.hpp"
 #include "analysis/openmp/regions.hpp"
@@ -91,6 +92,9 @@ void profile_samples(Run& run, const HotspotOptions& options) {
   run.tables.add(estimates::estimate_run(run.id, run.hot_loops, info, profile));
   // Waits, and the tasks and frames that the program marked.
   run.tables.add(probe_tables(run.id, samples, run.code, options));
+  // The POP factors come from the samples alone, unless the probe saw MPI.
+  if (!run.measured.mpi) run.measured.mpi = efficiency::summary_of_samples(run.measured);
+  if (run.measured.mpi) run.measured.mpi->elapsed_s = info.elapsed_s;
   // Files and memory.
   run.tables.add(resource_tables(run.id, samples));
 }

@@ -158,6 +158,8 @@ struct LocationEvents {
   std::vector<CounterReading> instructions, cycles;
   TraceTime begin = 0;  ///< before which it is idle
   TraceTime end = 0;    ///< after which it is idle
+  /// If not, its time outside all regions causes no delay, and is not on the critical path.
+  bool works_outside_regions = true;
   EventFaults faults;
   std::map<RegionId, TraceTime> doubtful_by_call;  ///< the parts of `faults.doubtful_mpi`
   /// Of all calls, whether `calls` has them or not.

@@ -98,7 +98,7 @@ struct ThreadSummary {
   UseTimes use_periods{};
   ActivitySeries activity;  ///< stays on the rank that read it, for the roles and the timeline
   std::map<std::string, TimeSeries> mpi_calls;  ///< by function; it stays there too
-  // Between MPI's start and end, or else in all: its sampled time in the parallel runtimes, and outside them.
+  // Its sampled time, on a CPU or blocked: in MPI, in OpenMP and on locks, and in the rest.
   std::uint64_t in_mpi_ns = 0;
   std::uint64_t in_runtime_ns = 0;
   std::uint64_t useful_ns = 0;

@@ -46,7 +46,10 @@ class BySeries {
 void add_start_and_end(const LinkedRun& run, LinkedLocation& location) {
   LocationEvents& events = location.events;
   std::erase_if(events.collectives, [&](const Collective& collective) {
-    return collective.posting_call != no_call && run.role(location, collective.posting_call) == RegionRole::start_or_end;
+    if (is_of_team(collective.role)) return false;
+    // One whose posting was left out is as good as missing.
+    if (collective.posting_call == no_call) location.lacks_partner[collective.completing_call] = true;
+    return collective.posting_call == no_call || run.role(location, collective.posting_call) == RegionRole::start_or_end;
   });
   std::set<std::uint32_t> added;
   for (CallIndex index = 0; index < events.calls.size(); ++index) {

@@ -30,7 +30,8 @@ std::span<const PlaceTimes::Entry> PlaceTimes::take() {
 
 Course::Course(LinkedLocation&& location, const CallWeights& weights, const std::vector<std::uint32_t>& sites, Places& places)
     : index(location.index), waits(std::move(location.waits)), begin_(location.events.begin), syncs_(std::move(location.syncs)) {
-  const LocationEvents events = std::move(location.events);
+  LocationEvents events = std::move(location.events);
+  if (!waits.empty()) events.begin = std::min(events.begin, waits.front().enter);
   std::vector<PlaceId> mixtures;
   mixtures.reserve(events.mixtures.size());
   for (const Mixture& mixture : events.mixtures) mixtures.push_back(mixture.empty() ? Places::nowhere : places.of_mixture(mixture));
@@ -43,8 +44,19 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
     if (!weights.are_all_one()) weights_.push_back(static_cast<float>(weight));
   };
   auto left_out = events.left_out.begin();
+  auto wait = waits.begin();
+  bool has_just_forked = false;
   fold_events(events, places, [&](PlaceId place, TraceTime begin, TraceTime end, CallIndex call) {
-    if (place != Places::nowhere || call == events.calls.size()) return add(begin, place, weights.by_time(call));
+    if (std::exchange(has_just_forked, false)) places_.back() = place;
+    if (place != Places::nowhere) return add(begin, place, weights.by_time(call));
+    while (wait != waits.end() && wait->enter < begin) ++wait;
+    // A worker is in the parallel region from the fork on.
+    has_just_forked = wait != waits.end() && wait->is_fork() && wait->enter < end;
+    if (has_just_forked || call == events.calls.size() || !events.works_outside_regions) {
+      add(begin, place, 1);
+      if (has_just_forked) add(wait->enter, place, 1);
+      return;
+    }
     TraceTime known_from = begin;
     for (; left_out != events.left_out.end() && left_out->end <= end; ++left_out) known_from = std::max(known_from, left_out->end);
     if (known_from > begin) add(begin, Places::nowhere, 0);
@@ -56,10 +68,10 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
   for (const Interval& stretch : events.left_out) syncs_.push_back({stretch.end, no_call, every_partner});
   if (!events.left_out.empty()) merge_runs(syncs_, [](const SyncPoint& sync) { return sync.time; });
   placed_waits.reserve(waits.size());
-  for (const Wait& wait : waits) {
-    const std::size_t later = first_above(begins_, wait.enter, std::identity(), stretch_hint_);
+  for (const Wait& each : waits) {
+    const std::size_t later = first_above(begins_, each.enter, std::identity(), stretch_hint_);
     placed_waits.push_back({later == 0 ? Places::nowhere : places_[later - 1], sites[placed_waits.size()],
-                            wait.call == no_call ? 0 : weights.by_time(wait.call)});
+                            weights.by_time(each.call)});
   }
 }
 

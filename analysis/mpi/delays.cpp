@@ -39,7 +39,7 @@ struct KeyedTime {
 struct LocationCosts {
   std::unordered_map<std::uint64_t, ExactSeconds> short_s;  ///< by its place above the waiter's site
   std::unordered_map<PlaceId, ExactSeconds> long_s;
-  std::unordered_map<ObjectIndex, ExactSeconds> by_waiter_s;
+  std::unordered_map<std::uint64_t, ExactSeconds> by_waiter_s;  ///< the first again, by its place above the waiter
 };
 
 class DelayTracer {
@@ -69,12 +69,11 @@ class DelayTracer {
         links.push_back(link);
         if (link.share == 0) return;
         LocationCosts& costs = costs_[run_.slots[link.cause]];
-        double sum = 0;
         for (const auto& [place, excess] : excesses_) {
-          costs.short_s[std::uint64_t{place} << 32 | complaint.site] += all_.seconds(link.share * excess);
-          sum += excess;
+          const double cost_s = all_.seconds(link.share * excess);
+          costs.short_s[std::uint64_t{place} << 32 | complaint.site] += cost_s;
+          costs.by_waiter_s[std::uint64_t{place} << 32 | link.location] += cost_s;
         }
-        costs.by_waiter_s[link.location] += all_.seconds(link.share * sum);
       });
       for (const WaitLink& link : team_.to_root(std::move(links))) graph_.add(link);
     }
@@ -96,7 +95,7 @@ class DelayTracer {
   void add_costs(MpiSummary& summary) const {
     struct Function {
       ExactSeconds short_s, long_s;
-      std::map<std::uint32_t, ExactSeconds> by_site_s;
+      std::map<std::uint32_t, ExactSeconds> by_site_s, by_waiter_s;
     };
     for (std::size_t slot = 0; slot < costs_.size(); ++slot) {
       const LocationCosts& costs = costs_[slot];
@@ -107,12 +106,8 @@ class DelayTracer {
         function.by_site_s[static_cast<std::uint32_t>(key)] += cost.value();
       }
       for (const auto& [place, cost] : costs.long_s) functions[all_.places[place].name].long_s += cost.value();
-      ExactSeconds all_waiters_s;
-      double one_waiter_s = 0;
-      for (const auto& [waiter, cost] : costs.by_waiter_s) {
-        all_waiters_s += cost.value();
-        one_waiter_s = std::max(one_waiter_s, cost.value());
-      }
+      for (const auto& [key, cost] : costs.by_waiter_s)
+        functions[all_.places[static_cast<PlaceId>(key >> 32)].name].by_waiter_s[static_cast<std::uint32_t>(key)] += cost.value();
       const int task = run_.facts[all_.courses[slot].index].task;
       for (const auto& [name, function] : functions) {
         MpiSummary::Delay& delay = summary.delays[name];
@@ -120,7 +115,9 @@ class DelayTracer {
         add_seconds(delay.short_s, task, short_s);
         add_seconds(delay.long_s, task, function.long_s.value());
         for (Spread* spread : {&delay.cost_s, &summary.ranks[task].delay_s}) add_seconds(*spread, task, short_s + function.long_s.value());
-        if (one_waiter_s > 0) add_seconds(delay.excess_s, task, short_s * one_waiter_s / all_waiters_s.value());
+        double excess_s = 0;
+        for (const auto& [waiter, cost] : function.by_waiter_s) excess_s = std::max(excess_s, cost.value());
+        add_seconds(delay.excess_s, task, excess_s);
         for (const auto& [site, cost] : function.by_site_s) add_seconds(delay.waiting_s[all_.sites[site]], task, cost.value());
       }
     }
@@ -183,7 +180,7 @@ class DelayTracer {
   void complain(Course& course, std::uint32_t index, double passed_cost) {
     const Wait& wait = course.waits[index];
     const int owner = run_.owner(wait.cause.location);
-    course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_), wait.enter}, own_times_);
+    if (wait.call != no_call) course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_), wait.enter}, own_times_);
     const std::span<const PlaceTimes::Entry> times = own_times_.take();
     for (const PlaceTimes::Entry& entry : times) their_times_[owner].push_back({entry.key, entry.time});
     const Course::Placed& placed = course.placed_waits[index];
@@ -197,9 +194,14 @@ class DelayTracer {
     for (const Complaint& complaint : team_.deliver(complaints_)) {
       const Wait& wait = complaint.wait;
       const auto their_end = their + complaint.place_count;
+      excesses_.clear();
+      // What a thread waits for its team is OpenMP's cost, and goes no further.
+      if (wait.call == no_call) {
+        visit(complaint, WaitLink{complaint.location, complaint.index, wait.cause.location, 0, 0, wait.enter, wait.leave, wait.length, wait.cause.enter});
+        continue;
+      }
       look_at_cause(wait.cause, complaint.location);
       double delay = cause_.waited;
-      excesses_.clear();
       for (const auto& [key, place, time] : cause_.times) {
         while (their != their_end && their->key < key) ++their;
         const double excess = their != their_end && their->key == key ? time - their->time : time;

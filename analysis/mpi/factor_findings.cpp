@@ -7,9 +7,11 @@
 #include <ranges>
 
 #include "analysis/base/text.hpp"
+#include "analysis/calls/rows.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
+#include "analysis/verdict/findings.hpp"
 
 namespace headroom::efficiency {
 namespace {
@@ -21,8 +23,11 @@ class TraceAdvisor {
   /// The factor that loses most, the worst of those that show as time in MPI, and any other that loses 1%.
   std::vector<Finding> findings() {
     const bool is_hybrid = has("omp_parallel_efficiency_pct");
-    advise_on_balance(is_hybrid);
-    advise_on_communication(is_hybrid);
+    const bool knows_causes = has_named_delay(tables_, run_);
+    if (!knows_causes) {
+      advise_on_balance(is_hybrid);
+      advise_on_communication(is_hybrid);
+    }
     std::string waiting_kind;
     if (const std::string calls = longest_calls(); !calls.empty() && !findings_.empty()) {
       Finding& worst = *std::ranges::max_element(findings_, {}, &Finding::speedup);
@@ -31,7 +36,11 @@ class TraceAdvisor {
     }
     if (is_hybrid) advise_on_threads();
     advise_on_computation();
-    if (findings_.empty()) return {};
+    if (knows_causes) {
+      std::erase_if(findings_, [](const Finding& finding) { return finding.speedup < 1.01; });
+      std::ranges::move(mpi_findings(tables_, tables_.first<RunRow>(run_).value(), metric("elapsed_s")), std::back_inserter(findings_));
+    }
+    if (knows_causes || findings_.empty()) return std::move(findings_);
 
     std::ranges::stable_sort(findings_, std::greater{}, &Finding::speedup);
     findings_.front().evidence.insert(0, "Of all factors, this one loses most. ");
@@ -149,7 +158,8 @@ std::vector<Finding> factor_findings(const Tables& tables) {
   double most_threads = 0;
   for (const RunRow& run : tables.rows<RunRow>()) {
     const bool has_factors = !is_absent(metric_value(tables, run.run, "parallel_efficiency_pct"));
-    if (!has_factors || as_real(run.threads) < most_threads) continue;
+    // A profile has its own findings on all of this.
+    if (!has_factors || tables.count<CategoryRow>(run.run) > 0 || as_real(run.threads) < most_threads) continue;
     most_threads = as_real(run.threads);
     largest = run.run;
   }

@@ -33,6 +33,8 @@ struct Wait {
   TraceTime length = 0;
   CallOf cause;  ///< which was entered too late
 
+  /// A worker starts there, for which it does not count as waiting.
+  bool is_fork() const { return length == 0; }
   bool is_of_message() const { return kind <= WaitKind::late_receiver; }
 };
 

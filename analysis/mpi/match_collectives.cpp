@@ -223,9 +223,14 @@ class CollectiveMatcher {
       location.syncs.push_back({std::max(call.leave + *outcome.in_step_from, call.enter), completing,
                                 SyncPoint::series_bit | static_cast<std::uint32_t>(collective.communicator)});
     }
+    if (collective.role == RegionRole::fork) {
+      const TraceTime time = std::min(outcome.cause.enter, call.enter);
+      if (outcome.cause.location != no_object) location.waits.push_back({.enter = time, .leave = time, .cause = outcome.cause});
+      return;
+    }
     const TraceTime length = outcome.waits_until - (posting == completing ? collective.begin : call.enter);
-    if (outcome.cause.location != no_object && (length > 0 || collective.role == RegionRole::fork))
-      location.waits.push_back({call.enter, call.leave, completing, outcome.kind, std::max<TraceTime>(length, 0), outcome.cause});
+    if (outcome.cause.location != no_object && length > 0)
+      location.waits.push_back({call.enter, call.leave, completing, outcome.kind, length, outcome.cause});
     if (outcome.joining > 0) add_steps(location, collective, outcome);
     if (outcome.awaits_root) location.await(completing, outcome.root, outcome.work_of_root);
   }

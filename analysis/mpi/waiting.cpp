@@ -27,7 +27,7 @@ PathEnds path_ends(const LinkedRun& run, const LinkedLocation& location) {
     const EventRegion& region = run.regions[call.region];
     if (region.role != RegionRole::start_or_end) continue;
     ends.ends_mpi = region.name.ends_with("Finalize");
-    (ends.ends_mpi ? ends.span.end : ends.span.begin) = call.enter;
+    (ends.ends_mpi ? ends.span.end : ends.span.begin) = std::max(call.enter, location.events.begin);
   }
   return ends;
 }
@@ -232,6 +232,11 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
   analysed = team.sum(analysed);
   if (analysed < in_mpi && (outcome.is_thinned || run_.tally.lone_messages + run_.tally.lone_collective_calls > 0))
     outcome.analysed_pct = 100 * as_real(analysed) / as_real(in_mpi);
+  if (outcome.is_thinned) {
+    outcome.diagnostics.add(Severity::note, "thinned_mpi_events",
+        fmt::format("the waits and their causes are estimated from the events of {:.3g}% of the time in MPI; the totals are exact. "
+                    "'headroom record --all-mpi-events' keeps all", outcome.analysed_pct));
+  }
   if (outcome.waits_gap.empty() && outcome.messages_gap.empty()) add_delays_and_critical_path(courses, summary);
 }
 

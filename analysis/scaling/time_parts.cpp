@@ -9,6 +9,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/code/source_place.hpp"
 #include "analysis/comparison/matching.hpp"
+#include "analysis/model/events.hpp"
 #include "analysis/model/sampled_state.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
@@ -71,6 +72,8 @@ class SplitRun {
   /// Whether kernel and blocked time were sampled.
   bool has_wall_samples() const { return wall_s_.contains("sleep"); }
   double weight() const { return weight_; }
+  bool has_mpi_time() const { return time_in("mpi") > 0; }
+  std::string build_id() const { return summary_value(tables_, run_, "build_id"); }
 
   std::size_t group() const { return group_; }
   template <class Row>
@@ -243,7 +246,38 @@ class TimeSplitter {
     }
   }
 
+  /// Takes the time of each call site out of `mpi_s`, as waiting and as transfer where that is known. Lines move
+  /// from build to build, so sites are then told apart by their function alone.
+  void add_mpi_sites(const SplitRun& run, double& mpi_s) {
+    const std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
+    double all_s = 0;
+    for (const MpiSiteRow& site : sites) all_s += site.mean_s;
+    if (!(all_s > 0)) return;
+    // The calls' own times also hold what the samples call preempted.
+    const double scale = std::min(mpi_s / all_s, 1.0);
+    for (const MpiSiteRow& site : sites) {
+      const std::string label = MpiSite{site.call, site.function, is_one_build_ ? site.source : ""}.label();
+      const auto add = [&](const std::string& name, double seconds) {
+        const auto [known, is_new] = index_of_site_.try_emplace(name, parts_.size());
+        if (is_new) add_part(PartKind::mpi, name, site.source);
+        parts_[known->second].seconds[run.group()] += run.weight() * claim_from(mpi_s, scale * seconds);
+      };
+      const RegionRole role = role_of_mpi_call(site.call);
+      const double wait_s = knows_waits_ && site.time_s > 0 ? site.mean_s * site.wait_s / site.time_s : 0;
+      const bool transfers = knows_waits_ && role != RegionRole::start_or_end && role != RegionRole::file_access;
+      if (wait_s > 0) add("waiting in " + label, wait_s);
+      add(transfers ? "transfer in " + label : label, site.mean_s - wait_s);
+    }
+  }
+
   void add_waiting() {
+    bool knows_sites = true;
+    for (const SplitRun& run : runs_) {
+      const std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
+      knows_sites = knows_sites && (!sites.empty() || !run.has_mpi_time());
+      knows_waits_ = knows_waits_ && (sites.empty() || !is_absent(sites.front().wait_s));
+      is_one_build_ = is_one_build_ && run.build_id() == runs_.front().build_id();
+    }
     const bool is_detailed = std::ranges::all_of(runs_, &SplitRun::has_wall_samples);
     std::map<std::pair<PartKind, Texts>, std::size_t> index_of_part;
     const auto add = [&](const SplitRun& run, PartKind kind, double seconds, const WallPlaceRow& place) {
@@ -259,6 +293,7 @@ class TimeSplitter {
         if (const auto kind = part_kind_of(place))
           add(run, *kind, claim_from(times[*kind], place.seconds), place);
       }
+      if (knows_sites) add_mpi_sites(run, times[PartKind::mpi]);
       for (const auto& [kind, seconds] : times) add(run, kind, seconds, {});
     }
   }
@@ -292,6 +327,9 @@ class TimeSplitter {
   std::vector<SplitRun> runs_;
   std::vector<Match<FunctionRow>> functions_;                            ///< parallel to the first parts
   std::map<std::pair<std::size_t, Texts>, std::size_t> function_index_;  ///< by run and function_key()
+  std::map<std::string, std::size_t> index_of_site_;  ///< by the name of its part
+  bool knows_waits_ = true;
+  bool is_one_build_ = true;
   std::vector<TimePart> parts_;
 };
 

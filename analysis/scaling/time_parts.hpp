@@ -55,7 +55,8 @@ enum class PartDetail { functions, loops };
 /// The last part is `other`. Every group must be one that can be split.
 ///
 ///   function, loop   own sampled time, over all threads / working threads
-///   mpi              time in MPI, with that of the threads that wait for the one that called it
+///   mpi              time in MPI, with that of the threads that wait for the one that called it; by
+///                    call site, as waiting and as transfer, where all runs tell that
 ///   serial           time of the threads that wait while one works outside all OpenMP regions
 ///   openmp           the remaining time that threads spin or sleep while another of their rank runs
 ///   kernel           time of a rank's busiest thread in the kernel, where that is not sampled

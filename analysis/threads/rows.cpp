@@ -76,7 +76,7 @@ const Schema ActivityRow::schema = schema_of<ActivityRow>(
     column<&ActivityRow::mpi_pct>("%", "in MPI"),
     column<&ActivityRow::spin_pct>("%", "spin and overhead outside MPI"),
     column<&ActivityRow::wait_pct>("%", "blocked, preempted, or on a CPU without samples"),
-    column<&ActivityRow::call>("the MPI function that takes longest here, if the events tell"));
+    column<&ActivityRow::call>("the MPI function that takes longest here, if the probe saw it"));
 
 const Schema TimelineUsageRow::schema = schema_of<TimelineUsageRow>(
     "timeline_usage", "The CPU usage of the whole job over time", run_column<TimelineUsageRow>,

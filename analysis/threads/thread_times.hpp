@@ -26,6 +26,9 @@ struct SplitThread {
   KindTimes blocked_periods{};
 };
 
+/// Sets the three times of its summary that the POP factors need.
+void note_useful_time(SplitThread& thread);
+
 Activity activity_of(const CallingContext& context);
 
 /// Splits each thread's time by calling context; parallel to Samples::threads. A function's time in a thread

@@ -30,6 +30,22 @@ void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunC
     for (std::size_t bin = 0; bin < clock.bins(); ++bin)
       row.ns[kind][bin] += series.ns_in_bin(first_bin + bin);
   }
+  for (const auto& [call, fine] : thread.mpi_calls) {
+    const TimeSeries series = fine.widened(clock.bin_bits());
+    std::vector<std::uint64_t> ns(clock.bins());
+    for (std::size_t bin = 0; bin < clock.bins(); ++bin) ns[bin] = series.ns_in_bin(first_bin + bin);
+    row.add_to_call(call, ns);
+  }
+}
+
+/// By bin.
+Texts longest_calls(const TimelineSums::Row& row, std::size_t bins) {
+  Texts calls(row.ns_by_call.empty() ? 0 : bins);
+  for (std::size_t bin = 0; bin < calls.size(); ++bin) {
+    const auto& [call, ns] = *std::ranges::max_element(row.ns_by_call, {}, [&](const auto& entry) { return entry.second[bin]; });
+    if (ns[bin] > 0) calls[bin] = call;
+  }
+  return calls;
 }
 
 /// A sample stands for a whole period, so a bin may hold a little more than its width.
@@ -56,6 +72,11 @@ void finish_timeline(Timeline& timeline) {
   }
 }
 
+void TimelineSums::Row::add_to_call(const std::string& call, const std::vector<std::uint64_t>& more_ns) {
+  std::vector<std::uint64_t>& sums_ns = ns_by_call.try_emplace(call, more_ns.size()).first->second;
+  std::ranges::transform(sums_ns, more_ns, sums_ns.begin(), std::plus{});
+}
+
 void TimelineSums::merge(TimelineSums&& other) {
   rows.merge(other.rows);
   for (const auto& [key, more] : other.rows) {
@@ -64,6 +85,7 @@ void TimelineSums::merge(TimelineSums&& other) {
     row.threads += more.threads;
     for (std::size_t kind = 0; kind < row.ns.size(); ++kind)
       std::ranges::transform(row.ns[kind], more.ns[kind], row.ns[kind].begin(), std::plus{});
+    for (const auto& [call, ns] : more.ns_by_call) row.add_to_call(call, ns);
   }
 }
 
@@ -102,6 +124,7 @@ TimelineSums TimelineLayout::take_activity(SampledRun& part) const {
         add_to_row(thread, summary, clock, row);
       }
       thread.activity = {};
+      thread.mpi_calls.clear();
     }
     summary.counted = std::vector<TimeSpan>();
   }
@@ -120,6 +143,7 @@ Timeline TimelineLayout::timeline_of(TimelineSums sums) const {
         : sum.last_rank == rank                ? fmt::format("rank {}", rank)
                                                : fmt::format("ranks {}-{}", rank, sum.last_rank),
         rank, tid, sum.threads);
+    row.calls = longest_calls(sum, clock.bins());
     for (std::size_t kind = 0; kind < sum.ns.size(); ++kind) {
       Reals& seconds = kind < row.by_activity.size() ? row.by_activity[kind] : row.alive;
       seconds.reserve(clock.bins());
@@ -145,9 +169,10 @@ Table timeline_table(const Timeline& timeline) {
       }
       return parts;
     };
+    const auto call_in = [&](std::size_t bin) { return bin < row.calls.size() ? std::string_view(row.calls[bin]) : ""; };
     for (std::size_t first = 0, end = 0; first < row.alive.size(); first = end) {
       const std::array<std::int64_t, 4> parts = parts_pct(first);
-      while (end < row.alive.size() && parts_pct(end) == parts) ++end;
+      while (end < row.alive.size() && parts_pct(end) == parts && call_in(end) == call_in(first)) ++end;
       rows.push_back({.track = row.label,
                       .rank = as_real(row.rank),
                       .tid = row.tid == 0 ? absent : static_cast<double>(row.tid),
@@ -156,7 +181,8 @@ Table timeline_table(const Timeline& timeline) {
                       .work_pct = parts[0],
                       .mpi_pct = parts[1],
                       .spin_pct = parts[2],
-                      .wait_pct = parts[3]});
+                      .wait_pct = parts[3],
+.call = std::string(call_in(first))});
     }
   }
   return rows;

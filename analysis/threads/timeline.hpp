@@ -11,8 +11,10 @@ struct TimelineSums {
     int last_rank = 0;
     int threads = 0;
     std::array<std::vector<std::uint64_t>, 4> ns;  ///< by Activity, and then alive
+    std::map<std::string, std::vector<std::uint64_t>> ns_by_call;  ///< of MPI
 
-    void serialize(auto& archive) { archive(last_rank, threads, ns); }
+    void add_to_call(const std::string& call, const std::vector<std::uint64_t>& more_ns);
+    void serialize(auto& archive) { archive(last_rank, threads, ns, ns_by_call); }
   };
   std::map<std::pair<int, std::uint32_t>, Row> rows;  ///< by first rank, and tid or 0
 

@@ -37,7 +37,11 @@ class RunAdvisor {
     if (tables_.count<WallTimeRow>(run_) == 0) advise_on_services();
     if (time_.leaves_out_runtimes) return;
     advise_on_openmp();
-    advise_on_mpi();
+    if (has_mpi_waits(tables_, run_)) {
+      std::ranges::move(mpi_findings(tables_, row_, time_.whole_s), std::back_inserter(findings_));
+    } else {
+      advise_on_mpi();
+    }
     advise_on_locks();
   }
 
@@ -172,6 +176,7 @@ class RunAdvisor {
     return functions.empty() ? std::nullopt : std::optional(std::ranges::max(functions, {}, excess_s));
   }
 
+  /// For sources that do not tell who waits for whom.
   void advise_on_mpi() {
     if (ranks_ < 2 || is_absent(metric("speedup_balanced"))) return;
     std::map<std::int64_t, double> mpi_s_of_rank;

@@ -40,4 +40,13 @@ std::vector<Finding> loop_findings(const Tables& tables, const std::string& run,
 /// What to do about the time that is not computing, at the functions that cause it.
 std::vector<Finding> wall_findings(const Tables& tables, const RunRow& run, const AdvisedTime& time);
 
+/// Whether it is known how much of the run's time in MPI is waiting, and whether the function that causes
+/// most of that has a name.
+bool has_mpi_waits(const Tables& tables, const std::string& run);
+bool has_named_delay(const Tables& tables, const std::string& run);
+
+/// For a run that has such waits: those for other ranks' work, with the functions that cause them, and the
+/// time that remains in MPI.
+std::vector<Finding> mpi_findings(const Tables& tables, const RunRow& run, double whole_s);
+
 }  // namespace headroom

@@ -30,6 +30,7 @@ EventCallbacks event_callbacks() {
   EventCallbacks callbacks(OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
   const auto on = [&](auto set, auto lambda) { on_event(callbacks.get(), set, lambda); };
   using Thread = ThreadEvents;
+  on(OTF2_EvtReaderCallbacks_SetProgramBeginCallback, [](Thread& thread, auto...) { thread.has_program = true; });
   on(OTF2_EvtReaderCallbacks_SetEnterCallback, [](Thread& thread, auto region) { thread.enter(region); });
   on(OTF2_EvtReaderCallbacks_SetLeaveCallback, [](Thread& thread, auto) { thread.leave(); });
   on(OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback, [](Thread& thread, auto context, auto) { thread.enter_context(context); });

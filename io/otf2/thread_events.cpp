@@ -26,7 +26,9 @@ void ThreadEvents::advance_to(std::uint64_t ticks) {
 void ThreadEvents::note_use_since_last_region() {
   if (!std::exchange(has_begun_, true)) events_.begin = now_;
   const TraceTime since = std::exchange(events_.end, now_);
-  if (stack_.empty() || !stack_.back().is_useful || since == now_) return;
+  // Between MPI calls a thread works, whether its functions are instrumented or not.
+  const bool is_useful = stack_.empty() ? !events_.calls.empty() && !is_worker_ : stack_.back().is_useful;
+  if (!is_useful || since == now_) return;
   if (!events_.useful.empty() && events_.useful.back().end == since) {
     events_.useful.back().end = now_;
   } else {
@@ -150,6 +152,7 @@ void ThreadEvents::add_sent_bytes(std::uint64_t bytes) {
 void ThreadEvents::begin_team(std::uint32_t team) {
   teams_.push_back(team);
   add_team_operation(RegionRole::fork, fork_time_.value_or(now_), fork_time_.has_value());
+  is_worker_ = is_worker_ || !fork_time_;
   fork_time_.reset();
 }
 
@@ -180,6 +183,8 @@ LocationEvents ThreadEvents::finish() && {
     leave();
   }
   std::erase_if(events_.sends, [](const MessageEnd& send) { return send.peer == no_object; });
+  // Scalasca has a call path for that time only if the trace marks the program as a whole.
+  events_.works_outside_regions = has_program && !is_worker_;
   return std::move(events_);
 }
 

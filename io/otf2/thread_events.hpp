@@ -44,6 +44,7 @@ class ThreadEvents {
 
   bool was_switched_off = false;
   bool has_samples = false;
+  bool has_program = false;  ///< a record marks its start
   std::exception_ptr failure;
 
  private:
@@ -75,6 +76,7 @@ class ThreadEvents {
   LocationEvents events_;
   TraceTime now_ = INT64_MIN;
   bool has_begun_ = false;
+  bool is_worker_ = false;  ///< of another thread's team
   std::vector<OpenRegion> stack_;
   std::size_t call_depth_ = 0;  ///< the size of the stack with the open MPI call; 0 if there is none
   CallTotal* call_total_ = nullptr;

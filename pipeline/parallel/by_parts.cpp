@@ -6,6 +6,7 @@
 #include "analysis/threads/timeline.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
+#include "pipeline/parallel/recorded_waits.hpp"
 #include "stages/classify_samples.hpp"
 #include "stages/model_loops.hpp"
 
@@ -89,13 +90,14 @@ class SamplesOnTeam {
   CodeContext inspect_code(const CpuChoice& choice) {
     CodeContext context;
     std::vector<InspectionTask> tasks;
+    const std::set<ProbedPlace> mpi_sites = mpi_call_sites(team_, classifier_.recorded_ranks);
     team_.on_root([&] {
       SampledRun& samples = *run_.measured.samples;
       check_run_is_usable(run_.input, samples);
       weigh_stacks(samples);
       run_.cpus = modelled_cpus(*samples.facts, choice);
       context = {samples.modules, run_.cpus, samples.total().period};
-      tasks = inspection_tasks(samples);
+      tasks = inspection_tasks(samples, mpi_sites);
     });
     broadcast(team_, context);
     broadcast(team_, tasks);
@@ -134,6 +136,8 @@ class SamplesOnTeam {
                                       loops[index].unit, std::move(models[index])});
     }
   }
+
+  void analyse_mpi() { analyse_recorded_mpi(team_, std::exchange(classifier_.recorded_ranks, {}), run_); }
 
  private:
   void sum_timeline(SampledRun& own_parts) {
@@ -178,6 +182,7 @@ void PartsDriver::read(const Ranks& team, Run& run) {
   });
   samples->read(importer);
   samples->model_loops(samples->inspect_code(cpus));
+  samples->analyse_mpi();
   importers_.binaries().end_run();
 }
 

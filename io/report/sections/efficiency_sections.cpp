@@ -1,8 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <optional>
-#include <ranges>
 
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
@@ -99,60 +97,6 @@ Section efficiency_section(const Tables& tables) {
              "nothing.",
              "Hover over a factor for its definition."),
       grid, Charts{{losses_chart(tables, runs)}}};
-  return section;
-}
-
-Section mpi_calls_section(const Tables& tables) {
-  constexpr std::size_t most_listed = 20;
-  Section section{"mpi", "MPI calls"};
-  const std::vector<RunRow> runs = shown_runs<MpiCallRow>(tables, most_runs_in_charts);
-  if (runs.empty()) return section;
-  struct Call {
-    std::string name;
-    std::vector<std::optional<MpiCallRow>> by_run;
-    double largest_pct = 0;
-  };
-  std::map<std::string, Call> by_name;
-  for (std::size_t index = 0; index < runs.size(); ++index) {
-    for (const MpiCallRow& row : tables.rows<MpiCallRow>(runs[index].run)) {
-      Call& call = by_name[row.call];
-      call.name = row.call;
-      call.by_run.resize(runs.size());
-      call.by_run[index] = row;
-      call.largest_pct = std::fmax(call.largest_pct, row.time_pct);
-    }
-  }
-  std::vector<Call> calls;
-  calls.reserve(by_name.size());
-  for (auto& [name, call] : by_name) calls.push_back(std::move(call));
-  std::ranges::stable_sort(calls, std::greater{}, &Call::largest_pct);
-
-  Grid grid{
-      .column_groups = {{"", 1}, {"Time (% of the run)", runs.size()}, {"In " + run_label(runs.back()), 5}},
-      .header = {{"Call"}},
-      .is_sortable = true};
-  std::ranges::transform(runs, std::back_inserter(grid.header), run_heading);
-  grid.header.insert(
-      grid.header.end(),
-      {heading("Calls", "Of all ranks."), heading("Mean (s)", "A rank's time in the call, on average."),
-       heading("Ideal network (s)",
-               "What a rank would still wait there for others. Waiting can move to a later call."),
-       heading("Longest (s)", "Of the rank that is in the call longest. Hover over a cell for that rank."),
-       heading("Called most from", "By time.", false)});
-  for (const Call& call : calls | std::views::take(most_listed)) {
-    Line& line = grid.rows.emplace_back(Line{code_name(call.name)});
-    for (const std::optional<MpiCallRow>& row : call.by_run)
-      line.push_back(number(row ? row->time_pct : absent, 2));
-    const std::optional<MpiCallRow>& last = call.by_run.back();
-    line.push_back(number(last ? as_real(last->calls) : absent, 0));
-    for (const auto column : {&MpiCallRow::mean_s, &MpiCallRow::ideal_wait_s, &MpiCallRow::longest_s})
-      line.push_back(number(last ? (*last).*column : absent, 4));
-    if (last && last->longest_rank) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
-    line.push_back(code_name(last ? last->caller : ""));
-  }
-  section.blocks = {grid};
-  if (calls.size() > most_listed)
-    section.blocks.emplace_back(remark("'headroom show STORE mpi_calls' lists the shorter calls too."));
   return section;
 }
 

@@ -14,9 +14,14 @@ namespace headroom::report {
 Section counters_section(const Tables& tables);
 /// What changed against r0, beyond sampling error.
 Section differences_section(const Tables& tables);
-/// The POP factors of traces as a tree, and where each run's time goes.
+/// The POP factors as a tree, and where each run's time goes.
 Section efficiency_section(const Tables& tables);
+/// By function with the runs side by side, and by call site.
 Section mpi_calls_section(const Tables& tables);
+/// Delay costs, wait states and the critical path.
+Section mpi_waits_section(const Tables& tables);
+/// Who sends how much to whom, and the sizes of the messages.
+Section messages_section(const Tables& tables);
 /// The fastest and the most frugal run, energy to solution, EDP and GFlops/W by run, and power over time.
 Section energy_section(const Tables& tables);
 /// Flags and what they lack, by compile unit.

@@ -77,8 +77,12 @@ constexpr std::array state_columns{&ActivityRow::work_pct, &ActivityRow::mpi_pct
                                    &ActivityRow::wait_pct};
 
 /// Paints a stretch of a track. Its lines are filled from the bottom in the proportions of the states; the
-/// fewer they are, the more the limits are dithered, so that the colours' areas still come out right.
-void paint(const ActivityRow& stretch, std::size_t track, Picture& picture) {
+/// fewer they are, the more the limits are dithered, so that the colours' areas still come out right. The
+/// `calls` have colours of their own, after those of the states.
+void paint(const ActivityRow& stretch, std::size_t track, const Texts& calls, Picture& picture) {
+  std::array<double, state_columns.size()> colours{0, 1, 2, 3};
+  if (const auto call = std::ranges::find(calls, stretch.call); call != calls.end())
+    colours[1] = as_real(std::ssize(colours) + (call - calls.begin()));
   const auto column_at = [&](double time_s) {
     return static_cast<std::size_t>(
         std::clamp(std::round(time_s / picture.end_s * timeline_columns), 0.0, 1.0 * timeline_columns));
@@ -98,12 +102,27 @@ void paint(const ActivityRow& stretch, std::size_t track, Picture& picture) {
       const auto* const state =
           std::ranges::upper_bound(limits, (static_cast<double>(line) + phase) / static_cast<double>(lines));
       if (state != limits.end())
-        picture.rows[(track + 1) * lines - 1 - line][column] = static_cast<double>(state - limits.begin());
+        picture.rows[(track + 1) * lines - 1 - line][column] = colours[static_cast<std::size_t>(state - limits.begin())];
     }
   }
 }
 
-Picture timeline_picture(const Tables& tables, const RunRow& run) {
+/// The MPI functions that fill most of the timelines.
+Texts longest_calls(const Tables& tables, const std::vector<RunRow>& runs, std::size_t most) {
+  std::map<std::string, double> seconds;
+  for (const RunRow& run : runs) {
+    for (const ActivityRow& stretch : tables.rows<ActivityRow>(run.run)) {
+      if (!stretch.call.empty() && stretch.mpi_pct > 0) seconds[stretch.call] += as_real(stretch.mpi_pct) * (stretch.end_s - stretch.begin_s);
+    }
+  }
+  Texts calls;
+  for (const auto& [call, time] : seconds) calls.push_back(call);
+  std::ranges::stable_sort(calls, std::greater{}, [&](const std::string& call) { return seconds[call]; });
+  calls.resize(std::min(calls.size(), most));
+  return calls;
+}
+
+Picture timeline_picture(const Tables& tables, const RunRow& run, const Texts& calls) {
   const std::vector<ActivityRow> stretches = tables.rows<ActivityRow>(run.run);
   Picture picture{.title = run_label(run)};
   std::map<std::string_view, std::size_t> track_of_label;
@@ -115,7 +134,7 @@ Picture timeline_picture(const Tables& tables, const RunRow& run) {
   picture.lines_per_row = std::clamp<std::size_t>(320 / picture.row_labels.size(), 1, 20);
   picture.rows.assign(picture.row_labels.size() * picture.lines_per_row, Reals(timeline_columns, absent));
   if (!(picture.end_s > 0)) return picture;
-  for (const ActivityRow& stretch : stretches) paint(stretch, track_of_label[stretch.track], picture);
+  for (const ActivityRow& stretch : stretches) paint(stretch, track_of_label[stretch.track], calls, picture);
   return picture;
 }
 
@@ -153,8 +172,15 @@ Section timeline_section(const Tables& tables) {
   Section section{"timeline", "Timeline"};
   Pictures block{.names = {"running", "in MPI", "spinning, or overhead", "waiting, or in the kernel"},
                  .colours = {0x0072b2, 0xd55e00, 0xe69f00, 0xc3ccd6}};
-  for (const RunRow& run : shown_runs<ActivityRow>(tables, most_runs_in_charts))
-    block.pictures.push_back(timeline_picture(tables, run));
+  constexpr std::array<std::uint32_t, 7> colours_of_calls{0xb2182b, 0xcc79a7, 0x6a3d9a, 0xf4a582, 0x7f3b08, 0x009e73, 0xe7298a};
+  const std::vector<RunRow> runs = shown_runs<ActivityRow>(tables, most_runs_in_charts);
+  const Texts calls = longest_calls(tables, runs, colours_of_calls.size());
+  if (!calls.empty()) block.names[1] = "in other MPI calls";
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    block.names.push_back("in " + calls[call]);
+    block.colours.push_back(colours_of_calls[call]);
+  }
+  for (const RunRow& run : runs) block.pictures.push_back(timeline_picture(tables, run, calls));
   if (block.pictures.empty()) return section;
   section.blocks = {remark("At each time, the colours of a row are in the proportions of its states."),
                     block};
