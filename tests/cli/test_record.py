@@ -102,8 +102,8 @@ def two_ranks(home):
 
 def test_each_rank_has_samples_and_stacks(two_ranks):
     assert sorted(path.name for path in two_ranks.iterdir()) == [
-        ".launch", "binaries", "rank0.data", "rank0.json", "rank0.probe", "rank1.data", "rank1.json",
-        "rank1.probe"]
+        ".launch", "binaries", "rank0.data", "rank0.json", "rank0.mpi", "rank0.probe", "rank1.data",
+        "rank1.json", "rank1.mpi", "rank1.probe"]
     for rank in (0, 1):
         events = harness.run(["perf", "evlist", "-f", "-i", two_ranks / f"rank{rank}.data"]).stdout.split()
         assert events[0] == "cpu-timer:u"
