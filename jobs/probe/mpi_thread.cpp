@@ -39,7 +39,9 @@ void MpiThread::make_room() {
     }
     if (turns > most_turns || control->is_unattended) control->has_lost_mpi_calls = true;
   }
-  limit = written + capacity * 3 / 4;
+  // On one CPU it cannot run beside us. Waiting for it then stops ranks in step at the same call, whereas the
+  // scheduler would stop one after the other, and each would hold up the rest.
+  limit = written + (control->cpus == 1 ? capacity : capacity * 3 / 4);
   if (!control->has_lost_mpi_calls) limit = std::min(limit, queue->read + capacity);
 }
 

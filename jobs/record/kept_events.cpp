@@ -28,6 +28,7 @@ std::string stored_column(const std::string& plain) {
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);  // times have many short repeats, by chance
   std::string packed(ZSTD_compressBound(plain.size()), '\0');
   const std::size_t bytes =
       ZSTD_compress2(context.get(), packed.data(), packed.size(), plain.data(), plain.size());

@@ -119,7 +119,7 @@ def test_python_loads_mpi_late(open_mpi):
     python = "/usr/bin/python3"
     if not shutil.which(python) or run([python, "-c", "import mpi4py"], status=None).returncode != 0:
         pytest.skip("needs mpi4py")
-    open_mpi.record(python, "-c", """if True:
+    open_mpi.record("--", python, "-c", """if True:
         from mpi4py import MPI
         world = MPI.COMM_WORLD
         for _ in range(7):
@@ -145,7 +145,8 @@ def test_a_long_run_keeps_exact_totals_in_few_bytes(open_mpi, keeps_all):
 
 def test_an_experiment_may_keep_all_events(open_mpi):
     program = open_mpi.build("-O2", SOURCES.parents[1] / "bench" / "mpi_call_cost.c")
-    (open_mpi.folder / "all.toml").write_text(f'command = ["{program}", "100000"]\nall_mpi_events = true\n')
+    (open_mpi.folder / "all.toml").write_text(
+        f'command = ["{program}", "100000"]\nall_mpi_events = true\n[[run]]\nranks = 1\n')
     headroom("run", "all.toml", "-o", "study", cwd=open_mpi.folder)
     store = open_mpi.folder / "study" / "results.h5"
     assert metrics(store)["messages"] == 100_000 and "thinned_mpi_events" not in diagnostics(store)
