@@ -10,7 +10,7 @@ constexpr std::uint32_t every_partner = UINT32_MAX;
 
 }  // namespace
 
-std::span<const PlaceTimes::Entry> PlaceTimes::take() {
+std::span<const PlaceTimes::Entry> PlaceTimes::take(bool is_within_team) {
   entries_.clear();
   // Adding the parts of a mixture makes the list longer.
   for (std::size_t index = 0; index < listed_.size(); ++index) {  // NOLINT(modernize-loop-convert)
@@ -19,7 +19,7 @@ std::span<const PlaceTimes::Entry> PlaceTimes::take() {
   }
   for (const PlaceId place : listed_) {
     if (place != Places::nowhere && places_[place].parts.empty() && times_[place] > 0)
-      entries_.push_back({places_[place].key, place, times_[place]});
+      entries_.push_back({is_within_team ? places_[place].key_in_team : places_[place].key, place, times_[place]});
     times_[place] = 0;
     is_listed_[place] = 0;
   }
@@ -71,7 +71,7 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
   for (const Wait& each : waits) {
     const std::size_t later = first_above(begins_, each.enter, std::identity(), stretch_hint_);
     placed_waits.push_back({later == 0 ? Places::nowhere : places_[later - 1], sites[placed_waits.size()],
-                            weights.by_time(each.call)});
+                            each.call == no_call ? 0 : weights.by_time(each.call)});
   }
 }
 

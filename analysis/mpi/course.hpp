@@ -24,7 +24,7 @@ class PlaceTimes {
     times_[place] += time;
   }
   /// Empties this. The result is by key, has mixtures as their parts, and holds until the next call.
-  std::span<const Entry> take();
+  std::span<const Entry> take(bool is_within_team = false);
 
  private:
   const Places& places_;
@@ -41,7 +41,7 @@ class Course {
   struct Placed {
     PlaceId place = Places::nowhere;
     std::uint32_t site = 0;  ///< among those of the run
-    double weight = 1;
+    double weight = 1;  ///< 0 for waiting in a team, which only passes on the costs of others
   };
 
   /// Takes over the events, sync points and waits. `sites` is by wait.

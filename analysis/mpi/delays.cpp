@@ -180,8 +180,8 @@ class DelayTracer {
   void complain(Course& course, std::uint32_t index, double passed_cost) {
     const Wait& wait = course.waits[index];
     const int owner = run_.owner(wait.cause.location);
-    if (wait.call != no_call) course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_), wait.enter}, own_times_);
-    const std::span<const PlaceTimes::Entry> times = own_times_.take();
+    if (!wait.is_fork()) course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_), wait.enter}, own_times_);
+    const std::span<const PlaceTimes::Entry> times = own_times_.take(wait.call == no_call);
     for (const PlaceTimes::Entry& entry : times) their_times_[owner].push_back({entry.key, entry.time});
     const Course::Placed& placed = course.placed_waits[index];
     complaints_[owner].push_back({course.index, index, placed.site, static_cast<std::uint32_t>(times.size()), wait, placed.weight, passed_cost});
@@ -195,12 +195,7 @@ class DelayTracer {
       const Wait& wait = complaint.wait;
       const auto their_end = their + complaint.place_count;
       excesses_.clear();
-      // What a thread waits for its team is OpenMP's cost, and goes no further.
-      if (wait.call == no_call) {
-        visit(complaint, WaitLink{complaint.location, complaint.index, wait.cause.location, 0, 0, wait.enter, wait.leave, wait.length, wait.cause.enter});
-        continue;
-      }
-      look_at_cause(wait.cause, complaint.location);
+      look_at_cause(wait, complaint.location);
       double delay = cause_.waited;
       for (const auto& [key, place, time] : cause_.times) {
         while (their != their_end && their->key < key) ++their;
@@ -217,12 +212,13 @@ class DelayTracer {
     }
   }
 
-  void look_at_cause(const CallOf& cause, ObjectIndex waiter) {
+  void look_at_cause(const Wait& wait, ObjectIndex waiter) {
+    const CallOf& cause = wait.cause;
     Course& course = course_of(cause.location);
-    const TraceTime since = course.in_step_since(cause, waiter, run_);
+    const TraceTime since = wait.is_fork() ? cause.enter : course.in_step_since(cause, waiter, run_);
     const std::tuple stretch(cause.location, since, cause.enter);
     if (stretch == cause_.stretch) return;
-    cause_ = {stretch, course.add_work({since, cause.enter}, cause_times_), cause_times_.take()};
+    cause_ = {stretch, course.add_work({since, cause.enter}, cause_times_), cause_times_.take(wait.call == no_call)};
     for (std::uint32_t index = cause_.waits.first; index < cause_.waits.second; ++index) cause_.waited += as_real(course.waits[index].length);
   }
 

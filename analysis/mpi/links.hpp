@@ -118,10 +118,4 @@ struct LinkedRun {
   }
 };
 
-/// A SyncPoint on its way to its location.
-struct AddressedSync {
-  ObjectIndex location = 0;
-  SyncPoint sync;
-};
-
 }  // namespace headroom

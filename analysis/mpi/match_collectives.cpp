@@ -43,10 +43,19 @@ struct CollectiveOutcome {
   std::optional<TraceTime> in_step_from;  ///< with all members; counted from the return of its call, so at most 0
 };
 
+/// A member is in step with a partner, as in SyncPoint.
+struct CollectivePairing {
+  ObjectIndex location = 0;
+  std::uint32_t index = 0;
+  std::uint32_t partner = 0;
+  bool is_cause = false;
+  TraceTime in_step_from = 0;  ///< as in CollectiveOutcome
+};
+
 class CollectiveMatcher {
  public:
   CollectiveMatcher(LinkedRun& run, ClockSurvey* clocks)
-      : run_(run), clocks_(clocks), outcomes_(run.team.size()), syncs_(run.team.size()) {}
+      : run_(run), clocks_(clocks), outcomes_(run.team.size()), pairings_(run.team.size()) {}
 
   void match() {
     const std::vector<std::uint64_t> operation_counts = number_collectives(run_);
@@ -68,7 +77,7 @@ class CollectiveMatcher {
         settle({first, end});
       }
       for (const CollectiveOutcome& outcome : run_.team.deliver(outcomes_)) apply(outcome);
-      for (const auto& [location, sync] : run_.team.deliver(syncs_)) run_.own(location).syncs.push_back(sync);
+      for (const CollectivePairing& pairing : run_.team.deliver(pairings_)) apply(pairing);
     }
     for (LinkedLocation& location : run_.locations) location.events.collectives = std::vector<Collective>();
   }
@@ -179,20 +188,44 @@ class CollectiveMatcher {
       outcome.kind = kind;
       outcome.cause = cause->posting;
       outcome.waits_until = std::min(cause->begin, member.end);
-      if (!joins_all && (kind != WaitKind::other || run_.traits.follows_all_waits)) join_pair(member, *cause);
+      if (!joins_all && (kind != WaitKind::other || run_.traits.follows_all_waits)) pairs_.emplace_back(&member, cause);
     }
+    join_pairs(members.size());
   }
 
   CollectiveOutcome& outcome_of(const CollectiveMember& member) {
     return outcomes_[run_.owner(member.posting.location)].emplace_back(CollectiveOutcome{member.posting.location, member.index});
   }
 
-  void join_pair(const CollectiveMember& waiter, const CollectiveMember& cause) {
-    for (const auto& [one, other] : {std::pair(&waiter, &cause), std::pair(&cause, &waiter)}) {
-      const CallOf& call = one->posting;
-      const TraceTime time = one == &cause && !one->is_blocking ? one->begin : std::max(std::min(one->end, other->end), one->begin);
-      syncs_[run_.owner(call.location)].push_back({call.location, {time, call.call, other->posting.location}});
+  /// The members that waited are in step with their causes, from when the first of all these ends. Those with
+  /// the same cause are also in step with each other, which is noted if they are all or few.
+  void join_pairs(std::size_t member_count) {
+    constexpr std::size_t most_joined_by_pairs = 16;
+    TraceTime first_end = INT64_MAX;
+    for (const auto& [waiter, cause] : pairs_) first_end = std::min({first_end, waiter->end, cause->end});
+    const auto join = [&](const CollectiveMember& one, std::uint32_t partner, bool is_cause) {
+      pairings_[run_.owner(one.posting.location)].push_back({one.posting.location, one.index, partner, is_cause, first_end - one.end});
+    };
+    const bool joins_all = pairs_.size() + 1 == member_count && std::ranges::all_of(pairs_, [&](const auto& pair) { return pair.second == pairs_[0].second; });
+    for (const auto& [waiter, cause] : pairs_) {
+      const std::uint32_t series = SyncPoint::series_bit | static_cast<std::uint32_t>(waiter->operation >> 32);
+      join(*waiter, joins_all ? series : cause->posting.location, false);
+      if (!joins_all || waiter == pairs_[0].first) join(*cause, joins_all ? series : waiter->posting.location, true);
+      if (joins_all || pairs_.size() > most_joined_by_pairs) continue;
+      for (const auto& [other, its_cause] : pairs_) {
+        if (other != waiter && its_cause == cause) join(*waiter, other->posting.location, false);
+      }
     }
+    pairs_.clear();
+  }
+
+  void apply(const CollectivePairing& pairing) {
+    LinkedLocation& location = run_.own(pairing.location);
+    const Collective& collective = location.events.collectives[pairing.index];
+    const CallIndex index = pairing.is_cause ? collective.posting_call : collective.completing_call;
+    if (index == no_call) return;
+    const MpiCall& call = location.events.calls[index];
+    location.syncs.push_back({std::max(call.leave + pairing.in_step_from, call.enter), index, pairing.partner});
   }
 
   void compare_clocks(Members members, const Operation& operation) {
@@ -226,6 +259,7 @@ class CollectiveMatcher {
     if (collective.role == RegionRole::fork) {
       const TraceTime time = std::min(outcome.cause.enter, call.enter);
       if (outcome.cause.location != no_object) location.waits.push_back({.enter = time, .leave = time, .cause = outcome.cause});
+      location.syncs.push_back({outcome.cause.location != no_object ? time : call.enter, no_call, SyncPoint::series_bit | static_cast<std::uint32_t>(collective.communicator)});
       return;
     }
     const TraceTime length = outcome.waits_until - (posting == completing ? collective.begin : call.enter);
@@ -248,7 +282,8 @@ class CollectiveMatcher {
   LinkedRun& run_;
   ClockSurvey* clocks_;
   Team::Outbox<CollectiveOutcome> outcomes_;
-  Team::Outbox<AddressedSync> syncs_;
+  Team::Outbox<CollectivePairing> pairings_;
+  std::vector<std::pair<const CollectiveMember*, const CollectiveMember*>> pairs_;  ///< of one operation
 };
 
 }  // namespace

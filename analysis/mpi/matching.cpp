@@ -44,6 +44,10 @@ void keep_one_wait_a_call(std::vector<Wait>& waits) {
 /// A message that caused a wait brings its two ends into step when the first of the two calls returns. A
 /// sender that waited is in step only when it returns itself.
 void add_syncs_of_messages(LinkedRun& run) {
+  struct AddressedSync {
+    ObjectIndex location = 0;
+    SyncPoint sync;
+  };
   struct Notice {
     CallOf cause;
     TraceTime leave = 0;  ///< these three are of the call that waited

@@ -36,7 +36,9 @@ PlaceId Places::named(PlaceId parent, std::string name, RegionRole role, const s
   const std::hash<std::string> hash;
   const std::uint64_t key = mixed_in(mixed_in(places_[parent].key, hash(name)), hash(qualifier));
   const auto [entry, is_new] = by_key_.try_emplace(key, size());
-  if (is_new) places_.push_back({parent, role, key, std::move(name)});
+  const std::uint64_t outer = places_[parent].key_in_team;
+  const std::uint64_t key_in_team = outer != 0 || role == RegionRole::openmp ? mixed_in(outer, hash(name)) : 0;
+  if (is_new) places_.push_back({parent, role, key, key_in_team, std::move(name)});
   return entry->second;
 }
 

@@ -37,6 +37,8 @@ class Places {
     PlaceId parent = nowhere;  ///< comes before it
     RegionRole role = RegionRole::function;
     std::uint64_t key = 0;  ///< the same on all ranks
+    /// The same without the path to the outermost OpenMP region, which only the master has; else 0.
+    std::uint64_t key_in_team = 0;
     std::string name;
     /// If not empty, it stands for these places, with shares that add up to 1.
     std::vector<std::pair<PlaceId, double>> parts;
