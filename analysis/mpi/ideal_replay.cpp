@@ -161,8 +161,11 @@ std::optional<std::vector<IdealWait>> replay_on_ideal_network(LinkedRun& run) {
   for (LinkedLocation& location : run.locations) location.steps = std::vector<ReplayStep>();
   if (team.sum(replay.steps_done()) < step_count) return std::nullopt;
   Team::Outbox<IdealWait> outbox(team.size());
-  for (ObjectIndex location = 0; location < run.facts.size() && team.rank() == 0; ++location)
-    std::ranges::copy(replay.take_waits(location), std::back_inserter(outbox[run.owner(location)]));
+  for (ObjectIndex location = 0; location < run.facts.size() && team.rank() == 0; ++location) {
+    const std::vector<IdealWait> waits = replay.take_waits(location);
+    std::vector<IdealWait>& of_owner = outbox[run.owner(location)];
+    of_owner.insert(of_owner.end(), waits.begin(), waits.end());
+  }
   return team.deliver(outbox);
 }
 

@@ -61,10 +61,15 @@ struct ReplayStep {
   Kind kind = join;
 };
 
+/// Each step of the analysis frees long lists and makes others of other lengths, which seldom fit into the
+/// holes. This returns the holes to the system.
+void return_free_memory();
+
 struct LinkedLocation {
   ObjectIndex index = 0;
   LocationEvents events;
-  std::vector<TraceTime> removed_before;  ///< by call: the time in all earlier ones, but for file access
+  std::vector<TraceTime> removed_before;  ///< by call: the time in all earlier ones, but for file access; while matching
+  TraceTime all_removed = 0;
   std::vector<bool> lacks_partner;        ///< by call: what it waited for is not known
   // These are in the order of time once all is matched.
   std::vector<Wait> waits;  ///< at most one in a call

@@ -43,11 +43,11 @@ struct CollectiveOutcome {
   std::optional<TraceTime> in_step_from;  ///< with all members; counted from the return of its call, so at most 0
 };
 
-/// A member is in step with a partner, as in SyncPoint.
+/// A member is in step with one other.
 struct CollectivePairing {
   ObjectIndex location = 0;
   std::uint32_t index = 0;
-  std::uint32_t partner = 0;
+  ObjectIndex partner = 0;
   bool is_cause = false;
   TraceTime in_step_from = 0;  ///< as in CollectiveOutcome
 };
@@ -190,31 +190,20 @@ class CollectiveMatcher {
       outcome.waits_until = std::min(cause->begin, member.end);
       if (!joins_all && (kind != WaitKind::other || run_.traits.follows_all_waits)) pairs_.emplace_back(&member, cause);
     }
-    join_pairs(members.size());
+    join_pairs();
   }
 
   CollectiveOutcome& outcome_of(const CollectiveMember& member) {
     return outcomes_[run_.owner(member.posting.location)].emplace_back(CollectiveOutcome{member.posting.location, member.index});
   }
 
-  /// The members that waited are in step with their causes, from when the first of all these ends. Those with
-  /// the same cause are also in step with each other, which is noted if they are all or few.
-  void join_pairs(std::size_t member_count) {
-    constexpr std::size_t most_joined_by_pairs = 16;
+  /// Each member that waited is in step with its cause, from when the first of all these ends.
+  void join_pairs() {
     TraceTime first_end = INT64_MAX;
     for (const auto& [waiter, cause] : pairs_) first_end = std::min({first_end, waiter->end, cause->end});
-    const auto join = [&](const CollectiveMember& one, std::uint32_t partner, bool is_cause) {
-      pairings_[run_.owner(one.posting.location)].push_back({one.posting.location, one.index, partner, is_cause, first_end - one.end});
-    };
-    const bool joins_all = pairs_.size() + 1 == member_count && std::ranges::all_of(pairs_, [&](const auto& pair) { return pair.second == pairs_[0].second; });
     for (const auto& [waiter, cause] : pairs_) {
-      const std::uint32_t series = SyncPoint::series_bit | static_cast<std::uint32_t>(waiter->operation >> 32);
-      join(*waiter, joins_all ? series : cause->posting.location, false);
-      if (!joins_all || waiter == pairs_[0].first) join(*cause, joins_all ? series : waiter->posting.location, true);
-      if (joins_all || pairs_.size() > most_joined_by_pairs) continue;
-      for (const auto& [other, its_cause] : pairs_) {
-        if (other != waiter && its_cause == cause) join(*waiter, other->posting.location, false);
-      }
+      for (const auto& [one, other] : {std::pair(waiter, cause), std::pair(cause, waiter)})
+        pairings_[run_.owner(one->posting.location)].push_back({one->posting.location, one->index, other->posting.location, one == cause, first_end - one->end});
     }
     pairs_.clear();
   }

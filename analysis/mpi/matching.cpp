@@ -1,5 +1,7 @@
 #include "analysis/mpi/matching.hpp"
 
+#include <malloc.h>
+
 #include <tuple>
 
 #include "analysis/mpi/sorting.hpp"
@@ -10,13 +12,13 @@ namespace {
 void prepare_calls(const LinkedRun& run, LinkedLocation& location) {
   const LocationEvents& events = location.events;
   location.lacks_partner.resize(events.calls.size());
-  location.removed_before.reserve(events.calls.size() + 1);
+  location.removed_before.reserve(events.calls.size());
   TraceTime removed = 0;
   for (const MpiCall& call : events.calls) {
     location.removed_before.push_back(removed);
     if (run.regions[call.region].role != RegionRole::file_access) removed += call.leave - call.enter;
   }
-  location.removed_before.push_back(removed);
+  location.all_removed = removed;
   // Room that stays unused costs no memory.
   const std::size_t most = events.sends.size() + events.receives.size() + 2 * events.collectives.size() + 4;
   location.steps.reserve(most);
@@ -80,6 +82,8 @@ void add_syncs_of_messages(LinkedRun& run) {
 
 }  // namespace
 
+void return_free_memory() { ::malloc_trim(0); }
+
 void match_events(LinkedRun& run, ClockSurvey* clocks) {
   run.slots.resize(run.facts.size());
   for (std::uint32_t slot = 0; slot < run.locations.size(); ++slot) {
@@ -87,8 +91,11 @@ void match_events(LinkedRun& run, ClockSurvey* clocks) {
     prepare_calls(run, run.locations[slot]);
   }
   match_messages(run, clocks);
+  return_free_memory();
   match_collectives(run, clocks);
   run.tally = run.team.sum(run.tally);
+  for (LinkedLocation& location : run.locations) location.removed_before = std::vector<TraceTime>();
+  return_free_memory();
   for (LinkedLocation& location : run.locations) {
     keep_one_wait_a_call(location.waits);
     merge_runs(location.steps, [](const ReplayStep& step) { return std::uint64_t{step.call} << 8 | step.kind; });

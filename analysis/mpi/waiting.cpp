@@ -46,7 +46,11 @@ class SiteWaits {
 
   Sums& at(CallIndex index) {
     const MpiCall& call = calls_[index];
-    const auto [entry, is_new] = sums_.try_emplace({call.region, call.site});
+    const std::pair key(call.region, call.site);
+    auto*& recent = recent_[(31 * call.region + call.site) % recent_.size()];
+    if (recent && recent->first == key) return recent->second;
+    const auto [entry, is_new] = sums_.try_emplace(key);
+    recent = &*entry;
     if (is_new)
       entry->second.site = static_cast<std::uint32_t>(std::ranges::lower_bound(sites_, places_.site_of(call.region, call.site)) - sites_.begin());
     return entry->second;
@@ -72,6 +76,7 @@ class SiteWaits {
   const Places& places_;
   const std::vector<MpiSite>& sites_;
   std::map<std::pair<RegionId, CallSiteId>, Sums> sums_;
+  std::array<decltype(sums_)::value_type*, 32> recent_{};
 };
 
 }  // namespace
@@ -196,6 +201,7 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
     if (replayed) ideal_waits = std::move(*replayed);
   }
 
+  return_free_memory();
   RunCourses courses{run_, places_, sites, seconds_, outcome.is_thinned};
   auto ideal = ideal_waits.begin();
   TraceTime analysed = 0;
@@ -209,8 +215,7 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
     for (; ideal != ideal_waits.end() && ideal->location == location.index; waited = ideal++->so_far)
       sums.at(ideal->call).ideal_wait += weights.by_time(ideal->call) * as_real(ideal->so_far - waited);
     if (!location.events.calls.empty())
-      outcome.ideal_end = std::max(outcome.ideal_end, location.events.end - location.removed_before.back() + waited);
-    location.removed_before = std::vector<TraceTime>();
+      outcome.ideal_end = std::max(outcome.ideal_end, location.events.end - location.all_removed + waited);
     location.steps = std::vector<ReplayStep>();
 
     std::vector<std::uint32_t> sites_of_waits;
@@ -226,6 +231,7 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
     courses.courses.emplace_back(std::move(location), weights, sites_of_waits, places_);
   }
   ideal_waits = std::vector<IdealWait>();
+  return_free_memory();
   outcome.ideal_end = team.most(outcome.ideal_end);
   outcome.measured_end = team.most(outcome.measured_end);
   in_mpi = team.sum(in_mpi);
