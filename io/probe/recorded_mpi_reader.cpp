@@ -155,6 +155,7 @@ std::string_view fault_as_rank(const MpiProcessSums& process, const MpiSums& sum
 std::vector<LocationEvents> read_mpi_events(const std::filesystem::path& path, const MpiProcessSums& process,
                                             std::uint64_t offset_ns) {
   std::vector<RegionRole> roles;
+  roles.reserve(process.sites.size());
   for (const MpiSiteName& site : process.sites) roles.push_back(role_of_collective(site.call));
   std::map<std::uint32_t, ThreadEvents> thread_of_log;
   for (const MpiThreadSums& thread : process.threads)
