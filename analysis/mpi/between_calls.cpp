@@ -121,7 +121,8 @@ double mean_period_ns(const RankSummary& rank) {
 
 }  // namespace
 
-RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, RankSummary& rank) {
+RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, SampledRun& run) {
+  RankSummary& rank = run.ranks.at(mpi.rank);
   RecordedRank recorded{.mpi = std::move(mpi), .host = rank.host, .clock = rank.clock, .pauses = samples.pauses};
   const bool has_times = samples.unit == PeriodUnit::nanoseconds;
   if (has_times) note_calls_over_time(recorded.mpi, samples, named, rank);
@@ -147,7 +148,8 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
     if (contexts.context_of(leaf.function, sample.callers).kind == TimeKind::mpi) return;
     const std::uint64_t time_ns = sample.time_ns + samples.clock_offset_ns - (is_blocked ? sample.period / 2 : 0);
     pools[thread->second].add(static_cast<TraceTime>(time_ns), as_real(sample.period), [&] {
-      const bool is_users = is_user_code(named.functions[leaf.function].category);
+      const NamedLocations::Function& function = named.functions[leaf.function];
+      const bool is_users = is_user_code(function.category) && !run.functions.at(function.key).symbol.ends_with("@plt");
       const ProbedPlace place = probed_place(named, is_users ? leaf : contexts.user_call_of(leaf.function, sample.callers).site);
       const auto [entry, is_new] = index_of_place.try_emplace(place, recorded.places.size());
       if (is_new) recorded.places.push_back(place);

@@ -32,8 +32,8 @@ struct RecordedRank {
   std::string damage;               ///< why its events cannot be read
 };
 
-/// Also notes in the threads of `rank` which MPI function they were in over time. All locations of the samples
+/// Also notes in the threads of its rank in `run` which MPI function they were in over time. All locations of the samples
 /// must be named.
-RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, RankSummary& rank);
+RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, SampledRun& run);
 
 }  // namespace headroom

@@ -11,6 +11,32 @@ namespace {
 
 bool is_system_header(const std::string& file) { return file.starts_with("/usr/") || file.find("/include/c++/") != std::string::npos; }
 
+/// The function that holds a place, and those inlined there that do not come from a system header.
+std::vector<MpiSite> frames_at(const ProbedPlace& place, const SampledRun& run, const InspectedCode& code) {
+  const auto function = run.functions.find(function_of(place));
+  std::vector<MpiSite> frames{{.function = function == run.functions.end() ? "" : function->second.name}};
+  const auto inspected = code.find(function_of(place));
+  if (inspected == code.end()) return frames;
+  for (const SourceNode* node : inspected->second.source_at(place.address)) {
+    if (node->parent >= 0 && (node->function.empty() || is_system_header(node->file))) continue;
+    if (node->parent >= 0) frames.push_back({.function = node->function});
+    if (node->line != 0) frames.back().source = source_text({.file = node->file, .first_line = node->line, .last_line = node->line});
+  }
+  return frames;
+}
+
+/// Of the innermost loop around the place; 0 if there is none.
+std::size_t inlining_depth_of_loop(const ProbedPlace& place, const InspectedCode& code) {
+  const auto inspected = code.find(function_of(place));
+  if (inspected == code.end()) return 0;
+  for (const Loop& loop : inspected->second.code.loops) {
+    for (const AddressRange& range : loop.own_ranges) {
+      if (range.begin <= place.address && place.address < range.end) return loop.inlined_at.size();
+    }
+  }
+  return 0;
+}
+
 RankOutline outline_of(const RecordedRank& rank, int owner) {
   const RecordedMpi& mpi = rank.mpi;
   const std::hash<std::string> hash;
@@ -29,18 +55,19 @@ RankOutline outline_of(const RecordedRank& rank, int owner) {
 
 }  // namespace
 
-PlaceNames name_places(const std::set<ProbedPlace>& places, const SampledRun& run, const InspectedCode& code) {
+PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled, const SampledRun& run, const InspectedCode& code) {
   PlaceNames names;
-  for (const ProbedPlace& place : places) {
-    MpiSite& name = names[place];
-    if (const auto function = run.functions.find(function_of(place)); function != run.functions.end()) name.function = function->second.name;
-    const auto inspected = code.find(function_of(place));
-    if (inspected == code.end()) continue;
-    for (const SourceNode* node : inspected->second.source_at(place.address)) {
-      if (node->parent >= 0 && is_system_header(node->file)) continue;
-      if (node->parent >= 0 && !node->function.empty()) name.function = node->function;
-      name.source = node->line == 0 ? "" : source_text({.file = node->file, .first_line = node->line, .last_line = node->line});
-    }
+  std::set<std::string> calling_mpi;
+  for (const ProbedPlace& site : sites) {
+    const std::vector<MpiSite> frames = frames_at(site, run, code);
+    for (const MpiSite& frame : frames) calling_mpi.insert(frame.function);
+    names.sites[site] = frames.back();
+  }
+  for (const ProbedPlace& place : sampled) {
+    const std::vector<MpiSite> frames = frames_at(place, run, code);
+    std::size_t depth = std::min(inlining_depth_of_loop(place, code), frames.size() - 1);
+    while (depth + 1 < frames.size() && calling_mpi.contains(frames[depth].function)) ++depth;
+    names.functions[place] = frames[depth].function;
   }
   return names;
 }
@@ -95,7 +122,7 @@ Mixture RecordedEvents::mixture_of(const RecordedRank& rank, const RecordedRank:
   const double all = sum_of(pool) + periods_of_wider_pool;
   std::map<std::string, double> shares;
   for (const auto& [samples, scale] : {std::pair(&pool, 1 / all), std::pair(&wider, periods_of_wider_pool / all / sum_of(wider))}) {
-    for (const auto& [place, periods] : samples->periods) shares[names_.at(rank.places[place]).function] += scale * periods;
+    for (const auto& [place, periods] : samples->periods) shares[names_.functions.at(rank.places[place])] += scale * periods;
   }
   Mixture mixture;
   mixture.reserve(shares.size());
@@ -109,7 +136,7 @@ LocationEvents RecordedEvents::read(ObjectIndex location, TraceTime) {
   std::vector<std::pair<RegionId, CallSiteId>> ids;
   for (const auto& [call, place] : rank.mpi.sites) {
     const auto [site, is_new] = site_of_place_.try_emplace(place, sites_.size());
-    if (is_new) sites_.push_back(names_.at(place));
+    if (is_new) sites_.push_back(names_.sites.at(place));
     ids.emplace_back(region_named(call, role_of_mpi_call(call)), site->second);
   }
   LocationEvents events;

@@ -8,11 +8,16 @@
 
 namespace headroom {
 
-/// The function and the line of each place, with no `call`.
-using PlaceNames = std::map<ProbedPlace, MpiSite>;
+struct PlaceNames {
+  std::map<ProbedPlace, MpiSite> sites;  ///< without their `call`
+  std::map<ProbedPlace, std::string> functions;
 
-/// Inlined code counts for the innermost function that does not come from a system header.
-PlaceNames name_places(const std::set<ProbedPlace>& places, const SampledRun& run, const InspectedCode& code);
+  void serialize(auto& archive) { archive(sites, functions); }
+};
+
+/// Where code is inlined, a sampled place counts for the function that has its loop, so that small helpers do
+/// not take the blame. If that function also calls MPI, it counts for the one that is inlined there.
+PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled, const SampledRun& run, const InspectedCode& code);
 
 /// What all ranks of the analysis know of a recorded rank. Times are on its own clock.
 struct RankOutline {

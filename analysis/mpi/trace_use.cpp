@@ -188,7 +188,7 @@ std::pair<std::string, std::string> gaps_of_trace(const Trace& trace, const Trac
   return {"", work.notes.messages_gap};
 }
 
-void complete_summary(const Trace& trace, const TraceWork& work, const WaitingOutcome& outcome, MpiSummary& summary) {
+void complete_summary(const Trace& trace, const TraceWork& work, TraceTime total, TraceTime ideal, MpiSummary& summary) {
   const WorkSums sums(trace, work);
   const TimeScale seconds = trace.scale_to(TimeUnit::seconds);
   ParallelUse& use = summary.use;
@@ -197,12 +197,11 @@ void complete_summary(const Trace& trace, const TraceWork& work, const WaitingOu
                            thread.mpi_call_count > 0 ? seconds(as_real(thread.in_mpi)) : absent});
   }
   for (const auto& [name, time] : work.doubtful_by_call) summary.calls[name].is_in_doubt = work.matters(time);
-  summary.elapsed_s = use.total_s = seconds(as_real(work.end));
-  use.ideal_s = seconds(as_real(outcome.ideal_end));
+  summary.elapsed_s = use.total_s = seconds(as_real(total));
+  use.ideal_s = seconds(as_real(ideal));
   use.useful_gap = sums.useful_gap;
   use.mpi_gap = sums.mpi_gap;
   if (work.end < trace.end()) use.total_gap = cut_off_gap;
-  outcome.describe(summary);
 }
 
 Tables thread_tables(const std::string& run, const Trace& trace, const TraceWork& work) {

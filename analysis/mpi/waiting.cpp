@@ -163,6 +163,9 @@ void WaitingAnalysis::correct_clocks(WaitingOutcome& outcome) {
   first = survey(false);
   second = survey(true);
   match(nullptr);
+  Interval span{INT64_MAX, INT64_MIN};
+  for (const LinkedLocation& location : run_.locations) span = {std::min(span.begin, location.events.begin), std::max(span.end, location.events.end)};
+  outcome.corrected_span = {-run_.team.most(-span.begin), run_.team.most(span.end)};
   TraceTime largest = 0;
   for (std::size_t clock = 0; clock < first.size(); ++clock)
     largest = std::max(largest, first[clock].largest_offset() + second[clock].largest_offset());

@@ -18,6 +18,7 @@ struct WaitingOutcome {
   bool is_thinned = false;
   TraceTime ideal_end = 0;     ///< on an ideal network; not if it is thinned
   TraceTime measured_end = 0;  ///< the latest call of MPI_Finalize, or else the latest end
+  std::optional<Interval> corrected_span;  ///< of the locations, if their clocks were set against each other
   Diagnostics diagnostics;
 
   /// Sets the gaps and the analysed share. The times of `use` must be there.

@@ -249,7 +249,8 @@ class TimeSplitter {
   /// Takes the time of each call site out of `mpi_s`, as waiting and as transfer where that is known. Lines move
   /// from build to build, so sites are then told apart by their function alone.
   void add_mpi_sites(const SplitRun& run, double& mpi_s) {
-    const std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
+    std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
+    std::erase_if(sites, [](const MpiSiteRow& site) { return role_of_mpi_call(site.call) == RegionRole::file_access; });
     double all_s = 0;
     for (const MpiSiteRow& site : sites) all_s += site.mean_s;
     if (!(all_s > 0)) return;
@@ -262,9 +263,8 @@ class TimeSplitter {
         if (is_new) add_part(PartKind::mpi, name, site.source);
         parts_[known->second].seconds[run.group()] += run.weight() * claim_from(mpi_s, scale * seconds);
       };
-      const RegionRole role = role_of_mpi_call(site.call);
       const double wait_s = knows_waits_ && site.time_s > 0 ? site.mean_s * site.wait_s / site.time_s : 0;
-      const bool transfers = knows_waits_ && role != RegionRole::start_or_end && role != RegionRole::file_access;
+      const bool transfers = knows_waits_ && role_of_mpi_call(site.call) != RegionRole::start_or_end;
       if (wait_s > 0) add("waiting in " + label, wait_s);
       add(transfers ? "transfer in " + label : label, site.mean_s - wait_s);
     }

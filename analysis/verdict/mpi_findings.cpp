@@ -8,6 +8,7 @@
 #include "analysis/model/events.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
+#include "analysis/threads/rows.hpp"
 #include "analysis/verdict/findings.hpp"
 
 namespace headroom {
@@ -35,7 +36,8 @@ class MpiAdvisor {
       advise_on_imbalance();
       advise_on_communication();
     }
-    advise_on_files();
+    // The wall time counts MPI-IO as I/O, and has its own findings on that.
+    if (tables_.count<WallTimeRow>(run_) == 0) advise_on_files();
     return std::move(findings_);
   }
 

@@ -3,6 +3,7 @@
 #include <otf2/otf2.h>
 
 #include <exception>
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -21,6 +22,10 @@ class Archive {
  private:
   std::unique_ptr<OTF2_Reader, decltype(&OTF2_Reader_Close)> reader_;
 };
+
+/// Whether a file of events or definitions is there but lacks its end mark. The library does not notice that,
+/// and would go on with whatever its buffer holds.
+bool is_cut_off(const std::filesystem::path& path);
 
 /// Makes a C callback of a lambda that takes the user's data as a `Receiver&`, and then a record's fields. No
 /// exception may pass through the library, so the receiver keeps it in `failure`, and reading stops.

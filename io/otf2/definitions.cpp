@@ -52,6 +52,8 @@ void on_definition(OTF2_GlobalDefReaderCallbacks* callbacks,
 
 RawDefinitions read_records(const std::string& anchor) {
   const Archive archive(anchor);
+  if (is_cut_off(std::filesystem::path(anchor).replace_extension(".def")))
+    throw InputError("{}: its definitions, in the .def file beside it, are cut off", anchor);
   const std::unique_ptr<OTF2_GlobalDefReaderCallbacks, decltype(&OTF2_GlobalDefReaderCallbacks_Delete)> callbacks(
       OTF2_GlobalDefReaderCallbacks_New(), OTF2_GlobalDefReaderCallbacks_Delete);
   const auto on = [&](auto set, auto lambda) { on_definition(callbacks.get(), set, lambda); };

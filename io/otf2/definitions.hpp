@@ -42,6 +42,7 @@ struct Definitions {
 
   std::uint64_t origin = 0;  ///< of the times
   std::vector<Thread> threads;
+  bool has_own_definitions = false;  ///< in a file for each thread
   std::vector<Region> regions;  ///< one for each name
   std::map<std::uint32_t, RegionId> region_of_id;
   std::map<std::uint32_t, std::uint32_t> region_id_of_context;
@@ -51,7 +52,7 @@ struct Definitions {
   std::map<std::uint32_t, Counters> counters;
 
   void serialize(auto& archive) {
-    archive(origin, threads, regions, region_of_id, region_id_of_context, world, groups, groups_of_communicator, counters);
+    archive(origin, threads, has_own_definitions, regions, region_of_id, region_id_of_context, world, groups, groups_of_communicator, counters);
   }
 };
 

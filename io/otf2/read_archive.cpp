@@ -112,7 +112,12 @@ class ArchiveEvents : public Events {
   /// A thread's own definitions give its ids and the offsets of its clock, which the library then applies.
   void read_own_definitions(const Definitions::Thread& thread) {
     OTF2_Reader* const reader = archive_.reader();
-    if (!std::filesystem::exists(events_file(trace_.source, thread).replace_extension(".def"))) return;
+    const std::filesystem::path path = events_file(trace_.source, thread).replace_extension(".def");
+    if (!std::filesystem::exists(path)) {
+      if (definitions_.has_own_definitions) throw InputError("The .def file beside it is missing");
+      return;
+    }
+    if (is_cut_off(path)) throw InputError("The .def file beside it is cut off");
     std::uint64_t count = 0;
     OTF2_DefReader* const own = OTF2_Reader_GetDefReader(reader, thread.id);
     const bool is_read = own && OTF2_Reader_ReadAllLocalDefinitions(reader, own, &count) == OTF2_SUCCESS;
@@ -125,6 +130,7 @@ class ArchiveEvents : public Events {
     OTF2_Reader* const reader = archive_.reader();
     const std::uint64_t bytes = size_of_file(events_file(trace_.source, thread));
     if (bytes == 0 && thread.declared_events == 0) return;
+    if (is_cut_off(events_file(trace_.source, thread))) throw InputError("The file is cut off");
     Archive::take_complaint();
     const auto close = [&](OTF2_EvtReader* open) { OTF2_Reader_CloseEvtReader(reader, open); };
     const std::unique_ptr<OTF2_EvtReader, decltype(close)> own(OTF2_Reader_GetEvtReader(reader, thread.id), close);
@@ -192,6 +198,9 @@ void read_archive(const std::string& anchor, StreamDriver& driver, Measurement& 
         bytes += size_of_file(events_file(anchor, definitions.threads[thread]));
       all_bytes += bytes;
     }
+    definitions.has_own_definitions = std::ranges::any_of(definitions.threads, [&](const Definitions::Thread& thread) {
+      return std::filesystem::exists(events_file(anchor, thread).replace_extension(".def"));
+    });
     if (all_bytes == 0)
       throw InputError("{}: its events are missing; they belong in the folder {}", anchor, std::filesystem::path(anchor).replace_extension().string());
   });

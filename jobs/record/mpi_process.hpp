@@ -44,6 +44,7 @@ class MpiProcess {
     SiteOfThread* site = nullptr;  ///< of the current call
     CurrentCall call;
     std::uint64_t event_enter_ns = 0;
+    std::uint64_t interrupted_ns = 0;  ///< of the time since then
     bool is_polling = false;  ///< the current call has found nothing, and has no event yet
     Communicators::Members members;
   };

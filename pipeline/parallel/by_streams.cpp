@@ -89,8 +89,11 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
   for (std::string* gap : {&outcome.waits_gap, &outcome.messages_gap, &outcome.replay_gap}) broadcast(ranks, *gap);
   MpiSummary& summary = run.measured.mpi.emplace(team.analyse(waiting, false, outcome));
   if (!ranks.is_root()) return;
-  outcome.ideal_end -= begin;
-  complete_summary(trace, work, outcome, summary);
+  // The factors are of the corrected times. A trace with a span of its own keeps that, and ends as it did.
+  const Interval span = outcome.corrected_span.value_or(Interval{begin, begin + work.end});
+  const TraceTime total = traits.has_span ? work.end : span.end - span.begin;
+  complete_summary(trace, work, total, total - (span.end - outcome.ideal_end), summary);
+  outcome.describe(summary);
   run.measured.info.diagnostics.merge(work.notes.diagnostics);
   run.measured.info.diagnostics.merge(outcome.diagnostics);
   if (work.notes.diagnostics.contains("damaged_location")) run.measured.info.elapsed_gap = work.notes.times_gap;

@@ -8,11 +8,12 @@ namespace {
 
 /// Collective. Every rank gets the names of all places.
 PlaceNames shared_place_names(const Ranks& ranks, const std::vector<RecordedRank>& recorded, const Run& run) {
-  std::set<ProbedPlace> places = mpi_call_sites(ranks, recorded);
+  const std::set<ProbedPlace> sites = mpi_call_sites(ranks, recorded);
+  std::set<ProbedPlace> places;
   for (const RecordedRank& rank : recorded) places.insert(rank.places.begin(), rank.places.end());
   reduce(ranks, places);
   PlaceNames names;
-  ranks.on_root([&] { names = name_places(places, *run.measured.samples, run.code); });
+  ranks.on_root([&] { names = name_places(sites, places, *run.measured.samples, run.code); });
   broadcast(ranks, names);
   return names;
 }

@@ -51,7 +51,7 @@ def every_wait():
     trace.work(2, "b", 20).collective("Allreduce", 30)
     trace.work(1, "c", 5).work(2, "c", 40).collective("Reduce", [70, 35, 70], root=0)
     trace.work(1, "idle", 35).work(2, "d", 80).collective("Bcast", 150, root=0, communicator="reversed")
-    trace.work(1, "e", 240).send(0, 1, 310, "Ssend").receive(1, 0, 310)
+    trace.work(1, "e", 230).send(0, 1, 310, "Ssend").receive(1, 0, 310)
     trace.work(2, "idle", 160).work(0, "f", 320).send(0, 0, 630, communicator="reversed")
     return trace.receive(2, 1, 630, communicator="reversed").work(2, "g", 7).region(2, "MPI_Finalize", 640)
 
@@ -60,10 +60,10 @@ def every_wait():
 def test_the_six_wait_states_and_the_critical_path(tmp_path, ranks):
     store = analyze(tmp_path, every_wait().write(tmp_path / "run"), ranks=ranks)
     assert microseconds(store, "wait_states", "kind", "wait_s") == {
-        "wait_barrier": 20, "wait_nxn": 40, "early_reduce": 40, "late_broadcast": 80, "late_receiver": 160,
+        "wait_barrier": 20, "wait_nxn": 40, "early_reduce": 40, "late_broadcast": 80, "late_receiver": 150,
         "late_sender": 320}
     assert microseconds(store, "critical_path", "function", "self_s") == {
-        "a": 10, "b": 20, "c": 5, "idle": 35, "e": 240, "f": 320, "g": 7}
+        "a": 10, "b": 20, "c": 5, "idle": 35, "e": 230, "MPI_Ssend": 10, "f": 320, "g": 7}
 
 
 def test_requests_match_in_the_order_of_their_posting(tmp_path):
@@ -102,13 +102,13 @@ def test_clocks_with_offsets_and_drift_are_corrected(tmp_path, offset, drift, wi
     assert "corrected_clocks" in diagnostics(store)
     for name, key, column in (("mpi_ranks", "rank", "wait_s"), ("mpi_ranks", "rank", "delay_s")):
         assert microseconds(store, name, key, column) == pytest.approx(microseconds(true, name, key, column), rel=0.02)
-    assert metrics(store)["elapsed_s"] == pytest.approx(metrics(true)["elapsed_s"], rel=0.01)
-    assert metrics(store)["parallel_efficiency_pct"] == pytest.approx(metrics(true)["parallel_efficiency_pct"], abs=1)
+    for name in ("parallel_efficiency_pct", "transfer_pct"):
+        assert metrics(store)[name] == pytest.approx(metrics(true)[name], abs=1)
     assert analyze(tmp_path / "shared", skewed, ranks=3).read_bytes() == store.read_bytes()
 
 
 def test_sends_without_receives_leave_only_the_waits_in_collectives(tmp_path):
-    trace = Otf2Trace(2).send(0, 1, 5).region(1, "MPI_Waitall", 8).collective("Barrier", 10)
+    trace = Otf2Trace(2).work(0, "pack", 1).send(0, 1, 5).region(1, "MPI_Waitall", 8).collective("Barrier", 10)
     store = analyze(tmp_path, trace.write(tmp_path / "run"))
     found = metrics(store)
     assert [found[name] for name in ("wait_barrier_s", "late_sender_s", "critical_path_s", "transfer_pct")] == [

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import analyze, diagnostics, headroom, metrics, table
+from harness import analyze, diagnostics, metrics, table
 from test_mpi_recording import SOURCES, Mpi
 
 # The calls of a step: the wait state, and the ranks that can wait in it.
@@ -138,6 +138,5 @@ def test_lost_time_splits_mpi_by_site_into_waiting_and_transfer(tmp_path):
         mpi.record(program, 15, 1, "few", ranks=ranks)
         (tmp_path / "run").rename(tmp_path / f"on{ranks}")
     store = analyze(tmp_path, tmp_path / "on1", tmp_path / "on2", "--weak")
-    lost = headroom("show", store, "lost_time", "--format", "csv").stdout
-    [waiting] = [row for row in table(store, "lost_time") if "waiting in MPI_Allreduce at waits.c" in row["name"]]
-    assert waiting["lost_s"] == pytest.approx(own_waits(tmp_path, STEP[:1])["wait_nxn_s"] / 2, rel=0.15), lost
+    [waiting] = [row for row in table(store, "lost_time") if "waiting in MPI_Allreduce at waits.c" in row["part"]]
+    assert waiting["lost_s"] == pytest.approx(own_waits(tmp_path, STEP[:1])["wait_nxn_s"] / 2, rel=0.15)
