@@ -437,9 +437,12 @@ void SampleClassifier::add_part() {
   }
   std::vector<RecordedMpi> recorded = std::exchange(measured_.recorded_mpi, {});
   if (!run.matches_probe_sums()) recorded.clear();
-  add_samples(*samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run, [&](const NamedLocations& named, ContextFinder& contexts) {
-    for (RecordedMpi& mpi : recorded) recorded_ranks.push_back(sample_between_calls(std::move(mpi), *samples, named, contexts, run));
-  });
+  add_samples(
+      *samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run,
+      [&](const NamedLocations& named, ContextFinder& contexts) {
+        for (RecordedMpi& mpi : recorded)
+          recorded_ranks.push_back(sample_between_calls(std::move(mpi), *samples, named, contexts, run));
+      });
   if (!unfiltered) return;
   samples->timeline.reset();
   filter_counts(filter_, *samples);

@@ -18,9 +18,9 @@ RegionRole role_of_mpi_call(std::string_view name) {
     add(send_and_receive, {"Sendrecv", "Sendrecv_replace"});
     add(wait_for_one, {"Wait", "Waitany"});
     add(wait_for_several, {"Waitall", "Waitsome"});
-    add(untraceable, {"Put", "Get", "Accumulate", "Get_accumulate", "Fetch_and_op", "Compare_and_swap", "Rput",
-                      "Rget", "Raccumulate", "Rget_accumulate", "Win_fence", "Win_start", "Win_complete",
-                      "Win_post", "Win_wait", "Win_lock", "Win_lock_all"});
+    add(untraceable, {"Put", "Get", "Accumulate", "Get_accumulate", "Fetch_and_op", "Compare_and_swap",
+                      "Rput", "Rget", "Raccumulate", "Rget_accumulate", "Win_fence", "Win_start",
+                      "Win_complete", "Win_post", "Win_wait", "Win_lock", "Win_lock_all"});
     add(barrier, {"Barrier"});
     add(all_to_all,
         {"Allreduce", "Allgather", "Allgatherv", "Alltoall", "Reduce_scatter", "Reduce_scatter_block"});

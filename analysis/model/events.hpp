@@ -100,10 +100,10 @@ struct Collective {
   TraceTime begin = 0;
   TraceTime end = 0;
   CommunicatorId communicator = 0;
-  std::uint32_t number = 0;             ///< among those of the communicator; only with `has_numbers`
-  std::uint32_t members = 0;            ///< 0 if the source does not say
-  CallIndex posting_call = no_call;     ///< these two are the same unless it is non-blocking
-  CallIndex completing_call = no_call;  ///< `end` is in this one
+  std::uint32_t number = 0;                  ///< among those of the communicator; only with `has_numbers`
+  std::uint32_t members = 0;                 ///< 0 if the source does not say
+  CallIndex posting_call = no_call;          ///< these two are the same unless it is non-blocking
+  CallIndex completing_call = no_call;       ///< `end` is in this one
   RegionRole role = RegionRole::collective;  ///< of a non-blocking one, that of its blocking form
   bool is_root = false;
   bool sends = true;  ///< any bytes

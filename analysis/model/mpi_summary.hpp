@@ -117,12 +117,12 @@ struct MpiSummary {
 
   // These describe the whole, and merge() leaves them alone.
   double elapsed_s = absent;  ///< in which the calls lie
-  bool has_counts = true;  ///< of calls
+  bool has_counts = true;     ///< of calls
   bool has_bytes = true;
-  bool has_messages = true;    ///< `matrix` and `sizes`
-  std::string waits_gap;       ///< why wait states, delays and the critical path are not known
-  std::string messages_gap;    ///< why, of the wait states, only those in collectives are known
-  double analysed_pct = 100;   ///< of the time in MPI, the share whose events the waits rest on
+  bool has_messages = true;   ///< `matrix` and `sizes`
+  std::string waits_gap;      ///< why wait states, delays and the critical path are not known
+  std::string messages_gap;   ///< why, of the wait states, only those in collectives are known
+  double analysed_pct = 100;  ///< of the time in MPI, the share whose events the waits rest on
   ParallelUse use;
 
   void merge(MpiSummary&& other);

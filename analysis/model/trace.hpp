@@ -88,7 +88,9 @@ struct TraceHeader {
   /// Its name in the .row, or else as in "THREAD 1.2.1".
   std::string object_label(TraceLevel level, ObjectIndex object) const;
 
-  void serialize(auto& archive) { archive(source, unit, ticks_per_s, declared_end, layout, communicators, labels); }
+  void serialize(auto& archive) {
+    archive(source, unit, ticks_per_s, declared_end, layout, communicators, labels);
+  }
 };
 
 /// A trace as one rank holds it: the selected records of its own threads (see ObjectOwners). All else

@@ -12,11 +12,13 @@ namespace {
 /// Sorts one thread's samples into the pools of its gaps.
 class GapPools {
  public:
-  GapPools(const LocationEvents& events, TraceTime start, double period_ns) : calls_(events.calls), period_ns_(period_ns) {
+  GapPools(const LocationEvents& events, TraceTime start, double period_ns)
+      : calls_(events.calls), period_ns_(period_ns) {
     auto left_out = events.left_out.begin();
     begins_.reserve(calls_.size());
     for (const MpiCall& call : calls_) {
-      for (; left_out != events.left_out.end() && left_out->end <= call.enter; ++left_out) start = std::max(start, left_out->end);
+      for (; left_out != events.left_out.end() && left_out->end <= call.enter; ++left_out)
+        start = std::max(start, left_out->end);
       begins_.push_back(std::min(start, call.enter));
       start = call.leave;
     }
@@ -28,7 +30,9 @@ class GapPools {
       const double length_ns = length_ns_before(index);
       const auto length_class = static_cast<int>(4 * std::log2(std::max(length_ns, period_ns / 64)));
       const CallSiteId site = calls_[index].site;
-      const auto [pool, is_new] = by_class.try_emplace({site, index == 0 ? site : calls_[index - 1].site, length_ns > long_ns ? -1 - std::ssize(thread_.pools) : length_class});
+      const auto [pool, is_new] =
+          by_class.try_emplace({site, index == 0 ? site : calls_[index - 1].site,
+                                length_ns > long_ns ? -1 - std::ssize(thread_.pools) : length_class});
       if (is_new) {
         const auto [wider, is_first] = by_class.try_emplace({site, site, INT32_MAX}, thread_.pools.size());
         if (is_first) thread_.pools.emplace_back();
@@ -50,7 +54,8 @@ class GapPools {
   }
 
   RecordedRank::Thread finish() && {
-    for (const auto& [key, periods] : sums_) thread_.pools[key.first].periods.emplace_back(key.second, periods);
+    for (const auto& [key, periods] : sums_)
+      thread_.pools[key.first].periods.emplace_back(key.second, periods);
     return std::move(thread_);
   }
 
@@ -87,11 +92,13 @@ void for_each_timed_sample(const Samples& samples, bool needs_stacks, auto visit
   const bool is_sparse = needs_stacks && samples.stack_source == StackSource::unwound_sparsely;
   if (const SampleLog* log = (is_sparse ? samples.stack_log : samples.log).get())
     log->for_each([&](const TimedSample& sample) { visit(sample, false); });
-  if (samples.blocked_log) samples.blocked_log->for_each([&](const TimedSample& sample) { visit(sample, true); });
+  if (samples.blocked_log)
+    samples.blocked_log->for_each([&](const TimedSample& sample) { visit(sample, true); });
 }
 
 /// The samples cover all of the run, which the events may not. A stack tells the call by its site.
-void note_calls_over_time(const RecordedMpi& mpi, const Samples& samples, const NamedLocations& named, RankSummary& rank) {
+void note_calls_over_time(const RecordedMpi& mpi, const Samples& samples, const NamedLocations& named,
+                          RankSummary& rank) {
   std::map<ProbedPlace, const std::string*> call_at;
   for (const RecordedMpi::Site& site : mpi.sites) call_at[site.place] = &site.call;
   std::vector<std::optional<const std::string*>> call_of_path(samples.call_paths.size());
@@ -103,12 +110,15 @@ void note_calls_over_time(const RecordedMpi& mpi, const Samples& samples, const 
     if (!call) {
       call = nullptr;
       for (const std::uint32_t location : samples.call_paths[sample.callers]) {
-        if (const auto site = call_at.find(probed_place(named, named.places[location])); site != call_at.end()) call = site->second;
+        if (const auto site = call_at.find(probed_place(named, named.places[location]));
+            site != call_at.end())
+          call = site->second;
       }
     }
     if (!*call) return;
     const std::uint64_t end_ns = sample.time_ns + samples.clock_offset_ns;
-    thread->second.mpi_calls.try_emplace(**call, thread->second.seen, bin_bits).first->second.add(end_ns - std::min(sample.period, end_ns), end_ns, 1);
+    thread->second.mpi_calls.try_emplace(**call, thread->second.seen, bin_bits)
+        .first->second.add(end_ns - std::min(sample.period, end_ns), end_ns, 1);
   });
 }
 
@@ -121,9 +131,11 @@ double mean_period_ns(const RankSummary& rank) {
 
 }  // namespace
 
-RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, SampledRun& run) {
+RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named,
+                                  ContextFinder& contexts, SampledRun& run) {
   RankSummary& rank = run.ranks.at(mpi.rank);
-  RecordedRank recorded{.mpi = std::move(mpi), .host = rank.host, .clock = rank.clock, .pauses = samples.pauses};
+  RecordedRank recorded{
+      .mpi = std::move(mpi), .host = rank.host, .clock = rank.clock, .pauses = samples.pauses};
   const bool has_times = samples.unit == PeriodUnit::nanoseconds;
   if (has_times) note_calls_over_time(recorded.mpi, samples, named, rank);
   if (!recorded.mpi.read_events) return recorded;
@@ -137,7 +149,8 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
   std::vector<GapPools> pools;
   std::map<std::uint32_t, std::size_t> thread_of_tid;
   for (std::size_t thread = 0; thread < events.size(); ++thread) {
-    pools.emplace_back(events[thread], static_cast<TraceTime>(recorded.mpi.span.begin_ns), mean_period_ns(rank));
+    pools.emplace_back(events[thread], static_cast<TraceTime>(recorded.mpi.span.begin_ns),
+                       mean_period_ns(rank));
     thread_of_tid[recorded.mpi.threads[thread].tid] = thread;
   }
   std::map<ProbedPlace, std::uint32_t> index_of_place;
@@ -146,11 +159,14 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
     if (thread == thread_of_tid.end() || !has_times) return;
     const NamedLocations::Place& leaf = named.places[sample.leaf];
     if (contexts.context_of(leaf.function, sample.callers).kind == TimeKind::mpi) return;
-    const std::uint64_t time_ns = sample.time_ns + samples.clock_offset_ns - (is_blocked ? sample.period / 2 : 0);
+    const std::uint64_t time_ns =
+        sample.time_ns + samples.clock_offset_ns - (is_blocked ? sample.period / 2 : 0);
     pools[thread->second].add(static_cast<TraceTime>(time_ns), as_real(sample.period), [&] {
       const NamedLocations::Function& function = named.functions[leaf.function];
-      const bool is_users = is_user_code(function.category) && !run.functions.at(function.key).symbol.ends_with("@plt");
-      const ProbedPlace place = probed_place(named, is_users ? leaf : contexts.user_call_of(leaf.function, sample.callers).site);
+      const bool is_users =
+          is_user_code(function.category) && !run.functions.at(function.key).symbol.ends_with("@plt");
+      const ProbedPlace place =
+          probed_place(named, is_users ? leaf : contexts.user_call_of(leaf.function, sample.callers).site);
       const auto [entry, is_new] = index_of_place.try_emplace(place, recorded.places.size());
       if (is_new) recorded.places.push_back(place);
       return entry->second;

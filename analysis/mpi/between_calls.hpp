@@ -13,8 +13,10 @@ namespace headroom {
 struct GapSamples {
   static constexpr std::uint32_t no_pool = UINT32_MAX;
 
-  std::vector<std::pair<std::uint32_t, float>> periods;  ///< by index in RecordedRank::places, in sampling periods
-  /// The pool of all gaps before the same site. It counts for two samples, which decides only if this has few.
+  std::vector<std::pair<std::uint32_t, float>>
+      periods;  ///< by index in RecordedRank::places, in sampling periods
+  /// The pool of all gaps before the same site. It counts for two samples, which decides only if this has
+  /// few.
   std::uint32_t wider = no_pool;
 };
 
@@ -32,8 +34,9 @@ struct RecordedRank {
   std::string damage;               ///< why its events cannot be read
 };
 
-/// Also notes in the threads of its rank in `run` which MPI function they were in over time. All locations of the samples
-/// must be named.
-RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named, ContextFinder& contexts, SampledRun& run);
+/// Also notes in the threads of its rank in `run` which MPI function they were in over time. All locations of
+/// the samples must be named.
+RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named,
+                                  ContextFinder& contexts, SampledRun& run);
 
 }  // namespace headroom

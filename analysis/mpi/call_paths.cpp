@@ -32,10 +32,13 @@ CallTree::NodeId CallPaths::node_of(PlaceId place, const Places& places) {
   const bool is_mpi = named.role >= RegionRole::local;
   const bool is_runtime = named.role == RegionRole::team_barrier || named.role == RegionRole::fork;
   // An MPI call outside all regions has a caller all the same.
-  const CallTree::NodeId parent = named.parent != Places::nowhere || is_mpi ? node_of(named.parent, places) : CallTree::root;
+  const CallTree::NodeId parent =
+      named.parent != Places::nowhere || is_mpi ? node_of(named.parent, places) : CallTree::root;
   return node_of_place_[place] = paths_.child(
              parent, paths_.intern({.name = place == Places::nowhere ? "[outside functions]" : named.name,
-                                    .category = is_mpi ? Category::mpi : is_runtime ? Category::openmp : Category::binary}));
+                                    .category = is_mpi       ? Category::mpi
+                                                : is_runtime ? Category::openmp
+                                                             : Category::binary}));
 }
 
 CallPaths CallPaths::take_ranks(const std::function<bool(int)>& test) {
@@ -60,7 +63,8 @@ TracedCalls CallPaths::finish(const TimeScale& nanoseconds) && {
   TracedCalls calls{std::move(paths_)};
   for (const auto& [rank, times] : times_) {
     std::map<CallTree::NodeId, CallValues> values;
-    for (const auto& [node, time] : times) values[node] = {{std::round(nanoseconds(static_cast<double>(time)))}};
+    for (const auto& [node, time] : times)
+      values[node] = {{std::round(nanoseconds(static_cast<double>(time)))}};
     calls.tree.add_rank(rank, values);
     calls.ranks.insert(rank);
   }

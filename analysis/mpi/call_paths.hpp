@@ -44,7 +44,7 @@ class CallPaths {
  private:
   CallTree::NodeId node_of(std::uint32_t place, const Places& places);
 
-  CallTree paths_;  ///< without values
+  CallTree paths_;                               ///< without values
   std::vector<CallTree::NodeId> node_of_place_;  ///< the root, until it is needed
   std::map<int, std::map<CallTree::NodeId, TraceTime>> times_;
 };

@@ -46,7 +46,9 @@ CallWeights::CallWeights(const LinkedRun& run, const LinkedLocation& location, b
     Site& site = sites[key];
     const bool is_later = site.calls++ >= calls_always_kept;
     const CallTotal total = events.totals.contains(key) ? events.totals.at(key) : CallTotal();
-    by_time_.push_back(location.lacks_partner[index] ? 0 : static_cast<float>(site.time.weight(is_later, as_real(total.time))));
+    by_time_.push_back(location.lacks_partner[index]
+                           ? 0
+                           : static_cast<float>(site.time.weight(is_later, as_real(total.time))));
     by_count_.push_back(static_cast<float>(site.count.weight(is_later, as_real(total.calls))));
   }
 }

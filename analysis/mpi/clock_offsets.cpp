@@ -14,7 +14,8 @@ ClockCorrection::ClockCorrection(const std::vector<Knot>& knots) {
   // No clock runs 5% off, so a steeper piece is an error of the estimate. It could also turn time back.
   constexpr TraceTime steepest = 20;
   for (const Knot& knot : knots) {
-    if (knots_.empty() || std::abs(knot.offset - knots_.back().offset) < (knot.time - knots_.back().time) / steepest)
+    if (knots_.empty() ||
+        std::abs(knot.offset - knots_.back().offset) < (knot.time - knots_.back().time) / steepest)
       knots_.push_back(knot);
   }
 }
@@ -77,15 +78,19 @@ ClockSurvey::Reading ClockSurvey::Cell::estimate(bool keeps_bounds) const {
     reading = sorted[sorted.size() / 2];
     if (!keeps_bounds) return reading;
   }
-  if (least.offset > most.offset) return {std::midpoint(least.time, most.time), std::midpoint(least.offset, most.offset)};
+  if (least.offset > most.offset)
+    return {std::midpoint(least.time, most.time), std::midpoint(least.offset, most.offset)};
   return reading.offset < least.offset ? least : reading.offset > most.offset ? most : reading;
 }
 
-void ClockSurvey::add(std::uint32_t from, TraceTime from_time, std::uint32_t to, TraceTime to_time, bool is_guess) {
-  const Reading reading = from < to ? Reading{from_time, to_time - from_time} : Reading{to_time, from_time - to_time};
+void ClockSurvey::add(std::uint32_t from, TraceTime from_time, std::uint32_t to, TraceTime to_time,
+                      bool is_guess) {
+  const Reading reading =
+      from < to ? Reading{from_time, to_time - from_time} : Reading{to_time, from_time - to_time};
   const Interval& span = spans_[std::min(from, to)];
   const double place = as_real(reading.time - span.begin) / as_real(span.end - span.begin + 1);
-  const std::array key{std::min(from, to), std::max(from, to), static_cast<std::uint32_t>(std::clamp(place * bins, 0.0, bins - 1.0))};
+  const std::array key{std::min(from, to), std::max(from, to),
+                       static_cast<std::uint32_t>(std::clamp(place * bins, 0.0, bins - 1.0))};
   Cell& cell = cells_[key];
   cell.clocks_and_bin = key;
   if (is_guess) return cell.add_guess(reading);
@@ -100,10 +105,12 @@ void ClockSurvey::add(std::uint32_t from, TraceTime from_time, std::uint32_t to,
 void ClockSurvey::add_message(std::uint32_t from, Interval send, std::uint32_t to, Interval receive) {
   constexpr TraceTime much_longer = 100;
   add(from, send.begin, to, receive.end, false);
-  if ((receive.end - receive.begin) / much_longer > send.end - send.begin) add(from, send.end, to, receive.end, true);
+  if ((receive.end - receive.begin) / much_longer > send.end - send.begin)
+    add(from, send.end, to, receive.end, true);
 }
 
-void ClockSurvey::add_meeting(std::uint32_t one, Interval call, std::uint32_t other, Interval other_call, bool leave_together) {
+void ClockSurvey::add_meeting(std::uint32_t one, Interval call, std::uint32_t other, Interval other_call,
+                              bool leave_together) {
   add(one, call.begin, other, other_call.end, false);
   add(other, other_call.begin, one, call.end, false);
   if (leave_together) add(one, call.end, other, other_call.end, true);
@@ -152,9 +159,11 @@ std::vector<ClockCorrection> ClockSurvey::corrections(const Team& team) const {
       edges.pop();
       if (set[to]) continue;
       std::vector<Reading> knots;
-      for (const auto [time, ahead] : from == to ? std::vector<Reading>() : pairs.at(std::minmax(from, to)).readings) {
-        const auto [from_time, to_time] = from < to ? std::pair(time, time + ahead) : std::pair(time + ahead, time);
-        knots.push_back({to_time, (*set[from])(from_time) - to_time});
+      for (const auto [time, ahead] :
+           from == to ? std::vector<Reading>() : pairs.at(std::minmax(from, to)).readings) {
+        const auto [from_time, to_time] =
+            from < to ? std::pair(time, time + ahead) : std::pair(time + ahead, time);
+        knots.push_back({to_time, (*set[from])(from_time)-to_time});
         all_knots.push_back({to, knots.back()});
       }
       set[to].emplace(knots);

@@ -36,12 +36,14 @@ class ClockSurvey {
  public:
   /// `spans` has the times of each clock. Unless `keeps_bounds`, these count only where there is no other
   /// guide: while clocks still drift, the bounds of a stretch of time contradict each other.
-  ClockSurvey(std::vector<Interval> spans, bool keeps_bounds) : spans_(std::move(spans)), keeps_bounds_(keeps_bounds) {}
+  ClockSurvey(std::vector<Interval> spans, bool keeps_bounds)
+      : spans_(std::move(spans)), keeps_bounds_(keeps_bounds) {}
 
   /// The calls that sent and received it.
   void add_message(std::uint32_t from, Interval send, std::uint32_t to, Interval receive);
   /// Two members of an operation that neither can leave before both have entered.
-  void add_meeting(std::uint32_t one, Interval call, std::uint32_t other, Interval other_call, bool leave_together);
+  void add_meeting(std::uint32_t one, Interval call, std::uint32_t other, Interval other_call,
+                   bool leave_together);
 
   /// Collective. The correction of each clock.
   std::vector<ClockCorrection> corrections(const Team& team) const;

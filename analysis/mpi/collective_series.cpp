@@ -10,7 +10,9 @@ namespace headroom {
 namespace {
 
 bool is_of_team(RegionRole role) { return role == RegionRole::team_barrier || role == RegionRole::fork; }
-bool needs_all_members(RegionRole role) { return role == RegionRole::barrier || role == RegionRole::all_to_all; }
+bool needs_all_members(RegionRole role) {
+  return role == RegionRole::barrier || role == RegionRole::all_to_all;
+}
 
 struct SeriesKey {
   enum Kind : std::uint32_t { of_communicator, of_team, of_start_and_end };
@@ -19,7 +21,7 @@ struct SeriesKey {
   Kind kind = of_communicator;
 
   static SeriesKey of(const Collective& collective) {
-    return {collective.communicator, is_of_team(collective.role)                    ? of_team
+    return {collective.communicator, is_of_team(collective.role)                   ? of_team
                                      : collective.role == RegionRole::start_or_end ? of_start_and_end
                                                                                    : of_communicator};
   }
@@ -49,13 +51,15 @@ void add_start_and_end(const LinkedRun& run, LinkedLocation& location) {
     if (is_of_team(collective.role)) return false;
     // One whose posting was left out is as good as missing.
     if (collective.posting_call == no_call) location.lacks_partner[collective.completing_call] = true;
-    return collective.posting_call == no_call || run.role(location, collective.posting_call) == RegionRole::start_or_end;
+    return collective.posting_call == no_call ||
+           run.role(location, collective.posting_call) == RegionRole::start_or_end;
   });
   std::set<std::uint32_t> added;
   for (CallIndex index = 0; index < events.calls.size(); ++index) {
     const MpiCall& call = events.calls[index];
     if (run.regions[call.region].role != RegionRole::start_or_end) continue;
-    const std::uint32_t number = run.regions[call.region].name.ends_with("Finalize") ? mpi_end_number : mpi_start_number;
+    const std::uint32_t number =
+        run.regions[call.region].name.ends_with("Finalize") ? mpi_end_number : mpi_start_number;
     if (!added.insert(number).second) continue;
     events.collectives.push_back({.begin = call.enter,
                                   .end = call.leave,
@@ -83,7 +87,8 @@ void count_in_order(LinkedRun& run) {
         }
       }
     }
-    if (locations.size() > 1) merge_runs(of_mpi, [](const Collective* collective) { return collective->begin; });
+    if (locations.size() > 1)
+      merge_runs(of_mpi, [](const Collective* collective) { return collective->begin; });
     BySeries<std::uint32_t> counts;
     for (Collective* collective : of_mpi) collective->number = counts[*collective]++;
   }
@@ -106,14 +111,16 @@ void count_from_common_barrier(LinkedRun& run) {
     }
   }
   BySeries<TraceTime> starts;
-  for (const auto& [series, begin] : run.team.everywhere(firsts)) starts.values[series] = std::max(starts.values[series], begin);
+  for (const auto& [series, begin] : run.team.everywhere(firsts))
+    starts.values[series] = std::max(starts.values[series], begin);
   if (starts.values.empty()) return;
   for (LinkedLocation& location : run.locations) {
     BySeries<std::uint32_t> counts;
     std::vector<Collective> kept;
     for (Collective collective : location.events.collectives) {
       const auto start = starts.values.find(SeriesKey::of(collective));
-      if (start != starts.values.end() && counts[collective] == 0 && (!needs_all_members(collective.role) || collective.end < start->second)) {
+      if (start != starts.values.end() && counts[collective] == 0 &&
+          (!needs_all_members(collective.role) || collective.end < start->second)) {
         location.lacks_partner[collective.completing_call] = true;
         continue;
       }
@@ -144,7 +151,8 @@ std::vector<std::uint64_t> number_collectives(LinkedRun& run) {
     for (const auto& [series, count] : counts.values) memberships.push_back({series, location.index, count});
   }
   memberships = run.team.everywhere(std::move(memberships));
-  std::ranges::sort(memberships, {}, [](const Membership& each) { return std::tie(each.series, each.location); });
+  std::ranges::sort(memberships, {},
+                    [](const Membership& each) { return std::tie(each.series, each.location); });
   BySeries<std::size_t> indices;
   std::vector<std::uint64_t> operation_counts;
   for (const auto& [series, location, operations] : memberships) {

@@ -19,7 +19,8 @@ std::span<const PlaceTimes::Entry> PlaceTimes::take(bool is_within_team) {
   }
   for (const PlaceId place : listed_) {
     if (place != Places::nowhere && places_[place].parts.empty() && times_[place] > 0)
-      entries_.push_back({is_within_team ? places_[place].key_in_team : places_[place].key, place, times_[place]});
+      entries_.push_back(
+          {is_within_team ? places_[place].key_in_team : places_[place].key, place, times_[place]});
     times_[place] = 0;
     is_listed_[place] = 0;
   }
@@ -28,14 +29,20 @@ std::span<const PlaceTimes::Entry> PlaceTimes::take(bool is_within_team) {
   return entries_;
 }
 
-Course::Course(LinkedLocation&& location, const CallWeights& weights, const std::vector<std::uint32_t>& sites, Places& places)
-    : index(location.index), waits(std::move(location.waits)), begin_(location.events.begin), syncs_(std::move(location.syncs)) {
+Course::Course(LinkedLocation&& location, const CallWeights& weights, const std::vector<std::uint32_t>& sites,
+               Places& places)
+    : index(location.index),
+      waits(std::move(location.waits)),
+      begin_(location.events.begin),
+      syncs_(std::move(location.syncs)) {
   LocationEvents events = std::move(location.events);
   if (!waits.empty()) events.begin = std::min(events.begin, waits.front().enter);
   std::vector<PlaceId> mixtures;
   mixtures.reserve(events.mixtures.size());
-  for (const Mixture& mixture : events.mixtures) mixtures.push_back(mixture.empty() ? Places::nowhere : places.of_mixture(mixture));
-  const std::size_t most_stretches = 2 * events.calls.size() + events.regions.size() + events.left_out.size() + 2;
+  for (const Mixture& mixture : events.mixtures)
+    mixtures.push_back(mixture.empty() ? Places::nowhere : places.of_mixture(mixture));
+  const std::size_t most_stretches =
+      2 * events.calls.size() + events.regions.size() + events.left_out.size() + 2;
   begins_.reserve(most_stretches);
   places_.reserve(most_stretches);
   const auto add = [&](TraceTime begin, PlaceId place, double weight) {
@@ -58,10 +65,12 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
       return;
     }
     TraceTime known_from = begin;
-    for (; left_out != events.left_out.end() && left_out->end <= end; ++left_out) known_from = std::max(known_from, left_out->end);
+    for (; left_out != events.left_out.end() && left_out->end <= end; ++left_out)
+      known_from = std::max(known_from, left_out->end);
     if (known_from > begin) add(begin, Places::nowhere, 0);
     if (call < events.mixture_before_call.size()) place = mixtures[events.mixture_before_call[call]];
-    add(known_from, place != Places::nowhere ? place : places.before(events.calls[call]), weights.by_count(call));
+    add(known_from, place != Places::nowhere ? place : places.before(events.calls[call]),
+        weights.by_count(call));
   });
   add(std::max(events.begin, events.end), Places::nowhere, 0);
 
@@ -76,27 +85,36 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
 }
 
 TraceTime Course::in_step_since(const CallOf& call, ObjectIndex other, const LinkedRun& run) {
-  for (std::size_t count = first_above(syncs_, call.enter, [](const SyncPoint& sync) { return sync.time; }, sync_hint_); count > 0; --count) {
+  for (std::size_t count = first_above(
+           syncs_, call.enter, [](const SyncPoint& sync) { return sync.time; }, sync_hint_);
+       count > 0; --count) {
     const auto [time, sync_call, partner] = syncs_[count - 1];
     if (partner == every_partner) return time;
     if (sync_call == call.call && time == call.enter) continue;
-    if (partner < SyncPoint::series_bit ? partner == other : std::ranges::binary_search(run.series[partner - SyncPoint::series_bit], other))
+    if (partner < SyncPoint::series_bit
+            ? partner == other
+            : std::ranges::binary_search(run.series[partner - SyncPoint::series_bit], other))
       return time;
   }
   return begin_;
 }
 
-std::pair<std::uint32_t, std::uint32_t> Course::add_work(Interval during, PlaceTimes& times, bool is_weighted) {
+std::pair<std::uint32_t, std::uint32_t> Course::add_work(Interval during, PlaceTimes& times,
+                                                         bool is_weighted) {
   is_weighted = is_weighted && !weights_.empty();
-  std::size_t stretch = std::max<std::size_t>(first_above(begins_, during.begin, std::identity(), stretch_hint_), 1) - 1;
+  std::size_t stretch =
+      std::max<std::size_t>(first_above(begins_, during.begin, std::identity(), stretch_hint_), 1) - 1;
   for (; stretch + 1 < begins_.size() && begins_[stretch] < during.end; ++stretch) {
-    const TraceTime length = std::min(begins_[stretch + 1], during.end) - std::max(begins_[stretch], during.begin);
+    const TraceTime length =
+        std::min(begins_[stretch + 1], during.end) - std::max(begins_[stretch], during.begin);
     times.add(places_[stretch], as_real(length) * (is_weighted ? weights_[stretch] : 1));
   }
-  const std::size_t first = first_above(waits, during.begin - 1, [](const Wait& wait) { return wait.enter; }, wait_hint_);
+  const std::size_t first =
+      first_above(waits, during.begin - 1, [](const Wait& wait) { return wait.enter; }, wait_hint_);
   std::size_t end = first;
   for (; end < waits.size() && waits[end].enter < during.end; ++end)
-    times.add(placed_waits[end].place, -as_real(waits[end].length) * (is_weighted ? placed_waits[end].weight : 1));
+    times.add(placed_waits[end].place,
+              -as_real(waits[end].length) * (is_weighted ? placed_waits[end].weight : 1));
   return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end)};
 }
 

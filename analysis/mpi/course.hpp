@@ -17,7 +17,8 @@ class PlaceTimes {
     double time = 0;
   };
 
-  explicit PlaceTimes(const Places& places) : places_(places), times_(places.size()), is_listed_(places.size()) {}
+  explicit PlaceTimes(const Places& places)
+      : places_(places), times_(places.size()), is_listed_(places.size()) {}
 
   void add(PlaceId place, double time) {
     if (std::exchange(is_listed_[place], 1) == 0) listed_.push_back(place);
@@ -41,16 +42,18 @@ class Course {
   struct Placed {
     PlaceId place = Places::nowhere;
     std::uint32_t site = 0;  ///< among those of the run
-    double weight = 1;  ///< 0 for waiting in a team, which only passes on the costs of others
+    double weight = 1;       ///< 0 for waiting in a team, which only passes on the costs of others
   };
 
   /// Takes over the events, sync points and waits. `sites` is by wait.
-  Course(LinkedLocation&& location, const CallWeights& weights, const std::vector<std::uint32_t>& sites, Places& places);
+  Course(LinkedLocation&& location, const CallWeights& weights, const std::vector<std::uint32_t>& sites,
+         Places& places);
 
   /// When the location was last in step with `other`, before it entered `call`.
   TraceTime in_step_since(const CallOf& call, ObjectIndex other, const LinkedRun& run);
   /// Adds the time between the two, without the waiting. Returns the range of those waits.
-  std::pair<std::uint32_t, std::uint32_t> add_work(Interval during, PlaceTimes& times, bool is_weighted = false);
+  std::pair<std::uint32_t, std::uint32_t> add_work(Interval during, PlaceTimes& times,
+                                                   bool is_weighted = false);
 
   ObjectIndex index;
   std::vector<Wait> waits;

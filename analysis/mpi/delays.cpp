@@ -39,7 +39,8 @@ struct KeyedTime {
 struct LocationCosts {
   std::unordered_map<std::uint64_t, ExactSeconds> short_s;  ///< by its place above the waiter's site
   std::unordered_map<PlaceId, ExactSeconds> long_s;
-  std::unordered_map<std::uint64_t, ExactSeconds> by_waiter_s;  ///< the first again, by its place above the waiter
+  std::unordered_map<std::uint64_t, ExactSeconds>
+      by_waiter_s;  ///< the first again, by its place above the waiter
 };
 
 class DelayTracer {
@@ -87,7 +88,8 @@ class DelayTracer {
         complain(course_of(passed[index].location), passed[index].index, passed[index].cost);
       hear_complaints([&](const Complaint& complaint, const WaitLink& link) {
         for (const auto& [place, excess] : excesses_)
-          costs_[run_.slots[link.cause]].long_s[place] += all_.seconds(complaint.passed_cost * excess / link.delay);
+          costs_[run_.slots[link.cause]].long_s[place] +=
+              all_.seconds(complaint.passed_cost * excess / link.delay);
       });
     }
   }
@@ -105,20 +107,24 @@ class DelayTracer {
         function.short_s += cost.value();
         function.by_site_s[static_cast<std::uint32_t>(key)] += cost.value();
       }
-      for (const auto& [place, cost] : costs.long_s) functions[all_.places[place].name].long_s += cost.value();
+      for (const auto& [place, cost] : costs.long_s)
+        functions[all_.places[place].name].long_s += cost.value();
       for (const auto& [key, cost] : costs.by_waiter_s)
-        functions[all_.places[static_cast<PlaceId>(key >> 32)].name].by_waiter_s[static_cast<std::uint32_t>(key)] += cost.value();
+        functions[all_.places[static_cast<PlaceId>(key >> 32)].name]
+            .by_waiter_s[static_cast<std::uint32_t>(key)] += cost.value();
       const int task = run_.facts[all_.courses[slot].index].task;
       for (const auto& [name, function] : functions) {
         MpiSummary::Delay& delay = summary.delays[name];
         const double short_s = function.short_s.value();
         add_seconds(delay.short_s, task, short_s);
         add_seconds(delay.long_s, task, function.long_s.value());
-        for (Spread* spread : {&delay.cost_s, &summary.ranks[task].delay_s}) add_seconds(*spread, task, short_s + function.long_s.value());
+        for (Spread* spread : {&delay.cost_s, &summary.ranks[task].delay_s})
+          add_seconds(*spread, task, short_s + function.long_s.value());
         double excess_s = 0;
         for (const auto& [waiter, cost] : function.by_waiter_s) excess_s = std::max(excess_s, cost.value());
         add_seconds(delay.excess_s, task, excess_s);
-        for (const auto& [site, cost] : function.by_site_s) add_seconds(delay.waiting_s[all_.sites[site]], task, cost.value());
+        for (const auto& [site, cost] : function.by_site_s)
+          add_seconds(delay.waiting_s[all_.sites[site]], task, cost.value());
       }
     }
   }
@@ -126,14 +132,16 @@ class DelayTracer {
   /// Where calls were left out, the known parts of the path stand for the whole.
   void add_critical_path(MpiSummary& summary) {
     std::vector<PathStretch> path = walk_critical_path();
-    const double length = as_real(team_.sum(path.empty() ? 0 : path.front().during.end - path.back().during.begin));
+    const double length =
+        as_real(team_.sum(path.empty() ? 0 : path.front().during.end - path.back().during.begin));
     path = to_owners(path);
     std::ranges::stable_sort(path, {}, &PathStretch::location);
     std::map<std::pair<ObjectIndex, std::string>, ExactSeconds> times_s;
     for (auto stretch = path.begin(); stretch != path.end(); ++stretch) {
       course_of(stretch->location).add_work(stretch->during, own_times_, true);
       if (stretch + 1 != path.end() && stretch[1].location == stretch->location) continue;
-      for (const auto& [key, place, time] : own_times_.take()) times_s[{stretch->location, all_.places[place].name}] += all_.seconds(time);
+      for (const auto& [key, place, time] : own_times_.take())
+        times_s[{stretch->location, all_.places[place].name}] += all_.seconds(time);
     }
     ExactSeconds own_s;
     for (const auto& [where, time] : times_s) own_s += time.value();
@@ -161,7 +169,8 @@ class DelayTracer {
   std::vector<std::uint32_t> wait_counts() const {
     std::vector<std::array<std::uint32_t, 2>> own;
     own.reserve(all_.courses.size());
-    for (const Course& course : all_.courses) own.push_back({course.index, static_cast<std::uint32_t>(course.waits.size())});
+    for (const Course& course : all_.courses)
+      own.push_back({course.index, static_cast<std::uint32_t>(course.waits.size())});
     std::vector<std::uint32_t> counts(team_.rank() == 0 ? run_.facts.size() : 0);
     for (const auto [location, count] : team_.to_root(std::move(own))) counts[location] = count;
     return counts;
@@ -173,18 +182,24 @@ class DelayTracer {
     if (ends.empty()) return {};
     std::vector<TraceTime> starts(run_.facts.size());
     for (const PathEnds& each : ends) starts[each.location] = each.span.begin;
-    const PathEnds last = std::ranges::max(ends, {}, [](const PathEnds& each) { return std::tuple(each.ends_mpi, each.span.end, ~each.location); });
+    const PathEnds last = std::ranges::max(ends, {}, [](const PathEnds& each) {
+      return std::tuple(each.ends_mpi, each.span.end, ~each.location);
+    });
     return graph_.critical_path(last.location, last.span.end, starts);
   }
 
   void complain(Course& course, std::uint32_t index, double passed_cost) {
     const Wait& wait = course.waits[index];
     const int owner = run_.owner(wait.cause.location);
-    if (!wait.is_fork()) course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_), wait.enter}, own_times_);
+    if (!wait.is_fork())
+      course.add_work({course.in_step_since({course.index, wait.call, wait.enter}, wait.cause.location, run_),
+                       wait.enter},
+                      own_times_);
     const std::span<const PlaceTimes::Entry> times = own_times_.take(wait.call == no_call);
     for (const PlaceTimes::Entry& entry : times) their_times_[owner].push_back({entry.key, entry.time});
     const Course::Placed& placed = course.placed_waits[index];
-    complaints_[owner].push_back({course.index, index, placed.site, static_cast<std::uint32_t>(times.size()), wait, placed.weight, passed_cost});
+    complaints_[owner].push_back({course.index, index, placed.site, static_cast<std::uint32_t>(times.size()),
+                                  wait, placed.weight, passed_cost});
   }
 
   /// Collective. Calls `visit(complaint, link)` for those that came, with `excesses_` set.
@@ -206,9 +221,10 @@ class DelayTracer {
       }
       their = their_end;
       const double share = delay == 0 ? 0 : as_real(wait.length) / delay;
-      visit(complaint, WaitLink{complaint.location, complaint.index, wait.cause.location, cause_.waits.first, cause_.waits.second,
-                                wait.enter, wait.leave, wait.length, wait.cause.enter, delay,
-                                complaint.weight * (wait.is_of_message() ? std::min(share, 1.0) : share)});
+      visit(complaint,
+            WaitLink{complaint.location, complaint.index, wait.cause.location, cause_.waits.first,
+                     cause_.waits.second, wait.enter, wait.leave, wait.length, wait.cause.enter, delay,
+                     complaint.weight * (wait.is_of_message() ? std::min(share, 1.0) : share)});
     }
   }
 
@@ -218,8 +234,10 @@ class DelayTracer {
     const TraceTime since = wait.is_fork() ? cause.enter : course.in_step_since(cause, waiter, run_);
     const std::tuple stretch(cause.location, since, cause.enter);
     if (stretch == cause_.stretch) return;
-    cause_ = {stretch, course.add_work({since, cause.enter}, cause_times_), cause_times_.take(wait.call == no_call)};
-    for (std::uint32_t index = cause_.waits.first; index < cause_.waits.second; ++index) cause_.waited += as_real(course.waits[index].length);
+    cause_ = {stretch, course.add_work({since, cause.enter}, cause_times_),
+              cause_times_.take(wait.call == no_call)};
+    for (std::uint32_t index = cause_.waits.first; index < cause_.waits.second; ++index)
+      cause_.waited += as_real(course.waits[index].length);
   }
 
   RunCourses& all_;

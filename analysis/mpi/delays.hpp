@@ -4,8 +4,8 @@
 #include "analysis/mpi/course.hpp"
 
 // What made ranks wait. For a wait of length w, take the time since the waiter and its cause were last in
-// step. In that time, d(c) is how much longer the cause spent in call path c, and T is the sum of these and of
-// the cause's own waits. Then c costs w d(c) / T in the short term, and each of those waits is passed its
+// step. In that time, d(c) is how much longer the cause spent in call path c, and T is the sum of these and
+// of the cause's own waits. Then c costs w d(c) / T in the short term, and each of those waits is passed its
 // share in the same way. If later waits have passed L to this one, c costs L d(c) / T in the long term.
 
 namespace headroom {

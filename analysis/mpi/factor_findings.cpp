@@ -38,7 +38,8 @@ class TraceAdvisor {
     advise_on_computation();
     if (knows_causes) {
       std::erase_if(findings_, [](const Finding& finding) { return finding.speedup < 1.01; });
-      std::ranges::move(mpi_findings(tables_, tables_.first<RunRow>(run_).value(), metric("elapsed_s")), std::back_inserter(findings_));
+      std::ranges::move(mpi_findings(tables_, tables_.first<RunRow>(run_).value(), metric("elapsed_s")),
+                        std::back_inserter(findings_));
     }
     if (knows_causes || findings_.empty()) return std::move(findings_);
 
@@ -159,7 +160,8 @@ std::vector<Finding> factor_findings(const Tables& tables) {
   for (const RunRow& run : tables.rows<RunRow>()) {
     const bool has_factors = !is_absent(metric_value(tables, run.run, "parallel_efficiency_pct"));
     // A profile has its own findings on all of this.
-    if (!has_factors || tables.count<CategoryRow>(run.run) > 0 || as_real(run.threads) < most_threads) continue;
+    if (!has_factors || tables.count<CategoryRow>(run.run) > 0 || as_real(run.threads) < most_threads)
+      continue;
     most_threads = as_real(run.threads);
     largest = run.run;
   }

@@ -43,7 +43,9 @@ struct UseSums {
   }
 };
 
-const std::string& either(const std::string& gap, const std::string& other) { return gap.empty() ? other : gap; }
+const std::string& either(const std::string& gap, const std::string& other) {
+  return gap.empty() ? other : gap;
+}
 
 }  // namespace
 
@@ -72,7 +74,8 @@ void add_factors(const ParallelUse& use, MetricRows& metrics) {
   metrics.add("mpi_communication_efficiency_pct", 100 * sums.most_outside_s / total_s, mpi_gap);
   metrics.add("mpi_serialisation_pct", 100 * std::min(sums.most_outside_s / ideal_s, 1.0), replay_gap);
   metrics.add("omp_parallel_efficiency_pct", 100 * mean_useful_s / mean_outside_s, mpi_gap);
-  metrics.add("omp_load_balance_pct", 100 * (mean_useful_s / sums.most_useful_s) / (mean_outside_s / sums.most_outside_s), mpi_gap);
+  metrics.add("omp_load_balance_pct",
+              100 * (mean_useful_s / sums.most_useful_s) / (mean_outside_s / sums.most_outside_s), mpi_gap);
   metrics.add("omp_communication_efficiency_pct", 100 * sums.most_useful_s / sums.most_outside_s, mpi_gap);
 }
 

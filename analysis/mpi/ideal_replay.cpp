@@ -25,7 +25,8 @@ class IdealReplay {
     Player& player = players_[batch.location];
     player.call_after_steps = batch.next_call;
     player.refill_below = batch.next_call == no_call ? 0 : steps.size();
-    player.steps.erase(player.steps.begin(), player.steps.begin() + static_cast<std::ptrdiff_t>(std::exchange(player.next, 0)));
+    player.steps.erase(player.steps.begin(),
+                       player.steps.begin() + static_cast<std::ptrdiff_t>(std::exchange(player.next, 0)));
     player.steps.insert(player.steps.end(), steps.begin(), steps.end());
     if (!player.is_blocked) ready_.push_back(batch.location);
   }
@@ -37,8 +38,10 @@ class IdealReplay {
       turn.swap(ready_);
       for (const ObjectIndex location : turn) {
         Player& player = players_[location];
-        for (; player.next < player.steps.size() && play(location, player.steps[player.next]); ++player.next) ++steps_done_;
-        for (auto& blocked = player.blocked; !blocked.empty() && blocked.top().first <= player.reached(); blocked.pop())
+        for (; player.next < player.steps.size() && play(location, player.steps[player.next]); ++player.next)
+          ++steps_done_;
+        for (auto& blocked = player.blocked; !blocked.empty() && blocked.top().first <= player.reached();
+             blocked.pop())
           ready_.push_back(blocked.top().second);
         if (player.steps.size() - player.next >= player.refill_below) continue;
         player.refill_below = 0;
@@ -61,13 +64,15 @@ class IdealReplay {
     CallIndex call_after_steps = no_call;
     bool is_blocked = false;  ///< in its next step
     std::vector<IdealWait> waits;
-    std::priority_queue<BlockedOn, std::vector<BlockedOn>, std::greater<>> blocked;  ///< by the call of this one that they await
+    std::priority_queue<BlockedOn, std::vector<BlockedOn>, std::greater<>>
+        blocked;  ///< by the call of this one that they await
 
     /// It has entered this call.
     CallIndex reached() const { return next < steps.size() ? steps[next].call : call_after_steps; }
     TraceTime waited_before(CallIndex call) const {
       std::size_t hint = waits.size();
-      const std::size_t count = first_above(waits, std::int64_t{call} - 1, [](const IdealWait& wait) { return std::int64_t{wait.call}; }, hint);
+      const std::size_t count = first_above(
+          waits, std::int64_t{call} - 1, [](const IdealWait& wait) { return std::int64_t{wait.call}; }, hint);
       return count == 0 ? 0 : waits[count - 1].so_far;
     }
   };
@@ -82,7 +87,8 @@ class IdealReplay {
   /// Returns whether the step is done.
   bool play(ObjectIndex location, const ReplayStep& step) {
     Player& player = players_[location];
-    const std::optional<TraceTime> end = step.kind == ReplayStep::await_call ? enter_awaited(location, step) : play_collective(location, step);
+    const std::optional<TraceTime> end =
+        step.kind == ReplayStep::await_call ? enter_awaited(location, step) : play_collective(location, step);
     player.is_blocked = !end;
     if (!end) return false;
     const TraceTime so_far = *end - step.work;
@@ -94,17 +100,20 @@ class IdealReplay {
 
   std::optional<TraceTime> enter_awaited(ObjectIndex location, const ReplayStep& step) {
     Player& other = players_[step.location_or_joining];
-    if (other.reached() >= step.call_or_awaiting) return step.other + other.waited_before(step.call_or_awaiting);
+    if (other.reached() >= step.call_or_awaiting)
+      return step.other + other.waited_before(step.call_or_awaiting);
     other.blocked.emplace(step.call_or_awaiting, location);
     return std::nullopt;
   }
 
   std::optional<TraceTime> play_collective(ObjectIndex location, const ReplayStep& step) {
-    const auto entry = operations_.try_emplace(step.other, Operation{step.location_or_joining, step.call_or_awaiting}).first;
+    const auto entry =
+        operations_.try_emplace(step.other, Operation{step.location_or_joining, step.call_or_awaiting}).first;
     Operation& operation = entry->second;
     if (const Player& player = players_[location]; step.kind != ReplayStep::await_all && !player.is_blocked) {
       operation.latest_enter = std::max(operation.latest_enter, step.work + player.waited_before(step.call));
-      if (--operation.missing == 0) ready_.insert(ready_.end(), operation.blocked.begin(), operation.blocked.end());
+      if (--operation.missing == 0)
+        ready_.insert(ready_.end(), operation.blocked.begin(), operation.blocked.end());
     }
     if (step.kind == ReplayStep::join) return step.work;
     if (operation.missing > 0) {
@@ -145,7 +154,8 @@ std::optional<std::vector<IdealWait>> replay_on_ideal_network(LinkedRun& run) {
       if (run.owner(location) != team.rank()) continue;
       const std::vector<ReplayStep>& all = run.own(location).steps;
       const auto rest = std::span(all).subspan(sent[run.slots[location]]);
-      const std::size_t size = std::min(std::max(all.size() / (step_count / steps_in_round + 1), smallest_batch), rest.size());
+      const std::size_t size =
+          std::min(std::max(all.size() / (step_count / steps_in_round + 1), smallest_batch), rest.size());
       batches.push_back({location, size < rest.size() ? rest[size].call : no_call, size});
       steps.insert(steps.end(), rest.data(), rest.data() + size);
       sent[run.slots[location]] += size;

@@ -68,9 +68,10 @@ void return_free_memory();
 struct LinkedLocation {
   ObjectIndex index = 0;
   LocationEvents events;
-  std::vector<TraceTime> removed_before;  ///< by call: the time in all earlier ones, but for file access; while matching
+  std::vector<TraceTime>
+      removed_before;  ///< by call: the time in all earlier ones, but for file access; while matching
   TraceTime all_removed = 0;
-  std::vector<bool> lacks_partner;        ///< by call: what it waited for is not known
+  std::vector<bool> lacks_partner;  ///< by call: what it waited for is not known
   // These are in the order of time once all is matched.
   std::vector<Wait> waits;  ///< at most one in a call
   std::vector<SyncPoint> syncs;
@@ -79,7 +80,8 @@ struct LinkedLocation {
   CallOf call(CallIndex call) const { return {index, call, events.calls[call].enter}; }
   TraceTime work_before(CallIndex call) const { return events.calls[call].enter - removed_before[call]; }
   void await(CallIndex call, const CallOf& other, TraceTime work_of_other) {
-    steps.push_back({work_before(call), work_of_other, call, other.location, other.call, ReplayStep::await_call});
+    steps.push_back(
+        {work_before(call), work_of_other, call, other.location, other.call, ReplayStep::await_call});
   }
 };
 

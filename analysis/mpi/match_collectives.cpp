@@ -40,7 +40,8 @@ struct CollectiveOutcome {
 
   CallOf cause;
   TraceTime waits_until = 0;
-  std::optional<TraceTime> in_step_from;  ///< with all members; counted from the return of its call, so at most 0
+  std::optional<TraceTime>
+      in_step_from;  ///< with all members; counted from the return of its call, so at most 0
 };
 
 /// A member is in step with one other.
@@ -65,13 +66,16 @@ class CollectiveMatcher {
     for (std::uint32_t slot = 0; slot < run_.locations.size(); ++slot) {
       std::uint32_t index = 0;
       for (const Collective& collective : run_.locations[slot].events.collectives)
-        rounds[collective.number * rounds.size() / operation_counts[collective.communicator]].emplace_back(slot, index++);
+        rounds[collective.number * rounds.size() / operation_counts[collective.communicator]].emplace_back(
+            slot, index++);
     }
     Team::Outbox<CollectiveMember> outbox(run_.team.size());
     for (auto& round : rounds) {
       for (const auto& [slot, index] : std::exchange(round, {})) send(run_.locations[slot], index, outbox);
       std::vector<CollectiveMember> members = run_.team.deliver(outbox);
-      merge_runs(members, [](const CollectiveMember& member) { return std::pair(member.operation, member.posting.location); });
+      merge_runs(members, [](const CollectiveMember& member) {
+        return std::pair(member.operation, member.posting.location);
+      });
       for (auto first = members.begin(), end = first; first != members.end(); first = end) {
         while (end != members.end() && end->operation == first->operation) ++end;
         settle({first, end});
@@ -85,16 +89,21 @@ class CollectiveMatcher {
  private:
   using Members = std::span<const CollectiveMember>;
 
-  static std::uint64_t operation_of(const Collective& collective) { return collective.communicator << 32 | collective.number; }
+  static std::uint64_t operation_of(const Collective& collective) {
+    return collective.communicator << 32 | collective.number;
+  }
 
-  void send(const LinkedLocation& location, std::uint32_t index, Team::Outbox<CollectiveMember>& outbox) const {
+  void send(const LinkedLocation& location, std::uint32_t index,
+            Team::Outbox<CollectiveMember>& outbox) const {
     constexpr std::uint32_t operations_in_a_row = 64;
     const Collective& collective = location.events.collectives[index];
     const CallIndex call = collective.posting_call;
     outbox[(collective.communicator + collective.number / operations_in_a_row) % outbox.size()].push_back(
-        {operation_of(collective), call == no_call ? CallOf{location.index, call, collective.begin} : location.call(call),
-         call == no_call ? 0 : location.work_before(call), collective.begin, collective.end, index, collective.members,
-         collective.role, collective.is_root, collective.sends, collective.receives, call == collective.completing_call});
+        {operation_of(collective),
+         call == no_call ? CallOf{location.index, call, collective.begin} : location.call(call),
+         call == no_call ? 0 : location.work_before(call), collective.begin, collective.end, index,
+         collective.members, collective.role, collective.is_root, collective.sends, collective.receives,
+         call == collective.completing_call});
   }
 
   /// The one that begins last among those that pass; null if none does.
@@ -122,7 +131,8 @@ class CollectiveMatcher {
           latest_sender(latest_of(members, [](const CollectiveMember& member) { return member.sends; })),
           first_end(std::ranges::min(members, {}, &CollectiveMember::end).end),
           needs_all(role == RegionRole::barrier ||
-                    (role == RegionRole::all_to_all && std::ranges::all_of(members, [](const CollectiveMember& member) {
+                    (role == RegionRole::all_to_all &&
+                     std::ranges::all_of(members, [](const CollectiveMember& member) {
                        return member.sends && member.receives;
                      }))) {}
 
@@ -132,9 +142,11 @@ class CollectiveMatcher {
       if (member.is_blocking) {
         if (role == barrier) return {WaitKind::wait_barrier, latest};
         if (role == team_barrier) return {WaitKind::other, latest};
-        if (role == all_to_all && latest_sender && first_end >= latest->begin) return {WaitKind::wait_nxn, latest};
+        if (role == all_to_all && latest_sender && first_end >= latest->begin)
+          return {WaitKind::wait_nxn, latest};
         if (role == all_to_all) return {WaitKind::wait_nxn, member.receives ? latest_sender : nullptr};
-        if (role == from_root && root && member.receives && root->begin > member.begin) return {WaitKind::late_broadcast, root};
+        if (role == from_root && root && member.receives && root->begin > member.begin)
+          return {WaitKind::late_broadcast, root};
         if (role == to_root && &member == root) return {WaitKind::early_reduce, latest_sender};
       }
       // Otherwise MPI may or may not wait, so only what was seen counts.
@@ -148,7 +160,8 @@ class CollectiveMatcher {
     const auto series = static_cast<std::uint32_t>(first.operation >> 32);
     const bool is_of_mpi = first.posting.call != no_call;
     const bool is_whole = members.size() == (first.members > 0 ? first.members : run_.series[series].size());
-    const bool agree = std::ranges::all_of(members, [&](const CollectiveMember& member) { return member.role == first.role; });
+    const bool agree = std::ranges::all_of(
+        members, [&](const CollectiveMember& member) { return member.role == first.role; });
     if (is_of_mpi) run_.tally.collective_calls += members.size();
     if (!is_whole || !agree) {
       if (!is_of_mpi) return;
@@ -163,9 +176,12 @@ class CollectiveMatcher {
       return is_of_mpi && (operation.needs_all || member.end >= operation.latest->begin);
     };
     const auto awaiting = static_cast<std::uint32_t>(std::ranges::count_if(members, awaits_all));
-    const bool is_start = first.role == RegionRole::start_or_end && static_cast<std::uint32_t>(first.operation) == mpi_start_number;
-    const bool joins_all = is_start || first.role == RegionRole::team_barrier ||
-        (first.is_blocking && (first.role == RegionRole::barrier || (first.role == RegionRole::all_to_all && operation.latest_sender))) ||
+    const bool is_start = first.role == RegionRole::start_or_end &&
+                          static_cast<std::uint32_t>(first.operation) == mpi_start_number;
+    const bool joins_all =
+        is_start || first.role == RegionRole::team_barrier ||
+        (first.is_blocking && (first.role == RegionRole::barrier ||
+                               (first.role == RegionRole::all_to_all && operation.latest_sender))) ||
         (run_.traits.follows_all_waits && awaiting == members.size());
     for (const CollectiveMember& member : members) {
       CollectiveOutcome& outcome = outcome_of(member);
@@ -173,7 +189,8 @@ class CollectiveMatcher {
       outcome.awaiting = awaiting;
       outcome.awaits_all = awaits_all(member);
       const CollectiveMember* const root = operation.root;
-      if (first.role == RegionRole::from_root && root && root != &member && !outcome.awaits_all && member.end >= root->begin) {
+      if (first.role == RegionRole::from_root && root && root != &member && !outcome.awaits_all &&
+          member.end >= root->begin) {
         outcome.awaits_root = true;
         outcome.root = root->posting;
         outcome.work_of_root = root->work;
@@ -188,13 +205,15 @@ class CollectiveMatcher {
       outcome.kind = kind;
       outcome.cause = cause->posting;
       outcome.waits_until = std::min(cause->begin, member.end);
-      if (!joins_all && (kind != WaitKind::other || run_.traits.follows_all_waits)) pairs_.emplace_back(&member, cause);
+      if (!joins_all && (kind != WaitKind::other || run_.traits.follows_all_waits))
+        pairs_.emplace_back(&member, cause);
     }
     join_pairs();
   }
 
   CollectiveOutcome& outcome_of(const CollectiveMember& member) {
-    return outcomes_[run_.owner(member.posting.location)].emplace_back(CollectiveOutcome{member.posting.location, member.index});
+    return outcomes_[run_.owner(member.posting.location)].emplace_back(
+        CollectiveOutcome{member.posting.location, member.index});
   }
 
   /// Each member that waited is in step with its cause, from when the first of all these ends.
@@ -203,7 +222,8 @@ class CollectiveMatcher {
     for (const auto& [waiter, cause] : pairs_) first_end = std::min({first_end, waiter->end, cause->end});
     for (const auto& [waiter, cause] : pairs_) {
       for (const auto& [one, other] : {std::pair(waiter, cause), std::pair(cause, waiter)})
-        pairings_[run_.owner(one->posting.location)].push_back({one->posting.location, one->index, other->posting.location, one == cause, first_end - one->end});
+        pairings_[run_.owner(one->posting.location)].push_back(
+            {one->posting.location, one->index, other->posting.location, one == cause, first_end - one->end});
     }
     pairs_.clear();
   }
@@ -214,16 +234,21 @@ class CollectiveMatcher {
     const CallIndex index = pairing.is_cause ? collective.posting_call : collective.completing_call;
     if (index == no_call) return;
     const MpiCall& call = location.events.calls[index];
-    location.syncs.push_back({std::max(call.leave + pairing.in_step_from, call.enter), index, pairing.partner});
+    location.syncs.push_back(
+        {std::max(call.leave + pairing.in_step_from, call.enter), index, pairing.partner});
   }
 
   void compare_clocks(Members members, const Operation& operation) {
-    const auto clock_of = [&](const CollectiveMember& member) { return run_.facts[member.posting.location].clock; };
+    const auto clock_of = [&](const CollectiveMember& member) {
+      return run_.facts[member.posting.location].clock;
+    };
     const CollectiveMember& first = members[0];
     for (const CollectiveMember& member : members) {
-      if (member.end < operation.latest->begin && clock_of(member) != clock_of(*operation.latest)) run_.tally.violations += 1;
+      if (member.end < operation.latest->begin && clock_of(member) != clock_of(*operation.latest))
+        run_.tally.violations += 1;
       if (clocks_ && clock_of(member) != clock_of(first))
-        clocks_->add_meeting(clock_of(first), {first.begin, first.end}, clock_of(member), {member.begin, member.end}, member.is_blocking);
+        clocks_->add_meeting(clock_of(first), {first.begin, first.end}, clock_of(member),
+                             {member.begin, member.end}, member.is_blocking);
     }
   }
 
@@ -240,15 +265,18 @@ class CollectiveMatcher {
       location.lacks_partner[completing] = true;
       return;
     }
-    const MpiCall call = posting == no_call ? MpiCall{collective.begin, collective.end} : location.events.calls[completing];
+    const MpiCall call =
+        posting == no_call ? MpiCall{collective.begin, collective.end} : location.events.calls[completing];
     if (outcome.in_step_from) {
       location.syncs.push_back({std::max(call.leave + *outcome.in_step_from, call.enter), completing,
                                 SyncPoint::series_bit | static_cast<std::uint32_t>(collective.communicator)});
     }
     if (collective.role == RegionRole::fork) {
       const TraceTime time = std::min(outcome.cause.enter, call.enter);
-      if (outcome.cause.location != no_object) location.waits.push_back({.enter = time, .leave = time, .cause = outcome.cause});
-      location.syncs.push_back({outcome.cause.location != no_object ? time : call.enter, no_call, SyncPoint::series_bit | static_cast<std::uint32_t>(collective.communicator)});
+      if (outcome.cause.location != no_object)
+        location.waits.push_back({.enter = time, .leave = time, .cause = outcome.cause});
+      location.syncs.push_back({outcome.cause.location != no_object ? time : call.enter, no_call,
+                                SyncPoint::series_bit | static_cast<std::uint32_t>(collective.communicator)});
       return;
     }
     const TraceTime length = outcome.waits_until - (posting == completing ? collective.begin : call.enter);
@@ -258,14 +286,18 @@ class CollectiveMatcher {
     if (outcome.awaits_root) location.await(completing, outcome.root, outcome.work_of_root);
   }
 
-  static void add_steps(LinkedLocation& location, const Collective& collective, const CollectiveOutcome& outcome) {
+  static void add_steps(LinkedLocation& location, const Collective& collective,
+                        const CollectiveOutcome& outcome) {
     const auto add = [&](CallIndex call, ReplayStep::Kind kind) {
-      location.steps.push_back({location.work_before(call), static_cast<std::int64_t>(operation_of(collective)), call,
-                                outcome.joining, outcome.awaiting, kind});
+      location.steps.push_back({location.work_before(call),
+                                static_cast<std::int64_t>(operation_of(collective)), call, outcome.joining,
+                                outcome.awaiting, kind});
     };
     const bool is_blocking = collective.posting_call == collective.completing_call;
-    add(collective.posting_call, outcome.awaits_all && is_blocking ? ReplayStep::join_and_await_all : ReplayStep::join);
-    if (outcome.awaits_all && !is_blocking && collective.completing_call != no_call) add(collective.completing_call, ReplayStep::await_all);
+    add(collective.posting_call,
+        outcome.awaits_all && is_blocking ? ReplayStep::join_and_await_all : ReplayStep::join);
+    if (outcome.awaits_all && !is_blocking && collective.completing_call != no_call)
+      add(collective.completing_call, ReplayStep::await_all);
   }
 
   LinkedRun& run_;

@@ -20,7 +20,9 @@ struct MessageChannel {
   bool operator==(const MessageChannel&) const = default;
   std::size_t operator()(const MessageChannel& channel) const {
     const auto word = [](int value) { return std::uint64_t{static_cast<std::uint32_t>(value)}; };
-    return mixed_in(mixed_in(channel.communicator, word(channel.sending_task) << 32 | word(channel.receiving_task)), word(channel.tag));
+    return mixed_in(
+        mixed_in(channel.communicator, word(channel.sending_task) << 32 | word(channel.receiving_task)),
+        word(channel.tag));
   }
 };
 
@@ -62,7 +64,8 @@ class MessageMatcher {
   void match() {
     if (!run_.traits.has_numbers) {
       for (const auto& [channel, sends] : list(&LocationEvents::sends)) {
-        for (const auto [number, slot, index] : sends.ends) run_.locations[slot].events.sends[index].order = number;
+        for (const auto [number, slot, index] : sends.ends)
+          run_.locations[slot].events.sends[index].order = number;
       }
     }
     receives_ = list(&LocationEvents::receives);
@@ -72,7 +75,8 @@ class MessageMatcher {
     const std::size_t rounds = run_.team.rounds_for(send_count);
     for (std::size_t round = 0; round < rounds; ++round) {
       for (const LinkedLocation& location : run_.locations) {
-        for (auto [index, end] = share_of_round(location.events.sends.size(), round, rounds); index < end; ++index)
+        for (auto [index, end] = share_of_round(location.events.sends.size(), round, rounds); index < end;
+             ++index)
           offer(location, static_cast<std::uint32_t>(index));
       }
       for (const SendOffer& offer : run_.team.deliver(offers_)) receive(offer);
@@ -103,7 +107,8 @@ class MessageMatcher {
       const ObjectIndex own = run_.locations[slot].index;
       std::uint32_t index = 0;
       for (const MessageEnd& end : run_.locations[slot].events.*kind) {
-        channels[kind == &LocationEvents::sends ? channel_of(end, own, end.peer) : channel_of(end, end.peer, own)]
+        channels[kind == &LocationEvents::sends ? channel_of(end, own, end.peer)
+                                                : channel_of(end, end.peer, own)]
             .ends.push_back({end.order, slot, index++});
       }
     }
@@ -118,31 +123,35 @@ class MessageMatcher {
 
   static bool can_wait_for_receiver(RegionRole role) {
     using enum RegionRole;
-    return role == blocking_send || role == synchronous_send || role == wait_for_one || role == wait_for_several;
+    return role == blocking_send || role == synchronous_send || role == wait_for_one ||
+           role == wait_for_several;
   }
 
   bool may_block(const LinkedLocation& location, const MessageEnd& send) const {
     if (send.completing_call == no_call) return false;
     const RegionRole role = run_.role(location, send.completing_call);
     return role == RegionRole::synchronous_send ||
-           (send.bytes >= eager_limit_bytes && (can_wait_for_receiver(role) || role == RegionRole::send_and_receive));
+           (send.bytes >= eager_limit_bytes &&
+            (can_wait_for_receiver(role) || role == RegionRole::send_and_receive));
   }
 
   bool may_wait(const LinkedLocation& location, const MessageEnd& send) const {
     if (send.completing_call == no_call) return false;
     const RegionRole role = run_.role(location, send.completing_call);
     return can_wait_for_receiver(role) ||
-           (run_.traits.follows_all_waits && (role == RegionRole::test || role == RegionRole::send_and_receive));
+           (run_.traits.follows_all_waits &&
+            (role == RegionRole::test || role == RegionRole::send_and_receive));
   }
 
   void offer(const LinkedLocation& location, std::uint32_t index) {
     const MessageEnd& send = location.events.sends[index];
-    SendOffer& offer = offers_[run_.owner(send.peer)].emplace_back(SendOffer{.channel = channel_of(send, location.index, send.peer),
-                    .number = send.order,
-                    .posting = {location.index},
-                    .index = index,
-                    .may_block = may_block(location, send),
-                    .may_wait = may_wait(location, send)});
+    SendOffer& offer = offers_[run_.owner(send.peer)].emplace_back(
+        SendOffer{.channel = channel_of(send, location.index, send.peer),
+                  .number = send.order,
+                  .posting = {location.index},
+                  .index = index,
+                  .may_block = may_block(location, send),
+                  .may_wait = may_wait(location, send)});
     if (send.posting_call == no_call) return;
     offer.posting = location.call(send.posting_call);
     offer.leave = location.events.calls[send.posting_call].leave;
@@ -153,7 +162,8 @@ class MessageMatcher {
     const auto channel = receives_.find(offer.channel);
     if (channel == receives_.end()) return nullptr;
     auto& [ends, hint] = channel->second;
-    const std::size_t later = first_above(ends, offer.number, [](const ListedEnd& end) { return end.order; }, hint);
+    const std::size_t later =
+        first_above(ends, offer.number, [](const ListedEnd& end) { return end.order; }, hint);
     return later > 0 && ends[later - 1].order == offer.number ? &ends[later - 1] : nullptr;
   }
 
@@ -190,13 +200,16 @@ class MessageMatcher {
     const MessageEnd& send = location.events.sends[answer.index];
     const CallOf& posting = answer.posting;
     const CallIndex index = send.completing_call;
-    if (posting.location == no_object) return leave_alone(location, may_wait(location, send) ? index : no_call);
+    if (posting.location == no_object)
+      return leave_alone(location, may_wait(location, send) ? index : no_call);
     const MpiCall& call = location.events.calls[index];
     // A send that returned before the receive was posted has been buffered.
     if (call.leave < posting.enter) return;
-    if (may_block(location, send) && posting.location != location.index) location.await(index, posting, answer.work);
+    if (may_block(location, send) && posting.location != location.index)
+      location.await(index, posting, answer.work);
     if (may_wait(location, send) && call.enter < posting.enter && posting.enter < call.leave)
-      location.waits.push_back({call.enter, call.leave, index, WaitKind::late_receiver, posting.enter - call.enter, posting});
+      location.waits.push_back(
+          {call.enter, call.leave, index, WaitKind::late_receiver, posting.enter - call.enter, posting});
   }
 
   void leave_alone(LinkedLocation& location, CallIndex waiting_call) {

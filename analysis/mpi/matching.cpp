@@ -67,14 +67,16 @@ void add_syncs_of_messages(LinkedRun& run) {
       for (auto [index, end] = share_of_round(location.waits.size(), round, rounds); index < end; ++index) {
         const Wait& wait = location.waits[index];
         if (wait.is_of_message())
-          notices[run.owner(wait.cause.location)].push_back({wait.cause, wait.leave, location.index, wait.call, wait.kind});
+          notices[run.owner(wait.cause.location)].push_back(
+              {wait.cause, wait.leave, location.index, wait.call, wait.kind});
       }
     }
     for (const auto& [cause, leave, waiter, call, kind] : run.team.deliver(notices)) {
       LinkedLocation& location = run.own(cause.location);
       const TraceTime first_leave = std::min(location.events.calls[cause.call].leave, leave);
       location.syncs.push_back({std::max(first_leave, cause.enter), cause.call, waiter});
-      answers[run.owner(waiter)].push_back({waiter, {kind == WaitKind::late_sender ? first_leave : leave, call, cause.location}});
+      answers[run.owner(waiter)].push_back(
+          {waiter, {kind == WaitKind::late_sender ? first_leave : leave, call, cause.location}});
     }
     for (const auto& [location, sync] : run.team.deliver(answers)) run.own(location).syncs.push_back(sync);
   }
@@ -98,10 +100,12 @@ void match_events(LinkedRun& run, ClockSurvey* clocks) {
   return_free_memory();
   for (LinkedLocation& location : run.locations) {
     keep_one_wait_a_call(location.waits);
-    merge_runs(location.steps, [](const ReplayStep& step) { return std::uint64_t{step.call} << 8 | step.kind; });
+    merge_runs(location.steps,
+               [](const ReplayStep& step) { return std::uint64_t{step.call} << 8 | step.kind; });
   }
   add_syncs_of_messages(run);
-  for (LinkedLocation& location : run.locations) merge_runs(location.syncs, [](const SyncPoint& sync) { return sync.time; });
+  for (LinkedLocation& location : run.locations)
+    merge_runs(location.syncs, [](const SyncPoint& sync) { return sync.time; });
 }
 
 }  // namespace headroom

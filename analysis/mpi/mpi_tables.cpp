@@ -11,7 +11,8 @@ namespace {
 
 /// By WaitKind. With "_s", each is the name of a metric.
 constexpr std::array<std::string_view, wait_kind_count> wait_names{
-    "late_sender", "late_receiver", "wait_barrier", "wait_nxn", "early_reduce", "late_broadcast", "wait_other"};
+    "late_sender",  "late_receiver",  "wait_barrier", "wait_nxn",
+    "early_reduce", "late_broadcast", "wait_other"};
 
 double total_of(const Spread& spread) { return static_cast<double>(spread.sum); }
 
@@ -52,7 +53,9 @@ class MpiTabulator {
     return summary_.has_bytes ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
   }
   /// 1, or absent if the records leave the call's time in doubt.
-  double certainty_of(const std::string& call) const { return summary_.calls.at(call).is_in_doubt ? absent : 1; }
+  double certainty_of(const std::string& call) const {
+    return summary_.calls.at(call).is_in_doubt ? absent : 1;
+  }
   double threads() const { return as_real(summary_.calling_threads); }
 
   void add_calls() {
@@ -69,8 +72,9 @@ class MpiTabulator {
         all.time_s = site->second.time_s;
       }
       if (!caller) continue;
-      const std::string place =
-          caller->function + (caller->function.empty() || caller->source.empty() ? "" : ", ") + caller->source;
+      const std::string place = caller->function +
+                                (caller->function.empty() || caller->source.empty() ? "" : ", ") +
+                                caller->source;
       const double known = certainty_of(name);
       const double mean_s = known * total_of(call.time_s) / threads();
       const bool is_replayed = summary_.use.replay_gap.empty() && !is_absent(summary_.use.ideal_s);
@@ -163,7 +167,8 @@ class MpiTabulator {
     for (std::size_t bits = 0; bits + 1 < summary_.sizes.size(); ++bits) {
       const Traffic& traffic = summary_.sizes[bits];
       const std::uint64_t limit = std::uint64_t{1} << bits;
-      if (traffic.messages > 0) sizes.push_back({run_, limit / 2, limit - 1, traffic.messages, traffic.bytes});
+      if (traffic.messages > 0)
+        sizes.push_back({run_, limit / 2, limit - 1, traffic.messages, traffic.bytes});
     }
     tables_.add(sizes);
   }
@@ -173,18 +178,18 @@ class MpiTabulator {
     std::vector<DelayRow> rows;
     for (const auto& [function, delay] : summary_.delays) {
       if (delay.cost_s.ranks == 0) continue;
-      DelayRow& row = rows.emplace_back(
-          DelayRow{.run = run_,
-                   .function = function,
-                   .cost_s = total_of(delay.cost_s),
-                   .short_s = total_of(delay.short_s),
-                   .long_s = total_of(delay.long_s),
-                   .ranks = static_cast<std::int64_t>(delay.cost_s.ranks),
-                   .worst_rank = delay.cost_s.worst_rank,
-                   .worst_rank_pct = 100 * delay.cost_s.most / total_of(delay.cost_s),
-                   .excess_s = delay.excess_s.ranks > 0 ? delay.excess_s.most : absent});
-      const auto longest = std::ranges::max_element(delay.waiting_s, {},
-                                                    [](const auto& entry) { return entry.second.sum; });
+      DelayRow& row =
+          rows.emplace_back(DelayRow{.run = run_,
+                                     .function = function,
+                                     .cost_s = total_of(delay.cost_s),
+                                     .short_s = total_of(delay.short_s),
+                                     .long_s = total_of(delay.long_s),
+                                     .ranks = static_cast<std::int64_t>(delay.cost_s.ranks),
+                                     .worst_rank = delay.cost_s.worst_rank,
+                                     .worst_rank_pct = 100 * delay.cost_s.most / total_of(delay.cost_s),
+                                     .excess_s = delay.excess_s.ranks > 0 ? delay.excess_s.most : absent});
+      const auto longest =
+          std::ranges::max_element(delay.waiting_s, {}, [](const auto& entry) { return entry.second.sum; });
       if (longest == delay.waiting_s.end()) continue;
       row.waiting_site = longest->first.label();
     }

@@ -6,7 +6,8 @@ PlaceId Places::before(const MpiCall& call) {
   constexpr PlaceId no_parent = UINT32_MAX;
   const auto [entry, is_new] = by_edge_.try_emplace({no_parent, call.region, call.site});
   if (is_new)
-    entry->second = named(nowhere, "[before " + site_of(call.region, call.site).label() + "]", RegionRole::function, "");
+    entry->second =
+        named(nowhere, "[before " + site_of(call.region, call.site).label() + "]", RegionRole::function, "");
   return entry->second;
 }
 
@@ -37,7 +38,8 @@ PlaceId Places::named(PlaceId parent, std::string name, RegionRole role, const s
   const std::uint64_t key = mixed_in(mixed_in(places_[parent].key, hash(name)), hash(qualifier));
   const auto [entry, is_new] = by_key_.try_emplace(key, size());
   const std::uint64_t outer = places_[parent].key_in_team;
-  const std::uint64_t key_in_team = outer != 0 || role == RegionRole::openmp ? mixed_in(outer, hash(name)) : 0;
+  const std::uint64_t key_in_team =
+      outer != 0 || role == RegionRole::openmp ? mixed_in(outer, hash(name)) : 0;
   if (is_new) places_.push_back({parent, role, key, key_in_team, std::move(name)});
   return entry->second;
 }

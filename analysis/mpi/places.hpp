@@ -98,7 +98,8 @@ void fold_events(const LocationEvents& events, Places& places, auto visit) {
   TraceTime now = events.begin;
   CallIndex next = 0;
   const auto pass_outside_calls = [&](TraceTime until) {
-    if (until > now) visit(stack.empty() ? Places::nowhere : stack.back().place, std::exchange(now, until), until, next);
+    if (until > now)
+      visit(stack.empty() ? Places::nowhere : stack.back().place, std::exchange(now, until), until, next);
   };
   const auto advance_to = [&](TraceTime time) {
     for (; next < events.calls.size() && events.calls[next].enter < time; ++next) {

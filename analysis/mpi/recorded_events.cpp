@@ -9,7 +9,9 @@
 namespace headroom {
 namespace {
 
-bool is_system_header(const std::string& file) { return file.starts_with("/usr/") || file.find("/include/c++/") != std::string::npos; }
+bool is_system_header(const std::string& file) {
+  return file.starts_with("/usr/") || file.find("/include/c++/") != std::string::npos;
+}
 
 /// The function that holds a place, and those inlined there that do not come from a system header.
 std::vector<MpiSite> frames_at(const ProbedPlace& place, const SampledRun& run, const InspectedCode& code) {
@@ -20,7 +22,9 @@ std::vector<MpiSite> frames_at(const ProbedPlace& place, const SampledRun& run, 
   for (const SourceNode* node : inspected->second.source_at(place.address)) {
     if (node->parent >= 0 && (node->function.empty() || is_system_header(node->file))) continue;
     if (node->parent >= 0) frames.push_back({.function = node->function});
-    if (node->line != 0) frames.back().source = source_text({.file = node->file, .first_line = node->line, .last_line = node->line});
+    if (node->line != 0)
+      frames.back().source =
+          source_text({.file = node->file, .first_line = node->line, .last_line = node->line});
   }
   return frames;
 }
@@ -55,7 +59,8 @@ RankOutline outline_of(const RecordedRank& rank, int owner) {
 
 }  // namespace
 
-PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled, const SampledRun& run, const InspectedCode& code) {
+PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled,
+                       const SampledRun& run, const InspectedCode& code) {
   PlaceNames names;
   std::set<std::string> calling_mpi;
   for (const ProbedPlace& site : sites) {
@@ -72,7 +77,9 @@ PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<Probed
   return names;
 }
 
-RecordedEvents::RecordedEvents(const Team& team, const std::vector<RecordedRank>& ranks, const PlaceNames& names) : names_(names) {
+RecordedEvents::RecordedEvents(const Team& team, const std::vector<RecordedRank>& ranks,
+                               const PlaceNames& names)
+    : names_(names) {
   for (const RecordedRank& rank : ranks) {
     own_[rank.mpi.rank] = &rank;
     outlines_.push_back(outline_of(rank, team.rank()));
@@ -82,7 +89,9 @@ RecordedEvents::RecordedEvents(const Team& team, const std::vector<RecordedRank>
   std::map<std::uint64_t, std::uint32_t> clock_of_host;
   for (const RankOutline& rank : outlines_) {
     first_location_[rank.rank] = static_cast<ObjectIndex>(facts_.size());
-    facts_.insert(facts_.end(), rank.threads, {rank.owner, rank.rank, 0, clock_of_host.try_emplace(rank.host, clock_of_host.size()).first->second});
+    facts_.insert(
+        facts_.end(), rank.threads,
+        {rank.owner, rank.rank, 0, clock_of_host.try_emplace(rank.host, clock_of_host.size()).first->second});
     std::uint64_t& origin_ns = origin_ns_of_clock_.try_emplace(rank.clock, UINT64_MAX).first->second;
     origin_ns = std::min(origin_ns, rank.span.begin_ns);
   }
@@ -99,7 +108,8 @@ bool RecordedEvents::has_all_ranks() const {
 std::optional<std::vector<ObjectIndex>> RecordedEvents::own_locations() const {
   std::vector<ObjectIndex> locations;
   for (const auto& [number, rank] : own_) {
-    for (ObjectIndex thread = 0; thread < rank->mpi.threads.size(); ++thread) locations.push_back(first_location_.at(number) + thread);
+    for (ObjectIndex thread = 0; thread < rank->mpi.threads.size(); ++thread)
+      locations.push_back(first_location_.at(number) + thread);
   }
   return locations;
 }
@@ -110,7 +120,8 @@ RegionId RecordedEvents::region_named(const std::string& name, RegionRole role) 
   return entry->second;
 }
 
-Mixture RecordedEvents::mixture_of(const RecordedRank& rank, const RecordedRank::Thread& thread, const GapSamples& pool) {
+Mixture RecordedEvents::mixture_of(const RecordedRank& rank, const RecordedRank::Thread& thread,
+                                   const GapSamples& pool) {
   constexpr double periods_of_wider_pool = 2;
   if (pool.wider == GapSamples::no_pool) return {};
   const auto sum_of = [](const GapSamples& samples) {
@@ -121,12 +132,15 @@ Mixture RecordedEvents::mixture_of(const RecordedRank& rank, const RecordedRank:
   const GapSamples& wider = thread.pools[pool.wider];
   const double all = sum_of(pool) + periods_of_wider_pool;
   std::map<std::string, double> shares;
-  for (const auto& [samples, scale] : {std::pair(&pool, 1 / all), std::pair(&wider, periods_of_wider_pool / all / sum_of(wider))}) {
-    for (const auto& [place, periods] : samples->periods) shares[names_.functions.at(rank.places[place])] += scale * periods;
+  for (const auto& [samples, scale] :
+       {std::pair(&pool, 1 / all), std::pair(&wider, periods_of_wider_pool / all / sum_of(wider))}) {
+    for (const auto& [place, periods] : samples->periods)
+      shares[names_.functions.at(rank.places[place])] += scale * periods;
   }
   Mixture mixture;
   mixture.reserve(shares.size());
-  for (const auto& [function, share] : shares) mixture.emplace_back(region_named(function, RegionRole::function), share);
+  for (const auto& [function, share] : shares)
+    mixture.emplace_back(region_named(function, RegionRole::function), share);
   return mixture;
 }
 
@@ -155,12 +169,15 @@ void RecordedEvents::add_course(const RecordedRank& rank, std::size_t thread, Lo
   const TimeSpan& span = rank.mpi.span;
   for (const TimeSpan& pause : rank.pauses) {
     if (pause.end_ns > span.begin_ns && pause.begin_ns < span.end_ns)
-      events.left_out.push_back({static_cast<TraceTime>(pause.begin_ns), static_cast<TraceTime>(std::min(pause.end_ns, span.end_ns))});
+      events.left_out.push_back({static_cast<TraceTime>(pause.begin_ns),
+                                 static_cast<TraceTime>(std::min(pause.end_ns, span.end_ns))});
   }
   std::ranges::sort(events.left_out, {}, &Interval::end);
   events.begin = events.end = static_cast<TraceTime>(span.begin_ns);
   for (MpiCall& call : events.calls) {
-    if (regions_[call.region].role == RegionRole::start_or_end && !regions_[call.region].name.ends_with("Finalize")) call.enter = call.leave;
+    if (regions_[call.region].role == RegionRole::start_or_end &&
+        !regions_[call.region].name.ends_with("Finalize"))
+      call.enter = call.leave;
     events.end = std::max(events.end, call.leave);
   }
   if (thread == 0) events.end = std::max(events.end, static_cast<TraceTime>(span.end_ns));

@@ -17,7 +17,8 @@ struct PlaceNames {
 
 /// Where code is inlined, a sampled place counts for the function that has its loop, so that small helpers do
 /// not take the blame. If that function also calls MPI, it counts for the one that is inlined there.
-PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled, const SampledRun& run, const InspectedCode& code);
+PlaceNames name_places(const std::set<ProbedPlace>& sites, const std::set<ProbedPlace>& sampled,
+                       const SampledRun& run, const InspectedCode& code);
 
 /// What all ranks of the analysis know of a recorded rank. Times are on its own clock.
 struct RankOutline {
@@ -32,8 +33,9 @@ struct RankOutline {
   bool has_untraceable_calls = false;
 };
 
-/// The recorded ranks that one rank of the analysis has read, as events. The locations are the threads that call
-/// MPI, by rank. Times are nanoseconds from the first return of MPI_Init, and that call itself takes none.
+/// The recorded ranks that one rank of the analysis has read, as events. The locations are the threads that
+/// call MPI, by rank. Times are nanoseconds from the first return of MPI_Init, and that call itself takes
+/// none.
 class RecordedEvents : public Events {
  public:
   /// Collective. `ranks` and `names` must outlive this.

@@ -13,7 +13,8 @@ std::map<std::uint32_t, ParallelUse::Thread> sampled_threads(int number, const R
   for (const auto& [tid, thread] : rank.threads) {
     driving_s += 1e-9 * as_real(thread.useful_ns) * thread.share_as_driver.value_or(0);
     if (!thread.is_working) continue;
-    ParallelUse::Thread& sum = threads.try_emplace(thread.lane != 0 ? thread.lane : tid, ParallelUse::Thread{number}).first->second;
+    ParallelUse::Thread& sum =
+        threads.try_emplace(thread.lane != 0 ? thread.lane : tid, ParallelUse::Thread{number}).first->second;
     sum.useful_s += 1e-9 * as_real(thread.useful_ns);
     if (thread.in_mpi_ns > 0) sum.mpi_s = or_zero(sum.mpi_s) + 1e-9 * as_real(thread.in_mpi_ns);
   }
@@ -26,7 +27,8 @@ void add_threads_of_rank(const RankSummary& rank, std::span<const CallingThread>
   std::map<std::uint32_t, ParallelUse::Thread> others = sampled_threads(main.rank, rank);
   others.erase(main.tid);
   const auto sampled = rank.threads.find(main.tid);
-  const double in_runtime_s = others.empty() || sampled == rank.threads.end() ? 0 : 1e-9 * as_real(sampled->second.in_runtime_ns);
+  const double in_runtime_s =
+      others.empty() || sampled == rank.threads.end() ? 0 : 1e-9 * as_real(sampled->second.in_runtime_ns);
   use.threads.push_back({main.rank, std::fdim(main.span_s - main.mpi_s, in_runtime_s), main.mpi_s});
   for (auto& [tid, thread] : others) {
     const auto caller = std::ranges::find(callers, tid, &CallingThread::tid);
@@ -42,7 +44,8 @@ std::vector<CallingThread> calling_threads(const std::vector<RecordedRank>& rank
   std::vector<CallingThread> callers;
   for (const RecordedRank& rank : ranks) {
     const RecordedMpi& mpi = rank.mpi;
-    const double span_s = 1e-9 * as_real(mpi.span.length_ns() - TimeWindows(rank.pauses).overlap_ns(mpi.span));
+    const double span_s =
+        1e-9 * as_real(mpi.span.length_ns() - TimeWindows(rank.pauses).overlap_ns(mpi.span));
     for (const RecordedMpi::Thread& thread : mpi.threads) {
       CallingThread& caller = callers.emplace_back(CallingThread{mpi.rank, thread.tid, span_s});
       for (const auto& [key, total] : thread.totals) {
@@ -69,7 +72,8 @@ WaitingOutcome gaps_of_recording(const RecordedEvents& events) {
   return outcome;
 }
 
-void complete_summary(const SampledRun& run, const std::vector<CallingThread>& callers, bool has_all_ranks, const WaitingOutcome& outcome, MpiSummary& summary) {
+void complete_summary(const SampledRun& run, const std::vector<CallingThread>& callers, bool has_all_ranks,
+                      const WaitingOutcome& outcome, MpiSummary& summary) {
   ParallelUse& use = summary.use;
   use.total_s = 0;
   double ideal_sum_s = 0;
@@ -90,8 +94,8 @@ void complete_summary(const SampledRun& run, const std::vector<CallingThread>& c
 std::optional<MpiSummary> summary_of_samples(const Measurement& measured) {
   const SampledRun& run = *measured.samples;
   const RunInfo& info = measured.info;
-  if (run.facts->unit != PeriodUnit::nanoseconds || !run.filter.empty() || !measured.system.has_all_ranks || !info.elapsed_gap.empty() || run.is_cut_short ||
-      run.lost_records + run.throttlings > 0)
+  if (run.facts->unit != PeriodUnit::nanoseconds || !run.filter.empty() || !measured.system.has_all_ranks ||
+      !info.elapsed_gap.empty() || run.is_cut_short || run.lost_records + run.throttlings > 0)
     return std::nullopt;
   MpiSummary summary;
   ParallelUse& use = summary.use;

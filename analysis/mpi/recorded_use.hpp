@@ -25,7 +25,8 @@ std::vector<CallingThread> calling_threads(const std::vector<RecordedRank>& rank
 WaitingOutcome gaps_of_recording(const RecordedEvents& events);
 
 /// Fills in what describes the whole. `callers` are those of all ranks, in order.
-void complete_summary(const SampledRun& run, const std::vector<CallingThread>& callers, bool has_all_ranks, const WaitingOutcome& outcome, MpiSummary& summary);
+void complete_summary(const SampledRun& run, const std::vector<CallingThread>& callers, bool has_all_ranks,
+                      const WaitingOutcome& outcome, MpiSummary& summary);
 
 /// For a run in which the probe saw no MPI. None if it has one thread, or if its samples cannot tell.
 std::optional<MpiSummary> summary_of_samples(const Measurement& measured);

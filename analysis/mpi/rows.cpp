@@ -27,8 +27,9 @@ const Schema MpiCallRow::schema = schema_of<MpiCallRow>(
 
 const Schema MpiSiteRow::schema = schema_of<MpiSiteRow>(
     "mpi_sites", "The places from which MPI is called, the longest first", run_column<MpiSiteRow>,
-    column<&MpiSiteRow::call>("the C name of the MPI function"), column<&MpiSiteRow::function>("that calls it"),
-    column<&MpiSiteRow::source>("file:line of the call"), column<&MpiSiteRow::calls>("of all ranks"),
+    column<&MpiSiteRow::call>("the C name of the MPI function"),
+    column<&MpiSiteRow::function>("that calls it"), column<&MpiSiteRow::source>("file:line of the call"),
+    column<&MpiSiteRow::calls>("of all ranks"),
     column<&MpiSiteRow::time_s>("s", "summed over ranks and threads"),
     column<&MpiSiteRow::sent_bytes>("B", "by all ranks"),
     column<&MpiSiteRow::wait_s>("s", "the part of time_s that is waiting for other ranks"),
@@ -58,9 +59,10 @@ const Schema WaitStateRow::schema = schema_of<WaitStateRow>(
     "wait_states", "Where ranks wait for each other, the longest first", run_column<WaitStateRow>,
     column<&WaitStateRow::kind>("late_sender, late_receiver, wait_barrier, wait_nxn, early_reduce, "
                                 "late_broadcast or wait_other"),
-    column<&WaitStateRow::call>("the MPI function that waits"), column<&WaitStateRow::function>("that calls it"),
-    column<&WaitStateRow::source>("file:line of the call"),
-    column<&WaitStateRow::wait_s>("s", "summed over ranks"), column<&WaitStateRow::ranks>("how many wait here"),
+    column<&WaitStateRow::call>("the MPI function that waits"),
+    column<&WaitStateRow::function>("that calls it"), column<&WaitStateRow::source>("file:line of the call"),
+    column<&WaitStateRow::wait_s>("s", "summed over ranks"),
+    column<&WaitStateRow::ranks>("how many wait here"),
     column<&WaitStateRow::longest_s>("s", "of the rank that waits longest"),
     column<&WaitStateRow::longest_rank>("that rank"));
 
@@ -72,7 +74,8 @@ const Schema DelayRow::schema = schema_of<DelayRow>(
     column<&DelayRow::ranks>("on how many ranks it has a cost"),
     column<&DelayRow::worst_rank>("the rank on which it costs most"),
     column<&DelayRow::worst_rank_pct>("%", "that rank's share of cost_s"),
-    column<&DelayRow::excess_s>("s", "how much longer it takes on worst_rank than on a rank that waits for it"),
+    column<&DelayRow::excess_s>("s",
+                                "how much longer it takes on worst_rank than on a rank that waits for it"),
     column<&DelayRow::waiting_site>("the call in which the others wait longest for it"));
 
 const Schema CriticalPathRow::schema = schema_of<CriticalPathRow>(

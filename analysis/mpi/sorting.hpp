@@ -10,11 +10,13 @@ template <class Item>
 void merge_runs(std::vector<Item>& items, auto key) {
   const auto is_less = [&](const Item& left, const Item& right) { return key(left) < key(right); };
   std::vector<typename std::vector<Item>::iterator> bounds{items.begin()};
-  while (bounds.back() != items.end()) bounds.push_back(std::is_sorted_until(bounds.back(), items.end(), is_less));
+  while (bounds.back() != items.end())
+    bounds.push_back(std::is_sorted_until(bounds.back(), items.end(), is_less));
   const std::size_t runs = bounds.size() - 1;
   for (std::size_t width = 1; width < runs; width *= 2) {
     for (std::size_t first = 0; first + width < runs; first += 2 * width)
-      std::inplace_merge(bounds[first], bounds[first + width], bounds[std::min(first + 2 * width, runs)], is_less);
+      std::inplace_merge(bounds[first], bounds[first + width], bounds[std::min(first + 2 * width, runs)],
+                         is_less);
   }
 }
 
@@ -34,7 +36,8 @@ std::size_t first_above(const std::vector<Item>& items, auto value, auto key, st
     high = std::min(high + step, items.size());
   }
   const Item* const first = items.data();
-  return hint = static_cast<std::size_t>(std::ranges::upper_bound(first + low, first + high, value, {}, key) - first);
+  return hint = static_cast<std::size_t>(std::ranges::upper_bound(first + low, first + high, value, {}, key) -
+                                         first);
 }
 
 }  // namespace headroom

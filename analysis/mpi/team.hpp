@@ -98,7 +98,8 @@ class Team {
 };
 
 /// The indices, from the first up to the second, that fall to one of several rounds.
-inline std::pair<std::size_t, std::size_t> share_of_round(std::size_t count, std::size_t round, std::size_t rounds) {
+inline std::pair<std::size_t, std::size_t> share_of_round(std::size_t count, std::size_t round,
+                                                          std::size_t rounds) {
   return {count * round / rounds, count * (round + 1) / rounds};
 }
 

@@ -27,10 +27,13 @@ struct WorkSums {
   WorkSums(const Trace& trace, const TraceWork& work) : useful_gap(work.notes.times_gap) {
     std::set<ObjectIndex> calling_tasks;
     for (const auto& [index, thread] : work.threads) {
-      if (thread.mpi_call_count > 0) calling_tasks.insert(trace.layout.containing(TraceLevel::thread, index, TraceLevel::task));
+      if (thread.mpi_call_count > 0)
+        calling_tasks.insert(trace.layout.containing(TraceLevel::thread, index, TraceLevel::task));
       mpi_threads += thread.mpi_call_count > 0 ? 1 : 0;
-      if (work.matters(thread.faults.doubtful_useful)) useful_gap = "States of a thread overlap, so its useful time is not known.";
-      if (work.matters(thread.faults.doubtful_mpi)) mpi_gap = "The trace does not tell how long some MPI calls last.";
+      if (work.matters(thread.faults.doubtful_useful))
+        useful_gap = "States of a thread overlap, so its useful time is not known.";
+      if (work.matters(thread.faults.doubtful_mpi))
+        mpi_gap = "The trace does not tell how long some MPI calls last.";
       lacks_calls = lacks_calls || thread.faults.counts[EventFaults::missing_enter] > 0;
       if (thread.useful == 0) continue;
       threads += 1;
@@ -49,7 +52,12 @@ constexpr std::string_view cut_off_gap = "The trace is cut off.";
 class ThreadTabulator {
  public:
   ThreadTabulator(const std::string& run, const Trace& trace, const TraceWork& work)
-      : run_(run), trace_(trace), work_(work), sums_(trace, work), seconds_(trace.scale_to(TimeUnit::seconds)), end_(as_real(work.end)) {}
+      : run_(run),
+        trace_(trace),
+        work_(work),
+        sums_(trace, work),
+        seconds_(trace.scale_to(TimeUnit::seconds)),
+        end_(as_real(work.end)) {}
 
   Tables tables() const {
     Tables tables;
@@ -66,8 +74,11 @@ class ThreadTabulator {
 
   Table counters_table() const {
     const bool has_counters = sums_.instructions > 0 && sums_.cycles > 0;
-    const std::string ratio_gap = has_counters ? sums_.useful_gap : "The trace lacks the counters PAPI_TOT_INS and PAPI_TOT_CYC.";
-    const std::string gap = has_counters && sums_.uncounted > 0.01 * sums_.useful ? "The counters miss over 1% of the useful time." : ratio_gap;
+    const std::string ratio_gap =
+        has_counters ? sums_.useful_gap : "The trace lacks the counters PAPI_TOT_INS and PAPI_TOT_CYC.";
+    const std::string gap = has_counters && sums_.uncounted > 0.01 * sums_.useful
+                                ? "The counters miss over 1% of the useful time."
+                                : ratio_gap;
     MetricRows metrics(run_, "");
     metrics.add("useful_instructions", sums_.instructions, is_partial() ? cut_off_gap : gap);
     metrics.add("useful_cycles", sums_.cycles, is_partial() ? cut_off_gap : gap);
@@ -79,7 +90,8 @@ class ThreadTabulator {
   Table threads_table() const {
     std::vector<TraceThreadRow> rows;
     for (const auto& [index, thread] : work_.threads) {
-      const bool knows_useful = work_.notes.times_gap.empty() && !work_.matters(thread.faults.doubtful_useful);
+      const bool knows_useful =
+          work_.notes.times_gap.empty() && !work_.matters(thread.faults.doubtful_useful);
       const bool knows_mpi = sums_.mpi_threads > 0 && !work_.matters(thread.faults.doubtful_mpi);
       // A doubt too small to matter must still not make the two longer than the trace.
       const TraceTime in_mpi =
@@ -178,8 +190,10 @@ int working_count(TraceLevel level, const Trace& trace, const TraceWork& work) {
 
 std::pair<std::string, std::string> gaps_of_trace(const Trace& trace, const TraceWork& work) {
   const WorkSums sums(trace, work);
-  for (const std::string& gap : {sums.mpi_gap, work.notes.waits_gap,
-        std::string(sums.lacks_calls ? "An MPI call has no enter event, so what it waits for is not known." : ""),
+  for (const std::string& gap :
+       {sums.mpi_gap, work.notes.waits_gap,
+        std::string(sums.lacks_calls ? "An MPI call has no enter event, so what it waits for is not known."
+                                     : ""),
         std::string(sums.mpi_ranks == 0 ? "The trace has no MPI calls to replay." : "")}) {
     if (!gap.empty()) return {gap, gap};
   }
@@ -188,13 +202,16 @@ std::pair<std::string, std::string> gaps_of_trace(const Trace& trace, const Trac
   return {"", work.notes.messages_gap};
 }
 
-void complete_summary(const Trace& trace, const TraceWork& work, TraceTime total, TraceTime ideal, MpiSummary& summary) {
+void complete_summary(const Trace& trace, const TraceWork& work, TraceTime total, TraceTime ideal,
+                      MpiSummary& summary) {
   const WorkSums sums(trace, work);
   const TimeScale seconds = trace.scale_to(TimeUnit::seconds);
   ParallelUse& use = summary.use;
   for (const auto& [index, thread] : work.threads) {
-    use.threads.push_back({static_cast<int>(trace.layout.containing(TraceLevel::thread, index, TraceLevel::task)), seconds(as_real(thread.useful)),
-                           thread.mpi_call_count > 0 ? seconds(as_real(thread.in_mpi)) : absent});
+    use.threads.push_back(
+        {static_cast<int>(trace.layout.containing(TraceLevel::thread, index, TraceLevel::task)),
+         seconds(as_real(thread.useful)),
+         thread.mpi_call_count > 0 ? seconds(as_real(thread.in_mpi)) : absent});
   }
   for (const auto& [name, time] : work.doubtful_by_call) summary.calls[name].is_in_doubt = work.matters(time);
   summary.elapsed_s = use.total_s = seconds(as_real(total));

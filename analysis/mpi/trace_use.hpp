@@ -16,7 +16,8 @@ int working_count(TraceLevel level, const Trace& trace, const TraceWork& work);
 std::pair<std::string, std::string> gaps_of_trace(const Trace& trace, const TraceWork& work);
 
 /// Fills in what describes the whole, but for the waits. `ideal` is its `total` time on an ideal network.
-void complete_summary(const Trace& trace, const TraceWork& work, TraceTime total, TraceTime ideal, MpiSummary& summary);
+void complete_summary(const Trace& trace, const TraceWork& work, TraceTime total, TraceTime ideal,
+                      MpiSummary& summary);
 
 /// `trace_threads`, the `metrics` of its counters, and `diagnostics`.
 Tables thread_tables(const std::string& run, const Trace& trace, const TraceWork& work);

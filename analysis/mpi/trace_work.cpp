@@ -47,14 +47,16 @@ void TraceWork::add(ObjectIndex location, const LocationEvents& events,
     TraceTime& most = doubtful_by_call[regions[region].name];
     most = std::max(most, time);
   }
-  if (events.end > events.begin) active = {std::min(active.begin, events.begin), std::max(active.end, events.end)};
+  if (events.end > events.begin)
+    active = {std::min(active.begin, events.begin), std::max(active.end, events.end)};
   if (thread.useful > 0 || thread.mpi_call_count > 0 || thread.faults.doubtful_useful > 0)
     threads[location] = thread;
 }
 
 void TraceWork::merge(TraceWork&& other) {
   threads.merge(other.threads);
-  for (const auto& [name, time] : other.doubtful_by_call) doubtful_by_call[name] = std::max(doubtful_by_call[name], time);
+  for (const auto& [name, time] : other.doubtful_by_call)
+    doubtful_by_call[name] = std::max(doubtful_by_call[name], time);
   active = {std::min(active.begin, other.active.begin), std::max(active.end, other.active.end)};
   notes.merge(other.notes);
   has_untraceable_calls |= other.has_untraceable_calls;

@@ -26,7 +26,8 @@ struct ThreadWork {
 
 struct TraceWork {
   std::map<ObjectIndex, ThreadWork> threads;  ///< those that compute or call MPI
-  std::map<std::string, TraceTime> doubtful_by_call;  ///< the most that the records of one thread leave in doubt
+  std::map<std::string, TraceTime>
+      doubtful_by_call;  ///< the most that the records of one thread leave in doubt
   bool has_untraceable_calls = false;
   Interval active{INT64_MAX, 0};  ///< from the earliest begin to the latest end
   EventNotes notes;
@@ -39,7 +40,9 @@ struct TraceWork {
   }
   void add(ObjectIndex location, const LocationEvents& events, const std::vector<EventRegion>& regions);
   void merge(TraceWork&& other);
-  void serialize(auto& archive) { archive(threads, doubtful_by_call, has_untraceable_calls, active.begin, active.end, notes); }
+  void serialize(auto& archive) {
+    archive(threads, doubtful_by_call, has_untraceable_calls, active.begin, active.end, notes);
+  }
 };
 
 }  // namespace headroom::efficiency

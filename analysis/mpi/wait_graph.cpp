@@ -7,7 +7,8 @@
 namespace headroom {
 
 WaitGraph::WaitGraph(const std::vector<std::uint32_t>& wait_counts) {
-  for (const std::uint32_t count : wait_counts) first_of_location_.push_back(first_of_location_.back() + count);
+  for (const std::uint32_t count : wait_counts)
+    first_of_location_.push_back(first_of_location_.back() + count);
   links_.resize(first_of_location_.back());
 }
 
@@ -18,7 +19,8 @@ std::vector<PassedCost> WaitGraph::passed_costs() const {
   std::vector<std::pair<TraceTime, std::size_t>> passing;
   for (std::size_t index = 0; index < links_.size(); ++index) {
     const WaitLink& link = links_[index];
-    if (link.first_inside < link.end_inside && link.delay > 0) passing.emplace_back(std::min(link.cause_enter, link.leave), index);
+    if (link.first_inside < link.end_inside && link.delay > 0)
+      passing.emplace_back(std::min(link.cause_enter, link.leave), index);
   }
   merge_runs(passing, [](const auto& entry) { return entry.first; });
   std::vector<double> costs(links_.size());
@@ -36,7 +38,8 @@ std::vector<PassedCost> WaitGraph::passed_costs() const {
   return passed;
 }
 
-std::vector<PathStretch> WaitGraph::critical_path(ObjectIndex location, TraceTime end, const std::vector<TraceTime>& starts) const {
+std::vector<PathStretch> WaitGraph::critical_path(ObjectIndex location, TraceTime end,
+                                                  const std::vector<TraceTime>& starts) const {
   // No wait is passed twice, so the walk ends even if times contradict each other.
   std::vector<std::size_t> unpassed(first_of_location_.begin() + 1, first_of_location_.end());
   std::vector<PathStretch> path;

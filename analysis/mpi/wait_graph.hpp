@@ -45,7 +45,8 @@ class WaitGraph {
   /// By location and index; none that is 0.
   std::vector<PassedCost> passed_costs() const;
   /// Back from that time on `location`. It ends at the `starts` of the location that it reaches last.
-  std::vector<PathStretch> critical_path(ObjectIndex location, TraceTime end, const std::vector<TraceTime>& starts) const;
+  std::vector<PathStretch> critical_path(ObjectIndex location, TraceTime end,
+                                         const std::vector<TraceTime>& starts) const;
 
  private:
   std::vector<std::size_t> first_of_location_{0};

@@ -18,6 +18,13 @@ constexpr std::string_view contradiction_gap =
 LinkedLocation to_be_linked(ObjectIndex location, LocationEvents events) {
   events.useful = std::vector<Interval>();
   events.instructions = events.cycles = std::vector<CounterReading>();
+  const auto trim = [](auto& list) {
+    if (list.capacity() > list.size() + list.size() / 4) list.shrink_to_fit();
+  };
+  trim(events.calls);
+  trim(events.sends);
+  trim(events.receives);
+  trim(events.collectives);
   return {location, std::move(events)};
 }
 
@@ -52,7 +59,8 @@ class SiteWaits {
     const auto [entry, is_new] = sums_.try_emplace(key);
     recent = &*entry;
     if (is_new)
-      entry->second.site = static_cast<std::uint32_t>(std::ranges::lower_bound(sites_, places_.site_of(call.region, call.site)) - sites_.begin());
+      entry->second.site = static_cast<std::uint32_t>(
+          std::ranges::lower_bound(sites_, places_.site_of(call.region, call.site)) - sites_.begin());
     return entry->second;
   }
 
@@ -61,7 +69,8 @@ class SiteWaits {
     std::map<std::uint32_t, std::array<Spread, wait_kind_count>> by_site;
     for (const auto& [key, sums] : sums_) {
       add_seconds(summary.calls[sites_[sums.site].call].ideal_wait_s, task, seconds(sums.ideal_wait));
-      for (std::size_t kind = 0; kind < wait_kind_count; ++kind) add_seconds(by_site[sums.site][kind], task, seconds(sums.waits[kind]));
+      for (std::size_t kind = 0; kind < wait_kind_count; ++kind)
+        add_seconds(by_site[sums.site][kind], task, seconds(sums.waits[kind]));
     }
     for (const auto& [site, waits] : by_site) {
       for (std::size_t kind = 0; kind < wait_kind_count; ++kind) {
@@ -86,11 +95,17 @@ void WaitingOutcome::describe(MpiSummary& summary) const {
   summary.messages_gap = messages_gap;
   summary.analysed_pct = analysed_pct;
   // What remains of the differences between clocks can make the ideal run seem a little longer than the real.
-  summary.use.replay_gap = replay_gap.empty() && summary.use.ideal_s > 1.01 * summary.use.total_s ? contradiction_gap : replay_gap;
+  summary.use.replay_gap =
+      replay_gap.empty() && summary.use.ideal_s > 1.01 * summary.use.total_s ? contradiction_gap : replay_gap;
 }
 
-WaitingAnalysis::WaitingAnalysis(const Team& team, Events& events, const std::vector<LocationFacts>& facts, Places& places, TimeScale seconds, TraceTime end)
-    : events_(events), places_(places), seconds_(seconds), end_(end), run_{team, facts, events.regions(), events.traits()} {}
+WaitingAnalysis::WaitingAnalysis(const Team& team, Events& events, const std::vector<LocationFacts>& facts,
+                                 Places& places, TimeScale seconds, TraceTime end)
+    : events_(events),
+      places_(places),
+      seconds_(seconds),
+      end_(end),
+      run_{team, facts, events.regions(), events.traits()} {}
 
 void WaitingAnalysis::add(ObjectIndex location, LocationEvents events) {
   const int task = run_.facts[location].task;
@@ -104,17 +119,21 @@ void WaitingAnalysis::add(ObjectIndex location, LocationEvents events) {
     site.sent_bytes += total.sent_bytes;
     for (TraceTime* sum : {&site_times[name], &call_times[name.call], &in_mpi}) *sum += total.time;
   }
-  for (const auto& [name, time] : site_times) add_seconds(summary.sites[name].time_s, task, seconds_(as_real(time)));
-  for (const auto& [name, time] : call_times) add_seconds(summary.calls[name].time_s, task, seconds_(as_real(time)));
+  for (const auto& [name, time] : site_times)
+    add_seconds(summary.sites[name].time_s, task, seconds_(as_real(time)));
+  for (const auto& [name, time] : call_times)
+    add_seconds(summary.calls[name].time_s, task, seconds_(as_real(time)));
   if (!events.totals.empty()) {
     summary.calling_threads += 1;
     add_seconds(summary.ranks[task].mpi_s, task, seconds_(as_real(in_mpi)));
   }
-  if (!events.totals.empty() || !events.collectives.empty() || !events.sends.empty() || !events.receives.empty())
+  if (!events.totals.empty() || !events.collectives.empty() || !events.sends.empty() ||
+      !events.receives.empty())
     run_.locations.push_back(to_be_linked(location, std::move(events)));
 }
 
-void add_messages(const std::vector<MessageEnd>& sends, const std::vector<LocationFacts>& facts, int task, MpiSummary& summary) {
+void add_messages(const std::vector<MessageEnd>& sends, const std::vector<LocationFacts>& facts, int task,
+                  MpiSummary& summary) {
   std::unordered_map<ObjectIndex, Traffic> by_peer;
   for (const MessageEnd& send : sends) {
     const Traffic message{1, static_cast<std::uint64_t>(send.bytes)};
@@ -152,7 +171,8 @@ void WaitingAnalysis::correct_clocks(WaitingOutcome& outcome) {
       const ClockCorrection so_far = first.empty() ? ClockCorrection() : first[clock];
       own.push_back({clock, {so_far(location.events.begin), so_far(location.events.end)}});
     }
-    std::vector<Interval> spans(std::ranges::max(run_.facts, {}, &LocationFacts::clock).clock + 1, {INT64_MAX / 2, 0});
+    std::vector<Interval> spans(std::ranges::max(run_.facts, {}, &LocationFacts::clock).clock + 1,
+                                {INT64_MAX / 2, 0});
     for (const auto& [clock, span] : run_.team.everywhere(own))
       spans[clock] = {std::min(spans[clock].begin, span.begin), std::max(spans[clock].end, span.end)};
     ClockSurvey clocks(std::move(spans), keeps_bounds);
@@ -164,15 +184,20 @@ void WaitingAnalysis::correct_clocks(WaitingOutcome& outcome) {
   second = survey(true);
   match(nullptr);
   Interval span{INT64_MAX, INT64_MIN};
-  for (const LinkedLocation& location : run_.locations) span = {std::min(span.begin, location.events.begin), std::max(span.end, location.events.end)};
+  for (const LinkedLocation& location : run_.locations)
+    span = {std::min(span.begin, location.events.begin), std::max(span.end, location.events.end)};
   outcome.corrected_span = {-run_.team.most(-span.begin), run_.team.most(span.end)};
   TraceTime largest = 0;
   for (std::size_t clock = 0; clock < first.size(); ++clock)
     largest = std::max(largest, first[clock].largest_offset() + second[clock].largest_offset());
   outcome.diagnostics.add(
       Severity::note, "corrected_clocks",
-      fmt::format("{} clocks were set against each other from the messages, by up to {:.3g} s{}", first.size(), seconds_(as_real(largest)),
-                  run_.tally.violations == 0 ? "" : fmt::format("; {} calls still return before what they wait for begins", run_.tally.violations)));
+      fmt::format("{} clocks were set against each other from the messages, by up to {:.3g} s{}",
+                  first.size(), seconds_(as_real(largest)),
+                  run_.tally.violations == 0
+                      ? ""
+                      : fmt::format("; {} calls still return before what they wait for begins",
+                                    run_.tally.violations)));
 }
 
 void WaitingAnalysis::judge_matching(WaitingOutcome& outcome) const {
@@ -181,18 +206,24 @@ void WaitingAnalysis::judge_matching(WaitingOutcome& outcome) const {
   if (100 * tally.lone_messages > tally.messages)
     outcome.replay_gap = outcome.messages_gap = "Over 1% of the messages lack their send or their receive.";
   if (100 * tally.lone_collective_calls > tally.collective_calls)
-    outcome.replay_gap = outcome.waits_gap = "Over 1% of the collective calls cannot be matched with those of the other ranks.";
+    outcome.replay_gap = outcome.waits_gap =
+        "Over 1% of the collective calls cannot be matched with those of the other ranks.";
   outcome.diagnostics.add(
       outcome.replay_gap.empty() ? Severity::note : Severity::warning, "unmatched_messages",
-      fmt::format("{} of {} messages lack one end, and {} of {} collective calls lack a partner; what they wait for is not known",
+      fmt::format("{} of {} messages lack one end, and {} of {} collective calls lack a partner; what they "
+                  "wait for is not known",
                   tally.lone_messages, tally.messages, tally.lone_collective_calls, tally.collective_calls));
 }
 
-void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_clocks, WaitingOutcome& outcome) {
+void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_clocks,
+                              WaitingOutcome& outcome) {
   if (!outcome.waits_gap.empty()) return;
   const Team& team = run_.team;
-  outcome.is_thinned = team.most<int>(std::ranges::any_of(run_.locations, [](const LinkedLocation& location) { return !location.events.left_out.empty(); })) != 0;
-  const bool sets_clocks = has_raw_clocks && std::ranges::max(run_.facts, {}, &LocationFacts::clock).clock > 0;
+  outcome.is_thinned = team.most<int>(std::ranges::any_of(run_.locations, [](const LinkedLocation& location) {
+    return !location.events.left_out.empty();
+  })) != 0;
+  const bool sets_clocks =
+      has_raw_clocks && std::ranges::max(run_.facts, {}, &LocationFacts::clock).clock > 0;
   if (!sets_clocks) match_events(run_, nullptr);
   if (sets_clocks || run_.tally.violations > 0) correct_clocks(outcome);
   judge_matching(outcome);
@@ -224,7 +255,8 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
     std::vector<std::uint32_t> sites_of_waits;
     for (const Wait& wait : location.waits) {
       SiteWaits::Sums* const site = wait.call == no_call ? nullptr : &sums.at(wait.call);
-      if (site) site->waits[static_cast<std::size_t>(wait.kind)] += weights.by_time(wait.call) * as_real(wait.length);
+      if (site)
+        site->waits[static_cast<std::size_t>(wait.kind)] += weights.by_time(wait.call) * as_real(wait.length);
       if (run_.follows(wait)) sites_of_waits.push_back(site ? site->site : 0);
     }
     sums.add_to(summary, run_.facts[location.index].task, seconds_);
@@ -239,14 +271,18 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
   outcome.measured_end = team.most(outcome.measured_end);
   in_mpi = team.sum(in_mpi);
   analysed = team.sum(analysed);
-  if (analysed < in_mpi && (outcome.is_thinned || run_.tally.lone_messages + run_.tally.lone_collective_calls > 0))
+  if (analysed < in_mpi &&
+      (outcome.is_thinned || run_.tally.lone_messages + run_.tally.lone_collective_calls > 0))
     outcome.analysed_pct = 100 * as_real(analysed) / as_real(in_mpi);
   if (outcome.is_thinned) {
     outcome.diagnostics.add(Severity::note, "thinned_mpi_events",
-        fmt::format("the waits and their causes are estimated from the events of {:.3g}% of the time in MPI; the totals are exact. "
-                    "'headroom record --all-mpi-events' keeps all", outcome.analysed_pct));
+                            fmt::format("the waits and their causes are estimated from the events of {:.3g}% "
+                                        "of the time in MPI; the totals are exact. "
+                                        "'headroom record --all-mpi-events' keeps all",
+                                        outcome.analysed_pct));
   }
-  if (outcome.waits_gap.empty() && outcome.messages_gap.empty()) add_delays_and_critical_path(courses, summary);
+  if (outcome.waits_gap.empty() && outcome.messages_gap.empty())
+    add_delays_and_critical_path(courses, summary);
 }
 
 }  // namespace headroom

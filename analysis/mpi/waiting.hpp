@@ -16,8 +16,8 @@ struct WaitingOutcome {
   std::string waits_gap, messages_gap, replay_gap;  ///< as in MpiSummary
   double analysed_pct = 100;
   bool is_thinned = false;
-  TraceTime ideal_end = 0;     ///< on an ideal network; not if it is thinned
-  TraceTime measured_end = 0;  ///< the latest call of MPI_Finalize, or else the latest end
+  TraceTime ideal_end = 0;                 ///< on an ideal network; not if it is thinned
+  TraceTime measured_end = 0;              ///< the latest call of MPI_Finalize, or else the latest end
   std::optional<Interval> corrected_span;  ///< of the locations, if their clocks were set against each other
   Diagnostics diagnostics;
 
@@ -32,12 +32,14 @@ inline constexpr std::string_view untraceable_gap =
     "The events do not say what the one-sided calls or non-blocking collectives wait for.";
 
 /// Counts the sends of a location of `task` into the matrix and the sizes.
-void add_messages(const std::vector<MessageEnd>& sends, const std::vector<LocationFacts>& facts, int task, MpiSummary& summary);
+void add_messages(const std::vector<MessageEnd>& sends, const std::vector<LocationFacts>& facts, int task,
+                  MpiSummary& summary);
 
 class WaitingAnalysis {
  public:
   /// All four must outlive this. Events are read up to `end`.
-  WaitingAnalysis(const Team& team, Events& events, const std::vector<LocationFacts>& facts, Places& places, TimeScale seconds, TraceTime end);
+  WaitingAnalysis(const Team& team, Events& events, const std::vector<LocationFacts>& facts, Places& places,
+                  TimeScale seconds, TraceTime end);
 
   /// Takes the events of this rank's locations, by rising index, and sums up their calls.
   void add(ObjectIndex location, LocationEvents events);

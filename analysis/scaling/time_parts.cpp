@@ -246,16 +246,21 @@ class TimeSplitter {
     }
   }
 
-  /// Takes the time of each call site out of `mpi_s`, as waiting and as transfer where that is known. Lines move
-  /// from build to build, so sites are then told apart by their function alone.
+  /// Takes the time of each call site out of `mpi_s`, as waiting and as transfer where that is known. Lines
+  /// move from build to build, so sites are then told apart by their function alone.
   void add_mpi_sites(const SplitRun& run, double& mpi_s) {
     std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
-    std::erase_if(sites, [](const MpiSiteRow& site) { return role_of_mpi_call(site.call) == RegionRole::file_access; });
+    std::erase_if(
+        sites, [](const MpiSiteRow& site) { return role_of_mpi_call(site.call) == RegionRole::file_access; });
+    // The calls' own times also hold what the samples call preempted or unknown. Most of that is in MPI's
+    // start and end, which therefore get what is left.
+    const auto communicates = [](const MpiSiteRow& site) {
+      return role_of_mpi_call(site.call) != RegionRole::start_or_end;
+    };
+    std::ranges::stable_partition(sites, communicates);
     double all_s = 0;
-    for (const MpiSiteRow& site : sites) all_s += site.mean_s;
-    if (!(all_s > 0)) return;
-    // The calls' own times also hold what the samples call preempted.
-    const double scale = std::min(mpi_s / all_s, 1.0);
+    for (const MpiSiteRow& site : sites) all_s += communicates(site) ? site.mean_s : 0;
+    const double scale = all_s > mpi_s ? mpi_s / all_s : 1;
     for (const MpiSiteRow& site : sites) {
       const std::string label = MpiSite{site.call, site.function, is_one_build_ ? site.source : ""}.label();
       const auto add = [&](const std::string& name, double seconds) {
@@ -264,7 +269,7 @@ class TimeSplitter {
         parts_[known->second].seconds[run.group()] += run.weight() * claim_from(mpi_s, scale * seconds);
       };
       const double wait_s = knows_waits_ && site.time_s > 0 ? site.mean_s * site.wait_s / site.time_s : 0;
-      const bool transfers = knows_waits_ && role_of_mpi_call(site.call) != RegionRole::start_or_end;
+      const bool transfers = knows_waits_ && communicates(site);
       if (wait_s > 0) add("waiting in " + label, wait_s);
       add(transfers ? "transfer in " + label : label, site.mean_s - wait_s);
     }
@@ -327,7 +332,7 @@ class TimeSplitter {
   std::vector<SplitRun> runs_;
   std::vector<Match<FunctionRow>> functions_;                            ///< parallel to the first parts
   std::map<std::pair<std::size_t, Texts>, std::size_t> function_index_;  ///< by run and function_key()
-  std::map<std::string, std::size_t> index_of_site_;  ///< by the name of its part
+  std::map<std::string, std::size_t> index_of_site_;                     ///< by the name of its part
   bool knows_waits_ = true;
   bool is_one_build_ = true;
   std::vector<TimePart> parts_;

@@ -83,12 +83,14 @@ void note_useful_time(SplitThread& thread) {
   using enum TimeKind;
   const auto ns_in = [&](std::initializer_list<TimeKind> kinds) {
     double ns = 0;
-    for (const TimeKind kind : kinds) ns += thread.cpu_periods[index_of(kind)] + thread.blocked_periods[index_of(kind)];
+    for (const TimeKind kind : kinds)
+      ns += thread.cpu_periods[index_of(kind)] + thread.blocked_periods[index_of(kind)];
     return static_cast<std::uint64_t>(std::llround(ns));
   };
   thread.summary.in_mpi_ns = ns_in({mpi});
   thread.summary.in_runtime_ns = ns_in({openmp, locks});
-  thread.summary.useful_ns = ns_in({compute, memory, string, kernel, system_calls, page_faults, gpu, io, sleep});
+  thread.summary.useful_ns =
+      ns_in({compute, memory, string, kernel, system_calls, page_faults, gpu, io, sleep});
 }
 
 Activity activity_of(const CallingContext& context) {

@@ -42,7 +42,8 @@ void add_to_row(const ThreadSummary& thread, const RankSummary& rank, const RunC
 Texts longest_calls(const TimelineSums::Row& row, std::size_t bins) {
   Texts calls(row.ns_by_call.empty() ? 0 : bins);
   for (std::size_t bin = 0; bin < calls.size(); ++bin) {
-    const auto& [call, ns] = *std::ranges::max_element(row.ns_by_call, {}, [&](const auto& entry) { return entry.second[bin]; });
+    const auto& [call, ns] =
+        *std::ranges::max_element(row.ns_by_call, {}, [&](const auto& entry) { return entry.second[bin]; });
     if (ns[bin] > 0) calls[bin] = call;
   }
   return calls;
@@ -169,7 +170,9 @@ Table timeline_table(const Timeline& timeline) {
       }
       return parts;
     };
-    const auto call_in = [&](std::size_t bin) { return bin < row.calls.size() ? std::string_view(row.calls[bin]) : ""; };
+    const auto call_in = [&](std::size_t bin) {
+      return bin < row.calls.size() ? std::string_view(row.calls[bin]) : "";
+    };
     for (std::size_t first = 0, end = 0; first < row.alive.size(); first = end) {
       const std::array<std::int64_t, 4> parts = parts_pct(first);
       while (end < row.alive.size() && parts_pct(end) == parts && call_in(end) == call_in(first)) ++end;
@@ -182,7 +185,7 @@ Table timeline_table(const Timeline& timeline) {
                       .mpi_pct = parts[1],
                       .spin_pct = parts[2],
                       .wait_pct = parts[3],
-.call = std::string(call_in(first))});
+                      .call = std::string(call_in(first))});
     }
   }
   return rows;

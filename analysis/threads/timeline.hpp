@@ -10,7 +10,7 @@ struct TimelineSums {
   struct Row {
     int last_rank = 0;
     int threads = 0;
-    std::array<std::vector<std::uint64_t>, 4> ns;  ///< by Activity, and then alive
+    std::array<std::vector<std::uint64_t>, 4> ns;                  ///< by Activity, and then alive
     std::map<std::string, std::vector<std::uint64_t>> ns_by_call;  ///< of MPI
 
     void add_to_call(const std::string& call, const std::vector<std::uint64_t>& more_ns);

@@ -18,13 +18,20 @@ namespace {
 bool is_in_mpi(const DelayRow& delay) { return delay.function.starts_with("MPI_"); }
 bool is_unnamed(const DelayRow& delay) { return delay.function.starts_with("[before "); }
 
-std::string label_of(const MpiSiteRow& site) { return MpiSite{site.call, site.function, site.source}.label(); }
+std::string label_of(const MpiSiteRow& site) {
+  return MpiSite{site.call, site.function, site.source}.label();
+}
 
 /// Times are those of the mean rank. All its threads wait while one does.
 class MpiAdvisor {
  public:
   MpiAdvisor(const Tables& tables, const RunRow& run, double whole_s)
-      : tables_(tables), run_(run.run), ranks_(as_real(run.ranks)), whole_s_(whole_s), sites_(tables.rows<MpiSiteRow>(run_)), delays_(tables.rows<DelayRow>(run_)) {
+      : tables_(tables),
+        run_(run.run),
+        ranks_(as_real(run.ranks)),
+        whole_s_(whole_s),
+        sites_(tables.rows<MpiSiteRow>(run_)),
+        delays_(tables.rows<DelayRow>(run_)) {
     std::erase_if(delays_, is_in_mpi);
     for (const DelayRow& delay : delays_) imbalance_s_ += delay.cost_s / ranks_;
     for (const MpiSiteRow& site : sites_) wait_s_ += site.wait_s / ranks_;
@@ -51,32 +58,41 @@ class MpiAdvisor {
   }
 
   static std::string name_of(const DelayRow& delay) {
-    return is_unnamed(delay) ? "The code " + delay.function.substr(1, delay.function.size() - 2) : delay.function;
+    return is_unnamed(delay) ? "The code " + delay.function.substr(1, delay.function.size() - 2)
+                             : delay.function;
   }
 
   std::string sentence_on(const DelayRow& delay) const {
     const std::string where = delay.waiting_site.empty() ? "" : " in " + delay.waiting_site;
     if (delay.worst_rank_pct >= 60 && delay.excess_s > 0)
-      return fmt::format("{} takes {:.3g} s longer on rank {}, and the others wait for it{}.", name_of(delay), delay.excess_s, delay.worst_rank, where);
-    return fmt::format("{} takes longer on some ranks than on the others, which wait {:.3g} s for it{}. Rank {} causes {:.0f}% of that.",
-                       name_of(delay), delay.cost_s / ranks_, where, delay.worst_rank, delay.worst_rank_pct);
+      return fmt::format("{} takes {:.3g} s longer on rank {}, and the others wait for it{}.", name_of(delay),
+                         delay.excess_s, delay.worst_rank, where);
+    return fmt::format(
+        "{} takes longer on some ranks than on the others, which wait {:.3g} s for it{}. Rank {} causes "
+        "{:.0f}% of that.",
+        name_of(delay), delay.cost_s / ranks_, where, delay.worst_rank, delay.worst_rank_pct);
   }
 
   void advise_on_imbalance() {
     if (delays_.empty()) return;
     const DelayRow& worst = delays_.front();
-    Finding finding{.kind = "rank_imbalance", .action = "Balance the work among the ranks", .place = name_of(worst)};
-    if (const auto functions = tables_.rows_where(run_, &FunctionRow::function, worst.function); !functions.empty())
+    Finding finding{
+        .kind = "rank_imbalance", .action = "Balance the work among the ranks", .place = name_of(worst)};
+    if (const auto functions = tables_.rows_where(run_, &FunctionRow::function, worst.function);
+        !functions.empty())
       finding.place = place_text(worst.function, functions.front().source, functions.front().module);
     for (const DelayRow& delay : delays_ | std::views::take(3)) {
       if (delay.cost_s >= worst.cost_s / 4) finding.evidence += sentence_on(delay) + " ";
     }
-    finding.evidence += fmt::format("In all, the mean rank waits {:.3g} s of {:.3g} s for the work of others.", imbalance_s_, whole_s_);
+    finding.evidence += fmt::format(
+        "In all, the mean rank waits {:.3g} s of {:.3g} s for the work of others.", imbalance_s_, whole_s_);
     add(imbalance_s_, std::move(finding));
   }
 
   /// All of a site's time that no rank's work explains.
-  double remaining_s(const MpiSiteRow& site) const { return (site.time_s - (wait_s_ > 0 ? site.wait_s * imbalance_s_ / wait_s_ : 0)) / ranks_; }
+  double remaining_s(const MpiSiteRow& site) const {
+    return (site.time_s - (wait_s_ > 0 ? site.wait_s * imbalance_s_ / wait_s_ : 0)) / ranks_;
+  }
 
   void advise_on_communication() {
     std::vector<MpiSiteRow> sites = sites_;
@@ -87,14 +103,21 @@ class MpiAdvisor {
     if (sites.empty()) return;
     double all_s = 0;
     for (const MpiSiteRow& site : sites) all_s += remaining_s(site);
-    const MpiSiteRow worst = std::ranges::max(sites, {}, [&](const MpiSiteRow& site) { return remaining_s(site); });
-    std::string evidence = fmt::format("Apart from waiting for the work of others, the mean rank is in MPI for {:.3g} s of {:.3g} s. {:.3g} s of that is in {}",
-                                       all_s, whole_s_, remaining_s(worst), label_of(worst));
+    const MpiSiteRow worst =
+        std::ranges::max(sites, {}, [&](const MpiSiteRow& site) { return remaining_s(site); });
+    std::string evidence = fmt::format(
+        "Apart from waiting for the work of others, the mean rank is in MPI for {:.3g} s of {:.3g} s. {:.3g} "
+        "s of that is in {}",
+        all_s, whole_s_, remaining_s(worst), label_of(worst));
     if (const double calls = as_real(worst.calls); calls > 0) {
       evidence += fmt::format(", which it calls {:.0f} times", calls / ranks_);
-      if (as_real(worst.sent_bytes) > 0) evidence += fmt::format(" to send {:.0f} bytes each", as_real(worst.sent_bytes) / calls);
+      if (as_real(worst.sent_bytes) > 0)
+        evidence += fmt::format(" to send {:.0f} bytes each", as_real(worst.sent_bytes) / calls);
     }
-    add(all_s, {.kind = "communication", .action = "Communicate less, or overlap it with work", .place = place_of(worst), .evidence = evidence + "."});
+    add(all_s, {.kind = "communication",
+                .action = "Communicate less, or overlap it with work",
+                .place = place_of(worst),
+                .evidence = evidence + "."});
   }
 
   void advise_on_files() {
@@ -110,10 +133,13 @@ class MpiAdvisor {
                 .subject = "MPI-IO",
                 .action = "Read and write less through MPI-IO, or in larger pieces",
                 .place = place_of(*longest),
-                .evidence = fmt::format("The mean rank spends {:.3g} s of {:.3g} s in MPI-IO, most in {}.", all_s, whole_s_, label_of(*longest))});
+                .evidence = fmt::format("The mean rank spends {:.3g} s of {:.3g} s in MPI-IO, most in {}.",
+                                        all_s, whole_s_, label_of(*longest))});
   }
 
-  static std::string place_of(const MpiSiteRow& site) { return site.function.empty() ? site.call : place_text(site.function, site.source, ""); }
+  static std::string place_of(const MpiSiteRow& site) {
+    return site.function.empty() ? site.call : place_text(site.function, site.source, "");
+  }
 
   const Tables& tables_;
   std::string run_;

@@ -127,8 +127,8 @@ Importers::Importers(const AnalysisOptions& options) : options_(options) {
   // The first that recognises an input takes it.
   importers_.push_back(perf::importer(options.filter, [this]() -> Binaries& { return binaries(); }));
   for (const auto make :
-       {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer, otf2::importer, cube::importer,
-        hpctoolkit::importer, caliper::importer, gpu::importer, vtune::importer})
+       {ovni::importer, ear::importer, paraver::importer, store_importer, maqao::importer, otf2::importer,
+        cube::importer, hpctoolkit::importer, caliper::importer, gpu::importer, vtune::importer})
     importers_.push_back(make());
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 std::string complaint;
 
-OTF2_ErrorCode keep_complaint(void*, const char*, std::uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) {
+OTF2_ErrorCode keep_complaint(void*, const char*, std::uint64_t, const char*, OTF2_ErrorCode code,
+                              const char*, va_list) {
   if (complaint.empty() && code > OTF2_SUCCESS) complaint = OTF2_Error_GetDescription(code);
   return code;
 }
@@ -37,6 +38,8 @@ bool is_cut_off(const std::filesystem::path& path) {
   return file.read(file.size() - last_bytes, last_bytes).find(end_mark) == std::string::npos;
 }
 
-std::string Archive::take_complaint() { return complaint.empty() ? "No reason given" : std::exchange(complaint, {}); }
+std::string Archive::take_complaint() {
+  return complaint.empty() ? "No reason given" : std::exchange(complaint, {});
+}
 
 }  // namespace headroom::otf2

@@ -43,16 +43,18 @@ struct Definitions {
   std::uint64_t origin = 0;  ///< of the times
   std::vector<Thread> threads;
   bool has_own_definitions = false;  ///< in a file for each thread
-  std::vector<Region> regions;  ///< one for each name
+  std::vector<Region> regions;       ///< one for each name
   std::map<std::uint32_t, RegionId> region_of_id;
   std::map<std::uint32_t, std::uint32_t> region_id_of_context;
   std::vector<ObjectIndex> world;
   std::map<std::uint32_t, Group> groups;
-  std::map<std::uint32_t, std::vector<std::uint32_t>> groups_of_communicator;  ///< two for an intercommunicator
+  std::map<std::uint32_t, std::vector<std::uint32_t>>
+      groups_of_communicator;  ///< two for an intercommunicator
   std::map<std::uint32_t, Counters> counters;
 
   void serialize(auto& archive) {
-    archive(origin, threads, has_own_definitions, regions, region_of_id, region_id_of_context, world, groups, groups_of_communicator, counters);
+    archive(origin, threads, has_own_definitions, regions, region_of_id, region_id_of_context, world, groups,
+            groups_of_communicator, counters);
   }
 };
 

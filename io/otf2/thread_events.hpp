@@ -13,7 +13,8 @@ namespace headroom::otf2 {
 class ThreadEvents {
  public:
   /// `first_of_task` is the first thread of its task.
-  ThreadEvents(const Definitions& definitions, ObjectIndex first_of_task) : definitions_(definitions), first_of_task_(first_of_task) {}
+  ThreadEvents(const Definitions& definitions, ObjectIndex first_of_task)
+      : definitions_(definitions), first_of_task_(first_of_task) {}
 
   /// Before each record.
   void advance_to(std::uint64_t ticks);
@@ -22,13 +23,16 @@ class ThreadEvents {
   void enter_context(std::uint32_t context);
   /// Closes the innermost region, whichever the record names.
   void leave();
-  void send(std::uint32_t receiver, std::uint32_t communicator, std::uint32_t tag, std::uint64_t bytes, std::optional<std::uint64_t> request);
+  void send(std::uint32_t receiver, std::uint32_t communicator, std::uint32_t tag, std::uint64_t bytes,
+            std::optional<std::uint64_t> request);
   void complete_send(std::uint64_t request);
   void post_receive(std::uint64_t request);
-  void receive(std::uint32_t sender, std::uint32_t communicator, std::uint32_t tag, std::uint64_t bytes, std::optional<std::uint64_t> request);
+  void receive(std::uint32_t sender, std::uint32_t communicator, std::uint32_t tag, std::uint64_t bytes,
+               std::optional<std::uint64_t> request);
   void cancel(std::uint64_t request);
   void begin_collective() { collective_begin_ = now_; }
-  void end_collective(std::uint32_t communicator, std::uint32_t root, std::uint64_t sent_bytes, std::uint64_t received_bytes);
+  void end_collective(std::uint32_t communicator, std::uint32_t root, std::uint64_t sent_bytes,
+                      std::uint64_t received_bytes);
   void add_sent_bytes(std::uint64_t bytes);
   void fork() { fork_time_ = now_; }
   void begin_team(std::uint32_t team);
@@ -67,7 +71,9 @@ class ThreadEvents {
 
   const Peers& peers_of(std::uint32_t communicator);
   MessageEnd message(std::uint32_t peer, std::uint32_t communicator, std::uint32_t tag, std::uint64_t bytes);
-  CallIndex open_call() const { return call_depth_ == 0 ? no_call : static_cast<CallIndex>(events_.calls.size() - 1); }
+  CallIndex open_call() const {
+    return call_depth_ == 0 ? no_call : static_cast<CallIndex>(events_.calls.size() - 1);
+  }
   void note_use_since_last_region();
   void add_team_operation(RegionRole role, TraceTime begin, bool is_root);
 

@@ -78,7 +78,8 @@ struct DescribedCall : MpiCall {
   std::uint64_t sent_bytes = 0;
 
   void describe(const EventRecord& event) {
-    if (event.type == sent_bytes_event) sent_bytes = static_cast<std::uint64_t>(std::max<std::int64_t>(event.value, 0));
+    if (event.type == sent_bytes_event)
+      sent_bytes = static_cast<std::uint64_t>(std::max<std::int64_t>(event.value, 0));
     if (event.type == is_root_event) is_root = event.value != 0;
     if (event.type == communicator_event) communicator = static_cast<std::uint32_t>(event.value);
     if (event.type == caller_event) caller_and_line.first = event.value;
@@ -181,7 +182,11 @@ class CallMender {
 
   /// `keep` must add the call to `events`.
   CallMender(LocationEvents& events, std::vector<Interval> stopped, TraceTime end, Keep keep)
-      : events_(events), stopped_(std::move(stopped)), end_(end), keep_(std::move(keep)), next_useful_(events.useful.begin()) {}
+      : events_(events),
+        stopped_(std::move(stopped)),
+        end_(end),
+        keep_(std::move(keep)),
+        next_useful_(events.useful.begin()) {}
 
   void add(const DescribedCall& call) {
     const auto last = events_.useful.end();

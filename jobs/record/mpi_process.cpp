@@ -48,8 +48,9 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   events_.add_call(thread.call.mark, thread.event_enter_ns, thread.call.site);
 }
 
-/// Polls that follow each other at once are one event, with the site of the last, and the time between them is
-/// time in MPI. Interrupts and this recorder do not end such a spin, as long as they take under half of it.
+/// Polls that follow each other at once are one event, with the site of the last, and the time between them
+/// is time in MPI. Interrupts and this recorder do not end such a spin, as long as they take under half of
+/// it.
 [[gnu::always_inline]] inline void MpiProcess::add_call(Thread& thread, const probe::MpiRecord& record,
                                                         const TickConverter& clock) {
   constexpr std::uint64_t longest_spin_ns = 250;
@@ -60,7 +61,8 @@ std::uint32_t MpiProcess::add_thread(std::uint32_t tid, std::uint32_t log) {
   if (thread.is_polling) {
     const std::uint64_t gap_ns = enter_ns - call.mark.leave_ns;
     const std::uint64_t interrupted_ns = thread.interrupted_ns + (gap_ns > longest_spin_ns ? gap_ns : 0);
-    if (record.has(flags::is_poll) && !record.has(flags::is_uncounted) && 2 * interrupted_ns <= enter_ns - thread.event_enter_ns) {
+    if (record.has(flags::is_poll) && !record.has(flags::is_uncounted) &&
+        2 * interrupted_ns <= enter_ns - thread.event_enter_ns) {
       thread.interrupted_ns = interrupted_ns;
       thread.site->sums.time_ns += gap_ns;
     } else {

@@ -45,7 +45,7 @@ class MpiProcess {
     CurrentCall call;
     std::uint64_t event_enter_ns = 0;
     std::uint64_t interrupted_ns = 0;  ///< of the time since then
-    bool is_polling = false;  ///< the current call has found nothing, and has no event yet
+    bool is_polling = false;           ///< the current call has found nothing, and has no event yet
     Communicators::Members members;
   };
 

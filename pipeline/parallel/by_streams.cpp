@@ -12,12 +12,14 @@ namespace headroom {
 namespace {
 
 /// Collective. A tracer may set each task's clock, so each task counts as having its own.
-std::vector<LocationFacts> location_facts(const Team& team, const TraceLayout& layout, const std::vector<ObjectIndex>& own) {
+std::vector<LocationFacts> location_facts(const Team& team, const TraceLayout& layout,
+                                          const std::vector<ObjectIndex>& own) {
   std::vector<LocationFacts> facts;
   facts.reserve(layout.count(TraceLevel::thread));
   for (const ObjectIndex location : layout.objects(TraceLevel::thread)) {
     const ObjectIndex task = layout.containing(TraceLevel::thread, location, TraceLevel::task);
-    facts.push_back({0, static_cast<int>(task), layout.containing(TraceLevel::task, task, TraceLevel::application), task});
+    facts.push_back({0, static_cast<int>(task),
+                     layout.containing(TraceLevel::task, task, TraceLevel::application), task});
   }
   struct Owned {
     ObjectIndex location;
@@ -44,15 +46,16 @@ TracedCalls merge_call_paths(const Ranks& ranks, const Trace& trace, CallPaths p
   return calls;
 }
 
-/// Collective. Fills the root's `run.calls`, `run.work` and summary of MPI; the other ranks get only the work's
-/// `end`.
+/// Collective. Fills the root's `run.calls`, `run.work` and summary of MPI; the other ranks get only the
+/// work's `end`.
 void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) {
   using namespace efficiency;
   Progress progress(ranks, "measuring the threads of " + trace.source);
   const RankTeam team(ranks, "replaying " + trace.source);
   const EventTraits traits = events.traits();
   ranks.together([&] { check_sums_fit(trace); });
-  const std::vector<ObjectIndex> locations = events.own_locations().value_or(ObjectOwners(trace.layout, ranks.size()).threads_of(ranks.rank()));
+  const std::vector<ObjectIndex> locations =
+      events.own_locations().value_or(ObjectOwners(trace.layout, ranks.size()).threads_of(ranks.rank()));
   const std::vector<LocationFacts> facts = location_facts(team, trace.layout, locations);
   TraceTime end = 0;
   for (const ObjectIndex location : locations) end = std::max(end, events.complete_until(location));
@@ -86,7 +89,8 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
 
   WaitingOutcome outcome{.messages_gap = work.notes.messages_gap};
   std::tie(outcome.waits_gap, outcome.replay_gap) = gaps_of_trace(trace, work);
-  for (std::string* gap : {&outcome.waits_gap, &outcome.messages_gap, &outcome.replay_gap}) broadcast(ranks, *gap);
+  for (std::string* gap : {&outcome.waits_gap, &outcome.messages_gap, &outcome.replay_gap})
+    broadcast(ranks, *gap);
   MpiSummary& summary = run.measured.mpi.emplace(team.analyse(waiting, false, outcome));
   if (!ranks.is_root()) return;
   // The factors are of the corrected times. A trace with a span of its own keeps that, and ends as it did.
@@ -96,7 +100,8 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
   outcome.describe(summary);
   run.measured.info.diagnostics.merge(work.notes.diagnostics);
   run.measured.info.diagnostics.merge(outcome.diagnostics);
-  if (work.notes.diagnostics.contains("damaged_location")) run.measured.info.elapsed_gap = work.notes.times_gap;
+  if (work.notes.diagnostics.contains("damaged_location"))
+    run.measured.info.elapsed_gap = work.notes.times_gap;
   if (work.notes.records > 0) run.measured.info.summary["events"] = std::to_string(work.notes.records);
 }
 

@@ -29,7 +29,9 @@ class RankTeam final : public Team {
   }
 
  private:
-  std::vector<std::string> exchange(std::vector<std::string> outgoing) const override { return ranks_.exchange(std::move(outgoing)); }
+  std::vector<std::string> exchange(std::vector<std::string> outgoing) const override {
+    return ranks_.exchange(std::move(outgoing));
+  }
   void broadcast(std::string& bytes) const override { ranks_.broadcast(bytes); }
 
   const Ranks& ranks_;

@@ -36,7 +36,8 @@ void analyse_recorded_mpi(const Ranks& ranks, const std::vector<RecordedRank>& r
   const PlaceNames names = shared_place_names(ranks, recorded, run);
   RecordedEvents events(team, recorded, names);
   Places places(events);
-  WaitingAnalysis waiting(team, events, events.facts(), places, TimeScale(TimeUnit::nanoseconds, TimeUnit::seconds), INT64_MAX);
+  WaitingAnalysis waiting(team, events, events.facts(), places,
+                          TimeScale(TimeUnit::nanoseconds, TimeUnit::seconds), INT64_MAX);
   WaitingOutcome outcome = gaps_of_recording(events);
   ranks.together([&] {
     const std::vector<ObjectIndex> locations = *events.own_locations();
@@ -44,10 +45,13 @@ void analyse_recorded_mpi(const Ranks& ranks, const std::vector<RecordedRank>& r
   });
   Diagnostics damage;
   for (const RecordedRank& rank : recorded) {
-    for (const auto& [peer, traffic] : rank.mpi.sent_to) waiting.summary.matrix[{rank.mpi.rank, peer}] = traffic;
-    for (std::size_t bits = 0; bits < rank.mpi.sizes.size(); ++bits) waiting.summary.sizes[bits] += rank.mpi.sizes[bits];
+    for (const auto& [peer, traffic] : rank.mpi.sent_to)
+      waiting.summary.matrix[{rank.mpi.rank, peer}] = traffic;
+    for (std::size_t bits = 0; bits < rank.mpi.sizes.size(); ++bits)
+      waiting.summary.sizes[bits] += rank.mpi.sizes[bits];
     if (!rank.damage.empty())
-      damage.add(Severity::warning, "damaged_mpi_events", rank.damage + "; the totals of the MPI calls stand, but no waits are known");
+      damage.add(Severity::warning, "damaged_mpi_events",
+                 rank.damage + "; the totals of the MPI calls stand, but no waits are known");
   }
   reduce(ranks, damage);
   MpiSummary summary = team.analyse(waiting, true, outcome);

@@ -1,7 +1,6 @@
-/* Writes the OTF2 trace of a ring of ranks, as Score-P would. Each round has a function, MPI_Irecv, MPI_Isend,
- * MPI_Waitall and MPI_Allreduce, which are 16 events for each rank.
- *   otf2_halo FOLDER RANKS ROUNDS   writes it
- *   otf2_halo ANCHOR RANKS          only reads it, which is the least that an analysis must do */
+/* Writes the OTF2 trace of a ring of ranks, as Score-P would. Each round has a function, MPI_Irecv,
+ * MPI_Isend, MPI_Waitall and MPI_Allreduce, which are 16 events for each rank. otf2_halo FOLDER RANKS ROUNDS
+ * writes it otf2_halo ANCHOR RANKS          only reads it, which is the least that an analysis must do */
 #include <otf2/otf2.h>
 #include <stdlib.h>
 
@@ -58,13 +57,16 @@ static void write_rank(OTF2_EvtWriter* out, uint32_t rank, uint32_t ranks, uint6
 }
 
 static void write_definitions(OTF2_GlobalDefWriter* out, uint32_t ranks, uint64_t rounds) {
-  enum { EMPTY = REGIONS, THREAD, WORLD };
+  enum { EMPTY = REGIONS, THREAD, WORLD, MPI };
   uint64_t* members = malloc(ranks * sizeof *members);
   OTF2_GlobalDefWriter_WriteClockProperties(out, 2000000000, 0, (rounds + 2) * ROUND_TICKS, 0);
-  for (uint32_t region = 0; region < REGIONS; ++region) OTF2_GlobalDefWriter_WriteString(out, region, names[region]);
+  for (uint32_t region = 0; region < REGIONS; ++region)
+    OTF2_GlobalDefWriter_WriteString(out, region, names[region]);
   OTF2_GlobalDefWriter_WriteString(out, EMPTY, "");
   OTF2_GlobalDefWriter_WriteString(out, THREAD, "Master thread");
   OTF2_GlobalDefWriter_WriteString(out, WORLD, "MPI_COMM_WORLD");
+  OTF2_GlobalDefWriter_WriteString(out, MPI, "MPI");
+  OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_MPI, MPI, OTF2_PARADIGM_CLASS_PROCESS);
   OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, EMPTY, EMPTY, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
   for (uint32_t rank = 0; rank < ranks; ++rank) {
     OTF2_GlobalDefWriter_WriteLocationGroup(out, rank, EMPTY, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
@@ -72,14 +74,15 @@ static void write_definitions(OTF2_GlobalDefWriter* out, uint32_t ranks, uint64_
     members[rank] = rank;
   }
   for (uint32_t rank = 0; rank < ranks; ++rank)
-    OTF2_GlobalDefWriter_WriteLocation(out, rank, THREAD, OTF2_LOCATION_TYPE_CPU_THREAD, 16 * rounds + 6, rank);
+    OTF2_GlobalDefWriter_WriteLocation(out, rank, THREAD, OTF2_LOCATION_TYPE_CPU_THREAD, 16 * rounds + 6,
+                                       rank);
   for (uint32_t region = 0; region < REGIONS; ++region) {
     const OTF2_RegionRole role = region == ALLREDUCE ? OTF2_REGION_ROLE_COLL_ALL2ALL
                                  : region >= IRECV   ? OTF2_REGION_ROLE_POINT2POINT
                                                      : OTF2_REGION_ROLE_FUNCTION;
     OTF2_GlobalDefWriter_WriteRegion(out, region, region, region, EMPTY, role,
                                      region >= INIT ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_COMPILER,
-                                     OTF2_REGION_FLAG_NONE, EMPTY, 0, 0);
+                                     OTF2_REGION_FLAG_NONE, region >= INIT ? MPI : EMPTY, 0, 0);
   }
   OTF2_GlobalDefWriter_WriteGroup(out, 0, EMPTY, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
                                   OTF2_GROUP_FLAG_NONE, ranks, members);

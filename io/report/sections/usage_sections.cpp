@@ -102,7 +102,8 @@ void paint(const ActivityRow& stretch, std::size_t track, const Texts& calls, Pi
       const auto* const state =
           std::ranges::upper_bound(limits, (static_cast<double>(line) + phase) / static_cast<double>(lines));
       if (state != limits.end())
-        picture.rows[(track + 1) * lines - 1 - line][column] = colours[static_cast<std::size_t>(state - limits.begin())];
+        picture.rows[(track + 1) * lines - 1 - line][column] =
+            colours[static_cast<std::size_t>(state - limits.begin())];
     }
   }
 }
@@ -112,7 +113,8 @@ Texts longest_calls(const Tables& tables, const std::vector<RunRow>& runs, std::
   std::map<std::string, double> seconds;
   for (const RunRow& run : runs) {
     for (const ActivityRow& stretch : tables.rows<ActivityRow>(run.run)) {
-      if (!stretch.call.empty() && stretch.mpi_pct > 0) seconds[stretch.call] += as_real(stretch.mpi_pct) * (stretch.end_s - stretch.begin_s);
+      if (!stretch.call.empty() && stretch.mpi_pct > 0)
+        seconds[stretch.call] += as_real(stretch.mpi_pct) * (stretch.end_s - stretch.begin_s);
     }
   }
   Texts calls;
@@ -172,7 +174,8 @@ Section timeline_section(const Tables& tables) {
   Section section{"timeline", "Timeline"};
   Pictures block{.names = {"running", "in MPI", "spinning, or overhead", "waiting, or in the kernel"},
                  .colours = {0x0072b2, 0xd55e00, 0xe69f00, 0xc3ccd6}};
-  constexpr std::array<std::uint32_t, 7> colours_of_calls{0xb2182b, 0xcc79a7, 0x6a3d9a, 0xf4a582, 0x7f3b08, 0x009e73, 0xe7298a};
+  constexpr std::array<std::uint32_t, 7> colours_of_calls{0xb2182b, 0xcc79a7, 0x6a3d9a, 0xf4a582,
+                                                          0x7f3b08, 0x009e73, 0xe7298a};
   const std::vector<RunRow> runs = shown_runs<ActivityRow>(tables, most_runs_in_charts);
   const Texts calls = longest_calls(tables, runs, colours_of_calls.size());
   if (!calls.empty()) block.names[1] = "in other MPI calls";
