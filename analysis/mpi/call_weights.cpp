@@ -38,6 +38,10 @@ CallWeights::CallWeights(const LinkedRun& run, const LinkedLocation& location, b
     site.count.amounts[is_later] += 1;
     if (!location.lacks_partner[index]) site.time.amounts[is_later] += as_real(call.leave - call.enter);
   }
+  for (const auto& [key, total] : events.totals) {
+    const Site& site = sites[key];
+    if (counts(key.first) && site.time.amounts == std::array<double, 2>{}) in_unknown_sites += total.time;
+  }
   for (auto& [key, site] : sites) site.calls = 0;
   by_time_.reserve(events.calls.size());
   by_count_.reserve(events.calls.size());

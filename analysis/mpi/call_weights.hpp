@@ -18,9 +18,10 @@ class CallWeights {
   double by_count(CallIndex call) const { return call < by_count_.size() ? by_count_[call] : 1; }
   bool are_all_one() const { return by_count_.empty(); }
 
-  // These two are without MPI's start and end.
+  // These three are without MPI's start and end.
   TraceTime analysed = 0;
   TraceTime in_mpi = 0;
+  TraceTime in_unknown_sites = 0;  ///< of which no kept call could be analysed
 
  private:
   std::vector<float> by_time_, by_count_;

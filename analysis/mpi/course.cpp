@@ -85,18 +85,33 @@ Course::Course(LinkedLocation&& location, const CallWeights& weights, const std:
 }
 
 TraceTime Course::in_step_since(const CallOf& call, ObjectIndex other, const LinkedRun& run) {
-  for (std::size_t count = first_above(
-           syncs_, call.enter, [](const SyncPoint& sync) { return sync.time; }, sync_hint_);
-       count > 0; --count) {
-    const auto [time, sync_call, partner] = syncs_[count - 1];
-    if (partner == every_partner) return time;
-    if (sync_call == call.call && time == call.enter) continue;
-    if (partner < SyncPoint::series_bit
-            ? partner == other
-            : std::ranges::binary_search(run.series[partner - SyncPoint::series_bit], other))
-      return time;
+  constexpr std::size_t most_scanned = 32;
+  const auto joins = [&](const SyncPoint& sync) {
+    if (sync.partner == every_partner) return true;
+    if (sync.call == call.call && sync.time == call.enter) return false;
+    return sync.partner < SyncPoint::series_bit
+               ? sync.partner == other
+               : std::ranges::binary_search(run.series[sync.partner - SyncPoint::series_bit], other);
+  };
+  std::size_t count =
+      first_above(syncs_, call.enter, [](const SyncPoint& sync) { return sync.time; }, sync_hint_);
+  for (const std::size_t last = count - std::min(count, most_scanned); count > last; --count) {
+    if (joins(syncs_[count - 1])) return syncs_[count - 1].time;
   }
-  return begin_;
+  if (count == 0) return begin_;
+  // A root or a master has many partners in turn.
+  for (std::size_t place = syncs_by_partner_.empty() ? 0 : syncs_.size(); place < syncs_.size(); ++place)
+    syncs_by_partner_[std::min(syncs_[place].partner, SyncPoint::series_bit)].push_back(
+        static_cast<std::uint32_t>(place));
+  TraceTime since = begin_;
+  for (const std::uint32_t partner : {other, SyncPoint::series_bit}) {
+    const std::vector<std::uint32_t>& places = syncs_by_partner_[partner];
+    const auto found =
+        std::find_if(std::make_reverse_iterator(std::ranges::lower_bound(places, count)), places.rend(),
+                     [&](std::uint32_t place) { return syncs_[place].time < since || joins(syncs_[place]); });
+    if (found != places.rend()) since = std::max(since, syncs_[*found].time);
+  }
+  return since;
 }
 
 std::pair<std::uint32_t, std::uint32_t> Course::add_work(Interval during, PlaceTimes& times,

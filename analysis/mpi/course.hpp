@@ -62,6 +62,8 @@ class Course {
  private:
   TraceTime begin_;
   std::vector<SyncPoint> syncs_;
+  /// Made when it is needed. All that join several are under `series_bit`.
+  std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> syncs_by_partner_;
   // Stretches follow each other without a gap. The last is nowhere.
   std::vector<TraceTime> begins_;
   std::vector<PlaceId> places_;

@@ -99,9 +99,9 @@ class DelayTracer {
       ExactSeconds short_s, long_s;
       std::map<std::uint32_t, ExactSeconds> by_site_s, by_waiter_s;
     };
+    std::map<std::string, Function> functions;
     for (std::size_t slot = 0; slot < costs_.size(); ++slot) {
       const LocationCosts& costs = costs_[slot];
-      std::map<std::string, Function> functions;
       for (const auto& [key, cost] : costs.short_s) {
         Function& function = functions[all_.places[static_cast<PlaceId>(key >> 32)].name];
         function.short_s += cost.value();
@@ -113,7 +113,11 @@ class DelayTracer {
         functions[all_.places[static_cast<PlaceId>(key >> 32)].name]
             .by_waiter_s[static_cast<std::uint32_t>(key)] += cost.value();
       const int task = run_.facts[all_.courses[slot].index].task;
-      for (const auto& [name, function] : functions) {
+      // A task's threads count as one, where they are sure to have one owner.
+      if (!run_.traits.may_lack_start && slot + 1 < costs_.size() &&
+          run_.facts[all_.courses[slot + 1].index].task == task)
+        continue;
+      for (const auto& [name, function] : std::exchange(functions, {})) {
         MpiSummary::Delay& delay = summary.delays[name];
         const double short_s = function.short_s.value();
         add_seconds(delay.short_s, task, short_s);
@@ -147,7 +151,9 @@ class DelayTracer {
     for (const auto& [where, time] : times_s) own_s += time.value();
     ExactSeconds known_s;
     for (const double each_s : team_.everywhere(std::vector{own_s.value()})) known_s += each_s;
-    const double scale = all_.is_thinned ? all_.seconds(length) / known_s.value() : 1;
+    const double scale = all_.is_thinned && known_s.value() > 0
+                             ? all_.seconds(std::fdim(length, as_real(all_.paused))) / known_s.value()
+                             : 1;
     for (const auto& [where, time] : times_s) {
       const int task = run_.facts[where.first].task;
       for (Spread* spread : {&summary.critical_path[where.second], &summary.ranks[task].critical_path_s})

@@ -23,6 +23,7 @@ struct RunCourses {
   const std::vector<MpiSite>& sites;
   TimeScale seconds;
   bool is_thinned = false;
+  TraceTime paused = 0;
   std::vector<Course> courses;  ///< by slot
   std::vector<PathEnds> ends;   ///< of the same locations
 };

@@ -20,9 +20,9 @@ struct MessageChannel {
   bool operator==(const MessageChannel&) const = default;
   std::size_t operator()(const MessageChannel& channel) const {
     const auto word = [](int value) { return std::uint64_t{static_cast<std::uint32_t>(value)}; };
-    return mixed_in(
-        mixed_in(channel.communicator, word(channel.sending_task) << 32 | word(channel.receiving_task)),
-        word(channel.tag));
+    return mixed_in(mixed_in(mixed_in(1, channel.communicator),
+                             word(channel.sending_task) << 32 | word(channel.receiving_task)),
+                    word(channel.tag));
   }
 };
 

@@ -9,9 +9,33 @@
 namespace headroom {
 namespace {
 
+/// Nothing tells what a one-sided call waits for. Nor is that known of a call that completes such a request,
+/// or a non-blocking collective that has no events.
+void mark_untraceable_calls(const LinkedRun& run, LinkedLocation& location) {
+  using enum RegionRole;
+  const LocationEvents& events = location.events;
+  if (std::ranges::none_of(events.totals, [&](const auto& total) {
+        return run.regions[total.first.first].role == untraceable;
+      }))
+    return;
+  for (CallIndex call = 0; call < events.calls.size(); ++call) {
+    const RegionRole role = run.role(location, call);
+    location.lacks_partner[call] = role == untraceable || role == wait_for_one || role == wait_for_several;
+  }
+  const auto clear = [&](const auto& ends) {
+    for (const auto& end : ends) {
+      if (end.completing_call != no_call) location.lacks_partner[end.completing_call] = false;
+    }
+  };
+  clear(events.sends);
+  clear(events.receives);
+  clear(events.collectives);
+}
+
 void prepare_calls(const LinkedRun& run, LinkedLocation& location) {
   const LocationEvents& events = location.events;
   location.lacks_partner.resize(events.calls.size());
+  mark_untraceable_calls(run, location);
   location.removed_before.reserve(events.calls.size());
   TraceTime removed = 0;
   for (const MpiCall& call : events.calls) {
@@ -26,11 +50,12 @@ void prepare_calls(const LinkedRun& run, LinkedLocation& location) {
   location.syncs.reserve(2 * most);
 }
 
-/// Of the waits in one call, a late sender comes before a late receiver, and then the longest counts.
-void keep_one_wait_a_call(std::vector<Wait>& waits) {
+/// Of the waits in one call, the longest counts. By the classic rules, a late sender comes before all others.
+void keep_one_wait_a_call(std::vector<Wait>& waits, bool is_classic) {
   merge_runs(waits, [](const Wait& wait) { return std::pair(wait.enter, wait.call); });
-  const auto rank_of = [](const Wait& wait) {
-    return std::tuple(wait.kind, -wait.length, -wait.cause.enter, wait.cause.location, wait.cause.call);
+  const auto rank_of = [&](const Wait& wait) {
+    return std::tuple(is_classic ? wait.kind : WaitKind::other, -wait.length, wait.kind, -wait.cause.enter,
+                      wait.cause.location, wait.cause.call);
   };
   std::size_t kept = 0;
   for (const Wait& wait : waits) {
@@ -99,7 +124,7 @@ void match_events(LinkedRun& run, ClockSurvey* clocks) {
   for (LinkedLocation& location : run.locations) location.removed_before = std::vector<TraceTime>();
   return_free_memory();
   for (LinkedLocation& location : run.locations) {
-    keep_one_wait_a_call(location.waits);
+    keep_one_wait_a_call(location.waits, !run.traits.follows_all_waits);
     merge_runs(location.steps,
                [](const ReplayStep& step) { return std::uint64_t{step.call} << 8 | step.kind; });
   }

@@ -62,7 +62,7 @@ const Schema WaitStateRow::schema = schema_of<WaitStateRow>(
     column<&WaitStateRow::call>("the MPI function that waits"),
     column<&WaitStateRow::function>("that calls it"), column<&WaitStateRow::source>("file:line of the call"),
     column<&WaitStateRow::wait_s>("s", "summed over ranks"),
-    column<&WaitStateRow::ranks>("how many wait here"),
+    column<&WaitStateRow::ranks>("how many wait here; each of a rank's threads counts"),
     column<&WaitStateRow::longest_s>("s", "of the rank that waits longest"),
     column<&WaitStateRow::longest_rank>("that rank"));
 

@@ -236,14 +236,16 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
   }
 
   return_free_memory();
-  RunCourses courses{run_, places_, sites, seconds_, outcome.is_thinned};
+  RunCourses courses{run_, places_, sites, seconds_, outcome.is_thinned, outcome.paused};
   auto ideal = ideal_waits.begin();
   TraceTime analysed = 0;
   TraceTime in_mpi = 0;
+  TraceTime unknown = 0;
   for (LinkedLocation& location : run_.locations) {
     const CallWeights weights(run_, location, outcome.is_thinned);
     analysed += weights.analysed;
     in_mpi += weights.in_mpi;
+    unknown += weights.in_unknown_sites;
     SiteWaits sums(location, places_, sites);
     TraceTime waited = 0;
     for (; ideal != ideal_waits.end() && ideal->location == location.index; waited = ideal++->so_far)
@@ -271,10 +273,12 @@ void WaitingAnalysis::analyse(const std::vector<MpiSite>& sites, bool has_raw_cl
   outcome.measured_end = team.most(outcome.measured_end);
   in_mpi = team.sum(in_mpi);
   analysed = team.sum(analysed);
-  if (analysed < in_mpi &&
-      (outcome.is_thinned || run_.tally.lone_messages + run_.tally.lone_collective_calls > 0))
+  if (10 * team.sum(unknown) > in_mpi)
+    outcome.replay_gap = outcome.waits_gap = "Too few of the MPI events that were kept can be matched.";
+  // Setting the clocks moves the times of the calls a little, and not their totals.
+  if (as_real(analysed) < 0.995 * as_real(in_mpi))
     outcome.analysed_pct = 100 * as_real(analysed) / as_real(in_mpi);
-  if (outcome.is_thinned) {
+  if (outcome.is_thinned && outcome.analysed_pct < 100) {
     outcome.diagnostics.add(Severity::note, "thinned_mpi_events",
                             fmt::format("the waits and their causes are estimated from the events of {:.3g}% "
                                         "of the time in MPI; the totals are exact. "

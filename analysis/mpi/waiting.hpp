@@ -16,6 +16,7 @@ struct WaitingOutcome {
   std::string waits_gap, messages_gap, replay_gap;  ///< as in MpiSummary
   double analysed_pct = 100;
   bool is_thinned = false;
+  TraceTime paused = 0;                    ///< of what is left out, the part that does not count
   TraceTime ideal_end = 0;                 ///< on an ideal network; not if it is thinned
   TraceTime measured_end = 0;              ///< the latest call of MPI_Finalize, or else the latest end
   std::optional<Interval> corrected_span;  ///< of the locations, if their clocks were set against each other

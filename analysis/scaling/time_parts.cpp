@@ -106,6 +106,14 @@ class SplitRun {
     const double unsampled_s = metric("elapsed_s") - busiest_s;
     const double kernel_s = std::max(std::min(mean_of_busiest(&ThreadRow::system_s), unsampled_s), 0.0);
     using enum PartKind;
+    // A trace has all of a thread's time, so it is idle for the rest.
+    if (tables_.count<TraceThreadRow>(run_) > 0) {
+      double idle_s = std::max(unsampled_s, 0.0);
+      const double of_team_s = claim_from(idle_s, time_in("mpi") * threads_per_rank_ - mpi_s);
+      WaitingTimes times{{mpi, mpi_s + of_team_s}, {openmp, team_wait_s}};
+      times[threads_per_rank_ > 1 ? serial : idle] = idle_s;
+      return times;
+    }
     return {{mpi, mpi_s},
             {openmp, team_wait_s},
             {serial, serial_s},
@@ -345,9 +353,8 @@ bool can_be_split(const RunGroup& group) {
   return !group.runs.empty() && std::ranges::all_of(group.runs, [&](const std::string& run) {
     const std::optional<RunRow> entry = tables.first<RunRow>(run);
     const std::optional<FunctionRow> hottest = tables.first<FunctionRow>(run);
-    // The parts rest on sampled threads. For a trace, the POP factors tell where time is lost.
-    return tables.count<TraceThreadRow>(run) == 0 && entry && entry->resources > 0 && hottest &&
-           hottest->self_s > 0 && metric_value(tables, run, "elapsed_s") > 0;
+    return entry && entry->resources > 0 && hottest && hottest->self_s > 0 &&
+           metric_value(tables, run, "elapsed_s") > 0;
   });
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "analysis/calls/rows.hpp"
@@ -32,10 +33,15 @@ class MpiAdvisor {
         whole_s_(whole_s),
         sites_(tables.rows<MpiSiteRow>(run_)),
         delays_(tables.rows<DelayRow>(run_)) {
-    std::erase_if(delays_, is_in_mpi);
-    for (const DelayRow& delay : delays_) imbalance_s_ += delay.cost_s / ranks_;
+    // Where several threads of a rank call MPI, each counts as one.
+    if (sites_.front().mean_s > 0)
+      ranks_ = std::max(ranks_, std::round(sites_.front().time_s / sites_.front().mean_s));
     for (const MpiSiteRow& site : sites_) wait_s_ += site.wait_s / ranks_;
-    imbalance_s_ = std::min(imbalance_s_, wait_s_);
+    imbalance_s_ = wait_s_;
+    for (const DelayRow& delay : delays_) {
+      if (is_in_mpi(delay)) imbalance_s_ = std::fdim(imbalance_s_, delay.cost_s / ranks_);
+    }
+    std::erase_if(delays_, is_in_mpi);
   }
 
   std::vector<Finding> findings() && {
@@ -74,15 +80,24 @@ class MpiAdvisor {
   }
 
   void advise_on_imbalance() {
-    if (delays_.empty()) return;
-    const DelayRow& worst = delays_.front();
-    Finding finding{
-        .kind = "rank_imbalance", .action = "Balance the work among the ranks", .place = name_of(worst)};
-    if (const auto functions = tables_.rows_where(run_, &FunctionRow::function, worst.function);
-        !functions.empty())
-      finding.place = place_text(worst.function, functions.front().source, functions.front().module);
-    for (const DelayRow& delay : delays_ | std::views::take(3)) {
-      if (delay.cost_s >= worst.cost_s / 4) finding.evidence += sentence_on(delay) + " ";
+    Finding finding{.kind = "rank_imbalance", .action = "Balance the work among the ranks"};
+    double named_s = 0;
+    for (const DelayRow& delay : delays_) named_s += delay.cost_s / ranks_;
+    if (named_s > imbalance_s_ / 2) {
+      const DelayRow& worst = delays_.front();
+      const auto functions = tables_.rows_where(run_, &FunctionRow::function, worst.function);
+      finding.place = functions.empty()
+                          ? name_of(worst)
+                          : place_text(worst.function, functions.front().source, functions.front().module);
+      for (const DelayRow& delay : delays_ | std::views::take(3)) {
+        if (delay.cost_s >= worst.cost_s / 4) finding.evidence += sentence_on(delay) + " ";
+      }
+    } else {
+      const MpiSiteRow site = std::ranges::max(sites_, {}, &MpiSiteRow::wait_s);
+      finding.place = place_of(site);
+      finding.evidence = fmt::format(
+          "Ranks reach {} at different times, and the input does not tell which code delays them. ",
+          label_of(site));
     }
     finding.evidence += fmt::format(
         "In all, the mean rank waits {:.3g} s of {:.3g} s for the work of others.", imbalance_s_, whole_s_);
@@ -92,6 +107,15 @@ class MpiAdvisor {
   /// All of a site's time that no rank's work explains.
   double remaining_s(const MpiSiteRow& site) const {
     return (site.time_s - (wait_s_ > 0 ? site.wait_s * imbalance_s_ / wait_s_ : 0)) / ranks_;
+  }
+
+  /// Calls that were merely left out do not count, since those that were kept stand for them.
+  double unanalysed_s(const std::vector<MpiSiteRow>& sites) const {
+    if (!tables_.rows_where(run_, &DiagnosticRow::code, DiagnosticCode("thinned_mpi_events").text()).empty())
+      return 0;
+    double in_mpi_s = 0;
+    for (const MpiSiteRow& site : sites) in_mpi_s += site.time_s / ranks_;
+    return in_mpi_s * (1 - metric_value(tables_, run_, "mpi_analysed_pct") / 100);
   }
 
   void advise_on_communication() {
@@ -105,6 +129,17 @@ class MpiAdvisor {
     for (const MpiSiteRow& site : sites) all_s += remaining_s(site);
     const MpiSiteRow worst =
         std::ranges::max(sites, {}, [&](const MpiSiteRow& site) { return remaining_s(site); });
+    if (const double unknown_s = unanalysed_s(sites); unknown_s > all_s / 4) {
+      return add(
+          all_s,
+          {.kind = "mpi_time",
+           .action = "Spend less time in MPI",
+           .place = place_of(worst),
+           .evidence = fmt::format(
+               "The mean rank is in MPI for {:.3g} s of {:.3g} s beyond the known waits, most in {}. For "
+               "{:.3g} s of that, the events do not tell waiting for other ranks from communication.",
+               all_s, whole_s_, label_of(worst), std::min(unknown_s, all_s))});
+    }
     std::string evidence = fmt::format(
         "Apart from waiting for the work of others, the mean rank is in MPI for {:.3g} s of {:.3g} s. {:.3g} "
         "s of that is in {}",

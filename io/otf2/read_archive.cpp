@@ -123,7 +123,7 @@ class ArchiveEvents : public Events {
     try {
       read_records(location, thread, records);
     } catch (const InputError& error) {
-      notes_.times_gap = "The events of a thread are damaged or missing.";
+      notes_.merge({.times_gap = "The events of a thread are damaged or missing."});
       notes_.diagnostics.add(
           Severity::warning, "damaged_location",
           fmt::format(
@@ -188,8 +188,7 @@ class ArchiveEvents : public Events {
       notes_.diagnostics.add(severity, code, fmt::format("{}: {}", trace_.source, message));
     };
     if (thread.was_switched_off) {
-      notes_.times_gap =
-          std::max<std::string>(notes_.times_gap, "The measurement was switched off for a part of the run.");
+      notes_.merge({.times_gap = "The measurement was switched off for a part of the run."});
       note(Severity::warning, "measurement_off",
            "the measurement was switched off for a part of the run, so the trace has no efficiency factors "
            "and no waits");

@@ -1,5 +1,6 @@
 #include "pipeline/parallel/recorded_waits.hpp"
 
+#include "analysis/model/time_windows.hpp"
 #include "analysis/mpi/recorded_use.hpp"
 #include "pipeline/parallel/rank_team.hpp"
 
@@ -45,6 +46,8 @@ void analyse_recorded_mpi(const Ranks& ranks, const std::vector<RecordedRank>& r
   });
   Diagnostics damage;
   for (const RecordedRank& rank : recorded) {
+    outcome.paused =
+        std::max(outcome.paused, static_cast<TraceTime>(TimeWindows(rank.pauses).overlap_ns(rank.mpi.span)));
     for (const auto& [peer, traffic] : rank.mpi.sent_to)
       waiting.summary.matrix[{rank.mpi.rank, peer}] = traffic;
     for (std::size_t bits = 0; bits < rank.mpi.sizes.size(); ++bits)
@@ -53,6 +56,7 @@ void analyse_recorded_mpi(const Ranks& ranks, const std::vector<RecordedRank>& r
       damage.add(Severity::warning, "damaged_mpi_events",
                  rank.damage + "; the totals of the MPI calls stand, but no waits are known");
   }
+  outcome.paused = team.most(outcome.paused);
   reduce(ranks, damage);
   MpiSummary summary = team.analyse(waiting, true, outcome);
   std::vector<CallingThread> callers = team.to_root(calling_threads(recorded));

@@ -32,12 +32,13 @@ def main() -> None:
         two_ranks: list[str | Path] = ["mpirun", "-np", "2"]
         commands: dict[str, list[str | Path]] = {"the library alone": [halo, anchor, "2"]}
         for name in SHAPES:
-            commands[f"{name}, one rank"] = [headroom, "analyze", scratch / name, "-o", scratch / "results.h5"]
+            commands[f"{name}, one rank"] = [headroom, "analyze", scratch / name, "-o", scratch / "out.h5"]
         for name in ("usual", "long"):
             commands[f"{name}, two ranks"] = two_ranks + commands[f"{name}, one rank"]
         if len(sys.argv) > 2:
             commands["scout, two ranks"] = [*two_ranks, shutil.which(sys.argv[2]) or sys.argv[2], anchor]
-        rounds = [{label: cost(command, scratch) for label, command in commands.items()} for _ in range(ROUNDS)]
+        rounds = [{label: cost(command, scratch) for label, command in commands.items()}
+                  for _ in range(ROUNDS)]
     print(f"{'':20}{'CPU s':>8}{'peak MB of a process':>22}")
     for label in commands:
         cpu_s, peak_mb = (statistics.median(costs[label][figure] for costs in rounds) for figure in (0, 1))

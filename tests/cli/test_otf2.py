@@ -97,23 +97,52 @@ def test_the_costs_add_up_to_the_waits_at_any_number_of_ranks(uneven, tmp_path):
 def test_clocks_with_offsets_and_drift_are_corrected(tmp_path, offset, drift, with_collectives):
     trace = random_program(2, 4, 300, with_collectives)
     true = analyze(tmp_path / "true", trace.write(tmp_path / "exact"))
-    skewed = trace.write(tmp_path / "skewed", lambda rank, time: time + [0, 1, -2, 3][rank] * (offset + drift * time))
+    skewed = trace.write(tmp_path / "skewed",
+                         lambda rank, time: time + [0, 1, -2, 3][rank] * (offset + drift * time))
     store = analyze(tmp_path, skewed)
     assert "corrected_clocks" in diagnostics(store)
-    for name, key, column in (("mpi_ranks", "rank", "wait_s"), ("mpi_ranks", "rank", "delay_s")):
-        assert microseconds(store, name, key, column) == pytest.approx(microseconds(true, name, key, column), rel=0.02)
+    for column in ("wait_s", "delay_s"):
+        assert microseconds(store, "mpi_ranks", "rank", column) == pytest.approx(
+            microseconds(true, "mpi_ranks", "rank", column), rel=0.02)
     for name in ("parallel_efficiency_pct", "transfer_pct"):
         assert metrics(store)[name] == pytest.approx(metrics(true)[name], abs=1)
     assert analyze(tmp_path / "shared", skewed, ranks=3).read_bytes() == store.read_bytes()
 
 
 def test_sends_without_receives_leave_only_the_waits_in_collectives(tmp_path):
-    trace = Otf2Trace(2).work(0, "pack", 1).send(0, 1, 5).region(1, "MPI_Waitall", 8).collective("Barrier", 10)
-    store = analyze(tmp_path, trace.write(tmp_path / "run"))
+    trace = Otf2Trace(2).work(0, "pack", 1).send(0, 1, 5).region(1, "MPI_Waitall", 8)
+    store = analyze(tmp_path, trace.collective("Barrier", 10).write(tmp_path / "run"))
     found = metrics(store)
-    assert [found[name] for name in ("wait_barrier_s", "late_sender_s", "critical_path_s", "transfer_pct")] == [
-        pytest.approx(3e-6), None, None, None]
+    assert found["wait_barrier_s"] == pytest.approx(3e-6)
+    assert [found[name] for name in ("late_sender_s", "critical_path_s", "transfer_pct")] == [None] * 3
     assert "1 of 1 messages lack one end" in diagnostics(store)["unmatched_messages"]["message"]
+
+
+def test_waiting_that_the_events_do_not_show_is_not_called_communication(tmp_path):
+    trace = Otf2Trace(2).work(0, "small", 10).collective("Barrier", 10).work(1, "solve", 1000)
+    for rank in (0, 1):
+        trace.region(rank, "MPI_Iallreduce", trace.now[rank] + 1).region(rank, "MPI_Wait", 1012)
+    store = analyze(tmp_path, trace.write(tmp_path / "run"))
+    assert metrics(store)["mpi_analysed_pct"] < 2
+    assert [row["kind"] for row in table(store, "verdict")] == ["mpi_time"]
+
+
+def test_waiting_in_other_collectives_is_imbalance_too(tmp_path):
+    trace = Otf2Trace(2).work(0, "small", 10).collective("Barrier", 10).work(1, "solve", 1000)
+    store = analyze(tmp_path, trace.collective("Alltoallv", 1011).write(tmp_path / "run"))
+    [entry] = table(store, "verdict")
+    assert entry["kind"] == "rank_imbalance" and "MPI_Alltoallv" in entry["evidence"]
+
+
+def test_a_master_is_charged_for_the_work_since_it_last_served_each_worker(tmp_path):
+    trace = Otf2Trace(41)
+    for _ in range(3):
+        for worker in range(1, 41):
+            trace.work(0, "deal", 10).send(0, worker, trace.now[0]).receive(worker, 0, trace.now[0])
+            trace.work(worker, "deal", 390)
+    found = metrics(store := analyze(tmp_path, trace.write(tmp_path / "run")))
+    assert microseconds(store, "delays", "function", "short_s") == {"deal": 10 * 820 + 10 * 80}
+    assert found["late_sender_s"] == pytest.approx(1e-6 * (10 * 820 + 10 * 80))
 
 
 def test_a_measurement_that_was_switched_off_has_times_but_no_factors(tmp_path):
@@ -139,6 +168,14 @@ def test_a_trace_that_cannot_be_used_is_refused(uneven, tmp_path, name, reason):
     path = shutil.copytree(uneven, tmp_path / "run") / name
     shutil.rmtree(path) if path.is_dir() else path.write_bytes(path.read_bytes()[:10])
     assert reason in headroom("analyze", tmp_path / "run", "-o", tmp_path / "results.h5", status=2).stderr
+
+
+def test_a_scaling_study_of_traces_tells_where_time_is_lost(tmp_path):
+    one = Otf2Trace(1).work(0, "solve", 1000).region(0, "MPI_Allreduce", 1000)
+    two = Otf2Trace(2).work(0, "solve", 300).work(1, "solve", 700).collective("Allreduce", 750)
+    store = analyze(tmp_path, one.write(tmp_path / "one"), two.write(tmp_path / "two"))
+    assert microseconds(store, "lost_time", "part", "lost_s") == {
+        "waiting in MPI_Allreduce in main": 200, "transfer in MPI_Allreduce in main": 50}
 
 
 def test_a_folder_of_traces_is_a_series(tmp_path):

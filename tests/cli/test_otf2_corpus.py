@@ -44,7 +44,8 @@ def test_times_messages_waits_and_delays(results, case):
                  if quantity in BY_FUNCTION else figures[quantity])
         tolerance = TOLERANCES.get((case, quantity), 1e-3 if quantity == "delay_long_s" else 1e-6)
         assert found == pytest.approx(value, abs=tolerance * sums[quantity] + 1e-12, rel=0), (quantity, name)
-    assert {row["code"] for row in run.rows("diagnostics") if row["severity"] == "warning"} == WARNINGS.get(case, set())
+    warnings = {row["code"] for row in run.rows("diagnostics") if row["severity"] == "warning"}
+    assert warnings == WARNINGS.get(case, set())
 
 
 def test_a_trace_with_clocks_far_apart_has_the_waits_of_one_without(results):

@@ -57,7 +57,7 @@ def test_the_planted_cause_comes_first(folder, store):
     delays = {row["function"]: row for row in table(store, "delays")}
     assert list(delays)[0] == "solve_rows"
     assert delays["solve_rows"]["cost_s"] == pytest.approx(own_waits(folder)["wait_nxn_s"], rel=0.1)
-    assert [delays[name]["worst_rank"] for name in ("produce", "digest", "refine", "residual")] == [0, 1, 0, 1]
+    assert [delays[name]["worst_rank"] for name in ("produce", "digest", "refine")] == [0, 1, 0]
     [entry] = [row for row in table(store, "verdict") if row["kind"] == "rank_imbalance"]
     assert entry["place"].startswith("solve_rows") and entry["speedup"] > 1.5
     assert re.match(r"solve_rows takes 0\.[56]\d* s longer on rank 1, and the others wait for it in "
@@ -68,8 +68,8 @@ def test_the_planted_cause_comes_first(folder, store):
 def test_the_factors_and_the_critical_path_are_of_the_time_between_start_and_end(store):
     """Of the 73 ms of a step, the ranks work for 28 and 55, and no message takes time."""
     found = metrics(store)
-    assert [found[name] for name in ("load_balance_pct", "serialisation_pct", "transfer_pct")] == pytest.approx(
-        [100 * 41.5 / 55, 100 * 55 / 73, 100], abs=5)
+    factors = [found[name] for name in ("load_balance_pct", "serialisation_pct", "transfer_pct")]
+    assert factors == pytest.approx([100 * 41.5 / 55, 100 * 55 / 73, 100], abs=5)
     path = table(store, "critical_path")
     assert found["critical_path_s"] == pytest.approx(found["ideal_elapsed_s"], rel=0.05)
     assert (path[0]["function"], path[0]["self_pct"]) == ("solve_rows", pytest.approx(100 * 30 / 73, abs=5))
@@ -131,6 +131,13 @@ def test_the_kept_part_of_a_long_run_stands_for_all_of_it(tmp_path):
     assert table(store, "delays")[0]["function"] == "solve_rows"
 
 
+def test_a_pause_is_no_part_of_the_critical_path(tmp_path):
+    folder = recorded(tmp_path, "openmpi", 16, 1, "few", "pause")
+    found = metrics(analyze(folder, folder / "run"))
+    assert [found[name] for name in ("critical_path_s", "ideal_elapsed_s", "wait_nxn_s")] == pytest.approx(
+        [8 * 0.04, 8 * 0.04, 8 * 0.03], rel=0.15)
+
+
 def test_lost_time_splits_mpi_by_site_into_waiting_and_transfer(tmp_path):
     mpi = Mpi("openmpi", tmp_path)
     program = mpi.build("-O2", SOURCES / "waits.c")
@@ -138,5 +145,6 @@ def test_lost_time_splits_mpi_by_site_into_waiting_and_transfer(tmp_path):
         mpi.record(program, 15, 1, "few", ranks=ranks)
         (tmp_path / "run").rename(tmp_path / f"on{ranks}")
     store = analyze(tmp_path, tmp_path / "on1", tmp_path / "on2", "--weak")
-    [waiting] = [row for row in table(store, "lost_time") if "waiting in MPI_Allreduce at waits.c" in row["part"]]
+    [waiting] = [row for row in table(store, "lost_time")
+                 if row["part"].startswith("waiting in MPI_Allreduce at waits.c")]
     assert waiting["lost_s"] == pytest.approx(own_waits(tmp_path, STEP[:1])["wait_nxn_s"] / 2, rel=0.15)

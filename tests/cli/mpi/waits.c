@@ -1,4 +1,4 @@
-/* Two ranks that wait for each other in every way, and time that themselves: waits STEPS SCALE [few].
+/* Two ranks that wait for each other in every way, and time that themselves: waits STEPS SCALE [few [pause]].
  * Before each call, one rank works for so many milliseconds, times SCALE. With `few`, only solve_rows does.
  * Each rank writes when it entered each call to the file enters.RANK, as nanoseconds. */
 #include <mpi.h>
@@ -43,6 +43,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const MPI_Comm world = MPI_COMM_WORLD;
   for (int step = 0; step < steps; ++step) {
+    if (argc > 4 && (step == steps / 4 || step == 3 * steps / 4)) MPI_Pcontrol(step > steps / 2);
     common(10);
     if (rank == 1) solve_rows(30);
     TIMED(MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, MPI_SUM, world));

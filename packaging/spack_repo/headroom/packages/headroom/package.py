@@ -37,6 +37,7 @@ class Headroom(CMakePackage):
     depends_on("pugixml")
     depends_on("simdjson@3:")
     depends_on("sqlite")
+    depends_on("otf2@3:")
     depends_on("tomlplusplus")
     depends_on("xz")
     depends_on("zlib-api")
