@@ -64,12 +64,16 @@ struct ClassedFunctions {
 
 ClassedPaths::ClassedPaths(CallPathProfile& profile, const std::vector<CategoryRule>& rules)
     : source(profile), paths(profile.paths.size()), scale(profile.has_seconds() ? 1e9 : 1) {
-  std::ranges::stable_sort(profile.threads, {}, [](const Thread& thread) {
+  const auto order = [](const Thread& thread) {
     return std::tuple(thread.rank, thread.is_outsider, thread.number);
-  });
+  };
+  if (!std::ranges::is_sorted(profile.threads, {}, order))
+    std::ranges::stable_sort(profile.threads, {}, order);
   for (auto first = profile.threads.cbegin(); first != profile.threads.cend();
-       first += std::ssize(ranks.back()))
-    ranks.emplace_back(first, std::ranges::upper_bound(profile.threads, first->rank, {}, &Thread::rank));
+       first += std::ssize(ranks.back())) {
+    const auto is_of_other_rank = [&](const Thread& thread) { return thread.rank != first->rank; };
+    ranks.emplace_back(first, std::find_if(first, profile.threads.cend(), is_of_other_rank));
+  }
 
   const ClassedFunctions classed(profile, rules);
   functions = classed.places;

@@ -45,6 +45,7 @@ class PathSummer {
 
   void add_threads() {
     std::vector<ThreadLoad> loads;
+    profile_.threads.reserve(source_.threads.size());
     for (const CallPathProfile::Thread& thread : source_.threads) {
       ThreadProfile& row = profile_.threads.emplace_back(thread.rank, thread.number);
       ClassedPaths::for_busy_time(thread, [&](PathIndex path, double amount) {
@@ -55,6 +56,7 @@ class PathSummer {
       for (const auto& [path, amount] : thread.time) times_[path] += classed_.scale * amount;
       // An instrumented program has no threads but those that run its regions.
       row.is_working = !source_.is_sampled && !thread.is_outsider;
+      if (!source_.is_sampled) continue;
       loads.push_back({.process = thread.rank,
                        .seniority = loads.size(),
                        .time = thread.is_outsider ? 0 : time_of(row),
@@ -210,6 +212,7 @@ class PathSummer {
         for (const auto& [path, amount] : thread.time) of_node.add(nodes[path], classed_.scale * amount);
       }
       std::vector<CallTree::Value> values;
+      values.reserve(threads.front().time.size());
       of_node.drain(
           [&](CallTree::NodeId node, double time) { values.push_back({.node = node, .amount = time}); });
       profile_.calls.keep_rank(threads.front().rank, std::move(values));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
@@ -12,29 +13,73 @@ namespace {
 
 using Statistic = Column::Statistic;
 using Subject = Column::Subject;
-using Amounts = std::map<CallPathProfile::PathIndex, double>;
+using PathIndex = CallPathProfile::PathIndex;
 
-/// A path without a record of its own has nothing but its callees.
-Amounts exclusive_amounts(const Amounts& inclusive, const CallPathProfile& profile) {
-  Amounts callees;
-  for (const auto& [path, amount] : inclusive) {
-    CallPathProfile::PathIndex caller = profile.paths[path].parent;
-    while (caller != CallPathProfile::root && !inclusive.contains(caller))
-      caller = profile.paths[caller].parent;
-    callees[caller] += amount;
+/// One thread's amounts at a time.
+class PathAmounts {
+ public:
+  explicit PathAmounts(const CallPathProfile& profile) : profile_(profile), entries_(profile.paths.size()) {}
+
+  void add(PathIndex path, double amount) {
+    if (!std::exchange(entries_[path].has_record, true)) paths_.push_back(path);
+    entries_[path].amount += amount;
   }
-  Amounts exclusive = inclusive;
-  for (auto& [path, amount] : exclusive) amount = exclusive_amount(amount, callees[path]);
-  return exclusive;
+
+  /// A path without a record of its own has nothing but its callees.
+  void make_exclusive() {
+    for (const PathIndex path : paths_) {
+      PathIndex caller = profile_.paths[path].parent;
+      while (caller != CallPathProfile::root && !entries_[caller].has_record)
+        caller = profile_.paths[caller].parent;
+      entries_[caller].callees += entries_[path].amount;
+    }
+    for (const PathIndex path : paths_)
+      entries_[path].amount = exclusive_amount(entries_[path].amount, entries_[path].callees);
+  }
+
+  /// Calls `visit(path, amount)`, and forgets them.
+  void drain(const auto& visit) {
+    for (const PathIndex path : paths_) visit(path, std::exchange(entries_[path], {}).amount);
+    paths_.clear();
+  }
+
+  std::size_t size() const { return paths_.size(); }
+
+ private:
+  struct Entry {
+    double amount = 0;
+    double callees = 0;
+    bool has_record = false;
+  };
+
+  const CallPathProfile& profile_;
+  std::vector<Entry> entries_;
+  std::vector<PathIndex> paths_;  ///< that have a record
+};
+
+/// Null if no record of the cell had that column.
+const Sum* sum_in(std::span<const Sum> cell, std::size_t column) {
+  const auto found = std::ranges::find(cell, column, &Sum::column);
+  return found == cell.end() ? nullptr : &*found;
+}
+
+std::vector<std::span<const Sum>> cells_of(const Sums& sums) {
+  std::vector<std::span<const Sum>> cells;
+  for (const auto& [key, of_thread] : sums.threads) {
+    const std::vector<Sum>& all = of_thread.sums();
+    for (auto first = all.begin(); first != all.end(); first += std::ssize(cells.back()))
+      cells.emplace_back(first, std::ranges::upper_bound(all, first->cell_key(), {}, &Sum::cell_key));
+  }
+  return cells;
 }
 
 class CaliConverter {
  public:
   CaliConverter(const Sums& sums, CallPathProfile& profile, RunInfo& info)
       : sums_(sums), profile_(profile), info_(info), is_used_(sums.columns.size()) {
-    for (const auto& [cell, of_cell] : sums.cells) {
-      for (const CellSums::Sum& sum : of_cell.sums) is_used_[sum.column] = true;
-      if (cell.rank != Cell::no_rank) first_rank_ = std::min(first_rank_.value_or(cell.rank), cell.rank);
+    for (const auto& [key, of_thread] : sums.threads) {
+      for (const Sum& sum : of_thread.sums()) is_used_[sum.column] = true;
+      if (!first_rank_ && key.first != Cell::no_rank) first_rank_ = key.first;
     }
     if (!first_rank_) first_rank_ = global_number("mpi.rank");
     const Texts version = split(sums.version, '.');
@@ -69,17 +114,18 @@ class CaliConverter {
   }
 
   /// Records from before MPI_Init have no rank yet.
-  std::pair<int, std::uint64_t> thread_key(const Cell& cell) const {
+  Sums::ThreadKey thread_key(const Sums::ThreadKey& in_file) const {
     if (profile_.summed_ranks) return {};
-    return {cell.rank == Cell::no_rank ? first_rank_.value_or(0) : cell.rank, cell.thread};
+    return {in_file.first == Cell::no_rank ? first_rank_.value_or(0) : in_file.first, in_file.second};
   }
 
   void add_threads() {
-    for (const auto& [cell, of_cell] : sums_.cells) thread_of_key_[thread_key(cell)];
-    if (thread_of_key_.empty()) thread_of_key_[thread_key({})];
+    for (const auto& [key, of_thread] : sums_.threads)
+      parts_of_thread_[thread_key(key)].push_back(&of_thread);
+    if (parts_of_thread_.empty()) parts_of_thread_[thread_key({Cell::no_rank, 0})];
     std::vector<CallPathProfile::Thread>& threads = profile_.threads;
-    for (auto& [key, thread] : thread_of_key_) {
-      thread = threads.size();
+    threads.reserve(parts_of_thread_.size());
+    for (const auto& [key, parts] : parts_of_thread_) {
       const bool is_first = threads.empty() || threads.back().rank != key.first;
       threads.push_back({.rank = key.first, .number = is_first ? 0 : threads.back().number + 1});
     }
@@ -108,30 +154,31 @@ class CaliConverter {
            (column.statistic == Statistic::mean ? profile_.launched_ranks : 1);
   }
 
-  /// Exclusive, by thread.
-  std::vector<Amounts> amounts_in(std::size_t index, std::optional<Cell::GpuWork> work = {}) const {
+  /// Calls `visit(thread, amounts)` with the exclusive amounts of each thread, which it must drain.
+  void for_each_thread(std::size_t index, std::optional<Cell::GpuWork> work, const auto& visit) const {
     const Column& column = sums_.columns[index];
     const double scale = scale_of(column);
-    std::vector<Amounts> amounts(profile_.threads.size());
-    for (const auto& [cell, of_cell] : sums_.cells) {
-      const CellSums::Sum* sum = of_cell.find(index);
-      if (sum && cell.gpu_work == work.value_or(cell.gpu_work))
-        amounts[thread_of_key_.at(thread_key(cell))][cell.path] += scale * sum->amount;
+    PathAmounts amounts(profile_);
+    for (std::size_t thread = 0; const auto& [key, parts] : parts_of_thread_) {
+      for (const ThreadSums* part : parts) {
+        for (const Sum& sum : part->sums()) {
+          if (sum.column == index && sum.gpu_work == work.value_or(sum.gpu_work))
+            amounts.add(sum.path, scale * sum.amount);
+        }
+      }
+      if (column.is_inclusive) amounts.make_exclusive();
+      visit(profile_.threads[thread++], amounts);
     }
-    for (Amounts& of_thread : amounts) {
-      if (column.is_inclusive) of_thread = exclusive_amounts(of_thread, profile_);
-    }
-    return amounts;
   }
 
   void add_time(std::size_t column) {
-    for (std::size_t thread = 0; const Amounts& seconds : amounts_in(column)) {
-      for (const auto& [path, amount] : seconds) {
-        profile_.add_value(profile_.threads[thread].time, path, amount);
-        total_s_ += amount;
-      }
-      ++thread;
-    }
+    for_each_thread(column, std::nullopt, [&](CallPathProfile::Thread& thread, PathAmounts& amounts) {
+      thread.time.reserve(amounts.size());
+      amounts.drain([&](PathIndex path, double seconds) {
+        profile_.add_value(thread.time, path, seconds);
+        total_s_ += seconds;
+      });
+    });
   }
 
   std::optional<std::size_t> sibling_column(const Column& own, Statistic statistic) const {
@@ -151,24 +198,25 @@ class CaliConverter {
     if (!least || !most || !mean) return;
     const double ranks = profile_.launched_ranks;
     CallPathProfile::SummedRanks summed{.are_inclusive = column.is_inclusive};
-    std::set<CallPathProfile::PathIndex> seen;
+    std::set<PathIndex> seen;
     double longest_root_s = 0;
-    for (const auto& [cell, of_cell] : sums_.cells) {
-      if (!of_cell.find(time)) continue;
-      const auto seconds = [&, &own = of_cell](std::size_t index) {
-        const CellSums::Sum* sum = own.find(index);
-        return sum && sum->records == 1 ? sum->amount * column.seconds_per_value(has_old_timer_) : absent;
+    for (const std::span<const Sum> cell : cells_of(sums_)) {
+      if (!sum_in(cell, time)) continue;
+      const PathIndex path = cell.front().path;
+      const auto seconds = [&](std::size_t index) {
+        const Sum* sum = sum_in(cell, index);
+        return sum && sum->is_of_one_record ? sum->amount * column.seconds_per_value(has_old_timer_) : absent;
       };
-      const double sum_s = scale_of(column) * of_cell.find(time)->amount;
-      if (!seen.insert(cell.path).second || is_absent(seconds(*least) + seconds(*most) + seconds(*mean))) {
-        summed.spreads.erase(cell.path);
+      const double sum_s = scale_of(column) * sum_in(cell, time)->amount;
+      if (!seen.insert(path).second || is_absent(seconds(*least) + seconds(*most) + seconds(*mean))) {
+        summed.spreads.erase(path);
         continue;
       }
       // The values have six decimals, so only a clear gap shows that a rank is missing.
       const bool is_on_all_ranks = sum_s > (ranks - 0.5) * (seconds(*mean) - 1e-6);
-      summed.spreads[cell.path] = {is_on_all_ranks ? static_cast<std::size_t>(ranks) : 1, sum_s,
-                                   seconds(*least), seconds(*most), -1};
-      if (column.is_inclusive && profile_.paths[cell.path].parent == CallPathProfile::root)
+      summed.spreads[path] = {is_on_all_ranks ? static_cast<std::size_t>(ranks) : 1, sum_s, seconds(*least),
+                              seconds(*most), -1};
+      if (column.is_inclusive && profile_.paths[path].parent == CallPathProfile::root)
         longest_root_s = std::max(longest_root_s, seconds(*most));
     }
     // One region is the whole run, unless others of some weight follow it.
@@ -177,12 +225,14 @@ class CaliConverter {
     if (profile_.summed_ranks) profile_.summed_ranks = std::move(summed);
   }
 
-  void add_counter(const std::vector<Amounts>& amounts, const std::string& name, const std::string& unit,
-                   CallPathProfile::Quantity quantity) {
+  void add_counter(std::size_t column, std::optional<Cell::GpuWork> work, const std::string& name,
+                   const std::string& unit, CallPathProfile::Quantity quantity) {
+    Reals totals(profile_.paths.size());
+    for_each_thread(column, work, [&](const CallPathProfile::Thread&, PathAmounts& amounts) {
+      amounts.drain([&](PathIndex path, double amount) { totals[path] += amount; });
+    });
     CallPathProfile::Values values;
-    for (const Amounts& of_thread : amounts) {
-      for (const auto& [path, amount] : of_thread) profile_.add_value(values, path, amount);
-    }
+    for (PathIndex path = 1; path < totals.size(); ++path) profile_.add_value(values, path, totals[path]);
     if (!values.empty()) profile_.add_counter(name, unit, quantity).values = std::move(values);
   }
 
@@ -190,9 +240,9 @@ class CaliConverter {
     const auto column = best_column([](const Column& each) { return each.subject == Subject::gpu_time; });
     if (!column) return;
     using enum CallPathProfile::Quantity;
-    add_counter(amounts_in(*column, Cell::GpuWork::kernel), "GPU kernels", "sec", gpu_kernel_s);
-    add_counter(amounts_in(*column, Cell::GpuWork::copy), "GPU copies", "sec", gpu_copy_s);
-    add_counter(amounts_in(*column, Cell::GpuWork::unknown), "GPU time", "sec", other);
+    add_counter(*column, Cell::GpuWork::kernel, "GPU kernels", "sec", gpu_kernel_s);
+    add_counter(*column, Cell::GpuWork::copy, "GPU copies", "sec", gpu_copy_s);
+    add_counter(*column, Cell::GpuWork::unknown, "GPU time", "sec", other);
   }
 
   /// One for each attribute that was measured, and for each quantity.
@@ -205,7 +255,7 @@ class CaliConverter {
       const Column& column = sums_.columns[index];
       if (column.subject != Subject::count) continue;
       if (best_column([&](const Column& other) { return identity(other) == identity(column); }) == index)
-        add_counter(amounts_in(index), column.label, column.unit, column.quantity);
+        add_counter(index, std::nullopt, column.label, column.unit, column.quantity);
     }
   }
 
@@ -215,7 +265,7 @@ class CaliConverter {
   std::vector<bool> is_used_;      ///< by column
   std::optional<int> first_rank_;  ///< none if the records have no ranks
   bool has_old_timer_ = false;
-  std::map<std::pair<int, std::uint64_t>, std::size_t> thread_of_key_;
+  std::map<Sums::ThreadKey, std::vector<const ThreadSums*>> parts_of_thread_;
   double total_s_ = 0;
 };
 

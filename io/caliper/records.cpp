@@ -2,13 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
+#include <tuple>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
 #include "io/file/privacy.hpp"
 
 namespace headroom::caliper {
+namespace {
+
+constexpr auto is_special = [] {
+  std::array<bool, 256> table{};
+  table[','] = table['='] = table['\\'] = true;
+  return table;
+}();
+
+}  // namespace
 
 RecordReader::RecordReader(const std::filesystem::path& path) : path_(path.string()), lines_(path) {
   privacy_of_inputs().add(path);
@@ -48,32 +59,38 @@ void RecordReader::split(std::string_view line) {
   record_.kind = {};
   for (auto* values : {&record_.id, &record_.parent, &record_.refs, &record_.attributes, &record_.data})
     values->clear();
-  unescaped_.resize(line.size());
-  char* const text = unescaped_.data();
-  std::size_t begin = 0;
-  std::size_t end = 0;
+  unescaped_.clear();
   std::string_view key;
   std::vector<std::string_view>* values = nullptr;
   bool is_key = true;
-  for (std::size_t index = 0; index <= line.size(); ++index) {
-    const char letter = index < line.size() ? line[index] : ',';
-    if (letter == '\\' && index + 1 < line.size()) {
-      text[end++] = line[++index] == 'n' ? '\n' : line[index];
-    } else if (letter != ',' && letter != '=') {
-      text[end++] = letter;
-    } else {
-      const std::string_view word(text + begin, end - begin);
-      if (is_key) {
-        values = values_of(key = word);
-      } else if (values) {
-        values->push_back(word);
-      } else if (key == "__rec") {
-        record_.kind = word;
-      }
-      is_key = letter == ',';
-      begin = end;
+  for (std::size_t begin = 0; begin <= line.size();) {
+    std::size_t end = begin;
+    while (end < line.size() && !is_special[static_cast<unsigned char>(line[end])]) ++end;
+    std::string_view word(line.data() + begin, end - begin);
+    if (end < line.size() && line[end] == '\\') std::tie(word, end) = unescaped_word(line, begin);
+    if (is_key) {
+      values = values_of(key = word);
+    } else if (values) {
+      values->emplace_back(word.data(), word.size());
+    } else if (key == "__rec") {
+      record_.kind = word;
     }
+    is_key = end == line.size() || line[end] == ',';
+    begin = end + 1;
   }
+}
+
+std::pair<std::string_view, std::size_t> RecordReader::unescaped_word(std::string_view line,
+                                                                      std::size_t index) {
+  // With room for the whole line, its earlier words stay in place.
+  if (unescaped_.capacity() < line.size()) unescaped_.reserve(line.size());
+  const std::size_t begin = unescaped_.size();
+  for (; index < line.size() && line[index] != ',' && line[index] != '='; ++index) {
+    const bool is_escape = line[index] == '\\' && index + 1 < line.size();
+    if (is_escape) ++index;
+    unescaped_ += is_escape && line[index] == 'n' ? '\n' : line[index];
+  }
+  return {std::string_view(unescaped_).substr(begin), index};
 }
 
 std::uint64_t RecordReader::number(std::string_view text) const {

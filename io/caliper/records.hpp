@@ -38,6 +38,8 @@ class RecordReader {
 
  private:
   void split(std::string_view line);
+  /// The word that starts at `index`, and where it ends in the line.
+  std::pair<std::string_view, std::size_t> unescaped_word(std::string_view line, std::size_t index);
   std::vector<std::string_view>* values_of(std::string_view key);
 
   std::string path_;

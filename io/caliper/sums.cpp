@@ -43,7 +43,7 @@ struct Attribute {
   std::string name;
   Role role = Role::none;
   std::optional<Category> category;  ///< of a region
-  std::optional<std::uint32_t> column;
+  std::optional<std::uint16_t> column;
 };
 
 /// What a node says together with its ancestors, or a record with its nodes.
@@ -123,6 +123,7 @@ class SumReader {
       if (record->kind == "ctx") add_measurement(*record);
       if (record->kind == "globals") add_globals(*record);
     }
+    for (auto& [key, sums] : sums_.threads) sums.add_up();
     sums_.lines = reader_.line_number();
     return std::move(sums_);
   }
@@ -182,7 +183,7 @@ class SumReader {
       if (sums_.columns.size() == CallPathProfile::most_counters)
         reader_.refuse(
             fmt::format("the file has more than {} metrics, the limit", CallPathProfile::most_counters));
-      defined.column = static_cast<std::uint32_t>(sums_.columns.size());
+      defined.column = static_cast<std::uint16_t>(sums_.columns.size());
       sums_.columns.push_back(std::move(*column));
     }
     return defined;
@@ -207,11 +208,13 @@ class SumReader {
       case Role::sampled_function:
         context.sampled_path = child(context.sampled_path, region_named(value, std::nullopt));
         break;
-      case Role::rank:
-        if (reader_.number(value) >= CallPathProfile::most_ranks)
+      case Role::rank: {
+        const std::uint64_t rank = reader_.number(value);
+        if (rank >= CallPathProfile::most_ranks)
           reader_.refuse(fmt::format("expected a rank below {}, not {}", CallPathProfile::most_ranks, value));
-        cell.rank = static_cast<int>(reader_.number(value));
+        cell.rank = static_cast<int>(rank);
         break;
+      }
       case Role::thread:
         cell.thread = reader_.number(value);
         break;
@@ -274,7 +277,7 @@ class SumReader {
       cell.gpu_work = Cell::GpuWork::kernel;
     }
     if (cell.path == CallPathProfile::root || context.is_repeat || amounts_.empty()) return;
-    std::vector<CellSums::Sum>& sums = sums_.cells[cell].sums;
+    ThreadSums& sums = sums_of({cell.rank, cell.thread});
     for (const auto& [column, text] : amounts_) {
       const Column& own = sums_.columns[column];
       if (context.ends_other_attribute && own.base.starts_with("time.inclusive.")) continue;
@@ -283,11 +286,14 @@ class SumReader {
         if (own.subject == Column::Subject::count) continue;  // users' own attributes can hold anything
         reader_.refuse(fmt::format("expected a time as the value of {}, not '{:.40}'", own.name, text));
       }
-      auto sum = std::ranges::find(sums, column, &CellSums::Sum::column);
-      if (sum == sums.end()) sum = sums.insert(sum, {column});
-      sum->amount += amount;
-      sum->records += 1;
+      sums.add({.path = cell.path, .gpu_work = cell.gpu_work, .column = column, .amount = amount});
     }
+  }
+
+  /// A thread's records mostly follow each other.
+  ThreadSums& sums_of(const Sums::ThreadKey& key) {
+    if (!last_thread_ || last_thread_->first != key) last_thread_ = &*sums_.threads.try_emplace(key).first;
+    return last_thread_->second;
   }
 
   void add_globals(const Record& record) {
@@ -307,16 +313,37 @@ class SumReader {
   std::deque<Attribute> attributes_;
   std::set<std::string> region_attributes_;
   std::unordered_map<std::uint64_t, PathIndex> children_;            ///< by parent and region
-  std::vector<std::pair<std::uint32_t, std::string_view>> amounts_;  ///< of one record, by column
+  std::vector<std::pair<std::uint16_t, std::string_view>> amounts_;  ///< of one record, by column
   bool is_of_version_1_ = false;
   Sums sums_;
+  std::pair<const Sums::ThreadKey, ThreadSums>* last_thread_ = nullptr;
 };
 
 }  // namespace
 
-const CellSums::Sum* CellSums::find(std::size_t column) const {
-  const auto found = std::ranges::find(sums, column, &Sum::column);
-  return found == sums.end() ? nullptr : &*found;
+void ThreadSums::add(const Sum& sum) {
+  constexpr std::size_t smallest_batch = 64;
+  const bool is_in_order = added_up_ == sums_.size() && (sums_.empty() || sums_.back().key() < sum.key());
+  sums_.push_back(sum);
+  if (is_in_order) ++added_up_;
+  if (sums_.size() >= 2 * added_up_ + smallest_batch) add_up();
+}
+
+void ThreadSums::add_up() {
+  if (added_up_ == sums_.size()) return;
+  const auto batch = sums_.begin() + static_cast<std::ptrdiff_t>(added_up_);
+  std::ranges::stable_sort(batch, sums_.end(), {}, &Sum::key);
+  std::ranges::inplace_merge(sums_, batch, {}, &Sum::key);
+  added_up_ = 1;
+  for (const Sum& sum : sums_ | std::views::drop(1)) {
+    if (Sum& last = sums_[added_up_ - 1]; last.key() == sum.key()) {
+      last.amount += sum.amount;
+      last.is_of_one_record = false;
+    } else {
+      sums_[added_up_++] = sum;
+    }
+  }
+  sums_.resize(added_up_);
 }
 
 Sums read_sums(const std::filesystem::path& file, CallPathProfile& profile) {

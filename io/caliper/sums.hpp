@@ -19,26 +19,40 @@ struct Cell {
   std::uint64_t thread = 0;
   CallPathProfile::PathIndex path = CallPathProfile::root;
   GpuWork gpu_work = GpuWork::unknown;
-
-  auto operator<=>(const Cell&) const = default;
 };
 
-struct CellSums {
-  struct Sum {
-    std::uint32_t column = 0;
-    std::uint32_t records = 0;
-    double amount = 0;
-  };
-  std::vector<Sum> sums;
+struct Sum {
+  CallPathProfile::PathIndex path = CallPathProfile::root;
+  Cell::GpuWork gpu_work = Cell::GpuWork::unknown;
+  bool is_of_one_record = true;
+  std::uint16_t column = 0;
+  double amount = 0;
 
-  /// Null if no record had that column.
-  const Sum* find(std::size_t column) const;
+  std::uint64_t cell_key() const { return std::uint64_t{path} << 8 | static_cast<std::uint8_t>(gpu_work); }
+  std::uint64_t key() const { return cell_key() << 16 | column; }
+};
+static_assert(CallPathProfile::most_counters <= UINT16_MAX);
+
+/// Amounts are appended, and added up whenever their number has doubled. So memory follows the cells, even in
+/// a trace with many records for each.
+class ThreadSums {
+ public:
+  void add(const Sum& sum);
+  void add_up();
+  /// After `add_up`, one for each key, in their order.
+  const std::vector<Sum>& sums() const { return sums_; }
+
+ private:
+  std::vector<Sum> sums_;
+  std::size_t added_up_ = 0;  ///< how many at the start are in order and distinct
 };
 
 /// A file's measurements that have a call path, whatever their columns mean.
 struct Sums {
+  using ThreadKey = std::pair<int, std::uint64_t>;  ///< rank and thread, as in a Cell
+
   std::vector<Column> columns;
-  std::map<Cell, CellSums> cells;
+  std::map<ThreadKey, ThreadSums> threads;
   std::map<std::string, std::string> globals;
   std::string version;
   std::uint64_t records = 0;

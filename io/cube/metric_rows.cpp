@@ -23,14 +23,15 @@ Number number_at(const char* bytes, bool is_swapped) {
 struct ValueType {
   std::string_view name;
   std::size_t bytes;
-  void (*add_row)(const std::string& row, bool is_swapped, Reals& sums);
+  void (*decode)(const char* row, bool is_swapped, Reals& values);
 };
 
 template <class Number, std::size_t bytes = sizeof(Number), std::size_t offset = 0>
 constexpr ValueType value_type(std::string_view name) {
-  return {name, bytes, [](const std::string& row, bool is_swapped, Reals& sums) {
-            for (std::size_t index = 0; index < sums.size(); ++index)
-              sums[index] += static_cast<double>(number_at<Number>(&row[index * bytes + offset], is_swapped));
+  return {name, bytes, [](const char* row, bool is_swapped, Reals& values) {
+            for (std::size_t index = 0; index < values.size(); ++index)
+              values[index] =
+                  static_cast<double>(number_at<Number>(row + index * bytes + offset, is_swapped));
           }};
 }
 
@@ -86,16 +87,20 @@ class StoredRows {
 
   bool has_row(std::uint32_t node) const { return rows_[node].bytes > 0; }
 
-  void add_row(std::uint32_t node, Reals& sums) const {
-    if (!has_row(node)) return;
+  /// Zeros if the node has no row.
+  void read_row(std::uint32_t node, Reals& values) const {
+    if (!has_row(node)) {
+      std::ranges::fill(values, 0);
+      return;
+    }
     const auto [offset, bytes] = rows_[node];
     std::string row = archive_.read(data_, offset, bytes);
     if (is_packed_) row = archive_.inflated(data_, offset, row, row_bytes_);
     if (row.size() != row_bytes_)
       archive_.refuse(data_, offset,
                       fmt::format("expected a row of {} bytes, not {}", row_bytes_, row.size()));
-    type_.add_row(row, is_swapped_, sums);
-    if (!std::ranges::all_of(sums, is_plausible_amount))
+    type_.decode(row.data(), is_swapped_, values);
+    if (!std::ranges::all_of(values, is_plausible_amount))
       archive_.refuse(data_, offset, "this row has a value that is no time or count");
   }
 
@@ -160,6 +165,36 @@ class StoredRows {
   bool is_packed_ = false;
 };
 
+/// Reads each row once. A node is visited after its callees, so only the rows of one call path are held.
+void for_each_inclusive_row(const StoredRows& rows, const Anchor& anchor,
+                            const std::function<void(std::uint32_t, const Reals&)>& visit) {
+  struct OpenNode {
+    std::uint32_t node = 0;
+    Reals callees;  ///< their sum; empty until one has a row
+  };
+  std::vector<OpenNode> open(1);
+  Reals values(anchor.locations.size());
+  const auto close_last = [&] {
+    const auto [node, callees] = std::move(open.back());
+    open.pop_back();
+    if (callees.empty() && !rows.has_row(node)) return;
+    rows.read_row(node, values);
+    if (rows.has_row(node) && open.size() > 1) {
+      Reals& sums = open.back().callees;
+      sums.resize(values.size());
+      std::ranges::transform(sums, values, sums.begin(), std::plus{});
+    }
+    for (std::size_t index = 0; index < callees.size(); ++index)
+      values[index] = exclusive_amount(values[index], callees[index]);
+    visit(node, values);
+  };
+  for (std::uint32_t node = 1; node < anchor.nodes.size(); ++node) {
+    while (open.back().node != anchor.nodes[node].parent) close_last();
+    open.push_back({.node = node});
+  }
+  while (open.size() > 1) close_last();
+}
+
 }  // namespace
 
 bool is_additive(const Metric& metric) {
@@ -180,21 +215,14 @@ void for_each_row(const Archive& archive, const Anchor& anchor, const Metric& me
                      archive.path(), metric.name, metric.data_type);
   }
   const StoredRows rows(archive, anchor, metric, *index, *data);
+  if (metric.is_inclusive) {
+    for_each_inclusive_row(rows, anchor, visit);
+    return;
+  }
   Reals values(anchor.locations.size());
-  Reals callees(values.size());
   for (std::uint32_t node = 1; node < anchor.nodes.size(); ++node) {
-    const std::vector<std::uint32_t>& children = anchor.nodes[node].children;
-    const bool has_callees = metric.is_inclusive && std::ranges::any_of(children, [&](std::uint32_t child) {
-                               return rows.has_row(child);
-                             });
-    if (!has_callees && !rows.has_row(node)) continue;
-    std::ranges::fill(values, 0);
-    rows.add_row(node, values);
-    if (has_callees) {
-      std::ranges::fill(callees, 0);
-      for (const std::uint32_t child : children) rows.add_row(child, callees);
-      std::ranges::transform(values, callees, values.begin(), exclusive_amount);
-    }
+    if (!rows.has_row(node)) continue;
+    rows.read_row(node, values);
     visit(node, values);
   }
 }

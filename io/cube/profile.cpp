@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <span>
 
 #include "analysis/base/error.hpp"
 #include "analysis/runs/results.hpp"
@@ -51,6 +53,45 @@ Quantity quantity_of(std::string_view metric) {
       std::ranges::find(quantities, metric, [](const auto& entry) { return entry.first; });
   return found == std::end(quantities) ? other : found->second;
 }
+
+/// The file has a row for each path, and the profile a list for each thread. Rows are handed over in batches,
+/// since appending one value to each of many lists would miss the cache every time.
+class RowSpreader {
+ public:
+  /// `lists` and `locations` are by thread.
+  RowSpreader(CallPathProfile& profile, std::vector<CallPathProfile::Values*> lists, const Indices& locations)
+      : profile_(profile), lists_(std::move(lists)), locations_(locations) {}
+
+  void add(CallPathProfile::PathIndex path, const Reals& row) {
+    rows_[paths_.size()] = row;
+    paths_.push_back(path);
+    if (paths_.size() == rows_.size()) flush();
+  }
+
+  void flush() {
+    const std::span rows(rows_.data(), paths_.size());
+    for (std::size_t thread = 0; thread < lists_.size(); ++thread) {
+      CallPathProfile::Values& list = *lists_[thread];
+      const std::size_t location = locations_[thread];
+      if (list.empty()) {
+        list.reserve(static_cast<std::size_t>(
+            std::ranges::count_if(rows, [&](const Reals& row) { return row[location] != 0; })));
+      }
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        profile_.add_value(list, paths_[row], rows[row][location]);
+    }
+    paths_.clear();
+  }
+
+ private:
+  static constexpr std::size_t batch_rows = 32;
+
+  CallPathProfile& profile_;
+  std::vector<CallPathProfile::Values*> lists_;
+  const Indices& locations_;
+  std::vector<CallPathProfile::PathIndex> paths_;
+  std::array<Reals, batch_rows> rows_;
+};
 
 class CubeConverter {
  public:
@@ -117,6 +158,7 @@ class CubeConverter {
   }
 
   void add_threads() {
+    profile_.threads.reserve(anchor_.locations.size());
     for (std::size_t index = 0; index < anchor_.locations.size(); ++index) {
       const Location& location = anchor_.locations[index];
       if (location.kind == Location::Kind::gpu) gpu_locations_.push_back(index);
@@ -127,13 +169,18 @@ class CubeConverter {
     }
   }
 
+  RowSpreader spreader_into(const auto& list_of_thread) {
+    std::vector<CallPathProfile::Values*> lists(profile_.threads.size());
+    std::ranges::transform(profile_.threads, lists.begin(), list_of_thread);
+    return {profile_, std::move(lists), thread_locations_};
+  }
+
   void add_time(const Metric& metric) {
+    RowSpreader times = spreader_into([](Thread& thread) { return &thread.time; });
     CallPathProfile::Values kernels, copies;
     for_each_row(archive_, anchor_, metric, [&](std::uint32_t node, const Reals& seconds) {
       if (path_of_node_[node] == CallPathProfile::root) return;
-      for (std::size_t thread = 0; thread < thread_locations_.size(); ++thread)
-        profile_.add_value(profile_.threads[thread].time, path_of_node_[node],
-                           seconds[thread_locations_[thread]]);
+      times.add(path_of_node_[node], seconds);
       const Region& region = region_of(node);
       if (region.role == "artificial" || region.name.ends_with(" IDLE")) return;
       double gpu_s = 0;
@@ -141,18 +188,16 @@ class CubeConverter {
       profile_.add_value(region.role == "data transfer" || region.role == "rma" ? copies : kernels, node,
                          gpu_s);
     });
+    times.flush();
     if (!kernels.empty()) profile_.add_counter("GPU kernels", "sec", Quantity::gpu_kernel_s).values = kernels;
     if (!copies.empty()) profile_.add_counter("GPU copies", "sec", Quantity::gpu_copy_s).values = copies;
   }
 
   void add_analysed(const Metric& metric) {
-    std::vector<CallPathProfile::Values*> values;
-    values.reserve(profile_.threads.size());
-    for (Thread& thread : profile_.threads) values.push_back(analysed_values(metric.name, thread));
-    for_each_row(archive_, anchor_, metric, [&](std::uint32_t node, const Reals& seconds) {
-      for (std::size_t thread = 0; thread < values.size(); ++thread)
-        profile_.add_value(*values[thread], node, seconds[thread_locations_[thread]]);
-    });
+    RowSpreader times = spreader_into([&](Thread& thread) { return analysed_values(metric.name, thread); });
+    for_each_row(archive_, anchor_, metric,
+                 [&](std::uint32_t node, const Reals& seconds) { times.add(node, seconds); });
+    times.flush();
     profile_.has_wait_states = profile_.has_wait_states || metric.name == "mpi_latesender";
   }
 
