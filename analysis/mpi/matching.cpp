@@ -50,12 +50,14 @@ void prepare_calls(const LinkedRun& run, LinkedLocation& location) {
   location.syncs.reserve(2 * most);
 }
 
-/// Of the waits in one call, the longest counts. By the classic rules, a late sender comes before all others.
+/// Of the waits in one call, the longest counts, and a late sender if that is about as long: a partner posts
+/// its receives and its sends together. By the classic rules, a late sender comes before all others.
 void keep_one_wait_a_call(std::vector<Wait>& waits, bool is_classic) {
   merge_runs(waits, [](const Wait& wait) { return std::pair(wait.enter, wait.call); });
   const auto rank_of = [&](const Wait& wait) {
-    return std::tuple(is_classic ? wait.kind : WaitKind::other, -wait.length, wait.kind, -wait.cause.enter,
-                      wait.cause.location, wait.cause.call);
+    const TraceTime bonus = wait.kind == WaitKind::late_sender ? wait.length / 8 : 0;
+    return std::tuple(is_classic ? wait.kind : WaitKind::other, -wait.length - bonus, wait.kind,
+                      -wait.cause.enter, wait.cause.location, wait.cause.call);
   };
   std::size_t kept = 0;
   for (const Wait& wait : waits) {

@@ -8,8 +8,8 @@ namespace headroom {
 const Schema TraceThreadRow::schema =
     schema_of<TraceThreadRow>("trace_threads", "The threads of traces that compute or call MPI",
                               run_column<TraceThreadRow>, column<&TraceThreadRow::rank>("its task, from 0"),
-                              column<&TraceThreadRow::thread>("its label in the .row"),
-                              column<&TraceThreadRow::useful_s>("s", "in the state Running"),
+                              column<&TraceThreadRow::thread>("its label in the trace"),
+                              column<&TraceThreadRow::useful_s>("s", "in which it computes"),
                               column<&TraceThreadRow::mpi_s>("s", "in MPI calls"),
                               column<&TraceThreadRow::ipc>("instructions per cycle while running"));
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/loops/speedup.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/time_parts.hpp"
 
@@ -53,10 +54,14 @@ Table lost_time_table(const Tables& runs, const std::vector<Configuration>& conf
   const auto group_of = [&](const Configuration& own) {
     return RunGroup{&runs, middle_runs(own.runs, own.elapsed_s)};
   };
+  const auto is_trace = [&](const Configuration& own) {
+    return runs.count<TraceThreadRow>(own.first_run) > 0;
+  };
   const Configuration& reference = configurations.front();
   if (!can_be_split(group_of(reference))) return rows;
   for (const Configuration& own : std::span(configurations).subspan(1)) {
-    if (!can_be_split(group_of(own))) continue;
+    // A trace and a recording do not have the same functions.
+    if (!can_be_split(group_of(own)) || is_trace(own) != is_trace(reference)) continue;
     const double factor = ideal_factor(reference, own, kind);
     for (const TimePart& part :
          largest_changes(time_parts({group_of(reference), group_of(own)}, PartDetail::loops), factor)) {
@@ -85,7 +90,7 @@ struct ScalingAdvice {
 };
 
 constexpr const char* code_reason =
-    "The samples do not show why. A count of its instructions in both runs would tell added work from slower "
+    "The times do not show why. A count of its instructions in both runs would tell added work from slower "
     "work.";
 constexpr ScalingAdvice scaling_advice[] = {
     {"loop", "Make this loop scale", code_reason},

@@ -51,7 +51,8 @@ void add_factor_rows(const Tables& tables, const std::vector<RunRow>& runs, std:
     Line& line = grid.rows.emplace_back(
         Line{{indent + std::string(metric.label), depth <= 1 ? Style::strong : Style::plain,
               fmt::format("{} [{}]", metric.definition, metric.name)}});
-    for (const double value : values) line.push_back(share(value));
+    for (std::size_t run = 0; run < runs.size(); ++run)
+      line.emplace_back(share(values[run])).is_doubted = !runs[run].doubt.empty();
   }
 }
 

@@ -16,8 +16,8 @@ constexpr std::size_t most_mpi_rows = 20;
 
 void note_rest(std::size_t count, std::string_view table, Grid& grid) {
   if (count > grid.rows.size())
-    grid.rows.push_back({{fmt::format("{} shorter ones are left out; 'headroom show STORE {}' lists all.",
-                                      count - grid.rows.size(), table),
+    grid.rows.push_back({{fmt::format("These are the longest {} of {}; 'headroom show STORE {}' lists all.",
+                                      grid.rows.size(), count, table),
                           Style::muted}});
 }
 
@@ -80,7 +80,7 @@ Grid calls_grid(const Tables& tables, const std::vector<RunRow>& runs) {
                "What a rank would still wait there for others. Waiting can move to a later call."),
        heading("Longest (s)", "Of the rank that is in the call longest. Hover over a cell for that rank."),
        heading("Called most from", "By time.", false)});
-  for (const Call& call : calls | std::views::take(most_mpi_rows)) {
+  for (const Call& call : calls) {
     Line& line = grid.rows.emplace_back(Line{code_name(call.name)});
     for (const std::optional<MpiCallRow>& row : call.by_run)
       line.push_back(number(row ? row->time_pct : absent, 2));
@@ -91,7 +91,6 @@ Grid calls_grid(const Tables& tables, const std::vector<RunRow>& runs) {
     if (last && last->longest_rank) line.back().hint = fmt::format("rank {}", as_real(last->longest_rank));
     line.push_back(code_name(last ? last->caller : ""));
   }
-  note_rest(calls.size(), "mpi_calls", grid);
   return grid;
 }
 

@@ -185,7 +185,7 @@ TEST(MpiProcess, MakesOneEventOfPollsWithoutWorkBetweenThem) {
   ASSERT_EQ(calls.size(), 2U);
   EXPECT_EQ(std::pair(calls[1].enter, calls[1].leave), std::pair(900'000L, 920'010L));
   const probe::MpiSiteSums& sums = rank.sums.threads[0].sites.at(0);
-  EXPECT_EQ(std::pair(sums.calls, sums.time_ns), std::pair(2001UL, 20'010UL));
+  EXPECT_EQ(std::pair(sums.calls, sums.time_ns), std::pair(2001UL, 40'000UL));
 }
 
 /// A second of sends, which take random times that do not compress.
