@@ -18,13 +18,6 @@ constexpr std::string_view contradiction_gap =
 LinkedLocation to_be_linked(ObjectIndex location, LocationEvents events) {
   events.useful = std::vector<Interval>();
   events.instructions = events.cycles = std::vector<CounterReading>();
-  const auto trim = [](auto& list) {
-    if (list.capacity() > list.size() + list.size() / 4) list.shrink_to_fit();
-  };
-  trim(events.calls);
-  trim(events.sends);
-  trim(events.receives);
-  trim(events.collectives);
   return {location, std::move(events)};
 }
 

@@ -18,7 +18,8 @@ def needs_the_library(tmp_path_factory):
 
 
 def microseconds(store, name, key, column):
-    return {row[key]: round(1e6 * row[column], 3) for row in table(store, name) if row[column]}
+    rounded = {row[key]: round(1e6 * row[column], 3) for row in table(store, name)}
+    return {key: value for key, value in rounded.items() if value}
 
 
 def chain():
