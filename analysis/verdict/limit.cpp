@@ -18,7 +18,7 @@
 namespace headroom {
 namespace {
 
-std::vector<TimePart> parts_of_trace(const Tables& tables, const std::string& run) {
+std::vector<TimeShare> parts_of_trace(const Tables& tables, const std::string& run) {
   const double useful_pct = metric_value(tables, run, "parallel_efficiency_pct");
   double threads = 0;
   double mpi_s = 0;
@@ -33,14 +33,14 @@ std::vector<TimePart> parts_of_trace(const Tables& tables, const std::string& ru
   return {{"compute", useful_pct}, {"mpi", std::min(mpi_pct, lost_pct)}, {"other", lost_pct - mpi_pct}};
 }
 
-std::vector<TimePart> parts_of_categories(const Tables& tables, const std::string& run) {
+std::vector<TimeShare> parts_of_categories(const Tables& tables, const std::string& run) {
   std::map<std::string, double> by_kind;
   for (const CategoryRow& row : tables.rows<CategoryRow>(run)) {
     const std::string& name = row.category;
     const bool is_a_kind = name == "mpi" || name == "openmp" || name == "gpu" || name == "io";
     by_kind[is_a_kind ? name : name == "pthread" ? "locks" : "compute"] += or_zero(row.coverage_pct);
   }
-  std::vector<TimePart> parts;
+  std::vector<TimeShare> parts;
   parts.reserve(by_kind.size());
   for (const auto& [kind, pct] : by_kind) parts.push_back({kind, pct});
   return parts;
@@ -111,7 +111,7 @@ class LimitWriter {
   static constexpr std::size_t longest_name = 60;
 
   std::string on_split() const {
-    const TimePart& first = split_.parts.front();
+    const TimeShare& first = split_.parts.front();
     const bool has_second = split_.parts.size() > 1 && split_.parts[1].pct >= notable_pct;
     const char* opening = words_for_kind(first.kind).opening;
     if (first.pct < 50) opening = "No one thing limits this run";
@@ -129,7 +129,7 @@ class LimitWriter {
   /// Of computing if that is most of the time, and else of the largest other part.
   std::string on_main_part() const {
     const auto other =
-        std::ranges::find_if(split_.parts, [](const TimePart& part) { return part.kind != "compute"; });
+        std::ranges::find_if(split_.parts, [](const TimeShare& part) { return part.kind != "compute"; });
     if (split_.pct_of("compute") >= clear_majority_pct || other == split_.parts.end() ||
         other->pct < notable_pct)
       return on_computing();
@@ -153,7 +153,7 @@ class LimitWriter {
   }
 
   /// The largest loss among the POP factors, if it is as large as a third of the part.
-  std::string on_losses(const TimePart& part) const {
+  std::string on_losses(const TimeShare& part) const {
     const TimeLosses losses = time_losses(tables_, run_);
     const double imbalance = or_zero(losses.imbalance_pct);
     const double serialisation = or_zero(losses.serialisation_pct);
@@ -170,7 +170,7 @@ class LimitWriter {
     return fmt::format("An ideal network would save only {:.0f}% of the time.", transfer);
   }
 
-  std::string on_place(const TimePart& part) const {
+  std::string on_place(const TimeShare& part) const {
     std::map<std::string, double> by_function;
     for (const WallPlaceRow& row : tables_.rows<WallPlaceRow>(run_)) {
       const bool is_kernel = row.kind == "system_calls" || row.kind == "page_faults";
@@ -238,7 +238,7 @@ std::string advised_run(const Tables& tables) {
 }
 
 double TimeSplit::pct_of(std::string_view kind) const {
-  const auto found = std::ranges::find(parts, kind, &TimePart::kind);
+  const auto found = std::ranges::find(parts, kind, &TimeShare::kind);
   return found == parts.end() ? 0 : found->pct;
 }
 
@@ -247,8 +247,8 @@ TimeSplit time_split(const Tables& tables, const std::string& run) {
   for (const WallTimeRow& row : tables.rows<WallTimeRow>(run)) split.parts.push_back({row.kind, row.pct});
   if (split.parts.empty()) split.parts = parts_of_trace(tables, run);
   if (split.parts.empty()) split = {.parts = parts_of_categories(tables, run), .is_of_cpu_time = true};
-  std::erase_if(split.parts, [](const TimePart& part) { return !(part.pct > 0); });
-  std::ranges::stable_sort(split.parts, std::greater{}, &TimePart::pct);
+  std::erase_if(split.parts, [](const TimeShare& part) { return !(part.pct > 0); });
+  std::ranges::stable_sort(split.parts, std::greater{}, &TimeShare::pct);
   return split;
 }
 

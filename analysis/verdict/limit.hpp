@@ -13,14 +13,14 @@ namespace headroom {
 /// runs.
 std::string advised_run(const Tables& tables);
 
-struct TimePart {
+struct TimeShare {
   std::string kind;  ///< as in `wall_time`, or `other` for a trace's time outside computing and MPI
   double pct = 0;
 };
 
 struct TimeSplit {
-  std::vector<TimePart> parts;  ///< the largest first; none if nothing is known
-  bool is_of_cpu_time = false;  ///< the shares are of the sampled CPU time, as the wall time has no split
+  std::vector<TimeShare> parts;  ///< the largest first; none if nothing is known
+  bool is_of_cpu_time = false;   ///< the shares are of the sampled CPU time, as the wall time has no split
 
   /// 0 for a kind that has no part.
   double pct_of(std::string_view kind) const;
