@@ -123,7 +123,7 @@ class SplitRun {
             {openmp, team_wait_s},
             {serial, serial_s},
             {kernel, kernel_s},
-            {blocked, unsampled_s - kernel_s}};
+            {is_instrumented() ? idle : blocked, unsampled_s - kernel_s}};
   }
 
   /// Beside a run that has only CPU time, the kinds are joined as that one would have them.
@@ -145,6 +145,10 @@ class SplitRun {
 
  private:
   double metric(MetricName name) const { return metric_value(tables_, run_, name); }
+  /// Then the profile has a thread's blocked time too, so it lacks only the time before and after the thread.
+  bool is_instrumented() const {
+    return summary_value(tables_, run_, "call_stacks") == "instrumented regions";
+  }
   double wall_s(const std::string& kind) const { return wall_s_.contains(kind) ? wall_s_.at(kind) : 0; }
   static bool computes(const auto& row) {
     return !is_runtime_category(row.category) && row.category != "io" &&
