@@ -8,6 +8,7 @@
 
 #include "analysis/base/text.hpp"
 #include "analysis/calls/namesakes.hpp"
+#include "analysis/runs/tidy_name.hpp"
 #include "io/binary/symbol_origins.hpp"
 #include "stages/code_analyzer.hpp"
 
@@ -32,7 +33,8 @@ class WantedFunction {
   bool is(const std::string& name, std::string_view symbol, const FunctionOrigin& origin) const {
     if (name.empty()) return false;
     const auto is_called = [&](const std::string& wanted) {
-      for (const std::string& own : {plain_name(name), plain_name(without_clone_suffixes(name))}) {
+      for (const std::string& own :
+           {plain_name(name), plain_name(without_clone_suffixes(name)), plain_name(tidy_name(name))}) {
         if (wanted == own || wanted == own + plain_name(origin.parameters)) return true;
         // Of an inlined function with internal linkage, only the last part of the name is known.
         const std::string last = "::" + own;
