@@ -64,7 +64,7 @@ constexpr auto limit_words = std::to_array<LimitWords>(
      {"preempted", "This run lacks CPUs", "to waiting for a CPU"},
      {"idle", "This run leaves its threads idle", "to threads that have not started or have ended"},
      {"paused", "The input does not show what limits this run", "to pauses of the collection"},
-     {"other", "This run leaves its threads idle", "to idling and overhead outside MPI"},
+     {"other", "The threads of this run often do not compute", "to states other than computing and MPI"},
      {"unknown", "The input does not show what limits this run", "to something that has no samples"}});
 
 /// A kind from a later release counts as unknown.

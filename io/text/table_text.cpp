@@ -8,6 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "analysis/runs/shown_names.hpp"
+#include "io/text/table_layout.hpp"
+
 namespace headroom {
 namespace {
 
@@ -17,34 +20,6 @@ struct Overloaded : Cases... {
 };
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
-
-std::string text_cell(const Column& column, std::size_t row) {
-  return std::visit(
-      Overloaded{[&](const Integers& values) { return fmt::to_string(values[row]); },
-                 [&](const Reals& values) { return readable_number(values[row]); },
-                 [&](const Texts& values) { return values[row].empty() ? "-" : printable(values[row]); }},
-      column.values);
-}
-
-std::string as_text(const Table& table) {
-  // One long C++ name must not push every row off the screen; it overflows its column instead.
-  constexpr std::size_t widest_padding = 48;
-  Texts lines(table.size() + 1);
-  for (const Column& column : table.columns()) {
-    Texts cells{printable(column.name)};
-    for (std::size_t row = 0; row < table.size(); ++row) cells.push_back(text_cell(column, row));
-    const std::size_t width =
-        std::min(std::ranges::max(cells, {}, &std::string::size).size(), widest_padding);
-    const bool is_text = std::holds_alternative<Texts>(column.values);
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      lines[line] +=
-          is_text ? fmt::format("{:<{}}  ", cells[line], width) : fmt::format("{:>{}}  ", cells[line], width);
-    }
-  }
-  std::string text;
-  for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  return text;
-}
 
 std::string csv_field(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
@@ -91,7 +66,7 @@ std::string as_json(const Table& table) {
 
 std::string format_table(const Table& table, TableFormat format) {
   if (format == TableFormat::csv) return as_csv(table);
-  return format == TableFormat::json ? as_json(table) : as_text(table);
+  return format == TableFormat::json ? as_json(table) : brief_table(with_shown_names(table));
 }
 
 std::string readable_number(double value) {

@@ -8,6 +8,7 @@
 #include "analysis/base/error.hpp"
 #include "analysis/loops/loop_tables.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/runs/tidy_name.hpp"
 #include "io/binary/cpu_models.hpp"
 #include "io/binary/debug_search.hpp"
 #include "io/binary/function_index.hpp"
@@ -43,7 +44,8 @@ int name_match(const FunctionSymbol& function, const std::string& wanted) {
   const std::string name = lower_case(shown_function_name(function));
   const std::string plain = "::" + name.substr(0, name.find('.'));
   const std::string folded = lower_case(wanted);
-  if (function.symbol == wanted || name == folded || plain.ends_with("::" + folded) ||
+  const bool is_as_shown = lower_case(tidy_name(shown_function_name(function))) == folded;
+  if (function.symbol == wanted || name == folded || is_as_shown || plain.ends_with("::" + folded) ||
       plain == "::" + folded + "_")
     return 2;
   return name.find(folded) != std::string::npos ? 1 : 0;
@@ -246,14 +248,6 @@ Table static_loops(const StaticLoopsRequest& request, Diagnostics& diagnostics) 
                                                            code.loops[index], *cpu, cost));
                           });
   return rows;
-}
-
-Table without_details(const Table& loops) {
-  using Row = StaticLoopRow;
-  return {loops.name(), loops.description(),
-          loops.columns_of(&Row::function, &Row::source, &Row::start, &Row::level, &Row::instructions,
-                           &Row::paths, &Row::vector_pct, &Row::cpu, &Row::cycles, &Row::speedup_full_vector,
-                           &Row::note)};
 }
 
 Table static_listing(const StaticLoopsRequest& request, Diagnostics& diagnostics) {

@@ -24,8 +24,6 @@ struct StaticLoopsRequest {
 /// One row for each loop; functions by address, and parents before their children. Throws InputError for a
 /// binary that cannot be analysed, a processor of another architecture, or a function that is not there.
 Table static_loops(const StaticLoopsRequest& request, Diagnostics& diagnostics);
-/// The columns of static_loops() that a terminal has room for.
-Table without_details(const Table& loops);
 /// One row for each instruction of each loop.
 Table static_listing(const StaticLoopsRequest& request, Diagnostics& diagnostics);
 

@@ -9,6 +9,8 @@
 #include "analysis/tryout/loop_gains.hpp"
 #include "io/output/output.hpp"
 #include "io/store/store.hpp"
+#include "io/text/screen_text.hpp"
+#include "io/text/table_layout.hpp"
 #include "io/text/terminal.hpp"
 #include "jobs/tryout/builds.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
@@ -47,7 +49,7 @@ std::string text_of_sets(const std::vector<FlagSetRow>& sets) {
           printable(fmt::format("{}: {}{}", set.set, set.note, set.log.empty() ? "" : "; see " + set.log)) +
           '\n';
   }
-  return format_table(lines, TableFormat::text) + (notes.empty() ? "" : '\n' + notes);
+  return whole_table(lines) + (notes.empty() ? "" : '\n' + notes);
 }
 
 std::string text_of_loops(const Tables& results, const FlagSetRow& set) {
@@ -61,7 +63,7 @@ std::string text_of_loops(const Tables& results, const FlagSetRow& set) {
                      loop.remark.substr(0, loop.remark.find("; "))});
   }
   if (lines.empty()) return {};
-  return fmt::format("\nThe hottest loops with {}:\n{}", set.set, format_table(lines, TableFormat::text));
+  return fmt::format("\nThe hottest loops with {}:\n{}", set.set, whole_table(lines));
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ void print_try_summary(const Tables& results, TableFormat format) {
   if (const auto estimated = std::ranges::find_if(sets, has_estimate);
       estimated != sets.end() && !has_estimate(shown))
     text += text_of_loops(results, *estimated);
-  print_result(text + '\n' + printable(conclusion_of(sets)) + '\n');
+  print_result(fitted_lines(text + '\n' + printable(conclusion_of(sets)) + '\n'));
 }
 
 }  // namespace headroom

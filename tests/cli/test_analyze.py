@@ -78,7 +78,7 @@ def test_strong_and_weak_scaling(store, tmp_path):
 
 @pytest.mark.parametrize("name", ["threads", "categories", "loop_profiles", "matched_functions", "events"])
 def test_golden_tables(store, name):
-    assert_golden(f"study/{name}.txt", headroom("show", store, name).stdout)
+    assert_golden(f"study/{name}.txt", headroom("show", store, name, "--columns", "all").stdout)
 
 
 def test_the_verdict_ranks_by_gain(store, study, tmp_path):

@@ -52,7 +52,8 @@ def test_default_views_are_those_whose_events_exist(store):
 
 @pytest.mark.parametrize("name", ["histograms", "mpi_calls", "timeline_values"])
 def test_golden_tables(store, name):
-    assert_golden(f"traces/{name}.txt", headroom("show", store, name, "--run", "r0", "--top", 8).stdout)
+    shown = headroom("show", store, name, "--run", "r0", "--top", 8, "--columns", "all")
+    assert_golden(f"traces/{name}.txt", shown.stdout)
 
 
 @pytest.mark.parametrize("ranks", [2, 5])

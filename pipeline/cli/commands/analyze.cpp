@@ -4,14 +4,15 @@
 #include "analysis/base/diagnostics.hpp"
 #include "analysis/base/error.hpp"
 #include "analysis/profile/phase_soundness.hpp"
-#include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "analysis/scaling/study_models.hpp"
 #include "io/output/output.hpp"
+#include "io/text/table_layout.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/analysis_arguments.hpp"
+#include "pipeline/cli/analysis_summary.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "stages/stages.hpp"
@@ -63,26 +64,6 @@ void add_failed_runs(const Arguments& arguments, Tables& tables) {
   }
 }
 
-/// The metrics that sum up an analysis, one row a run.
-Table headline_table(const Tables& tables) {
-  const std::vector<RunRow> runs = tables.rows<RunRow>();
-  std::vector<Column> columns =
-      Table(runs).columns_of(&RunRow::run, &RunRow::name, &RunRow::ranks, &RunRow::threads);
-  for (const MetricName name :
-       MetricNames{"elapsed_s", "speedup", "scalability_gap", "parallel_efficiency_pct", "load_balance_pct",
-                   "communication_efficiency_pct", "computation_scalability_pct", "loops_pct",
-                   "speedup_expected", "speedup_full_vector", "speedup_balanced", "cpu_idle_pct", "energy_j",
-                   "gflops_per_w", "gpu_busy_s"}) {
-    Reals values;
-    for (const RunRow& run : runs) values.push_back(metric_value(tables, run.run, name));
-    if (!std::ranges::all_of(values, is_absent))
-      columns.push_back({.name = std::string(name->name), .values = values});
-  }
-  if (std::ranges::any_of(runs, [](const RunRow& run) { return !run.doubt.empty(); }))
-    columns.push_back(Table(runs).columns_of(&RunRow::doubt).front());
-  return {"headline", "", std::move(columns)};
-}
-
 int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   AnalysisOptions options;
   ranks.together([&] { options = analysis_options(arguments); });
@@ -112,12 +93,12 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
   const Results::Files files = results.render();
   ranks.on_root([&] {
     output->write(files.store, files.report);
-    print_result(format_table(headline_table(tables), format));
-    if (arguments.has("predict") && format == TableFormat::text) {
+    if (format != TableFormat::text) return print_result(format_table(headline_table(tables), format));
+    print_result(analysis_summary(tables, arguments.required("output")));
+    if (arguments.has("predict")) {
       const Table& predictions = tables.at<PredictionRow>();
-      print_result(
-          '\n' +
-          format_table(predictions.where<PredictionRow>(&PredictionRow::series, whole_program), format));
+      print_result('\n' + brief_table(predictions.where<PredictionRow>(&PredictionRow::series, whole_program),
+                                      "The table scaling_predictions has everything."));
     }
   });
   return exit_status::success;

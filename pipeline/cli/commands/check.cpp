@@ -9,6 +9,7 @@
 #include "io/output/output.hpp"
 #include "io/report/render/markdown.hpp"
 #include "io/report/sections/check_document.hpp"
+#include "io/text/screen_text.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/command.hpp"
 #include "pipeline/cli/nightly.hpp"
@@ -58,7 +59,7 @@ std::string check_text(const std::vector<CheckRow>& check) {
     text += fmt::format("\n{}: {}\n", printable(row.series), printable(row.note));
     if (!row.cause.empty()) text += fmt::format("  Cause: {}\n", printable(row.cause));
   }
-  return text;
+  return fitted_lines(text);
 }
 
 int check(const Arguments& arguments) {

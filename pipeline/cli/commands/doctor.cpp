@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/base/schema.hpp"
+#include "io/text/screen_text.hpp"
 #include "io/text/terminal.hpp"
 #include "jobs/system/node.hpp"
 #include "pipeline/cli/command.hpp"
@@ -27,8 +28,8 @@ std::string checkups_as(TableFormat format, const std::vector<jobs::Checkup>& ch
   std::string text;
   for (const auto& [subject, health, finding, remedy] : checkups) {
     rows.push_back({subject, std::string(name_of(health)), finding, remedy});
-    text += fmt::format("{:<9}{:<15}{}\n", name_of(health), subject, printable(finding));
-    if (!remedy.empty()) text += fmt::format("{:<24}To mend: {}\n", "", printable(remedy));
+    text += hanging_text(fmt::format("{:<9}{:<15}", name_of(health), subject), finding);
+    if (!remedy.empty()) text += hanging_text(fmt::format("{:<24}To mend: ", ""), remedy);
   }
   return format == TableFormat::text ? text : format_table(rows, format);
 }

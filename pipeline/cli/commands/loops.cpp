@@ -21,8 +21,7 @@ int print_static_loops(const Arguments& arguments) {
     arguments.warn_of_unused({"cpu", "target"}, "--listing");
     print_result(format_table(static_listing(request, diagnostics), format));
   } else {
-    const Table loops = static_loops(request, diagnostics);
-    print_result(format_table(format == TableFormat::text ? without_details(loops) : loops, format));
+    print_result(format_table(static_loops(request, diagnostics), format));
   }
   print_diagnostics(diagnostics.rows());
   return exit_status::success;
