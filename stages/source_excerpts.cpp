@@ -7,8 +7,11 @@
 #include <sstream>
 
 #include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
+#include "analysis/code/source_range.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/mpi/rows.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
 
@@ -19,7 +22,9 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t excerpted_loops = 20;
 constexpr std::size_t excerpted_lines = 500;
-constexpr double longest_excerpt_lines = 80;
+constexpr std::size_t excerpted_sites = 100;
+constexpr double longest_excerpt_lines = 200;
+constexpr double most_lines_of_functions = 6000;
 constexpr double context_lines = 2;
 constexpr std::size_t longest_line_bytes = 240;
 
@@ -58,6 +63,32 @@ std::string source_file_text(const fs::path& path) {
   }
 }
 
+/// Calls `add(file, first_line, last_line)` for the program's own functions with the most time in and below
+/// them, and for the lines from which MPI is called.
+void add_functions_and_sites(const Tables& run, const auto& add) {
+  std::vector<FunctionRow> functions = run.rows<FunctionRow>();
+  std::erase_if(functions, [](const FunctionRow& row) {
+    return row.file.empty() || (row.category != "binary" && row.category != "libraries");
+  });
+  std::ranges::stable_sort(functions, std::greater{},
+                           [](const FunctionRow& row) { return std::fmax(row.total_pct, row.self_pct); });
+  std::map<std::pair<std::string, std::string>, std::string> file_of_function;  // by name and base name
+  for (double lines_left = most_lines_of_functions; const FunctionRow& function : functions) {
+    file_of_function.try_emplace({function.function, base_name(function.file)}, function.file);
+    const std::optional<SourceRange> range = source_range(function.source);
+    if (!range || lines_left <= 0 || range->file != base_name(function.file)) continue;
+    add(function.file, as_real(range->first_line), as_real(range->last_line));
+    lines_left -= std::min(as_real(range->last_line - range->first_line), longest_excerpt_lines) + 1;
+  }
+  const std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
+  for (const MpiSiteRow& site : sites | std::views::take(excerpted_sites)) {
+    const std::optional<SourceRange> range = source_range(site.source);
+    if (!range) continue;
+    if (const auto file = file_of_function.find({site.function, range->file}); file != file_of_function.end())
+      add(file->second, as_real(range->first_line), as_real(range->last_line));
+  }
+}
+
 }  // namespace
 
 Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t recorded_unix_s,
@@ -78,6 +109,7 @@ Table source_excerpts(const Tables& run, SearchFolders& search, std::int64_t rec
     add(line.file, line.line, line.line);
     add(line.outer_file, line.outer_line, line.outer_line);
   }
+  add_functions_and_sites(run, add);
   std::vector<SourceRow> rows;
   for (const auto& [file, lines] : lines_of_file) {
     const fs::path found = locate_source(file, search, recorded_unix_s);

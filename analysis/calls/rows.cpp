@@ -93,9 +93,9 @@ const Schema InstructionRow::schema = schema_of<InstructionRow>(
     column<&InstructionRow::symbol>("`function`, mangled"), qualifier_column<InstructionRow>);
 
 const Schema SourceRow::schema =
-    schema_of<SourceRow>("sources", "Source text of the hottest loops and lines", run_column<SourceRow>,
-                         column<&SourceRow::file>("as in `loops`"), column<&SourceRow::line>("from 1"),
-                         column<&SourceRow::text>("cut at 240 bytes"));
+    schema_of<SourceRow>("sources", "Source text of the hottest functions, loops and lines",
+                         run_column<SourceRow>, column<&SourceRow::file>("as in `loops`"),
+                         column<&SourceRow::line>("from 1"), column<&SourceRow::text>("cut at 240 bytes"));
 
 const Schema CategoryRow::schema =
     schema_of<CategoryRow>("categories", "Sampled time by kind of code", run_column<CategoryRow>,

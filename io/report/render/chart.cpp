@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "io/report/render/document.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/text/table_text.hpp"
 
@@ -195,53 +197,39 @@ class ChartDrawing {
 };
 
 /// The lengths of the strips are to one scale. A part shows its name and share where they fit.
-std::string strips_svg(const Chart& chart) {
-  constexpr double width = 1100;
-  constexpr double right = width - 64;
-  constexpr double pitch = 30;
-  constexpr double letter_width = 7.8;
-  Reals sums(chart.labels.size());
-  double left = 0;
-  for (std::size_t index = 0; index < sums.size(); ++index) {
-    for (const ChartSeries& series : chart.series) sums[index] += or_zero(series.values[index]);
-    left = std::max(left, 12 + letter_width * as_real(chart.labels[index].size()));
-  }
-  std::string svg = fmt::format(R"(<svg class="strips" viewBox="0 0 {} {}" role="img" aria-label="{}">)",
-                                width, pitch * as_real(sums.size()), html_text(chart.title));
-  for (std::size_t index = 0; index < sums.size(); ++index) {
-    const double top = pitch * as_real(index) + 3;
-    const auto put_text = [&](double x, const char* attributes, const std::string& text) {
-      svg += fmt::format(R"(<text x="{:.1f}" y="{}" {}>{}</text>)", x, top + 16, attributes, html_text(text));
-    };
-    put_text(left - 8, R"(text-anchor="end")", chart.labels[index]);
-    double x = left;
+std::string strips_html(const Chart& chart) {
+  const double longest_s = std::reduce(chart.positions.begin(), chart.positions.end(), 0.0,
+                                       [](double one, double other) { return std::fmax(one, other); });
+  std::string html = fmt::format(R"(<div class="strips" style="--count:{}">)", chart.labels.size());
+  for (std::size_t index = 0; index < chart.labels.size(); ++index) {
+    const double total_s = chart.positions.at(index);
+    html += fmt::format(R"(<a href="#{0}/" data-run="{0}">{1}</a><div><div style="width:{2:.1f}%">)",
+                        html_text(chart.runs_of_strips[index]), html_text(chart.labels[index]),
+                        total_s > 0 ? 100 * total_s / longest_s : 100);
     for (const ChartSeries& series : chart.series) {
-      const double value = series.values[index];
-      if (!(value > 0)) continue;
-      const double length = (right - left) * value / std::ranges::max(sums);
-      const std::string text = fmt::format("{} {:.0f}%", series.name, 100 * value / sums[index]);
-      svg += fmt::format(
-          R"svg(<rect color="{}" x="{:.1f}" y="{}" width="{:.1f}" height="24"><title>{} ({} s)</title></rect>)svg",
-          colour_of(series), x, top, length, html_text(text), readable_number(value));
-      if (length > 8 + letter_width * as_real(text.size())) put_text(x + 6, R"(class="on")", text);
-      x += length;
+      if (!(series.values[index] > 0)) continue;
+      html += fmt::format(
+          R"(<i style="width:{0:.2f}%;--colour:{1}" title="{2} {0:.1f}%"><b>{2} {0:.0f}%</b></i>)",
+          series.values[index], colour_of(series), html_text(series.name));
     }
-    put_text(x + 6, "", fmt::format("{:.3g} s", sums[index]));
+    html += fmt::format("</div></div><span>{}</span>",
+                        is_absent(total_s) ? "" : quantity(total_s, "s").text + " s");
   }
-  return svg + "</svg>";
+  return html + "</div>";
 }
 
 }  // namespace
 
-std::string chart_svg(const Chart& chart) {
-  return chart.has_strips ? strips_svg(chart) : ChartDrawing(chart).draw();
+std::string chart_html(const Chart& chart) {
+  return chart.runs_of_strips.empty() ? ChartDrawing(chart).draw() : strips_html(chart);
 }
 
 std::string_view colour_of(const ChartSeries& series) {
-  // The first seven are Okabe and Ito's, which stay apart for colour-blind readers.
+  // The first seven are Okabe and Ito's, which stay apart for colour-blind readers. All show on a
+  // light and on a dark page.
   constexpr std::array<std::string_view, 12> palette{"#0072b2", "#e69f00", "#009e73", "#d55e00",
-                                                     "#cc79a7", "#56b4e9", "#c9bd1f", "#5d3a9b",
-                                                     "#8c564b", "#1b3a4b", "#8fbf6a", "#a51c30"};
+                                                     "#cc79a7", "#56b4e9", "#c9bd1f", "#7d5bbe",
+                                                     "#9c6556", "#4d7285", "#8fbf6a", "#bd2a41"};
   return series.colour == grey ? "#98a2ad" : palette[series.colour % palette.size()];
 }
 

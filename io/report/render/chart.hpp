@@ -33,12 +33,14 @@ struct Chart {
   bool is_stacked = false;      ///< bars stand on each other, not side by side
   bool is_logarithmic = false;  ///< the y axis, and a numeric x axis
   std::string caption;
-  Reals ticks;              ///< the positions whose labels are written on the axis; if empty, all that fit
-  bool has_strips = false;  ///< each position is a strip across the page, with the series side by side on it
+  Reals ticks;  ///< the positions whose labels are written on the axis; if empty, all that fit
+  /// If there are any, each position is the strip of one of these runs, and as long as that position in
+  /// seconds. The series are percentages, and lie side by side on it.
+  Texts runs_of_strips;
 };
 
-/// Inline SVG in which every mark shows its number on hover.
-std::string chart_svg(const Chart& chart);
+/// Inline SVG, or HTML for strips, in which every mark shows its number on hover.
+std::string chart_html(const Chart& chart);
 
 /// As CSS.
 std::string_view colour_of(const ChartSeries& series);

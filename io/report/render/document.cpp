@@ -3,26 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "io/report/render/escape.hpp"
 #include "io/text/table_text.hpp"
 
 namespace headroom::report {
+
 namespace {
 
-/// The share of the row that each of the first names has, or the least, mean and greatest amount.
-Reals timeline_summary(Reals row, std::size_t name_count) {
-  Reals shares;
-  for (std::size_t name = 0; name < name_count; ++name) {
-    shares.push_back(100 * static_cast<double>(std::ranges::count(row, static_cast<double>(name))) /
-                     static_cast<double>(row.size()));
-  }
-  if (name_count > 0) return shares;
-  std::erase_if(row, is_absent);
-  if (row.empty()) return {absent, absent, absent};
-  return {std::ranges::min(row), std::reduce(row.begin(), row.end()) / static_cast<double>(row.size()),
-          std::ranges::max(row)};
+/// Small amounts keep two digits, down to a microsecond's size; what is below that is mostly rounding.
+int decimals_for(double size) {
+  if (size >= 1e-6 && size < 1e-3) return 1 - static_cast<int>(std::floor(std::log10(size)));
+  return size >= 100 ? 1 : size >= 1 ? 2 : 3;
 }
 
 }  // namespace
@@ -42,7 +34,7 @@ Text number(double value, int decimals, Basis basis) {
 Text quantity(double value, std::string_view unit, Basis basis) {
   if (unit.empty()) return number(value, value == std::floor(value) ? 0 : 2);
   if (unit == "%") return number(value, 1, basis);
-  if (unit != "x") return number(value, std::abs(value) >= 100 ? 1 : std::abs(value) >= 1 ? 2 : 3, basis);
+  if (unit != "x") return number(value, decimals_for(std::abs(value)), basis);
   Text text = number(value, 2, basis);
   if (std::isfinite(value)) text.text += "×";
   return text;
@@ -87,34 +79,6 @@ Grid grid_of(const Chart& chart) {
       const double value = index < series.values.size() ? series.values[index] : absent;
       row.push_back({.text = readable_number(value), .is_number = true, .value = value});
     }
-  }
-  return grid;
-}
-
-Grid grid_of(const Picture& picture, const Pictures& block) {
-  constexpr std::size_t most_rows = 32;
-  constexpr std::size_t most_columns = 16;
-  const bool is_timeline = picture.column_labels.empty();
-  Texts columns = picture.column_labels;
-  for (const std::string& name : block.names) columns.push_back(name + " (% of bins)");
-  if (columns.empty()) columns = {"Minimum", "Mean", "Maximum"};
-  const std::size_t width = std::min(columns.size(), most_columns);
-
-  Grid grid{.header = {{block.unit}}};
-  for (std::size_t column = 0; column < width; ++column) grid.header.push_back(heading(columns[column]));
-  for (std::size_t row = 0; row < std::min(picture.row_labels.size(), most_rows); ++row) {
-    Reals values;
-    for (std::size_t line = row * picture.lines_per_row; line < (row + 1) * picture.lines_per_row; ++line)
-      values.insert(values.end(), picture.rows[line].begin(), picture.rows[line].end());
-    if (is_timeline) values = timeline_summary(values, block.names.empty() ? 0 : width);
-    Line& line = grid.rows.emplace_back(Line{{picture.row_labels[row]}});
-    for (std::size_t column = 0; column < width; ++column)
-      line.push_back(
-          {.text = is_absent(values[column]) ? "–" : brief_number(values[column]), .is_number = true});
-  }
-  if (grid.rows.size() < picture.row_labels.size() || width < columns.size()) {
-    grid.rows.push_back({{fmt::format("{} of {} rows, {} of {} columns", grid.rows.size(),
-                                      picture.row_labels.size(), width, columns.size())}});
   }
   return grid;
 }

@@ -1,5 +1,8 @@
 #include "io/report/render/escape.hpp"
 
+#include <fmt/core.h>
+
+#include "analysis/base/text.hpp"
 #include "io/text/table_text.hpp"
 #include "io/text/utf8.hpp"
 
@@ -30,6 +33,15 @@ std::string html_text(std::string_view text) {
     }
   }
   return escaped;
+}
+
+std::string json_text(std::string_view text, std::size_t limit_bytes) {
+  return valid_utf8(shortened(text, limit_bytes));
+}
+
+std::string json_element(std::string_view kind, const std::string& json) {
+  return fmt::format(R"(<script type="application/json" class="{}">{}</script>)", kind,
+                     replaced(json, "<", "\\u003c"));
 }
 
 std::string markdown_text(std::string_view text) {

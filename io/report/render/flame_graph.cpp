@@ -18,10 +18,11 @@ std::string flame_graph_html(const FlameGraph& graph) {
   for (const FlameGraph::Box& box : graph.boxes) {
     depths = std::max(depths, box.depth + 1);
     categories.insert(box.category);
-    boxes += fmt::format(R"(<b style="top:{}px;--at:{:.3f};--size:{:.3f};--colour:{}" title="{}">{}</b>)",
-                         box.depth * box_height_px, box.begin_pct, box.width_pct,
-                         colour_of({.colour = category_colour(box.category)}),
-                         html_text(shortened(box.hint, 240)), html_text(shortened(box.name, 100)));
+    boxes += fmt::format(
+        R"(<a href="#{}" style="top:{}px;--at:{:.3f};--size:{:.3f};--colour:{}" title="{}">{}</a>)",
+        html_text(box.link), box.depth * box_height_px, box.begin_pct, box.width_pct,
+        colour_of({.colour = category_colour(box.category)}), html_text(shortened(box.hint, 240)),
+        html_text(shortened(box.name, 100)));
   }
   std::string legend;
   for (const Category category : categories) {

@@ -15,6 +15,7 @@ struct FlameGraph {
     double width_pct = 0;
     std::string name;
     std::string hint;
+    std::string link;  ///< the id of its function's page
     Category category = Category::others;
   };
 

@@ -8,7 +8,8 @@ namespace headroom::report {
 namespace {
 
 std::string inline_markdown(const Text& text) {
-  const std::string escaped = markdown_text(shortened(text.text, 3000)) + (text.is_doubted ? " (?)" : "");
+  std::string escaped = markdown_text(shortened(text.text, 3000)) + (text.is_doubted ? " (?)" : "");
+  for (const Text& part : text.parts) escaped += inline_markdown(part);
   const std::size_t end = escaped.find_last_not_of(' ') + 1;  // emphasis may not end in a blank
   return text.style == Style::strong && end > 0
              ? fmt::format("**{}**{}", escaped.substr(0, end), escaped.substr(end))
@@ -36,6 +37,7 @@ struct MarkdownWriter {
   void operator()(const Notice& notice) { markdown += fmt::format("\n> {}\n", markdown_line(notice.line)); }
 
   void operator()(const Grid& grid) {
+    if (!grid.title.empty()) markdown += fmt::format("\n### {}\n", markdown_text(grid.title));
     Texts groups;
     for (const auto& [title, span] : grid.column_groups)
       groups.insert(groups.end(), span, title.empty() ? "" : title + ": ");
@@ -47,23 +49,22 @@ struct MarkdownWriter {
       rule += grid.header[column].is_number ? "---:|" : "---|";
     }
     markdown += fmt::format("\n{}\n", rule);
-    for (std::size_t index = 0; Line row : grid.rows) {
-      for (std::size_t depth = grid.tree.empty() ? 0 : grid.tree[index++].depth; depth > 0; --depth)
-        row.front().text.insert(0, "· ");
+    for (Line row : grid.rows) {
       if (row.size() == 1) row.front().style = Style::strong;
       row.resize(grid.header.size());
       for (const Text& cell : row) markdown += fmt::format("| {} ", inline_markdown(cell));
       markdown += "|\n";
     }
+    (*this)(remark(grid.note));
   }
 
   void operator()(const Cards& list) {
     markdown += '\n';
     for (int rank = 0; const Card& card : list.cards) {
-      markdown += fmt::format("{}. **{}** ({} {}){}{}. {}\n", ++rank, inline_markdown(card.title),
-                              inline_markdown(card.figure), markdown_text(card.figure_note),
-                              card.place.text.empty() ? "" : ": ", inline_markdown(card.place),
-                              markdown_text(card.body + (card.advice.empty() ? "" : " ") + card.advice));
+      markdown += fmt::format(
+          "{}. **{}** ({} {}){}{}. {}\n", ++rank, inline_markdown(card.title), inline_markdown(card.figure),
+          markdown_text(card.figure_note), card.place.text.empty() ? "" : ": ", inline_markdown(card.place),
+          inline_markdown(card.body) + (card.advice.empty() ? "" : " ") + markdown_text(card.advice));
     }
   }
 
@@ -75,16 +76,8 @@ struct MarkdownWriter {
     }
   }
 
-  void operator()(const Pictures& block) {
-    for (const Picture& picture : block.pictures) {
-      (*this)(Paragraph{{{picture.title, Style::strong}}});
-      (*this)(grid_of(picture, block));
-      if (!picture.caption.empty()) (*this)(remark(picture.caption));
-    }
-  }
-
-  /// The top-down tree beside it has its numbers.
-  void operator()(const FlameGraph& /*graph*/) {}
+  /// No document that has pictures is written as Markdown.
+  void operator()(const auto& /*picture*/) {}
 
   void operator()(const Fold& fold) {
     markdown += fmt::format("\n### {}\n", markdown_line(fold.summary));

@@ -1,32 +1,25 @@
 #include "io/report/render/picture.hpp"
 
 #include <fmt/core.h>
-#include <png.h>
 
 #include <algorithm>
-#include <cereal/external/base64.hpp>
+#include <map>
 #include <ranges>
-#include <stdexcept>
 
 namespace headroom::report {
 namespace {
-
-constexpr Rgb rgb(std::uint32_t hex) {
-  return {static_cast<std::uint8_t>(hex >> 16), static_cast<std::uint8_t>(hex >> 8),
-          static_cast<std::uint8_t>(hex)};
-}
 
 constexpr Rgb blank_colour = rgb(0xeef1f4);
 constexpr Rgb other_names_colour = rgb(0x98a2ad);
 // They begin as the colours of charts do.
 constexpr std::array<std::uint32_t, 20> name_colours{
-    0x0072b2, 0xe69f00, 0x009e73, 0xd55e00, 0xcc79a7, 0x56b4e9, 0xc9bd1f, 0x5d3a9b, 0x8c564b, 0x1b3a4b,
-    0x8fbf6a, 0xa51c30, 0xf4b6c8, 0x3fd0c0, 0xffd98a, 0xb39ddb, 0x4f6b1d, 0xff7f6b, 0xc4a484, 0xd81b9a};
+    0x0072b2, 0xe69f00, 0x009e73, 0xd55e00, 0xcc79a7, 0x56b4e9, 0xc9bd1f, 0x7d5bbe, 0x9c6556, 0x4d7285,
+    0x8fbf6a, 0xbd2a41, 0xf4b6c8, 0x3fd0c0, 0xffd98a, 0xb39ddb, 0x4f6b1d, 0xff7f6b, 0xc4a484, 0xd81b9a};
 constexpr int gradient_steps = 32;
 
 /// From light to dark, so that it also reads in grey.
 Rgb gradient_colour(double fraction) {
-  constexpr std::array stops{rgb(0xfbeea0), rgb(0x9ed48f), rgb(0x38a6a5), rgb(0x1f63a8), rgb(0x1b1f5e)};
+  constexpr std::array stops{rgb(0xfbeea0), rgb(0x9ed48f), rgb(0x38a6a5), rgb(0x1f63a8), rgb(0x3b2f8f)};
   const double place = fraction * (stops.size() - 1);
   const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
   Rgb colour;
@@ -43,8 +36,7 @@ ColourKey::ColourKey(const Pictures& block)
     : has_names_(!block.names.empty()), entries_{{blank_colour, block.blank_name}} {
   if (has_names_) {
     for (std::size_t index = 0; index < std::min(block.names.size(), name_colours.size()); ++index)
-      entries_.push_back({rgb(index < block.colours.size() ? block.colours[index] : name_colours[index]),
-                          block.names[index]});
+      entries_.push_back({rgb(name_colours[index]), block.names[index]});
     if (block.names.size() > name_colours.size())
       entries_.push_back(
           {other_names_colour, fmt::format("{} more", block.names.size() - name_colours.size())});
@@ -93,22 +85,33 @@ std::string brief_number(double value) {
   return brief_number(value / std::pow(1000, thousands)) + " kMGTP"[thousands];
 }
 
-std::string png_address(const Picture& picture, const ColourKey& key) {
-  std::vector<std::uint8_t> pixels;
-  for (const double value : picture.rows | std::views::join) pixels.push_back(key.entry_of(value));
-  std::vector<Rgb> colours;
-  for (const ColourKey::Entry& entry : key.entries()) colours.push_back(entry.colour);
-
-  png_image image{.version = PNG_IMAGE_VERSION,
-                  .width = static_cast<png_uint_32>(picture.width()),
-                  .height = static_cast<png_uint_32>(picture.rows.size()),
-                  .format = PNG_FORMAT_RGB_COLORMAP,
-                  .colormap_entries = static_cast<png_uint_32>(colours.size())};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::vector<unsigned char> bytes(size);
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, colours.data()) == 0)
-    throw std::logic_error(std::string("cannot draw a picture: ") + image.message);
-  return "data:image/png;base64," + cereal::base64::encode(bytes.data(), size);
+Raster raster_of(const Picture& picture, const Pictures& block, const ColourKey& key) {
+  Raster raster{.title = picture.title,
+                .caption = picture.caption,
+                .row_labels = picture.row_labels,
+                .column_labels = picture.column_labels,
+                .begin_s = picture.begin_s,
+                .end_s = picture.end_s,
+                .inks = {{block.blank_name}},
+                .is_gradient = block.names.empty()};
+  std::map<std::string, std::uint32_t> mix_of_name;
+  double last_value = absent;
+  for (const double value : picture.rows | std::views::join) {
+    if (!std::isfinite(value) || value == last_value) {
+      raster.cells.push_back(std::isfinite(value) ? raster.cells.back() : 0);
+    } else {
+      const std::string name = block.names.empty() ? fmt::format("{} {}", brief_number(value), block.unit)
+                                                   : block.names.at(static_cast<std::size_t>(value));
+      const auto [entry, is_new] = mix_of_name.try_emplace(name, raster.mixes.size());
+      if (is_new) {
+        raster.mixes.push_back({.parts = {{raster.inks.size(), 100}}});
+        raster.inks.push_back({name, key.entries()[key.entry_of(value)].colour});
+      }
+      raster.cells.push_back(entry->second);
+    }
+    last_value = value;
+  }
+  return raster;
 }
 
 }  // namespace headroom::report

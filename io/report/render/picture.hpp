@@ -1,15 +1,15 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "analysis/base/table.hpp"
+#include "io/report/render/raster.hpp"
 
 namespace headroom::report {
 
-/// Rows of coloured cells: a heat map if it has column labels, and else a timeline. It takes up to a byte a
+/// Rows of coloured cells: a heat map if it has column labels, and else a timeline. It takes about a byte a
 /// cell in the page, so callers bound the cells.
 struct Picture {
   std::string title;
@@ -19,8 +19,6 @@ struct Picture {
   double begin_s = 0;
   double end_s = 0;
   std::string caption;
-  /// With several, `rows` has that many for each label, which lets a row show several values at one time.
-  std::size_t lines_per_row = 1;
 
   std::size_t width() const { return rows.empty() ? 0 : rows.front().size(); }
 };
@@ -31,12 +29,9 @@ struct Pictures {
   /// If there are any, each value is an index in these, and the first ones get the clearest colours.
   /// Otherwise values are amounts, on a gradient.
   Texts names;
-  std::string blank_name;              ///< what a blank cell stands for
-  std::string unit;                    ///< of amounts
-  std::vector<std::uint32_t> colours;  ///< as 0xRRGGBB, for the first names
+  std::string blank_name;  ///< what a blank cell stands for
+  std::string unit;        ///< of amounts
 };
-
-using Rgb = std::array<std::uint8_t, 3>;
 
 /// The colours of one block of pictures.
 class ColourKey {
@@ -68,7 +63,7 @@ class ColourKey {
 /// Short, for a legend or a cell: "12.3", "4.2M".
 std::string brief_number(double value);
 
-/// A `data:` address of the picture as a PNG, a pixel a cell.
-std::string png_address(const Picture& picture, const ColourKey& key);
+/// In which each cell tells its name or amount.
+Raster raster_of(const Picture& picture, const Pictures& block, const ColourKey& key);
 
 }  // namespace headroom::report

@@ -7,13 +7,13 @@
 namespace headroom::report {
 
 ReportFile::ReportFile(Output output) : output_(std::move(output)) {
-  if (output_.path.extension() != ".md" && output_.path.extension() != ".html")
+  if (!is_markdown() && output_.path.extension() != ".html")
     throw InputError("the name of the report, '{}', must end in .html or .md", output_.path.string());
   output_.check();
 }
 
 void ReportFile::write(const Document& document) const {
-  write_outputs({{output_, output_.path.extension() == ".md" ? to_markdown(document) : to_html(document)}});
+  write_outputs({{output_, is_markdown() ? to_markdown(document) : to_html(document)}});
 }
 
 }  // namespace headroom::report

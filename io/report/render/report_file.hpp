@@ -11,6 +11,7 @@ class ReportFile {
   /// Throws an InputError for another extension, or a file that may not be replaced.
   explicit ReportFile(Output output);
 
+  bool is_markdown() const { return output_.path.extension() == ".md"; }
   void write(const Document& document) const;
 
  private:

@@ -19,13 +19,14 @@ Text counter_cell(double amount, const CounterRow& counter) {
 
 /// The functions are those with the largest share of any counter.
 Grid counters_grid(const Tables& tables, const std::string& run, const std::vector<CounterRow>& counters) {
-  constexpr std::size_t most_functions = 15;
+  constexpr std::size_t most_functions = 50;
   struct Function {
     std::string name;
     Reals amounts;
     double largest_share = 0;
   };
-  Grid grid{.header = {{"Function"}}, .rows = {{{"All", Style::strong}}}, .is_sortable = true};
+  Grid grid{
+      .header = {{"Function"}}, .rows = {{{"All", Style::strong}}}, .is_sortable = true, .most_columns = 8};
   std::map<Texts, Function> by_name;
   for (std::size_t index = 0; const CounterRow& counter : counters) {
     grid.header.push_back(heading(shortened(counter.counter, 40), counter.unit));
@@ -49,25 +50,27 @@ Grid counters_grid(const Tables& tables, const std::string& run, const std::vect
     for (std::size_t index = 0; index < counters.size(); ++index)
       line.push_back(counter_cell(function.amounts[index], counters[index]));
   }
+  if (functions.size() > most_functions)
+    grid.note = fmt::format("These are the {} largest of {} functions.", most_functions, functions.size());
   return grid;
 }
 
 }  // namespace
 
-Section counters_section(const Tables& tables) {
-  constexpr std::size_t most_counters = 8;
-  Section section{"counters", "Counters"};
-  for (const RunRow& run : shown_runs<CounterRow>(tables, most_runs_in_charts)) {
-    std::vector<CounterRow> counters = tables.rows<CounterRow>(run.run);
-    counters.resize(std::min(counters.size(), most_counters));
-    section.blocks.emplace_back(
-        Fold{"", {{run_label(run)}}, {counters_grid(tables, run.run, counters)}, section.blocks.empty()});
-  }
-  if (section.blocks.empty()) return section;
-  section.blocks.emplace_back(
-      remark("What the source counted in each function itself, over all threads. At most eight counters are "
-             "shown; 'headroom show STORE function_counters' lists all, also with callees."));
-  return section;
+Section counters_section(const ShownRun& shown) {
+  constexpr std::size_t most_counters = 16;
+  std::vector<CounterRow> counters = shown.rows<CounterRow>();
+  if (counters.empty()) return {};
+  const std::string left_out =
+      counters.size() > most_counters
+          ? fmt::format(" These are the first {} of {} counters.", most_counters, counters.size())
+          : "";
+  counters.resize(std::min(counters.size(), most_counters));
+  return {"counters",
+          "Counters",
+          {remark("This is what the source counted in each function itself, over all threads." + left_out +
+                  " 'headroom show STORE function_counters' lists all, also with callees."),
+           counters_grid(shown.tables, shown.run.run, counters)}};
 }
 
 }  // namespace headroom::report

@@ -12,59 +12,61 @@
 namespace headroom::report {
 namespace {
 
-Grid changes_grid(const std::vector<DifferenceRow>& rows, const RunRow& run, bool shows_callers) {
-  Grid grid{.header = {{"Function"},
-                       {shows_callers ? "Called from" : "Module"},
-                       heading("r0 (s)"),
-                       heading(run.run + " (s)"),
-                       heading("Change (s)"),
-                       heading("Sampling error (s)", "Three standard errors of the change."),
-                       {""}},
-            .is_sortable = !shows_callers};
-  for (const DifferenceRow& row : rows | std::views::take(15)) {
+Grid changes_grid(const ShownRun& shown, std::string title, const std::vector<DifferenceRow>& rows) {
+  const bool shows_callers = !rows.empty() && rows.front().kind == "path";
+  const Line header{{"Function"},
+                    {shows_callers ? "Called from" : "Module"},
+                    heading("r0 (s)"),
+                    heading(shown.run.run + " (s)"),
+                    heading("Change (s)"),
+                    heading("Sampling error (s)", "Three standard errors of the change."),
+                    {"Time"}};
+  return shown.grid(std::move(title), rows, header, [&](const DifferenceRow& row) -> Line {
     const bool is_real = row.change == "more" || row.change == "less";
     Text change = quantity(row.change_s, "s");
     change.text.insert(0, change.value > 0 ? "+" : "");
     change.style = is_real ? Style::strong : row.change.empty() ? Style::plain : Style::muted;
     Text margin = quantity(row.margin_s, "s");
     margin.text.insert(0, is_absent(margin.value) ? "" : "± ");
-    const Text place = shows_callers ? Text{shortened(brief_name(row.callers), 120), Style::code, row.callers}
-                                     : Text{row.module, Style::muted};
-    grid.rows.push_back({code_name(row.function),
-                         place,
-                         quantity(row.reference_s, "s"),
-                         quantity(row.self_s, "s"),
-                         change,
-                         margin,
-                         {row.change, change.style}});
-  }
-  return grid;
+    Text name = shown.function(row.function, row.module);
+    if (const std::string gone = shown.places.function("r0", row.function, row.module);
+        name.link.empty() && !gone.empty())
+      name.link = "r0/" + gone;
+    return {name,
+            shows_callers ? callers_cell(row.callers) : Text{row.module, Style::muted},
+            quantity(row.reference_s, "s"),
+            quantity(row.self_s, "s"),
+            change,
+            margin,
+            {row.change, change.style}};
+  });
 }
 
 }  // namespace
 
-Section differences_section(const Tables& tables) {
-  Section section{"differences", "Differences from r0"};
-  const std::vector<RunRow> runs = shown_runs<DifferenceRow>(tables, most_runs_in_charts);
-  if (runs.empty()) return section;
+Section differences_section(const ShownRun& shown) {
+  constexpr std::size_t most_within_noise = 20;
+  Section section{"differences", fmt::format("What changed from r0 to {}", shown.run.run)};
   section.blocks = {
-      remark("Own CPU time of all threads, paired by name. A change within the sampling error is noise; one "
+      remark("This is the own CPU time of all threads. A change within the sampling error is noise. One "
              "beyond it may still be the machine's, which only repetitions can tell.")};
-  for (const RunRow& run : runs) {
-    const std::vector<DifferenceRow> rows = tables.rows<DifferenceRow>(run.run);
-    const std::vector<DifferenceRow> functions = where(rows, &DifferenceRow::kind, "function");
-    const std::string count = fmt::format(" · functions with more time: {}, with less: {}",
-                                          where(functions, &DifferenceRow::change, "more").size(),
-                                          where(functions, &DifferenceRow::change, "less").size());
-    const bool has_errors = !functions.empty() && !is_absent(functions.front().margin_s);
-    Fold fold{"differences-" + run.run,
-              {{run_label(run), Style::strong}, {has_errors ? count : "", Style::muted}},
-              {changes_grid(functions, run, false)},
-              runs.size() == 1};
-    if (const std::vector<DifferenceRow> paths = where(rows, &DifferenceRow::kind, "path"); !paths.empty())
-      fold.blocks.emplace_back(Fold{"", {{"By call path"}}, {changes_grid(paths, run, true)}});
-    section.blocks.emplace_back(std::move(fold));
+  const std::vector<DifferenceRow> rows = shown.rows<DifferenceRow>();
+  const std::vector<DifferenceRow> noise =
+      where(where(rows, &DifferenceRow::kind, "function"), &DifferenceRow::change, "noise");
+  for (const auto& [kind, plural] : {std::pair("function", "Functions"), std::pair("path", "Call paths")}) {
+    std::vector<DifferenceRow> changed = where(rows, &DifferenceRow::kind, kind);
+    std::erase_if(changed, [](const DifferenceRow& row) { return row.change == "noise"; });
+    const bool has_errors = !changed.empty() && !changed.front().change.empty();
+    const std::string counts = fmt::format(": {} with more time, {} with less",
+                                           where(changed, &DifferenceRow::change, "more").size(),
+                                           where(changed, &DifferenceRow::change, "less").size());
+    const bool is_of_functions = std::string_view(kind) == "function";
+    const ShownRun roomy =
+        shown.with_room(is_of_functions ? std::max<std::size_t>(shown.most_rows, 100) : shown.most_rows / 2);
+    section.blocks.emplace_back(changes_grid(roomy, plural + (has_errors ? counts : ""), changed));
   }
+  section.blocks.emplace_back(changes_grid(shown.with_room(most_within_noise),
+                                           "Functions whose change is within the sampling error", noise));
   return section;
 }
 

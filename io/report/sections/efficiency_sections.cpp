@@ -79,14 +79,13 @@ Chart losses_chart(const Tables& tables, const std::vector<RunRow>& runs) {
 
 Section efficiency_section(const Tables& tables) {
   Section section{"efficiency", "Efficiency factors"};
-  std::vector<RunRow> runs = tables.rows<RunRow>();
+  std::vector<RunRow> runs = shown_runs<RunRow>(tables, most_runs_in_tables);
   std::erase_if(runs, [&](const RunRow& run) {
     return tables.count<TraceThreadRow>(run.run) == 0 &&
            is_absent(metric_value(tables, run.run, "parallel_efficiency_pct"));
   });
-  runs = evenly_spaced(runs, most_runs_in_tables);
   if (runs.empty()) return section;
-  Grid grid{.header = {{"Factor (%)"}}};
+  Grid grid{.header = {{"Factor (%)"}}, .most_columns = 8};
   for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
   add_factor_rows(tables, runs, factor_tree, grid);
   if (!std::ranges::all_of(metric_of_runs(tables, runs, "mpi_parallel_efficiency_pct"), is_absent)) {

@@ -50,7 +50,7 @@ Grid flag_sets_grid(const std::vector<FlagSetRow>& sets) {
   return grid;
 }
 
-Grid flag_loops_grid(const std::vector<FlagLoopRow>& loops) {
+Grid flag_loops_grid(const std::vector<FlagLoopRow>& loops, const Places& places) {
   Grid grid{
       .header = with_gain_cells(
           {{"Loop"}, heading("Share (%)", "Of the base's time, with inner loops and callees.")},
@@ -59,18 +59,20 @@ Grid flag_loops_grid(const std::vector<FlagLoopRow>& loops) {
   for (const FlagLoopRow& loop : loops) {
     Line gain = gain_cells(loop);
     if (loop.change == "noise") gain.front().text += " (noise)";
+    const std::string page = places.at_source("r0", loop.source);
     const std::string words =
         loop.note.empty() ? loop.remark : fmt::format("{} ({})", loop.remark, loop.note);
-    grid.rows.push_back(
-        with_gain_cells({{shortened(loop.source, 60), Style::plain, loop.function}, share(loop.share_pct)},
-                        gain, {number(loop.vector_pct, 0), {words}}));
+    grid.rows.push_back(with_gain_cells(
+        {{shortened(loop.source, 60), Style::plain, loop.function, page.empty() ? "" : "r0/" + page},
+         share(loop.share_pct)},
+        gain, {number(loop.vector_pct, 0), {words}}));
   }
   return grid;
 }
 
 }  // namespace
 
-Section flags_section(const Tables& tables) {
+Section flags_section(const Tables& tables, const Places& places) {
   Section section{"flags", "Flags tried"};
   const std::vector<FlagSetRow> sets = tables.rows<FlagSetRow>();
   if (sets.empty()) return section;
@@ -88,7 +90,7 @@ Section flags_section(const Tables& tables) {
     section.blocks.emplace_back(Fold{"flags-" + std::to_string(&set - sets.data()),
                                      {{fmt::format("The loops with {} ", set.set), Style::strong},
                                       {shortened(set.flags, 200), Style::code}},
-                                     {flag_loops_grid(loops)},
+                                     {flag_loops_grid(loops, places)},
                                      &set == &set_to_show(sets)});
   }
   const bool has_best = std::ranges::count(sets, 1, &FlagSetRow::is_best) > 0;

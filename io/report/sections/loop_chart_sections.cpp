@@ -86,16 +86,11 @@ Section loop_profiles_section(const Tables& tables) {
       histogram_chart(tables, "paths", count, "Path count: count", "paths through an innermost loop"),
       histogram_chart(tables, "all", running_total, "Cumulated coverage with all loops", by_coverage),
   }}};
-  const Charts trips{
+  if (std::ranges::all_of(reals_of(tables.rows<LoopRow>(), &LoopRow::trips), is_absent)) return section;
+  section.blocks.emplace_back(Charts{
       {histogram_chart(tables, "trips", coverage, "Low iteration count: coverage",
                        "trips of an innermost loop"),
-       histogram_chart(tables, "trips", count, "Low iteration count: count", "trips of an innermost loop")}};
-  if (std::ranges::all_of(reals_of(tables.rows<LoopRow>(), &LoopRow::trips), is_absent)) {
-    section.blocks.emplace_back(
-        Fold{"", {{"Low iteration count profiles: no loop's trip count is known"}}, {trips}});
-  } else {
-    section.blocks.emplace_back(trips);
-  }
+       histogram_chart(tables, "trips", count, "Low iteration count: count", "trips of an innermost loop")}});
   return section;
 }
 

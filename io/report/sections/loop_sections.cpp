@@ -2,41 +2,17 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "analysis/base/text.hpp"
-#include "analysis/calls/rows.hpp"
 #include "analysis/estimates/rows.hpp"
-#include "analysis/loops/rows.hpp"
 #include "analysis/loops/speedup.hpp"
-#include "analysis/runs/rows.hpp"
-#include "analysis/verdict/rows.hpp"
 #include "io/report/sections/sections.hpp"
-#include "io/report/sections/shown_runs.hpp"
-#include "io/report/sections/side_by_side.hpp"
+#include "io/report/sections/source_listing.hpp"
+
+// The list of source loops, and the page of each.
 
 namespace headroom::report {
 namespace {
-
-constexpr std::size_t most_detailed_loops = 20;
-constexpr std::size_t most_listed_instructions = 700;
-
-using MatchedLoop = MatchedItem<MatchedLoopRow>;
-
-std::string loop_anchor(std::uint64_t match) { return fmt::format("loop-{}", match); }
-
-std::string loop_name(const auto& loop) {
-  return loop.source.empty() ? fmt::format("{} at {}", loop.module, loop.start) : loop.source;
-}
-
-/// The hottest loops, and those that the verdict names.
-std::vector<MatchedLoop> detailed_loops(const Tables& tables) {
-  const Reals named = reals_of(tables.rows<VerdictRow>(), &VerdictRow::loop_match);
-  return matched_items<MatchedLoopRow>(tables, SIZE_MAX, [&](const MatchedLoopRow& row) {
-    return (row.match < most_detailed_loops && row.coverage_pct >= 0.1) ||
-           std::ranges::find(named, as_real(row.match)) != named.end();
-  });
-}
 
 std::string streams_text(const LoopRow& loop) {
   constexpr std::array<std::pair<double LoopRow::*, const char*>, 5> kinds{
@@ -52,7 +28,7 @@ std::string streams_text(const LoopRow& loop) {
   return parts.empty() ? "–" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
-/// The hottest machine loop of a source loop in each run, a column each.
+/// A column for each.
 Grid machine_loops_grid(const std::vector<LoopRow>& loops) {
   struct Figure {
     const char* label;
@@ -83,10 +59,10 @@ Grid machine_loops_grid(const std::vector<LoopRow>& loops) {
       {"Own instructions in L1: fully vectorised", &LoopRow::speedup_full_vector, "x", Basis::predicted},
       {"Own instructions in L1: only FP arithmetic", &LoopRow::speedup_fp_only, "x", Basis::predicted},
   };
-  Grid grid{.header = {{"Hottest machine loop"}}, .rows = {{{"Address and level"}}}};
+  Grid grid{.header = {{"At the address"}}, .rows = {{{"Level"}}}, .most_columns = 6};
   for (const LoopRow& loop : loops) {
-    grid.header.push_back(heading(loop.run));
-    grid.rows.front().push_back({.text = loop.start + ", " + loop.level, .is_number = true});
+    grid.header.push_back(heading(loop.start));
+    grid.rows.front().push_back({.text = loop.level, .is_number = true});
   }
   Line bounds{{"Limited by"}};
   for (const LoopRow& loop : loops)
@@ -99,48 +75,6 @@ Grid machine_loops_grid(const std::vector<LoopRow>& loops) {
     if (!std::ranges::all_of(line, is_absent, &Text::value)) grid.rows.push_back(std::move(line));
   }
   return grid;
-}
-
-Text samples_cell(double samples, double all_samples) {
-  if (!(samples > 0)) return {.is_number = true};
-  return share(100 * samples / all_samples);
-}
-
-Grid source_grid(const Tables& tables, const LoopRow& loop, const std::vector<ListingRow>& listing) {
-  std::map<std::int64_t, double> samples_of_line;
-  for (const ListingRow& row : listing) {
-    if (!is_absent(row.line)) samples_of_line[std::llround(row.line)] += as_real(row.samples);
-  }
-  Grid grid{.header = {heading("% of loop"), heading("Line"), {loop.file}}};
-  for (const SourceRow& row : tables.rows_where(loop.run, &SourceRow::file, loop.file)) {
-    const double line = as_real(row.line);
-    if (line < loop.first_line - 2 || line > loop.last_line + 2 || grid.rows.size() > 80) continue;
-    grid.rows.push_back({samples_cell(samples_of_line[row.line], as_real(loop.samples)),
-                         {.text = std::to_string(row.line), .style = Style::muted, .is_number = true},
-                         {row.text, Style::listing}});
-  }
-  return grid;
-}
-
-Fold listing_fold(const LoopRow& loop, const std::vector<ListingRow>& listing) {
-  Grid grid{.header = {heading("% of loop", "Samples tend to land on the instruction after a slow one."),
-                       heading("Line"),
-                       {"Address"},
-                       {"Instruction"}}};
-  for (const ListingRow& row : listing | std::views::take(most_listed_instructions)) {
-    grid.rows.push_back({samples_cell(as_real(row.samples), as_real(loop.samples)),
-                         {.text = is_absent(row.line) ? "" : fmt::to_string(row.line), .is_number = true},
-                         {row.address},
-                         {row.instruction, Style::listing}});
-  }
-  const std::string part =
-      grid.rows.size() < listing.size() ? fmt::format("The first {} of ", grid.rows.size()) : "";
-  return {"", {{fmt::format("{}{} instructions, in {}", part, listing.size(), loop.run)}}, {grid}};
-}
-
-template <class Row>
-std::vector<Row> rows_of_loop(const Tables& tables, const auto& loop) {
-  return where(tables.rows_where(loop.run, &Row::start, loop.start), &Row::module, loop.module);
 }
 
 Paragraph gain_paragraph(const char* lead, double speedup, const std::string& range,
@@ -169,93 +103,137 @@ std::vector<Block> advice_blocks(const LoopRow& loop, const LoopEstimateRow& est
   return blocks;
 }
 
-Fold loop_fold(const Tables& tables, const MatchedLoop& item) {
-  std::vector<LoopRow> loops;
-  for (const RunRow& run : tables.rows<RunRow>()) {
-    if (item.by_run.contains(run.run))
-      loops.push_back(rows_of_loop<LoopRow>(tables, item.by_run.at(run.run)).at(0));
-  }
-  const LoopRow loop = loops.back();
-  Fold fold{loop_anchor(item.match),
-            {{loop_name(loop) + " ", Style::strong},
-             code_name(loop.function),
-             {fmt::format(" · {:.1f}% of {}", item.latest.coverage_pct, loop.run), Style::muted}}};
-  std::string about = fmt::format("Memory streams in {}: {}.", loop.run, streams_text(loop));
-  if (!loop.inlined_at.empty())
-    about += fmt::format(" From {}, inlined at {}.", loop.source_function, loop.inlined_at);
-  if (!loop.hottest_callee.empty()) about += fmt::format(" Its hottest callee is {}.", loop.hottest_callee);
-  if (!loop.note.empty()) about += fmt::format(" The model notes: {}.", loop.note);
-  for (const LoopEstimateRow& estimate : rows_of_loop<LoopEstimateRow>(tables, loop))
-    fold.blocks = advice_blocks(loop, estimate);
-  fold.blocks.emplace_back(remark(about));
-  fold.blocks.emplace_back(machine_loops_grid(evenly_spaced(loops, most_runs_in_charts)));
+using LoopAddress = std::pair<std::string, std::string>;  // its module and start
 
-  const std::vector<ListingRow> listing = rows_of_loop<ListingRow>(tables, loop);
-  if (Grid source = source_grid(tables, loop, listing); !source.rows.empty())
-    fold.blocks.emplace_back(std::move(source));
-  if (!listing.empty()) fold.blocks.emplace_back(listing_fold(loop, listing));
-  return fold;
+template <class Row>
+std::map<LoopAddress, std::vector<Row>> rows_by_loop(const ShownRun& shown) {
+  std::map<LoopAddress, std::vector<Row>> all;
+  for (Row& row : shown.rows<Row>()) all[{row.module, row.start}].push_back(std::move(row));
+  return all;
+}
+
+Section loop_estimate_section(const std::vector<LoopRow>& loops,
+                              const std::vector<LoopEstimateRow>& estimates) {
+  Section section{"estimate", loops.size() == 1 ? "What this loop alone could gain"
+                                                : "What its hottest machine loop alone could gain"};
+  if (!estimates.empty()) section.blocks = advice_blocks(loops.front(), estimates.front());
+  return section;
+}
+
+Section loop_source_section(const LoopRow& loop, const std::vector<ListingRow>& listing, Listings& listings) {
+  const auto whole = [](double line) { return std::llround(std::fmin(std::fmax(line, 0), INT32_MAX)); };
+  std::map<std::int64_t, LineTime> times;
+  for (const ListingRow& row : listing) {
+    if (row.samples > 0) times[whole(row.line)].pct += 100 * as_real(row.samples) / as_real(loop.samples);
+  }
+  return listings.source(loop.file, whole(loop.first_line) - 2, whole(loop.last_line) + 2, times, "loop");
+}
+
+Section machine_loops_section(const ShownRun& shown, const std::vector<LoopRow>& loops) {
+  constexpr std::size_t most_loops = 6;
+  const LoopRow& loop = loops.front();
+  Line about{{fmt::format("Memory streams: {}.", streams_text(loop))}};
+  if (!loop.inlined_at.empty()) {
+    about.insert(about.end(), {{" It comes from "},
+                               shown.function(loop.source_function, loop.module),
+                               {fmt::format(", inlined at {}.", loop.inlined_at)}});
+  }
+  if (!loop.hottest_callee.empty())
+    about.insert(about.end(), {{" Its hottest callee is "}, shown.function(loop.hottest_callee), {"."}});
+  if (!loop.note.empty()) about.push_back({fmt::format(" The model notes: {}.", loop.note)});
+  const std::size_t count = std::min(loops.size(), most_loops);
+  Grid grid = machine_loops_grid({loops.begin(), loops.begin() + static_cast<std::ptrdiff_t>(count)});
+  if (count < loops.size()) grid.note = fmt::format("These are the hottest {} of {}.", count, loops.size());
+  return {"machine-loops", "As the compiler built it", {Paragraph{about}, grid}};
+}
+
+Section loop_instructions_section(const std::vector<ListingRow>& listing, Listings& listings) {
+  std::vector<Listings::Instruction> all;
+  all.reserve(listing.size());
+  for (const ListingRow& row : listing)
+    all.push_back({as_real(row.samples), row.address, row.instruction,
+                   is_absent(row.line) ? "" : fmt::format("line {}", row.line)});
+  return listings.instructions(all, "loop");
 }
 
 }  // namespace
 
-Section loops_section(const Tables& tables) {
-  Section section{"loops", "Loops"};
-  const auto matters = [](const MatchedLoopRow& row) {
-    return row.coverage_pct >= 0.1 || row.callee_pct >= 1;
-  };
-  const std::vector<MatchedLoop> items = matched_items<MatchedLoopRow>(tables, 100, matters);
-  if (items.empty()) return section;
-  std::set<std::uint64_t> detailed;
-  for (const MatchedLoop& item : detailed_loops(tables)) detailed.insert(item.match);
-  const auto describe = [&](const MatchedLoop& item) {
-    const MatchedLoopRow& loop = item.latest;
-    const LoopRow hottest = rows_of_loop<LoopRow>(tables, loop).at(0);
-    return Line{
-        {.text = loop_name(loop), .link = detailed.contains(item.match) ? loop_anchor(item.match) : ""},
-        code_name(loop.function),
-        {hottest.bound},
-        number(loop.vector_pct, 0),
-        quantity(loop.speedup_expected, "x", Basis::predicted),
-        quantity(hottest.speedup_source, "x", Basis::predicted),
-        quantity(loop.speedup_full_vector, "x", Basis::predicted)};
-  };
+Grid loops_grid(const ShownRun& shown, std::string title, const std::vector<MatchedLoopRow>& loops) {
   const Line header{
       {"Loop"},
       {"Function"},
-      heading("Limited by", "In the last run that has the loop.", false),
-      heading("Packed (%)",
-              "Vector instructions, of those that could be; in the last run that has the loop."),
-      heading("With flags",
-              "Speedup of the loop itself from compiler flags alone, with the compiler that built it."),
-      heading(
-          "With a change",
-          "Speedup of the loop itself from those flags and the change to its source that its page names."),
+      heading("Own (%)", "Of the CPU time, without inner loops and called functions."),
+      heading("Own (s)", "Summed over threads and ranks."),
+      heading("In calls (%)", "Of the CPU time, in the functions that it calls."),
+      {"Limited by"},
+      heading("Packed (%)", "Vector instructions, of those that could be."),
+      heading("With flags", "Speedup of its hottest machine loop from compiler flags alone."),
+      heading("With a change", "The same with the change to the source that its page names."),
       heading("Vectorised, in L1",
-              "Speedup of the loop's own instructions if all were packed and its data were in L1, without "
+              "Speedup of that loop's own instructions if all were packed and its data were in L1, without "
               "its calls and mispredictions.")};
-  section.blocks = folded_after(items, "loops", [&](const std::vector<MatchedLoop>& part) {
-    return side_by_side<MatchedLoopRow>(part, shown_runs<LoopRow>(tables, most_runs_in_tables), header,
-                                        describe,
-                                        {{"Own time (%)", &MatchedLoopRow::coverage_pct, share},
-                                         {"Own time (s, all threads)", &MatchedLoopRow::self_s, seconds_cell},
-                                         {"In called functions (%)", &MatchedLoopRow::callee_pct, share}});
+  return shown.grid(std::move(title), loops, header, [&](const MatchedLoopRow& loop) -> Line {
+    const LoopRow& hottest = shown.places.machine_loops(loop).at(0);
+    return {{.text = loop_name(loop), .link = shown.places.loop(loop.match)},
+            shown.function(loop.function, loop.module),
+            share(loop.coverage_pct),
+            seconds_cell(loop.self_s),
+            share(loop.callee_pct > 0 ? loop.callee_pct : absent),
+            {hottest.bound},
+            quantity(hottest.vector_pct, "%"),
+            quantity(hottest.speedup_expected, "x", Basis::predicted),
+            quantity(hottest.speedup_source, "x", Basis::predicted),
+            quantity(hottest.speedup_full_vector, "x", Basis::predicted)};
   });
-  section.blocks.insert(section.blocks.begin(), remark("Source loops, matched across runs and builds. Own "
-                                                       "time leaves out inner loops and called functions."));
-  return section;
 }
 
-std::set<std::string> runs_of_detailed_loops(const Tables& tables) {
-  std::set<std::string> runs;
-  for (const MatchedLoop& item : detailed_loops(tables)) runs.insert(item.latest.run);
-  return runs;
+Section loops_section(const ShownRun& shown) {
+  const std::vector<MatchedLoopRow> loops = notable_loops(shown.tables, shown.run.run);
+  Grid grid = loops_grid(shown, "", loops);
+  const std::size_t all = shown.tables.count<MatchedLoopRow>(shown.run.run);
+  if (grid.note.empty() && loops.size() < all) {
+    grid.note =
+        fmt::format("Left out: {} with under 0.1% of the time; 'headroom show STORE loops' lists all.",
+                    all - loops.size());
+  }
+  return {"loops",
+          "Loops",
+          {remark("These are the loops of the source. Each has a page with its source, its "
+                  "instructions and what it could gain."),
+           grid}};
 }
 
-Section loop_details_section(const Tables& tables) {
-  Section section{"loop-details", "Loops in detail"};
-  for (const MatchedLoop& item : detailed_loops(tables)) section.blocks.emplace_back(loop_fold(tables, item));
-  return section;
+std::vector<Section> loop_pages(const ShownRun& shown) {
+  auto estimates = rows_by_loop<LoopEstimateRow>(shown);
+  auto instructions = rows_by_loop<ListingRow>(shown);
+  Listings listings(shown, 0.35);
+  std::vector<Section> sections;
+  for (const MatchedLoopRow& row : notable_loops(shown.tables, shown.run.run)) {
+    const std::string page = shown.places.loop(row.match);
+    if (page.empty()) continue;
+    const std::vector<LoopRow>& loops = shown.places.machine_loops(row);
+    const LoopAddress address{row.module, row.start};
+    Grid figures = loops_grid(shown, "", {row});
+    figures.is_sortable = false;
+    add_to_page(page,
+                {{"figures", "", {std::move(figures)}},
+                 loop_estimate_section(loops, estimates[address]),
+                 loop_source_section(loops.at(0), instructions[address], listings),
+                 machine_loops_section(shown, loops),
+                 surroundings_section(shown, row.function, row.module),
+                 loop_instructions_section(instructions[address], listings)},
+                sections);
+  }
+  return sections;
+}
+
+std::vector<Section> loops_by_run(const Tables& tables, const Places& places) {
+  std::map<std::string, std::vector<TimeInRun>> of_page;
+  for (const RunRow& run : places.runs()) {
+    for (const MatchedLoopRow& row : tables.rows<MatchedLoopRow>(run.run))
+      of_page[places.loop(row.match)].push_back({run, row.self_s, {share(row.coverage_pct)}});
+  }
+  return by_run_sections(of_page, {heading("Own (s)", "Summed over threads and ranks."), heading("Own (%)")});
 }
 
 }  // namespace headroom::report

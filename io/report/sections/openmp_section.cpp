@@ -9,17 +9,10 @@
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/class_histogram.hpp"
 #include "io/report/sections/sections.hpp"
-#include "io/report/sections/shown_runs.hpp"
-#include "io/report/sections/side_by_side.hpp"
+#include "io/report/sections/source_listing.hpp"
 
 namespace headroom::report {
 namespace {
-
-constexpr std::size_t most_regions_shown = 10;
-constexpr std::size_t most_regions_drawn = 5;
-constexpr std::size_t most_barriers_shown = 10;
-constexpr std::size_t most_ranks_shown = 32;
-constexpr std::size_t most_ranks_drawn = 4;
 
 Text gain_cell(double seconds, const RunRow& run) {
   Text cell = quantity(seconds, "s", Basis::bound);
@@ -41,7 +34,7 @@ Grid openmp_totals_grid(const Tables& tables, const std::vector<RunRow>& runs) {
                        {"Timed by"}}};
   for (const RunRow& run : runs) {
     const OpenmpTotals totals = openmp_totals(tables, run.run);
-    grid.rows.push_back({{run_label(run)},
+    grid.rows.push_back({run_cell(run),
                          seconds_cell(totals.serial_s),
                          seconds_cell(totals.region_s),
                          seconds_cell(totals.ideal_s),
@@ -52,31 +45,34 @@ Grid openmp_totals_grid(const Tables& tables, const std::vector<RunRow>& runs) {
   return grid;
 }
 
-Grid top_regions_grid(const std::vector<RegionRow>& regions, const RunRow& run, double elapsed_s) {
-  Grid grid{.header = {{"Region"},
-                       {"Source"},
-                       heading("Instances"),
-                       heading("Time (s)", "Fork to join; from samples, the work of the busiest thread."),
-                       ideal_heading(),
-                       heading("Gain (s)", "From samples, 0 where it is within the sampling error."),
-                       heading("Imbalance (s)", "The part of the gain that unequal work causes."),
-                       heading("Locks (s)",
-                               "The part that locks, critical sections and ordered loops cause. The rest is "
-                               "forking, joining and waking threads."),
-                       heading("Gain of total time")},
-            .is_sortable = true};
-  for (const RegionRow& region : regions | std::views::take(most_regions_shown)) {
-    grid.rows.push_back({code_name(region.region),
-                         {region.source},
-                         number(region.instances, 0),
-                         seconds_cell(region.elapsed_s),
-                         seconds_cell(region.ideal_s),
-                         gain_cell(region.gain_s, run),
-                         gain_cell(region.imbalance_s, run),
-                         gain_cell(region.lock_s, run),
-                         share(region.gain_pct(elapsed_s))});
-  }
-  return grid;
+Text region_name(const ShownRun& shown, const std::string& region) {
+  return code_name(region, shown.places.region(region));
+}
+
+Grid regions_grid(const ShownRun& shown, const std::vector<RegionRow>& regions) {
+  const Line header{{"Region"},
+                    {"Source"},
+                    heading("Instances"),
+                    heading("Time (s)", "Fork to join; from samples, the work of the busiest thread."),
+                    ideal_heading(),
+                    heading("Gain (s)", "From samples, 0 where it is within the sampling error."),
+                    heading("Imbalance (s)", "The part of the gain that unequal work causes."),
+                    heading("Locks (s)",
+                            "The part that locks, critical sections and ordered loops cause. The rest is "
+                            "forking, joining and waking threads."),
+                    heading("Gain of total time (%)")};
+  const double elapsed_s = shown.metric("elapsed_s");
+  return shown.grid("", regions, header, [&](const RegionRow& region) -> Line {
+    return {region_name(shown, region.region),
+            {.text = region.source, .link = shown.places.region(region.region)},
+            number(region.instances, 0),
+            seconds_cell(region.elapsed_s),
+            seconds_cell(region.ideal_s),
+            gain_cell(region.gain_s, shown.run),
+            gain_cell(region.imbalance_s, shown.run),
+            gain_cell(region.lock_s, shown.run),
+            share(region.gain_pct(elapsed_s))};
+  });
 }
 
 /// A large team's levels are drawn in groups, each in the class of its highest.
@@ -121,99 +117,127 @@ void add_region_charts(const Tables& tables, const RegionFigures& region, double
   }
 }
 
-Grid barriers_grid(const std::vector<BarrierRow>& barriers, const RunRow& run) {
-  Grid grid{.header = {{"Barrier in"},
-                       {"Source"},
-                       {"Region"},
-                       heading("Instances"),
-                       heading("Wait (s)", "Of the mean thread; part of the region's gain.")},
-            .is_sortable = true};
-  for (const BarrierRow& barrier : barriers | std::views::take(most_barriers_shown)) {
-    grid.rows.push_back({code_name(barrier.function),
-                         {barrier.source},
-                         code_name(barrier.region),
-                         number(barrier.instances, 0),
-                         gain_cell(barrier.wait_s, run)});
-  }
-  return grid;
+Grid barriers_grid(const ShownRun& shown, const std::vector<BarrierRow>& barriers) {
+  return shown.grid("Barriers inside regions", barriers,
+                    {{"Barrier in"},
+                     {"Source"},
+                     {"Region"},
+                     heading("Instances"),
+                     heading("Wait (s)", "Of the mean thread; part of the region's gain.")},
+                    [&](const BarrierRow& barrier) -> Line {
+                      return {shown.function(barrier.function), shown.source(barrier.source),
+                              region_name(shown, barrier.region), number(barrier.instances, 0),
+                              gain_cell(barrier.wait_s, shown.run)};
+                    });
 }
 
-Fold openmp_ranks_fold(const Tables& tables, const RunRow& run, std::vector<OpenmpRankRow> ranks) {
+void add_openmp_ranks(const ShownRun& shown, std::vector<Block>& blocks) {
+  std::vector<OpenmpRankRow> ranks = shown.rows<OpenmpRankRow>();
+  if (ranks.size() < 2) return;
   std::map<std::int64_t, RankRegionRow> top_region_of_rank;
-  for (const RankRegionRow& region : tables.rows<RankRegionRow>(run.run))
+  for (const RankRegionRow& region : shown.rows<RankRegionRow>())
     top_region_of_rank.emplace(region.rank, region);
   std::ranges::stable_sort(ranks, std::greater{},
                            [](const OpenmpRankRow& rank) { return std::fmax(rank.gain_s, 0); });
-  Grid grid{.header = {heading("Rank"),
-                       heading("Threads"),
-                       heading("Serial (s)"),
-                       heading("In regions (s)"),
-                       ideal_heading(),
-                       heading("Gain (s)"),
-                       {"Region with the most to gain"},
-                       heading("Its gain (s)")},
-            .is_sortable = true};
-  Charts charts;
-  for (const OpenmpRankRow& rank : ranks | std::views::take(most_ranks_shown)) {
-    const auto top = top_region_of_rank.find(rank.rank);
-    const bool has_top = top != top_region_of_rank.end();
-    grid.rows.push_back({number(as_real(rank.rank), 0), number(as_real(rank.threads), 0),
-                         seconds_cell(rank.serial_s), seconds_cell(rank.region_s), seconds_cell(rank.ideal_s),
-                         gain_cell(rank.gain_s, run), code_name(has_top ? top->second.region : ""),
-                         gain_cell(has_top ? top->second.gain_s : absent, run)});
-    if (has_top && grid.rows.size() <= most_ranks_drawn)
-      add_region_charts(tables, top->second, as_real(rank.rank),
-                        fmt::format("Rank {}, {}", rank.rank, shortened(top->second.region, 40)), charts);
-  }
-  Fold fold{"openmp-ranks-" + run.run,
-            {{ranks.size() > most_ranks_shown
-                  ? fmt::format("The {} of {} ranks with the most to gain", most_ranks_shown, ranks.size())
-                  : "By rank"}},
-            {std::move(grid)}};
-  if (!charts.charts.empty()) fold.blocks.emplace_back(std::move(charts));
-  return fold;
+  const Line header{heading("Rank"),
+                    heading("Threads"),
+                    heading("Serial (s)"),
+                    heading("In regions (s)"),
+                    ideal_heading(),
+                    heading("Gain (s)"),
+                    {"Region with the most to gain"},
+                    heading("Its gain (s)")};
+  blocks.emplace_back(
+      shown.with_room(std::min<std::size_t>(shown.most_rows, 64))
+          .grid("The ranks, by what they could gain", ranks, header, [&](const OpenmpRankRow& rank) -> Line {
+            const RankRegionRow& top = top_region_of_rank[rank.rank];
+            return {number(as_real(rank.rank), 0),  number(as_real(rank.threads), 0),
+                    seconds_cell(rank.serial_s),    seconds_cell(rank.region_s),
+                    seconds_cell(rank.ideal_s),     gain_cell(rank.gain_s, shown.run),
+                    region_name(shown, top.region), gain_cell(top.gain_s, shown.run)};
+          }));
 }
 
-void add_openmp_run(const Tables& tables, const RunRow& run, std::vector<Block>& blocks) {
-  const std::string& id = run.run;
-  const std::vector<RegionRow> regions = tables.rows<RegionRow>(id);
-  blocks.emplace_back(Paragraph{
-      {{run_label(run), Style::strong},
-       {regions.size() > most_regions_shown
-            ? fmt::format(": the {} of {} regions with the most to gain", most_regions_shown, regions.size())
-            : ": regions"}}});
-  blocks.emplace_back(top_regions_grid(regions, run, metric_value(tables, id, "elapsed_s")));
+/// The histograms of all ranks together, and of those with the most to gain in it.
+Section region_charts(const ShownRun& shown, const RegionRow& region, std::vector<RankRegionRow> ranks) {
   Charts charts;
-  for (const RegionRow& region : regions | std::views::take(most_regions_drawn))
-    add_region_charts(tables, region, absent, shortened(region.region, 48), charts);
-  if (!charts.charts.empty())
-    blocks.emplace_back(Fold{"openmp-histograms-" + id, {{"Usage and durations"}}, {std::move(charts)}});
-  if (const std::vector<BarrierRow> barriers = tables.rows<BarrierRow>(id); !barriers.empty())
-    blocks.emplace_back(
-        Fold{"openmp-barriers-" + id, {{"Barriers inside regions"}}, {barriers_grid(barriers, run)}});
-  if (std::vector<OpenmpRankRow> ranks = tables.rows<OpenmpRankRow>(id); ranks.size() > 1)
-    blocks.emplace_back(openmp_ranks_fold(tables, run, std::move(ranks)));
+  add_region_charts(shown.tables, region, absent, shown.run.ranks > 1 ? "All ranks" : "The team", charts);
+  if (ranks.size() > 1) {
+    charts.charts.push_back(rank_chart<RankRegionRow>(
+        "Time by rank", ranks,
+        {{"time", &RankRegionRow::elapsed_s}, {"potential gain", &RankRegionRow::gain_s}}));
+    charts.charts.back().caption =
+        "A rank has a bar if this is among its five regions with the most to gain.";
+    const RankRegionRow worst =
+        std::ranges::max(ranks, {}, [](const RankRegionRow& row) { return or_zero(row.gain_s); });
+    add_region_charts(shown.tables, worst, as_real(worst.rank),
+                      fmt::format("Rank {}, which could gain most", worst.rank), charts);
+  }
+  return {"histograms", "Usage and durations", {std::move(charts)}};
 }
 
 }  // namespace
 
-Section openmp_section(const Tables& tables) {
-  Section section{"openmp", "OpenMP"};
-  std::vector<RunRow> runs = shown_runs<RegionRow>(tables, most_runs_in_tables);
+Section openmp_totals_section(const Tables& tables) {
+  const std::vector<RunRow> runs = shown_runs<RegionRow>(tables, most_runs_in_tables);
   const auto has_teams = [&](const RunRow& run) {
     return as_real(run.threads) > as_real(run.ranks) ||
            std::ranges::any_of(tables.rows<RegionRow>(run.run),
                                [](const RegionRow& region) { return region.threads > 1; });
   };
-  if (std::ranges::none_of(runs, has_teams)) return section;
-  section.blocks.emplace_back(openmp_totals_grid(tables, runs));
-  section.blocks.emplace_back(remark(
-      "Means over ranks. The probe times every instance; samples tell only each thread's total work in a "
-      "region, and so miss imbalance that moves from thread to thread."));
-  std::erase_if(runs, std::not_fn(has_teams));
-  for (const RunRow& run : evenly_spaced(runs, most_runs_in_charts))
-    add_openmp_run(tables, run, section.blocks);
+  if (std::ranges::none_of(runs, has_teams)) return {};
+  return {"openmp",
+          "Serial and parallel time",
+          {openmp_totals_grid(tables, runs),
+           remark("These are means over ranks. The probe times every instance. Samples tell only each "
+                  "thread's total "
+                  "work in a region, and so miss imbalance that moves from thread to thread.")}};
+}
+
+Section openmp_section(const ShownRun& shown) {
+  Section section{
+      "regions",
+      "OpenMP regions",
+      {regions_grid(shown, shown.rows<RegionRow>()), barriers_grid(shown, shown.rows<BarrierRow>())}};
+  if (shown.tables.count<RegionRow>(shown.run.run) > 0) add_openmp_ranks(shown, section.blocks);
   return section;
+}
+
+std::vector<Section> region_pages(const ShownRun& shown) {
+  const std::size_t most_drawn = 60 / shown.detailed_runs;
+  const std::vector<BarrierRow> barriers = shown.rows<BarrierRow>();
+  const std::vector<RankRegionRow> ranks = shown.rows<RankRegionRow>();
+  Listings listings(shown, 0.15);
+  std::vector<Section> sections;
+  for (std::size_t drawn = 0; const RegionRow& region : shown.rows<RegionRow>()) {
+    const std::string page = shown.places.region(region.region);
+    if (page.empty()) continue;
+    Grid figures = regions_grid(shown, {region});
+    figures.is_sortable = false;
+    add_to_page(
+        page,
+        {{"figures", "", {std::move(figures)}},
+         listings.source_around(region.source, 2),
+         {"barriers", "", {barriers_grid(shown, where(barriers, &BarrierRow::region, region.region))}},
+         drawn++ < most_drawn
+             ? region_charts(shown, region, where(ranks, &RankRegionRow::region, region.region))
+             : Section{"histograms",
+                       "",
+                       {remark(fmt::format("Only the {} regions with the most to gain have charts.",
+                                           most_drawn))}},
+         surroundings_section(shown, region.region, region.module)},
+        sections);
+  }
+  return sections;
+}
+
+std::vector<Section> regions_by_run(const Tables& tables, const Places& places) {
+  std::map<std::string, std::vector<TimeInRun>> of_page;
+  for (const RunRow& run : places.runs()) {
+    for (const RegionRow& row : tables.rows<RegionRow>(run.run))
+      of_page[places.region(row.region)].push_back({run, row.elapsed_s, {gain_cell(row.gain_s, run)}});
+  }
+  return by_run_sections(of_page, {heading("Time (s)", "On the mean rank."), heading("Gain (s)")});
 }
 
 }  // namespace headroom::report

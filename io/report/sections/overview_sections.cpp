@@ -7,7 +7,6 @@
 
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/rows.hpp"
-#include "analysis/verdict/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
@@ -51,7 +50,7 @@ Text metric_cell(const MetricDefinition& metric, const MetricRow* row) {
   if (!row) return cell;
   cell.hint = row->reason;
   cell.is_doubted = !row->doubt.empty();
-  if (cell.is_doubted) cell.hint = fmt::format("In doubt ({}): see the warning at the top.", row->doubt);
+  if (cell.is_doubted) cell.hint = fmt::format("In doubt ({}): see the warning in the summary.", row->doubt);
   return cell;
 }
 
@@ -67,57 +66,24 @@ Text reported_cell(const MetricDefinition& metric, const MetricRow* row) {
 
 }  // namespace
 
-Section warnings_section(const Tables& tables) { return {"warnings", "", notices(tables, "warning")}; }
+Section warnings_section(const Tables& tables) {
+  constexpr std::ptrdiff_t most_in_the_open = 2;
+  std::vector<Block> blocks = notices(tables, "warning");
+  if (std::ssize(blocks) > most_in_the_open) {
+    Fold more{"more-warnings",
+              {{fmt::format("{} more warnings", blocks.size() - 1), Style::strong}},
+              {blocks.begin() + 1, blocks.end()}};
+    blocks = {blocks.front(), std::move(more)};
+  }
+  return {"warnings", "", std::move(blocks)};
+}
 
 Section notes_section(const Tables& tables) {
   return {"notes", "Notes on the data", notices(tables, "note")};
 }
 
-Section verdict_section(const Tables& tables) {
-  Cards list;
-  for (const VerdictRow& row : tables.rows<VerdictRow>()) {
-    const std::string& basis = row.basis;
-    const std::string link = is_absent(row.loop_match) ? "" : fmt::format("loop-{}", row.loop_match);
-    Text figure = quantity(row.speedup, "x",
-                           basis == "bound"       ? Basis::bound
-                           : basis == "predicted" ? Basis::predicted
-                                                  : Basis::measured);
-    std::string note = fmt::format("{:.0f}% of the time", row.share_pct);
-    if (is_absent(figure.value)) {
-      figure = {fmt::format("{:.0f}%", row.share_pct)};
-      note = "of the time";
-    }
-    std::string advice = row.advice;
-    if (row.flags_speedup != row.speedup && !is_absent(row.flags_speedup))
-      advice += fmt::format(" The options alone would give about {:.2f}×.", row.flags_speedup);
-    list.cards.push_back({figure,
-                          note,
-                          {row.action},
-                          {shortened(brief_name(row.place), 160), Style::code, "", link},
-                          row.evidence + (row.other_runs.empty() ? "" : " ") + row.other_runs,
-                          advice});
-  }
-  if (list.cards.empty())
-    return {"verdict",
-            "Verdict",
-            {remark("No known cure would save 1% of the time. The pages of the hottest loops say what limits "
-                    "each of them.")}};
-  const RunRow run = tables.first<RunRow>(tables.rows<VerdictRow>().front().run).value();
-  const std::string subject =
-      tables.count<RunRow>() > 1 ? fmt::format("All entries are about {}. ", run_label(run)) : "";
-  const Paragraph legend{
-      {{subject},
-       {"The order is that of the speedup of the whole run if that one thing is done. Figures marked ",
-        Style::muted},
-       {"≤", Style::bound},
-       {" are upper bounds, and those marked ", Style::muted},
-       {"≈", Style::predicted},
-       {" are predictions; all others were measured.", Style::muted}}};
-  return {"verdict", "Verdict", {legend, list}};
-}
-
 Section runs_section(const Tables& tables) {
-  constexpr std::size_t most_listed = 200;
+  constexpr std::size_t most_listed = 1000;
   Grid grid{.header = {{"Run"},
                        {"Name"},
                        heading("Ranks"),
@@ -134,13 +100,10 @@ Section runs_section(const Tables& tables) {
                          elapsed,
                          {shortened(run.path, 60), Style::muted, run.path}});
   }
-  Section section{"runs", "Runs", {grid}};
-  if (tables.at<RunRow>().size() > most_runs_in_charts) {
-    section.blocks.emplace_back(remark(
-        fmt::format("Tables show at most {} runs and charts at most {}, evenly spaced; the store has all.",
-                    most_runs_in_tables, most_runs_in_charts)));
-  }
-  return section;
+  grid.is_sortable = true;
+  if (const std::size_t all = tables.count<RunRow>(); all > most_listed)
+    grid.note = fmt::format("These are {} of {}, evenly spaced.", most_listed, all);
+  return {"runs", "Runs", {grid}};
 }
 
 Section metrics_section(const Tables& tables) {
@@ -149,7 +112,7 @@ Section metrics_section(const Tables& tables) {
   std::map<std::pair<std::string_view, std::string_view>, const MetricRow*> by_metric_and_run;
   for (const MetricRow& row : metrics) by_metric_and_run.try_emplace({row.metric, row.run}, &row);
 
-  Grid grid{.header = {{"Metric"}}};
+  Grid grid{.header = {{"Metric"}}, .most_columns = 8};
   for (const RunRow& run : runs) grid.header.push_back(heading(run_label(run)));
   std::map<std::string, Texts> labels_of_reason;
   std::string_view group;
@@ -179,9 +142,10 @@ Section metrics_section(const Tables& tables) {
   }
   Section section{"metrics", "Global metrics", {remark("", "Hover over a metric for its definition."), grid}};
   std::ranges::move(notices(tables, "note", "reported_"), std::back_inserter(section.blocks));
+  Grid reasons{.title = "Absent in some or all runs", .header = {{"Metrics"}, {"Why"}}};
   for (const auto& [reason, labels] : labels_of_reason)
-    section.blocks.emplace_back(
-        remark(fmt::format("Absent in some or all runs: {}. {}", fmt::join(labels, "; "), reason)));
+    reasons.rows.push_back({{fmt::format("{}", fmt::join(labels, "; "))}, {reason}});
+  section.blocks.emplace_back(std::move(reasons));
   return section;
 }
 

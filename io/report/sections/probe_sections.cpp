@@ -8,40 +8,39 @@
 #include "analysis/threads/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/class_histogram.hpp"
-#include "io/report/sections/run_grid.hpp"
 #include "io/report/sections/sections.hpp"
 #include "io/report/sections/shown_runs.hpp"
-#include "io/report/sections/side_by_side.hpp"
 
 namespace headroom::report {
 namespace {
-
-constexpr std::size_t most_calls_shown = 10;
-constexpr std::size_t most_marks_shown = 15;
 
 Text duration_cell(double seconds) {
   return {.text = duration_text(seconds), .is_number = true, .value = seconds};
 }
 
-Grid creations_grid(const Tables& tables, std::string_view kind) {
-  const auto cells_of = [](const CreationRow& row) -> Line {
-    return {code_name(row.function), number(as_real(row.count), 0), {row.source}, callers_cell(row.callers)};
-  };
-  return grid_by_run<CreationRow>(tables, most_calls_shown,
-                                  {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, cells_of,
-                                  [&](const CreationRow& row) { return row.kind != kind; });
+Grid creations_grid(const ShownRun& shown, const std::string& kind) {
+  return shown.with_room(20).grid(
+      "Where " + kind + "s were created", where(shown.rows<CreationRow>(), &CreationRow::kind, kind),
+      {{"Call"}, heading("Count"), {"Source"}, {"Callers"}}, [&](const CreationRow& row) -> Line {
+        return {code_name(row.function), number(as_real(row.count), 0), shown.source(row.source),
+                callers_cell(row.callers)};
+      });
 }
 
 /// Each cell shows what covers its middle; of nested tasks, the innermost.
 Picture task_picture(const std::vector<IntervalRow>& intervals, double end_s, const Texts& names) {
   constexpr std::size_t most_tracks = 64;
-  constexpr double width = 600;
+  constexpr double width = 2000;
   Picture picture{.end_s = end_s, .caption = "Each label starts with the rank."};
   std::map<std::string, std::size_t> row_of_track;
   for (const IntervalRow& interval : intervals) {
     const std::string& track = interval.track;
     if (!row_of_track.contains(track)) {
-      if (picture.rows.size() == most_tracks) continue;
+      if (picture.rows.size() == most_tracks) {
+        picture.caption =
+            fmt::format("These are the first {} tracks. Each label starts with the rank.", most_tracks);
+        continue;
+      }
       row_of_track[track] = picture.rows.size();
       picture.row_labels.push_back(shortened(track.starts_with("rank ") ? track.substr(5) : track, 40));
       picture.rows.emplace_back(static_cast<std::size_t>(width), absent);
@@ -80,116 +79,93 @@ Texts longest_names(const std::vector<IntervalRow>& intervals) {
   return names;
 }
 
-Pictures task_timelines(const Tables& tables) {
-  Pictures block{.names = longest_names(marked_intervals(tables.rows<IntervalRow>())),
-                 .blank_name = "none, or too short to be kept"};
+Pictures task_timeline(const ShownRun& shown) {
+  const std::vector<IntervalRow> intervals = marked_intervals(shown.rows<IntervalRow>());
+  if (intervals.empty()) return {};
+  Pictures block{.names = longest_names(intervals), .blank_name = "none, or too short to be kept"};
+  double end_s = shown.metric("elapsed_s") + or_zero(shown.metric("left_out_s"));
   bool has_others = false;
-  for (const RunRow& run : shown_runs<IntervalRow>(tables, most_runs_in_charts)) {
-    const std::vector<IntervalRow> intervals = marked_intervals(tables.rows<IntervalRow>(run.run));
-    double end_s =
-        metric_value(tables, run.run, "elapsed_s") + or_zero(metric_value(tables, run.run, "left_out_s"));
-    for (const IntervalRow& interval : intervals) {
-      end_s = std::fmax(end_s, interval.end_s);
-      has_others = has_others || std::ranges::count(block.names, interval.name) == 0;
-    }
-    if (intervals.empty()) continue;
-    block.pictures.emplace_back(task_picture(intervals, end_s, block.names)).title = run_label(run);
+  for (const IntervalRow& interval : intervals) {
+    end_s = std::fmax(end_s, interval.end_s);
+    has_others = has_others || std::ranges::count(block.names, interval.name) == 0;
   }
-  if (!has_others && block.names.size() > 1 && std::ranges::count(block.names, "others") == 1)
-    block.names.pop_back();
+  block.pictures = {task_picture(intervals, end_s, block.names)};
+  if (!has_others && std::ranges::count(block.names, "others") == 1) block.names.pop_back();
   return block;
 }
 
-Charts frame_rate_charts(const Tables& tables) {
-  constexpr std::size_t most_domains = 3;
+Charts frame_rate_charts(const ShownRun& shown) {
+  constexpr std::size_t most_domains = 8;
   Charts block;
-  for (const RunRow& run : shown_runs<IttFrameRow>(tables, most_runs_in_charts)) {
-    const std::vector<IttFrameRow> domains = tables.rows<IttFrameRow>(run.run);
-    for (const IttFrameRow& domain : domains | std::views::take(most_domains)) {
-      std::vector<DurationBin> bins;
-      for (const FrameRateRow& bin : tables.rows_where(run.run, &FrameRateRow::domain, domain.domain))
-        bins.push_back({1 / bin.from_per_s, as_real(bin.frames), bin.class_});
-      std::vector<ClassifiedBar> bars =
-          duration_bars(bins, [](double seconds) { return brief_number(1 / seconds); });
-      std::ranges::reverse(bars);
-      block.charts.push_back(
-          class_histogram({.title = fmt::format("{}: {}", run_label(run), shortened(domain.domain, 40)),
-                           .x_title = "frames a second, from",
-                           .y_title = "frames"},
-                          bars));
-    }
+  const std::vector<IttFrameRow> domains = shown.rows<IttFrameRow>();
+  for (const IttFrameRow& domain : domains | std::views::take(most_domains)) {
+    std::vector<DurationBin> bins;
+    for (const FrameRateRow& bin :
+         shown.tables.rows_where(shown.run.run, &FrameRateRow::domain, domain.domain))
+      bins.push_back({1 / bin.from_per_s, as_real(bin.frames), bin.class_});
+    std::vector<ClassifiedBar> bars =
+        duration_bars(bins, [](double seconds) { return brief_number(1 / seconds); });
+    std::ranges::reverse(bars);
+    block.charts.push_back(class_histogram(
+        {.title = shortened(domain.domain, 40), .x_title = "frames a second, from", .y_title = "frames"},
+        bars));
   }
+  if (domains.size() > most_domains) block.charts.back().caption = "The further domains have no chart.";
   return block;
 }
 
 }  // namespace
 
-Section waits_section(const Tables& tables) {
-  Section section{"waits", "Waits, threads and locks"};
-  Grid waits = grid_by_run<WaitRow>(tables, most_calls_shown,
-                                    {{"Waited in"},
-                                     heading("Time (s)", "Summed over threads and ranks."),
-                                     heading("Count", "For a lock, the calls that found it taken."),
-                                     heading("Longest"),
-                                     {"Source"},
-                                     {"Callers"}},
-                                    [](const WaitRow& row) -> Line {
-                                      return {code_name(row.function),
-                                              seconds_cell(row.wait_s),
-                                              number(as_real(row.count), 0),
-                                              duration_cell(row.longest_s),
-                                              {row.source},
-                                              callers_cell(row.callers)};
-                                    });
-  if (!waits.rows.empty()) {
-    section.blocks.emplace_back(std::move(waits));
-    section.blocks.emplace_back(remark(
-        "Waits in the C library's locks, conditions, sleeps and polls. Waiting at OpenMP barriers is under "
-        "OpenMP, and busy waiting is spin time."));
-  }
-  for (const std::string kind : {"thread", "lock"}) {
-    if (Grid grid = creations_grid(tables, kind); !grid.rows.empty())
-      section.blocks.emplace_back(
-          Fold{kind + "-creation", {{"Where " + kind + "s were created"}}, {std::move(grid)}});
-  }
-  return section;
+Section waits_section(const ShownRun& shown) {
+  Grid waits = shown.with_room(30).grid("", shown.rows<WaitRow>(),
+                                        {{"Waited in"},
+                                         heading("Time (s)", "Summed over threads and ranks."),
+                                         heading("Count", "For a lock, the calls that found it taken."),
+                                         heading("Longest"),
+                                         {"Source"},
+                                         {"Callers"}},
+                                        [&](const WaitRow& row) -> Line {
+                                          return {code_name(row.function),       seconds_cell(row.wait_s),
+                                                  number(as_real(row.count), 0), duration_cell(row.longest_s),
+                                                  shown.source(row.source),      callers_cell(row.callers)};
+                                        });
+  return {
+      "waits",
+      "Waits and locks",
+      {remark("These are the waits in the C library's locks, conditions, sleeps and polls. Waiting at OpenMP "
+              "barriers is under OpenMP, and busy waiting is spin time."),
+       std::move(waits), creations_grid(shown, "thread"), creations_grid(shown, "lock")}};
 }
 
-Section marks_section(const Tables& tables) {
-  Section section{"marks", "Marked tasks and frames"};
-  Grid tasks = grid_by_run<IttTaskRow>(
-      tables, most_marks_shown,
-      {{"Task"},
-       {"Domain"},
-       heading("Time (s)", "With nested tasks; summed over threads and ranks."),
-       heading("Count"),
-       heading("Mean"),
-       heading("Longest")},
-      [](const IttTaskRow& row) -> Line {
-        return {code_name(row.task),           code_name(row.domain),       seconds_cell(row.time_s),
-                number(as_real(row.count), 0), duration_cell(row.mean_s()), duration_cell(row.longest_s)};
-      });
-  if (!tasks.rows.empty()) section.blocks.emplace_back(std::move(tasks));
-  if (Pictures timelines = task_timelines(tables); !timelines.pictures.empty())
-    section.blocks.emplace_back(std::move(timelines));
-  Grid frames = grid_by_run<IttFrameRow>(
-      tables, most_marks_shown,
-      {{"Frames of"},
-       heading("Count"),
-       heading("Time (s)"),
-       heading("A second"),
-       heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
-       heading("Good", "From 40 a second, or as --frame-thresholds says."),
-       heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
-      [](const IttFrameRow& row) -> Line {
-        return {code_name(row.domain),       number(as_real(row.frames), 0), seconds_cell(row.time_s),
-                number(row.frames_per_s, 1), number(as_real(row.slow), 0),   number(as_real(row.good), 0),
-                number(as_real(row.fast), 0)};
-      });
-  if (frames.rows.empty()) return section;
-  section.blocks.emplace_back(std::move(frames));
-  section.blocks.emplace_back(frame_rate_charts(tables));
-  return section;
+Section marks_section(const ShownRun& shown) {
+  const Grid tasks = shown.grid("", shown.rows<IttTaskRow>(),
+                                {{"Task"},
+                                 {"Domain"},
+                                 heading("Time (s)", "With nested tasks; summed over threads and ranks."),
+                                 heading("Count"),
+                                 heading("Mean"),
+                                 heading("Longest")},
+                                [](const IttTaskRow& row) -> Line {
+                                  return {code_name(row.task),         code_name(row.domain),
+                                          seconds_cell(row.time_s),    number(as_real(row.count), 0),
+                                          duration_cell(row.mean_s()), duration_cell(row.longest_s)};
+                                });
+  const Grid frames = shown.grid("", shown.rows<IttFrameRow>(),
+                                 {{"Frames of"},
+                                  heading("Count"),
+                                  heading("Time (s)"),
+                                  heading("A second"),
+                                  heading("Slow", "Below 40 a second, or as --frame-thresholds says."),
+                                  heading("Good", "From 40 a second, or as --frame-thresholds says."),
+                                  heading("Fast", "From 100 a second, or as --frame-thresholds says.")},
+                                 [](const IttFrameRow& row) -> Line {
+                                   return {code_name(row.domain),        number(as_real(row.frames), 0),
+                                           seconds_cell(row.time_s),     number(row.frames_per_s, 1),
+                                           number(as_real(row.slow), 0), number(as_real(row.good), 0),
+                                           number(as_real(row.fast), 0)};
+                                 });
+  return {
+      "marks", "Marked tasks and frames", {task_timeline(shown), tasks, frames, frame_rate_charts(shown)}};
 }
 
 }  // namespace headroom::report

@@ -6,14 +6,10 @@
 
 #include "analysis/resources/rows.hpp"
 #include "io/report/render/escape.hpp"
-#include "io/report/sections/run_grid.hpp"
 #include "io/report/sections/sections.hpp"
-#include "io/report/sections/side_by_side.hpp"
 
 namespace headroom::report {
 namespace {
-
-constexpr std::size_t most_files_shown = 10;
 
 /// With three digits at most, and a decimal unit.
 Text bytes_cell(double bytes) {
@@ -25,28 +21,28 @@ Text bytes_cell(double bytes) {
   return {.text = fmt::format("{:.3g} {}", scaled, units[unit]), .is_number = true, .value = bytes};
 }
 
-Grid files_grid(const Tables& tables) {
-  return grid_by_run<FileRow>(tables, most_files_shown,
-                              {{"File"},
-                               heading("Time (s)", "In the calls; summed over threads and ranks."),
-                               heading("Read"),
-                               heading("Written"),
-                               heading("Calls", "That opened, read, wrote, flushed or closed it."),
-                               heading("Mean transfer", "The bytes of one read or write."),
-                               heading("Ranks")},
-                              [](const FileRow& row) -> Line {
-                                return {{shortened(row.path, 70), Style::code, shortened(row.path, 1000)},
-                                        seconds_cell(row.time_s),
-                                        bytes_cell(as_real(row.read_bytes)),
-                                        bytes_cell(as_real(row.write_bytes)),
-                                        number(as_real(row.calls), 0),
-                                        bytes_cell(row.bytes_per_transfer()),
-                                        number(as_real(row.ranks), 0)};
-                              });
+Grid files_grid(const ShownRun& shown) {
+  return shown.grid("By file", shown.rows<FileRow>(),
+                    {{"File"},
+                     heading("Time (s)", "In the calls; summed over threads and ranks."),
+                     heading("Read"),
+                     heading("Written"),
+                     heading("Calls", "That opened, read, wrote, flushed or closed it."),
+                     heading("Mean transfer", "The bytes of one read or write."),
+                     heading("Ranks")},
+                    [](const FileRow& row) -> Line {
+                      return {{shortened(row.path, 70), Style::code, shortened(row.path, 1000)},
+                              seconds_cell(row.time_s),
+                              bytes_cell(as_real(row.read_bytes)),
+                              bytes_cell(as_real(row.write_bytes)),
+                              number(as_real(row.calls), 0),
+                              bytes_cell(row.bytes_per_transfer()),
+                              number(as_real(row.ranks), 0)};
+                    });
 }
 
-Grid file_calls_grid(const Tables& tables) {
-  return grid_by_run<FileCallRow>(tables, most_files_shown,
+Grid file_calls_grid(const ShownRun& shown) {
+  return shown.with_room(30).grid("By call path", shown.rows<FileCallRow>(),
                                   {{"Call"},
                                    heading("Time (s)"),
                                    heading("Read"),
@@ -54,20 +50,19 @@ Grid file_calls_grid(const Tables& tables) {
                                    heading("Calls"),
                                    {"Source"},
                                    {"Callers"}},
-                                  [](const FileCallRow& row) -> Line {
+                                  [&](const FileCallRow& row) -> Line {
                                     return {code_name(row.function),
                                             seconds_cell(row.time_s),
                                             bytes_cell(as_real(row.read_bytes)),
                                             bytes_cell(as_real(row.write_bytes)),
                                             number(as_real(row.calls), 0),
-                                            {row.source},
+                                            shown.source(row.source),
                                             callers_cell(row.callers)};
                                   });
 }
 
 Chart memory_chart(const Tables& tables, const RunRow& run) {
-  Chart chart{
-      .title = run_label(run) + ": resident memory", .x_title = "seconds since the start", .y_title = "MB"};
+  Chart chart{.title = "Resident memory", .x_title = "seconds since the start", .y_title = "MB"};
   ChartSeries largest{"largest rank", Mark::line, run_index(run.run)};
   ChartSeries mean{"mean rank", Mark::guide, grey};
   for (const MemoryRow& step : tables.rows<MemoryRow>(run.run)) {
@@ -88,7 +83,7 @@ Chart memory_chart(const Tables& tables, const RunRow& run) {
 Chart rank_memory_chart(const std::vector<RankResourceRow>& ranks, const RunRow& run) {
   constexpr std::size_t most_bars = 64;
   const std::size_t group = (ranks.size() + most_bars - 1) / most_bars;
-  Chart chart{.title = run_label(run) + ": peak memory by rank", .x_title = "rank", .y_title = "MB"};
+  Chart chart{.title = "Peak memory by rank", .x_title = "rank", .y_title = "MB"};
   ChartSeries peaks{.name = "peak", .colour = run_index(run.run), .is_in_legend = false};
   for (std::size_t index = 0; index < ranks.size(); ++index) {
     if (index % group == 0) {
@@ -104,24 +99,20 @@ Chart rank_memory_chart(const std::vector<RankResourceRow>& ranks, const RunRow&
 
 }  // namespace
 
-Section resources_section(const Tables& tables) {
-  Section section{"resources", "Files and memory"};
-  if (Grid files = files_grid(tables); !files.rows.empty()) section.blocks.emplace_back(std::move(files));
-  if (Grid calls = file_calls_grid(tables); !calls.rows.empty()) {
-    section.blocks.emplace_back(std::move(calls));
-    section.blocks.emplace_back(
-        remark("The calls that reach the kernel: a buffered stream counts when it is filled or flushed. "
-               "Files that are "
-               "mapped into memory are not counted."));
-  }
-  Charts charts;
-  for (const RunRow& run : shown_runs<MemoryRow>(tables, most_runs_in_charts)) {
-    charts.charts.push_back(memory_chart(tables, run));
-    if (const auto ranks = tables.rows<RankResourceRow>(run.run); ranks.size() > 1)
-      charts.charts.push_back(rank_memory_chart(ranks, run));
-  }
-  if (!charts.charts.empty()) section.blocks.emplace_back(std::move(charts));
-  return section;
+Section memory_section(const ShownRun& shown) {
+  Charts charts{{memory_chart(shown.tables, shown.run)}};
+  if (const auto ranks = shown.rows<RankResourceRow>(); ranks.size() > 1)
+    charts.charts.push_back(rank_memory_chart(ranks, shown.run));
+  return {"memory", "Memory", {std::move(charts)}};
+}
+
+Section files_section(const ShownRun& shown) {
+  return {
+      "files",
+      "Files",
+      {remark("These are the calls that reach the kernel, so a buffered stream counts when it is filled or "
+              "flushed. Files that are mapped into memory are not counted."),
+       files_grid(shown), file_calls_grid(shown)}};
 }
 
 }  // namespace headroom::report

@@ -7,8 +7,12 @@
 
 namespace headroom::report {
 
-/// The report of a store. It computes no metric, and its size is bounded whatever the store's.
-Document results_document(const Tables& tables);
+/// The report of a store. It computes no metric, and its size is bounded whatever the store's. It opens on
+/// the first of the `wanted` runs, and has them all in detail.
+Document results_document(const Tables& tables, const Texts& wanted = {});
+
+/// Its title and subtitle alone.
+Document titled_document(const Tables& tables);
 
 /// The tables that list instructions and source lines.
 Texts detail_tables();

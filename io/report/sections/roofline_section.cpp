@@ -14,7 +14,6 @@ namespace headroom::report {
 namespace {
 
 constexpr std::size_t most_roofline_loops = 8;
-constexpr std::size_t most_rooflines = 4;
 
 /// The hottest ones that do arithmetic on data that was seen.
 std::vector<LoopEstimateRow> roofline_loops(const Tables& tables, const std::string& run) {
@@ -52,10 +51,7 @@ Chart roofline_chart(const Tables& tables, const RunRow& run) {
   const Roofline roofline(tables.rows<RoofRow>(run.run));
   if (loops.empty() || !(roofline.peak_gflops > 0)) return {};
 
-  Chart chart{.title = run_label(run),
-              .x_title = "Flop / byte",
-              .y_title = "GFlop/s of one thread",
-              .is_logarithmic = true};
+  Chart chart{.x_title = "Flop / byte", .y_title = "GFlop/s of one thread", .is_logarithmic = true};
 
   lay_out_intensities(reals_of(loops, &LoopEstimateRow::flops_per_byte), roofline.corners(), chart);
   Texts bandwidths;
@@ -78,20 +74,16 @@ Chart roofline_chart(const Tables& tables, const RunRow& run) {
 
 }  // namespace
 
-Section roofline_section(const Tables& tables) {
-  Section section{"roofline", "Roofline"};
-  Charts row;
-  for (const RunRow& run : shown_runs<RoofRow>(tables, most_rooflines)) {
-    if (Chart chart = roofline_chart(tables, run); !chart.series.empty())
-      row.charts.push_back(std::move(chart));
-  }
-  if (row.charts.empty()) return section;
-  section.blocks = {remark("The hottest loops under the roofs that were measured on the node after the run, "
-                           "with as many threads as "
-                           "the program used. A loop's rate comes from its progress between samples, or from "
-                           "the model where it says so."),
-                    row};
-  return section;
+Section roofline_section(const ShownRun& shown) {
+  return {"roofline",
+          "Roofline",
+          {remark(fmt::format(
+               "Up to {} of the hottest loops stand under the roofs that were measured on the node after the "
+               "run, with as "
+               "many threads as the program used. A loop's rate comes from its progress between samples, or "
+               "from the model where it says so.",
+               most_roofline_loops)),
+           Charts{{roofline_chart(shown.tables, shown.run)}}}};
 }
 
 }  // namespace headroom::report

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "analysis/base/text.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "io/report/render/escape.hpp"
@@ -113,7 +114,8 @@ Chart lost_time_chart(const Tables& tables, const std::vector<ConfigurationRow>&
   return chart;
 }
 
-Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationRow& configuration) {
+Grid lost_parts_grid(const ShownRun& shown, const std::vector<LostTimeRow>& parts,
+                     const ConfigurationRow& configuration) {
   Grid grid{.header = {{"Part"},
                        {"Source"},
                        heading("Time (s)", "Of the average working thread."),
@@ -122,12 +124,14 @@ Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationR
                        heading("Lost (% of the time)")}};
   for (const LostTimeRow& part : parts) {
     const std::string& kind = part.kind;
-    Text name = kind == "loop" || kind == "function" ? code_name(part.part) : Text{part.part};
+    Text name = kind == "loop" || kind == "function" ? shown.function(part.part, part.module)
+                                                     : shown.places.linked(shown.run.run, part.part);
     Text lost = timed_cell(part, &LostTimeRow::lost_pct, "%");
     lost.bar_pct = std::max(lost.value, 0.0);
     const std::string& place = part.source.empty() ? part.module : part.source;
     grid.rows.push_back({name,
-                         {(kind == "loop" ? "loop, " : "") + place},
+                         {.text = (kind == "loop" ? "loop, " : "") + place,
+                          .link = shown.places.at_source(shown.run.run, part.source)},
                          timed_cell(part, &LostTimeRow::time_s, "s"),
                          timed_cell(part, &LostTimeRow::ideal_s, "s"),
                          timed_cell(part, &LostTimeRow::lost_s, "s"),
@@ -142,46 +146,60 @@ Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationR
   return grid;
 }
 
-/// The last configuration is open, and the others are folded.
-void add_lost_parts(const Tables& tables, const std::vector<ConfigurationRow>& configurations,
-                    std::vector<Block>& blocks) {
-  bool is_first = true;
-  for (const ConfigurationRow& row : std::views::reverse(configurations)) {
-    const std::vector<LostTimeRow> parts = tables.rows<LostTimeRow>(row.run);
-    if (parts.empty()) continue;
-    const Text title{fmt::format("Where {} loses time", shortened(row.configuration, 64)), Style::strong};
-    if (std::exchange(is_first, false)) {
-      blocks.insert(blocks.end(), {Paragraph{{title}}, lost_parts_grid(parts, row)});
-    } else {
-      blocks.emplace_back(Fold{"", {title}, {lost_parts_grid(parts, row)}});
-    }
-  }
+/// None if the runs are no study of scaling, and no repetitions.
+std::vector<ConfigurationRow> shown_configurations(const Tables& tables) {
+  std::vector<ConfigurationRow> configurations =
+      evenly_spaced(tables.rows<ConfigurationRow>(), most_runs_in_tables);
+  const bool is_study =
+      tables.count<RunRow>() > 1 &&
+      !std::ranges::all_of(configurations, &std::string::empty, &ConfigurationRow::layout) &&
+      !std::ranges::all_of(configurations, is_absent, &ConfigurationRow::elapsed_s);
+  if (!is_study) configurations.clear();
+  return configurations;
 }
+
+bool is_weak_study(const Tables& tables) { return tables.rows<ScalabilityRow>().at(0).scaling == "weak"; }
 
 }  // namespace
 
-Section scaling_section(const Tables& tables) {
-  Section section{"scaling", "Scalability"};
-  if (tables.count<RunRow>() < 2 || !tables.find<ConfigurationRow>()) return section;
-  const std::vector<ConfigurationRow> configurations =
-      evenly_spaced(tables.rows<ConfigurationRow>(), most_runs_in_tables);
-  if (std::ranges::all_of(texts_of(configurations, &ConfigurationRow::layout), &std::string::empty))
-    return section;
-  const auto lacks_time = [](const ConfigurationRow& row) { return is_absent(row.elapsed_s); };
-  if (std::ranges::all_of(configurations, lacks_time)) return section;
-  if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
+Section scaling_curve_section(const Tables& tables) {
+  const std::vector<ConfigurationRow> configurations = shown_configurations(tables);
+  const auto differs = [&](const ConfigurationRow& row) {
+    return std::abs(row.resources - configurations.front().resources) > 0;
+  };
+  if (std::ranges::none_of(configurations, differs)) return {};
+  Chart chart = speedup_chart(configurations, is_weak_study(tables));
+  chart.title.clear();
+  return {.id = "curve", .title = "How it scales", .blocks = {Charts{{chart}}}, .is_half = true};
+}
 
-  const std::string kind = tables.rows<ScalabilityRow>().at(0).scaling;
-  Charts charts{{speedup_chart(configurations, kind == "weak"), efficiency_chart(configurations)}};
-  if (Chart lost = lost_time_chart(tables, configurations); !lost.series.empty())
-    charts.charts.push_back(lost);
-  section.blocks = {remark(fmt::format("Under {} scaling, against the configuration of r0.{}", kind,
-                                       std::ranges::any_of(configurations, is_doubted_row)
-                                           ? " Marked figures are in doubt: see the warning at the top."
-                                           : "")),
-                    configurations_grid(configurations), charts};
-  add_lost_parts(tables, configurations, section.blocks);
-  return section;
+Section scaling_section(const Tables& tables) {
+  const std::vector<ConfigurationRow> configurations = shown_configurations(tables);
+  if (configurations.empty()) return {};
+  if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
+  const bool is_weak = is_weak_study(tables);
+  return {
+      "scaling",
+      "Scalability",
+      {remark(fmt::format("Under {} scaling, against the configuration of r0.{}", is_weak ? "weak" : "strong",
+                          std::ranges::any_of(configurations, is_doubted_row)
+                              ? " Marked figures are in doubt: see the warning in the summary."
+                              : "")),
+       configurations_grid(configurations),
+       Charts{{speedup_chart(configurations, is_weak), efficiency_chart(configurations),
+               lost_time_chart(tables, configurations)}}}};
+}
+
+Section lost_time_section(const ShownRun& shown) {
+  for (const ConfigurationRow& row : shown.tables.rows<ConfigurationRow>()) {
+    if (std::ranges::count(words_of(row.runs), shown.run.run) == 0) continue;
+    const std::vector<LostTimeRow> parts = shown.tables.rows<LostTimeRow>(row.run);
+    if (parts.empty()) break;
+    return {"lost-time",
+            fmt::format("Where {} loses time", shortened(row.configuration, 64)),
+            {lost_parts_grid(shown, parts, row)}};
+  }
+  return {};
 }
 
 }  // namespace headroom::report

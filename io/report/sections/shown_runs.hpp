@@ -1,14 +1,17 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/runs/rows.hpp"
 #include "io/report/render/document.hpp"
 
+// Which runs a report shows, so that its size is bounded. The advised run is always among them.
+
 namespace headroom::report {
 
-inline constexpr std::size_t most_runs_in_tables = 24;
+inline constexpr std::size_t most_runs_in_tables = 32;
 inline constexpr std::size_t most_runs_in_charts = 8;
 
 /// At most `most` rows, evenly spaced, the first and the last among them.
@@ -30,9 +33,20 @@ std::vector<RunRow> shown_runs(const Tables& tables, std::size_t most) {
   return table ? shown_runs(tables, *table, most) : std::vector<RunRow>();
 }
 
+struct RunSelection {
+  /// `wanted` are ids of runs that the user asks for.
+  RunSelection(const Tables& tables, const Texts& wanted);
+
+  std::string first;               ///< on which the report opens
+  std::vector<RunRow> choosable;   ///< in their order
+  std::set<std::string> detailed;  ///< those that also get call trees, timelines, source and instructions
+};
+
 /// "r1 name", with the name shortened.
 std::string run_label(const RunRow& run);
 /// A column heading "r1", with the name on hover.
 Text run_heading(const RunRow& run);
+/// A cell "r1 name" that chooses the run.
+Text run_cell(const RunRow& run);
 
 }  // namespace headroom::report

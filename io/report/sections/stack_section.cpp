@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
@@ -15,266 +14,165 @@
 namespace headroom::report {
 namespace {
 
-constexpr std::size_t most_tree_nodes = 300;
-
-/// The largest nodes of a tree, at most `most` and none under 0.1%; a node's ancestors are never smaller.
-template <class Node>
-std::vector<Node> largest_nodes(std::vector<Node> nodes, auto column, std::size_t most) {
-  double smallest_pct = 0.1;
-  if (Reals shares = reals_of(nodes, column); shares.size() > most) {
-    std::ranges::nth_element(shares, shares.begin() + static_cast<std::ptrdiff_t>(most), std::greater{});
-    smallest_pct = std::max(smallest_pct, std::nextafter(shares[most], 200.0));
-  }
-  std::erase_if(nodes, [&](const Node& node) { return !(node.*column >= smallest_pct); });
-  return nodes;
+std::size_t most_tree_nodes(const ShownRun& shown) {
+  return std::min<std::size_t>(600, 1200 / shown.detailed_runs);
 }
 
-Text frame_name(const FrameLabel& row) {
-  Text name = code_name(row.function);
-  if (row.kind == "inlined") name.text += " (inlined)";
+std::string note_on_nodes(std::size_t shown, std::size_t all, std::string_view table) {
+  if (shown == all) return {};
+  return fmt::format("These are the {} largest of {} rows; 'headroom show STORE {}' lists all.", shown, all,
+                     table);
+}
+
+Text frame_name(const ShownRun& shown, const FrameLabel& row) {
+  Text name = shown.function(row.function, row.module);
+  if (row.kind == "inlined") name.parts = {{" inlined", Style::muted}};
   return name;
 }
 
-/// Gives the nodes their shares of the CPU and blocked time together. Returns false if none is blocked.
+/// Keeps at most `most` nodes, and none under 0.01%; a node's ancestors are never smaller. Blocked time
+/// counts with the CPU time, so that a path that only waits is seen too.
 template <class Node>
-bool count_blocked_time(std::vector<Node>& nodes, auto seconds, auto pct) {
-  double cpu_s = 0;
-  double blocked_s = 0;
-  for (const Node& node : nodes) {
-    cpu_s += node.depth == 0 ? node.*seconds : 0;
-    blocked_s += node.depth == 0 ? node.blocked_s : 0;
+void keep_largest(std::vector<Node>& nodes, double Node::* seconds, double Node::* pct, std::size_t most) {
+  double all_s = 0;
+  for (const Node& node : nodes)
+    all_s += node.depth == 0 ? or_zero(node.*seconds) + or_zero(node.blocked_s) : 0;
+  const auto weight_pct = [&](const Node& node) {
+    return all_s > 0 ? 100 * (or_zero(node.*seconds) + or_zero(node.blocked_s)) / all_s : or_zero(node.*pct);
+  };
+  double smallest_pct = 0.01;
+  if (nodes.size() > most) {
+    Reals shares(nodes.size());
+    std::ranges::transform(nodes, shares.begin(), weight_pct);
+    std::ranges::nth_element(shares, shares.begin() + static_cast<std::ptrdiff_t>(most), std::greater{});
+    smallest_pct = std::max(smallest_pct, std::nextafter(shares[most], 200.0));
   }
-  if (!(blocked_s > 0.001 * cpu_s)) return false;
-  for (Node& node : nodes) {
-    node.self_pct = 100 * node.self_s / (cpu_s + blocked_s);
-    node.*pct = 100 * (node.*seconds + node.blocked_s) / (cpu_s + blocked_s);
-  }
-  return true;
+  std::erase_if(nodes, [&](const Node& node) { return weight_pct(node) < smallest_pct; });
 }
 
-/// Puts a column before the one at `place`. The rows are those of the grid.
-template <class Node>
-void add_blocked_column(Grid& grid, const std::vector<Node>& nodes, std::ptrdiff_t place) {
-  grid.header.insert(grid.header.begin() + place,
-                     heading("Blocked (s)", "Of working threads; the shares include it."));
-  for (std::size_t index = 0; Line & line : grid.rows)
-    line.insert(line.begin() + place, quantity(nodes[index++].blocked_s, "s"));
-}
+Text seconds_if_any(double seconds) { return seconds_cell(seconds > 0 ? seconds : absent); }
 
-FlameGraph flame_graph(const std::vector<TopDownRow>& top_down) {
+/// A box is as wide as its CPU and blocked time together.
+FlameGraph flame_graph(const ShownRun& shown, std::vector<TopDownRow> nodes) {
+  double all_s = 0;
+  for (const TopDownRow& node : nodes)
+    all_s += node.depth == 0 ? or_zero(node.total_s) + or_zero(node.blocked_s) : 0;
+  keep_largest<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct, 2 * most_tree_nodes(shown));
   FlameGraph graph;
   Reals next_begin_pct{0};  // at each depth
-  for (const TopDownRow& node : largest_nodes(top_down, &TopDownRow::total_pct, 800)) {
+  for (const TopDownRow& node : nodes) {
     const auto depth = static_cast<std::size_t>(node.depth);
-    const double begin_pct = next_begin_pct.at(depth);
+    if (depth >= next_begin_pct.size()) continue;
+    const double width_pct =
+        all_s > 0 ? 100 * (or_zero(node.total_s) + or_zero(node.blocked_s)) / all_s : node.total_pct;
+    const double begin_pct = next_begin_pct[depth];
     next_begin_pct.resize(depth + 1);
-    next_begin_pct[depth] += node.total_pct;
+    next_begin_pct[depth] += width_pct;
     next_begin_pct.push_back(begin_pct);
-    const auto category = enum_named<Category>(category_names, node.category);
-    graph.boxes.push_back(
-        {depth, begin_pct, node.total_pct, brief_name(node.function),
-         fmt::format("{:.1f}%, own {:.1f}%{}: {} ({})", node.total_pct, node.self_pct,
-                     node.blocked_s > 0 ? fmt::format(", blocked for {:.3g} s", node.blocked_s) : "",
-                     node.function, node.module),
-         category.value_or(Category::others)});
+    graph.boxes.push_back({depth, begin_pct, width_pct, brief_name(node.function),
+                           fmt::format("{:.1f}% of the CPU time{}: {} ({})", node.total_pct,
+                                       node.blocked_s > 0 ? fmt::format(", and blocked for {} s",
+                                                                        seconds_cell(node.blocked_s).text)
+                                                          : "",
+                                       node.function, node.module),
+                           shown.places.function(shown.run.run, node.function, node.module),
+                           enum_named<Category>(category_names, node.category).value_or(Category::others)});
   }
   return graph;
 }
 
-/// Whether there are several ranks, and their times are known.
-template <class Row>
-bool compares_ranks(const RunRow& run, const std::vector<Row>& rows) {
-  return run.ranks > 1 && !std::ranges::all_of(rows, is_absent, &Row::rank_max_s);
-}
-
-/// Adds four columns before the last, which is the module. The rows are those of the grid.
-template <class Row>
-void add_rank_columns(Grid& grid, const std::vector<Row>& rows, std::string title) {
-  grid.column_groups = {{"", grid.header.size() - 1}, {std::move(title), 4}, {"", 1}};
-  grid.header.insert(grid.header.end() - 1, {heading("Least (s)"), heading("Mean (s)"), heading("Most (s)"),
-                                             heading("Slowest rank", "The rank that has most.")});
-  for (std::size_t index = 0; const Row& row : rows) {
-    Line& line = grid.rows[index++];
-    line.insert(line.end() - 1, {quantity(row.rank_min_s, "s"), quantity(row.rank_mean_s, "s"),
-                                 quantity(row.rank_max_s, "s"), number(as_real(row.slowest_rank), 0)});
-  }
-}
-
-/// Of many ranks, some evenly spaced ones and each function's slowest.
-Chart rank_chart(const std::vector<FunctionRankRow>& rows, const std::vector<FunctionRow>& functions) {
-  constexpr std::size_t most_ranks = 48;
-  Chart chart{.title = "Own time on each rank", .x_title = "rank", .y_title = "seconds", .is_stacked = true};
-  constexpr std::size_t most_functions = 6;
-  std::set<std::int64_t> all;
-  for (const FunctionRankRow& row : rows) all.insert(row.rank);
-  const Integers spaced = evenly_spaced(Integers(all.begin(), all.end()), most_ranks);
-  std::set<std::int64_t> ranks(spaced.begin(), spaced.end());
-  for (const FunctionRow& function : functions | std::views::take(most_functions)) {
-    if (all.contains(*function.slowest_rank)) ranks.insert(*function.slowest_rank);
-  }
-  for (const std::int64_t rank : ranks) chart.labels.push_back(std::to_string(rank));
-  if (ranks.size() < all.size())
-    chart.caption = fmt::format("{} of {} ranks: evenly spaced ones, and each function's slowest.",
-                                ranks.size(), all.size());
-  for (const FunctionRankRow& row : rows | std::views::take(most_functions * all.size())) {
-    if (chart.series.empty() || chart.series.back().values.size() == ranks.size()) {
-      const bool is_unnamed = row.function.starts_with("0x") || row.function == "[unknown]";
-      const std::string name =
-          qualified_name(brief_name(row.function), is_unnamed ? "[" + row.module + "]" : row.qualifier);
-      chart.series.push_back({shortened(name, 40), Mark::bars, chart.series.size()});
-    }
-    if (ranks.contains(row.rank)) chart.series.back().values.push_back(row.self_s);
-  }
-  for (ChartSeries& series : chart.series) series.values.resize(ranks.size(), absent);
-  return chart;
+Text frame_heading(const char* title) {
+  return heading(title, "In the frame itself: without inlined functions, and with hidden library frames.");
 }
 
 /// The nodes with a fifth of the time start unfolded.
-Grid top_down_grid(const RunRow& run, const std::vector<TopDownRow>& top_down, bool has_blocked) {
-  const std::vector<TopDownRow> nodes = largest_nodes(top_down, &TopDownRow::total_pct, most_tree_nodes);
-  Grid grid{.header = {{"Function, and below it its callees"},
-                       heading("Total (%)"),
-                       heading("Total (s)"),
+Grid top_down_grid(const ShownRun& shown, std::vector<TopDownRow> nodes) {
+  const std::size_t all = nodes.size();
+  keep_largest<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct, most_tree_nodes(shown));
+  Grid grid{.title = "Top-down tree",
+            .header = {{"Function, and below it its callees"},
+                       heading("On this path (%)", "Of the CPU time, with its callees."),
+                       heading("On this path (s)"),
+                       frame_heading("In its frame (%)"),
+                       heading("Blocked (s)", "Of working threads; no part of the CPU time."),
                        heading("Spin (s)"),
                        heading("Overhead (s)"),
-                       heading("Own (%)"),
-                       {"Module"}}};
+                       heading("Mean rank (s)"),
+                       heading("Most rank (s)", "Hover over a cell for that rank, and for the least."),
+                       {"Module"}},
+            .note = note_on_nodes(nodes.size(), all, TopDownRow::schema.name)};
+  const bool has_ranks = shown.run.ranks > 1;
   for (const TopDownRow& node : nodes) {
-    grid.rows.push_back({frame_name(node),
+    Text most = seconds_cell(has_ranks ? node.rank_max_s : absent);
+    if (has_ranks && node.slowest_rank)
+      most.hint =
+          fmt::format("rank {}; the least is {}", *node.slowest_rank, seconds_cell(node.rank_min_s).text);
+    grid.rows.push_back({frame_name(shown, node),
                          share(node.total_pct),
-                         quantity(node.total_s, "s"),
-                         quantity(node.spin_s, "s"),
-                         quantity(node.overhead_s, "s"),
-                         share(node.self_pct),
+                         seconds_cell(node.total_s),
+                         number(node.self_pct, 1),
+                         seconds_if_any(node.blocked_s),
+                         seconds_if_any(node.spin_s),
+                         seconds_if_any(node.overhead_s),
+                         seconds_cell(has_ranks ? node.rank_mean_s : absent),
+                         most,
                          {node.module, Style::muted}});
     grid.tree.push_back({static_cast<std::size_t>(node.depth), node.total_pct >= 20});
   }
-  if (has_blocked) add_blocked_column(grid, nodes, 3);
-  if (compares_ranks(run, nodes)) add_rank_columns(grid, nodes, "Total time of a rank");
   return grid;
 }
 
-Grid bottom_up_grid(std::vector<BottomUpRow> nodes) {
-  const bool has_blocked = count_blocked_time(nodes, &BottomUpRow::self_s, &BottomUpRow::self_pct);
-  nodes = largest_nodes(std::move(nodes), &BottomUpRow::self_pct, most_tree_nodes);
-  Grid grid{.header = {{"Function, and below it its callers"},
-                       heading("Own (%)"),
-                       heading("Own (s)"),
+Grid bottom_up_grid(const ShownRun& shown, std::vector<BottomUpRow> nodes) {
+  const std::size_t all = nodes.size();
+  keep_largest<BottomUpRow>(nodes, &BottomUpRow::self_s, &BottomUpRow::self_pct, most_tree_nodes(shown));
+  Grid grid{.title = "Bottom-up tree",
+            .header = {{"Function, and below it its callers"},
+                       frame_heading("In its frame (%)"),
+                       frame_heading("In its frame (s)"),
+                       heading("Blocked (s)", "Of working threads; no part of the CPU time."),
                        heading("Spin (s)"),
                        heading("Overhead (s)"),
-                       {"Module"}}};
+                       {"Module"}},
+            .note = note_on_nodes(nodes.size(), all, BottomUpRow::schema.name)};
   for (const BottomUpRow& node : nodes) {
-    grid.rows.push_back({frame_name(node),
+    grid.rows.push_back({frame_name(shown, node),
                          share(node.self_pct),
-                         quantity(node.self_s, "s"),
-                         quantity(node.spin_s, "s"),
-                         quantity(node.overhead_s, "s"),
+                         seconds_cell(node.self_s),
+                         seconds_if_any(node.blocked_s),
+                         seconds_if_any(node.spin_s),
+                         seconds_if_any(node.overhead_s),
                          {node.module, Style::muted}});
     grid.tree.push_back({static_cast<std::size_t>(node.depth)});
   }
-  if (has_blocked) add_blocked_column(grid, nodes, 3);
-  return grid;
-}
-
-Grid calls_grid(const Tables& tables, const std::string& run) {
-  Grid grid{.header = {{"Function, and below it its callers and callees"},
-                       heading("Total (%)"),
-                       heading("Total (s)"),
-                       heading("Own (%)"),
-                       {"Module"}}};
-
-  const std::vector<HotspotRow> hotspots = tables.rows<HotspotRow>(run);
-  for (const HotspotRow& function : hotspots | std::views::take(20)) {
-    grid.rows.push_back({frame_name(function),
-                         share(function.total_pct),
-                         quantity(function.total_s, "s"),
-                         share(function.self_pct),
-                         {function.module, Style::muted}});
-    grid.tree.push_back({0});
-    using End = std::pair<std::string CallRow::*, std::string CallRow::*>;  // its function and module
-    constexpr End caller{&CallRow::caller, &CallRow::caller_module};
-    constexpr End callee{&CallRow::callee, &CallRow::callee_module};
-    for (const auto& [side, other, lead] :
-         {std::tuple(callee, caller, "called by "), {caller, callee, "calls "}}) {
-      const std::vector<CallRow> rows =
-          where(tables.rows_where(run, side.first, function.function), side.second, function.module);
-      for (const CallRow& call : rows | std::views::take(5)) {
-        Text name = code_name(call.*other.first);
-        name.text.insert(0, lead);
-        grid.rows.push_back({name,
-                             share(call.total_pct),
-                             quantity(call.total_s, "s"),
-                             {},
-                             {call.*other.second, Style::muted}});
-        grid.tree.push_back({1});
-      }
-    }
-  }
-  return grid;
-}
-
-Grid heaviest_grid(const std::vector<StackRow>& stacks) {
-  Grid grid{.header = {heading("Time (%)"), {"Function"}, {"Called from"}}};
-  for (const StackRow& stack : stacks | std::views::take(10))
-    grid.rows.push_back({share(stack.self_pct),
-                         code_name(stack.function),
-                         {shortened(brief_name(stack.callers), 400), Style::code}});
   return grid;
 }
 
 }  // namespace
 
-Section rank_balance_section(const Tables& tables) {
-  Section section{"rank-balance", "Functions by rank"};
-  for (const RunRow& run : shown_runs<FunctionRow>(tables, most_runs_in_charts)) {
-    std::vector<FunctionRow> functions = tables.rows<FunctionRow>(run.run);
-    std::erase_if(functions, [](const FunctionRow& row) { return !(row.rank_max_s > 0); });
-    if (!compares_ranks(run, functions)) continue;
-    std::ranges::stable_sort(functions, std::greater{}, &FunctionRow::rank_max_s);
-    functions.resize(std::min<std::size_t>(functions.size(), 10));
-    Grid grid{.header = {{"Function"}, {"Module"}}};
-    for (const FunctionRow& row : functions)
-      grid.rows.push_back(
-          {code_name(qualified_name(row.function, row.qualifier)), {row.module, Style::muted}});
-    add_rank_columns(grid, functions, "Own time of a rank");
-    Fold fold{"rank-balance-" + run.run, {{run_label(run), Style::strong}}, {grid}};
-    if (const auto rows = tables.rows<FunctionRankRow>(run.run); rows.size() > 1)
-      fold.blocks.emplace_back(Charts{{rank_chart(rows, functions)}});
-    section.blocks.emplace_back(std::move(fold));
-  }
-  if (section.blocks.empty()) return section;
-  std::get<Fold>(section.blocks.back()).is_open = true;
-  section.blocks.insert(
-      section.blocks.begin(),
-      remark("The functions with the most time on any one rank, summed over its threads. The top-down "
-             "tree gives the same for each call path."));
-  return section;
+Section top_down_section(const ShownRun& shown) {
+  const std::vector<TopDownRow> nodes = shown.rows<TopDownRow>();
+  if (nodes.empty()) return {};
+  const std::string stacks = summary_value(shown.tables, shown.run.run, "call_stacks");
+  const std::string about =
+      fmt::format("Call stacks: {}. Attribution: {}.", stacks.empty() ? "as the source gives them" : stacks,
+                  summary_value(shown.tables, shown.run.run, "attribution"));
+  return {"top-down",
+          "Call tree",
+          {remark("Callers stand above their callees, and a box is as wide as its CPU and blocked time.",
+                  "Click a box to zoom in, and again for its function's page."),
+           flame_graph(shown, nodes), top_down_grid(shown, nodes), remark(about)}};
 }
 
-Section stacks_section(const Tables& tables) {
-  Section section{"stacks", "Call stacks"};
-  const std::vector<RunRow> runs = shown_runs<TopDownRow>(tables, most_runs_in_charts);
-  for (const RunRow& row : runs) {
-    const std::string& run = row.run;
-    std::vector<TopDownRow> top_down = tables.rows<TopDownRow>(run);
-    const bool has_blocked = count_blocked_time(top_down, &TopDownRow::total_s, &TopDownRow::total_pct);
-    const std::string stacks = summary_value(tables, run, "call_stacks");
-    const std::string about = fmt::format(
-        "Call stacks: {}. Attribution: {}.{}", stacks.empty() ? "as the source gives them" : stacks,
-        summary_value(tables, run, "attribution"),
-        has_blocked ? " The graph and the two trees include the time that working threads were blocked."
-                    : "");
-    section.blocks.emplace_back(
-        Fold{"stacks-" + run,
-             {{run_label(row), Style::strong}},
-             {remark(about, "Click a box to zoom in, and again to zoom out."), flame_graph(top_down),
-              Fold{"top-down-" + run, {{"Top-down tree"}}, {top_down_grid(row, top_down, has_blocked)}},
-              Fold{"bottom-up-" + run, {{"Bottom-up tree"}}, {bottom_up_grid(tables.rows<BottomUpRow>(run))}},
-              Fold{"calls-" + run, {{"Top hotspots, with callers and callees"}}, {calls_grid(tables, run)}},
-              Fold{"heaviest-" + run, {{"Heaviest stacks"}}, {heaviest_grid(tables.rows<StackRow>(run))}}},
-             &row == &runs.back()});
-  }
-  return section;
+Section bottom_up_section(const ShownRun& shown) {
+  const ShownRun brief = shown.with_room(20);
+  const Grid stacks =
+      brief.grid("Heaviest stacks", shown.rows<StackRow>(),
+                 {heading("Time (%)"), {"Function"}, {"Called from"}}, [&](const StackRow& stack) -> Line {
+                   return {share(stack.self_pct), shown.function(stack.function, stack.module),
+                           callers_cell(stack.callers)};
+                 });
+  return {
+      "bottom-up", "Who calls the hot functions", {bottom_up_grid(shown, shown.rows<BottomUpRow>()), stacks}};
 }
 
 }  // namespace headroom::report

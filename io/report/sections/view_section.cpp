@@ -146,8 +146,7 @@ Section views_section(const Tables& tables) {
   if (views.empty()) return section;
   section.blocks.emplace_back(
       remark("Each column of a timeline is a snapshot at a random instant of "
-             "its time, so what is too short to draw still fills about its true share of the row.",
-             "Hover over a picture for its values."));
+             "its time, so what is too short to draw still fills about its true share of the row."));
   std::size_t drawn = 0;
   for (std::size_t cells = 0; drawn < std::min(views.size(), most_drawn_views) && cells < most_drawn_cells;) {
     const ViewInRuns& view = views[drawn++];

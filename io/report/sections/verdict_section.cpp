@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "io/report/render/escape.hpp"
+#include "io/report/sections/sections.hpp"
+
+namespace headroom::report {
+
+Card verdict_card(const VerdictRow& entry, const Places& places) {
+  const std::string link = entry.run + '/' + places.target_of(entry);
+  const Basis basis = entry.basis == "bound"       ? Basis::bound
+                      : entry.basis == "predicted" ? Basis::predicted
+                                                   : Basis::measured;
+  Card card{.figure = quantity(entry.speedup, "x", basis),
+            .figure_note = fmt::format("{:.0f}% of the time", entry.share_pct),
+            .title = {.text = entry.action, .link = link},
+            .place = {shortened(brief_name(entry.place), 160), Style::code, "", link},
+            .body = places.linked(entry.run,
+                                  entry.evidence + (entry.other_runs.empty() ? "" : " ") + entry.other_runs),
+            .advice = entry.advice};
+  if (is_absent(entry.speedup)) {
+    card.figure = {fmt::format("{:.0f}%", entry.share_pct)};
+    card.figure_note = "of the time";
+  }
+  if (entry.flags_speedup != entry.speedup && !is_absent(entry.flags_speedup))
+    card.advice += fmt::format(" The options alone would give about {:.2f}×.", entry.flags_speedup);
+  return card;
+}
+
+Section verdict_section(const Tables& tables, const Places& places) {
+  constexpr std::size_t most_at_first_sight = 3;
+  const std::vector<VerdictRow> entries = tables.rows<VerdictRow>();
+  if (entries.empty()) return {"verdict", "Verdict", {remark("No known cure would save 1% of the time.")}};
+  Cards all;
+  for (const VerdictRow& entry : entries) all.cards.push_back(verdict_card(entry, places));
+  Cards first{.is_side_by_side = true};
+  for (Card card : all.cards | std::views::take(most_at_first_sight)) {
+    if (!card.advice.empty()) card.body = {};
+    first.cards.push_back(std::move(card));
+  }
+  const Paragraph legend{
+      {{"A figure is the speedup of the whole run if that one thing is done. ", Style::muted},
+       {"≤", Style::bound},
+       {" marks an upper bound and ", Style::muted},
+       {"≈", Style::predicted},
+       {" a prediction; all other figures were measured.", Style::muted}}};
+  const std::string whole = entries.size() > most_at_first_sight
+                                ? fmt::format("All {} entries, with their evidence", entries.size())
+                                : "The evidence";
+  const std::string subject =
+      tables.count<RunRow>() > 1 ? " in " + run_label(tables.first<RunRow>(entries.front().run).value()) : "";
+  return {
+      "verdict", "Verdict: what to do first" + subject, {first, legend, Fold{"evidence", {{whole}}, {all}}}};
+}
+
+std::vector<Section> advice_sections(const Tables& tables, const Places& places) {
+  std::map<std::string, Cards> of_page;
+  std::string run;
+  for (const VerdictRow& entry : tables.rows<VerdictRow>()) {
+    Card& card = of_page[places.target_of(entry)].cards.emplace_back(verdict_card(entry, places));
+    card.title.link = card.place.link = "";
+    run = entry.run;
+  }
+  std::vector<Section> sections;
+  sections.reserve(of_page.size());
+  for (auto& [page, cards] : of_page) sections.push_back({"advice", "", {std::move(cards)}, page, run});
+  return sections;
+}
+
+}  // namespace headroom::report
