@@ -54,7 +54,7 @@ def test_the_demo_runs_from_a_moved_prefix(prefix):
 def test_nothing_needs_the_checkout_or_the_first_prefix(prefix):
     installed = files_under(prefix)
     for pattern, folder in [("jobs/*.sbatch", "share/headroom"), ("configs/**/*.*", "share/headroom"),
-                            ("docs/*.md", "share/doc/headroom")]:
+                            ("docs/**/*.*", "share/doc/headroom")]:
         for path in harness.ROOT.glob(pattern):
             assert installed[folder / path.relative_to(harness.ROOT)][0] == path.read_bytes()
     assert Path("share/headroom/configs/demo/trap.cpp") in installed
