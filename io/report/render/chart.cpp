@@ -209,7 +209,7 @@ std::string strips_html(const Chart& chart) {
     for (const ChartSeries& series : chart.series) {
       if (!(series.values[index] > 0)) continue;
       html += fmt::format(
-          R"(<i style="width:{0:.2f}%;--colour:{1}" title="{2} {0:.1f}%"><b>{2} {0:.0f}%</b></i>)",
+          R"(<i style="width:{0:.2f}%;--colour:{1}" title="{2} {0:.1f}%"><b>{0:.0f}%</b><b>{2}</b></i>)",
           series.values[index], colour_of(series), html_text(series.name));
     }
     html += fmt::format("</div></div><span>{}</span>",

@@ -13,7 +13,7 @@ enum class Mark { bars, line, dashed_line, points, guide };
 struct ChartSeries {
   std::string name;
   Mark mark = Mark::bars;
-  std::size_t colour = 0;  ///< in the palette; a run keeps its index everywhere
+  std::size_t colour = 0;  ///< in the palette
   Reals values;            ///< one for each position on the x axis; absent ones leave a gap
   Reals low;               ///< with `high`, a range around each value; may be empty
   Reals high;

@@ -39,7 +39,8 @@ std::string shaded_cell(double value, std::string_view unit, const ColourKey& ke
 std::string shaded_table_html(const Pictures& block, const Texts& columns, const ColourKey& key) {
   std::string html = R"(<div class="grid"><table class="shaded"><thead><tr><th></th><th></th>)";
   for (const std::string& label : columns)
-    html += fmt::format(R"(<th title="{0}"><span>{0}</span></th>)", label_html(label));
+    html += fmt::format(R"(<th title="{0}"><span{1}>{0}</span></th>)", label_html(label),
+                        label.size() > 5 ? R"( class="long")" : "");
   html += "</tr></thead>";
   for (const Picture& picture : block.pictures) {
     html += fmt::format(R"(<tbody><tr><th rowspan="{}">{}<p>{}</p></th></tr>)", picture.rows.size() + 1,

@@ -7,6 +7,7 @@
 
 #include "analysis/calls/namesakes.hpp"
 #include "analysis/code/source_place.hpp"
+#include "io/text/letter_case.hpp"
 
 namespace headroom::report {
 namespace {
@@ -121,6 +122,12 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
       std::erase_if(clones, [&](const FunctionRow* clone) { return clone->qualifier != row.qualifier; });
     add_name(run.run, name, row.module, *function);
     add_name(run.run, row.function, row.module, *function);
+    add_name(run.run, brief_name(row.function), row.module, *function);
+    // Other tables name a library's function as the program calls it.
+    if (!row.function.ends_with("@plt"))
+      add_name(run.run,
+               name.substr(0, name.find('@', 1)).substr(lower_case(name).starts_with("pmpi_") ? 1 : 0),
+               row.module, *function);
     for (const FunctionRow* clone : clones)
       add_name(run.run, qualified_name(clone->function, clone->qualifier), row.module, *function);
     row_of_function[*function] = of_run.figures.size();

@@ -19,7 +19,7 @@ Chart curve_chart(const Tables& tables, const char* what_if, const char* title) 
     if (rows.empty()) continue;
     const bool is_doubted = counts_regions && !run.doubt.empty();
     chart.series.push_back({run_label(run) + (is_doubted ? " (in doubt)" : ""), Mark::line,
-                            run_index(run.run), reals_of(rows, &SpeedupCurveRow::speedup)});
+                            chart.series.size(), reals_of(rows, &SpeedupCurveRow::speedup)});
     while (chart.labels.size() < std::max<std::size_t>(rows.size(), 2))
       chart.labels.push_back(std::to_string(chart.labels.size()));
   }
@@ -36,18 +36,19 @@ Chart histogram_chart(const Tables& tables, const char* profile, Histogram kind,
               .x_title = x_title,
               .y_title = kind == Histogram::count ? "loops" : "% of sampled time"};
   if (kind == Histogram::coverage) chart.caption = "Lines are running totals.";
-  for (const RunRow& run : shown_runs<LoopProfileRow>(tables, most_runs_in_charts)) {
+  for (std::size_t drawn = 0; const RunRow& run : shown_runs<LoopProfileRow>(tables, most_runs_in_charts)) {
+    const std::size_t colour = drawn++;
     const std::vector<LoopProfileRow> rows = tables.rows_where(run.run, &LoopProfileRow::profile, profile);
     chart.labels = texts_of(rows, &LoopProfileRow::bucket);
     if (kind != Histogram::running_total)
-      chart.series.push_back({run_label(run), Mark::bars, run_index(run.run),
+      chart.series.push_back({run_label(run), Mark::bars, colour,
                               kind == Histogram::count ? reals_of(rows, &LoopProfileRow::loops)
                                                        : reals_of(rows, &LoopProfileRow::coverage_pct)});
     if (kind == Histogram::count) continue;
     const bool stands_alone = kind == Histogram::running_total;
     chart.series.push_back({.name = run_label(run) + (stands_alone ? "" : ", running total"),
                             .mark = Mark::line,
-                            .colour = run_index(run.run),
+                            .colour = colour,
                             .values = reals_of(rows, &LoopProfileRow::cumulative_pct),
                             .is_in_legend = stands_alone});
   }

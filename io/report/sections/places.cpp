@@ -9,6 +9,7 @@
 #include "analysis/code/source_range.hpp"
 #include "analysis/model/mpi_summary.hpp"
 #include "analysis/openmp/rows.hpp"
+#include "analysis/runs/metrics.hpp"
 
 namespace headroom::report {
 namespace {
@@ -19,17 +20,15 @@ constexpr std::size_t most_pages_of_a_kind = 120;
 std::string page_of_subject(const std::string& kind) {
   static const std::map<std::string, std::string> pages{{"rank_imbalance", "efficiency"},
                                                         {"communication", "efficiency"},
-                                                        {"load_balance", "efficiency"},
-                                                        {"serialisation", "efficiency"},
-                                                        {"transfer", "efficiency"},
                                                         {"mpi_time", "mpi"},
                                                         {"mpi_start", "mpi"},
-                                                        {"idle_cpus", "threads"},
+                                                        {"idle_cpus", "tasks"},
                                                         {"preempted", "threads"},
                                                         {"gpu_copies", "gpu"},
                                                         {"scaling", "scaling"},
                                                         {"resources", "scaling"},
                                                         {"build_flags", "compilation"}};
+  if (find_metric(kind + "_pct")) return "efficiency";  // it is named after one of the factors
   const auto found = pages.find(kind);
   return found == pages.end() ? "time" : found->second;
 }

@@ -10,7 +10,7 @@
 #include "analysis/scaling/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
-#include "io/report/sections/shown_runs.hpp"
+#include "io/text/table_text.hpp"
 
 namespace headroom::report {
 namespace {
@@ -52,7 +52,8 @@ Grid configurations_grid(const std::vector<ConfigurationRow>& configurations) {
   return grid;
 }
 
-Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is_weak) {
+Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is_weak,
+                    const ConfigurationRow& reference) {
   Chart chart{.title = "Scalability speedup",
               .x_title = "configuration",
               .y_title = is_weak ? "scaled speedup over r0" : "speedup over r0",
@@ -61,7 +62,7 @@ Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is
   ChartSeries measured{"measured", Mark::line, 0};
   for (const ConfigurationRow& row : configurations) {
     chart.labels.push_back(configuration_label(row));
-    const ScaledSpeedup speedup = row.scaled_speedup(configurations.front(), is_weak);
+    const ScaledSpeedup speedup = row.scaled_speedup(reference, is_weak);
     ideal.values.push_back(speedup.ideal);
     measured.values.push_back(speedup.median);
     measured.low.push_back(speedup.low);
@@ -69,6 +70,29 @@ Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is
   }
   if (std::ranges::all_of(measured.low, is_absent)) chart.caption.clear();
   chart.series = {ideal, measured};
+  return chart;
+}
+
+/// Against the working threads, if those take more than two values. The line then joins the fastest
+/// configuration of each.
+Chart scaling_curve(const std::vector<ConfigurationRow>& configurations, bool is_weak) {
+  std::map<double, ConfigurationRow> fastest;
+  for (const ConfigurationRow& row : configurations) {
+    if (!std::isnormal(row.resources) || row.resources < 0 || !(row.elapsed_s > 0)) continue;
+    ConfigurationRow& best = fastest.try_emplace(row.resources, row).first->second;
+    if (row.elapsed_s < best.elapsed_s) best = row;
+  }
+  if (fastest.size() < 3) return speedup_chart(configurations, is_weak, configurations.front());
+  const auto rows = std::views::values(fastest);
+  Chart chart = speedup_chart({rows.begin(), rows.end()}, is_weak, configurations.front());
+  chart.x_title = "working threads";
+  chart.is_logarithmic = true;
+  chart.labels.clear();
+  for (const ConfigurationRow& row : rows) {
+    chart.positions.push_back(row.resources);
+    chart.labels.push_back(readable_number(row.resources) + (is_doubted_row(row) ? " (?)" : ""));
+  }
+  if (fastest.size() < configurations.size()) chart.series.back().name = "the fastest configuration";
   return chart;
 }
 
@@ -83,26 +107,28 @@ Chart efficiency_chart(const std::vector<ConfigurationRow>& configurations) {
 }
 
 Chart lost_time_chart(const Tables& tables, const std::vector<ConfigurationRow>& configurations) {
-  constexpr std::array<std::pair<const char*, const char*>, 12> kinds{{{"loop", "loops"},
-                                                                       {"function", "other code"},
-                                                                       {"mpi", "MPI"},
-                                                                       {"openmp", "OpenMP waiting"},
-                                                                       {"serial", "serial code"},
-                                                                       {"kernel", "kernel"},
-                                                                       {"blocked", "blocked or unknown"},
-                                                                       {"locks", "locks"},
-                                                                       {"io", "I/O"},
-                                                                       {"sleep", "sleep"},
-                                                                       {"idle", "idle"},
-                                                                       {"preempted", "preempted"}}};
+  // With the colours that the wall time gives them.
+  constexpr auto kinds = std::to_array<std::tuple<const char*, const char*, std::size_t>>(
+      {{"loop", "loops", 0},
+       {"function", "other code", 10},
+       {"mpi", "MPI", 3},
+       {"openmp", "OpenMP waiting", 1},
+       {"serial", "serial code", 6},
+       {"kernel", "kernel", 9},
+       {"blocked", "blocked or unknown", grey},
+       {"locks", "locks", 7},
+       {"io", "I/O", 8},
+       {"sleep", "sleep", 2},
+       {"idle", "idle", 5},
+       {"preempted", "preempted", 4}});
   Chart chart{.title = "Lost time",
               .x_title = "configuration",
               .y_title = "% of the total time",
               .is_stacked = true,
               .caption = "Kinds that scale better than ideally are not drawn."};
   for (const ConfigurationRow& row : configurations) chart.labels.push_back(configuration_label(row));
-  for (std::size_t colour = 0; const auto& [kind, label] : kinds) {
-    ChartSeries series{label, Mark::bars, colour++};
+  for (const auto& [kind, label, colour] : kinds) {
+    ChartSeries series{label, Mark::bars, colour};
     for (const ConfigurationRow& row : configurations) {
       double lost_pct = 0;
       for (const LostTimeRow& part : tables.rows_where(row.run, &LostTimeRow::kind, kind))
@@ -168,7 +194,7 @@ Section scaling_curve_section(const Tables& tables) {
     return std::abs(row.resources - configurations.front().resources) > 0;
   };
   if (std::ranges::none_of(configurations, differs)) return {};
-  Chart chart = speedup_chart(configurations, is_weak_study(tables));
+  Chart chart = scaling_curve(configurations, is_weak_study(tables));
   chart.title.clear();
   return {.id = "curve", .title = "How it scales", .blocks = {Charts{{chart}}}, .is_half = true};
 }
@@ -186,7 +212,7 @@ Section scaling_section(const Tables& tables) {
                               ? " Marked figures are in doubt: see the warning in the summary."
                               : "")),
        configurations_grid(configurations),
-       Charts{{speedup_chart(configurations, is_weak), efficiency_chart(configurations),
+       Charts{{scaling_curve(configurations, is_weak), efficiency_chart(configurations),
                lost_time_chart(tables, configurations)}}}};
 }
 

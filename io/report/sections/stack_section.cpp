@@ -30,7 +30,7 @@ Text frame_name(const ShownRun& shown, const FrameLabel& row) {
   return name;
 }
 
-/// Keeps at most `most` nodes, and none under 0.01%; a node's ancestors are never smaller. Blocked time
+/// Keeps at most `most` nodes; a node's ancestors are never smaller. Blocked time
 /// counts with the CPU time, so that a path that only waits is seen too.
 template <class Node>
 void keep_largest(std::vector<Node>& nodes, double Node::* seconds, double Node::* pct, std::size_t most) {
@@ -40,7 +40,7 @@ void keep_largest(std::vector<Node>& nodes, double Node::* seconds, double Node:
   const auto weight_pct = [&](const Node& node) {
     return all_s > 0 ? 100 * (or_zero(node.*seconds) + or_zero(node.blocked_s)) / all_s : or_zero(node.*pct);
   };
-  double smallest_pct = 0.01;
+  double smallest_pct = 0;
   if (nodes.size() > most) {
     Reals shares(nodes.size());
     std::ranges::transform(nodes, shares.begin(), weight_pct);

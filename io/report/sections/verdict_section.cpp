@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "io/report/render/escape.hpp"
@@ -50,16 +51,25 @@ Section verdict_section(const Tables& tables, const Places& places) {
                                 : "The evidence";
   const std::string subject =
       tables.count<RunRow>() > 1 ? " in " + run_label(tables.first<RunRow>(entries.front().run).value()) : "";
-  return {
-      "verdict", "Verdict: what to do first" + subject, {first, legend, Fold{"evidence", {{whole}}, {all}}}};
+  Section section{"verdict", "Verdict: what to do first" + subject, {first, legend}};
+  if (entries.size() > most_at_first_sight ||
+      !std::ranges::all_of(all.cards, &std::string::empty, &Card::advice))
+    section.blocks.emplace_back(Fold{"evidence", {{whole}}, {all}});
+  return section;
 }
 
 std::vector<Section> advice_sections(const Tables& tables, const Places& places) {
   std::map<std::string, Cards> of_page;
   std::string run;
   for (const VerdictRow& entry : tables.rows<VerdictRow>()) {
-    Card& card = of_page[places.target_of(entry)].cards.emplace_back(verdict_card(entry, places));
+    const std::string target = places.target_of(entry);
+    Card card = verdict_card(entry, places);
+    // The function around a loop, region or call site has its advice too.
+    if (const std::string function = places.named_by(entry.run, entry.place);
+        !function.empty() && function != target)
+      of_page[function].cards.push_back(card);
     card.title.link = card.place.link = "";
+    of_page[target].cards.push_back(std::move(card));
     run = entry.run;
   }
   std::vector<Section> sections;

@@ -14,21 +14,45 @@ struct WallKindLook {
   const char* kind;
   const char* label;
   std::size_t colour;  ///< that of the like category, where there is one
+  const char* meaning;
 };
 
-constexpr auto wall_kind_looks = std::to_array<WallKindLook>({{"compute", "compute", 0},
-                                                              {"kernel", "kernel", 9},
-                                                              {"mpi", "MPI", 3},
-                                                              {"openmp", "OpenMP", 1},
-                                                              {"gpu", "GPU driver", 11},
-                                                              {"io", "I/O", 8},
-                                                              {"locks", "locks", 7},
-                                                              {"sleep", "sleep", 2},
-                                                              {"preempted", "preempted", 4},
-                                                              {"idle", "idle", 5},
-                                                              {"paused", "paused", 10},
-                                                              {"other", "idle or overhead", 5},
-                                                              {"unknown", "unknown", grey}});
+constexpr auto wall_kind_looks = std::to_array<WallKindLook>(
+    {{"compute", "compute", 0, "running the program and its libraries"},
+     {"kernel", "kernel", 9, "in system calls and page faults"},
+     {"mpi", "MPI", 3, "communicating, or waiting for other ranks"},
+     {"openmp", "OpenMP", 1, "waiting for other threads, or in the runtime"},
+     {"gpu", "GPU driver", 11, "in calls to the GPU"},
+     {"io", "I/O", 8, "reading and writing files"},
+     {"locks", "locks", 7, "waiting for locks and other threads"},
+     {"sleep", "sleep", 2, "sleeping, or waiting for other processes"},
+     {"preempted", "preempted", 4, "ready to run, but without a CPU"},
+     {"idle", "idle", 5, "not yet started, or already ended"},
+     {"paused", "paused", 10, "with the collection paused"},
+     {"other", "idle or overhead", 5, "neither computing nor in MPI"},
+     {"busy_cpus", "busy CPUs", 0, "running a thread that has work"},
+     {"idle_cpus", "idle CPUs", 5, "without a thread, or with one that waits for work"},
+     {"unknown", "unknown", grey, "without samples"}});
+
+/// A trace of tasks tells only how idle the CPUs were.
+TimeSplit shown_split(const Tables& tables, const std::string& run) {
+  TimeSplit split = time_split(tables, run);
+  const double idle_pct = metric_value(tables, run, "cpu_idle_pct");
+  if (split.parts.empty() && !is_absent(idle_pct))
+    split = {.parts = {{"busy_cpus", 100 - idle_pct}, {"idle_cpus", idle_pct}}};
+  return split;
+}
+
+/// The largest kinds of a lone run, and what they mean.
+Grid meanings_grid(const TimeSplit& split) {
+  Grid grid{.header = {{"Kind"}, heading("Time (%)"), {"What that is"}}};
+  for (const TimeShare& part : split.parts | std::views::take(3)) {
+    const auto* const look = std::ranges::find(wall_kind_looks, part.kind, &WallKindLook::kind);
+    if (look != wall_kind_looks.end())
+      grid.rows.push_back({{look->label}, share(part.pct), {look->meaning, Style::muted}});
+  }
+  return grid;
+}
 
 Grid serial_code_grid(const ShownRun& shown) {
   return shown.grid("The code outside OpenMP regions", shown.rows<SerialCodeRow>(),
@@ -71,7 +95,7 @@ Section wall_time_section(const Tables& tables) {
   std::vector<TimeSplit> splits;
   Texts of_cpu_time;
   for (const RunRow& run : shown_runs<RunRow>(tables, most_runs_in_tables)) {
-    const TimeSplit split = time_split(tables, run.run);
+    const TimeSplit split = shown_split(tables, run.run);
     const double elapsed_s = metric_value(tables, run.run, "elapsed_s");
     if (split.parts.empty() && is_absent(elapsed_s)) continue;
     if (split.is_of_cpu_time && !split.parts.empty()) of_cpu_time.push_back(run.run);
@@ -95,7 +119,10 @@ Section wall_time_section(const Tables& tables) {
         fmt::format("The shares{} are of the sampled CPU time, as the input does not split the wall time.",
                     of_cpu_time.size() == splits.size() ? "" : " in " + joined(of_cpu_time, ", "));
   }
-  return {.id = "wall-time", .title = "Where the time goes", .blocks = {Charts{{chart}}}, .is_half = true};
+  return {.id = "wall-time",
+          .title = "Where the time goes",
+          .blocks = {Charts{{chart}}, splits.size() == 1 ? meanings_grid(splits.front()) : Grid{}},
+          .is_half = true};
 }
 
 Grid wall_places_grid(const ShownRun& shown, const std::vector<WallPlaceRow>& places) {
@@ -155,7 +182,7 @@ Section limit_section(const ShownRun& shown) {
       facts.push_back(fmt::format("{}: {}{}{}", metric->label, quantity(value, metric->unit).text,
                                   metric->unit == "%" ? "" : " ", metric->unit));
   }
-  Text sentence = shown.places.linked(shown.run.run, limit_sentence(shown.tables, shown.run.run));
+  Text sentence = shown.places.linked(shown.run.run, brief_name(limit_sentence(shown.tables, shown.run.run)));
   sentence.style = Style::lead;
   return {"limit", "", {Paragraph{{sentence}}, remark(joined(facts, " · "))}};
 }
