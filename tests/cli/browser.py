@@ -96,7 +96,9 @@ class Browser:
         self.value(f"location.hash = {json.dumps(address)}")
 
     def back(self):
-        self.value("await new Promise((done) => { addEventListener('popstate', () => done()); history.back(); })")
+        self.value("""await new Promise((done) => {
+            addEventListener("popstate", () => done());
+            history.back(); })""")
 
     def address(self):
         return self.value("document.body.dataset.address")

@@ -1,5 +1,6 @@
 import pytest
 
+from browser import Browser
 from ordinary_user import temporary_home
 from perf_data import Program, write_study
 
@@ -23,3 +24,10 @@ def home():
 @pytest.fixture
 def here(home):
     return home.new_folder()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    opened = Browser(tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()

@@ -11,11 +11,11 @@ class Reader(HTMLParser):
         self.parts, self.is_hidden = [], False
 
     def handle_starttag(self, tag, attributes):
-        self.is_hidden = tag in ("style", "script")
-        self.parts.append({"h2": "\n## ", "h3": "\n### ", "tr": "\n|", "td": " ", "th": " ", "p": "\n"}.get(tag, ""))
+        self.is_hidden |= tag in ("style", "script", "svg") or ("class", "legend") in attributes
+        self.parts.append({"h2": "\n## ", "h3": "\n### ", "tr": "\n|", "td": " ", "th": " ", "p": "\n", "summary": "\n"}.get(tag, ""))
 
     def handle_endtag(self, tag):
-        self.is_hidden = False
+        self.is_hidden &= tag not in ("style", "script", "svg", "div")
         self.parts.append({"td": " |", "th": " |", "h2": "\n", "h3": "\n"}.get(tag, ""))
 
     def handle_data(self, text):
@@ -31,7 +31,7 @@ def report_text(store):
 
 
 def report_data(store, kind="report"):
-    """The JSON of each script element of that class: "report" has the pages and functions, "cells" a picture."""
+    """The JSON of each script element of that class: "report" has pages and functions, "cells" a picture."""
     page = store.with_suffix(".html").read_text()
     return [json.loads(text) for text in re.findall(f'<script type="application/json" class="{kind}">(.*?)</script>', page)]
 

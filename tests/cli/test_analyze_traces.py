@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from harness import ROOT, analyze, assert_golden, diagnostics, headroom, metrics, run, table
+from harness import ROOT, analyze, assert_golden, diagnostics, headroom, metrics, table
 from mpi_traces import MpiTrace, simulate
+from report_text import report_data
 
 VIEWS = ROOT / "configs" / "views"
 
@@ -155,18 +156,12 @@ def test_the_report_of_70000_threads_is_small(tmp_path):
     assert metrics(store)["load_balance_pct"] == pytest.approx(50.5)
     assert metrics(store)["transfer_pct"] == pytest.approx(100 / 1.1)
     page = store.with_suffix(".html").read_text()
-    assert len(page) < 200_000 and "128 of 70000 rows" in page
-    assert len(re.findall("data:image/png", page)) == len(table(store, "views")) + 1  # the matrix
+    assert len(page) < 400_000 and "128 of 70000 rows" in page
+    assert len(report_data(store, "cells")) == len(table(store, "views")) + 2  # the matrix, and the timeline
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_pointer_names_a_cell(tmp_path):
+def test_the_pointer_names_a_cell(browser, tmp_path):
     trace = MpiTrace(2).compute(0, 1000).call(1, "Barrier", 500, 1000)
-    page = analyze(tmp_path, trace.write(tmp_path / "run.prv")).with_suffix(".html")
-    page.write_text(page.read_text() + """<script>addEventListener("load", () => {
-      const image = document.querySelector("#views img"), box = image.getBoundingClientRect();
-      image.dispatchEvent(new MouseEvent("mousemove", {clientX: box.right - 9, clientY: box.bottom - 3}));
-    })</script>""")
-    shown = run(["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-                 f"--user-data-dir={tmp_path}/profile", "--dump-dom", page.as_uri()]).stdout
-    assert re.search(r'title="THREAD 1.2.1 · 0.0009\d+ s · In MPI"', shown)
+    browser.open(analyze(tmp_path, trace.write(tmp_path / "run.prv")).with_suffix(".html"), "#r0/views")
+    browser.point("canvas", across=0.99, down=0.6)
+    assert re.fullmatch(r"THREAD 1.2.1 · 0.9\d+ ms\nIn MPI", browser.texts(".pointed")[0])

@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import analyze, diagnostics, headroom, metrics, table
+from harness import analyze, diagnostics, metrics, table
 from mpi_traces import EAGER_LIMIT, MpiTrace, simulate
+from report_text import report_text
 
 
 def pipeline():
@@ -214,5 +215,4 @@ def test_a_trace_that_stops_short_is_judged_by_the_part_that_is_there(tmp_path, 
 
 
 def test_the_report_has_each_factor_once(series, tmp_path):
-    headroom("report", analyze(tmp_path, *series), "-o", tmp_path / "report.md")
-    assert (tmp_path / "report.md").read_text().count("Load balance | 100.0 | 85.7 |") == 1
+    assert report_text(analyze(tmp_path, *series)).count("Load balance | 100.0 | 85.7 |") == 1

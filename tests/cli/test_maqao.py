@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import analyze, diagnostics, headroom, metrics, table
+from report_text import report_text
 
 FLAGS = "GNU C17 12.2.0 -g -O3 -march=skylake"
 # pid, tid, seconds, samples, and the shares of the binary, MPI and I/O. Thread 12 sleeps in poll().
@@ -107,8 +108,7 @@ def test_functions_by_rank_come_from_the_files_of_the_threads(tmp_path):
 
 def test_the_report_shows_both_figures_and_why(tmp_path):
     store = analyze(tmp_path, one_view(tmp_path / "study"))
-    headroom("report", store, "-o", tmp_path / "report.md")
-    report = (tmp_path / "report.md").read_text()
+    report = report_text(store)
     assert re.search(r"load distribution.*1\.43×.*\n.*as the source tool gave it.*1\.58×", report)
     assert "MAQAO counts idle helper threads" in report
 

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import analyze, headroom, run, table
+from report_text import listed_functions
 
 HEADER = """#include <time.h>
 #define APART __attribute__((noinline))
@@ -85,5 +86,4 @@ def test_each_is_compared_with_itself_in_another_build(recordings, tmp_path):
     for name, seconds in [("kernel [heat/util.cc]", 0.1), ("kernel [fluid/util.cc]", 0.2),
                           ("norm(int)", 0.1), ("norm(float)", 0.2)]:
         assert times[name] == pytest.approx((seconds, seconds), abs=0.035)
-    headroom("report", store, "-o", tmp_path / "report.md")
-    assert "| norm(float) | program |" in (tmp_path / "report.md").read_text().split("## Functions")[1][:3000]
+    assert {"norm(int)", "norm(float)"} <= set(listed_functions(store))

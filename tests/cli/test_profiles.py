@@ -8,6 +8,7 @@ from harness import analyze, diagnostics, headroom, metrics, table
 from profile_files import (BARRIER, HYBRID, LOOP, PARALLEL, SAMPLED, SCALASCA, UNEVEN, CaliFile,
                            caliper_gpu_file, cube_members, write_cali, write_cube, write_database, write_spot,
                            write_tar)
+from report_text import listed_functions
 from pytest import approx
 
 
@@ -258,6 +259,7 @@ def test_the_report_has_no_empty_column(tmp_path):
     for source in ("cube", "spot"):
         store = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN))
         report = store.with_suffix(".html").read_text()
-        assert "Most (s)" in report and ("Slowest rank" in report) == (source == "cube")
+        figures = listed_functions(store)["solve"]
+        assert "Most rank (s)" in figures and ("Slowest rank" in figures) == (source == "cube")
         assert ("Efficiency factors</h2>" in report) == (source == "cube")
         assert ">Module<" not in report and ">Source<" not in report

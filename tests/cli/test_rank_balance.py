@@ -7,6 +7,7 @@ from pytest import approx
 
 from harness import analyze, headroom, run, table
 from perf_data import Program, Recording
+from report_text import listed_functions, report_text
 
 COLUMNS = ("rank_min_s", "rank_mean_s", "rank_max_s", "slowest_rank")
 UNKNOWN = (None,) * 4
@@ -68,12 +69,11 @@ def test_each_rank_is_as_in_an_analysis_of_its_own(uneven, store, tmp_path):
 
 
 def test_the_report_shows_the_balance_of_several_ranks(uneven, store, tmp_path):
-    headroom("report", store, "-o", tmp_path / "report.md")
-    section = (tmp_path / "report.md").read_text().split("## Functions by rank")[1].split("\n## ")[0]
-    [line] = [line for line in section.splitlines() if line.startswith("| setup")]
-    assert [float(cell) for cell in line.split("|")[2:6]] == [0, 0.02, 0.08, 2]
+    figures = listed_functions(store)["setup"]
+    assert [float(figures[name]) for name in ("Least rank (s)", "Mean rank (s)", "Most rank (s)", "Slowest rank")
+            ] == [0, 0.02, 0.08, 2]
     one = analyze(tmp_path, uneven / "rank0.data")
-    assert "Functions by rank" not in one.with_suffix(".html").read_text()
+    assert "Time by rank" in report_text(store) and "Time by rank" not in report_text(one)
 
 
 def test_without_stacks_and_with_a_missing_rank(program, tmp_path):

@@ -7,7 +7,6 @@ import shutil
 
 import pytest
 
-from browser import Browser
 from harness import analyze, headroom, run, table
 from mpi_traces import MpiTrace, simulate
 from perf_data import SOURCE, Program, Recording
@@ -17,13 +16,6 @@ from test_maqao import one_view
 from timer_data import TimerRecording
 
 FUNCTIONS = ".all-functions tbody td:first-child"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    opened = Browser(tmp_path_factory.mktemp("profile"))
-    yield opened
-    opened.close()
 
 
 @pytest.fixture(scope="module")
@@ -257,10 +249,10 @@ def test_what_an_import_lacks_is_left_out_with_its_reason(browser, tmp_path):
     assert "call-tree" not in pages(store)
     for each in pages(store):
         browser.go(f"#r0/{each}")
-        assert browser.value("""[...document.querySelectorAll("svg")].every((svg) => svg.querySelector("g > *"))
-            && [...document.querySelectorAll("table")].every((table) => [...table.rows[0].cells].every(
-                (_, column) => [...table.tBodies[0].rows].some((row) => /[^–]/.test(row.cells[column]?.textContent))))
-            """), each
+        assert browser.value("[...document.querySelectorAll('svg')].every((svg) => svg.querySelector('g *'))")
+        assert browser.value("""[...document.querySelectorAll("table")].every(({ rows, tBodies }) =>
+            [...rows[0].cells].every((_, column) => [...tBodies[0].rows].some(
+                (row) => /[^–]/.test(row.cells[column]?.textContent))))"""), each
     assert report_text(store).count("| Code: Call tree | call stacks |") == 1
 
 
@@ -285,7 +277,7 @@ def test_every_page_fits_the_window(browser, store, series, width):
     for each in (store, series):
         browser.open(each.with_suffix(".html"), width=width)
         for name in [*pages(each), "function-0"]:
-            browser.go(f"#{table(each, 'verdict')[0]['run']}/{name}" if name == "summary" else name)
+            browser.go(name)
             assert browser.value("""document.body.scrollWidth <= document.documentElement.clientWidth
                 && texts(".views a").length > 4 && Boolean(one("select"))"""), name
             assert width == 400 or browser.value("""[...document.querySelectorAll(".grid")].every(

@@ -7,6 +7,7 @@ from pytest import approx
 
 from harness import analyze, assert_golden, diagnostics, headroom, table
 from perf_data import SOURCE, Program, Recording, padded
+from report_text import report_text
 
 
 def topology(cores):
@@ -93,8 +94,7 @@ def test_the_program_and_its_parts_are_predicted(sweep, tmp_path):
     assert (serial_pct["triad"], serial_pct["nest"]) == approx((0, 100))
     assert table(store, "scaling_backtest")[0]["resources"] == 8
 
-    headroom("report", store, "-o", tmp_path / "report.md")
-    text = (tmp_path / "report.md").read_text()
+    text = report_text(store)
     assert_golden("scaling/report.md", text[text.index("## Scalability"):text.index("\n### whole program")])
 
 
@@ -112,9 +112,8 @@ def test_the_hosts_show_the_step_to_several_nodes(program, tmp_path, node_cores,
     runs = [write_ranks(program, tmp_path / f"n{ranks}", ranks, node_cores=node_cores) for ranks in (1, 2, 4)]
     store = analyze(tmp_path, *runs, "--predict", 8, "--predict", 16)
     assert [row["regime_change"] for row in table(store, "scaling_predictions")[:2]] == signs
-    headroom("report", store, "-o", tmp_path / "report.md")
     note = f"change of regime: {signs[1] or ''}"
-    assert (note in (tmp_path / "report.md").read_text()) == bool(signs[1])
+    assert (note in report_text(store)) == bool(signs[1])
 
 
 def test_too_few_points_say_so(sweep, tmp_path):

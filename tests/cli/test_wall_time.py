@@ -240,4 +240,4 @@ def test_filters_cut_blocked_time_too(program, tmp_path):
 
 def test_the_report_starts_with_the_picture(store):
     page = store.with_suffix(".html").read_text()
-    assert page.index("I/O 30%") < page.index("<h2>Verdict")
+    assert page.index("<b>30%</b><b>I/O</b>") < page.index("<h2>Verdict")

@@ -62,10 +62,9 @@ FlameGraph flame_graph(const ShownRun& shown, std::vector<TopDownRow> nodes) {
   Reals next_begin_pct{0};  // at each depth
   for (const TopDownRow& node : nodes) {
     const auto depth = static_cast<std::size_t>(node.depth);
-    if (depth >= next_begin_pct.size()) continue;
     const double width_pct =
         all_s > 0 ? 100 * (or_zero(node.total_s) + or_zero(node.blocked_s)) / all_s : node.total_pct;
-    const double begin_pct = next_begin_pct[depth];
+    const double begin_pct = next_begin_pct.at(depth);
     next_begin_pct.resize(depth + 1);
     next_begin_pct[depth] += width_pct;
     next_begin_pct.push_back(begin_pct);
