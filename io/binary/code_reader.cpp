@@ -27,9 +27,12 @@ CodeReader::CodeReader(const ElfFile& file) : file_(file), decoder_(Decoder::of(
   if (!file.image().is_little_endian()) decoder_.reset();
 }
 
+std::string_view CodeReader::code_of(const FunctionSymbol& part) const {
+  return file_.image().bytes_at(part.begin).substr(0, std::min(part.end - part.begin, most_function_bytes));
+}
+
 Disassembly CodeReader::read(const FunctionSymbol& part, std::vector<std::uint64_t> starts, bool in_full) {
-  const std::string_view bytes =
-      file_.image().bytes_at(part.begin).substr(0, std::min(part.end - part.begin, most_function_bytes));
+  const std::string_view bytes = code_of(part);
   starts.insert(starts.begin(), part.begin);
   Disassembly code;
   if (decoder_) code = disassemble(*decoder_, bytes, part.begin, std::move(starts), in_full);
@@ -158,6 +161,8 @@ bool CodeReader::can_return(std::uint64_t entry, int tail_calls_left) {
     const auto own = file_.functions().named(without_version(function->symbol));
     return own.size() != 1 || tail_calls_left == 0 || can_return(own.front().begin, tail_calls_left - 1);
   }
+  if (decoder_ && leads_forward_to_a_return(*decoder_, code_of(*function), entry))
+    return can_return_[{entry, tail_calls_left}] = true;
   const Disassembly code = read_flow(*function);
   bool returns = !code.unread.ranges.empty() || code.unread.has_dead_end;
   Flow last_flow = Flow::next;

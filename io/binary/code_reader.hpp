@@ -35,6 +35,7 @@ class CodeReader {
   std::optional<std::uint64_t> number_at(std::uint64_t address, unsigned bytes);
 
  private:
+  std::string_view code_of(const FunctionSymbol& part) const;
   /// `starts` are entries other than its first byte; those outside it do not count.
   Disassembly read(const FunctionSymbol& part, std::vector<std::uint64_t> starts, bool in_full);
   Disassembly read_flow(const FunctionSymbol& part) { return read(part, {}, false); }

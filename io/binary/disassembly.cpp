@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -11,7 +12,11 @@ namespace {
 class Disassembler {
  public:
   Disassembler(Decoder& decoder, std::string_view bytes, std::uint64_t address, bool in_full)
-      : decoder_(decoder), bytes_(bytes), begin_(address), in_full_(in_full), uses_(bytes.size()) {}
+      : decoder_(decoder), bytes_(bytes), begin_(address), in_full_(in_full), uses_(bytes.size()) {
+    // An Instruction has hundreds of bytes, so growing the list would cost a third as much as decoding it.
+    constexpr std::size_t short_instruction_bytes = 3;
+    found_.reserve(bytes.size() / short_instruction_bytes);
+  }
 
   Disassembly run(std::vector<std::uint64_t> starts) && {
     // Data may follow a call that does not return, so all that jumps reach comes first.
@@ -114,6 +119,23 @@ class Disassembler {
 Disassembly disassemble(Decoder& decoder, std::string_view bytes, std::uint64_t address,
                         std::vector<std::uint64_t> starts, bool in_full) {
   return Disassembler(decoder, bytes, address, in_full).run(std::move(starts));
+}
+
+bool leads_forward_to_a_return(Decoder& decoder, std::string_view bytes, std::uint64_t address) {
+  std::set<std::uint64_t> targets;
+  for (std::uint64_t at = address; at - address < bytes.size();) {
+    const Instruction instruction = decoder.decode_flow(bytes.substr(at - address), at);
+    if (instruction.flow == Flow::leave) return true;
+    if (instruction.flow != Flow::call && instruction.target > at) targets.insert(instruction.target);
+    if (instruction.goes_on()) {
+      at += instruction.size;
+    } else {
+      const auto next = targets.upper_bound(at);
+      if (next == targets.end()) break;
+      at = *next;
+    }
+  }
+  return false;
 }
 
 }  // namespace headroom

@@ -23,4 +23,8 @@ struct Disassembly {
 Disassembly disassemble(Decoder& decoder, std::string_view bytes, std::uint64_t address,
                         std::vector<std::uint64_t> starts, bool in_full);
 
+/// Whether control gets from the first of `bytes` to a return without jumping back. It mostly does, and long
+/// before their end, so this is much quicker than disassemble().
+bool leads_forward_to_a_return(Decoder& decoder, std::string_view bytes, std::uint64_t address);
+
 }  // namespace headroom
