@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <stdexcept>
 
 #include "analysis/base/error.hpp"
@@ -188,7 +189,9 @@ Indices Table::indices_where(std::string_view text_column, std::string_view valu
   Indices matching;
   const Texts& values = texts(text_column);
   for (std::size_t index = 0; index < values.size(); ++index) {
-    if (values[index] == value) matching.push_back(index);
+    // The ids of runs differ at their ends, and a call of memcmp for each would take most of the time.
+    if (std::ranges::equal(values[index] | std::views::reverse, value | std::views::reverse))
+      matching.push_back(index);
   }
   return matching;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <optional>
 
@@ -35,7 +36,7 @@ struct File {
   FileKind kind;
   bool has_gpu_columns = false;
   bool may_hold_means = false;  ///< in this dialect, eacct's means over nodes look like one node's row
-  std::vector<FileRow> rows;
+  std::deque<FileRow> rows;
   Diagnostics diagnostics;
 };
 

@@ -110,11 +110,10 @@ std::vector<const JobStep*> main_steps(std::span<const JobStep> steps) {
 std::string step_label(const JobStep& step, std::span<const JobStep> steps) {
   const StepId& id = step.id;
   if (id.job == StepId::unknown) return "";
-  const auto is_twin = [&](const JobStep& other) {
-    return other.id.job == id.job && other.id.step == id.step;
-  };
+  const auto job_and_step = [](const JobStep& other) { return std::pair(other.id.job, other.id.step); };
+  const bool has_twins = std::ranges::equal_range(steps, job_and_step(step), {}, job_and_step).size() > 1;
   return fmt::format("{}.{}{}", id.job, id.step == StepId::batch_step ? "batch" : std::to_string(id.step),
-                     std::ranges::count_if(steps, is_twin) > 1 ? fmt::format(".{}", id.app) : "");
+                     has_twins ? fmt::format(".{}", id.app) : "");
 }
 
 std::string timestamp_at(double unix_s) {
@@ -165,18 +164,6 @@ std::vector<fs::path> own_ear_files(const RunInput& input) {
   return files.empty() && folder.filename() == "ovni" ? files_at(folder.parent_path()) : files;
 }
 
-void warn_of_outer_ear_files(const RunInput& input, Diagnostics& diagnostics) {
-  for (const std::string& folder : input.outer_folders) {
-    const std::vector<fs::path> files = files_at(folder);
-    if (files.empty()) continue;
-    diagnostics.add(
-        Severity::warning, "unmatched_energy",
-        fmt::format("{} lies outside this run's folder, so the run has no energy; put each run's EAR "
-                    "files into its own folder",
-                    files.front().string()));
-  }
-}
-
 /// The `member` of a run that stands for all steps, which only views can show.
 constexpr const char* all_steps = "all";
 constexpr paraver::TypeMark converter_marks[]{{node_metrics[Signature::node_w].label}};
@@ -196,26 +183,37 @@ class EarImporter : public TraceImporter {
   void read_beside(const RunInput& run, Measurement& into) override;
 
  private:
+  struct Steps {
+    std::vector<JobStep> all;
+    std::vector<const JobStep*> compared;  ///< the main steps of `all`, in its order
+  };
+
   /// Parses the files the first time. None if `path` has no file of EAR.
-  const std::vector<JobStep>& steps_at(const fs::path& path);
+  const Steps& steps_at(const fs::path& path);
   /// Adds the energy of the step that `run` is, and returns that step.
   const JobStep& read_step(const RunInput& run, Measurement& into);
+  void warn_of_outer_ear_files(const RunInput& input, Diagnostics& diagnostics);
 
-  std::map<fs::path, std::vector<JobStep>> steps_of_path_;
+  std::map<fs::path, Steps> steps_of_path_;
+  /// All the runs in a folder have it as an outer one.
+  std::map<std::string, std::vector<fs::path>> files_of_outer_folder_;
 };
 
-const std::vector<JobStep>& EarImporter::steps_at(const fs::path& path) {
-  static const std::vector<JobStep> none;
+const EarImporter::Steps& EarImporter::steps_at(const fs::path& path) {
+  static const Steps none;
   if (const auto known = steps_of_path_.find(path); known != steps_of_path_.end()) return known->second;
   const std::vector<fs::path> files = files_at(path);
-  return files.empty() ? none : steps_of_path_.emplace(path, read_job_steps(files)).first->second;
+  if (files.empty()) return none;
+  Steps& steps = steps_of_path_.emplace(path, Steps{read_job_steps(files)}).first->second;
+  steps.compared = main_steps(steps.all);
+  return steps;
 }
 
 std::vector<RunInput> EarImporter::detect(const fs::path& path) {
-  const std::vector<JobStep>& steps = steps_at(path);
+  const auto& [steps, compared] = steps_at(path);
   if (steps.empty()) return paraver::find_labelled_trace(path, converter_marks);
   std::vector<RunInput> runs;
-  for (const JobStep* step : main_steps(steps)) {
+  for (const JobStep* step : compared) {
     std::string name = step_label(*step, steps);
     if (name.empty()) name = fs::canonical(path).stem().string();
     runs.push_back({.name = step->name.empty() ? name : name + " " + step->name,
@@ -226,7 +224,7 @@ std::vector<RunInput> EarImporter::detect(const fs::path& path) {
 }
 
 const JobStep& EarImporter::read_step(const RunInput& run, Measurement& into) {
-  const std::vector<JobStep>& steps = steps_at(run.path);
+  const auto& [steps, compared] = steps_at(run.path);
   const std::size_t index = std::stoul(run.member);
   if (index >= steps.size()) throw InputError("{} changed while it was read; try again", run.path);
   const JobStep& step = steps[index];
@@ -243,7 +241,8 @@ const JobStep& EarImporter::read_step(const RunInput& run, Measurement& into) {
   // The first run of a job also lists the job's steps that are no run.
   const auto of_job =
       std::ranges::equal_range(steps, step.id.job, {}, [](const JobStep& other) { return other.id.job; });
-  const std::vector<const JobStep*> runs_of_job = main_steps(of_job);
+  const auto runs_of_job =
+      std::ranges::equal_range(compared, step.id.job, {}, [](const JobStep* other) { return other->id.job; });
   if (runs_of_job.empty() || runs_of_job.front() != &step) return step;
   for (const JobStep& other : of_job) {
     if (!std::ranges::binary_search(runs_of_job, &other)) into.energy->side_steps.push_back(metered(other));
@@ -264,7 +263,7 @@ void EarImporter::read_trace(const RunInput& run, StreamDriver& driver, Measurem
   std::span<const JobStep> steps;
   std::optional<TraceHeader> header;
   driver.on_root([&] {
-    steps = run.member == all_steps ? std::span(steps_at(run.path)) : std::span(&read_step(run, into), 1);
+    steps = run.member == all_steps ? std::span(steps_at(run.path).all) : std::span(&read_step(run, into), 1);
     if (run.member == all_steps || has_periods(steps.front())) header = trace_header(run.path, steps);
   });
   driver.broadcast(header);
@@ -276,6 +275,19 @@ void EarImporter::read_trace(const RunInput& run, StreamDriver& driver, Measurem
   into.trace = std::make_shared<Trace>(make_trace(*header, steps, driver.select(*header)));
   driver.broadcast(into.trace->event_types, into.trace->diagnostics);
   driver.deliver(*into.trace);
+}
+
+void EarImporter::warn_of_outer_ear_files(const RunInput& input, Diagnostics& diagnostics) {
+  for (const std::string& folder : input.outer_folders) {
+    if (!files_of_outer_folder_.contains(folder)) files_of_outer_folder_[folder] = files_at(folder);
+    const std::vector<fs::path>& files = files_of_outer_folder_.at(folder);
+    if (files.empty()) continue;
+    diagnostics.add(
+        Severity::warning, "unmatched_energy",
+        fmt::format("{} lies outside this run's folder, so the run has no energy; put each run's EAR "
+                    "files into its own folder",
+                    files.front().string()));
+  }
 }
 
 void EarImporter::read_beside(const RunInput& run, Measurement& into) {

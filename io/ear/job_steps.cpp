@@ -47,8 +47,10 @@ void add_whole_step(StepRows& rows, const FileRow& row, const fs::path& path) {
   }
 }
 
+/// Each row is freed as it moves on, since rows take ten times the bytes of their file.
 void add_rows(File file, const fs::path& path, std::map<StepId, StepRows>& steps) {
-  for (FileRow& row : file.rows) {
+  for (; !file.rows.empty(); file.rows.pop_front()) {
+    FileRow& row = file.rows.front();
     StepRows& rows = steps[row.id];
     rows.step.id = row.id;
     rows.step.has_gpu_columns |= file.has_gpu_columns;
@@ -86,7 +88,7 @@ void settle_start(StepRows& rows) {
 }
 
 /// A row's values hold from the node's previous time stamp, or its start, up to the row's own.
-void add_periods(StepRows& rows, const std::string& node, std::vector<FileRow>& loops) {
+void add_periods(StepRows& rows, const std::string& node, std::vector<FileRow> loops) {
   JobStep& step = rows.step;
   const auto start = rows.node_starts_unix_s.find(node);
   double begin_s =
@@ -121,7 +123,7 @@ void add_loops(StepRows& rows) {
   }
   std::erase_if(rows.loops, [](const auto& entry) { return entry.second.empty(); });
   settle_start(rows);
-  for (auto& [node, loops] : rows.loops) add_periods(rows, node, loops);
+  for (auto& [node, loops] : rows.loops) add_periods(rows, node, std::move(loops));
 }
 
 /// Without -l, eacct writes one row for a step, with the means over its nodes.

@@ -181,6 +181,13 @@ class SessionReader {
   std::set<std::tuple<std::string, std::string, std::pair<std::int64_t, std::int64_t>>> processes_;
 };
 
+Sessions find_sessions_beside(const fs::path& run) {
+  constexpr int deepest_folder = 2;  // gpu/HOST/PID_kernel_trace.csv
+  if (fs::is_directory(run)) return find_sessions(run, deepest_folder);
+  // The folder of a perf.data is taken for that of the run.
+  return run.filename() == "perf.data" ? find_sessions(fs::absolute(run).parent_path(), 0) : Sessions{};
+}
+
 class GpuImporter : public Importer {
  public:
   GpuImporter()
@@ -208,17 +215,15 @@ class GpuImporter : public Importer {
   }
 
   void read_beside(const RunInput& run, Measurement& into) override {
-    constexpr int deepest_folder = 2;  // gpu/HOST/PID_kernel_trace.csv
-    const fs::path path = run.path;
-    Sessions found;
-    if (fs::is_directory(path)) {
-      found = find_sessions(path, deepest_folder);
-    } else if (path.filename() == "perf.data") {  // its folder is taken for that of the run
-      found = find_sessions(fs::absolute(path).parent_path(), 0);
-    }
+    if (!sessions_beside_.contains(run.path)) sessions_beside_[run.path] = find_sessions_beside(run.path);
+    const Sessions& found = sessions_beside_.at(run.path);
     if (!found.sessions.empty() || !found.unexported.empty())
       SessionReader(into, /*stands_alone=*/false).add(found);
   }
+
+ private:
+  /// By a run's path. One folder can hold many runs, and thousands of tables that all have to be opened.
+  std::map<std::string, Sessions> sessions_beside_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from harness import ROOT, analyze, diagnostics, headroom, metrics, table
+from harness import HEADROOM, ROOT, analyze, diagnostics, headroom, metrics, run, table
 from ovni_files import two_workers, write_trace
 from step_functions import steps_by_window
 
@@ -227,3 +227,19 @@ def test_files_beside_several_runs_neither_hide_them_nor_go_unmentioned(study, t
 
     assert [row["name"] for row in table(store, "runs")] == ["1x1", "1x2", "4x1"]
     assert "apps.csv lies outside this run's folder" in diagnostics(store)["unmatched_energy"]["message"]
+
+
+def times_opened(folder):
+    """How often `analyze` opens a table that is of no use to it."""
+    write_files(folder, notes=["a;b"])
+    calls = run(["strace", "-e", "openat", HEADROOM, "analyze", folder, "-o", folder.with_suffix(".h5")])
+    return calls.stderr.count("notes.csv")
+
+
+def test_the_runs_of_one_folder_share_the_search_for_energy_and_gpu_files(study, tmp_path):
+    one_step, two_steps = write_files(tmp_path / "a", apps=APPS[:5]), write_files(tmp_path / "b", apps=APPS)
+    assert times_opened(two_steps) == times_opened(one_step) > 0
+
+    three_runs = shutil.copytree(study[0].parent, tmp_path / "c")
+    two_runs = shutil.copytree(three_runs, tmp_path / "d", ignore=shutil.ignore_patterns("4x1"))
+    assert times_opened(three_runs) == times_opened(two_runs) > 0
