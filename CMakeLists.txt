@@ -35,7 +35,7 @@ target_compile_definitions(headroom_recorder
 headroom_layer(io PUBLIC headroom_analysis cereal::cereal
   PRIVATE headroom_llvm headroom_hdf5 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus pugixml::pugixml
           PkgConfig::zstd PkgConfig::lzma PkgConfig::isal PkgConfig::sqlite PkgConfig::archive ZLIB::ZLIB
-          simdjson::simdjson Boost::headers ${PNG_LIBRARY})
+          simdjson::simdjson Boost::headers)
 if(HEADROOM_OTF2 AND otf2_FOUND)
   target_link_libraries(headroom_io PRIVATE PkgConfig::otf2)
   set(unused_sources without_library.cpp)

@@ -21,7 +21,6 @@ dependencies:
   - isa-l
   - libarchive
   - liblzma-devel
-  - libpng
   - libsqlite
   - nlohmann_json
   - pugixml

@@ -63,8 +63,8 @@ class Browser:
     def call(self, method, **params):
         self.calls += 1
         session = {"sessionId": self.session} if self.session else {}
-        os.write(self.commands,
-                 json.dumps({"id": self.calls, "method": method, "params": params, **session}).encode() + b"\0")
+        command = {"id": self.calls, "method": method, "params": params, **session}
+        os.write(self.commands, json.dumps(command).encode() + b"\0")
         while (message := self.receive()).get("id") != self.calls:
             pass
         assert "error" not in message, message
@@ -72,8 +72,8 @@ class Browser:
 
     def value(self, expression):
         """Of an expression of JavaScript, once the page is drawn. It may use `one` and `texts`."""
-        answer = self.call("Runtime.evaluate", awaitPromise=True, returnByValue=True,
-                           expression=f"(async () => {{ {HELPERS} await settled(); return {expression}; }})()")
+        script = f"(async () => {{ {HELPERS} await settled(); return {expression}; }})()"
+        answer = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
@@ -128,8 +128,8 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             text = "\r" if key == "Enter" else key if len(key) == 1 else ""
-            for kind in ("keyDown", "keyUp"):
-                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text if kind == "keyDown" else "",
+            for kind, typed in (("keyDown", text), ("keyUp", "")):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, text=typed,
                           windowsVirtualKeyCode=KEY_CODES.get(key, 0))
 
     def screenshot(self, path):

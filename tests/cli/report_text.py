@@ -4,6 +4,9 @@ import json
 import re
 from html.parser import HTMLParser
 
+BEFORE = {"h2": "\n## ", "h3": "\n### ", "tr": "\n|", "td": " ", "th": " ", "p": "\n", "summary": "\n"}
+AFTER = {"td": " |", "th": " |", "h2": "\n", "h3": "\n"}
+
 
 class Reader(HTMLParser):
     def __init__(self):
@@ -12,11 +15,11 @@ class Reader(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.is_hidden |= tag in ("style", "script", "svg") or ("class", "legend") in attributes
-        self.parts.append({"h2": "\n## ", "h3": "\n### ", "tr": "\n|", "td": " ", "th": " ", "p": "\n", "summary": "\n"}.get(tag, ""))
+        self.parts.append(BEFORE.get(tag, ""))
 
     def handle_endtag(self, tag):
         self.is_hidden &= tag not in ("style", "script", "svg", "div")
-        self.parts.append({"td": " |", "th": " |", "h2": "\n", "h3": "\n"}.get(tag, ""))
+        self.parts.append(AFTER.get(tag, ""))
 
     def handle_data(self, text):
         if not self.is_hidden and text != "\n":
@@ -33,13 +36,15 @@ def report_text(store):
 def report_data(store, kind="report"):
     """The JSON of each script element of that class: "report" has pages and functions, "cells" a picture."""
     page = store.with_suffix(".html").read_text()
-    return [json.loads(text) for text in re.findall(f'<script type="application/json" class="{kind}">(.*?)</script>', page)]
+    return [json.loads(text)
+            for text in re.findall(f'<script type="application/json" class="{kind}">(.*?)</script>', page)]
 
 
 def listed_functions(store, run="r0"):
     """The figures of each function's row and page, by its name and then by their heading."""
     index = report_data(store)[0]["index"]
-    return {index["functions"][number][0]: {heading: cell for (heading, _), cell in zip(index["header"], cells) if cell}
+    headings = [heading for heading, _ in index["header"]]
+    return {index["functions"][number][0]: {heading: cell for heading, cell in zip(headings, cells) if cell}
             for number, cells in index["runs"][run]["figures"]}
 
 

@@ -70,8 +70,8 @@ def test_each_rank_is_as_in_an_analysis_of_its_own(uneven, store, tmp_path):
 
 def test_the_report_shows_the_balance_of_several_ranks(uneven, store, tmp_path):
     figures = listed_functions(store)["setup"]
-    assert [float(figures[name]) for name in ("Least rank (s)", "Mean rank (s)", "Most rank (s)", "Slowest rank")
-            ] == [0, 0.02, 0.08, 2]
+    assert [float(figures[f"{which} rank (s)"]) for which in ("Least", "Mean", "Most")] == [0, 0.02, 0.08]
+    assert figures["Slowest rank"] == "2"
     one = analyze(tmp_path, uneven / "rank0.data")
     assert "Time by rank" in report_text(store) and "Time by rank" not in report_text(one)
 

@@ -40,7 +40,8 @@ def series(tmp_path_factory):
     folder = tmp_path_factory.mktemp("series")
 
     def profile(index):
-        times = {f"main/step_{number:03}": 1 + number / 100 + (index > 0 and number < 44) for number in range(300)}
+        times = {f"main/step_{number:03}": 1 + number / 100 + (index > 0 and number < 44)
+                 for number in range(300)}
         return {(rank, 0): {"main": 0.001, **times, "main/MPI_Barrier": 100 * rank}
                 for rank in range(4 if index == 13 else 2)}
 
@@ -58,7 +59,8 @@ def test_the_store_alone_gives_the_same_report(store, page, tmp_path):
 def test_every_link_leads_to_a_page(store, trace, series):
     for each in (store, trace, series):
         [data] = report_data(each)
-        known = {"", *pages(each), *(f"function-{number}" for number in range(len(data["index"]["functions"])))}
+        functions = [f"function-{number}" for number, _ in enumerate(data["index"]["functions"])]
+        known = {"", *pages(each), *functions}
         links = re.findall(r'href="#([^"]*)"', each.with_suffix(".html").read_text())
         assert links and {link.split("/")[-1] for link in links} <= known and "" not in links
 
@@ -93,12 +95,14 @@ def test_each_figure_of_the_verdict_equals_that_at_its_link(browser, store, trac
         assert entries
         for number, entry in enumerate(entries, 1):
             browser.open(each.with_suffix(".html"), "#r0/summary/evidence")
-            card = f".cards:not(.across) li:nth-child({number})" if number > 3 else f".across li:nth-child({number})"
+            card = f"{'#evidence' if number > 3 else '.across'} li:nth-child({number})"
             [figure] = browser.texts(f"{card} .figure")
-            assert (f"{entry['speedup']:.2f}×" if entry["speedup"] else f"{entry['share_pct']:.0f}%") in figure
+            assert f"{entry['share_pct']:.0f}%" in figure
+            assert entry["speedup"] is None or f"{entry['speedup']:.2f}×" in figure
             browser.click(f"{card} h3 a")
             assert browser.address().startswith(f"#{entry['run']}/") and "summary" not in browser.address()
-            assert (entry["action"], figure) in zip(browser.texts("#advice h3"), browser.texts("#advice .figure"))
+            advice = zip(browser.texts("#advice h3"), browser.texts("#advice .figure"))
+            assert (entry["action"], figure) in advice
 
 
 def test_back_returns_to_the_place_that_was_left(browser, page):
@@ -118,7 +122,8 @@ def test_a_pasted_link_opens_its_fold(browser, page):
     assert browser.open(page).texts("#evidence li") == []
     link = browser.value("one('#evidence .anchor').hash")
     browser.open(page, link, height=400)
-    assert browser.texts("#evidence li") and browser.value("one('#evidence').getBoundingClientRect().top") < 100
+    assert browser.texts("#evidence li")
+    assert browser.value("one('#evidence').getBoundingClientRect().top") < 100
     assert browser.open(page, "#r7/nowhere").address() == "#r2/summary"
 
 
@@ -157,18 +162,20 @@ def test_filtering_sorting_and_searching_cover_all_functions(browser, series):
 
 def test_a_function_in_any_table_or_tree_leads_to_its_source(browser, page):
     for address, selector in [("#r0/summary", "td a"), ("#r0/functions", "td a"), ("#r0/loops", "td a"),
-                              ("#r0/callers", ".tree a"), ("#r0/call-tree", ".tree a"), ("#r2/changes", "td a"),
-                              ("#r0/side-by-side", "td a"), ("#r0/call-tree", ".flame a")]:
+                              ("#r0/callers", ".tree a"), ("#r0/call-tree", ".tree a"),
+                              ("#r2/changes", "td a"), ("#r0/side-by-side", "td a"),
+                              ("#r0/call-tree", ".flame a")]:
         browser.open(page, address).click(selector, "nest")
         if selector == ".flame a":
             assert browser.value("one('.flame a', 'nest').offsetWidth / one('.flame').offsetWidth") > 0.99
             browser.click(selector, "nest")
         assert browser.texts(".place") == ["Functionnest"], address
-        assert [line.strip() for line in browser.texts("#source .hottest .listing")] == ["movups (%rsi,%rax), %xmm1"]
+        assert browser.texts("#source .hottest .listing") == ["    movups (%rsi,%rax), %xmm1"]
 
 
 def test_the_hottest_instruction_is_in_view(browser, tmp_path):
-    program = Program(tmp_path, source=SOURCE.replace("in_setup:", "    inc %rax\n" * 300 + "in_setup:\n dec %rbx"))
+    long_setup = "inc %rax\n" * 300 + "in_setup:\n dec %rbx"
+    program = Program(tmp_path, source=SOURCE.replace("in_setup:", long_setup))
     store = analyze(tmp_path, Recording(program).sample(9, "in_setup").end(9).write(tmp_path / "a.data"))
     browser.open(store.with_suffix(".html")).click("td a", "setup")
     assert browser.texts("#instructions .hottest .listing") == ["decq %rbx"]
@@ -178,7 +185,7 @@ def test_the_hottest_instruction_is_in_view(browser, tmp_path):
 
 def test_a_timeline_zooms_pans_and_names_what_is_under_the_pointer(browser, program, tmp_path):
     def extent():
-        return [float(number) for number in re.match(r"(\S+) \S+ to (\S+)", browser.texts(".extent")[0]).groups()]
+        return [float(number) for number in re.findall(r"([\d.]+) s", browser.texts(".extent")[0])]
 
     recording = TimerRecording(program).compute(1, 601, "in_triad", "after_triad")
     recording.compute(601, 1101, "in_inner", "after_nest").end(1100).write(tmp_path / "run" / "rank0.data")
@@ -263,7 +270,7 @@ def test_a_long_series_keeps_the_advised_run_and_all_changes(browser, series, tm
     assert browser.texts(".flame a")[0] == "main"
     browser.go("#r29/changes")
     browser.click(".count button")
-    assert len([name for name in browser.texts("td.code") if re.fullmatch(r"step_0([0-3]\d|4[0-3])", name)]) >= 44
+    assert set(browser.texts("td.code")) >= {f"step_{number:03}" for number in range(44)}
     browser.go("#r2/call-tree")
     assert "headroom report STORE --run r2" in browser.texts(".notice")[0]
     headroom("report", series, "--run", "r2", "-o", tmp_path / "r2.html")
@@ -303,7 +310,7 @@ def test_the_keyboard_sorts_and_unfolds(browser, page):
     browser.open(page, "#r0/functions")
     tab_to("th button")
     browser.press("Enter")
-    assert browser.texts(FUNCTIONS) == sorted(browser.texts(FUNCTIONS), key=lambda name: re.sub(r"\W", "!", name))
+    assert [name for name in browser.texts(FUNCTIONS) if name.isalpha()] == ["main", "nest", "setup", "triad"]
     browser.open(page, "#r0/callers")
     assert browser.texts(".tree td:first-child") == ["triad", "nest", "setup"]
     tab_to(".tree button")

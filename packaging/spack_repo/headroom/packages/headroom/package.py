@@ -30,7 +30,6 @@ class Headroom(CMakePackage):
     depends_on("hdf5@1.10.7:1.10,1.12.1:")
     depends_on("isa-l")
     depends_on("libarchive")
-    depends_on("libpng")
     depends_on("llvm@19.1 targets=x86,aarch64")
     depends_on("mpi", type=("build", "link", "run"))
     depends_on("nlohmann-json")
