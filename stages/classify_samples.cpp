@@ -14,6 +14,7 @@
 #include "analysis/threads/activity.hpp"
 #include "analysis/threads/phases.hpp"
 #include "analysis/threads/run_clock.hpp"
+#include "analysis/threads/sampled_tracks.hpp"
 #include "analysis/threads/thread_times.hpp"
 #include "analysis/threads/wall_time.hpp"
 #include "analysis/threads/working_threads.hpp"
@@ -327,7 +328,7 @@ class StackAdder {
 /// function that the samples were cut to, if any. `afterwards` sees their names.
 void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& rules,
                  const std::map<int, RankSummary>& whole, SampledRun& run,
-                 const std::function<void(const NamedLocations&, ContextFinder&)>& afterwards = {}) {
+                 const std::function<void(const SampledPart&)>& afterwards = {}) {
   LocationNamer namer(samples, binaries, rules, run);
   ContextFinder contexts(samples, namer.named(), rules.uses);
   add_self_times(samples, namer);
@@ -375,7 +376,7 @@ void add_samples(const Samples& samples, Binaries& binaries, const ClassRules& r
   for (std::size_t index = samples.locations.size() - samples.probed_locations;
        index < samples.locations.size(); ++index)
     namer.name(static_cast<std::uint32_t>(index));
-  if (afterwards) afterwards(namer.named(), contexts);
+  if (afterwards) afterwards({samples, namer.named(), contexts, threads, run});
 }
 
 void check_stacks_are_whole(const Samples& samples) {
@@ -425,7 +426,7 @@ SampleClassifier::SampleClassifier(Binaries& binaries, const ClassRules& rules, 
   if (!filter.description.empty()) unfiltered.emplace();
 }
 
-void SampleClassifier::add_part() {
+void SampleClassifier::add_part(std::size_t parts) {
   SampledRun& run = *measured_.samples;
   std::optional<Samples> samples = std::exchange(measured_.raw_samples, std::nullopt);
   if (!samples) return;
@@ -438,12 +439,13 @@ void SampleClassifier::add_part() {
   }
   std::vector<RecordedMpi> recorded = std::exchange(measured_.recorded_mpi, {});
   if (!run.matches_probe_sums()) recorded.clear();
-  add_samples(
-      *samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run,
-      [&](const NamedLocations& named, ContextFinder& contexts) {
-        for (RecordedMpi& mpi : recorded)
-          recorded_ranks.push_back(sample_between_calls(std::move(mpi), *samples, named, contexts, run));
-      });
+  add_samples(*samples, binaries_, rules_, whole, unfiltered ? *unfiltered : run,
+              [&](const SampledPart& part) {
+                add_sampled_tracks(part, parts, recorded, tracks);
+                for (RecordedMpi& mpi : recorded)
+                  recorded_ranks.push_back(
+                      sample_between_calls(std::move(mpi), *samples, part.named, part.contexts, run));
+              });
   if (!unfiltered) return;
   samples->timeline.reset();
   filter_counts(filter_, *samples);

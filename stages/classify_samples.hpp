@@ -5,6 +5,7 @@
 #include "analysis/model/measurement.hpp"
 #include "analysis/mpi/between_calls.hpp"
 #include "analysis/threads/sample_filter.hpp"
+#include "analysis/threads/timeline.hpp"
 #include "io/binary/binaries.hpp"
 #include "io/importer/importer.hpp"
 #include "io/rules/class_rules.hpp"
@@ -23,14 +24,16 @@ class SampleClassifier {
 
   /// Moves the Measurement's `raw_samples` into its `samples`, as far as they pass the filter. If that
   /// selects times, they wait for add_waiting_parts(), since which times those are is known only from the
-  /// whole run.
-  void add_part();
+  /// whole run, which has so many `parts`.
+  void add_part(std::size_t parts);
   void add_waiting_parts(const WindowsByClock& windows);
 
   /// With a filter: all samples, for what describes the whole run.
   std::optional<SampledRun> unfiltered;
   /// The ranks of these parts whose MPI calls the probe saw. None with a filter, which those do not follow.
   std::vector<RecordedRank> recorded_ranks;
+  /// The working threads of these parts over time, whatever the filter.
+  ThreadTracks tracks{.wants_usage = true};
 
  private:
   Binaries& binaries_;

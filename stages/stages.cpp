@@ -1,5 +1,7 @@
 #include "stages/stages.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -75,7 +77,9 @@ void profile_samples(Run& run, const HotspotOptions& options) {
   start_profile(run.measured);
   Profile& profile = *run.measured.profile;
   profile.usage = cpu_usage(whole);
-  profile.timeline = std::move(run.timeline);
+  for (const auto& [label, key] : run.timeline.sums.names.code)
+    run.timeline.functions[label] =
+        place_of(samples.functions.contains(key) ? samples : whole, run.code, key);
   // Hotspots: the time by function, call path, source line and compilation unit.
   profile.functions = sampled_functions(samples, run.code);
   profile.calls = named_call_tree(samples, run.code);
@@ -111,7 +115,7 @@ void profile_named_samples(Run& run, const std::string& rules_file, HotspotOptio
   const NamedSamples& samples = *run.measured.named_samples;
   if (samples.thresholds && !options.overrides_thresholds) options.thresholds = *samples.thresholds;
   if (samples.is_summed) options.stack_mode = StackMode::all;
-  sum_up_named_samples(read_class_rules(rules_file).categories, run.measured);
+  run.timeline = sum_up_named_samples(read_class_rules(rules_file).categories, run.measured);
   run.tables.add(named_sample_tables(run.id, samples, *run.measured.profile, options));
   run.tables.add(mark_tables(run.id, samples.marked, options));
 }
@@ -145,13 +149,30 @@ void analyse_profile(Run& run, const HotspotOptions& options) {
   add(run, counter_tables(profile));
   if (!profile.calls.is_empty()) info.summary["attribution"] = options.attribution_text();
   // Threads and OpenMP.
-  add(run, {threads_table(profile), cpu_usage_table(profile.usage, options), timeline_table(profile.timeline),
-            timeline_usage_table(profile.timeline)});
+  add(run, {threads_table(profile), cpu_usage_table(profile.usage, options),
+            timeline_table(run.timeline, profile.functions), timeline_usage_table(run.timeline)});
   add(run, region_tables(profile, info, options));
   // Loops, and the compiler's flags.
   add(run, {loops_table(profile, info.undoubted_elapsed_s()), listings_table(profile),
             compile_options_table(profile)});
   run.tables.add(loop_profiles(run.id, profile));
+}
+
+bool has_doubtful_times(const efficiency::TraceWork& work) {
+  return std::ranges::any_of(work.threads, [&](const auto& entry) {
+    return work.matters(std::max(entry.second.faults.doubtful_useful, entry.second.faults.doubtful_mpi));
+  });
+}
+
+/// What the threads of a trace did over time, unless their times are in doubt or none is known to compute.
+void add_traced_timeline(Run& run) {
+  const efficiency::TraceWork& work = *run.work;
+  if (has_doubtful_times(work) || !work.notes.times_gap.empty() ||
+      std::ranges::none_of(work.threads, [](const auto& entry) { return entry.second.useful > 0; }))
+    return;
+  run.timeline.seconds = run.measured.trace->scale_to(TimeUnit::seconds);
+  run.timeline.step_pct = 1;
+  add(run, {timeline_table(run.timeline)});
 }
 
 /// The threads of a trace: their useful time and their counters.
@@ -164,9 +185,7 @@ Tables analyse_events(Run& run) {
 
 /// The functions and call trees of a trace with instrumented functions, unless its times are in doubt.
 void analyse_traced_calls(Run& run, const HotspotOptions& options) {
-  for (const auto& [location, thread] : run.work->threads) {
-    if (run.work->matters(std::max(thread.faults.doubtful_useful, thread.faults.doubtful_mpi))) return;
-  }
+  if (has_doubtful_times(*run.work)) return;
   auto& [tree, ranks] = run.calls;
   add(run, call_tables(std::move(tree), {ranks.begin(), ranks.end()}, options));
   run.measured.info.summary["call_stacks"] = "instrumented functions";
@@ -281,6 +300,7 @@ Tables analyse_run(Run run, const AnalysisOptions& options, Importers& importers
   measured.call_paths.reset();
   if (measured.profile) analyse_profile(run, hotspots);
   if (!run.calls.ranks.empty()) analyse_traced_calls(run, hotspots);
+  if (run.work) add_traced_timeline(run);
   const Tables of_trace = run.work ? analyse_events(run) : run.cpu_times ? analyse_cpus(run) : Tables();
   // The run's name, size, summary and diagnostics are complete only now.
   tables.add(measured.stored ? take_over_stored(run, comparing_tables(), options.includes_source)

@@ -10,6 +10,7 @@
 #include "analysis/mpi/call_paths.hpp"
 #include "analysis/mpi/trace_work.hpp"
 #include "analysis/tasks/cpu_times.hpp"
+#include "analysis/threads/timeline.hpp"
 #include "io/importer/importers.hpp"
 #include "stages/modelled_cpus.hpp"
 
@@ -20,10 +21,10 @@ struct Run {
   std::string id;  ///< r0, r1, ...
   RunInput input;
   Measurement measured;
+  RunTimeline timeline;
 
   // For samples.
   std::optional<SampledRun> unfiltered;  ///< if a filter selected those in `measured`
-  Timeline timeline;
   ModelledCpus cpus;
   InspectedCode code;
   estimates::ModelledRun hot_loops;

@@ -10,7 +10,6 @@
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/threads/rows.hpp"
-#include "analysis/threads/timeline.hpp"
 
 namespace headroom {
 namespace {

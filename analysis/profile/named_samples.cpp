@@ -1,7 +1,5 @@
 #include "analysis/profile/named_samples.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 #include <ranges>
@@ -11,7 +9,6 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/threads/cpu_usage.hpp"
 #include "analysis/threads/rows.hpp"
-#include "analysis/threads/timeline.hpp"
 
 namespace headroom {
 namespace {
@@ -55,19 +52,24 @@ class SampleSummer {
     for (const Site& site : named.sites) categories_.push_back(category_of_site(site));
   }
 
-  void sum_up() {
+  RunTimeline sum_up() {
+    RunTimeline timeline;
     add_samples();
     if (!named_.is_summed) add_ranks();
     if (named_.groups.empty()) add_functions(add_call_tree());
     if (!named_.is_summed) {
       add_lines();
       add_regions();
-      add_timeline();
+      if (profile_.gaps.seconds.empty() && info_.elapsed_s > 0) {
+        timeline = threads_over_time();
+        add_usage_over_time(timeline);
+      }
     }
     std::ranges::sort(profile_.threads, {},
                       [](const ThreadProfile& row) { return std::pair(row.rank, row.tid); });
     for (const auto& [span, level] : named_.usage)
       profile_.usage.seconds_at_level[level] += (span.end - span.begin) * seconds_per_ns;
+    return timeline;
   }
 
  private:
@@ -226,40 +228,82 @@ class SampleSummer {
     }
   }
 
-  void add_timeline() {
-    if (!profile_.gaps.seconds.empty() || !(info_.elapsed_s > 0)) return;
+  TrackState state_of(const Sample& sample) const {
+    return categories_[sample.site] == Category::mpi            ? TrackState::mpi
+           : named_.sites[sample.site].use == CpuUse::effective ? TrackState::work
+                                                                : TrackState::runtime;
+  }
+
+  /// The innermost function of user code from the charged frame outwards, or else that frame.
+  std::uint32_t own_frame_of(const Site& site) const {
+    const auto charged = std::find(site.frames.rbegin(), site.frames.rend(), site.charged);
+    const auto own = std::find_if(charged, site.frames.rend(), [&](std::uint32_t frame) {
+      return named_.frames[frame].kind != FrameKind::loop && is_user_code(places_[frame].category);
+    });
+    return own == site.frames.rend() ? site.charged : *own;
+  }
+
+  RunTimeline threads_over_time() const {
+    const auto ticks = [](double ns) { return ns > 0 ? static_cast<std::uint64_t>(std::min(ns, 1e18)) : 0; };
+    const TimeSpan span{0, ticks(info_.elapsed_s / seconds_per_ns)};
+    double sampled_ns = 0;
+    for (const Sample& sample : named_.samples) sampled_ns += sample.time;
+    ThreadTracks tracks{.spans = {{"", span}}};
+    const unsigned bin_bits =
+        std::max(sampled_bin_bits(sampled_ns / std::max(as_real(named_.samples.size()), 1.0)),
+                 track_bin_bits(span, static_cast<std::size_t>(*system_.working_threads), tracks.most_cells));
+    std::map<std::uint32_t, TrackBuilder> builders;
+    for (std::uint32_t thread = 0; thread < profile_.threads.size(); ++thread) {
+      if (profile_.threads[thread].is_working) builders.try_emplace(thread, span, bin_bits);
+    }
+    std::vector<TrackLabel> labels;
+    std::map<TrackLabel, FunctionPlace> functions;
+    for (const Site& site : named_.sites) {
+      const std::uint32_t frame = own_frame_of(site);
+      functions.try_emplace(labels.emplace_back(frame + TrackLabel{1}), places_[frame]);
+    }
+    for (const Sample& sample : named_.samples) {
+      const auto found = builders.find(sample.thread);
+      if (found == builders.end() || !(sample.time >= 0)) continue;
+      const auto [begin, end] = sample.span;
+      const double share = sample.time / std::max(end - begin, 1.0);
+      found->second.add_state(state_of(sample), ticks(begin), ticks(end), share);
+      found->second.add_state(TrackState::alive, ticks(begin), ticks(end));
+      found->second.add_function(labels[sample.site], ticks(begin), ticks(end), share);
+    }
+    for (auto& [thread, builder] : builders) {
+      tracks.threads.push_back({.rank = profile_.threads[thread].rank,
+                                .tid = profile_.threads[thread].tid,
+                                .sums = std::move(builder).finish()});
+    }
+    const TimelineLayout layout(tracks);
+    RunTimeline timeline = layout.timeline_of(layout.sums_of(std::move(tracks)));
+    timeline.functions = std::move(functions);
+    return timeline;
+  }
+
+  void add_usage_over_time(RunTimeline& timeline) const {
     constexpr double narrowest_bin_s = 0.01;  // a usual sampling period
     const auto count = static_cast<std::size_t>(
         std::clamp(info_.elapsed_s / narrowest_bin_s, 1.0, static_cast<double>(most_activity_bins)));
-    const double bin = info_.elapsed_s / seconds_per_ns / static_cast<double>(count);
-    Timeline& timeline = profile_.timeline;
+    const double width = info_.elapsed_s / seconds_per_ns / static_cast<double>(count);
     std::vector<Span> bins;
-    timeline.edges_s.push_back(0);
-    for (double begin = 0; bins.size() < count; begin += bin) {
-      bins.push_back({begin, begin + bin});
-      timeline.edges_s.push_back((begin + bin) * seconds_per_ns);
+    timeline.usage_edges_s.push_back(0);
+    for (double begin = 0; bins.size() < count; begin += width) {
+      bins.push_back({begin, begin + width});
+      timeline.usage_edges_s.push_back((begin + width) * seconds_per_ns);
     }
-    const Reals none(count);
-    for (const ThreadProfile& thread : profile_.threads) {
-      timeline.rows.push_back({fmt::format("rank {} thread {}", thread.rank, thread.tid),
-                               thread.rank,
-                               thread.tid,
-                               thread.is_working ? 1 : 0,
-                               none,
-                               {none, none, none}});
+    std::vector<Reals> work(profile_.threads.size(), Reals(count));
+    std::vector<Reals> busy = work;
+    for (const Sample& sample : named_.samples) {
+      spread_over(sample, bins, busy[sample.thread]);
+      if (state_of(sample) == TrackState::work) spread_over(sample, bins, work[sample.thread]);
     }
-    for (Sample sample : named_.samples) {
-      const Activity activity = categories_[sample.site] == Category::mpi            ? Activity::mpi
-                                : named_.sites[sample.site].use == CpuUse::effective ? Activity::work
-                                                                                     : Activity::runtime;
-      TimelineRow& row = timeline.rows[sample.thread];
-      sample.time *= seconds_per_ns;
-      spread_over(sample, bins, row.by_activity[static_cast<std::size_t>(activity)]);
-      sample.time = (sample.span.end - sample.span.begin) * seconds_per_ns;
-      spread_over(sample, bins, row.alive);
+    timeline.effective_cpus.resize(count);
+    for (std::size_t thread = 0; thread < work.size(); ++thread) {
+      for (std::size_t bin = 0; bin < count && profile_.threads[thread].is_working; ++bin)
+        timeline.effective_cpus[bin] += work[thread][bin] / std::max(width, busy[thread][bin]);
     }
-    std::ranges::sort(timeline.rows, {}, [](const TimelineRow& row) { return std::pair(row.rank, row.tid); });
-    finish_timeline(timeline);
   }
 
   const NamedSamples& named_;
@@ -274,8 +318,8 @@ class SampleSummer {
 
 }  // namespace
 
-void sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured) {
-  SampleSummer(*measured.named_samples, rules, measured).sum_up();
+RunTimeline sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured) {
+  return SampleSummer(*measured.named_samples, rules, measured).sum_up();
 }
 
 Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,

@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "analysis/model/measurement.hpp"
+#include "analysis/threads/timeline.hpp"
 
 namespace headroom {
 
-/// Classes the frames by `rules`, and adds the samples' threads, functions, call paths, lines, regions and
-/// timeline to a profile that has its unit and gaps. Spinning and overhead stay as the source
+/// Classes the frames by `rules`, adds the samples' threads, functions, call paths, lines and regions to a
+/// profile that has its unit and gaps, and returns their timeline. Spinning and overhead stay as the source
 /// classed them.
-void sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured);
+RunTimeline sum_up_named_samples(const std::vector<CategoryRule>& rules, Measurement& measured);
 
 /// Those of `effective_usage` and `exported_rows` that have rows.
 Tables named_sample_tables(const std::string& run, const NamedSamples& named, const Profile& profile,

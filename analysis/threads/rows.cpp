@@ -70,14 +70,16 @@ const Schema ActivityRow::schema = schema_of<ActivityRow>(
     run_column<ActivityRow>,
     column<&ActivityRow::track>("a thread; above 1,024 threads, a rank or a few ranks"),
     column<&ActivityRow::rank>("the track's first rank"),
-    column<&ActivityRow::tid>("absent for several threads"),
+    column<&ActivityRow::tid>("in a trace, its number in its rank, from 1; absent for several threads"),
     column<&ActivityRow::begin_s>("s", "from the start of the run"),
     column<&ActivityRow::end_s>("s", "from the start of the run"),
-    column<&ActivityRow::work_pct>("%", "effective time, to the nearest 5%"),
+    column<&ActivityRow::work_pct>("%", "effective time, to the nearest 5% from samples, and else 1%"),
     column<&ActivityRow::mpi_pct>("%", "in MPI"),
     column<&ActivityRow::spin_pct>("%", "spin and overhead outside MPI"),
-    column<&ActivityRow::wait_pct>("%", "blocked, preempted, or on a CPU without samples"),
-    column<&ActivityRow::call>("the MPI function that takes longest here, if the probe saw it"));
+    column<&ActivityRow::wait_pct>("%", "blocked, preempted, idle, or on a CPU without samples"),
+    column<&ActivityRow::call>("the MPI function that takes longest here, if the probe or a trace saw it"),
+    column<&ActivityRow::function>(
+        "the innermost function of user code, or else the sampled one, that takes longest here"));
 
 const Schema TimelineUsageRow::schema = schema_of<TimelineUsageRow>(
     "timeline_usage", "The CPU usage of the whole job over time", run_column<TimelineUsageRow>,

@@ -61,7 +61,7 @@ struct ActivityRow {
   std::string run, track;
   double rank = absent, tid = absent, begin_s = absent, end_s = absent;
   std::int64_t work_pct = 0, mpi_pct = 0, spin_pct = 0, wait_pct = 0;
-  std::string call;
+  std::string call, function;
   static const Schema schema;
 };
 

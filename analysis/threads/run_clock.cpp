@@ -15,21 +15,27 @@ RunClock::RunClock(const SampledRun& run, std::size_t most_bins, unsigned fewest
 
 RunClock::RunClock(std::map<std::string, TimeSpan> spans, std::size_t most_bins, unsigned fewest_bin_bits)
     : spans_(std::move(spans)), bin_bits_(fewest_bin_bits) {
-  const auto length_ns = [](const TimeSpan& span) {
-    return span.is_empty() ? 0 : span.end_ns - span.begin_ns;
-  };
-  for (const auto& [clock, span] : spans_) {
+  for (const auto& [clock, span] : spans_)
     bin_bits_ = std::max(bin_bits_, TimeSeries::bin_bits_for(span, most_bins));
-    if (length_ns(span) > length_ns(longest_)) longest_ = span;
+  count_bins();
+}
+
+RunClock::RunClock(std::map<std::string, TimeSpan> spans, unsigned bin_bits)
+    : spans_(std::move(spans)), bin_bits_(bin_bits) {
+  count_bins();
+}
+
+void RunClock::count_bins() {
+  for (const auto& [clock, span] : spans_) {
+    if (span.length_ns() > longest_.length_ns()) longest_ = span;
   }
   if (!longest_.is_empty())
     bins_ = ((longest_.end_ns - 1) >> bin_bits_) - (longest_.begin_ns >> bin_bits_) + 1;
 }
 
-double RunClock::edge_s(std::size_t bin) const {
-  const std::uint64_t edge_ns = ((longest_.begin_ns >> bin_bits_) + bin) << bin_bits_;
-  return 1e-9 *
-         static_cast<double>(std::clamp(edge_ns, longest_.begin_ns, longest_.end_ns) - longest_.begin_ns);
+std::uint64_t RunClock::edge_ns(std::size_t bin) const {
+  const std::uint64_t uncut_ns = ((longest_.begin_ns >> bin_bits_) + bin) << bin_bits_;
+  return std::clamp(uncut_ns, longest_.begin_ns, longest_.end_ns) - longest_.begin_ns;
 }
 
 bool ranks_overlap_in_time(const SampledRun& run) {

@@ -77,13 +77,15 @@ void add_states(const std::vector<ActivityRow>& stretches, TraceEvents& events) 
        {&ActivityRow::spin_pct, "spinning"},
        {&ActivityRow::wait_pct, "waiting"}}};
   for (const ActivityRow& stretch : stretches) {
-    TraceEvents::Json shares;
+    TraceEvents::Json details;
     for (const auto& [column, name] : states)
-      shares[std::string(column_name(column))] = as_real(stretch.*column);
+      details[std::string(column_name(column))] = as_real(stretch.*column);
+    if (!stretch.call.empty()) details["call"] = stretch.call;
+    if (!stretch.function.empty()) details["function"] = stretch.function;
     const auto [column, name] =
         std::ranges::max(states, {}, [&](const auto& state) { return stretch.*state.first; });
     if (stretch.*column > 0)
-      events.slice("Timeline", stretch.track, name, stretch.begin_s, stretch.end_s, std::move(shares));
+      events.slice("Timeline", stretch.track, name, stretch.begin_s, stretch.end_s, std::move(details));
   }
 }
 

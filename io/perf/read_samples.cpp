@@ -233,8 +233,8 @@ class SampleCounter {
     }
     CountsByStack& counts = role == Role::weighs ? thread.counts : thread.stack_counts;
     if (is_timed)
-      samples_.timeline->add({sample.pid, sample.tid, leaf, is_in_kernel ? callers : 0, sample.time_ns,
-                              sample.period * thinning_.stride()});
+      samples_.timeline->add(
+          {sample.pid, sample.tid, leaf, callers, sample.time_ns, sample.period * thinning_.stride()});
     if (request_.wants_log)
       (role == Role::weighs ? samples_.log : samples_.stack_log)
           ->add({sample.pid, sample.tid, leaf, callers, sample.time_ns, sample.period});

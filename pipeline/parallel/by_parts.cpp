@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "analysis/calls/call_stacks.hpp"
-#include "analysis/threads/timeline.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
 #include "pipeline/parallel/recorded_waits.hpp"
+#include "pipeline/parallel/sum_timeline.hpp"
 #include "stages/classify_samples.hpp"
 #include "stages/model_loops.hpp"
 
@@ -71,9 +71,9 @@ class SamplesOnTeam {
       measured.on_code_sample = evidence_gatherer(index, count, binaries_, rules_, evidence_);
       read_part();
       measured.on_code_sample = nullptr;
-      classifier_.add_part();
+      classifier_.add_part(count);
     });
-    sum_timeline(classifier_.unfiltered ? *classifier_.unfiltered : *measured.samples);
+    run_.timeline = sum_timeline(team_, std::move(classifier_.tracks));
     if (classifier_.unfiltered) {
       reduce(team_, *classifier_.unfiltered);
       run_.unfiltered = std::move(classifier_.unfiltered);
@@ -142,14 +142,6 @@ class SamplesOnTeam {
   void analyse_mpi() { analyse_recorded_mpi(team_, std::exchange(classifier_.recorded_ranks, {}), run_); }
 
  private:
-  void sum_timeline(SampledRun& own_parts) {
-    const TimelineLayout layout = merged_everywhere(team_, TimelineLayout(own_parts));
-    TimelineSums sums;
-    team_.together([&] { sums = layout.take_activity(own_parts); });
-    reduce(team_, sums);
-    team_.on_root([&] { run_.timeline = layout.timeline_of(std::move(sums)); });
-  }
-
   const Ranks& team_;
   Run& run_;
   Binaries& binaries_;

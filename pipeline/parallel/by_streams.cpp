@@ -1,10 +1,12 @@
 #include "pipeline/parallel/by_streams.hpp"
 
 #include "analysis/mpi/trace_use.hpp"
+#include "analysis/threads/traced_tracks.hpp"
 #include "io/importer/trace_importer.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "pipeline/parallel/progress.hpp"
 #include "pipeline/parallel/rank_team.hpp"
+#include "pipeline/parallel/sum_timeline.hpp"
 #include "pipeline/parallel/views.hpp"
 #include "stages/views.hpp"
 
@@ -46,8 +48,8 @@ TracedCalls merge_call_paths(const Ranks& ranks, const Trace& trace, CallPaths p
   return calls;
 }
 
-/// Collective. Fills the root's `run.calls`, `run.work` and summary of MPI; the other ranks get only the
-/// work's `end`.
+/// Collective. Fills the root's `run.calls`, `run.work`, timeline and summary of MPI; the other ranks get
+/// only the work's `end`.
 void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) {
   using namespace efficiency;
   Progress progress(ranks, "measuring the threads of " + trace.source);
@@ -64,12 +66,14 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
   TraceWork& work = run.work.emplace();
   Places places(events);
   CallPaths paths;
+  TracedTracks tracks(trace.layout, events, end);
   WaitingAnalysis waiting(team, events, facts, places, trace.scale_to(TimeUnit::seconds), end);
   ranks.together([&] {
     for (const ObjectIndex location : locations) {
       LocationEvents found = events.read(location, end);
       work.add(location, found, events.regions());
       if (traits.has_functions) paths.add(facts[location].task, found, places);
+      tracks.add(location, found);
       add_messages(found.sends, facts, facts[location].task, waiting.summary);
       waiting.add(location, std::move(found));
       progress.report((location + 1.0) / trace.layout.count(TraceLevel::thread));
@@ -77,8 +81,9 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
   });
   work.notes = events.notes();
   reduce(ranks, work);
-  const TraceTime begin = traits.has_span ? 0 : std::min(work.active.begin, work.active.end);
+  TraceTime begin = traits.has_span ? 0 : std::min(work.active.begin, work.active.end);
   work.end = traits.has_span ? end : work.active.end - begin;
+  broadcast(ranks, begin);
   broadcast(ranks, work.end);
   if (!traits.has_span) {
     trace.last_record_time = work.end;
@@ -86,6 +91,7 @@ void measure_events(const Ranks& ranks, Trace& trace, Events& events, Run& run) 
     ranks.together([&] { check_sums_fit(trace); });
   }
   if (traits.has_functions) run.calls = merge_call_paths(ranks, trace, std::move(paths));
+  run.timeline = sum_timeline(ranks, std::move(tracks).finish({begin, begin + work.end}));
 
   WaitingOutcome outcome{.messages_gap = work.notes.messages_gap};
   std::tie(outcome.waits_gap, outcome.replay_gap) = gaps_of_trace(trace, work);
