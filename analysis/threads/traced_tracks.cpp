@@ -13,6 +13,10 @@ std::uint64_t track_ticks(TraceTime time) {
 
 TimeSpan track_span(const Interval& span) { return {track_ticks(span.begin), track_ticks(span.end)}; }
 
+/// A row of the table takes about as long to make, store and draw as ten events take to analyse. So the rows
+/// stay a small part of a large trace's analysis, and under a tenth of a second for a small one.
+std::size_t affordable_cells(std::size_t events) { return std::max<std::size_t>(events / 256, 1 << 16); }
+
 }  // namespace
 
 TracedTracks::TracedTracks(const TraceLayout& layout, const Events& events, TraceTime end)
@@ -27,7 +31,9 @@ void TracedTracks::add(ObjectIndex location, const LocationEvents& events) {
     region_labels_.push_back(tracks_.names.label_of(regions[region_labels_.size()].name));
 
   const TimeSpan span = track_span(span_.value_or(Interval{events.begin, events.end}));
-  TrackBuilder track(span, track_bin_bits(span, layout_.count(TraceLevel::thread), tracks_.most_cells));
+  const std::size_t threads = layout_.count(TraceLevel::thread);
+  const std::size_t cells = affordable_cells(threads * (events.regions.size() + 2 * events.calls.size()));
+  TrackBuilder track(span, track_bin_bits(span, threads, std::min(cells, tracks_.most_cells)));
   track.add_state(TrackState::alive, track_ticks(events.begin), track_ticks(events.end));
   for (const auto [begin, end] : events.useful)
     track.add_state(TrackState::work, track_ticks(begin), track_ticks(end));

@@ -156,7 +156,7 @@ def test_the_report_of_70000_threads_is_small(tmp_path):
     assert metrics(store)["transfer_pct"] == pytest.approx(100 / 1.1)
     page = store.with_suffix(".html").read_text()
     assert len(page) < 200_000 and "128 of 70000 rows" in page
-    assert len(re.findall("data:image/png", page)) == len(table(store, "views")) + 1  # the matrix
+    assert len(re.findall("data:image/png", page)) == len(table(store, "views")) + 2  # matrix and timeline
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

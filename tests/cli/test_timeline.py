@@ -40,9 +40,10 @@ def narrowest_s(rows):
 
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
-    """Three ranks take 40 steps of 100 ms. Rank 0 ends each with 6 ms in MPI, a third of a 256th of the run."""
+    """Three ranks take 40 steps of 100 ms. Rank 0 ends each with 6 ms in MPI."""
     folder = tmp_path_factory.mktemp("steps")
-    program = Program(folder / "program", source=SOURCE.replace("    function setup", OVERLOADS + "function setup"))
+    source = SOURCE.replace("    function setup", OVERLOADS + "function setup")
+    program = Program(folder / "program", source=source)
     for rank in range(3):
         recording = Recording(program, pid=100 + rank)
         for time_ms in range(4000):
@@ -72,7 +73,7 @@ def test_a_stretch_names_the_innermost_function_of_the_program(store):
 def test_few_threads_have_bins_of_two_samples_without_gaps(store):
     rows = table(store, "timeline")
     assert narrowest_s(rows) == approx(0.0021, abs=0.0001)
-    assert [doing_at(rows, 0, step / 10 + 0.097) for step in range(40)] == [(0, 100, "", "solve._omp_fn.0")] * 40
+    assert {doing_at(rows, 0, step / 10 + 0.097) for step in range(40)} == {(0, 100, "", "solve._omp_fn.0")}
     assert {row["wait_pct"] for row in rows} == {0}
     assert seconds_by(rows, "rank", "mpi_pct") == approx({0: 0.24, 1: 0, 2: 0}, abs=0.005)
     assert 128 <= len(table(store, "timeline_usage")) <= 256
@@ -113,8 +114,8 @@ def test_a_paraver_trace_names_the_caller_during_a_call(tmp_path):
     trace = MpiTrace(2, threads=2).call(0, "Barrier", 300, 700).call(1, "Barrier", 700, 701)
     trace.compute(0, 1000).compute(1, 1000).compute(1, 500, thread=1)
     rows = table(analyze(tmp_path, trace.write(tmp_path / "run.prv"), ranks=2), "timeline")
-    assert [(row["track"], round(1e6 * row["end_s"]), row["work_pct"], row["call"] or "", row["function"] or "")
-            for row in rows] == [
+    assert [(row["track"], round(1e6 * row["end_s"]), row["work_pct"], row["call"] or "",
+             row["function"] or "") for row in rows] == [
         ("rank 0 · 1", 300, 100, "", ""), ("rank 0 · 1", 700, 0, "MPI_Barrier", "exchange_halo"),
         ("rank 0 · 1", 1000, 100, "", ""),
         ("rank 1 · 1", 700, 100, "", ""), ("rank 1 · 1", 701, 0, "MPI_Barrier", "exchange_halo"),
