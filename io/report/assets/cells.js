@@ -84,7 +84,7 @@ export class Span {
 export function timeText(cells, seconds, step) {
   const [scale, unit] = cells.end >= 1 ? [1, "s"] : cells.end >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
   const decimals = Math.min(Math.max(-Math.floor(Math.log10(step * scale) + 1e-9), 0), 9) || 0;
-  return `${(seconds * scale).toFixed(decimals)} ${unit}`;
+  return `${(Math.max(seconds, 0) * scale).toFixed(decimals)} ${unit}`;
 }
 
 /**

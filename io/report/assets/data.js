@@ -3,7 +3,7 @@
 /**
  * @typedef {{id: string, label: string, isDetailed: boolean}} Run
  * @typedef {{id: string, view: string, title: string, kind: string, isDetail: boolean}} Page a tab has no kind
- * @typedef {[name: string, briefName: string, module: string, source: string, isInlined: number]} IndexedFunction
+ * @typedef {[name: string, briefName: string, module: string, source: string, isInlined: number, symbol: string]} IndexedFunction
  * @typedef {[caller: number, callee: number, percent: string, seconds: string]} Call
  * @typedef {{figures: [number, string[]][], calls: Call[], note: string}} FunctionsOfRun
  * @typedef {{header: [string, string][], functions: IndexedFunction[], runs: Record<string, FunctionsOfRun>}} Index

@@ -62,11 +62,11 @@ function listFunctions(holder, run) {
   const table = makeTable(["Function", "Module"], columns.map((column) => header[column]), []);
   holder.append(inBox(table), make("p", { class: "muted" }, note));
   const rows = figures.map(([number, cells]) => {
-    const [name, , module, source] = functions[number];
+    const [name, , module, source, , symbol] = functions[number];
     const moduleCell = () => make("td", { class: "muted", title: source || undefined }, module);
     return {
       keys: [name, module, ...columns.map((column) => parseFloat(cells[column]))],
-      text: `${name} ${module} ${source}`.toLowerCase(),
+      text: `${name} ${module} ${source} ${symbol}`.toLowerCase(),
       element: () => make("tr", {}, nameCell(number, run), moduleCell(), ...figureCells(cells, columns)),
     };
   });

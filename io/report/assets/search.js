@@ -10,17 +10,20 @@ const mostResults = 30;
  * @param {string} wanted in lower case
  */
 function findPlaces(wanted) {
-  const functions = report.index.functions.map(([name, , module, source], number) => ({
+  const functions = report.index.functions.map(([name, , module, source, , symbol], number) => ({
     id: `function-${number}`,
     title: name,
     about: `${module} ${source}`,
+    symbol,
   }));
-  const others = report.pages.map(({ id, title, kind, view }) => ({ id, title, about: kind || view }));
+  const others = report.pages.map(({ id, title, kind, view }) => ({ id, title, about: kind || view, symbol: "" }));
   const places = [...functions, ...others].map((place) => ({ ...place, text: place.title.toLowerCase() }));
   const rank = (/** @type {string} */ text) =>
     text === wanted ? 0 : text.startsWith(wanted) ? 1 : text.includes(wanted) ? 2 : 3;
+  // A mangled symbol has the parameters between a name and its suffix.
+  const words = wanted.split(/\s+|(?=\._)/);
   return places
-    .filter(({ text, about }) => wanted.split(/\s+/).every((word) => text.includes(word) || about.toLowerCase().includes(word)))
+    .filter(({ text, about, symbol }) => words.every((word) => `${text} ${about} ${symbol}`.toLowerCase().includes(word)))
     .sort((a, b) => rank(a.text) - rank(b.text));
 }
 

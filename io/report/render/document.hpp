@@ -149,6 +149,7 @@ struct FunctionIndex {
   struct Function {
     std::string name, brief_name, module, source;
     bool is_inlined = false;
+    std::string symbol;  ///< by which a search finds it too; empty if the name says as much
   };
   struct Figures {
     std::size_t function;

@@ -54,10 +54,11 @@ Json functions_json(const FunctionIndex& index) {
     json["header"].push_back(Json::array({heading.text, heading.hint}));
   Json& functions = json["functions"];
   for (const FunctionIndex::Function& function : index.functions) {
-    functions.push_back(Json::array(
-        {json_text(function.name, 300),
-         function.brief_name == function.name ? "" : json_text(function.brief_name, 300),
-         json_text(function.module, 100), json_text(function.source, 100), function.is_inlined ? 1 : 0}));
+    functions.push_back(
+        Json::array({json_text(function.name, 300),
+                     function.brief_name == function.name ? "" : json_text(function.brief_name, 300),
+                     json_text(function.module, 100), json_text(function.source, 100),
+                     function.is_inlined ? 1 : 0, json_text(function.symbol, 100)}));
   }
   for (const auto& [run, of_run] : index.runs) {
     Json figures = Json::array();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/base/text.hpp"
 #include "analysis/calls/namesakes.hpp"
 #include "analysis/code/source_place.hpp"
 #include "io/text/letter_case.hpp"
@@ -115,19 +116,20 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
   const std::size_t all = matched.size();
   for (const MatchedFunctionRow& row : largest_functions(std::move(matched), most_functions)) {
     const std::string name = qualified_name(row.function, row.qualifier);
-    const auto function = number_of(std::to_string(row.match), {name, {}, row.module, row.source});
-    if (!function) continue;
     std::vector<const FunctionRow*> clones = symbols_of_name[row.module + '\n' + row.function];
     if (!row.qualifier.empty())
       std::erase_if(clones, [&](const FunctionRow* clone) { return clone->qualifier != row.qualifier; });
+    std::string symbol = clones.empty() ? "" : clones.front()->symbol;
+    if (symbol == row.function || (symbol.starts_with("_Z") && !contains(symbol, "."))) symbol.clear();
+    const auto function =
+        number_of(std::to_string(row.match), {name, {}, row.module, row.source, false, symbol});
+    if (!function) continue;
     add_name(run.run, name, row.module, *function);
     add_name(run.run, row.function, row.module, *function);
     add_name(run.run, brief_name(row.function), row.module, *function);
     // Other tables name a library's function as the program calls it.
-    if (!row.function.ends_with("@plt"))
-      add_name(run.run,
-               name.substr(0, name.find('@', 1)).substr(lower_case(name).starts_with("pmpi_") ? 1 : 0),
-               row.module, *function);
+    if (lower_case(name).starts_with("pmpi_")) add_name(run.run, name.substr(1), row.module, *function);
+    if (!name.ends_with("@plt")) add_name(run.run, name.substr(0, name.find('@', 1)), row.module, *function);
     for (const FunctionRow* clone : clones)
       add_name(run.run, qualified_name(clone->function, clone->qualifier), row.module, *function);
     row_of_function[*function] = of_run.figures.size();
@@ -180,8 +182,8 @@ std::optional<std::size_t> Functions::number_of(const std::string& key, Function
   if (const auto known = number_of_key_.find(key); known != number_of_key_.end()) return known->second;
   if (name_bytes_ > most_name_bytes) return std::nullopt;
   function.brief_name = code_name(function.name).text;
-  name_bytes_ +=
-      std::min<std::size_t>(function.name.size(), 350) + function.module.size() + function.source.size();
+  name_bytes_ += std::min<std::size_t>(function.name.size(), 350) + function.module.size() +
+                 function.source.size() + function.symbol.size();
   index_.functions.push_back(std::move(function));
   return number_of_key_[key] = index_.functions.size() - 1;
 }

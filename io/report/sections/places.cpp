@@ -207,10 +207,13 @@ std::string Places::target_of(const VerdictRow& entry) const {
 }
 
 Text Places::linked(const std::string& run, const std::string& sentences) const {
+  constexpr std::string_view region_mark = " (OpenMP region";
   Text text;
   std::size_t written = 0;
   for (std::size_t begin = 0, end = 0; begin < sentences.size(); begin = end + 1) {
     end = std::min(sentences.find(' ', begin), sentences.size());
+    if (sentences.compare(end, region_mark.size(), region_mark) == 0)
+      end = std::min(sentences.find(')', end), sentences.size() - 1) + 1;
     std::string word = sentences.substr(begin, end - begin);
     word.erase(word.find_last_not_of(",.;:") + 1);
     const std::string page = is_no_english_word(word) ? named_by(run, word) : "";

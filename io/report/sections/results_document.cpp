@@ -87,15 +87,15 @@ std::string title_of(const Tables& tables) {
 
 class ReportBuilder {
  public:
-  ReportBuilder(const Tables& tables, const Texts& wanted)
-      : tables_(tables),
-        selection_(tables, wanted),
-        places_(tables, selection_),
-        document_(titled_document(tables)) {
+  ReportBuilder(const Tables& stored, const Texts& wanted)
+      : selection_(stored, wanted),
+        tables_(shown_tables(stored, selection_)),
+        places_(tables_, selection_),
+        document_(titled_document(tables_)) {
     const std::size_t most_rows =
         std::clamp<std::size_t>(600 / std::max<std::size_t>(selection_.choosable.size(), 1), 25, 300);
     for (const RunRow& run : selection_.choosable) {
-      runs_.push_back({tables, places_, run, most_rows, selection_.detailed.size()});
+      runs_.push_back({tables_, places_, run, most_rows, selection_.detailed.size()});
       document_.runs.push_back({run.run, run_label(run), selection_.detailed.contains(run.run)});
     }
     document_.first_run = selection_.first;
@@ -199,8 +199,8 @@ class ReportBuilder {
     document_.pages.insert(document_.pages.end(), places_.pages().begin(), places_.pages().end());
   }
 
-  const Tables& tables_;
   RunSelection selection_;
+  Tables tables_;
   Places places_;
   std::vector<ShownRun> runs_;
   Document document_;

@@ -2,6 +2,12 @@
 
 #include <algorithm>
 
+#include "analysis/calls/rows.hpp"
+#include "analysis/estimates/rows.hpp"
+#include "analysis/loops/rows.hpp"
+#include "analysis/mpi/rows.hpp"
+#include "analysis/runs/shown_names.hpp"
+#include "analysis/threads/rows.hpp"
 #include "analysis/verdict/limit.hpp"
 #include "io/report/render/escape.hpp"
 
@@ -35,6 +41,32 @@ RunSelection::RunSelection(const Tables& tables, const Texts& wanted) {
   kept.insert(advised);
   choosable = thinned(tables.rows<RunRow>(), kept, most_runs_in_tables);
   for (const RunRow& run : thinned(choosable, kept, most_detailed)) detailed.insert(run.run);
+}
+
+Tables shown_tables(const Tables& tables, const RunSelection& runs) {
+  const Texts of_detailed_runs =
+      table_names<LineRow, InstructionRow, ListingRow, SourceRow, TopDownRow, BottomUpRow, StackRow,
+                  FunctionRankRow, ActivityRow, IntervalRow, MpiPairRow>();
+  const Texts of_choosable_runs =
+      table_names<FunctionRow, MatchedFunctionRow, HotspotRow, CallRow, DifferenceRow, LoopRow,
+                  MatchedLoopRow, LoopEstimateRow, ThreadRow, WallPlaceRow>();
+  std::set<std::string> choosable;
+  for (const RunRow& run : runs.choosable) choosable.insert(run.run);
+  Tables kept;
+  for (const auto& [name, table] : tables.by_name()) {
+    const bool is_detail = std::ranges::count(of_detailed_runs, name) > 0;
+    if (!is_detail && std::ranges::count(of_choosable_runs, name) == 0) {
+      kept.add(table);
+      continue;
+    }
+    const Texts& run_of_row = table.texts(run_column_name);
+    Indices rows;
+    for (std::size_t row = 0; row < run_of_row.size(); ++row) {
+      if ((is_detail ? runs.detailed : choosable).contains(run_of_row[row])) rows.push_back(row);
+    }
+    kept.add(table.select(rows));
+  }
+  return with_shown_names(kept);
 }
 
 std::string run_label(const RunRow& run) { return run.run + " " + shortened(run.name, 28); }

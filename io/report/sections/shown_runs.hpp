@@ -42,6 +42,9 @@ struct RunSelection {
   std::set<std::string> detailed;  ///< those that also get call trees, timelines, source and instructions
 };
 
+/// The tables with their functions' names tidied, and without the many rows of runs that are not shown.
+Tables shown_tables(const Tables& tables, const RunSelection& runs);
+
 /// "r1 name", with the name shortened.
 std::string run_label(const RunRow& run);
 /// A column heading "r1", with the name on hover.

@@ -81,15 +81,16 @@ Section brief_section(Section section) {
 
 }  // namespace
 
-Document summary_document(const Tables& tables, const Texts& wanted) {
-  const RunSelection runs(tables, wanted);
+Document summary_document(const Tables& stored, const Texts& wanted) {
+  const RunSelection runs(stored, wanted);
+  const Tables tables = shown_tables(stored, runs);
   const Places places(tables, runs);
   const ShownRun shown{tables, places, tables.first<RunRow>(runs.first).value_or(RunRow{}), most_summary_rows,
                        1};
-  Section limit{
-      "",
-      "",
-      {Paragraph{{{run_label(shown.run) + ": ", Style::strong}, {limit_sentence(tables, runs.first)}}}}};
+  Section limit{"",
+                "",
+                {Paragraph{{{run_label(shown.run) + ": ", Style::strong},
+                            {brief_name(limit_sentence(tables, runs.first))}}}}};
   if (std::get<Paragraph>(limit.blocks.front()).line.back().text.empty()) limit.blocks.clear();
   Document document = titled_document(tables);
   document.sections = {std::move(limit),

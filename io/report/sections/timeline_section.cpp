@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <set>
 #include <span>
 
-#include "io/report/sections/class_histogram.hpp"
 #include "io/report/sections/sections.hpp"
 
 namespace headroom::report {
@@ -51,21 +51,41 @@ std::map<std::string, std::size_t> add_inks(const ShownRun& shown, const std::ve
   return inks;
 }
 
-/// The stretches lie on equal bins, and so the shortest is at least one bin. The last may be cut short.
-std::size_t bins_of(const std::vector<ActivityRow>& stretches, double end_s, std::size_t tracks) {
-  constexpr double most_cells = 300'000;
-  std::set<double> edges_s;
-  for (const ActivityRow& row : stretches) edges_s.insert(or_zero(row.begin_s));
-  double shortest_s = end_s / 256;
-  for (double before_s = -end_s; const double edge_s : edges_s)
-    shortest_s = std::min(shortest_s, edge_s - std::exchange(before_s, edge_s));
-  return static_cast<std::size_t>(
-      std::clamp(std::ceil(end_s / shortest_s - 1e-6), 1.0, std::max(256.0, most_cells / as_real(tracks))));
-}
+/// Equal steps on which all stretches begin. The first step may begin before the run, and the last end after
+/// it.
+struct Steps {
+  Steps(const std::vector<ActivityRow>& stretches, double end_s, std::size_t tracks) {
+    constexpr double fewest_steps = 256;
+    constexpr double most_cells = 300'000;
+    std::set<std::int64_t> edges_ns;
+    for (const ActivityRow& row : stretches) {
+      if (row.begin_s > 0 && row.begin_s < 1e9) edges_ns.insert(std::llround(1e9 * row.begin_s));
+    }
+    std::int64_t step_ns = 0;
+    for (const std::int64_t edge_ns : edges_ns) step_ns = std::gcd(step_ns, edge_ns - *edges_ns.begin());
+    step_s = step_ns > 0 ? 1e-9 * as_real(step_ns) : end_s;
+    const double finest_s = end_s / std::max(fewest_steps, most_cells / as_real(tracks));
+    step_s = std::max(step_s / std::max(std::floor(fewest_steps * step_s / end_s), 1.0), finest_s);
+    if (!edges_ns.empty()) {
+      const double edge_s = 1e-9 * as_real(*edges_ns.begin());
+      begin_s = std::min(edge_s - std::ceil(edge_s / step_s - 1e-6) * step_s, 0.0);
+    }
+    count = static_cast<std::size_t>(std::max(std::round((end_s - begin_s) / step_s), 1.0));
+  }
+
+  std::size_t at(double time_s) const {
+    return static_cast<std::size_t>(
+        std::fmin(std::fmax(std::round((time_s - begin_s) / step_s), 0), as_real(count)));
+  }
+
+  double begin_s = 0;
+  double step_s;
+  std::size_t count;
+};
 
 MixedPicture activity_picture(const ShownRun& shown, const std::vector<ActivityRow>& stretches,
                               double end_s) {
-  MixedPicture picture{.raster = {.end_s = end_s}};
+  MixedPicture picture;
   Raster& raster = picture.raster;
   auto functions = add_inks(shown, stretches, &ActivityRow::function, &ActivityRow::work_pct,
                             colours_of_functions, {"computing", rgb(0x4d7285)}, picture);
@@ -78,14 +98,16 @@ MixedPicture activity_picture(const ShownRun& shown, const std::vector<ActivityR
     return raster.inks.size() - 1;
   };
   const std::size_t spin = add_ink({"spinning, or overhead", rgb(0xe6b800)}, &ActivityRow::spin_pct);
-  const std::size_t wait = add_ink({"waiting, or in the kernel", rgb(0xaab4bf)}, &ActivityRow::wait_pct);
+  const std::size_t wait = add_ink({"waiting or idle", rgb(0xaab4bf)}, &ActivityRow::wait_pct);
 
   std::map<std::string_view, std::size_t> tracks;
   for (const ActivityRow& row : stretches) {
     if (tracks.try_emplace(row.track, tracks.size()).second) raster.row_labels.push_back(row.track);
   }
-  const std::size_t bins = bins_of(stretches, end_s, tracks.size());
-  raster.cells.resize(tracks.size() * bins);
+  const Steps steps(stretches, end_s, tracks.size());
+  raster.begin_s = steps.begin_s;
+  raster.end_s = steps.begin_s + steps.step_s * as_real(steps.count);
+  raster.cells.resize(tracks.size() * steps.count);
   std::map<Raster::Mix, std::uint32_t> known_mixes;
   for (const ActivityRow& row : stretches) {
     Raster::Mix mix{.function = row.function.empty() ? 0 : functions[row.function]};
@@ -96,18 +118,13 @@ MixedPicture activity_picture(const ShownRun& shown, const std::vector<ActivityR
     std::erase_if(mix.parts, [](const auto& part) { return part.second <= 0; });
     const auto [known, is_new] = known_mixes.try_emplace(mix, raster.mixes.size());
     if (is_new) raster.mixes.push_back(std::move(mix));
-    const auto cell_at = [&](double time_s) {
-      const double bin = std::fmin(std::fmax(std::round(time_s / end_s * as_real(bins)), 0), as_real(bins));
-      return tracks[row.track] * bins + static_cast<std::size_t>(bin);
-    };
-    for (std::size_t cell = cell_at(row.begin_s), end = cell_at(row.end_s); cell < end; ++cell)
-      raster.cells[cell] = known->second;
+    const std::size_t first_cell = tracks[row.track] * steps.count;
+    for (std::size_t step = row.begin_s > 0 ? steps.at(row.begin_s) : 0; step < steps.at(row.end_s); ++step)
+      raster.cells[first_cell + step] = known->second;
   }
-  raster.caption = fmt::format(
-      "The finest step is {}. In each step a row has its colours in the proportions of its time, and "
-      "computing "
-      "has the colour of the function with the most time.",
-      duration_text(end_s / as_real(bins)));
+  raster.caption =
+      "The time is cut into short steps. In each, a row has its colours in the proportions of its time, and "
+      "computing has the colour of the function with the most time.";
   return picture;
 }
 
