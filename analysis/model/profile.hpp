@@ -99,23 +99,6 @@ struct CpuUsage {
   std::map<int, double> seconds_at_level;
 };
 
-/// Shares of a thread's time, or of several threads', in consecutive bins from the start of the run.
-struct TimelineRow {
-  std::string label;
-  int rank = 0;          ///< the first, of several
-  std::int64_t tid = 0;  ///< 0 for several
-  int threads = 1;
-  Reals alive;  ///< 0 to 1, as are the others, which are parts of it
-  std::array<Reals, 3> by_activity;
-  Texts calls;  ///< the MPI function that takes longest in each bin; empty if that is not known
-};
-
-struct Timeline {
-  Reals edges_s;  ///< of the bins
-  Reals effective_cpus;
-  std::vector<TimelineRow> rows;
-};
-
 struct SampledLine {
   ListingLine line;
   std::uint64_t samples = 0;
@@ -240,7 +223,6 @@ struct Profile {
   double unsampled_s = absent;    ///< on a CPU, and neither sampled nor known to be in the kernel
   std::vector<FunctionBody> bodies;
   CpuUsage usage;
-  Timeline timeline;
   std::vector<EventTotal> events;
   std::vector<CounterProfile> counters;
   std::map<std::string, ReportedFigure, std::less<>> reported;  ///< by metric

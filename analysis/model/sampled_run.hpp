@@ -96,8 +96,7 @@ struct ThreadSummary {
   Weight self;
   CategoryTimes category_periods{};
   UseTimes use_periods{};
-  ActivitySeries activity;  ///< stays on the rank that read it, for the roles and the timeline
-  std::map<std::string, TimeSeries> mpi_calls;  ///< by function; it stays there too
+  ActivitySeries activity;  ///< until the roles are known
   // Its sampled time, on a CPU or blocked: in MPI, in OpenMP and on locks, and in the rest.
   std::uint64_t in_mpi_ns = 0;
   std::uint64_t in_runtime_ns = 0;
@@ -138,7 +137,7 @@ struct RankSummary {
   std::string clock;
   TimeSpan span;
   std::uint64_t left_out_ns = 0;  ///< of `span`; see RunPhase
-  /// The rest, if any is left out. It stays on the rank that read it, for the timeline.
+  /// The rest, if any is left out. It is kept until the rank's timeline is made.
   std::vector<TimeSpan> counted;
   RankEnding ending;
   std::optional<HardwareCounts> hardware_counts;

@@ -169,8 +169,7 @@ struct Samples {
   std::uint64_t clock_offset_ns = 0;    ///< puts the times of the logs on that clock
   std::vector<TimeSpan> pauses;         ///< on that clock too
   std::vector<TimeSpan> pauses_of_run;  ///< those of the other ranks, as far as they are known
-  /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times. Only
-  /// those in the kernel have their callers.
+  /// Those that weigh the profile, thinned to 5,000 a second; null if their periods are no times.
   std::unique_ptr<SampleLog> timeline;
   /// All that make up the threads' `counts` and `stack_counts`; null unless times are to be selected.
   std::unique_ptr<SampleLog> log;

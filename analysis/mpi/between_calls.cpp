@@ -88,38 +88,10 @@ ProbedPlace probed_place(const NamedLocations& named, const NamedLocations::Plac
 }
 
 /// Calls `visit(sample, is_blocked)`.
-void for_each_timed_sample(const Samples& samples, bool needs_stacks, auto visit) {
-  const bool is_sparse = needs_stacks && samples.stack_source == StackSource::unwound_sparsely;
-  if (const SampleLog* log = (is_sparse ? samples.stack_log : samples.log).get())
-    log->for_each([&](const TimedSample& sample) { visit(sample, false); });
+void for_each_timed_sample(const Samples& samples, auto visit) {
+  if (samples.log) samples.log->for_each([&](const TimedSample& sample) { visit(sample, false); });
   if (samples.blocked_log)
     samples.blocked_log->for_each([&](const TimedSample& sample) { visit(sample, true); });
-}
-
-/// The samples cover all of the run, which the events may not. A stack tells the call by its site.
-void note_calls_over_time(const RecordedMpi& mpi, const Samples& samples, const NamedLocations& named,
-                          RankSummary& rank) {
-  std::map<ProbedPlace, const std::string*> call_at;
-  for (const RecordedMpi::Site& site : mpi.sites) call_at[site.place] = &site.call;
-  std::vector<std::optional<const std::string*>> call_of_path(samples.call_paths.size());
-  const unsigned bin_bits = TimeSeries::bin_bits_for(rank.span, most_activity_bins);
-  for_each_timed_sample(samples, true, [&](const TimedSample& sample, bool) {
-    const auto thread = rank.threads.find(sample.tid);
-    if (thread == rank.threads.end()) return;
-    std::optional<const std::string*>& call = call_of_path[sample.callers];
-    if (!call) {
-      call = nullptr;
-      for (const std::uint32_t location : samples.call_paths[sample.callers]) {
-        if (const auto site = call_at.find(probed_place(named, named.places[location]));
-            site != call_at.end())
-          call = site->second;
-      }
-    }
-    if (!*call) return;
-    const std::uint64_t end_ns = sample.time_ns + samples.clock_offset_ns;
-    thread->second.mpi_calls.try_emplace(**call, thread->second.seen, bin_bits)
-        .first->second.add(end_ns - std::min(sample.period, end_ns), end_ns, 1);
-  });
 }
 
 double mean_period_ns(const RankSummary& rank) {
@@ -132,12 +104,11 @@ double mean_period_ns(const RankSummary& rank) {
 }  // namespace
 
 RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named,
-                                  ContextFinder& contexts, SampledRun& run) {
-  RankSummary& rank = run.ranks.at(mpi.rank);
+                                  ContextFinder& contexts, const SampledRun& run) {
+  const RankSummary& rank = run.ranks.at(mpi.rank);
   RecordedRank recorded{
       .mpi = std::move(mpi), .host = rank.host, .clock = rank.clock, .pauses = samples.pauses};
   const bool has_times = samples.unit == PeriodUnit::nanoseconds;
-  if (has_times) note_calls_over_time(recorded.mpi, samples, named, rank);
   if (!recorded.mpi.read_events) return recorded;
   std::vector<LocationEvents> events;
   try {
@@ -154,7 +125,7 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
     thread_of_tid[recorded.mpi.threads[thread].tid] = thread;
   }
   std::map<ProbedPlace, std::uint32_t> index_of_place;
-  for_each_timed_sample(samples, false, [&](const TimedSample& sample, bool is_blocked) {
+  for_each_timed_sample(samples, [&](const TimedSample& sample, bool is_blocked) {
     const auto thread = thread_of_tid.find(sample.tid);
     if (thread == thread_of_tid.end() || !has_times) return;
     const NamedLocations::Place& leaf = named.places[sample.leaf];

@@ -34,9 +34,8 @@ struct RecordedRank {
   std::string damage;               ///< why its events cannot be read
 };
 
-/// Also notes in the threads of its rank in `run` which MPI function they were in over time. All locations of
-/// the samples must be named.
+/// All locations of the samples must be named.
 RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const NamedLocations& named,
-                                  ContextFinder& contexts, SampledRun& run);
+                                  ContextFinder& contexts, const SampledRun& run);
 
 }  // namespace headroom
