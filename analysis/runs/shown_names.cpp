@@ -194,11 +194,12 @@ class ShownNames {
 
 }  // namespace
 
-Tables with_shown_names(const Tables& tables) {
+Tables with_shown_names(Tables tables) {
   const ShownNames names(tables);
-  Tables shown;
-  for (const auto& [name, table] : tables.by_name()) shown.add(names.applied_to(table));
-  return shown;
+  for (const auto& [name, table] : tables.by_name()) {
+    if (mentions_functions(table)) tables.replace(names.applied_to(table));
+  }
+  return tables;
 }
 
 Table with_shown_names(const Table& table) {

@@ -14,7 +14,7 @@
 
 namespace headroom {
 
-Tables with_shown_names(const Tables& tables);
+Tables with_shown_names(Tables tables);
 /// Knows only what this table says of its functions.
 Table with_shown_names(const Table& table);
 

@@ -222,7 +222,7 @@ Tables summary_tables(const Tables& all) {
   for (const std::string& name : names) {
     if (const Table* table = all.find(name)) chosen.replace(*table);
   }
-  return with_shown_names(chosen);
+  return with_shown_names(std::move(chosen));
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ export function makeSortable(table) {
   const rows = [...table.tBodies[0].rows].map((row) => {
     const cells = [...row.cells];
     return {
-      keys: cells.map((cell, column) => (isNumber[column] ? Number(cell.dataset.value) : (cell.textContent ?? ""))),
+      keys: cells.map((cell, column) => (isNumber[column] ? parseFloat(cell.dataset.value ?? cell.textContent ?? "") : (cell.textContent ?? ""))),
       text: cells.map((cell) => `${cell.textContent} ${cell.title}`).join(" ").toLowerCase(),
       element: () => row,
     };

@@ -55,7 +55,8 @@ std::string row_html(const Grid& grid, std::size_t index) {
   if (row.size() == 1 && grid.header.size() > 1)
     return html + element("th", row.front(), fmt::format(R"( colspan="{}")", grid.header.size())) + "</tr>\n";
   for (const Text& cell : row) {
-    const bool has_key = grid.is_sortable && !is_absent(cell.value);
+    const bool is_plain_number = cell.text.find_first_not_of("0123456789.") == std::string::npos;
+    const bool has_key = grid.is_sortable && !is_absent(cell.value) && !is_plain_number;
     html += element("td", cell, has_key ? fmt::format(R"( data-value="{:.6g}")", cell.value) : "");
   }
   return html + "</tr>\n";

@@ -66,7 +66,7 @@ Tables shown_tables(const Tables& tables, const RunSelection& runs) {
     }
     kept.add(table.select(rows));
   }
-  return with_shown_names(kept);
+  return with_shown_names(std::move(kept));
 }
 
 std::string run_label(const RunRow& run) { return run.run + " " + shortened(run.name, 28); }

@@ -71,7 +71,8 @@ Section Listings::source(const std::string& file, std::int64_t first_line, std::
   Section section{"source", "Source"};
   const auto lines = lines_of_file_.find(file);
   if (lines == lines_of_file_.end() || last_line < first_line) return section;
-  Grid grid{.header = {heading("Line"), heading(fmt::format("% of {}", whole)), heading("Time (s)"), {file}}};
+  Grid grid{.header = {heading("Line"), heading(fmt::format("% of {}", whole)), heading("Time (s)"),
+                       heading(base_name(file), file, false)}};
   Reals weights;
   std::int64_t next_line = 0;
   for (const auto& [line, text] :
