@@ -219,6 +219,7 @@ def test_a_short_wait_becomes_wide_and_names_its_call(browser, tmp_path):
     for across in (0.57, 0.68):
         browser.point("canvas", across=across, down=0.2)
         assert "MPI_Barrier" in browser.texts(".pointed")[0]
+    assert "exchange_halo" not in "".join(browser.texts(".legend"))
 
 
 def test_a_heat_map_gives_its_values(browser, trace):

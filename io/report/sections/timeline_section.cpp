@@ -12,6 +12,8 @@
 namespace headroom::report {
 namespace {
 
+constexpr std::int64_t majority_pct = 50;
+
 // Computing has cold colours, and MPI warm ones.
 constexpr std::array<std::uint32_t, 7> colours_of_functions{0x0072b2, 0x009e73, 0x56b4e9, 0x7d5bbe,
                                                             0x8fbf6a, 0x3fd0c0, 0xb39ddb};
@@ -19,15 +21,16 @@ constexpr std::array<std::uint32_t, 6> colours_of_calls{0xd55e00, 0xb2182b, 0xcc
                                                         0xf4a582, 0x9c6556, 0xe7298a};
 
 /// Gives each name an ink. Those with the most time get colours of their own and a place in the legend, and
-/// the others share the colour of `rest`.
+/// the others share the colour of `rest`. Only stretches with `least_pct` count.
 std::map<std::string, std::size_t> add_inks(const ShownRun& shown, const std::vector<ActivityRow>& stretches,
                                             std::string ActivityRow::* name_of,
-                                            std::int64_t ActivityRow::* pct_of,
+                                            std::int64_t ActivityRow::* pct_of, std::int64_t least_pct,
                                             std::span<const std::uint32_t> colours, const Ink& rest,
                                             MixedPicture& picture) {
   std::map<std::string, double> weights{{"", 0}};
   for (const ActivityRow& row : stretches)
-    weights[row.*name_of] += or_zero(as_real(row.*pct_of) * (row.end_s - row.begin_s));
+    weights[row.*name_of] +=
+        row.*pct_of < least_pct ? 0 : or_zero(as_real(row.*pct_of) * (row.end_s - row.begin_s));
   Texts names;
   for (const auto& [name, weight] : weights) names.push_back(name);
   std::ranges::stable_sort(names, std::greater{}, [&](const std::string& name) { return weights[name]; });
@@ -87,9 +90,9 @@ MixedPicture activity_picture(const ShownRun& shown, const std::vector<ActivityR
                               double end_s) {
   MixedPicture picture;
   Raster& raster = picture.raster;
-  auto functions = add_inks(shown, stretches, &ActivityRow::function, &ActivityRow::work_pct,
+  auto functions = add_inks(shown, stretches, &ActivityRow::function, &ActivityRow::work_pct, majority_pct,
                             colours_of_functions, {"computing", rgb(0x4d7285)}, picture);
-  auto calls = add_inks(shown, stretches, &ActivityRow::call, &ActivityRow::mpi_pct, colours_of_calls,
+  auto calls = add_inks(shown, stretches, &ActivityRow::call, &ActivityRow::mpi_pct, 0, colours_of_calls,
                         {"MPI", rgb(0xff7f6b)}, picture);
   const auto add_ink = [&](const Ink& ink, std::int64_t ActivityRow::* pct_of) {
     if (std::ranges::any_of(stretches, [&](const ActivityRow& row) { return row.*pct_of > 0; }))
@@ -112,7 +115,7 @@ MixedPicture activity_picture(const ShownRun& shown, const std::vector<ActivityR
   for (const ActivityRow& row : stretches) {
     Raster::Mix mix{.function = row.function.empty() ? 0 : functions[row.function]};
     // Where a stretch is mostly something else, its function need not be the one that computes.
-    const std::size_t work = functions[row.work_pct >= 50 ? row.function : ""];
+    const std::size_t work = functions[row.work_pct >= majority_pct ? row.function : ""];
     mix.parts = {
         {work, row.work_pct}, {calls[row.call], row.mpi_pct}, {spin, row.spin_pct}, {wait, row.wait_pct}};
     std::erase_if(mix.parts, [](const auto& part) { return part.second <= 0; });
@@ -147,7 +150,11 @@ Chart usage_over_time(const Tables& tables, const RunRow& run) {
 }  // namespace
 
 Section timeline_section(const ShownRun& shown) {
-  const std::vector<ActivityRow> stretches = shown.rows<ActivityRow>();
+  std::vector<ActivityRow> stretches = shown.rows<ActivityRow>();
+  // A trace without functions knows only who calls MPI, which says nothing of the computing around the call.
+  if (shown.tables.count<FunctionRow>(shown.run.run) == 0) {
+    for (ActivityRow& row : stretches) row.function = row.mpi_pct > majority_pct ? row.function : "";
+  }
   double end_s = 0;
   for (const ActivityRow& row : stretches) end_s = std::fmax(end_s, row.end_s);
   if (!std::isnormal(end_s)) return {};
