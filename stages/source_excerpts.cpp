@@ -12,6 +12,7 @@
 #include "analysis/code/source_range.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/mpi/rows.hpp"
+#include "analysis/openmp/rows.hpp"
 #include "io/file/input_file.hpp"
 #include "io/text/letter_case.hpp"
 
@@ -64,7 +65,7 @@ std::string source_file_text(const fs::path& path) {
 }
 
 /// Calls `add(file, first_line, last_line)` for the program's own functions with the most time in and below
-/// them, and for the lines from which MPI is called.
+/// them, for the lines from which MPI is called, and for the OpenMP regions.
 void add_functions_and_sites(const Tables& run, const auto& add) {
   std::vector<FunctionRow> functions = run.rows<FunctionRow>();
   std::erase_if(functions, [](const FunctionRow& row) {
@@ -72,20 +73,21 @@ void add_functions_and_sites(const Tables& run, const auto& add) {
   });
   std::ranges::stable_sort(functions, std::greater{},
                            [](const FunctionRow& row) { return std::fmax(row.total_pct, row.self_pct); });
-  std::map<std::pair<std::string, std::string>, std::string> file_of_function;  // by name and base name
+  std::map<std::string, std::set<std::string>> files_of_name;
   for (double lines_left = most_lines_of_functions; const FunctionRow& function : functions) {
-    file_of_function.try_emplace({function.function, base_name(function.file)}, function.file);
+    files_of_name[base_name(function.file)].insert(function.file);
     const std::optional<SourceRange> range = source_range(function.source);
     if (!range || lines_left <= 0 || range->file != base_name(function.file)) continue;
     add(function.file, as_real(range->first_line), as_real(range->last_line));
     lines_left -= std::min(as_real(range->last_line - range->first_line), longest_excerpt_lines) + 1;
   }
-  const std::vector<MpiSiteRow> sites = run.rows<MpiSiteRow>();
-  for (const MpiSiteRow& site : sites | std::views::take(excerpted_sites)) {
-    const std::optional<SourceRange> range = source_range(site.source);
-    if (!range) continue;
-    if (const auto file = file_of_function.find({site.function, range->file}); file != file_of_function.end())
-      add(file->second, as_real(range->first_line), as_real(range->last_line));
+  for (const Texts& sources : {texts_of(run.rows<MpiSiteRow>(), &MpiSiteRow::source),
+                               texts_of(run.rows<RegionRow>(), &RegionRow::source)}) {
+    for (const std::string& source : sources | std::views::take(excerpted_sites)) {
+      const std::optional<SourceRange> range = source_range(source);
+      if (range && files_of_name[range->file].size() == 1)
+        add(*files_of_name[range->file].begin(), as_real(range->first_line), as_real(range->last_line));
+    }
   }
 }
 

@@ -101,7 +101,7 @@ constexpr ScalingAdvice scaling_advice[] = {
      "'headroom record' tell page faults from system calls."},
     {"blocked", "Find what the ranks do while they have no samples",
      "In that time, a rank's busiest thread has no samples. The "
-     "table `waits` has the blocking calls that were timed."}};
+     "default sampler of 'headroom record' shows where threads are blocked."}};
 
 void add_part_findings(const Tables& tables, const ConfigurationRow& own, std::vector<Finding>& findings) {
   constexpr double least_lost_pct = 3;  // less may be noise between two runs
@@ -116,7 +116,9 @@ void add_part_findings(const Tables& tables, const ConfigurationRow& own, std::v
          .subject = part.part + file,
          .speedup = speedup_by_saving(part.lost_pct, 100),
          .action = advice->action,
-         .place = file.empty() ? "" : fmt::format("{}, {}", part.part, file),
+         .place = !file.empty()             ? fmt::format("{}, {}", part.part, file)
+                  : part.kind == "function" ? part.part
+                                            : "",
          .evidence =
              fmt::format("On {} it takes {:.3g} s of {:.3g} s, where ideal scaling from r0 gives {:.3g} s.",
                          own.layout, part.time_s, own.elapsed_s, part.ideal_s),

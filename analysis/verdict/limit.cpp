@@ -114,6 +114,13 @@ class LimitWriter {
     const TimeShare& first = split_.parts.front();
     const bool has_second = split_.parts.size() > 1 && split_.parts[1].pct >= notable_pct;
     const char* opening = words_for_kind(first.kind).opening;
+    const double sampled_pct =
+        100 * metric_value(tables_, run_, "profiled_s") / metric_value(tables_, run_, "elapsed_s");
+    if (split_.is_of_cpu_time && sampled_pct < clear_majority_pct) {
+      return fmt::format(
+          "The input does not show what limits this run: its samples cover only {:.0f}% of the wall time.",
+          sampled_pct);
+    }
     if (first.pct < 50) opening = "No one thing limits this run";
     if (first.kind == "compute" && first.pct >= 50 && first.pct < clear_majority_pct)
       opening = "This run is only partly compute-bound";

@@ -179,7 +179,7 @@ class ThreadAdvisor {
     Finding finding = about(serial_s);
     finding.action = "Move serial code into OpenMP regions";
     finding.evidence = replaced(finding.evidence, " here,", "");
-    finding.advice = "The table `top_down` shows which functions run outside the regions.";
+    finding.advice = "The call tree shows which functions run outside the regions.";
     add(serial_s * idle_share, std::move(finding));
   }
 

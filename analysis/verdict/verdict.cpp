@@ -41,7 +41,8 @@ std::vector<RunRow> runs_that_count(const Tables& tables) {
     if (std::ranges::any_of(runs, accepts)) std::erase_if(runs, std::not_fn(accepts));
   };
   keep_if_any([&](const RunRow& run) {
-    return has_profile(run) || !is_absent(metric_value(tables, run.run, "parallel_efficiency_pct"));
+    return has_profile(run) || !is_absent(metric_value(tables, run.run, "parallel_efficiency_pct")) ||
+           !is_absent(metric_value(tables, run.run, "cpu_idle_pct"));
   });
   keep_if_any([](const RunRow& run) { return run.doubt.empty(); });
   return runs;

@@ -202,3 +202,8 @@ def test_functions_of_one_name_keep_their_loops(tmp_path):
     assert [row["qualifier"] for row in table(store, "functions")] == ["[solve.c]", "[other.c]"]
     assert {row["qualifier"] for row in table(store, "loops")} == {"[solve.c]"}
     assert "only 67%" in diagnostics(store)["missing_functions"]["message"]
+
+
+def test_samples_of_a_small_part_of_the_run_name_no_limit(tmp_path):
+    said = report_text(analyze(tmp_path, one_view(tmp_path / "study", times=(40,))))
+    assert "cover only 25% of the wall time" in said and "compute-bound" not in said

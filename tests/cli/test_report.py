@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import analyze, headroom, run, table
+from harness import ROOT, analyze, headroom, run, table
 from mpi_traces import MpiTrace, simulate
 from perf_data import SOURCE, Program, Recording
 from profile_files import UNEVEN, write_cube
@@ -89,20 +89,23 @@ def test_the_first_screen(browser, page):
     assert browser.value("one('#curve').offsetTop === one('#wall-time').offsetTop")
 
 
-def test_each_figure_of_the_verdict_equals_that_at_its_link(browser, store, trace, series):
-    for each in (store, trace, series):
+def test_each_figure_of_the_verdict_equals_that_at_its_link(browser, store, trace, series, tmp_path):
+    old = shutil.copy(ROOT / "tests" / "cli" / "fixtures" / "version-1" / "results.h5", tmp_path / "old.h5")
+    headroom("report", old, "-o", tmp_path / "old.html")
+    for each in (store, trace, series, old):
         entries = table(each, "verdict")
         assert entries
         for number, entry in enumerate(entries, 1):
             browser.open(each.with_suffix(".html"), "#r0/summary/evidence")
             card = f"{'#evidence' if number > 3 else '.across'} li:nth-child({number})"
             [figure] = browser.texts(f"{card} .figure")
-            assert f"{entry['share_pct']:.0f}%" in figure
+            assert "nan" not in figure and (each == old or f"{entry['share_pct']:.0f}%" in figure)
             assert entry["speedup"] is None or f"{entry['speedup']:.2f}×" in figure
             browser.click(f"{card} h3 a")
             assert browser.address().startswith(f"#{entry['run']}/") and "summary" not in browser.address()
             advice = zip(browser.texts("#advice h3"), browser.texts("#advice .figure"))
-            assert (entry["action"], figure) in advice
+            assert (entry["action"], re.sub(r" in r\d$", "", figure)) in advice
+            assert len(browser.texts("main section")) > 1
 
 
 def test_back_returns_to_the_place_that_was_left(browser, page):
@@ -243,7 +246,7 @@ def test_printing_keeps_columns_source_folds_and_boxes(browser, page, tmp_path):
         browser.open(page, address, scheme="dark").print_to(tmp_path / "a.pdf")
         return " ".join(run(["pdftotext", "-layout", tmp_path / "a.pdf", "-"]).stdout.split())
 
-    assert printed("#r2/summary").count("of the time") > 6 and browser.texts("#evidence li") == []
+    assert printed("#r2/summary").count("of the wall time") > 6 and browser.texts("#evidence li") == []
     assert "addsd (%rdx,%rax,8), %xmm1" in printed("#r2/loop-0")
     assert "Module" in printed("#r2/call-tree")
     run(["pdftoppm", "-r", "30", "-singlefile", tmp_path / "a.pdf", tmp_path / "a"])

@@ -59,15 +59,16 @@ function filledColumns(rows, columns) {
 function listFunctions(holder, run) {
   const { figures, note } = runs[run];
   const columns = filledColumns(figures.map(([, cells]) => cells), listedColumns);
-  const table = makeTable(["Function", "Module"], columns.map((column) => header[column]), []);
+  const labels = figures.some(([number]) => functions[number][2]) ? ["Function", "Module"] : ["Function"];
+  const table = makeTable(labels, columns.map((column) => header[column]), []);
   holder.append(inBox(table), make("p", { class: "muted" }, note));
   const rows = figures.map(([number, cells]) => {
     const [name, , module, source, , symbol] = functions[number];
-    const moduleCell = () => make("td", { class: "muted", title: source || undefined }, module);
+    const labelCells = () => [nameCell(number, run), make("td", { class: "muted", title: source || undefined }, module)];
     return {
-      keys: [name, module, ...columns.map((column) => parseFloat(cells[column]))],
+      keys: [...[name, module].slice(0, labels.length), ...columns.map((column) => parseFloat(cells[column]))],
       text: `${name} ${module} ${source} ${symbol}`.toLowerCase(),
-      element: () => make("tr", {}, nameCell(number, run), moduleCell(), ...figureCells(cells, columns)),
+      element: () => make("tr", {}, ...labelCells().slice(0, labels.length), ...figureCells(cells, columns)),
     };
   });
   showRows(table, rows);

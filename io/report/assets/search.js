@@ -16,7 +16,7 @@ function findPlaces(wanted) {
     about: `${module} ${source}`,
     symbol,
   }));
-  const others = report.pages.map(({ id, title, kind, view }) => ({ id, title, about: kind || view, symbol: "" }));
+  const others = report.pages.map(({ id, title, kind, about, view }) => ({ id, title, about: kind ? `${kind} ${about}` : view, symbol: "" }));
   const places = [...functions, ...others].map((place) => ({ ...place, text: place.title.toLowerCase() }));
   const rank = (/** @type {string} */ text) =>
     text === wanted ? 0 : text.startsWith(wanted) ? 1 : text.includes(wanted) ? 2 : 3;

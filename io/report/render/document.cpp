@@ -17,6 +17,20 @@ int decimals_for(double size) {
   return size >= 100 ? 1 : size >= 1 ? 2 : 3;
 }
 
+/// A row for each point of a chart that has no bars or lines.
+Grid points_grid(const Chart& chart) {
+  Grid grid{.header = {{"Point"}, heading(chart.x_title), heading(chart.y_title)}};
+  for (const ChartSeries& series : chart.series) {
+    for (std::size_t index = 0; series.mark == Mark::points && index < series.values.size(); ++index) {
+      if (is_absent(series.values[index])) continue;
+      grid.rows.push_back({{series.name},
+                           {.text = chart.labels[index], .is_number = true},
+                           {.text = readable_number(series.values[index]), .is_number = true}});
+    }
+  }
+  return grid;
+}
+
 }  // namespace
 
 Text number(double value, int decimals, Basis basis) {
@@ -71,6 +85,10 @@ Paragraph remark(std::string text, std::string tip) {
 }
 
 Grid grid_of(const Chart& chart) {
+  const auto is_a_point = [](const ChartSeries& series) {
+    return series.mark == Mark::points || series.mark == Mark::guide;
+  };
+  if (std::ranges::all_of(chart.series, is_a_point)) return points_grid(chart);
   Grid grid{.header = {{chart.x_title}}};
   for (const ChartSeries& series : chart.series) grid.header.push_back(heading(series.name));
   for (std::size_t index = 0; index < chart.labels.size(); ++index) {

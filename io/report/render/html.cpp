@@ -88,6 +88,7 @@ std::string data_html(const Document& document) {
                              {"view", page.view},
                              {"title", json_text(page.title, 300)},
                              {"kind", page.kind},
+                             {"about", page.about.empty() ? "" : json_text(page.about.back().text, 100)},
                              {"isDetail", page.is_detail}});
   }
   return json_element("report", json.dump());

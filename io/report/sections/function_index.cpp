@@ -96,14 +96,19 @@ Functions::Functions(const Tables& tables, const RunSelection& runs) : index_{.h
   std::ranges::stable_partition(ordered, [&](const RunRow& run) { return run.run == runs.first; });
   // What one run does not need goes to the next, and the first may take half.
   std::size_t room = most_indexed_functions;
+  std::map<std::string, std::size_t> rooms;
   for (std::size_t runs_left = ordered.size(); const RunRow& run : ordered) {
-    add_run(tables, run, room / (run.run == runs.first ? std::min<std::size_t>(runs_left, 2) : runs_left));
+    rooms[run.run] = room / (run.run == runs.first ? std::min<std::size_t>(runs_left, 2) : runs_left);
+    add_symbols(tables, run, rooms[run.run]);
     --runs_left;
     if (index_.runs.contains(run.run)) room -= std::min(room, index_.runs[run.run].figures.size());
   }
+  for (const RunRow& run : ordered) {
+    if (index_.runs.contains(run.run)) add_frames_and_calls(tables, run, rooms[run.run]);
+  }
 }
 
-void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t most_functions) {
+void Functions::add_symbols(const Tables& tables, const RunRow& run, std::size_t most_functions) {
   const std::vector<FunctionRow> symbols = tables.rows<FunctionRow>(run.run);
   if (symbols.empty()) return;
   std::unordered_map<std::string, std::vector<const FunctionRow*>> symbols_of_name;
@@ -111,7 +116,6 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
     symbols_of_name[row.module + '\n' + without_clone_suffixes(row.function)].push_back(&row);
 
   FunctionIndex::OfRun& of_run = index_.runs[run.run];
-  std::unordered_map<std::size_t, std::size_t> row_of_function;
   std::vector<MatchedFunctionRow> matched = tables.rows<MatchedFunctionRow>(run.run);
   const std::size_t all = matched.size();
   for (const MatchedFunctionRow& row : largest_functions(std::move(matched), most_functions)) {
@@ -132,7 +136,7 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
     if (!name.ends_with("@plt")) add_name(run.run, name.substr(0, name.find('@', 1)), row.module, *function);
     for (const FunctionRow* clone : clones)
       add_name(run.run, qualified_name(clone->function, clone->qualifier), row.module, *function);
-    row_of_function[*function] = of_run.figures.size();
+    number_of_key_.try_emplace(row.module + ' ' + name, *function);
     of_run.figures.push_back({*function, index_cells(row, clones, run)});
   }
   if (of_run.figures.size() < all) {
@@ -140,7 +144,19 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
         "The report has room for the {} largest of {} functions; 'headroom show STORE functions' lists all.",
         of_run.figures.size(), all);
   }
+  // The program calls sin, and a variant for this CPU does the work.
+  for (const LibraryCallRow& call : tables.rows<LibraryCallRow>(run.run)) {
+    const auto function = find(run.run, call.hottest_function, call.library);
+    if (function && !find(run.run, call.call) && contains(call.hottest_function, call.call))
+      add_name(run.run, call.call, call.library, *function);
+  }
+}
 
+void Functions::add_frames_and_calls(const Tables& tables, const RunRow& run, std::size_t most_functions) {
+  FunctionIndex::OfRun& of_run = index_.runs[run.run];
+  std::unordered_map<std::size_t, std::size_t> row_of_function;
+  for (const FunctionIndex::Figures& figures : of_run.figures)
+    row_of_function.emplace(figures.function, row_of_function.size());
   for (const HotspotRow& frame : tables.rows<HotspotRow>(run.run)) {
     const std::string own = figure_text(frame.self_pct, "%");
     if (const auto known = find(run.run, frame.function, frame.module)) {
@@ -152,9 +168,10 @@ void Functions::add_run(const Tables& tables, const RunRow& run, std::size_t mos
     const bool has_room = of_run.figures.size() < most_functions + most_functions / 8;
     if (frame.kind == "loop" || !has_room || (!is_inlined && !of_run.note.empty())) continue;
     const auto function =
-        number_of("frame " + frame.function, {frame.function, {}, frame.module, {}, is_inlined});
+        number_of(frame.module + ' ' + frame.function, {frame.function, {}, frame.module, {}, is_inlined});
     if (!function) continue;
     add_name(run.run, frame.function, frame.module, *function);
+    if (row_of_function.contains(*function)) continue;
     row_of_function[*function] = of_run.figures.size();
     Texts& cells = of_run.figures.emplace_back(*function, Texts(IndexColumn::count)).cells;
     cells[all_pct] = figure_text(frame.total_pct, "%");

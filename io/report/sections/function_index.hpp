@@ -28,7 +28,9 @@ class Functions {
     std::size_t function;
   };
 
-  void add_run(const Tables& tables, const RunRow& run, std::size_t most_functions);
+  void add_symbols(const Tables& tables, const RunRow& run, std::size_t most_functions);
+  /// Comes after the symbols of all runs, since a frame of one run can be a symbol of another.
+  void add_frames_and_calls(const Tables& tables, const RunRow& run, std::size_t most_functions);
   /// Absent once the names fill their room in the page.
   std::optional<std::size_t> number_of(const std::string& key, FunctionIndex::Function function);
   void add_name(const std::string& run, const std::string& name, const std::string& module,

@@ -198,9 +198,7 @@ Section loops_section(const ShownRun& shown) {
   }
   return {"loops",
           "Loops",
-          {remark("These are the loops of the source. Each has a page with its source, its "
-                  "instructions and what it could gain."),
-           grid}};
+          {remark("These are the loops of the source. Click one to see all that is known of it."), grid}};
 }
 
 std::vector<Section> loop_pages(const ShownRun& shown) {

@@ -120,7 +120,8 @@ void Places::add_sites(const Tables& tables, const RunRow& run) {
            true});
     }
     if (!sites_.contains(key)) continue;
-    for (const std::string& text : {row.source, MpiSite{row.call, row.function, row.source}.label()})
+    const std::string label = MpiSite{row.call, row.function, row.source}.label();
+    for (const std::string& text : {row.source, label, "[before " + label + "]"})
       runs_[run.run].page_of_text.try_emplace(text, sites_[key]);
   }
 }
@@ -195,6 +196,8 @@ std::string Places::target_of(const VerdictRow& entry) const {
     for (const auto& [name, of_region] : regions_) {
       if (entry.place == name || entry.place.starts_with(name + ", ")) page = of_region;
     }
+  } else if (entry.kind == "scaling") {
+    page = at_source(entry.run, entry.place.substr(entry.place.rfind(' ') + 1));
   } else if (entry.kind == "communication" || entry.kind == "mpi_time" || entry.kind == "mpi_start") {
     for (const auto& [key, of_site] : sites_) {
       const auto& [call, caller, source] = key;
@@ -203,7 +206,9 @@ std::string Places::target_of(const VerdictRow& entry) const {
     }
   }
   if (page.empty()) page = named_by(entry.run, entry.place);
-  return page.empty() ? page_of_subject(entry.kind) : page;
+  if (!page.empty()) return page;
+  const std::string tab = page_of_subject(entry.kind);
+  return tabs_.contains({tab, entry.run}) || tabs_.contains({tab, ""}) ? tab : "metrics";
 }
 
 Text Places::linked(const std::string& run, const std::string& sentences) const {

@@ -25,7 +25,9 @@ class Places {
   std::string at_source(const std::string& run, const std::string& source) const;
   /// Of a function's name, a source, a call site's label, or a name and a source as in "solve, heat.c:12".
   std::string named_by(const std::string& run, const std::string& words) const;
-  /// Where an entry of the verdict leads: to its place, or else to the page of its subject.
+  /// Notes that a tab has something for a run, or for all runs if `run` is empty.
+  void add_tab(const std::string& tab, const std::string& run) { tabs_.emplace(tab, run); }
+  /// Where an entry of the verdict leads: to its place, or else to the tab of its subject, or to the metrics.
   std::string target_of(const VerdictRow& entry) const;
 
   /// Sentences in which the sources, and the names that are no English words, link to their pages.
@@ -61,6 +63,7 @@ class Places {
   std::vector<RunRow> choosable_;
   Functions functions_;
   std::vector<Page> pages_;
+  std::set<std::pair<std::string, std::string>> tabs_;
   std::set<std::uint64_t> loops_;
   std::map<std::string, std::string> regions_;
   std::map<std::array<std::string, 3>, std::string> sites_;

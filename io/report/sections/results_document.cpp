@@ -102,10 +102,13 @@ class ReportBuilder {
   }
 
   Document build() && {
-    for (Section& advice : advice_sections(tables_, places_)) add(std::move(advice));
     const std::vector<Tab> tabs = all_tabs();
-    for (const Tab& tab : tabs) add_tab(tab);
+    for (const Tab& tab : tabs | std::views::drop(1)) add_tab(tab);
+    // The verdict on the first tab links only to tabs that have something.
+    for (const Section& section : document_.sections) places_.add_tab(section.page, section.run);
+    add_tab(tabs.front());
     bring_half_sections_together();
+    for (Section& advice : advice_sections(tables_, places_)) add(std::move(advice));
     add_place_pages();
     add_navigation(tabs);
     document_.functions = places_.functions().index();

@@ -29,8 +29,8 @@ std::string point_name(const Tables& tables, const LoopEstimateRow& estimate) {
   const LoopRow loop = where(tables.rows_where(estimate.run, &LoopRow::start, estimate.start),
                              &LoopRow::module, estimate.module)
                            .at(0);
-  return fmt::format("{} ({}{})", loop.source.empty() ? loop.function : loop.source, loop.bound,
-                     is_absent(estimate.measured_ns) ? "; modelled" : "");
+  return fmt::format("{} ({}{})", loop.source.empty() ? loop.module + " at " + loop.start : loop.source,
+                     loop.bound, is_absent(estimate.measured_ns) ? "; modelled" : "");
 }
 
 /// The powers of two around the loops, the loops themselves, and the corners of the roofs.

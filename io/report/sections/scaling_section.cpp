@@ -25,7 +25,9 @@ Text timed_cell(const Row& row, double Row::* column, std::string_view unit) {
 }
 
 std::string configuration_label(const ConfigurationRow& row) {
-  return shortened(row.configuration, 18) + (is_doubted_row(row) ? " (?)" : "");
+  // Long names mostly look alike once they are shortened.
+  return (row.configuration.size() > 18 ? row.run + " " + row.layout : row.configuration) +
+         (is_doubted_row(row) ? " (?)" : "");
 }
 
 Grid configurations_grid(const std::vector<ConfigurationRow>& configurations) {

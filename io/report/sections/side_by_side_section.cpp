@@ -83,9 +83,9 @@ Section side_by_side_section(const Tables& tables, const Places& places) {
     return Text{.text = loop_name(row), .hint = row.function, .link = places.loop(row.match)};
   };
   // An imported profile may have shares and no seconds.
+  const std::vector<MatchedFunctionRow> functions = tables.rows<MatchedFunctionRow>();
   const bool has_seconds =
-      !std::ranges::all_of(tables.rows<CategoryRow>(), is_absent, &CategoryRow::time_s) ||
-      tables.count<CategoryRow>() == 0;
+      functions.empty() || !std::ranges::all_of(functions, is_absent, &MatchedFunctionRow::self_s);
   const std::string what = has_seconds ? ": own time, summed over threads (s)" : ": own time (%)";
   const std::string_view unit = has_seconds ? "s" : "%";
   const std::vector<RunRow> sampled = shown_runs<CategoryRow>(tables, most_runs_in_tables);

@@ -74,14 +74,18 @@ Section Listings::source(const std::string& file, std::int64_t first_line, std::
   Grid grid{.header = {heading("Line"), heading(fmt::format("% of {}", whole)), heading("Time (s)"),
                        heading(base_name(file), file, false)}};
   Reals weights;
-  std::int64_t next_line = 0;
+  // A few lines at each end are only context, and need not exist.
+  constexpr std::int64_t context_lines = 6;
+  std::int64_t next_line = first_line;
+  const auto add_gap = [&](std::int64_t end) {
+    grid.rows.push_back(
+        {{fmt::format("Lines {} to {} are not in the store.", std::max<std::int64_t>(next_line, 1), end - 1),
+          Style::muted}});
+    weights.push_back(0);
+  };
   for (const auto& [line, text] :
        std::ranges::subrange(lines->second.lower_bound(first_line), lines->second.upper_bound(last_line))) {
-    if (!grid.rows.empty() && line > next_line) {
-      grid.rows.push_back(
-          {{fmt::format("Lines {} to {} are not in the store.", next_line, line - 1), Style::muted}});
-      weights.push_back(0);
-    }
+    if (line > next_line + (grid.rows.empty() ? context_lines : 0)) add_gap(line);
     next_line = line + 1;
     const LineTime time = times.contains(line) ? times.at(line) : LineTime{};
     grid.rows.push_back({{std::to_string(line)},
@@ -90,6 +94,7 @@ Section Listings::source(const std::string& file, std::int64_t first_line, std::
                          {text, Style::listing}});
     weights.push_back(line == marked_line ? 1 : or_zero(time.pct));
   }
+  if (!grid.rows.empty() && next_line + context_lines <= last_line) add_gap(last_line + 1);
   if (!grid.rows.empty())
     section.blocks = {fitted_listing(std::move(grid), weights, source_room_, "sources")};
   return section;
@@ -97,9 +102,12 @@ Section Listings::source(const std::string& file, std::int64_t first_line, std::
 
 Section Listings::source_around(const std::string& source_text, std::int64_t context_lines) {
   const std::optional<SourceRange> range = source_range(source_text);
-  if (!range) return {};
-  return source(file_named(range->file), range->first_line - context_lines, range->last_line + context_lines,
-                {}, "", range->first_line);
+  if (!range || lines_of_file_.empty()) return {};
+  const std::string file = file_named(range->file);
+  if (file.empty() || !lines_of_file_.at(file).contains(range->first_line))
+    return {"no-source", "", {remark("The store has no source text for this place.")}};
+  return source(file, range->first_line - context_lines, range->last_line + context_lines, {}, "",
+                range->first_line);
 }
 
 Section Listings::instructions(const std::vector<Instruction>& all, std::string_view whole) {

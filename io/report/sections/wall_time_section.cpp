@@ -77,13 +77,15 @@ Grid wall_kinds_grid(const ShownRun& shown) {
 }
 
 Grid categories_grid(const ShownRun& shown) {
-  Grid grid{.title = "The CPU time by kind of code",
-            .header = {{"Code"}, heading("Time (%)"), heading("Time (s)")}};
+  Grid grid{
+      .title = "The CPU time by kind of code",
+      .header = {
+          {"Code"}, heading("CPU time (%)"), heading("CPU time (s)", "Summed over threads and ranks.")}};
   for (const CategoryRow& row : shown.rows<CategoryRow>()) {
     const Category category = enum_named<Category>(category_names, row.category).value_or(Category::others);
     if (row.coverage_pct > 0)
       grid.rows.push_back(
-          {{std::string(category_label(category))}, share(row.coverage_pct), seconds_cell(row.time_s)});
+          {{std::string(category_label(category))}, share(row.coverage_pct), seconds_cell(row.cpu_s)});
   }
   return grid;
 }
@@ -130,7 +132,7 @@ Grid wall_places_grid(const ShownRun& shown, const std::vector<WallPlaceRow>& pl
                     {{"Kind"},
                      {"Function"},
                      {"Source"},
-                     {"Through"},
+                     heading("Mostly through", "The call with most of that time.", false),
                      heading("Time (%)"),
                      heading("Time (s)", "Of the mean working thread."),
                      heading("Blocked (s)", "The part off the CPU."),
