@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-// An output is no more readable than the most private thing copied into it (docs/faults.md).
+// An output is no more readable than the most private thing copied into it (docs/outputs.md).
 
 namespace headroom {
 

@@ -57,8 +57,10 @@ const CommandRegistration doctor_registration({
     .summary =
         "Tell what this node allows (probe, perf events, MPI, Slurm), and how to mend what it does not",
     .example = "srun -n 1 headroom doctor --ranks 128",
-    .options = {{"ranks", "N", "ranks that will record on one node (default: one a usable core)"},
-                {"count-ranks", nullptr, "only print how many ranks the launcher joined in one MPI job"},
+    .options = {{"ranks", "N",
+                 "how many ranks you will record on each node (default: one for each usable core)"},
+                {"count-ranks", nullptr,
+                 "skip the checks, and print how many ranks the launcher has joined into one MPI job"},
                 format_option},
     .run = doctor,
 });

@@ -41,8 +41,10 @@ const CommandRegistration export_registration({
     .example = "headroom export results.h5 --run r1 -o r1.folded",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"output,o", "FILE", "ends in .folded or .json"},
-                {"run", "rN", "which run, if the store has several"}},
+    .options =
+        {{"output,o", "FILE",
+          "the file to write; end its name in .folded for folded stacks, or in .json for a Chrome trace"},
+         {"run", "rN", "the run to export, such as r1, if the store has several"}},
     .run = export_run,
 });
 

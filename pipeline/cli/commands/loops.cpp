@@ -35,13 +35,16 @@ const CommandRegistration loops_registration({
     .example = "headroom loops ./solver --cpu znver4 --function smooth",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"cpu", "NAME",
-                 "the processor to model, named as for -march or -mcpu; by default x86-64-v3 or neoverse-v1"},
-                {"target", "NAME", "vectorise for this processor instead"},
-                {"function", "NAME",
-                 "only this function and its clones, or else those whose name contains NAME"},
-                {"listing", nullptr, "print the instructions of each loop instead"},
-                format_option},
+    .options =
+        {{"cpu", "NAME",
+          "the processor to model, named as for -march or -mcpu (default: x86-64-v3, or neoverse-v1 for "
+          "Arm)"},
+         {"target", "NAME",
+          "estimate the gain of vectorising for this processor instead of the modelled one"},
+         {"function", "NAME",
+          "show only this function and its clones; if none has this name, show all whose name contains NAME"},
+         {"listing", nullptr, "print the instructions of each loop instead of the analysis"},
+         format_option},
     .run = print_static_loops,
 });
 

@@ -33,11 +33,15 @@ const CommandRegistration run_registration({
     .example = "headroom run configs/demo.toml -o demo",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"output,o", "DIR",
-                 "the folder of the recordings and the report; runs that it holds are kept"},
-                {"dry-run", nullptr, "only print the commands"},
-                {"duration", "SECONDS", "of a VTune project's attach or system-wide workload"},
-                {"base", "DIR", "where the experiment's relative paths start (default: its folder)"}},
+    .options =
+        {{"output,o", "DIR",
+          "write the recordings and the report into this folder; runs that are already there are kept"},
+         {"dry-run", nullptr, "print the commands without running them"},
+         {"duration", "SECONDS",
+          "how long to record a VTune project that attaches to a process or records the whole node"},
+         {"base", "DIR",
+          "resolve the experiment's relative paths from this folder (default: the folder of the experiment "
+          "file)"}},
     .run = run_experiment,
 });
 

@@ -64,14 +64,19 @@ const CommandRegistration submit_registration({
     .example = "headroom submit configs/strong-scaling.toml -o study --wait",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"output,o", "DIR",
-                 "the folder of the scripts, recordings and report; all nodes must see it"},
-                {"dry-run", nullptr, "only write the scripts"},
-                {"wait", nullptr, "return when the jobs have ended"},
-                {"try", nullptr, "do what 'headroom try' does, in one job"},
-                {"analyze-now", "RANKS", "analyse the finished runs here, as the analysis job does"},
-                {"duration", "SECONDS", "of a VTune project's attach or system-wide workload"},
-                {"base", "DIR", "where the experiment's relative paths start (default: its folder)"}},
+    .options =
+        {{"output,o", "DIR",
+          "write the job scripts, the recordings and the report into this folder, which all nodes must see"},
+         {"dry-run", nullptr, "write the job scripts without submitting them"},
+         {"wait", nullptr, "wait until the jobs have ended"},
+         {"try", nullptr, "submit one job that tries compiler flags, as 'headroom try' does"},
+         {"analyze-now", "RANKS",
+          "analyse the finished runs on this machine with this many ranks, and submit no job"},
+         {"duration", "SECONDS",
+          "how long to record a VTune project that attaches to a process or records the whole node"},
+         {"base", "DIR",
+          "resolve the experiment's relative paths from this folder (default: the folder of the experiment "
+          "file)"}},
     .run = submit_experiment,
 });
 

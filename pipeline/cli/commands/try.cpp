@@ -56,9 +56,14 @@ const CommandRegistration try_registration({
     .example = "headroom try experiment.toml -o tried",
     .fewest_positional = 1,
     .most_positional = 1,
-    .options = {{"output,o", "DIR", "the folder of the builds, recordings and report; what it holds is kept"},
-                {"dry-run", nullptr, "only print the commands of the first build, run and check"},
-                {"base", "DIR", "where the experiment's relative paths start (default: its folder)"},
+    .options = {{"output,o", "DIR",
+                 "write the builds, the recordings and the report into this folder; those that are already "
+                 "there are kept"},
+                {"dry-run", nullptr,
+                 "print the commands of the first build, run and check without running them"},
+                {"base", "DIR",
+                 "resolve the experiment's relative paths from this folder (default: the folder of the "
+                 "experiment file)"},
                 format_option},
     .run = try_flags,
 });
