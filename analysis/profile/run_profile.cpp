@@ -37,8 +37,9 @@ void add_threads(const SampledRun& run, System& system, Profile& profile) {
       if (thread.left_out_ns == 0) row.waits = static_cast<double>(thread.scheduling->waits);
       row.wait_s = 1e-9 * static_cast<double>(thread.scheduling->blocked_ns);
       row.preempted_s = 1e-9 * static_cast<double>(thread.scheduling->preempted_ns);
-      const std::uint64_t known_ns =
-          thread.self.period + (facts.includes_kernel ? 0 : thread.kernel_ns.value_or(0));
+      const std::uint64_t known_ns = facts.includes_kernel || !thread.kernel_ns
+                                         ? thread.self.period
+                                         : std::max(thread.self.period, thread.scheduling->on_cpu_ns);
       unsampled_s = or_zero(unsampled_s) + 1e-9 * (as_real(thread.scheduling->on_cpu_ns) - as_real(known_ns));
     }
   }

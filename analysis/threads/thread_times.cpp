@@ -68,13 +68,19 @@ std::set<std::uint32_t> starting_processes(const Samples& samples) {
   return pids;
 }
 
-/// Where only user mode was sampled. A short thread may have ended before its samples began.
-std::optional<std::uint64_t> unsampled_kernel_ns(const ThreadSummary& thread, const Weight& all_threads) {
+/// The CPU time without samples is then not just the kernel's.
+bool lacks_user_samples(const Samples& samples) {
+  return samples.is_cut_short || samples.throttlings > 0 || samples.lost_records > samples.records / 100;
+}
+
+/// Where the kernel was not sampled in all processes: the time that has samples there, and the CPU time that
+/// has none. A short thread may have ended before its samples began.
+std::optional<std::uint64_t> inferred_kernel_ns(const ThreadSummary& thread, const Weight& all_threads) {
   constexpr std::uint64_t fewest_periods = 10;
   if (!thread.scheduling || thread.left_out_ns > 0 || all_threads.samples == 0) return std::nullopt;
   const std::uint64_t on_cpu_ns = std::max(thread.scheduling->on_cpu_ns, thread.self.period);
   if (on_cpu_ns / fewest_periods < all_threads.period / all_threads.samples) return std::nullopt;
-  return on_cpu_ns - thread.self.period;
+  return thread.kernel_ns.value_or(0) + on_cpu_ns - thread.self.period;
 }
 
 }  // namespace
@@ -149,11 +155,13 @@ std::vector<SplitThread> split_threads(const Samples& samples, const NamedLocati
       const TimeKind kind = finder.context_of(named.places[count.leaf].function, count.callers).kind;
       split.blocked_periods[index_of(kind)] += static_cast<double>(count.weight.period);
     }
-    if (samples.includes_kernel) summary.kernel_ns = kernel_period;
+    summary.kernel_ns = kernel_period;
     all_threads += summary.self;
   }
+  if (samples.includes_kernel) return threads;
   for (SplitThread& thread : threads) {
-    if (!samples.includes_kernel) thread.summary.kernel_ns = unsampled_kernel_ns(thread.summary, all_threads);
+    thread.summary.kernel_ns =
+        lacks_user_samples(samples) ? std::nullopt : inferred_kernel_ns(thread.summary, all_threads);
   }
   return threads;
 }

@@ -158,7 +158,8 @@ class WallTimeSplitter {
       const double own_life_ns = as_real(counted_life_ns(summary, rank_));
       const SchedulingTimes times = summary.scheduling.value_or(SchedulingTimes{});
       life_ns += own_life_ns;
-      kernel_ns += samples_.includes_kernel ? 0 : as_real(summary.kernel_ns.value_or(0));
+      if (!samples_.includes_kernel && summary.kernel_ns)
+        kernel_ns += std::fdim(as_real(times.on_cpu_ns), as_real(summary.self.period));
       preempted_ns += times.is_bound ? 0 : as_real(times.preempted_ns);
       on_cpu_ns += summary.scheduling ? as_real(times.on_cpu_ns) : own_life_ns;
       blocked_ns += std::fdim(own_life_ns, as_real(times.on_cpu_ns + times.preempted_ns));
@@ -284,10 +285,11 @@ std::vector<Table> wall_tables(const Measurement& measured, const InspectedCode&
   std::vector<WallTimeRow> rows;
   for (std::size_t index = 0; index < seconds.size(); ++index) {
     const auto kind = static_cast<TimeKind>(index);
-    // Where blocked time has no samples, a zero would say that there was none.
+    // Where blocked or kernel time has no samples, a zero would say that there was none.
     const bool is_always_listed =
-        kind == TimeKind::unknown || (run.facts->includes_blocked && kind == coarse_kind(kind) &&
-                                      kind != TimeKind::gpu && kind != TimeKind::idle);
+        kind == TimeKind::unknown ||
+        (run.facts->includes_blocked && run.facts->includes_kernel && kind == coarse_kind(kind) &&
+         kind != TimeKind::gpu && kind != TimeKind::idle);
     if (seconds[index] < 1e-9 && !is_always_listed) continue;
     rows.push_back({.kind = std::string(time_kind_names[index]),
                     .seconds = seconds[index] / slots,

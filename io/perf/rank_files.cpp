@@ -164,11 +164,6 @@ void add_facts(const InputPart& part, const Features& features,
                                       static_cast<double>(samples.lost_records + samples.records + 1),
                   .is_cut_short = samples.is_cut_short,
                   .diagnostics = samples.diagnostics};
-  if (side_file && side_file->summary.contains("data_limit")) {
-    rest.is_cut_short = true;
-    rest.diagnostics.add(Severity::warning, "data_limit",
-                         "the recording stopped at its data limit, so it shows only the start of the run");
-  }
   rest.facts->rank = std::max(part.rank, 0);
   rest.facts->started_unix_s = samples.recorded_unix_s;
   if (!rest.facts->cpu_id.empty()) rest.cpu_ids = {rest.facts->cpu_id};
@@ -270,6 +265,11 @@ void read_rank_files(const InputPart& part, const std::vector<TimeSpan>& pauses_
   if (features.wall_clock_offset_ns) samples.pauses_of_run = pauses_of_run;
   name_generated_code(part.path, side_file ? side_file->host : features.host, !side_file, binaries, samples);
   probed.amend(samples);
+  if (side_file && side_file->summary.contains("data_limit")) {
+    samples.is_cut_short = true;
+    diagnostics.add(Severity::warning, "data_limit",
+                    "the recording stopped at its data limit, so it shows only the start of the run");
+  }
   samples.diagnostics.merge(diagnostics);
   const std::map<std::uint32_t, int> rank_of_pid = keep_ranks(part, world_ranks, samples);
   samples.ranks = {std::max(part.rank, 0)};

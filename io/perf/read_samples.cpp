@@ -50,7 +50,7 @@ std::vector<Role> assign_roles(const Survey& survey, Samples& samples) {
     roles.push_back(is_blocked(state) ? Role::blocked : Role::weighs);
   if (!roles.empty()) {
     samples.weighing_event = "cpu-timer";
-    samples.includes_kernel = true;
+    samples.includes_kernel = true;  // unless the side file names a sampler that cannot see it
     samples.stack_source = StackSource::unwound;
     samples.blocked_log = std::make_unique<SampleLog>();
     return roles;

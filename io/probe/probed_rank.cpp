@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "analysis/base/error.hpp"
+#include "analysis/model/sampled_state.hpp"
 #include "io/probe/recorded_mpi_reader.hpp"
+#include "io/probe/sample_events.hpp"
 
 namespace headroom::probe {
 namespace {
@@ -23,6 +25,34 @@ std::optional<SchedulingTimes> scheduling_of(const ThreadCounts& counts, const T
   const std::uint64_t rest_ns = seen_ns - std::min(seen_ns, counts.on_cpu_ns + counts.preempted_ns);
   return SchedulingTimes{scaled(counts.on_cpu_ns), scaled(counts.preempted_ns),
                          counts.waits > 0 ? scaled(rest_ns) : 0, counts.waits};
+}
+
+/// Whether the samples in the kernel stand for more time than the threads ran without any samples.
+bool has_most_kernel_time(const Samples& samples) {
+  double sampled_ns = 0;
+  double unsampled_ns = 0;
+  for (const SampledThread& thread : samples.threads) {
+    if (!thread.scheduling) continue;
+    unsampled_ns += as_real(thread.scheduling->on_cpu_ns);
+    for (const SampleCount& count : thread.counts) {
+      unsampled_ns -= as_real(count.weight.period);
+      if (is_in_kernel(state_of_module(samples.files[samples.locations[count.leaf].file].path)))
+        sampled_ns += as_real(count.weight.period);
+    }
+  }
+  return sampled_ns > std::max(unsampled_ns, 0.0);
+}
+
+/// Our files have events for the kernel and for blocked time even if nothing could sample them. Perf events
+/// see only user mode, and only the probe sees blocked time.
+void leave_out_unseen_states(std::string_view sampler, bool has_probe, Samples& samples) {
+  if (!samples.blocked_log) return;
+  if (sampler == perf_sampler || sampler.starts_with(user_timer_sampler) ||
+      (sampler.ends_with(and_perf_sampler) && !has_most_kernel_time(samples)))
+    samples.includes_kernel = false;
+  const auto has_no_waits = [](const SampledThread& thread) { return thread.blocked_counts.empty(); };
+  if (sampler == perf_sampler && !has_probe && std::ranges::all_of(samples.threads, has_no_waits))
+    samples.blocked_log.reset();
 }
 
 void add_marks(const ProbeFile& file, const std::map<std::uint32_t, int>& rank_of_pid,
@@ -109,6 +139,8 @@ ProbedRankReader::ProbedRankReader(const std::filesystem::path& folder,
   rank_ = side_file->rank;
   mpi_events_path_ = recording::mpi_events_path(folder, rank_);
   launched_ranks_ = side_file->ranks;
+  if (const auto sampler = side_file->summary.find(sampler_key); sampler != side_file->summary.end())
+    sampler_ = sampler->second;
   if (!side_file->exit_status) unfinished_rank_ = side_file->rank;
   if (const auto reason = side_file->summary.find(recording::why_no_perf_key);
       reason != side_file->summary.end()) {
@@ -167,6 +199,7 @@ void ProbedRankReader::amend(Samples& samples) const {
     if (thread != samples.threads.end() && ids_of(*thread) == ids_of(counts) && !thread->scheduling)
       thread->scheduling = scheduling_of(counts, thread->seen);
   }
+  leave_out_unseen_states(sampler_, file_.probed_processes > 0, samples);
 }
 
 void ProbedRankReader::add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi,

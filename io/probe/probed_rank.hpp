@@ -23,7 +23,8 @@ class ProbedRankReader {
   /// Of the processes that use MPI, by pid.
   std::map<std::uint32_t, int> world_ranks() const;
   /// Takes the probe's frames out of the stacks, and gives the threads the kernel's counts. Marks the samples
-  /// as cut short if the recorder did not see the program's end.
+  /// as cut short if the recorder did not see the program's end, and as lacking what their sampler cannot
+  /// see.
   void amend(Samples& samples) const;
   /// Also gives `samples` the locations that the probe saw, so that their functions are classed too.
   void add_to(ProbedRun& run, std::vector<RecordedMpi>& mpi, const std::map<std::uint32_t, int>& rank_of_pid,
@@ -32,6 +33,7 @@ class ProbedRankReader {
  private:
   ProbeFile file_;
   std::filesystem::path mpi_events_path_;
+  std::string sampler_;  ///< as the side file names it
   int rank_ = 0;
   int launched_ranks_ = 0;
   std::optional<int> unfinished_rank_;

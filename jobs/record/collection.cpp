@@ -8,6 +8,7 @@
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
 #include "io/file/pending_file.hpp"
+#include "io/probe/sample_events.hpp"
 #include "io/recording/elf_headers.hpp"
 #include "io/text/number_ranges.hpp"
 #include "jobs/record/sampling_pace.hpp"
@@ -158,9 +159,11 @@ std::vector<MappedFile> Collection::stop() {
 }
 
 void Collection::describe(recording::SideFile& side_file) const {
-  side_file.summary["sampler"] = !uses_timers_      ? "perf"
-                                 : has_used_events_ ? "CPU timers, and perf for programs without the probe"
-                                                    : "CPU timers";
+  std::string& sampler = side_file.summary[probe::sampler_key];
+  sampler = !uses_timers_                                               ? probe::perf_sampler
+            : memory_->control().timers == probe::TimerClock::user_time ? probe::user_timer_sampler
+                                                                        : probe::timer_sampler;
+  if (uses_timers_ && has_used_events_) sampler += probe::and_perf_sampler;
   if (counters_) side_file.counts = counters_->read();
 }
 

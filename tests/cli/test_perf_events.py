@@ -1,6 +1,7 @@
 """Sampling with the kernel's perf events, and what else makes `record` fit for a full node."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -49,6 +50,48 @@ def test_a_program_that_takes_no_probe_is_noticed(home, here, flag, script):
     result = record(home, here, "--", *(["sh", "-c", script] if script else [program, 0.9]))
     assert result.stderr == "" and "perf" in side_file(here / "run")["summary"]["sampler"]
     assert_finds_workers(analysed(here), result.stdout, missed_s=0.08)
+
+
+USER_KERNEL_SLEEP = """
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+static char zeros[1 << 20];
+int main(void) {
+  while (clock() < CLOCKS_PER_SEC / 5) for (volatile int spin = 0; spin < 100000; ++spin) continue;
+  usleep(50000);
+  const int file = open("/dev/zero", O_RDONLY);
+  while (clock() < CLOCKS_PER_SEC / 2) read(file, zeros, sizeof zeros);
+}"""
+
+
+@pytest.mark.parametrize("flag, words, sees_waits", [
+    ("-pie", ["--sampler", "perf", "--", "./program"], True),
+    ("-pie", ["--no-probe", "--", "./program"], False),
+    ("-static", ["--", "./program"], False), ("-static", ["--", "sh", "-c", "./program; true"], False)])
+def test_time_that_the_sampler_cannot_see_is_not_zero(home, here, flag, words, sees_waits):
+    """The program computes for 0.2 s, sleeps for 0.05 s, and is in the kernel for 0.3 s."""
+    (here / "program.c").write_text(USER_KERNEL_SLEEP)
+    run(["gcc", "-w", flag, "program.c", "-o", "program"], cwd=here)
+    record(home, here, *words)
+    store = analysed(here)
+    wall_s = {row["kind"]: row["seconds"] for row in table(store, "wall_time")}
+    assert (metrics(store)["system_s"], wall_s["kernel"]) == approx((0.3, 0.3), abs=0.07)
+    assert all(seconds > 0 for kind, seconds in wall_s.items() if kind != "unknown")
+    assert ("sleep" in wall_s) == sees_waits
+    assert {row["kernel_s"] for name in ("functions", "threads") for row in table(store, name)} == {None}
+
+
+@pytest.mark.parametrize("summary, has_system_s", [
+    ({}, True), ({"sampler": "CPU timers in user mode"}, True), ({"data_limit": "1 MB, reached"}, False)])
+def test_the_side_file_of_an_earlier_recording_tells_what_was_sampled(tmp_path, summary, has_system_s):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "version-2" / "perf", tmp_path / "run")
+    for path in folder.glob("rank*.json"):
+        side = json.loads(path.read_text())
+        path.write_text(json.dumps(side | {"summary": side["summary"] | summary}))
+    store = analysed(tmp_path)
+    assert {row["kernel_s"] for row in table(store, "threads")} == {None}
+    assert metrics(store)["system_s"] > 0 if has_system_s else metrics(store)["system_s"] is None
 
 
 def test_a_probed_program_under_one_without_the_probe_is_sampled_once(home, here):
