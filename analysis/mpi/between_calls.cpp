@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/base/error.hpp"
+#include "analysis/mpi/preempted_gaps.hpp"
 #include "analysis/mpi/sorting.hpp"
 
 namespace headroom {
@@ -53,6 +54,21 @@ class GapPools {
     for (const std::uint32_t each : {pool, thread_.pools[pool].wider}) sums_[{each, at}] += periods;
   }
 
+  /// Of every sample, also those in MPI.
+  void note_period(const SampledPeriod& sample) { sampled_.push_back(sample); }
+
+  void find_preemption(double preempted_ns, const TimeWindows& pauses) {
+    std::vector<Gap> gaps;
+    gaps.reserve(calls_.size());
+    for (std::size_t call = 0; call < calls_.size(); ++call) {
+      gaps.push_back(
+          {{static_cast<std::uint64_t>(begins_[call]), static_cast<std::uint64_t>(calls_[call].enter)},
+           std::uint64_t{calls_[call == 0 ? 0 : call - 1].site} << 32 | calls_[call].site});
+    }
+    thread_.preempted_pct_before_call =
+        preempted_pct_of_gaps(gaps, std::move(sampled_), pauses, period_ns_, preempted_ns);
+  }
+
   RecordedRank::Thread finish() && {
     for (const auto& [key, periods] : sums_)
       thread_.pools[key.first].periods.emplace_back(key.second, periods);
@@ -78,6 +94,7 @@ class GapPools {
   double period_ns_;
   std::vector<TraceTime> begins_;  ///< of the gap before each call
   std::size_t hint_ = 0;
+  std::vector<SampledPeriod> sampled_;
   RecordedRank::Thread thread_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, double> sums_;  ///< by pool and place
 };
@@ -122,6 +139,14 @@ void note_calls_over_time(const RecordedMpi& mpi, const Samples& samples, const 
   });
 }
 
+/// The kernel's count lacks what a hypervisor takes. That passes for blocked time, but has no samples.
+double preempted_ns(const SampledThread& thread, const Samples& samples) {
+  if (!thread.scheduling || thread.scheduling->is_bound) return 0;
+  double stolen_ns = samples.blocked_log ? as_real(thread.scheduling->blocked_ns) : 0;
+  for (const SampleCount& count : thread.blocked_counts) stolen_ns -= as_real(count.weight.period);
+  return as_real(thread.scheduling->preempted_ns) + std::max(stolen_ns, 0.0);
+}
+
 double mean_period_ns(const RankSummary& rank) {
   constexpr double without_samples_ns = 1e6;
   Weight all;
@@ -157,6 +182,7 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
   for_each_timed_sample(samples, false, [&](const TimedSample& sample, bool is_blocked) {
     const auto thread = thread_of_tid.find(sample.tid);
     if (thread == thread_of_tid.end() || !has_times) return;
+    pools[thread->second].note_period({sample.time_ns + samples.clock_offset_ns, sample.period});
     const NamedLocations::Place& leaf = named.places[sample.leaf];
     if (contexts.context_of(leaf.function, sample.callers).kind == TimeKind::mpi) return;
     const std::uint64_t time_ns =
@@ -172,6 +198,10 @@ RecordedRank sample_between_calls(RecordedMpi mpi, const Samples& samples, const
       return entry->second;
     });
   });
+  for (const SampledThread& thread : samples.threads) {
+    if (const auto index = thread_of_tid.find(thread.tid); index != thread_of_tid.end())
+      pools[index->second].find_preemption(preempted_ns(thread, samples), TimeWindows(samples.pauses));
+  }
   for (GapPools& of_thread : pools) recorded.threads.push_back(std::move(of_thread).finish());
   return recorded;
 }

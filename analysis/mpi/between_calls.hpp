@@ -24,6 +24,7 @@ struct RecordedRank {
   struct Thread {
     std::vector<GapSamples> pools;
     std::vector<std::uint32_t> pool_before_call;
+    std::vector<std::uint8_t> preempted_pct_before_call;  ///< empty if unknown or negligible
   };
 
   RecordedMpi mpi;

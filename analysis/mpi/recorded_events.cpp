@@ -4,6 +4,7 @@
 
 #include "analysis/loops/loop_tables.hpp"
 #include "analysis/mpi/clock_offsets.hpp"
+#include "analysis/mpi/preempted_gaps.hpp"
 #include "analysis/threads/probed_places.hpp"
 
 namespace headroom {
@@ -188,6 +189,25 @@ void RecordedEvents::add_course(const RecordedRank& rank, std::size_t thread, Lo
   const RecordedRank::Thread& sampled = rank.threads[thread];
   for (const GapSamples& pool : sampled.pools) events.mixtures.push_back(mixture_of(rank, sampled, pool));
   events.mixture_before_call = sampled.pool_before_call;
+  add_preemption(sampled, events);
+}
+
+/// A gap in which the thread was preempted gets its pool's mixture with that as a further part.
+void RecordedEvents::add_preemption(const RecordedRank::Thread& thread, LocationEvents& events) {
+  std::map<std::pair<std::uint32_t, std::uint8_t>, std::uint32_t> mixture_of_pool_and_pct;
+  for (std::size_t call = 0; call < thread.preempted_pct_before_call.size(); ++call) {
+    const std::uint8_t pct = thread.preempted_pct_before_call[call];
+    const std::uint32_t pool = thread.pool_before_call[call];
+    // Code without samples has no name with which to share a mixture.
+    if (pct == 0 || (pct < 100 && events.mixtures[pool].empty())) continue;
+    const auto [entry, is_new] = mixture_of_pool_and_pct.try_emplace({pool, pct}, events.mixtures.size());
+    events.mixture_before_call[call] = entry->second;
+    if (!is_new) continue;
+    Mixture mixture = events.mixtures[pool];
+    for (auto& [function, share] : mixture) share *= 1 - pct / 100.0;
+    mixture.emplace_back(region_named(std::string(preempted_name), RegionRole::function), pct / 100.0);
+    events.mixtures.push_back(std::move(mixture));
+  }
 }
 
 }  // namespace headroom

@@ -58,6 +58,7 @@ class RecordedEvents : public Events {
   RegionId region_named(const std::string& name, RegionRole role);
   Mixture mixture_of(const RecordedRank& rank, const RecordedRank::Thread& thread, const GapSamples& pool);
   void add_course(const RecordedRank& rank, std::size_t thread, LocationEvents& events);
+  void add_preemption(const RecordedRank::Thread& thread, LocationEvents& events);
 
   const PlaceNames& names_;
   std::map<int, const RecordedRank*> own_;

@@ -31,10 +31,13 @@ std::vector<Finding> waits_beyond_preemption(const Tables& tables, RunRow run) {
   const auto preempted = tables.rows_where(run.run, &WallTimeRow::kind, "preempted");
   if (run.doubt != "preempted" || preempted.empty()) return {};
   const double explained = preempted.front().pct / 100 * (as_real(run.threads) - 1);
+  const double traced = waits_for_preempted_s(tables, run.run) / as_real(run.ranks) /
+                        metric_value(tables, run.run, "elapsed_s");
   run.doubt.clear();
   std::vector<Finding> findings;
   for (Finding& finding : waiting_findings(tables, run, AdvisedTime(tables, run))) {
-    const double saved = 1 - 1 / finding.speedup - explained;
+    const double saved =
+        1 - 1 / finding.speedup - std::fdim(explained, finding.kind == "rank_imbalance" ? traced : 0);
     if (!(saved >= std::max(least_share, explained))) continue;
     finding.basis = Basis::predicted;
     finding.evidence += " The gain leaves out what the preemption of threads could explain.";

@@ -80,6 +80,8 @@ std::vector<Finding> thread_findings(const Tables& tables, const RunRow& run, co
 /// most of that has a name.
 bool has_mpi_waits(const Tables& tables, const std::string& run);
 bool has_named_delay(const Tables& tables, const std::string& run);
+/// The waiting that the preemption of other ranks causes, summed over ranks. No finding on imbalance has it.
+double waits_for_preempted_s(const Tables& tables, const std::string& run);
 
 /// For a run that has such waits: those for other ranks' work, with the functions that cause them, and the
 /// time that remains in MPI.

@@ -7,6 +7,7 @@
 #include "analysis/calls/own_code.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/model/events.hpp"
+#include "analysis/mpi/preempted_gaps.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/threads/rows.hpp"
@@ -19,6 +20,7 @@ constexpr double small_message_bytes = 4096;
 
 /// Such a delay is time that the late rank spends communicating.
 bool is_in_mpi(const DelayRow& delay) { return delay.function.starts_with("MPI_"); }
+bool is_preemption(const DelayRow& delay) { return delay.function == preempted_name; }
 bool is_unnamed(const DelayRow& delay) { return delay.function.starts_with("[before "); }
 
 std::string label_of(const MpiSiteRow& site) {
@@ -44,12 +46,14 @@ class MpiAdvisor {
       if (is_in_mpi(delay)) imbalance_s_ = std::fdim(imbalance_s_, delay.cost_s / ranks_);
     }
     std::erase_if(delays_, is_in_mpi);
+    set_preemption_apart();
   }
 
   std::vector<Finding> findings() && {
     if (ranks_ > 1) {
       advise_on_imbalance();
       advise_on_communication();
+      remark_on_preemption();
     }
     // The wall time counts MPI-IO as I/O, and has its own findings on that.
     if (tables_.count<WallTimeRow>(run_) == 0) advise_on_files();
@@ -58,6 +62,48 @@ class MpiAdvisor {
 
  private:
   void add(double saved_s, Finding finding) { add_saving(findings_, saved_s / whole_s_, std::move(finding)); }
+
+  /// The samples tell only roughly when a rank was preempted, so some of that waiting is left on functions.
+  /// One that costs no more than this could is named only if its CPU time differs between the ranks.
+  void set_preemption_apart() {
+    const auto row = std::ranges::find_if(delays_, is_preemption);
+    if (row == delays_.end()) return;
+    preemption_ = *row;
+    delays_.erase(row);
+    const double misplaced_s = preemption_.cost_s / 2;
+    double doubtful_s = 0;
+    std::erase_if(delays_, [&](const DelayRow& delay) {
+      const bool is_doubtful = delay.cost_s < misplaced_s && !has_uneven_cpu_time(delay.function);
+      if (is_doubtful) doubtful_s += delay.cost_s;
+      return is_doubtful;
+    });
+    preempted_s_ = std::min((preemption_.cost_s + std::min(doubtful_s, misplaced_s)) / ranks_, imbalance_s_);
+    imbalance_s_ -= preempted_s_;
+  }
+
+  bool has_uneven_cpu_time(const std::string& function) const {
+    return std::ranges::any_of(
+        tables_.rows_where(run_, &FunctionRow::function, function),
+        [](const FunctionRow& row) { return row.rank_max_s - row.rank_min_s > 2 * row.error_s; });
+  }
+
+  void remark_on_preemption() {
+    constexpr double least_share = 0.03;
+    const double seconds = preemption_.cost_s / ranks_;
+    if (!(seconds >= least_share * whole_s_)) return;
+    findings_.push_back(
+        {.kind = "preempted",
+         .basis = Basis::measured,
+         .action = "Ranks waited for others that had no CPU",
+         .evidence =
+             fmt::format("The mean rank waits {:.3g} s of {:.3g} s for ranks that were off their CPU. "
+                         "Rank {} causes {:.0f}% of that.",
+                         seconds, whole_s_, preemption_.worst_rank, preemption_.worst_rank_pct),
+         .share_pct = 100 * std::min(seconds / whole_s_, 1.0),
+         .advice = "Check that each rank is bound to a core of its own, and that nothing else runs there. "
+                   "Then record again.",
+         .is_remark = true});
+  }
 
   static std::string name_of(const DelayRow& delay) {
     return is_unnamed(delay) ? "The code " + delay.function.substr(1, delay.function.size() - 2)
@@ -102,9 +148,9 @@ class MpiAdvisor {
     add(imbalance_s_, std::move(finding));
   }
 
-  /// All of a site's time that no rank's work explains.
+  /// All of a site's time that no rank's work or preemption explains.
   double remaining_s(const MpiSiteRow& site) const {
-    return (site.time_s - (wait_s_ > 0 ? site.wait_s * imbalance_s_ / wait_s_ : 0)) / ranks_;
+    return (site.time_s - (wait_s_ > 0 ? site.wait_s * (imbalance_s_ + preempted_s_) / wait_s_ : 0)) / ranks_;
   }
 
   /// Calls that were merely left out do not count, since those that were kept stand for them.
@@ -187,7 +233,9 @@ class MpiAdvisor {
   double whole_s_;
   std::vector<MpiSiteRow> sites_;
   std::vector<DelayRow> delays_;  ///< in the program's own code
+  DelayRow preemption_;           ///< without a cost if there is none
   double wait_s_ = 0;
+  double preempted_s_ = 0;  ///< this and the next are parts of the waiting
   double imbalance_s_ = 0;
   std::vector<Finding> findings_;
 };
@@ -201,8 +249,14 @@ bool has_mpi_waits(const Tables& tables, const std::string& run) {
 
 bool has_named_delay(const Tables& tables, const std::string& run) {
   const std::vector<DelayRow> delays = tables.rows<DelayRow>(run);
-  const auto worst = std::ranges::find_if_not(delays, is_in_mpi);
+  const auto worst = std::ranges::find_if(
+      delays, [](const DelayRow& delay) { return !is_in_mpi(delay) && !is_preemption(delay); });
   return worst != delays.end() && !is_unnamed(*worst);
+}
+
+double waits_for_preempted_s(const Tables& tables, const std::string& run) {
+  const auto rows = tables.rows_where(run, &DelayRow::function, std::string(preempted_name));
+  return rows.empty() ? 0 : rows.front().cost_s;
 }
 
 std::vector<Finding> mpi_findings(const Tables& tables, const RunRow& run, double whole_s) {

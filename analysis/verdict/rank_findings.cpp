@@ -24,6 +24,22 @@ std::optional<FunctionRow> most_uneven_function(const Tables& tables, const std:
   return functions.empty() ? std::nullopt : std::optional(std::ranges::max(functions, {}, excess_s));
 }
 
+/// How much longer the busiest rank works than the mean one. Time without a CPU is no work.
+double uneven_work_s(const std::vector<ThreadRow>& threads) {
+  std::map<std::int64_t, double> lost_s_of_rank;
+  for (const ThreadRow& thread : threads) {
+    double& longest_s = lost_s_of_rank[thread.rank];
+    if (thread.is_working != 0) longest_s = std::fmax(longest_s, thread.mpi_s + or_zero(thread.preempted_s));
+  }
+  double sum_s = 0;
+  double least_s = absent;
+  for (const auto& [rank, lost_s] : lost_s_of_rank) {
+    sum_s += lost_s;
+    least_s = std::fmin(least_s, lost_s);
+  }
+  return sum_s / as_real(lost_s_of_rank.size()) - least_s;
+}
+
 /// For a run of which the ranks' times cannot be compared.
 std::vector<Finding> remarks_on_mpi_share(const Tables& tables, const std::string& run) {
   const auto rows = tables.rows_where(run, &CategoryRow::category, "mpi");
@@ -50,7 +66,8 @@ std::vector<Finding> rank_findings(const Tables& tables, const RunRow& run, doub
   if (is_absent(metric_value(tables, run.run, "speedup_balanced")))
     return remarks_on_mpi_share(tables, run.run);
   std::map<std::int64_t, double> mpi_s_of_rank;
-  for (const ThreadRow& thread : tables.rows<ThreadRow>(run.run)) {
+  const std::vector<ThreadRow> threads = tables.rows<ThreadRow>(run.run);
+  for (const ThreadRow& thread : threads) {
     double& longest_s = mpi_s_of_rank[thread.rank];
     if (thread.is_working != 0) longest_s = std::fmax(longest_s, thread.mpi_s);
   }
@@ -64,7 +81,7 @@ std::vector<Finding> rank_findings(const Tables& tables, const RunRow& run, doub
       mean_s, whole_s, least->second, least->first, most->second, most->first);
 
   // Time in MPI beyond that of the rank that waits least is time spent waiting for that rank.
-  const double imbalance_s = mean_s - least->second;
+  const double imbalance_s = std::min(mean_s - least->second, uneven_work_s(threads));
   Finding imbalance{
       .kind = "rank_imbalance", .action = "Balance the work among the ranks", .evidence = spread};
   if (const auto function = most_uneven_function(tables, run.run);

@@ -1,9 +1,11 @@
 """Wait states and their causes in recordings, against a program that times its own."""
 
 import json
+import os
 import re
 import shutil
 import struct
+import subprocess
 import time
 from collections import Counter
 
@@ -56,11 +58,14 @@ def test_each_wait_state_is_as_the_program_measures_it(folder, store):
 def test_the_planted_cause_comes_first(folder, store):
     delays = {row["function"]: row for row in table(store, "delays")}
     assert list(delays)[0] == "solve_rows"
-    assert delays["solve_rows"]["cost_s"] == pytest.approx(own_waits(folder)["wait_nxn_s"], rel=0.1)
+    # The program works by the wall clock, so on a busy machine some of that work is preemption.
+    preempted_s = delays.get("[off CPU]", {"cost_s": 0})["cost_s"]
+    waits_s = own_waits(folder)["wait_nxn_s"]
+    assert 0.9 * waits_s - preempted_s <= delays["solve_rows"]["cost_s"] <= 1.1 * waits_s
     assert [delays[name]["worst_rank"] for name in ("produce", "digest", "refine")] == [0, 1, 0]
     [entry] = [row for row in table(store, "verdict") if row["kind"] == "rank_imbalance"]
     assert entry["place"].startswith("solve_rows") and entry["speedup"] > 1.5
-    assert re.match(r"solve_rows takes 0\.[56]\d* s longer on rank 1, and the others wait for it in "
+    assert re.match(r"solve_rows takes 0\.[4-6]\d* s longer on rank 1, and the others wait for it in "
                     r"MPI_Allreduce at waits\.c:\d+\.", entry["evidence"])
     assert all(row["speedup"] < 1.1 for row in table(store, "verdict") if row["kind"] == "communication")
 
@@ -73,6 +78,29 @@ def test_the_factors_and_the_critical_path_are_of_the_time_between_start_and_end
     path = table(store, "critical_path")
     assert found["critical_path_s"] == pytest.approx(found["ideal_elapsed_s"], rel=0.05)
     assert (path[0]["function"], path[0]["self_pct"]) == ("solve_rows", pytest.approx(100 * 30 / 73, abs=5))
+
+
+def test_waiting_for_a_preempted_rank_is_not_blamed_on_the_function_that_it_was_in(tmp_path):
+    """The rival makes rank 1 late by 80 ms in all, and `uneven` by 60 ms."""
+    mpi = Mpi("openmpi", tmp_path)
+    program = mpi.build("-O2", SOURCES / "preempted.c")
+    os.mkfifo(tmp_path / "orders")
+    with subprocess.Popen([program, "orders", "rival"], cwd=tmp_path) as rival:
+        try:
+            mpi.record(program, "orders")
+        finally:
+            rival.kill()
+    store = mpi.analyze()
+    costs_s = Counter({row["function"]: row["cost_s"] for row in table(store, "delays")})
+    assert costs_s["[off CPU]"] > max(0.05, costs_s["balanced"])
+    assert costs_s["uneven"] == pytest.approx(0.06, abs=0.015 + costs_s["[off CPU]"] / 10)
+    verdict = {row["kind"]: row for row in table(store, "verdict")}
+    if "preempted" in diagnostics(store):  # other programs took the CPUs too
+        assert "balanced" not in verdict.get("rank_imbalance", {"evidence": ""})["evidence"]
+    else:
+        assert costs_s["balanced"] < costs_s["[off CPU]"] / 2
+        assert verdict["rank_imbalance"]["place"].startswith("uneven")
+        assert verdict["rank_imbalance"]["share_pct"] < 4
 
 
 def test_the_timeline_names_the_call(store):

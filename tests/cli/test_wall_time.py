@@ -199,6 +199,14 @@ def test_ranks_differ_in_start_and_in_work(program, tmp_path):
         assert table(parallel, name) == table(store, name)
 
 
+def test_a_rank_that_is_late_for_preemption_has_no_more_work(program, tmp_path):
+    first = TimerRecording(program).compute(1, 801, *TRIAD).spend("system-call", 801, 1001, *IN_MPI)
+    second = TimerRecording(program, pid=200).compute(1, 801, *TRIAD).spend("system-call", 891, 1001, *IN_MPI)
+    store = analysed(tmp_path, first.end(1000), second.off_cpu(801, 891, preempted=True).end(1000))
+    verdict = by("kind", store, "verdict")
+    assert "rank_imbalance" not in verdict and verdict["communication"]["share_pct"] == approx(11)
+
+
 def test_a_recording_of_user_mode_has_what_it_measured(program, tmp_path):
     recording = Recording(program).sample(600, *TRIAD).off_cpu(700, 900, preempted=False)
     store = analysed(tmp_path, recording.off_cpu(900, 950, preempted=True).end(1000))
