@@ -20,6 +20,8 @@
 #include "analysis/energy/energy_tables.hpp"
 #include "analysis/energy/rows.hpp"
 #include "analysis/gpu/gpu_tables.hpp"
+#include "analysis/growth/growth_tables.hpp"
+#include "analysis/growth/rows.hpp"
 #include "analysis/loops/loop_coverage.hpp"
 #include "analysis/loops/loop_profiles.hpp"
 #include "analysis/loops/loop_tables.hpp"
@@ -218,6 +220,11 @@ std::vector<Comparison> comparisons() {
                    PredictionRow, BacktestRow>(),
        [](const Tables& runs, const AnalysisOptions& options) {
          return scalability_tables(runs, options.is_weak, options.predicted_resources);
+       }},
+      // What grows with the number of ranks: a function's work, a call site's messages, or memory.
+      {table_names<GrowthFindingRow, GrowthModelRow, GrowthPointRow, GrowthPredictionRow>(),
+       [](const Tables& runs, const AnalysisOptions& options) {
+         return growth_tables(runs, options.is_weak, options.predicted_resources);
        }},
       // The POP factors that need a reference run.
       {{},

@@ -110,7 +110,8 @@ class MpiTabulator {
                       .wait_s = wait_s,
                       .mean_s = known * total_of(site.time_s) / threads(),
                       .longest_s = known * site.time_s.most,
-                      .longest_rank = site.time_s.known_worst_rank()});
+                      .longest_rank = site.time_s.known_worst_rank(),
+                      .threads = static_cast<std::int64_t>(site.time_s.ranks)});
     }
     add_longest_first(tables_, std::move(rows), &MpiSiteRow::time_s);
   }

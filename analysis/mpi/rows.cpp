@@ -35,7 +35,8 @@ const Schema MpiSiteRow::schema = schema_of<MpiSiteRow>(
     column<&MpiSiteRow::wait_s>("s", "the part of time_s that is waiting for other ranks"),
     column<&MpiSiteRow::mean_s>("s", "time_s for each thread that calls MPI"),
     column<&MpiSiteRow::longest_s>("s", "of the thread that is in it longest"),
-    column<&MpiSiteRow::longest_rank>("that thread's rank"));
+    column<&MpiSiteRow::longest_rank>("that thread's rank"),
+    column<&MpiSiteRow::threads>("how many spend time in it, over all ranks"));
 
 const Schema MpiRankRow::schema = schema_of<MpiRankRow>(
     "mpi_ranks", "How long each rank waits, and how long it makes others wait", run_column<MpiRankRow>,

@@ -32,7 +32,7 @@ struct MpiSiteRow {
   double time_s = absent;
   std::optional<std::int64_t> sent_bytes;
   double wait_s = absent, mean_s = absent, longest_s = absent;
-  std::optional<std::int64_t> longest_rank;
+  std::optional<std::int64_t> longest_rank, threads;
   static const Schema schema;
 };
 

@@ -27,6 +27,7 @@ constexpr Section (*sections[])(const Tables&) = {
     mpi_waits_section,
     mpi_calls_section,
     messages_section,
+    growth_section,
     prediction_section,
     tasks_section,
     energy_section,

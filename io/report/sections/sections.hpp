@@ -34,6 +34,8 @@ Section summaries_section(const Tables& tables);
 Section function_details_section(const Tables& tables);
 std::set<std::string> runs_of_detailed_functions(const Tables& tables);
 Section gpu_section(const Tables& tables);
+/// The work, messages and memory of a rank that grow with the number of ranks.
+Section growth_section(const Tables& tables);
 /// Time by kind of code.
 Section categories_section(const Tables& tables);
 /// The hottest functions, side by side.
