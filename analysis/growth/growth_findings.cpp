@@ -50,6 +50,7 @@ const char* advice_on(const GrowthSeries& series) {
       return "The table mpi_matrix shows that rank's partners. A collective call or a tree would spread its "
              "load.";
     case GrowthTopic::messages:
+    case GrowthTopic::lone_messages:
       return "If it is in a loop over the ranks, use a collective call, or exchange data only with "
              "neighbours.";
     case GrowthTopic::other_calls:
@@ -111,7 +112,9 @@ std::vector<GrowthFindingRow> growth_findings(const std::vector<ModelledSeries>&
     if (!is_sure && burden < 1) continue;
     const GrowthSeverity severity = !is_sure ? unclear : burden >= 1 ? serious : small;
     candidates.push_back({&modelled, severity, burden});
-    is_site_named = is_site_named || (series.topic == GrowthTopic::messages && severity == serious);
+    const bool is_of_messages =
+        series.topic == GrowthTopic::messages || series.topic == GrowthTopic::lone_messages;
+    is_site_named = is_site_named || (is_of_messages && severity == serious);
   }
   std::ranges::stable_sort(
       candidates, {}, [](const GrowthCandidate& each) { return std::pair(each.severity, -each.burden); });

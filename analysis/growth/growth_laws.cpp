@@ -53,8 +53,12 @@ class LibraryBuilder {
       add_law({constant_, share, term}, prior * further_term * further_term * share_prior);
     };
     add_laws_of(others_, 0.5);
-    for (const PowerTerm& term : power_terms)
-      add_laws_of(add_power(term.name, term.exponent, term.at), term.prior);
+    for (const PowerTerm& term : power_terms) {
+      // These rise as the partners of a halo or a tree do.
+      const bool is_like_halo = term.exponent == 0 && setting_.halo_prior > 0;
+      add_laws_of(add_power(term.name, term.exponent, term.at),
+                  term.prior * (is_like_halo ? setting_.halo_prior : 1));
+    }
     for (int dimensions = 1; setting_.halo_prior > 0 && dimensions <= most_grid_dimensions; ++dimensions) {
       for (const GridEnds ends : {GridEnds::open, GridEnds::distinct, GridEnds::wrapped, GridEnds::always}) {
         add_halos(dimensions, ends, PartSize::fixed);
@@ -122,6 +126,40 @@ class LibraryBuilder {
       add_halo(fmt::format("faces({}, axis {})", grid, axis + 1), prior * further_term,
                [&](const Integers& axes) { return face_area(axes, axis, ends, size); });
     }
+    if (dimensions != setting_.grid.dimensions) return;
+    for (const Indices& axes : turning_axes(dimensions)) {
+      std::size_t point = 0;
+      const std::size_t term =
+          add_term(fmt::format("faces({}, one direction)", grid), 0, [&](std::int64_t count) {
+            return face_area(balanced_grid(count, dimensions), axes[std::min(point++, axes.size() - 1)], ends,
+                             size);
+          });
+      add_law({term}, prior * 0.1);
+    }
+  }
+
+  /// A program may split 2 ranks as 2x1 and 8 as 2x4, so that a call site's direction is the longest axis in
+  /// one run and not in the next. Gives the ways to choose an axis for each run; larger grids keep the last
+  /// choice.
+  std::vector<Indices> turning_axes(int dimensions) const {
+    constexpr std::size_t most_ways = 32;
+    std::vector<Indices> ways{{}};
+    for (std::size_t point = 0; point < setting_.runs; ++point) {
+      const Integers grid = balanced_grid(ranks_[point], dimensions);
+      std::vector<Indices> longer;
+      for (const Indices& way : ways) {
+        const std::size_t before = way.empty() ? 0 : way.back();
+        for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+          const bool is_new_length =
+              grid[axis] != grid[before] && (axis == 0 || grid[axis] != grid[axis - 1]);
+          if (axis == before || is_new_length) longer.emplace_back(way).push_back(axis);
+        }
+      }
+      if (longer.size() > most_ways) return {};
+      ways = std::move(longer);
+    }
+    std::erase_if(ways, [](const Indices& way) { return way.empty(); });
+    return ways;
   }
 
   const Integers& ranks_;

@@ -28,6 +28,7 @@ struct LawSetting {
   bool is_size = false;   ///< bytes, work or memory shrink with a rank's part of the problem; counts do not
   double halo_prior = 0;  ///< 1 for point-to-point messages, and 0 for what cannot follow a halo
   GridShape grid;
+  std::size_t runs = 0;  ///< how many of the first rank counts were measured
 };
 
 struct LawLibrary {

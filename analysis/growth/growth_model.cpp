@@ -236,18 +236,23 @@ class GrowthFitter {
     return text;
   }
 
-  /// The exponent of the step to the largest run, from one that is clearly smaller.
+  /// The exponent of the step to the largest run, from one that is clearly smaller. Sampled values get the
+  /// benefit of one standard error.
   double last_slope() const {
     std::size_t before = last_ - 1;
     while (before > 0 && library_.ranks[last_] < 1.5 * library_.ranks[before]) --before;
     if (values_[last_] <= 0) return -HUGE_VAL;
-    return std::log(values_[last_] / values_[before]) /
+    const double error =
+        is_sampled()
+            ? std::sqrt(measured_.quanta[last_] / values_[last_] + measured_.quanta[before] / values_[before])
+            : 0;
+    return (std::log(values_[last_] / values_[before]) + error) /
            std::log(library_.ranks[last_] / library_.ranks[before]);
   }
 
   void judge(const FittedLaw& chosen, GrowthModel& model) const {
     constexpr double sure = 0.95;
-    constexpr double possible = 0.3;
+
     constexpr double exact_misfit_pct = 0.1;
     constexpr double worst_misfit_pct = 25;
     double all = 0;
@@ -264,6 +269,7 @@ class GrowthFitter {
         model.misfit_pct < exact_misfit_pct && measured_.scatter.relative <= exact_misfit_pct / 100;
     const bool has_no_law = !is_sampled() && model.misfit_pct > worst_misfit_pct;
     const double slope = last_slope();
+    const double possible = is_exact ? 0.1 : 0.3;
     model.may_grow =
         is_exact ? growing >= possible * all : steep >= all / 2 && slope > measured_.least_slope / 2;
     const double change =

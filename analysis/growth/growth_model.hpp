@@ -19,7 +19,7 @@ struct Scatter {
 };
 inline constexpr Scatter scatter_of_counts{0.001, 1};
 
-inline constexpr Scatter scatter_of_times{0.1, 8};
+inline constexpr Scatter scatter_of_times{0.1, 20};
 
 struct GrowthMeasurements {
   Reals values;  ///< at the first rank counts of the library, which must rise

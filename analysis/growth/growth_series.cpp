@@ -205,7 +205,10 @@ class SeriesGatherer {
       if (!exchanges) add_quantity("bytes", scope, sums.bytes);
     } else if (sums.threads.back() <= std::max(1.0, ranks_at(last_) / 4)) {
       // The mean hides what a few ranks do for all.
-      if (sums.threads.back() == 1) series.rank = sums.longest_rank;
+      if (sums.threads.back() == 1) {
+        series.rank = sums.longest_rank;
+        if (topic == GrowthTopic::messages) series.topic = GrowthTopic::lone_messages;
+      }
       const auto per_caller = [&](Reals values) {
         for (std::size_t point = 0; point <= last_; ++point)
           values[point] /= std::max(sums.threads[point], 1.0);
@@ -255,8 +258,8 @@ class SeriesGatherer {
     Reals peak_mb = zeros();
     for (const StudyRun& run : runs_)
       peak_mb[run.point] += run.weight * metric_value(tables_, run.id, "peak_rss_mb");
-    // Resident memory differs by some pages from one run to the next.
-    const Scatter scatter{.relative = std::max(0.002, 0.2 / peak_mb.back()), .confidence = 3};
+    // The peak differs by about a megabyte from one run to the next.
+    const Scatter scatter{.relative = std::max(0.002, 1 / peak_mb.back()), .confidence = 3};
     add({.subject = {.kind = "memory",
                      .name = "peak memory",
                      .quantity = "memory",

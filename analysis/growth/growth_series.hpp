@@ -26,8 +26,18 @@ struct RankStudy {
 /// rank that most rank counts have. Only the six largest counts are taken, and one rank only if it is needed.
 RankStudy rank_study(const Tables& tables);
 
-/// What a series is about, which decides its laws and the advice on it.
-enum class GrowthTopic { work, messages, busiest_messages, other_calls, all_to_all, rooted, memory };
+/// What a series is about, which decides its laws and the advice on it. `lone_messages` are those of a site
+/// that only one rank calls, which is no halo exchange.
+enum class GrowthTopic {
+  work,
+  messages,
+  lone_messages,
+  busiest_messages,
+  other_calls,
+  all_to_all,
+  rooted,
+  memory
+};
 
 struct GrowthSeries {
   GrowthSubject subject;

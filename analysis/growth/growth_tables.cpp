@@ -21,7 +21,7 @@ GrowthTargets targets_of(const RankStudy& study, const Integers& resources) {
   return targets;
 }
 
-LawSetting setting_for(const GrowthSeries& series, bool is_weak, GridShape grid) {
+LawSetting setting_for(const GrowthSeries& series, bool is_weak, GridShape grid, std::size_t runs) {
   // Few functions pack or unpack a halo.
   constexpr double halo_prior_of_work = 0.05;
   const bool is_of_messages =
@@ -33,7 +33,8 @@ LawSetting setting_for(const GrowthSeries& series, bool is_weak, GridShape grid)
           .halo_prior = is_of_messages                      ? 1
                         : series.topic == GrowthTopic::work ? halo_prior_of_work
                                                             : 0,
-          .grid = grid};
+          .grid = grid,
+          .runs = runs};
 }
 
 std::vector<ModelledSeries> modelled_series(const Tables& runs, const RankStudy& study, bool is_weak,
@@ -47,7 +48,8 @@ std::vector<ModelledSeries> modelled_series(const Tables& runs, const RankStudy&
   std::vector<ModelledSeries> all;
   for (GrowthSeries& series : growth_series(runs, study)) {
     LawLibrary& library = libraries[{series.topic, series.subject.unit}];
-    if (library.laws.empty()) library = law_library(ranks, setting_for(series, is_weak, grid));
+    if (library.laws.empty())
+      library = law_library(ranks, setting_for(series, is_weak, grid, study.points.size()));
     series.subject.series = all.size();
     GrowthModel model = fit_growth(library, series.measured);
     all.push_back({std::move(series), std::move(model)});

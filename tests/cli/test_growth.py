@@ -21,10 +21,10 @@ def program(tmp_path_factory):
 
 
 def record(program, folder, *terms):
-    for ranks in (2, 3, 6):
+    for ranks in (2, 4, 8):
         run(["mpirun", "-np", ranks, HEADROOM, "record", "--no-calibration", "-o", folder / f"n{ranks}", "--",
              program, 50, 100_000, *terms], env={"OMPI_MCA_mpi_yield_when_idle": "1"})
-    return [folder / f"n{ranks}" for ranks in (2, 3, 6)]
+    return [folder / f"n{ranks}" for ranks in (2, 4, 8)]
 
 
 def findings(store, severity="serious"):
@@ -42,7 +42,7 @@ def test_planted_calls_and_memory_are_named(program, tmp_path):
     store = analyze(tmp_path, *runs, "--weak", "--predict", 64)
     found = findings(store)
     assert found.keys() == {"MPI_Alltoall", "MPI_Gather", "MPI_Recv", "peak memory"}
-    assert "(rank 0) went from 50 at 2 ranks to 250 at 6" in found["MPI_Recv"]["evidence"]
+    assert "(rank 0) went from 50 at 2 ranks to 350 at 8" in found["MPI_Recv"]["evidence"]
     assert predicted(store, "MPI_Recv", "calls", "calling rank") == {64: pytest.approx(50 * 63)}
     assert predicted(store, "MPI_Alltoall", "bytes") == {64: pytest.approx(50 * 64 * 128)}
     assert predicted(store, "MPI_Gather", "bytes", "root") == {64: pytest.approx(50 * 64 * 128)}

@@ -38,7 +38,7 @@ TEST(ProcessGrid, IsReadFromTheMessages) {
   EXPECT_EQ(shape_of({{0, 1}, {0, 15}}), std::pair(1, true));
   EXPECT_EQ(shape_of({{0, 1}, {0, 4}}), std::pair(2, false));
   EXPECT_EQ(shape_of({{0, 1}, {0, 3}, {0, 4}, {0, 8}}), std::pair(3, true));
-  EXPECT_EQ(shape_of({{0, 2}, {0, 8}}).first, 0);
+  EXPECT_EQ(shape_of({{0, 2}, {0, 4}, {0, 8}}).first, 0);
 }
 
 TEST(GrowthModel, AnExactFitShowsGrowthThatAFallingTermHides) {
@@ -55,6 +55,12 @@ TEST(GrowthModel, TheRangeHoldsLawsThatTheRunsDoNotTellApart) {
   EXPECT_NEAR(estimate.high, 6, 0.05);
   EXPECT_NEAR(model_of_counts({1, 2, 3, 4}, {.halo_prior = 1, .grid = {2, true}}).estimates[0].value, 4,
               1e-6);
+}
+
+TEST(GrowthModel, ADirectionNeedNotStayTheLongestAxis) {
+  // The neighbours along x on 2x1, 2x2, 2x4 and 4x4 ranks.
+  const GrowthModel model = model_of_counts({1, 1, 1, 1.5}, {.halo_prior = 1, .grid = {2, false}, .runs = 4});
+  EXPECT_NEAR(model.estimates[0].value, 1.75, 1e-6);
 }
 
 TEST(GrowthModel, TheNeighboursOfAnUnstructuredMeshAreNoGrowth) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { block = 16, bytes_per_rank = 1 << 20, most_ranks = 1024 };
+enum { block = 16, bytes_per_rank = 8 << 20, most_ranks = 1024 };
 
 static int rank, ranks;
 static double given[most_ranks * block], taken[most_ranks * block];
