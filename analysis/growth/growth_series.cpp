@@ -38,6 +38,11 @@ GrowthTopic topic_of_call(const std::string& call) {
                                                                         : GrowthTopic::messages;
 }
 
+/// The instances of a template, or the inlined copies of a function, share a line and are one site.
+MpiSite site_by_line(const auto& row) {
+  return {row.call, row.source.empty() ? row.function : "", row.source};
+}
+
 class SeriesGatherer {
  public:
   SeriesGatherer(const Tables& tables, const RankStudy& study)
@@ -158,11 +163,10 @@ class SeriesGatherer {
         // How often a program polls depends on timing.
         if (role_of_mpi_call(row.call) == RegionRole::test) continue;
         SiteSums& sums =
-            sites.try_emplace({row.call, row.function, row.source}, SiteSums{zeros(), zeros(), zeros()})
-                .first->second;
+            sites.try_emplace(site_by_line(row), SiteSums{zeros(), zeros(), zeros()}).first->second;
         sums.calls[run.point] += run.weight * as_real(row.calls);
         sums.bytes[run.point] += run.weight * as_real(row.sent_bytes);
-        sums.threads[run.point] += run.weight * as_real(row.threads);
+        sums.threads[run.point] = std::max(as_real(row.threads), sums.threads[run.point]);
         if (run.point != last_) continue;
         sums.time_pct += run.weight * 100 * row.mean_s / elapsed_s;
         sums.longest_rank = row.longest_rank;
@@ -175,8 +179,7 @@ class SeriesGatherer {
     });
     std::set<MpiSite> with_one_root;
     for (const WaitStateRow& wait : tables_.rows<WaitStateRow>(runs_.back().id)) {
-      if (wait.kind == "early_reduce" && wait.ranks == 1)
-        with_one_root.insert({wait.call, wait.function, wait.source});
+      if (wait.kind == "early_reduce" && wait.ranks == 1) with_one_root.insert(site_by_line(wait));
     }
     for (const auto& [site, sums] : sites) add_site(site, sums, has_groups && !with_one_root.contains(site));
   }

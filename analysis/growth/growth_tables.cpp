@@ -65,8 +65,8 @@ void add_sum_of_sites(std::vector<ModelledSeries>& all, std::string_view quantit
     if (subject.kind != "mpi_site" || subject.quantity != quantity || subject.scope != "mean rank") continue;
     if (!sum) {
       sum.emplace();
-      sum->series.subject = {all.size(),       "mpi",        "all call sites", "",
-                             subject.quantity, subject.unit, subject.scope};
+      sum->series.subject = {all.size(),   "mpi",        "all call sites without polls", "", subject.quantity,
+                             subject.unit, subject.scope};
       sum->series.measured.values.resize(series.measured.values.size());
       sum->model.estimates.resize(model.estimates.size());
     }

@@ -36,6 +36,9 @@ class GrowthView {
     struct Point {
       double measured = absent, predicted = absent, low = absent, high = absent;
     };
+    const bool is_in_ms = subject.unit == "s" && points(subject).back().measured < 1;
+    const double scale = is_in_ms ? 1e3 : 1;
+    const std::string unit = is_in_ms ? "ms" : subject.unit == "B" ? "" : subject.unit;
     std::map<std::int64_t, Point> by_ranks;
     for (const GrowthPredictionRow& row : evenly_spaced(predictions_.at(subject.series), most_predictions)) {
       if (row.low > 0) by_ranks[row.ranks] = {absent, row.predicted, row.low, row.high};
@@ -44,17 +47,16 @@ class GrowthView {
       by_ranks[row.ranks].measured = row.measured > 0 ? row.measured : absent;
     Chart chart{.title = code_name(subject.name).text,
                 .x_title = "ranks",
-                .y_title = measure_of(subject) +
-                           (subject.unit.empty() || subject.unit == "B" ? "" : " (" + subject.unit + ")"),
+                .y_title = measure_of(subject) + (unit.empty() ? "" : " (" + unit + ")"),
                 .series = {{"measured", Mark::line, 0}, {"predicted, with its range", Mark::dashed_line, 4}},
                 .is_logarithmic = true};
     for (const auto& [ranks, point] : by_ranks) {
       chart.labels.push_back(std::to_string(ranks));
       chart.positions.push_back(as_real(ranks));
-      chart.series[0].values.push_back(point.measured);
-      chart.series[1].values.push_back(point.predicted);
-      chart.series[1].low.push_back(point.low);
-      chart.series[1].high.push_back(point.high);
+      chart.series[0].values.push_back(scale * point.measured);
+      chart.series[1].values.push_back(scale * point.predicted);
+      chart.series[1].low.push_back(scale * point.low);
+      chart.series[1].high.push_back(scale * point.high);
     }
     return chart;
   }
@@ -83,7 +85,7 @@ Cards growth_cards(const GrowthView& view, const std::vector<GrowthFindingRow>& 
                           finding.kind == "function" ? "computing" : "elapsed");
     cards.cards.push_back(
         {.figure = {fmt::format("{:.1f}x", predicted.predicted / largest.measured), Style::predicted},
-         .figure_note = fmt::format("from {} to {} ranks", largest.ranks, predicted.ranks),
+         .figure_note = fmt::format("as much on {} ranks as on {}", predicted.ranks, largest.ranks),
          .title = code_name(finding.name),
          .place = {finding.kind == "function" ? finding.source : "", Style::code},
          .body = finding.evidence + share_now,
@@ -165,7 +167,7 @@ Section growth_section(const Tables& tables) {
       charts.charts.push_back(view.chart(serious[index]));
     section.blocks.insert(
         section.blocks.end(),
-        {remark(fmt::format("In {}, these make a rank do more the more ranks there are.{}", runs,
+        {remark(fmt::format("In {}, the following costs of one rank grew with the number of ranks.{}", runs,
                             more > 0 ? fmt::format(" The table growth_findings has {} more.", more) : "")),
          cards, charts});
   }
