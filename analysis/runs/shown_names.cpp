@@ -25,10 +25,11 @@ constexpr auto sentence_columns = std::to_array<std::string_view>(
      "note", "cause", "explanation", "suggestion", "change_action", "change_evidence"});
 
 bool can_mention_function(const Table& table, const Column& column) {
-  const bool is_interval =
-      table.name() == IntervalRow::schema.name && column.name == column_name(&IntervalRow::name);
+  const bool is_name_of_code =
+      column.name == column_name(&IntervalRow::name) &&
+      (table.name() == IntervalRow::schema.name || table.name().starts_with("growth_"));
   return std::holds_alternative<Texts>(column.values) &&
-         (is_interval || is_function_column(column.name) ||
+         (is_name_of_code || is_function_column(column.name) ||
           std::ranges::count(sentence_columns, column.name) > 0);
 }
 

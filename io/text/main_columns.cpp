@@ -7,6 +7,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/energy/rows.hpp"
 #include "analysis/estimates/rows.hpp"
+#include "analysis/growth/rows.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/openmp/rows.hpp"
@@ -28,6 +29,9 @@ struct TableChoice {
 // clang-format off
 constexpr TableChoice table_choices[] = {
     {&VerdictRow::schema, "run kind speedup basis action place evidence advice flags other_runs", true},
+    {&GrowthFindingRow::schema, "severity name quantity evidence advice", true},
+    {&GrowthModelRow::schema, "series name quantity scope trend law"},
+    {&GrowthPredictionRow::schema, "series name quantity unit scope ranks predicted low high"},
     {&FunctionRow::schema, "run function qualifier module self_s self_pct total_pct source"},
     {&LineRow::schema, "run function qualifier file line self_s self_pct"},
     {&InstructionRow::schema, "run function qualifier address instruction self_s source"},

@@ -10,6 +10,7 @@
 #include "analysis/calls/rows.hpp"
 #include "analysis/code/source_place.hpp"
 #include "analysis/gpu/rows.hpp"
+#include "analysis/growth/rows.hpp"
 #include "analysis/loops/rows.hpp"
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
@@ -150,6 +151,12 @@ std::string on_verdict(const Tables& tables, const std::string& run) {
   return text;
 }
 
+std::string on_growth(const Tables& tables) {
+  std::string text;
+  for (const std::string& line : growth_summary(tables)) text += hanging_text("", line, 2);
+  return text;
+}
+
 struct HotLine {
   double pct;
   std::string name, place;
@@ -215,8 +222,9 @@ std::string on_the_rest(const Tables& tables, const std::string& store) {
 
 /// Only those that the summary reads, since a store can be large.
 Tables summary_tables(const Tables& all) {
-  Texts names = table_names<RunRow, MetricRow, DiagnosticRow, VerdictRow, WallTimeRow, WallPlaceRow,
-                            CategoryRow, LoopRow, TraceThreadRow, MpiCallRow, GpuKernelRow>();
+  Texts names =
+      table_names<RunRow, MetricRow, DiagnosticRow, VerdictRow, WallTimeRow, WallPlaceRow, CategoryRow,
+                  LoopRow, TraceThreadRow, MpiCallRow, GpuKernelRow, GrowthFindingRow>();
   std::ranges::copy(tables_about_names(), std::back_inserter(names));
   Tables chosen;
   for (const std::string& name : names) {
@@ -244,8 +252,8 @@ Table headline_table(const Tables& tables) {
 std::string analysis_summary(const Tables& tables, const std::string& store) {
   const Tables shown = summary_tables(tables);
   const std::string run = advised_run(shown);
-  Texts paragraphs{on_runs(shown, run), on_time(shown, run), on_verdict(shown, run), on_hottest(shown, run),
-                   on_the_rest(shown, store)};
+  Texts paragraphs{on_runs(shown, run), on_time(shown, run),    on_verdict(shown, run),
+                   on_growth(shown),    on_hottest(shown, run), on_the_rest(shown, store)};
   std::erase(paragraphs, "");
   return joined(paragraphs, "\n");
 }

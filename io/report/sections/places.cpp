@@ -243,6 +243,9 @@ void Places::link_names(const std::string& run, std::vector<Block>& blocks) cons
     if (auto* paragraph = std::get_if<Paragraph>(&block)) {
       for (Text& text : paragraph->line) link_name(run, text);
     }
+    if (auto* list = std::get_if<Cards>(&block)) {
+      for (Card& card : list->cards) link_name(run, card.title);
+    }
     if (auto* grid = std::get_if<Grid>(&block)) {
       for (Text& cell : grid->rows | std::views::join) link_name(run, cell);
     }

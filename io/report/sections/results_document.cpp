@@ -35,7 +35,8 @@ std::vector<Tab> all_tabs() {
   return {
       {"summary", "Summary", "Summary", "",
        {OfAllRuns{warnings_section}, OfAllRuns{flags_section}, limit_section, OfAllRuns{wall_time_section, tables},
-        OfAllRuns{scaling_curve_section, tables}, OfAllRuns{verdict_section}, hottest_functions_section}},
+        OfAllRuns{scaling_curve_section, tables}, OfAllRuns{verdict_section}, OfAllRuns{growth_notice_section},
+        hottest_functions_section}},
       {"functions", "Code", "Functions", "samples, or instrumented functions", {functions_section}},
       {"loops", "Code", "Loops", "samples, and the program's machine code", {loops_section}},
       {"call-tree", "Code", "Call tree", "call stacks", {top_down_section}, true},
@@ -62,6 +63,7 @@ std::vector<Tab> all_tabs() {
       {"energy", "Resources", "Energy", "the accounts of EAR", {OfAllRuns{energy_section, charts}}},
       {"scaling", "Compare", "Scaling", "several runs with their ranks and threads",
        {OfAllRuns{scaling_section, tables}, lost_time_section}},
+      {"growth", "Compare", "What will not scale", "runs at three or more rank counts", {OfAllRuns{growth_section}}},
       {"predictions", "Compare", "At larger scale", "runs at several thread counts", {OfAllRuns{prediction_section}}},
       {"changes", "Compare", "Changes from r0", "two whole runs with times by function", {differences_section}},
       {"side-by-side", "Compare", "Side by side", "several runs with times by function or call",

@@ -28,6 +28,8 @@ Section scaling_curve_section(const Tables& tables);
 Section hottest_functions_section(const ShownRun& shown);
 /// The things most worth doing.
 Section verdict_section(const Tables& tables, const Places& places);
+/// Names what will not scale.
+Section growth_notice_section(const Tables& tables);
 /// The entries of the verdict again, on the pages that they lead to.
 std::vector<Section> advice_sections(const Tables& tables, const Places& places);
 Card verdict_card(const VerdictRow& entry, const Places& places);
@@ -98,6 +100,8 @@ Section energy_section(const Tables& tables);
 Section scaling_section(const Tables& tables);
 /// Where the run's configuration loses time.
 Section lost_time_section(const ShownRun& shown);
+/// The work, messages and memory that grow with the number of ranks.
+Section growth_section(const Tables& tables);
 /// The scaling models' predictions, and how well they would have predicted the runs themselves.
 Section prediction_section(const Tables& tables);
 /// What changed against r0, beyond sampling error.

@@ -98,6 +98,7 @@ Document summary_document(const Tables& stored, const Texts& wanted) {
                        run_figures_section(tables),
                        brief_section(flags_section(tables, places)),
                        first_entries_section(tables, places),
+                       growth_notice_section(tables),
                        brief_section(hottest_functions_section(shown)),
                        brief_section(differences_section(shown)),
                        brief_section(scaling_section(tables))};
