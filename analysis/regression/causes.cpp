@@ -1,10 +1,15 @@
 #include "analysis/regression/causes.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "analysis/base/text.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/regression/inlined_parts.hpp"
+#include "analysis/regression/readings.hpp"
+#include "analysis/regression/resource_changes.hpp"
 #include "analysis/regression/rows.hpp"
 #include "analysis/regression/surroundings.hpp"
 
@@ -54,34 +59,103 @@ std::string change_in(const TimePart& part) {
   return change_in_loops(part.loops[0], part.loops[1]);
 }
 
-std::vector<CauseRow> cause_rows(const std::string& series, const RunGroup& before, const RunGroup& after) {
-  std::vector<CauseRow> rows;
-  if (!can_be_split(before) || !can_be_split(after)) return rows;
-  std::vector<TimePart> parts = largest_changes(time_parts({before, after}, PartDetail::loops), 1);
-  double whole_s = 0;
-  for (const TimePart& part : parts) whole_s += part.seconds[1] - part.seconds[0];
-  if (whole_s < 0) std::reverse(parts.begin(), parts.end() - 1);
-  for (const TimePart& part : parts) {
-    const double change_s = part.seconds[1] - part.seconds[0];
-    rows.push_back({.series = series,
-                    .kind = std::string(name_of(part.kind)),
-                    .part = part.name,
-                    .source = part.source,
-                    .before_s = part.seconds[0],
-                    .after_s = part.seconds[1],
-                    .change_s = change_s,
-                    .share_pct = whole_s == 0 ? absent : 100 * change_s / whole_s,
-                    .evidence = change_in(part)});
+bool is_code(const TimePart& part) { return part.kind == PartKind::function || part.kind == PartKind::loop; }
+
+/// The factor by which all computing changed alike, as on a slower machine; 1 if it did not. It is the median
+/// of the larger functions' factors, provided that few of them stay behind it, and that it does not rest on
+/// one function alone.
+double general_factor(const std::map<std::string, SecondsPair>& functions, const SamplingNoise& noise,
+                      double sign) {
+  double all_s = 0;
+  for (const auto& [name, time] : functions) all_s += time.before_s;
+  std::vector<SecondsPair> large;
+  for (const auto& [name, time] : functions) {
+    if (time.before_s > std::max(0.02 * all_s, 3 * noise.error_s({time.before_s, time.before_s})))
+      large.push_back(time);
   }
-  return rows;
+  if (large.size() < 2) return 1;
+  const auto factor_of = [](const SecondsPair& time) { return time.after_s / time.before_s; };
+  std::ranges::sort(large, {}, [&](const SecondsPair& time) { return sign * factor_of(time); });
+  const double factor = factor_of(large[(large.size() - 1) / 2]);
+  std::ranges::sort(large, std::greater{}, &SecondsPair::before_s);
+  double behind_s = 0;
+  SecondsPair in_step;  // without the largest
+  for (bool is_largest = true; const SecondsPair& time : large) {
+    if (noise.differs(time, factor)) {
+      behind_s += sign * (factor_of(time) - factor) < 0 ? time.before_s : 0;
+    } else if (!std::exchange(is_largest, false)) {
+      in_step = {in_step.before_s + time.before_s, in_step.after_s + time.after_s};
+    }
+  }
+  const bool is_general = behind_s < 0.2 * all_s && sign * in_step.change_s() > 2 * noise.error_s(in_step);
+  return is_general && sign * (factor - 1) > 0 ? factor : 1;
 }
 
-std::string sentence_on(const CauseRow& cause) {
+struct TimeCauses {
+  std::vector<CauseRow> rows;
+  Texts modules;  ///< of each row
+  double change_s = 0;
+  double general_factor = 1;
+};
+
+TimeCauses time_causes(const std::string& series, const RunGroup& before, const RunGroup& after) {
+  TimeCauses causes;
+  if (!can_be_split(before) || !can_be_split(after)) return causes;
+  const SamplingNoise noise(before, after);
+  std::vector<TimePart> parts = time_parts({before, after}, PartDetail::loops);
+  split_off_inlined(parts, before, after, noise);
+  std::map<std::string, SecondsPair> functions;
+  for (const TimePart& part : parts) {
+    causes.change_s += part.seconds[1] - part.seconds[0];
+    if (is_code(part)) functions[part.name].add(part);
+  }
+  const double whole_s = causes.change_s;
+  causes.general_factor = general_factor(functions, noise, whole_s < 0 ? -1 : 1);
+
+  const auto change_of = [&](const TimePart& part) -> std::string {
+    const SecondsPair time{part.seconds[0], part.seconds[1]};
+    if (part.kind == PartKind::other) return "";
+    if (!noise.differs(time)) return "noise";
+    if (is_code(part)) {
+      // Time may only have moved between the loops of a function.
+      if (functions[part.name].change_s() / time.change_s() < 0.3) return "noise";
+      const double excess_s = time.after_s - causes.general_factor * time.before_s;
+      const bool stands_out = noise.differs(time, causes.general_factor) && excess_s * time.change_s() > 0;
+      if (!stands_out && change_in_loops(part.loops[0], part.loops[1]).empty()) return "general";
+    }
+    return time.change_s() > 0 ? "more" : "less";
+  };
+  parts = largest_changes(std::move(parts), 1);
+  if (whole_s < 0) std::reverse(parts.begin(), parts.end() - 1);
+  std::stable_partition(parts.begin(), parts.end() - 1,
+                        [&](const TimePart& part) { return change_of(part) != "noise"; });
+  for (const TimePart& part : parts) {
+    const SecondsPair time{part.seconds[0], part.seconds[1]};
+    const std::string change = change_of(part);
+    causes.modules.push_back(part.module);
+    causes.rows.push_back({.series = series,
+                           .kind = std::string(name_of(part.kind)),
+                           .part = innermost_name(part),
+                           .source = part.source,
+                           .before_s = time.before_s,
+                           .after_s = time.after_s,
+                           .change_s = time.change_s(),
+                           .share_pct = whole_s == 0 ? absent : 100 * time.change_s() / whole_s,
+                           .evidence = change == "noise" ? "" : change_in(part),
+                           .margin_s = change.empty() ? absent : noise.margin_s(time),
+                           .change = change});
+  }
+  return causes;
+}
+
+std::string sentence_on(const CauseRow& cause, bool tells_share) {
   const std::string& source = cause.source;
   const std::string& evidence = cause.evidence;
-  return fmt::format("{:+.3g} s ({:.0f}% of the change): {}{}{}{}.", cause.change_s, cause.share_pct,
+  return fmt::format("{:+.3g} s{}: {}{}{}{}.", cause.change_s,
+                     tells_share ? fmt::format(" ({:.0f}% of the change)", cause.share_pct) : "",
                      cause.kind == "loop" ? "the loop in " : "", cause.part,
-                     source.empty() ? "" : " at " + source, evidence.empty() ? "" : ", " + evidence);
+                     source.empty() || contains(cause.part, source) ? "" : " at " + source,
+                     evidence.empty() ? "" : ", " + evidence);
 }
 
 std::string sentence_on(const Difference& difference) {
@@ -91,30 +165,86 @@ std::string sentence_on(const Difference& difference) {
   return fmt::format("Changed {}: {} to {}.", what, before, after);
 }
 
+constexpr std::size_t most_causes_told = 3;
+
+Texts sentences_on_total(const TimeCauses& causes) {
+  constexpr double least_share_told_pct = 10;
+  if (causes.rows.empty()) return {"The runs have no sampled seconds that could show where."};
+  Texts sentences;
+  for (const CauseRow& cause : causes.rows) {
+    if (cause.stands_out() && cause.share_pct >= least_share_told_pct && sentences.size() < most_causes_told)
+      sentences.push_back(sentence_on(cause, true));
+  }
+  if (const double factor = causes.general_factor; factor != 1) {
+    sentences.push_back(fmt::format("{} functions are all about {:.0f}% {}, so none of them is singled out.",
+                                    sentences.empty() ? "The larger" : "The other large",
+                                    100 * std::abs(factor - 1), factor > 1 ? "slower" : "faster"));
+  }
+  if (sentences.empty()) sentences.emplace_back("No part of the time changed by more than its noise.");
+  return sentences;
+}
+
+/// The parts that changed most among those that `may_matter`, by their place in the rows.
+Texts sentences_on_parts(const TimeCauses& causes, const auto& may_matter) {
+  std::vector<CauseRow> rows;
+  for (std::size_t index = 0; index < causes.rows.size(); ++index) {
+    if (causes.rows[index].stands_out() && may_matter(index)) rows.push_back(causes.rows[index]);
+  }
+  std::ranges::stable_sort(rows, std::greater{}, [](const CauseRow& row) { return std::abs(row.change_s); });
+  Texts sentences;
+  for (const CauseRow& row : rows) {
+    if (sentences.size() < most_causes_told) sentences.push_back(sentence_on(row, false));
+  }
+  return sentences;
+}
+
+Texts sentences_on_reading(const TimeCauses& causes, const std::string& reading,
+                           const std::optional<std::set<std::string>>& code_below) {
+  if (reading == "peak_rss_mb") {
+    return sentences_on_parts(
+        causes, [&](std::size_t index) { return causes.rows[index].part.starts_with("page faults"); });
+  }
+  const bool is_function = reading.starts_with(function_prefix);
+  const std::string unit = unit_of_reading(reading);
+  const bool rests_on_time = unit == "s" || unit == "%" || reading.starts_with(figure_prefix);
+  return sentences_on_parts(causes, [&](std::size_t index) {
+    if (!is_function || !code_below) return rests_on_time;
+    // A part is named as "f", "f (inlined in g)" or "sleeping in f".
+    const std::string& part = causes.rows[index].part;
+    const std::string inner = part.substr(0, part.find(" (inlined in "));
+    const std::size_t place = inner.rfind(" in ");
+    const std::string name = source_function_name(place == inner.npos ? inner : inner.substr(place + 4));
+    return name == reading.substr(function_prefix.size()) || code_below->contains(name) ||
+           code_below->contains(causes.modules[index]);
+  });
+}
+
 }  // namespace
 
-Explanation explain_change(const std::string& series, const RunGroup& before, const RunGroup& after) {
-  constexpr std::size_t most_causes_told = 3;
+Explanation explain_change(const std::string& series, const std::string& reading, const RunGroup& before,
+                           const RunGroup& after, const std::optional<std::set<std::string>>& code_below) {
   constexpr std::size_t most_differences_told = 8;
-  constexpr double least_share_told_pct = 10;
-  const std::vector<CauseRow> causes = cause_rows(series, before, after);
-  Texts sentences;
-  for (const CauseRow& cause : causes) {
-    const bool is_main = cause.share_pct >= least_share_told_pct && sentences.size() < most_causes_told;
-    if (sentences.empty() || is_main) sentences.push_back(sentence_on(cause));
-  }
-  if (sentences.empty()) sentences.emplace_back("The runs have no sampled seconds that could show where.");
+  if (before.runs.empty() || after.runs.empty()) return {};
+  const bool is_total = reading == total_time_name;
+  const TimeCauses causes = time_causes(series, before, after);
+  std::vector<Difference> differences = is_total ? resource_differences(before, after, causes.change_s)
+                                                 : places_of_metric(reading, before, after);
+  Texts sentences = is_total              ? sentences_on_total(causes)
+                    : differences.empty() ? sentences_on_reading(causes, reading, code_below)
+                                          : Texts{};
+  const std::vector<Difference> around = differences_around(before, after);
+  differences.insert(differences.end(), around.begin(), around.end());
 
   std::vector<ChangeRow> changes;
-  for (const Difference& difference : differences_around(before, after)) {
+  for (const Difference& difference : differences) {
     changes.push_back(
         {.series = series, .what = difference.what, .before = difference.before, .after = difference.after});
     if (changes.size() <= most_differences_told) sentences.push_back(sentence_on(difference));
   }
-  if (changes.empty()) sentences.emplace_back("Nothing recorded about the build or the machine differs.");
+  if (around.empty()) sentences.emplace_back("Nothing recorded about the build or the machine differs.");
 
-  Explanation explanation{.summary = fmt::to_string(fmt::join(sentences, " "))};
-  explanation.tables.add(causes);
+  Explanation explanation{.summary = joined(sentences, " ")};
+  if (is_total) explanation.tables.add(causes.rows);
   explanation.tables.add(changes);
   return explanation;
 }

@@ -4,9 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/base/table.hpp"
+#include "analysis/regression/drift.hpp"
+#include "analysis/regression/night.hpp"
 
-// The gate judges a night with no later ones to look at. docs/nightly.md gives its rules.
+// The gate judges a night with no later ones to look at. docs/gate-rules.md gives its rules.
 
 namespace headroom {
 
@@ -22,15 +23,29 @@ struct Judgement {
   Verdict verdict = Verdict::unknown;
   double value = absent;      ///< the median of the repetitions
   double reference = absent;  ///< what it was compared with
-  double limit_pct = absent;  ///< the smallest slowdown that counts
+  double limit_pct = absent;  ///< the smallest change for the worse that counts
+  /// The logarithms of the value and the reference, negated where higher is better.
+  double cost = absent, reference_cost = absent;
   /// Nights in a row beyond the limit on the same side, this one included.
   std::size_t streak = 0;
   bool is_against_pin = false;
+  bool is_drift = false;  ///< a regression that built up slowly; the reference is the level before it
 
-  double change_pct() const { return 100 * (value / reference - 1); }
+  bool has_value() const { return !is_absent(value); }
+  double change_pct() const { return reference > 0 ? 100 * (value / reference - 1) : absent; }
 };
 
-/// Judges the nights of one series in order. Values are above zero, and higher is worse.
+/// Zero has no logarithm, so a value counts as at least this.
+inline constexpr double least_judged_value = 1e-30;
+
+/// How the values of a series are weighed.
+struct GateRule {
+  double limit_pct = absent;  ///< absent for the usual one
+  bool is_higher_better = false;
+  double least_value = least_judged_value;  ///< smaller ones do not differ
+};
+
+/// Judges the nights of one series in order. Values are not negative.
 class Gate {
  public:
   static constexpr std::size_t fewest_nights = 5;
@@ -38,21 +53,32 @@ class Gate {
   /// So many confirm any slowdown, and make a much lower level the reference.
   static constexpr std::size_t nights_to_settle = 5;
 
-  Judgement judge(const Reals& repetitions);
+  explicit Gate(const GateRule& rule = {}) : rule_(rule) {}
+
+  /// `sample` is as in a Reading.
+  Judgement judge(const Reals& repetitions, double sample = 0);
   /// Makes the level of the last night the reference. A pin moves with it.
   void accept();
   /// Accepts, and from now on also holds nights to the last one, so that slow drift cannot pass.
   void pin();
+  /// For a series that nobody decides on: accepts a regression that has lasted five nights, or a drift that
+  /// has stopped.
+  void accept_if_settled();
 
  private:
+  void judge_step(Judgement& judgement, const Reals& repetitions);
+  double least_limit() const;
   double level() const;
   double limit() const;
   bool is_confirmed(double reference) const;
   void end_streak();
-  void extend_baseline(double log_value);
-  void restart_baseline(Reals log_values);
+  void extend_baseline(double cost);
+  void restart_baseline(Reals costs);
 
-  // All values are logarithms.
+  GateRule rule_;
+  double sample_ = 0;  ///< of the latest night
+  Drift drift_;
+  // These are costs, as in a Judgement.
   Reals baseline_;          ///< the latest nights at the present level
   Reals older_deviations_;  ///< of nights at earlier levels, which still tell the noise
   Reals streak_;            ///< the latest nights, while they are beyond the limit on one side
@@ -64,9 +90,10 @@ class Gate {
 };
 
 /// The gate on each value in turn, with a regression accepted once it has settled. Absent values are unknown.
-std::vector<Judgement> replay_gate(const Reals& values);
+std::vector<Judgement> replay_gate(const Reals& values, const GateRule& rule);
 
 /// Judges one set of repetitions against another, where no later night will confirm anything.
-Judgement judge_against(const Reals& old_repetitions, const Reals& new_repetitions);
+Judgement judge_against(const Reals& old_repetitions, const Reals& new_repetitions, const GateRule& rule = {},
+                        double sample = 0);
 
 }  // namespace headroom

@@ -26,12 +26,29 @@ inline constexpr std::array<std::string_view, 6> aspect_names{"configuration", "
                                                               "layout",        "cpu",     "phase"};
 using Setup = std::array<std::string, aspect_names.size()>;
 
+/// What one configuration showed of a metric, a function or a figure of merit in one night.
+struct Reading {
+  std::string name;  ///< a metric's, "function=NAME" or "figure=NAME"
+  /// Of the repetitions; a history keeps the least, the median and the most. None if a figure was not found.
+  Reals values;
+  /// For a sampled value, the variance of the median over the median: about what one sample adds. Else 0.
+  double sample = 0;
+};
+
+/// Something that the gate judges, and how.
+struct Watch {
+  std::string name = "elapsed_s";  ///< of a reading
+  double limit_pct = absent;       ///< absent for the usual one
+  bool is_higher_better = false;
+};
+
 /// The repetitions of one configuration whose wall time is sound.
 struct GroupTiming {
   Setup setup;
   Texts runs;
   Reals elapsed_s;      ///< of each run
   std::string problem;  ///< why there is no run
+  std::vector<Reading> readings;
 };
 
 /// `accept` and `pin` are a user's decisions about an earlier night.
@@ -44,7 +61,20 @@ struct HistoryEntry {
   std::string digest;  ///< identifies the night
   std::string store;   ///< the path that was checked
   std::string date;    ///< of the first run; empty if unknown
+  std::string label;   ///< the user's name for the night, such as its commit
   std::vector<GroupTiming> measurements;
+};
+
+/// Values in time order, as users and other tools keep them. Each is above zero or absent.
+struct ValueSeries {
+  std::string name;
+  Reals values;
+  Texts labels;          ///< of each value; none if the source has none
+  std::string quantity;  ///< the part of the name that says what was measured, if there is one
+  std::string unit;
+  bool is_higher_better = false;
+  bool is_optional = false;  ///< it is judged only if the user names it
+  bool has_ended = false;    ///< the latest results lack it
 };
 
 }  // namespace headroom

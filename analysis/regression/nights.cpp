@@ -7,6 +7,11 @@
 #include "analysis/base/text.hpp"
 #include "analysis/calls/rows.hpp"
 #include "analysis/loops/rows.hpp"
+#include "analysis/mpi/rows.hpp"
+#include "analysis/regression/inlined_parts.hpp"
+#include "analysis/regression/readings.hpp"
+#include "analysis/regression/rows.hpp"
+#include "analysis/resources/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/results.hpp"
 #include "analysis/runs/rows.hpp"
@@ -68,6 +73,7 @@ std::string digest_of(const Tables& store) {
 Table rows_to_keep(const Tables& store, const Table& table, const std::string& run) {
   constexpr std::size_t most_rows = 200;
   if (table.name() == ThreadRow::schema.name) return busiest_threads(store, run);
+  if (table.name() == LineRow::schema.name) return inlined_lines(store, run);
   Indices kept = table.indices_where(run_column_name, run);
   kept.resize(std::min(kept.size(), most_rows));
   return table.select(kept);
@@ -81,6 +87,7 @@ HistoryEntry night_of(const Tables& store, const std::string& path) {
   for (const Configuration& configuration : configurations_of(store)) {
     GroupTiming& measurement = night.measurements.emplace_back(
         GroupTiming{.setup = setup_of(store, configuration), .problem = configuration.doubt});
+    measurement.readings = readings_of(store, configuration.runs, configuration.doubt);
     if (!configuration.doubt.empty()) continue;
     measurement.runs = configuration.runs;
     measurement.elapsed_s = configuration.elapsed_s;
@@ -89,12 +96,19 @@ HistoryEntry night_of(const Tables& store, const std::string& path) {
 }
 
 RunGroup middle_group(const Tables& tables, const GroupTiming& measurement) {
+  if (measurement.runs.empty()) return {&tables, {}};
   return {&tables, middle_runs(measurement.runs, measurement.elapsed_s)};
 }
 
 Texts kept_tables() {
   return table_names<RunRow, SummaryRow, MetricRow, CategoryRow, ThreadRow, FunctionRow, LoopRow,
-                     CompileOptionsRow, WallTimeRow, WallPlaceRow>();
+                     CompileOptionsRow, WallTimeRow, WallPlaceRow, LineRow, MpiSiteRow, FileRow>();
+}
+
+Texts checked_tables() {
+  Texts names = table_names<EventRow, DiagnosticRow, TopDownRow, MpiCallRow, FigureRow>();
+  std::ranges::copy(kept_tables(), std::back_inserter(names));
+  return names;
 }
 
 Tables profile_to_keep(const Tables& store, const HistoryEntry& night) {

@@ -17,18 +17,22 @@ struct JudgedNight {
   const HistoryEntry* entry = nullptr;
   const GroupTiming* measurement = nullptr;
   Judgement judgement;             ///< a pass, if there is a decision
-  std::size_t earlier_nights = 0;  ///< of those with a sound time
+  std::size_t earlier_nights = 0;  ///< of those with a value
   std::optional<EntryKind> decision;
 };
 
-/// Every night of every series, in order. A decision takes effect on the night that it names, whenever it was
-/// made; a pin overrules what was decided earlier about later nights.
-std::map<SeriesKey, std::vector<JudgedNight>> replay_history(const std::vector<HistoryEntry>& history,
-                                                             const Aspects& ignored);
+/// Every night of every series, in order, with its decision and no judgement yet. A decision takes effect on
+/// the night that it names, whenever it was made; a pin overrules what was decided earlier about later
+/// nights.
+std::map<SeriesKey, std::vector<JudgedNight>> nights_by_series(const std::vector<HistoryEntry>& history,
+                                                               const Aspects& ignored);
 
-/// For a last night that is beyond its limit: the first of its streak, and an earlier night that stands for
-/// its reference.
-const JudgedNight& first_of_streak(std::span<const JudgedNight> nights);
+/// What the gate says of one reading in each of the nights.
+std::vector<JudgedNight> judge_nights(std::span<const JudgedNight> nights, const Watch& watch);
+
+std::vector<Judgement> judgements_of(std::span<const JudgedNight> nights);
+
+/// For a last night that is beyond its limit: an earlier night that stands for its reference.
 const JudgedNight& reference_night(std::span<const JudgedNight> nights);
 
 /// The series that `night` lacks, although they accompanied its own on two nights running, or on the last

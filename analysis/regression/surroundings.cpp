@@ -24,9 +24,16 @@ std::string words_only_in(const std::string& text, const std::string& other) {
   return joined(words, " ");
 }
 
-/// An imported run may have words in place of an ELF build-id.
-std::string short_build_id(const std::string& id) {
-  return id.find(' ') == std::string::npos ? id.substr(0, 8) : id;
+/// Users take the digits of an ELF build-id for a commit, so they are never shown. An imported run may have
+/// words in their place.
+Difference other_build(std::string what, const std::string& file, const std::string& old_id,
+                       const std::string& id) {
+  if (old_id == id) return {};
+  const auto in_words = [&](const std::string& own, const char* otherwise) {
+    const std::string build = contains(own, " ") ? own : otherwise;
+    return file.empty() ? build : fmt::format("{} ({})", file, build);
+  };
+  return {std::move(what), in_words(old_id, "one build"), in_words(id, "another build")};
 }
 
 void add_once(std::vector<Difference>& differences, Difference added) {
@@ -57,7 +64,7 @@ void add_build_differences(const RunGroup& before, const RunGroup& after,
 void add_library_differences(const RunGroup& before, const RunGroup& after,
                              std::vector<Difference>& differences) {
   struct Library {
-    std::string version;
+    std::string file, build_id;
     double coverage_pct = 0;
   };
   const auto libraries_of = [](const RunGroup& group) {
@@ -66,7 +73,8 @@ void add_library_differences(const RunGroup& before, const RunGroup& after,
       const std::string& module = function.module;
       if (module.find(".so") == std::string::npos || function.build_id.empty()) continue;
       Library& library = by_stem[module.substr(0, module.find(".so"))];
-      library.version = fmt::format("{} (build {})", module, short_build_id(function.build_id));
+      library.file = module;
+      library.build_id = function.build_id;
       library.coverage_pct += function.self_pct;
     }
     return by_stem;
@@ -74,9 +82,12 @@ void add_library_differences(const RunGroup& before, const RunGroup& after,
   const auto old_libraries = libraries_of(before);
   for (const auto& [stem, library] : libraries_of(after)) {
     const auto old = old_libraries.find(stem);
-    if (old != old_libraries.end() &&
-        std::max(library.coverage_pct, old->second.coverage_pct) >= least_coverage_pct)
-      add_once(differences, {"library", old->second.version, library.version});
+    if (old == old_libraries.end() ||
+        std::max(library.coverage_pct, old->second.coverage_pct) < least_coverage_pct)
+      continue;
+    add_once(differences, library.file == old->second.file
+                              ? other_build("library", library.file, old->second.build_id, library.build_id)
+                              : Difference{"library", old->second.file, library.file});
   }
 }
 
@@ -104,7 +115,7 @@ void add_summary_differences(const RunGroup& before, const RunGroup& after,
     if (!old_value.empty() && !value.empty()) add_once(differences, {label, old_value, value});
   }
   if (const auto [old_id, id] = values("build_id"); !old_id.empty() && !id.empty())
-    add_once(differences, {"program build", short_build_id(old_id), short_build_id(id)});
+    add_once(differences, other_build("program", "", old_id, id));
 }
 
 }  // namespace

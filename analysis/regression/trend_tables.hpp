@@ -4,7 +4,6 @@
 
 #include "analysis/regression/gate.hpp"
 #include "analysis/regression/level_changes.hpp"
-#include "analysis/scaling/series.hpp"
 
 namespace headroom {
 
@@ -13,10 +12,11 @@ struct Trend {
   ValueSeries series;
   std::vector<Judgement> judgements;
   std::vector<LevelChange> changes;
-  // Empty unless the series comes from a history folder.
-  Texts nights;  ///< of each value
-  Texts causes;  ///< of each change
+  Texts causes;  ///< of each change; none unless the series comes from a history folder
 };
+
+/// With its level changes, and no causes. Here a value may be 0.
+Trend trend_of(ValueSeries series, std::vector<Judgement> judgements);
 
 /// The tables `level_changes` and `verdicts`.
 Tables trend_tables(const std::vector<Trend>& trends);

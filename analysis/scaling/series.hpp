@@ -32,10 +32,4 @@ struct TimingSeries {
   double one_node_resources = absent;
 };
 
-/// Costs in time order, each above zero or absent. Higher is worse.
-struct ValueSeries {
-  std::string name;
-  Reals values;
-};
-
 }  // namespace headroom

@@ -121,9 +121,12 @@ std::vector<TimingSeries> parse_timings_table(const std::string& file, std::stri
 }
 
 std::vector<ValueSeries> parse_values_table(const std::string& file, std::string_view text, Texts& warnings) {
-  constexpr std::size_t value_column = 1, date_column = 2;
-  const UserTable table(
-      file, text, {{{"series"}, false}, {{"value", "seconds"}}, {{"date", "timestamp", "time"}, false}});
+  constexpr std::size_t value_column = 1, date_column = 2, label_column = 3;
+  const UserTable table(file, text,
+                        {{{"series"}, false},
+                         {{"value", "seconds"}},
+                         {{"date", "timestamp", "time"}, false},
+                         {{"label", "commit", "revision"}, false}});
   const Reals values = table.numbers(value_column);
   std::vector<ValueSeries> all_series;
   Texts refusals;
@@ -137,8 +140,11 @@ std::vector<ValueSeries> parse_values_table(const std::string& file, std::string
           table.describe(*bad, value_column) +
           "; a series is judged only if its values are above zero, so leave a failed run's cell empty");
     }
-    Reals& own = all_series.emplace_back(ValueSeries{series.name, {}}).values;
-    for (const std::size_t row : series.rows) own.push_back(is_usable ? values[row] : absent);
+    ValueSeries& own = all_series.emplace_back(ValueSeries{series.name});
+    for (const std::size_t row : series.rows) {
+      own.values.push_back(is_usable ? values[row] : absent);
+      if (table.has(label_column)) own.labels.push_back(table.texts(label_column)[row]);
+    }
   }
   if (refusals.size() == all_series.size()) throw InputError("{}", refusals.front());
   warnings.insert(warnings.end(), refusals.begin(), refusals.end());

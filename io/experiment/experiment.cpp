@@ -37,7 +37,7 @@ struct Schema {
 const Schema top_schema{
     "above the first [table]",
     {"name", "comments", "command", "launcher", "repetitions", "env", "directory", "input", "frequency",
-     "all_mpi_events", "oversubscribe", "run", "analysis", "slurm", "build"}};
+     "all_mpi_events", "oversubscribe", "run", "analysis", "slurm", "build", "figure"}};
 const Schema run_schema{"in a [[run]]",
                         {"name", "ranks", "threads", "args", "env", "repetitions", "command", "directory",
                          "input", "nodes", "time"}};
@@ -47,6 +47,7 @@ const Schema analysis_schema{"in [analysis]",
                              {"ranks", "launcher", "weak", "predict", "search", "target", "within", "time"}};
 const Schema build_schema{"in [build]",
                           {"command", "flags", "check", "candidates", "directory", "shared", "run", "time"}};
+const Schema figure_schema{"in a [[figure]]", {"name", "pattern", "higher_is_better"}};
 
 /// One table of the file. Absent keys give the fallback; wrong values are InputErrors with their line.
 class Section {
@@ -162,7 +163,8 @@ class Section {
 
  private:
   [[noreturn]] void refuse_key(std::string_view key, const Schema& schema) const {
-    for (const Schema* other : {&top_schema, &run_schema, &slurm_schema, &analysis_schema, &build_schema}) {
+    for (const Schema* other :
+         {&top_schema, &run_schema, &slurm_schema, &analysis_schema, &build_schema, &figure_schema}) {
       if (std::ranges::count(other->keys, key) > 0) {
         fail(key, fmt::format("belongs {}, not {}", other->place, schema.place));
       }
@@ -259,6 +261,23 @@ Analysis read_analysis(const Section& section, const std::string& time_limit, co
   if (section.has("target")) options.push_back("--target=" + section.label("target"));
   if (section.has("within")) options.push_back("--within=" + section.label("within"));
   return {section.count("ranks"), section.words("launcher"), options, section.time_limit(time_limit)};
+}
+
+std::vector<Figure> read_figures(const std::vector<Section>& sections) {
+  std::vector<Figure> figures;
+  for (const Section& section : sections) {
+    const Figure figure{section.label("name"), section.text("pattern"),
+                        section.flag("higher_is_better", false)};
+    if (figure.name.empty() || figure.name.size() > longest_name || contains(figure.name, "="))
+      section.fail("name",
+                   fmt::format("of a [[figure]] must have 1 to {} characters, and no '='", longest_name));
+    if (std::ranges::count(figures, figure.name, &Figure::name) > 0)
+      section.fail("name", fmt::format("is '{}' for two figures. Give each its own", figure.name));
+    if (const std::string fault = fault_of_pattern(figure.pattern); !fault.empty())
+      section.fail("pattern", fault);
+    figures.push_back(figure);
+  }
+  return figures;
 }
 
 Slurm read_slurm(const Section& section) {
@@ -395,6 +414,7 @@ Experiment read_experiment(const fs::path& file, const fs::path& base) {
   result.may_oversubscribe = top.flag("oversubscribe", false);
   result.analysis = read_analysis(top.section("analysis", analysis_schema), defaults.time_limit, result.base);
   result.slurm = read_slurm(slurm);
+  if (top.has("figure")) result.figures = read_figures(top.sections("figure", figure_schema));
   if (top.has("build"))
     result.build = read_build(top.section("build", build_schema), result, defaults.time_limit);
   return result;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/base/table.hpp"
+#include "io/experiment/figures.hpp"
 
 // An experiment file, with its defaults filled in and its paths absolute. docs/experiments.md describes the
 // keys.
@@ -70,6 +71,7 @@ struct Experiment {
   std::optional<std::int64_t> frequency_hz;
   bool may_oversubscribe = false;
   std::vector<Configuration> configurations;
+  std::vector<Figure> figures;
   Analysis analysis;
   Slurm slurm;
   std::optional<Build> build;

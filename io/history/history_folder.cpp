@@ -35,7 +35,8 @@ Table entry_table(const HistoryEntry& entry) {
                   .kind = std::string(entry_kind_names[static_cast<std::size_t>(entry.kind)]),
                   .digest = entry.digest,
                   .store = entry.store,
-                  .date = entry.date});
+                  .date = entry.date,
+                  .label = entry.label});
   return rows;
 }
 
@@ -61,6 +62,41 @@ Table timings_table(const HistoryEntry& entry) {
   return rows;
 }
 
+Table readings_table(const HistoryEntry& entry) {
+  std::vector<ReadingRow> rows;
+  for (std::size_t index = 0; index < entry.measurements.size(); ++index) {
+    for (const Reading& reading : entry.measurements[index].readings) {
+      ReadingRow& row =
+          rows.emplace_back(ReadingRow{.measurement = index, .name = reading.name, .sample = reading.sample});
+      Reals values = reading.values;
+      std::ranges::sort(values);
+      if (!values.empty()) row.value = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+      if (values.size() < 2) continue;
+      row.least = values.front();
+      row.most = values.back();
+    }
+  }
+  return rows;
+}
+
+Table watches_table(const std::vector<Watch>& watches) {
+  std::vector<WatchRow> rows;
+  rows.reserve(watches.size());
+  for (const Watch& watch : watches)
+    rows.push_back({watch.name, watch.limit_pct, watch.is_higher_better ? 1 : 0});
+  return rows;
+}
+
+void add_readings(std::vector<ReadingRow> rows, std::vector<GroupTiming>& measurements) {
+  for (ReadingRow& row : rows) {
+    if (row.measurement >= measurements.size()) continue;
+    Reals values{row.least, row.value, row.most};
+    std::erase_if(values, [](double value) { return !(value >= 0) || !std::isfinite(value); });
+    measurements[row.measurement].readings.push_back(
+        {std::move(row.name), std::move(values), std::isfinite(row.sample) ? row.sample : 0});
+  }
+}
+
 std::vector<GroupTiming> measurements_in(const std::vector<TimingRow>& timings) {
   std::vector<GroupTiming> measurements;
   for (std::optional<std::uint64_t> current; const TimingRow& row : timings) {
@@ -79,14 +115,14 @@ std::vector<GroupTiming> measurements_in(const std::vector<TimingRow>& timings) 
 /// Going on without an entry could turn a standing regression into a pass, so that is the user's decision.
 Tables read_entry_file(const fs::path& path, const Texts& only) {
   try {
-    return read_store(path, only);
+    return read_store_values(path, only);
   } catch (const InputError& error) {
     throw InputError("{}. To go on without that night, move the file out of the history", error.what());
   }
 }
 
 HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
-  const Tables tables = read_entry_file(path, table_names<EntryRow, TimingRow>());
+  const Tables tables = read_entry_file(path, table_names<EntryRow, TimingRow, ReadingRow>());
   const std::vector<EntryRow> rows = tables.rows<EntryRow>();
   if (rows.size() != 1)
     throw InputError("{} was not written by 'headroom check'; move it out of the history", path.string());
@@ -96,12 +132,15 @@ HistoryEntry read_entry(const fs::path& path, std::int64_t number) {
     throw InputError("{} has history format {}; this headroom reads up to {}. Use a newer one", path.string(),
                      row.history_version, history_format_version);
   }
-  return {.number = number,
-          .kind = *kind,
-          .digest = row.digest,
-          .store = row.store,
-          .date = row.date,
-          .measurements = measurements_in(tables.rows<TimingRow>())};
+  HistoryEntry entry{.number = number,
+                     .kind = *kind,
+                     .digest = row.digest,
+                     .store = row.store,
+                     .date = row.date,
+                     .label = row.label,
+                     .measurements = measurements_in(tables.rows<TimingRow>())};
+  add_readings(tables.rows<ReadingRow>(), entry.measurements);
+  return entry;
 }
 
 }  // namespace
@@ -126,6 +165,10 @@ bool is_entry_of_history(const fs::path& file) {
   return !numbers.empty() && (is_night(*numbers.begin()) || is_night(*numbers.rbegin()));
 }
 
+bool holds_entries(const fs::path& folder) {
+  return fs::is_directory(folder) && !entry_numbers_in(folder).empty();
+}
+
 HistoryFolder::HistoryFolder(fs::path folder) : folder_(std::move(folder)) {
   for (const std::int64_t number : entry_numbers_in(folder_)) {
     // A listing may miss an entry that another job adds meanwhile, and yet show the one after it.
@@ -139,14 +182,26 @@ void HistoryFolder::read_following(std::int64_t end) {
     entries_.push_back(read_entry(path_of(next), next));
 }
 
-Tables HistoryFolder::profile_of(const HistoryEntry& night) const {
-  return read_entry_file(path_of(night.number), {});
+Tables HistoryFolder::profile_of(const HistoryEntry& night, const Texts& only) const {
+  return read_entry_file(path_of(night.number), only);
 }
 
-void HistoryFolder::append_once(HistoryEntry entry, Tables profile, const Privacy& privacy) {
+std::vector<Watch> HistoryFolder::watches_of(const HistoryEntry& night) const {
+  std::vector<Watch> watches;
+  for (const WatchRow& row : profile_of(night, table_names<WatchRow>()).rows<WatchRow>())
+    watches.push_back({row.name, row.limit_pct > 0 ? row.limit_pct : absent, row.is_higher_better != 0});
+  return watches;
+}
+
+void HistoryFolder::append_once(HistoryEntry entry, Tables profile, const std::vector<Watch>& watches,
+                                const Privacy& privacy) {
   if (holds(entry)) return;
   profile.replace(entry_table(entry));
   profile.replace(timings_table(entry));
+  if (entry.kind == EntryKind::night) {
+    profile.replace(readings_table(entry));
+    profile.replace(watches_table(watches));
+  }
   const std::string bytes = store_bytes(profile);
   while (!holds(entry)) {
     entry.number = entries_.empty() ? 1 : entries_.back().number + 1;

@@ -22,7 +22,8 @@ std::string junit_xml(const std::vector<CheckRow>& check) {
     const std::string& verdict = row.verdict;
     const std::string message = printable(fmt::format("{}: {}", verdict, row.note));
     // GitLab shows only an element's text, and others only its `message`.
-    const std::string text = fmt::format("{}\n{}", message, printable(row.cause));
+    std::string text = fmt::format("{}\n{}", message, printable(row.cause));
+    if (!row.also_changed.empty()) text += "\nNot watched: " + printable(row.also_changed);
     pugi::xml_node test = suite.append_child("testcase");
     test.append_attribute("classname") = "headroom";
     test.append_attribute("name") = printable(row.series).c_str();

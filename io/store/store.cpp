@@ -177,9 +177,13 @@ Texts read_texts(hid_t dataset, hid_t stored_type) {
   return texts;
 }
 
-Column read_column(hid_t group, const std::string& name) {
+enum class Detail { values, described_values };
+
+Column read_column(hid_t group, const std::string& name, Detail detail) {
   const Hdf5Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
-  Column column{name, read_text_attribute(dataset, "unit"), read_text_attribute(dataset, "description"), {}};
+  Column column{name};
+  if (detail == Detail::described_values)
+    column = {name, read_text_attribute(dataset, "unit"), read_text_attribute(dataset, "description")};
   const Hdf5Handle type(H5Dget_type(dataset));
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_INTEGER) {
@@ -192,13 +196,14 @@ Column read_column(hid_t group, const std::string& name) {
   return column;
 }
 
-Table read_table(hid_t file, const std::string& name) {
+Table read_table(hid_t file, const std::string& name, Detail detail = Detail::described_values) {
   const Hdf5Handle group(H5Gopen2(file, name.c_str(), H5P_DEFAULT));
   std::vector<Column> columns;
   for (const std::string& column : member_names(group, H5_INDEX_CRT_ORDER)) {
-    columns.push_back(read_column(group, column));
+    columns.push_back(read_column(group, column, detail));
   }
-  return {name, read_text_attribute(group, "description"), std::move(columns)};
+  return {name, detail == Detail::values ? "" : read_text_attribute(group, "description"),
+          std::move(columns)};
 }
 
 void check_version(hid_t file, const std::filesystem::path& path) {
@@ -252,7 +257,9 @@ StoreKind store_kind_of(const std::filesystem::path& path) {
   }
 }
 
-Tables read_store(const std::filesystem::path& path, const Texts& only) {
+namespace {
+
+Tables read_tables(const std::filesystem::path& path, const Texts& only, Detail detail) {
   if (!is_hdf5_file(path)) {
     throw InputError("{} is {}: expected an HDF5 file written by 'headroom analyze'", path.string(),
                      std::filesystem::is_empty(path) ? "empty" : "not a store");
@@ -266,13 +273,23 @@ Tables read_store(const std::filesystem::path& path, const Texts& only) {
     check_version(file, path);
     Tables tables;
     for (const std::string& name : member_names(file, H5_INDEX_NAME)) {
-      if (only.empty() || std::ranges::count(only, name) > 0) tables.add(read_table(file, name));
+      if (only.empty() || std::ranges::count(only, name) > 0) tables.add(read_table(file, name, detail));
     }
     return tables;
   } catch (const Hdf5Failure& failure) {
     throw InputError("{} is damaged ({}); copy it again, or analyse its runs again", path.string(),
                      failure.what());
   }
+}
+
+}  // namespace
+
+Tables read_store(const std::filesystem::path& path, const Texts& only) {
+  return read_tables(path, only, Detail::described_values);
+}
+
+Tables read_store_values(const std::filesystem::path& path, const Texts& only) {
+  return read_tables(path, only, Detail::values);
 }
 
 namespace {

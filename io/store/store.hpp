@@ -42,6 +42,9 @@ StoreKind store_kind_of(const std::filesystem::path& path);
 /// is.
 Tables read_store(const std::filesystem::path& path, const Texts& only = {});
 
+/// The same without the units and descriptions, which take longer to read than short columns do.
+Tables read_store_values(const std::filesystem::path& path, const Texts& only);
+
 /// The latest store that this process read and that had lost its checksum, as when another program changed
 /// it. Empty if there was none. Only the tables of such a store can contradict each other.
 std::string& edited_store();

@@ -43,18 +43,34 @@ void record_trials(const Study& study, const std::vector<const Trial*>& trials, 
   }
 }
 
-/// The arguments of `headroom analyze` that name the trials and their fate, and the experiment's options.
+/// The options of `headroom analyze` for the figures in the log of a trial.
+Texts figure_options(const Study& study, const Trial& trial) {
+  Texts options;
+  for (const experiment::Figure& figure : study.experiment.figures) {
+    const double value = experiment::figure_in_log(figure, trial.files.log);
+    options.push_back(fmt::format("--figure={}={}={}", trial.name, figure.name,
+                                  is_absent(value) ? "" : fmt::format("{}", value)));
+  }
+  return options;
+}
+
+/// The arguments of `headroom analyze` that name the trials, their fate and their figures, and the
+/// experiment's options.
 Texts analysis_arguments(const Study& study) {
   Texts arguments = study.experiment.analysis.options;
   Texts runs;
   for (const Trial& trial : study.trials) {
     if (const std::string failure = failure_of(trial); failure.empty()) {
       runs.push_back(fmt::format("{}={}", trial.name, trial.files.recording.string()));
+      append(arguments, figure_options(study, trial));
     } else {
       arguments.push_back(fmt::format("--failed={}={}", trial.name, failure));
     }
   }
   if (runs.empty()) return {};
+  for (const experiment::Figure& figure : study.experiment.figures) {
+    if (figure.is_higher_better) arguments.push_back("--higher-is-better=" + figure.name);
+  }
   arguments.emplace_back("--");
   append(arguments, runs);
   return arguments;

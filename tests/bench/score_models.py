@@ -8,6 +8,7 @@ Usage: score_models.py HEADROOM CORPUS
 import csv
 import gzip
 import io
+import math
 import random
 import statistics
 import subprocess
@@ -126,14 +127,18 @@ def scan_score(headroom: Path, series: Labelled) -> Score:
             "f1": 2 * found / (2 * found + false_alarms + missed)}
 
 
+def calm_nights(values: list[float]) -> list[int]:
+    """Those where the week after is at the level of the 20 nights before."""
+    return [night for night in range(20, len(values) - 10)
+            if abs(statistics.median(values[night + 3:night + 10])
+                   / statistics.median(values[night - 20:night]) - 1) <= 0.02]
+
+
 def calm_windows(folder: Path) -> dict[str, list[list[float]]]:
-    """By problem: 20 nights and the next three, wherever the week after is at the level of the 20."""
-    windows = defaultdict(list)
+    """By problem: the 20 nights before each calm one, and three from it on."""
+    windows: dict[str, list[list[float]]] = defaultdict(list)
     for name, values in values_by_series(folder / "fenics-nightly.csv.gz", "seconds").items():
-        for night in range(20, len(values) - 10):
-            before, after = values[night - 20:night], values[night + 3:night + 10]
-            if abs(statistics.median(after) / statistics.median(before) - 1) <= 0.02:
-                windows[name.split("-")[1]].append(values[night - 20:night + 3])
+        windows[name.split("-")[1]] += [values[night - 20:night + 3] for night in calm_nights(values)]
     return windows
 
 
@@ -145,6 +150,29 @@ def gate_score(headroom: Path, windows: list[list[float]], factor: float) -> Sco
     verdicts = [[row["verdict"] for row in rows] for rows in printed.values()]
     return {"any_night_pct": 100 * sum("regression" in own[20:] for own in verdicts) / len(windows),
             "third_night_pct": 100 * sum(own[22] == "regression" for own in verdicts) / len(windows)}
+
+
+def drift_score(headroom: Path, windows: list[list[float]], pct_a_night: float) -> Score:
+    """After 20 nights, each is slower than the last up to 15%. Their noise is drawn from the 20."""
+    generator, growth = random.Random(3), 1 + pct_a_night / 100
+    factors = [growth ** night for night in range(1, int(math.log(1.15, growth)) + 1)]
+    table = [(number, value) for number, window in enumerate(windows)
+             for value in window[:20] + [factor * generator.choice(window[:20]) for factor in factors]]
+    printed = by_series(run_on_table(headroom, "history", ["series", "value"], table, "--verdicts"))
+    firsts = [next((factor for factor, row in zip(factors, rows[20:]) if row["verdict"] == "regression"), 0)
+              for rows in printed.values()]
+    found = [100 * (factor - 1) for factor in firsts if factor]
+    return {"found_pct": 100 * len(found) / len(windows), "median_at_pct": statistics.median(found or [0])}
+
+
+def whole_series_score(headroom: Path, folder: Path) -> Score:
+    """How many of the calm nights are a regression when the gate has seen all nights before them."""
+    series = values_by_series(folder / "fenics-nightly.csv.gz", "seconds")
+    table = [(name, value) for name, values in series.items() for value in values]
+    printed = by_series(run_on_table(headroom, "history", ["series", "value"], table, "--verdicts"))
+    verdicts = [printed[name][night]["verdict"] for name, values in series.items()
+                for night in calm_nights(values)]
+    return {"nights": len(verdicts), "regressions": verdicts.count("regression")}
 
 
 def show(title: str, score: Score) -> None:
@@ -175,6 +203,9 @@ def main(headroom: Path, corpus: Path) -> None:
     for problem, windows in {"all": pooled, **by_problem}.items():
         for factor in (1, 1.1, 1.2):
             show(f"gate, {problem}, times {factor}", gate_score(headroom, windows, factor))
+        for pct_a_night in (0.2, 0.5, 1):
+            show(f"gate, {problem}, drift {pct_a_night}%", drift_score(headroom, windows[::10], pct_a_night))
+    show("gate, whole series", whole_series_score(headroom, folder))
 
 
 if __name__ == "__main__":

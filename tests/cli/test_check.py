@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
@@ -158,8 +159,8 @@ def test_a_baseline_needs_no_history(night):
         status, rows = check(store, "--baseline", old)
         assert (status, rows[0]["verdict"]) == expected
     causes = printed_table("check", night(triad=800, mpi=400), "--baseline", old, "--causes", status=1)
-    assert [(row["kind"], round(row["share_pct"])) for row in causes] == [
-        ("mpi", 75), ("loop", 25), ("other", 0)]
+    assert [(row["kind"], round(row["share_pct"]), row["change"]) for row in causes] == [
+        ("mpi", 75, "more"), ("loop", 25, "noise"), ("other", 0, None)]
 
 
 def test_history_finds_the_step_with_its_cause_and_draws_it(slow, history, tmp_path):
@@ -240,6 +241,7 @@ def test_the_demo_without_vectorisation_is_caught_with_its_cause(tmp_path):
         stores.append(as_if_undisturbed(analyze(tmp_path / name, tmp_path / name / "run")))
     status, [row] = check(stores[1], "--baseline", stores[0])
     assert status == 1 and "Added to the flags: -fno-tree-vectorize." in row["cause"]
+    assert "another build" in row["cause"] and not re.search(r"\b[0-9a-f]{7}", row["cause"])
     cause = printed_table("check", stores[1], "--baseline", stores[0], "--causes", status=1)[0]
     assert "add_repulsion" in cause["part"] and cause["source"].startswith("trap.cpp:")
     assert cause["kind"] == "loop" and cause["evidence"].startswith("lost its vectorisation")

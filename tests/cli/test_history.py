@@ -1,6 +1,8 @@
-"""`headroom history` on plain tables."""
+"""`headroom history` on plain tables, and on the results of Google Benchmark and ReFrame."""
 
+import json
 import random
+import re
 
 import pytest
 from harness import headroom, printed_table
@@ -56,3 +58,94 @@ def test_rows_with_the_newest_first_are_refused(tmp_path):
 def test_series_that_cannot_be_judged_are_named(tmp_path):
     assert "'short' cannot show a level change" in headroom("history", save(tmp_path, short=[1, 2])).stderr
     assert "line 3: value is '0'" in headroom("history", save(tmp_path, zero=[1, 0]), status=2).stderr
+
+
+def test_a_rate_regresses_by_falling_and_the_gate_gives_the_status(tmp_path):
+    path = tmp_path / "nights.csv"
+    path.write_text("commit,series,value\n" + "".join(
+        f"c{night},gflops,{value}\n" for night, value in enumerate(noisy((50, 8), (40, 3)))))
+    headroom("history", path, "--gate")
+    headroom("history", path, "--higher-is-better", "gflops")
+    printed = headroom("history", path, "--higher-is-better", "gflops", "--gate", status=1).stdout
+    assert "It began between c7 and c8." in printed
+    headroom("history", path, "--higher-is-better", "gflops", "--gate", "--watch", "gflops:30")
+    assert "did you mean 'gflops'" in headroom("history", path, "--higher-is-better", "gflop", status=2).stderr
+    headroom("history", save(tmp_path, young=[1, 1]), "--gate", status=3)
+
+
+def test_a_drift_stands_while_it_goes_on(tmp_path):
+    values = [10] * 10 + [10 * 1.004 ** night for night in range(35)] + [11.5] * 25
+    rows = printed_table("history", save(tmp_path, solve=values), "--verdicts")
+    failed = [row for row in rows if row["verdict"] == "regression"]
+    assert 11 < failed[0]["value"] < 11.2 and failed[0]["reference"] == pytest.approx(10)
+    assert re.fullmatch(rf"It built up between row 1\d and row {failed[0]['index']}\.", failed[0]["note"])
+    assert (rows[44]["verdict"], rows[-1]["verdict"]) == ("regression", "pass")
+
+
+def benchmark_json(day, time_ns, aggregates=False, unit=("ns", 1)):
+    def entry(factor, aggregate=None):
+        kind = {"run_type": "aggregate", "aggregate_name": aggregate} if aggregate else {"run_type": "iteration"}
+        return {"name": "BM_copy/8" + (f"_{aggregate}" if aggregate else ""), "run_name": "BM_copy/8", **kind,
+                "iterations": 1000, "real_time": factor * time_ns / unit[1], "cpu_time": 50 / unit[1],
+                "time_unit": unit[0], "bytes_per_second": 8e9 / time_ns / factor, "misses": float("nan")}
+    repetitions = [] if aggregates else [entry(1), entry(3), entry(0.9)]
+    return json.dumps({
+        "context": {"date": f"2026-03-{day:02}T02:00:00+01:00", "executable": "./bench", "commit": f"c{day}"},
+        "benchmarks": [*repetitions, entry(1.6, "mean"), entry(1, "median"), entry(0.7, "stddev"),
+                       {"name": "BM_copy_BigO", "run_name": "BM_copy", "run_type": "aggregate",
+                        "aggregate_name": "BigO", "real_coefficient": 2}]}, indent=1)
+
+
+def test_google_benchmarks_files_are_nights_in_the_order_of_their_dates(tmp_path):
+    for day in range(1, 12):
+        (tmp_path / f"{99 - day}.json").write_text(benchmark_json(
+            day, 100 if day < 7 else 130, aggregates=day % 2 == 0, unit=("us", 1000) if day % 3 else ("ns", 1)))
+    (tmp_path / "settings.json").write_text("{}")
+    [change] = printed_table("history", tmp_path, "--gate", status=1)
+    assert (change["series"], change["previous_night"], change["night"]) == ("BM_copy/8", "c6", "c7")
+    assert (change["before"], change["after"]) == pytest.approx((100e-9, 130e-9))
+    changes = printed_table("history", *tmp_path.glob("[0-9]*"), "--watch", "bytes_per_second")
+    assert {(row["series"], round(row["change_pct"]), row["change"]) for row in changes} == {
+        ("BM_copy/8", 30, "worse"), ("BM_copy/8 bytes_per_second", -23, "worse")}
+
+    failed = json.loads(benchmark_json(12, 1))
+    failed["benchmarks"] = [{**failed["benchmarks"][0], "error_occurred": True}]
+    (tmp_path / "1.json").write_text(json.dumps(failed))
+    headroom("history", tmp_path, "--gate", status=3)
+    (tmp_path / "1.json").write_text(benchmark_json(12, 130)[:400])
+    assert "1.json: expected the JSON that Google Benchmark" in headroom("history", tmp_path, status=2).stderr
+
+
+PERFLOG_LAYOUTS = {
+    "all variables": ("result|job_completion_time|env_vars|environ|name|partition|copy_value|copy_unit|copy_ref|"
+                      "copy_lower_thres|copy_upper_thres|step_value|step_unit|system\n",
+                      'pass|{time}|{{"A": "1", "B": "2"}}|gnu|stream|cpu|{rate}|MB/s|0|None|None|2|s/step|big\n'),
+    "commas": ("job_completion_time,name,copy_value,copy_unit,copy_lower_thres,copy_upper_thres\n",
+               "{time},stream,{rate},points,-0.1,None\n"),
+    "one variable": ("job_completion_time|info|perf_var|perf_value|perf_unit\n",
+                     "{time}|stream /0123ab{day:02} @big:cpu+gnu|copy|{rate}|GFlops\n"),
+    "no header": ("", "{time}|reframe 3.9.2|stream on big:cpu using gnu|jobid={day}|copy={rate}|"
+                      "ref=0 (l=null, u=null)|MB/s\n"),
+    "unit first": ("", "{time}|reframe 3.0|stream on big:cpu using gnu|jobid={day}|copy={rate}|ns/day|"
+                       "ref=0 (l=None, u=None)|a,b=2\n")}
+
+
+def perflog(layout, rates, first_day=1):
+    header, line = PERFLOG_LAYOUTS[layout]
+    return header + "".join(line.format(time=f"2026-03-{day:02}T02:00:00", day=day, rate=rate)
+                            for day, rate in enumerate(rates, first_day))
+
+
+@pytest.mark.parametrize("layout", PERFLOG_LAYOUTS)
+def test_a_rate_falls_in_reframes_perflogs(tmp_path, layout):
+    folder = tmp_path / "big" / "cpu"
+    folder.mkdir(parents=True)
+    (folder / "stream.log.h0").write_text(perflog(layout, [900] * 4))
+    (folder / "stream.log").write_text(perflog(layout, [900, None, 900] + [720] * 5, first_day=5))
+    [change] = printed_table("history", tmp_path, "--gate", status=1)
+    assert change["series"].startswith("stream ") and change["series"].endswith(" copy")
+    assert (change["index"], round(change["change_pct"]), change["change"], change["night"]) == (
+        7, -20, "worse", "2026-03-08T02:00:00")
+    headroom("history", tmp_path, "--gate", "--lower-is-better", "copy")
+    (folder / "stream.log").write_text(perflog(layout, ["fast"]))
+    assert "expected a number for copy, not 'fast'" in headroom("history", tmp_path, status=2).stderr

@@ -40,3 +40,4 @@ def test_the_gate_on_a_shared_cluster():
     assert unchanged["any_night_pct"] <= 1  # the aim is 0.6, and is not met
     assert score_models.gate_score(HEADROOM, windows, 1.1)["any_night_pct"] >= 85
     assert score_models.gate_score(HEADROOM, windows, 1.2)["any_night_pct"] >= 96
+    assert score_models.drift_score(HEADROOM, windows[::50], 0.5)["found_pct"] >= 80

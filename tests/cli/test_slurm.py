@@ -8,6 +8,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 import harness
+import test_recipes
 import test_try
 from ordinary_user import contents, side_file, wait_until
 from slurm_cluster import started_cluster
@@ -189,3 +190,17 @@ def test_the_nightly_script_cannot_tell_on_its_first_night(cluster, home):
     [junit] = here.glob("my nights/*/junit.xml")
     assert ElementTree.parse(junit).find(".//testcase") is not None
     assert junit.with_name("summary.md").read_text() and contents(here / "my nights" / "history")
+
+
+def test_the_manuals_cron_job_mails_the_first_nights_verdict(cluster, home):
+    here = home.new_folder()
+    test_recipes.write_project(here / "origin", "[slurm]\nlauncher = 'srun --mpi=pmix'")
+    environment = {"HOME": str(here), "PATH": f"{home.path}:{os.environ['PATH']}"}
+    (here / ".profile").write_text(f"PATH={environment['PATH']}\n")
+    commit = home.run("bash", "-ec", "cd origin; git init -q; git add .; git -c user.name=a -c user.email=a@b "
+                      "commit -qm a; git clone -q . ../solver; git rev-parse --short HEAD", cwd=here,
+                      env=environment).stdout.strip()
+    command = test_recipes.block("crontab").splitlines()[-1].split(maxsplit=5)[5]
+    mail = cluster.user(home, "sh", "-c", command, cwd=here, env=environment, status=3).stdout
+    assert "2x1 gflops" in mail and "2x1 peak_rss_mb" in mail
+    assert harness.table(here / "nights" / "history" / "000001.h5", "entry")[0]["label"] == commit

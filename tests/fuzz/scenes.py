@@ -24,9 +24,11 @@ import profile_files  # noqa: E402
 import test_deferred_chains  # noqa: E402
 import test_ear  # noqa: E402
 import test_experiment  # noqa: E402
+import test_history  # noqa: E402
 import test_jit_dumps  # noqa: E402
 import test_maqao  # noqa: E402
 import test_probe_file  # noqa: E402
+import test_recipes  # noqa: E402
 import test_try  # noqa: E402
 import test_vtune  # noqa: E402
 import test_vtune_project  # noqa: E402
@@ -427,9 +429,22 @@ def values_table() -> Seeds:
         f"a,2024-01-{day:02},{10 + day % 3 / 10 + 5 * (day > 8)}\n" for day in range(1, 17)))
 
 
+@target("trends", "night.json")
+def benchmark_json() -> Seeds:
+    return written("night.json", test_history.benchmark_json(1, 100),
+                   test_history.benchmark_json(1, 100, aggregates=True))
+
+
+@target("trends", "stream.log")
+def perflog() -> Seeds:
+    return written("stream.log", *(test_history.perflog(layout, [9] * 6 + [7] * 6)
+                                   for layout in test_history.PERFLOG_LAYOUTS))
+
+
 @target("experiment", "study.toml")
 def experiment() -> Seeds:
-    return written("study.toml", test_experiment.PLAIN, test_experiment.SITE, test_try.EVERY_KEY)
+    return written("study.toml", test_experiment.PLAIN, test_experiment.SITE, test_try.EVERY_KEY,
+                   test_recipes.block("toml"))
 
 
 @target("remarks", "build.log")

@@ -46,8 +46,8 @@
 #include "io/text/user_text.hpp"
 #include "io/unwind/epilogue.hpp"
 #include "io/unwind/frame_table.hpp"
-#include "pipeline/cli/nightly.hpp"
 #include "pipeline/cli/static_loops.hpp"
+#include "pipeline/cli/trends.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
 #include "pipeline/parallel/stream_reading.hpp"
 #include "pipeline/parallel/views.hpp"
@@ -145,8 +145,8 @@ void fuzz_timings(const std::string& path) {
 
 void fuzz_trends(const std::string& path) {
   Texts warnings;
-  const Tables tables =
-      trend_tables(fs::is_directory(path) ? trends_in_history(path, {}) : trends_in_table(path, warnings));
+  const Tables tables = trend_tables(
+      (fs::is_directory(path) ? trends_in_history(path, {}, {}) : trends_in_files({path}, {}, warnings)).all);
   if (is_thorough) report::to_html(report::trend_document(tables));
 }
 

@@ -19,13 +19,18 @@ struct TrendRows {
   const GateVerdictRow& last() const { return verdicts.back(); }
 };
 
+/// A rise from nothing has no percentage, and is the largest of all.
+double step_pct(const LevelChangeRow& change) {
+  return is_absent(change.change_pct) ? INFINITY : std::abs(change.change_pct);
+}
+
 /// Standing regressions first, and then by their largest step.
 std::vector<TrendRows> trends_by_interest(const Tables& tables) {
   std::map<std::string, TrendRows> by_name;
   for (const GateVerdictRow& row : tables.rows<GateVerdictRow>()) by_name[row.series].verdicts.push_back(row);
   for (const LevelChangeRow& change : tables.rows<LevelChangeRow>()) {
     double& largest = by_name[change.series].largest_step_pct;
-    largest = std::max(largest, std::abs(change.change_pct));
+    largest = std::max(largest, step_pct(change));
   }
   std::vector<TrendRows> trends;
   trends.reserve(by_name.size());
@@ -49,24 +54,29 @@ Section level_changes_section(const Tables& tables) {
   if (changes.empty()) return {section.id, section.title, {remark("No series changed its level.")}};
   if (changes.size() > most_rows) {
     section.blocks.emplace_back(remark(fmt::format("The {} largest of {}.", most_rows, changes.size())));
-    std::ranges::stable_sort(changes, std::greater{},
-                             [](const LevelChangeRow& row) { return std::abs(row.change_pct); });
+    std::ranges::stable_sort(changes, std::greater{}, step_pct);
     changes.erase(changes.begin() + most_rows, changes.end());
   }
   Grid grid{.header = {{"Series"},
+                       {"Last before"},
                        {"From"},
-                       heading("Change (%)", "Slower is positive."),
+                       {"Got"},
+                       heading("Change (%)", "A rise is positive."),
                        heading("Before"),
                        heading("After")},
             .is_sortable = true};
-  const bool has_causes = !changes.front().cause.empty();
+  const bool has_causes =
+      std::ranges::any_of(changes, [](const LevelChangeRow& row) { return !row.cause.empty(); });
   if (has_causes) grid.header.push_back({"Cause"});
   for (const LevelChangeRow& change : changes) {
-    Line& line = grid.rows.emplace_back(Line{code_name(change.series),
-                                             {row_label(change)},
-                                             quantity(change.change_pct, "%"),
-                                             value_cell(change.before),
-                                             value_cell(change.after)});
+    Line& line = grid.rows.emplace_back(Line{
+        code_name(change.series),
+        {change.previous_night.empty() ? fmt::format("row {}", change.index - 1) : change.previous_night},
+        {row_label(change)},
+        {change.change},
+        quantity(change.change_pct, "%"),
+        value_cell(change.before),
+        value_cell(change.after)});
     if (has_causes) line.push_back({change.cause});
   }
   section.blocks.emplace_back(std::move(grid));
@@ -78,15 +88,19 @@ Chart trend_chart(const TrendRows& trend) {
   const std::size_t count = std::min(trend.verdicts.size(), most_points);
   const std::vector<GateVerdictRow> rows(trend.verdicts.end() - static_cast<std::ptrdiff_t>(count),
                                          trend.verdicts.end());
-  const bool is_history = !trend.last().night.empty();
+  const GateVerdictRow& last = trend.last();
   Chart chart{.title = shortened(trend.last().series, 120),
-              .x_title = is_history ? "night" : "row",
-              .y_title = is_history ? "total time (s)" : "value",
+              .x_title = last.night.empty() ? "row" : "night",
+              .y_title = last.quantity.empty() ? "value" : shortened(last.quantity, 40),
               .caption = fmt::format("Latest verdict: {}.", trend.last().verdict)};
+  if (!last.note.empty()) chart.caption += ' ' + last.note;
   if (count < trend.verdicts.size())
     chart.caption += fmt::format(" The last {} of {}.", count, trend.verdicts.size());
-  for (const GateVerdictRow& row : rows)
-    chart.labels.push_back(row_label(row).substr(chart.x_title.size() + 1));
+  for (const GateVerdictRow& row : rows) {
+    const std::string label = row_label(row);
+    chart.labels.push_back(
+        label.substr(label.starts_with(chart.x_title + ' ') ? chart.x_title.size() + 1 : 0));
+  }
   chart.series = {{"level", Mark::dashed_line, grey, reals_of(rows, &GateVerdictRow::level)},
                   {"measured", Mark::line, 0, reals_of(rows, &GateVerdictRow::value)}};
   for (const auto& [verdict, colour] : {std::pair("suspect", 1U), std::pair("regression", 11U)}) {

@@ -12,6 +12,7 @@
 #include "io/output/output.hpp"
 #include "io/text/terminal.hpp"
 #include "pipeline/cli/analysis_arguments.hpp"
+#include "pipeline/cli/gate_arguments.hpp"
 #include "pipeline/parallel/analyse_runs.hpp"
 #include "pipeline/parallel/collectives.hpp"
 #include "stages/stages.hpp"
@@ -106,6 +107,7 @@ int analyze_on(const Ranks& ranks, const Arguments& arguments) {
     check_runs_share_phase(tables, options.filter.within);
     check_frames_were_marked(arguments, importers, inputs, tables);
     add_failed_runs(arguments, tables);
+    add_figures(arguments, tables);
     compare_runs(tables, options);
     print_diagnostics(tables.rows<DiagnosticRow>());
   });
@@ -166,6 +168,8 @@ const CommandRegistration analyze_registration({
             {"to", "SECONDS", "count only the samples up to this time in the run"},
             {"no-source", nullptr, "keep source code out of the store and the report"},
             {"failed", "NAME=REASON", "name a run that failed in the report", true},
+            {"figure", "RUN=NAME=NUMBER", "keep a run's own figure of merit, for the gate", true},
+            {"higher-is-better", "NAME", "that figure gets worse by falling", true},
             format_option,
         },
     .is_parallel = true,

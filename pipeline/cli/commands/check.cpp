@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "analysis/base/error.hpp"
+#include "analysis/base/text.hpp"
 #include "analysis/regression/rows.hpp"
 #include "analysis/runs/rows.hpp"
 #include "io/file/paths.hpp"
@@ -9,8 +11,9 @@
 #include "io/output/output.hpp"
 #include "io/report/render/markdown.hpp"
 #include "io/report/sections/check_document.hpp"
+#include "io/text/paragraph.hpp"
 #include "io/text/terminal.hpp"
-#include "pipeline/cli/command.hpp"
+#include "pipeline/cli/gate_arguments.hpp"
 #include "pipeline/cli/nightly.hpp"
 
 namespace headroom {
@@ -37,26 +40,42 @@ std::vector<Output> summary_outputs(const Arguments& arguments) {
 }
 
 CheckResult run_check(const Arguments& arguments) {
-  const Aspects ignored = parse_aspects(arguments.values("ignore"));
+  CheckRequest request{.store = arguments.positional[0],
+                       .ignored = parse_aspects(arguments.values("ignore")),
+                       .watches = watch_request(arguments),
+                       .label = printable(trimmed(arguments.value("label").value_or(""))),
+                       .figures = given_figures(arguments)};
   if (arguments.has("history") == arguments.has("baseline"))
     throw InputError("give either --history DIR or --baseline OLD.h5");
-  std::optional<EntryKind> decision;
-  if (arguments.has("accept")) decision = EntryKind::accept;
-  if (arguments.has("pin")) decision = EntryKind::pin;
-  if (arguments.has("history"))
-    return check_against_history(arguments.positional[0], arguments.required("history"), decision, ignored);
-  if (decision) throw InputError("--accept and --pin are kept in a history, so they need --history DIR");
-  return check_against_baseline(arguments.positional[0], arguments.required("baseline"), ignored);
+  if (arguments.has("accept")) request.decision = EntryKind::accept;
+  if (arguments.has("pin")) request.decision = EntryKind::pin;
+  if (arguments.has("history")) return check_against_history(request, arguments.required("history"));
+  if (request.decision)
+    throw InputError("--accept and --pin are kept in a history, so they need --history DIR");
+  if (!request.figures.empty())
+    throw InputError(
+        "--value needs --history DIR; to compare two stores, give each its figure with 'analyze --figure'");
+  arguments.warn_of_unused({"label"}, "--baseline");
+  return check_against_baseline(request, arguments.required("baseline"));
 }
 
 /// The figures as a table, and the sentences, which would not fit into it, below.
 std::string check_text(const std::vector<CheckRow>& check) {
-  const Table figures =
-      Table(check).without_column(column_name(&CheckRow::note)).without_column(column_name(&CheckRow::cause));
+  using Row = CheckRow;
+  const bool is_all_time = std::ranges::all_of(check, [](const Row& row) { return row.watch.empty(); });
+  const Table all(check);
+  const Table figures("check", "",
+                      is_all_time ? all.columns_of(&Row::series, &Row::verdict, &Row::elapsed_s,
+                                                   &Row::reference_s, &Row::change_pct, &Row::limit_pct)
+                                  : all.columns_of(&Row::series, &Row::verdict, &Row::value, &Row::reference,
+                                                   &Row::unit, &Row::change_pct, &Row::limit_pct));
   std::string text = format_table(figures, TableFormat::text);
-  for (const CheckRow& row : check) {
-    text += fmt::format("\n{}: {}\n", printable(row.series), printable(row.note));
-    if (!row.cause.empty()) text += fmt::format("  Cause: {}\n", printable(row.cause));
+  for (const Row& row : check) {
+    // For a watch that passes, the table says it all.
+    if (!row.watch.empty() && row.verdict == "pass") continue;
+    text += '\n' + paragraph_lines(row.series + ':', row.note, "  ");
+    if (!row.cause.empty()) text += paragraph_lines("  Cause:", row.cause, "    ");
+    if (!row.also_changed.empty()) text += paragraph_lines("  Not watched:", row.also_changed, "    ");
   }
   return text;
 }
@@ -64,7 +83,8 @@ std::string check_text(const std::vector<CheckRow>& check) {
 int check(const Arguments& arguments) {
   const TableFormat format = arguments.table_format();
   const std::vector<Output> outputs = summary_outputs(arguments);
-  const auto [worst, tables] = run_check(arguments);
+  const auto [worst, tables, warnings] = run_check(arguments);
+  for (const std::string& warning : warnings) print_message(printable("warning: " + warning));
   print_diagnostics(tables.rows<DiagnosticRow>());
   const std::vector<CheckRow> verdicts = tables.rows<CheckRow>();
   const std::string junit = junit_xml(verdicts);
@@ -79,8 +99,7 @@ int check(const Arguments& arguments) {
   } else {
     print_result(format == TableFormat::text ? check_text(verdicts) : format_table(verdicts, format));
   }
-  if (worst == Verdict::regression) return exit_status::regression;
-  return worst == Verdict::unknown ? exit_status::cannot_tell : exit_status::success;
+  return exit_status_of(worst);
 }
 
 const CommandRegistration check_registration({
@@ -92,8 +111,14 @@ const CommandRegistration check_registration({
     .most_positional = 1,
     .options = {{"history", "DIR", "record the store in this folder, and compare it with the earlier nights"},
                 {"baseline", "OLD.h5", "compare with one other store instead"},
+                {"label", "TEXT", "name this night, as by its commit"},
+                {"watch", "WHAT[:PERCENT]", "also judge a metric, such as peak_rss_mb, or function=NAME",
+                 true},
+                {"value", "NAME=NUMBER", "also judge the program's own figure of merit", true},
+                {"higher-is-better", "NAME", "that figure or metric gets worse by falling", true},
+                {"lower-is-better", "NAME", "that figure or metric gets worse by rising", true},
                 {"accept", nullptr, "make this night's level the reference"},
-                {"pin", nullptr, "the same, and hold all later nights to it, however slowly they drift"},
+                {"pin", nullptr, "the same, and hold all later nights to it"},
                 {"ignore", "ASPECT",
                  "compare across another configuration, program, arguments, layout, cpu or phase", true},
                 {"junit", "FILE", "write the verdicts as JUnit XML"},

@@ -72,13 +72,66 @@ TEST(Gate, NoiseWidensTheLimit) {
   EXPECT_GT(judgement.limit_pct, 15);
 }
 
-TEST(Gate, OnlyAPinCatchesSlowDrift) {
-  Reals drift;
-  for (int night = 0; night < 60; ++night) drift.push_back(100 + 0.2 * night);
-  EXPECT_EQ(after_calm_nights(drift), std::string(60, 'p'));
+/// From 100 up to just under 115, with some noise.
+Reals drift_of(double pct_a_night) {
+  Reals nights;
+  for (int night = 0; std::pow(1 + pct_a_night / 100, night) < 1.15; ++night)
+    nights.push_back(100 * std::pow(1 + pct_a_night / 100, night) + std::sin(2.4 * night));
+  return nights;
+}
+
+TEST(Gate, DriftIsARegressionBeforeItReaches15Percent) {
+  for (const double pct_a_night : {0.05, 0.2, 0.5, 1.0}) {
+    const Reals drift = drift_of(pct_a_night);
+    const std::string verdicts = after_calm_nights(drift);
+    EXPECT_EQ(verdicts.back(), 'r') << pct_a_night;
+    EXPECT_GT(drift.at(verdicts.find('r')), 107) << pct_a_night;
+  }
+  Gate fresh;
+  EXPECT_EQ(verdicts_of(fresh, drift_of(0.5)).back(), 'r');
+}
+
+TEST(Gate, ADriftStandsUntilItIsUndoneOrAccepted) {
+  Gate gate = settled_gate();
+  verdicts_of(gate, drift_of(0.3));
+  EXPECT_EQ(verdicts_of(gate, Reals(60, 115)), std::string(60, 'r'));
+  EXPECT_NEAR(gate.judge({115}).reference, 100, 1);
+  Gate undone = gate;
+  EXPECT_EQ(verdicts_of(undone, Reals(30, 100)).find('r'), std::string::npos);
+  gate.accept();
+  EXPECT_EQ(verdicts_of(gate, Reals(60, 115)), std::string(60, 'p'));
+}
+
+TEST(Gate, SmallStepsAddUpToADrift) {
+  Gate gate = settled_gate();
+  for (const double level : {104.0, 108.0}) EXPECT_EQ(verdicts_of(gate, Reals(40, level)), std::string(40, 'p'));
+  EXPECT_EQ(verdicts_of(gate, Reals(20, 112)).back(), 'r');
+}
+
+TEST(Gate, APinHoldsNightsToTheOrdinaryLimit) {
+  Reals creep;
+  for (int night = 0; night < 40; ++night) creep.push_back(100 + 0.2 * night);
+  EXPECT_EQ(after_calm_nights(creep), std::string(40, 'p'));
   Gate gate = settled_gate();
   gate.pin();
-  EXPECT_EQ(verdicts_of(gate, drift).back(), 'r');
+  EXPECT_EQ(verdicts_of(gate, creep).back(), 'r');
+}
+
+TEST(Gate, ARuleGivesTheDirectionAndTheLimit) {
+  Gate gate({.limit_pct = 2, .is_higher_better = true});
+  EXPECT_EQ(verdicts_of(gate, {100, 100, 100, 100, 100, 98.1, 97, 97, 97, 150}), "uuuuupssri");
+}
+
+TEST(Gate, FewSamplesWidenTheLimit) {
+  Gate gate;
+  for (int night = 0; night < 10; ++night) gate.judge({0.1}, 0.001);
+  EXPECT_NEAR(gate.judge({0.12}, 0.001).limit_pct, 21, 1e-6);
+}
+
+TEST(Gate, ARiseFromNothingIsARegression) {
+  Gate gate;
+  EXPECT_EQ(verdicts_of(gate, {0, 0, 0, 0, 0, 0, 8, 8, 8}), "uuuuupssr");
+  EXPECT_EQ(gate.judge({8}).reference, 0);
 }
 
 TEST(Gate, TwoStoresNeedRepetitionsOrALargeStep) {
