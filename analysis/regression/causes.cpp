@@ -31,6 +31,12 @@ double loop_mean(const std::vector<LoopRow>& loops, auto column) {
 
 /// The thresholds are wide, because time shifts between a loop's vector body and its remainder.
 std::string change_in_loops(const std::vector<LoopRow>& before, const std::vector<LoopRow>& after) {
+  constexpr double fewest_samples = 10;  // fewer may all lie in a remainder loop
+  for (const std::vector<LoopRow>* loops : {&before, &after}) {
+    double samples = 0;
+    for (const LoopRow& loop : *loops) samples += as_real(loop.samples);
+    if (samples > 0 && samples < fewest_samples) return {};
+  }
   const auto means = [&](auto column) {
     return std::pair(loop_mean(before, column), loop_mean(after, column));
   };
@@ -61,34 +67,53 @@ std::string change_in(const TimePart& part) {
 
 bool is_code(const TimePart& part) { return part.kind == PartKind::function || part.kind == PartKind::loop; }
 
-/// The factor by which all computing changed alike, as on a slower machine; 1 if it did not. It is the median
-/// of the larger functions' factors, provided that few of them stay behind it, and that it does not rest on
-/// one function alone.
+/// A slow machine holds some functions back more than others, so a function stands out only with twice the
+/// general change.
+bool outruns(const SecondsPair& time, double factor, const SamplingNoise& noise) {
+  const bool goes_along = time.change_s() * (factor - 1) > 0;
+  return noise.lies_beyond(time, goes_along ? factor * factor : 1, time.change_s());
+}
+
+/// The factor by which all computing changed alike, as on a slower machine; 1 if it did not. It is the
+/// functions' median factor, weighted by their time. Few of them may stay short of half that change, and it
+/// must not rest on one function alone.
 double general_factor(const std::map<std::string, SecondsPair>& functions, const SamplingNoise& noise,
                       double sign) {
+  std::vector<SecondsPair> times;
   double all_s = 0;
-  for (const auto& [name, time] : functions) all_s += time.before_s;
-  std::vector<SecondsPair> large;
   for (const auto& [name, time] : functions) {
-    if (time.before_s > std::max(0.02 * all_s, 3 * noise.error_s({time.before_s, time.before_s})))
-      large.push_back(time);
+    if (time.before_s > 0) times.push_back(time);
+    all_s += time.before_s;
   }
-  if (large.size() < 2) return 1;
+  if (times.size() < 2) return 1;
   const auto factor_of = [](const SecondsPair& time) { return time.after_s / time.before_s; };
-  std::ranges::sort(large, {}, [&](const SecondsPair& time) { return sign * factor_of(time); });
-  const double factor = factor_of(large[(large.size() - 1) / 2]);
-  std::ranges::sort(large, std::greater{}, &SecondsPair::before_s);
+  std::ranges::stable_sort(times, {}, [&](const SecondsPair& time) { return sign * factor_of(time); });
+  double factor = 1;
+  for (double sum_s = 0; const SecondsPair& time : times) {
+    if (sum_s < all_s / 2) factor = factor_of(time);
+    sum_s += time.before_s;
+  }
+  std::ranges::stable_sort(times, std::greater{}, &SecondsPair::before_s);
   double behind_s = 0;
   SecondsPair in_step;  // without the largest
-  for (bool is_largest = true; const SecondsPair& time : large) {
-    if (noise.differs(time, factor)) {
-      behind_s += sign * (factor_of(time) - factor) < 0 ? time.before_s : 0;
-    } else if (!std::exchange(is_largest, false)) {
+  for (bool is_largest = true; const SecondsPair& time : times) {
+    if (noise.lies_beyond(time, (1 + factor) / 2, -sign)) {
+      behind_s += time.before_s;
+    } else if (!outruns(time, factor, noise) && !std::exchange(is_largest, false)) {
       in_step = {in_step.before_s + time.before_s, in_step.after_s + time.after_s};
     }
   }
   const bool is_general = behind_s < 0.2 * all_s && sign * in_step.change_s() > 2 * noise.error_s(in_step);
   return is_general && sign * (factor - 1) > 0 ? factor : 1;
+}
+
+/// The start and end of MPI, and the time that has no place in the program, vary from run to run whatever
+/// the program does. They must change by as much as the gate would notice.
+bool varies_by_itself(const TimePart& part) {
+  if (part.kind == PartKind::mpi)
+    return contains(part.name, "MPI_Init") || contains(part.name, "MPI_Finalize");
+  return part.kind == PartKind::idle || part.kind == PartKind::blocked || part.kind == PartKind::preempted ||
+         (part.kind == PartKind::kernel && part.module.empty());
 }
 
 struct TimeCauses {
@@ -112,16 +137,22 @@ TimeCauses time_causes(const std::string& series, const RunGroup& before, const 
   const double whole_s = causes.change_s;
   causes.general_factor = general_factor(functions, noise, whole_s < 0 ? -1 : 1);
 
+  double before_s = 0;
+  for (const TimePart& part : parts) before_s += part.seconds[0];
+  const auto margin_of = [&](const TimePart& part) {
+    return std::max(noise.margin_s({part.seconds[0], part.seconds[1]}),
+                    varies_by_itself(part) ? 0.05 * before_s : 0);
+  };
   const auto change_of = [&](const TimePart& part) -> std::string {
     const SecondsPair time{part.seconds[0], part.seconds[1]};
     if (part.kind == PartKind::other) return "";
-    if (!noise.differs(time)) return "noise";
+    if (std::abs(time.change_s()) <= margin_of(part)) return "noise";
     if (is_code(part)) {
       // Time may only have moved between the loops of a function.
       if (functions[part.name].change_s() / time.change_s() < 0.3) return "noise";
-      const double excess_s = time.after_s - causes.general_factor * time.before_s;
-      const bool stands_out = noise.differs(time, causes.general_factor) && excess_s * time.change_s() > 0;
-      if (!stands_out && change_in_loops(part.loops[0], part.loops[1]).empty()) return "general";
+      if (!outruns(time, causes.general_factor, noise) &&
+          change_in_loops(part.loops[0], part.loops[1]).empty())
+        return "general";
     }
     return time.change_s() > 0 ? "more" : "less";
   };
@@ -142,7 +173,7 @@ TimeCauses time_causes(const std::string& series, const RunGroup& before, const 
                            .change_s = time.change_s(),
                            .share_pct = whole_s == 0 ? absent : 100 * time.change_s() / whole_s,
                            .evidence = change == "noise" ? "" : change_in(part),
-                           .margin_s = change.empty() ? absent : noise.margin_s(time),
+                           .margin_s = change.empty() ? absent : margin_of(part),
                            .change = change});
   }
   return causes;
@@ -169,11 +200,12 @@ constexpr std::size_t most_causes_told = 3;
 
 Texts sentences_on_total(const TimeCauses& causes) {
   constexpr double least_share_told_pct = 10;
+  constexpr double most_share_told_pct = 120;  // where other parts make up for it, a share only confuses
   if (causes.rows.empty()) return {"The runs have no sampled seconds that could show where."};
   Texts sentences;
   for (const CauseRow& cause : causes.rows) {
     if (cause.stands_out() && cause.share_pct >= least_share_told_pct && sentences.size() < most_causes_told)
-      sentences.push_back(sentence_on(cause, true));
+      sentences.push_back(sentence_on(cause, cause.share_pct <= most_share_told_pct));
   }
   if (const double factor = causes.general_factor; factor != 1) {
     sentences.push_back(fmt::format("{} functions are all about {:.0f}% {}, so none of them is singled out.",

@@ -45,7 +45,7 @@ void Drift::restart(std::span<const double> costs) {
 void Drift::accept_if_stopped() {
   if (!is_standing()) return;
   const double recent = median(last(recent_nights));
-  if (recent - median(last(level_nights)) < (recent - origin_) / 8) restart(costs_);
+  if (recent - median(last(level_nights)) < (recent - origin_) / 5) restart(costs_);
 }
 
 std::span<const double> Drift::last(std::size_t count) const {

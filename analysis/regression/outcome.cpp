@@ -21,10 +21,12 @@ std::string comparison_text(const Judgement& judgement, const Watch& watch, std:
     return fmt::format("It is {}, and {} value is next to nothing.", value, reference);
   const char* side = watch.name == total_time_name ? (change_pct < 0 ? "faster" : "slower")
                                                    : (change_pct < 0 ? "less" : "more");
-  return fmt::format("{} is {:.1f}% {} than {} {}; {} over {:.1f}% count{}.", value, std::abs(change_pct),
-                     side, reference, amount_text(judgement.reference, unit),
-                     judgement.is_drift ? "drifts" : "changes", judgement.limit_pct,
-                     watch.is_higher_better ? ", and higher is better" : "");
+  const std::string change = change_pct < 900
+                                 ? fmt::format("{:.1f}% {} than", std::abs(change_pct), side)
+                                 : fmt::format("{:.0f} times", judgement.value / judgement.reference);
+  return fmt::format("{} is {} {} {}; {} over {:.1f}% count{}.", value, change, reference,
+                     amount_text(judgement.reference, unit), judgement.is_drift ? "drifts" : "changes",
+                     judgement.limit_pct, watch.is_higher_better ? ", and higher is better" : "");
 }
 
 std::string problem_text(const GroupTiming& measurement, const Watch& watch, std::string_view owner) {

@@ -43,4 +43,8 @@ bool SamplingNoise::differs(const SecondsPair& time, double factor) const {
   return std::abs(time.after_s - factor * time.before_s) > margin_s(time);
 }
 
+bool SamplingNoise::lies_beyond(const SecondsPair& time, double factor, double side) const {
+  return differs(time, factor) && (time.after_s - factor * time.before_s) * side > 0;
+}
+
 }  // namespace headroom

@@ -28,6 +28,8 @@ class SamplingNoise {
   double margin_s(const SecondsPair& time) const;
   /// Whether the time differs by more than the margin from `factor` times what it was.
   bool differs(const SecondsPair& time, double factor = 1) const;
+  /// The same, on the side that the sign of `side` gives.
+  bool lies_beyond(const SecondsPair& time, double factor, double side) const;
 
  private:
   std::array<double, 2> sample_s_;  ///< what one sample adds to a part of each group

@@ -69,7 +69,8 @@ def test_a_rate_regresses_by_falling_and_the_gate_gives_the_status(tmp_path):
     printed = headroom("history", path, "--higher-is-better", "gflops", "--gate", status=1).stdout
     assert "It began between c7 and c8." in printed
     headroom("history", path, "--higher-is-better", "gflops", "--gate", "--watch", "gflops:30")
-    assert "did you mean 'gflops'" in headroom("history", path, "--higher-is-better", "gflop", status=2).stderr
+    refusal = headroom("history", path, "--higher-is-better", "gflop", status=2).stderr
+    assert "did you mean 'gflops'" in refusal
     headroom("history", save(tmp_path, young=[1, 1]), "--gate", status=3)
 
 
@@ -84,7 +85,9 @@ def test_a_drift_stands_while_it_goes_on(tmp_path):
 
 def benchmark_json(day, time_ns, aggregates=False, unit=("ns", 1)):
     def entry(factor, aggregate=None):
-        kind = {"run_type": "aggregate", "aggregate_name": aggregate} if aggregate else {"run_type": "iteration"}
+        kind = {"run_type": "iteration"}
+        if aggregate:
+            kind = {"run_type": "aggregate", "aggregate_name": aggregate}
         return {"name": "BM_copy/8" + (f"_{aggregate}" if aggregate else ""), "run_name": "BM_copy/8", **kind,
                 "iterations": 1000, "real_time": factor * time_ns / unit[1], "cpu_time": 50 / unit[1],
                 "time_unit": unit[0], "bytes_per_second": 8e9 / time_ns / factor, "misses": float("nan")}
@@ -98,8 +101,9 @@ def benchmark_json(day, time_ns, aggregates=False, unit=("ns", 1)):
 
 def test_google_benchmarks_files_are_nights_in_the_order_of_their_dates(tmp_path):
     for day in range(1, 12):
-        (tmp_path / f"{99 - day}.json").write_text(benchmark_json(
-            day, 100 if day < 7 else 130, aggregates=day % 2 == 0, unit=("us", 1000) if day % 3 else ("ns", 1)))
+        unit = ("us", 1000) if day % 3 else ("ns", 1)
+        text = benchmark_json(day, 100 if day < 7 else 130, aggregates=day % 2 == 0, unit=unit)
+        (tmp_path / f"{99 - day}.json").write_text(text)
     (tmp_path / "settings.json").write_text("{}")
     [change] = printed_table("history", tmp_path, "--gate", status=1)
     assert (change["series"], change["previous_night"], change["night"]) == ("BM_copy/8", "c6", "c7")
@@ -117,9 +121,10 @@ def test_google_benchmarks_files_are_nights_in_the_order_of_their_dates(tmp_path
 
 
 PERFLOG_LAYOUTS = {
-    "all variables": ("result|job_completion_time|env_vars|environ|name|partition|copy_value|copy_unit|copy_ref|"
-                      "copy_lower_thres|copy_upper_thres|step_value|step_unit|system\n",
-                      'pass|{time}|{{"A": "1", "B": "2"}}|gnu|stream|cpu|{rate}|MB/s|0|None|None|2|s/step|big\n'),
+    "all variables": ("result|job_completion_time|env_vars|environ|name|partition|copy_value|copy_unit|"
+                      "copy_ref|copy_lower_thres|copy_upper_thres|step_value|step_unit|system\n",
+                      'pass|{time}|{{"A": "1", "B": "2"}}|gnu|stream|cpu|{rate}|MB/s|0|None|None|'
+                      '2|s/step|big\n'),
     "commas": ("job_completion_time,name,copy_value,copy_unit,copy_lower_thres,copy_upper_thres\n",
                "{time},stream,{rate},points,-0.1,None\n"),
     "one variable": ("job_completion_time|info|perf_var|perf_value|perf_unit\n",

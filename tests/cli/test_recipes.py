@@ -23,7 +23,8 @@ def write_project(folder, more=""):
     folder.mkdir()
     (folder / "solver.sh").write_text(SOLVER)
     (folder / "Makefile").write_text("solver: solver.sh\n\tinstall solver.sh solver\n")
-    (folder / "nightly.toml").write_text(block("toml").replace("repetitions = 3", "oversubscribe = true") + more)
+    experiment = block("toml").replace("repetitions = 3", "oversubscribe = true")
+    (folder / "nightly.toml").write_text(experiment + more)
     (folder / "nightly.sh").write_text(block("bash"))
     if IS_ROOT:
         shutil.chown(folder, "nobody")
@@ -47,7 +48,8 @@ def test_the_gitlab_job_takes_the_figure_to_the_gate(tmp_path):
 
 
 def test_a_figure_that_cannot_work_is_refused_before_any_run(tmp_path):
-    for old, new, message in ((r"(\S+)", r"\S+", "needs parentheses"), (r"(\S+)", "(", "no regular expression"),
+    for old, new, message in ((r"(\S+)", r"\S+", "needs parentheses"),
+                              (r"(\S+)", "(", "no regular expression"),
                               ('"gflops"', '"a=b"', "no '='"), ("true", "'yes'", "true or false")):
         (tmp_path / "nightly.toml").write_text(block("toml").replace(old, new))
         assert message in headroom("run", tmp_path / "nightly.toml", "--dry-run", status=2).stderr

@@ -197,7 +197,7 @@ def test_the_manuals_cron_job_mails_the_first_nights_verdict(cluster, home):
     test_recipes.write_project(here / "origin", "[slurm]\nlauncher = 'srun --mpi=pmix'")
     environment = {"HOME": str(here), "PATH": f"{home.path}:{os.environ['PATH']}"}
     (here / ".profile").write_text(f"PATH={environment['PATH']}\n")
-    commit = home.run("bash", "-ec", "cd origin; git init -q; git add .; git -c user.name=a -c user.email=a@b "
+    commit = home.run("bash", "-ec", "cd origin; git init -q; git add .; git -c user.name=a -c user.email=a "
                       "commit -qm a; git clone -q . ../solver; git rev-parse --short HEAD", cwd=here,
                       env=environment).stdout.strip()
     command = test_recipes.block("crontab").splitlines()[-1].split(maxsplit=5)[5]

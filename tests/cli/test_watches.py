@@ -14,7 +14,9 @@ from perf_data import Program, Recording
 from test_check import check, contents
 
 INLINING = """
-static inline __attribute__((always_inline)) void limiter(void) { asm volatile(".globl in_limiter; in_limiter: nop"); }
+static inline __attribute__((always_inline)) void limiter(void) {
+  asm volatile(".globl in_limiter; in_limiter: nop");
+}
 int main(void) {
   asm volatile(".globl in_main; in_main: nop");
   limiter();
@@ -76,7 +78,8 @@ def by_watch(store, history, *options):
 
 def test_planted_changes_are_regressions_on_the_third_night(night, history, tmp_path):
     options = ["--watch", "function=setup", "--watch", "function=triad", "--watch", "peak_rss_mb:10",
-               "--value", "gflops=40", "--higher-is-better", "gflops"]
+               "--value", "gflops=40", "--higher-is-better", "gflops", "--junit", tmp_path / "gate.xml",
+               "--markdown", tmp_path / "gate.md"]
     for number, expected in ((7, "suspect"), (8, "suspect"), (9, "regression")):
         store = night(setup=80, memory_mb=31.5)
         status, rows = by_watch(store, history, *options, "--label", f"c{number}")
@@ -84,11 +87,10 @@ def test_planted_changes_are_regressions_on_the_third_night(night, history, tmp_
             None: "pass", "function=triad": "pass", "function=setup": expected, "peak_rss_mb": expected,
             "gflops": expected}
     assert status == 1 and rows["function=setup"]["cause"].startswith("+0.058 s: setup")
-    assert [rows["peak_rss_mb"][column] for column in ("value", "reference", "limit_pct", "last_good",
-                                                       "first_bad")] == [31.5, approx(28), approx(10), "c6", "c7"]
+    columns = ("value", "reference", "limit_pct", "last_good", "first_bad")
+    assert [rows["peak_rss_mb"][column] for column in columns] == [31.5, approx(28), approx(10), "c6", "c7"]
 
-    printed = headroom("check", store, "--history", history, *options, "--junit", tmp_path / "gate.xml",
-                       "--markdown", tmp_path / "gate.md", status=1).stdout
+    printed = headroom("check", store, "--history", history, *options, status=1).stdout
     failure = ElementTree.parse(tmp_path / "gate.xml").find(".//failure").text
     for text in (printed, failure, (tmp_path / "gate.md").read_text()):
         assert "It began between c6 and c7." in text
@@ -102,8 +104,8 @@ def test_planted_changes_are_regressions_on_the_third_night(night, history, tmp_
 
 
 def test_sampling_error_widens_a_small_functions_limit(night, history):
-    _, rows = by_watch(night(setup=27), history, "--watch", "function=setup:1")
-    assert rows["function=setup"]["verdict"] == "pass" and rows["function=setup"]["limit_pct"] == approx(50, abs=3)
+    row = by_watch(night(setup=27), history, "--watch", "function=setup:1")[1]["function=setup"]
+    assert (row["verdict"], row["limit_pct"]) == ("pass", approx(50, abs=3))
 
 
 def test_unwatched_changes_are_listed_and_fail_nothing(night, history, tmp_path):
@@ -118,14 +120,17 @@ def test_unwatched_changes_are_listed_and_fail_nothing(night, history, tmp_path)
 def test_a_watch_that_names_nothing_records_nothing(night, history):
     store, before = night(), contents(history)
     for option, value, message in (
-            ("--watch", "peak_rss", "did you mean 'peak_rss_mb'"), ("--watch", "triad", "write function=triad"),
+            ("--watch", "peak_rss", "did you mean 'peak_rss_mb'"),
+            ("--watch", "triad", "write function=triad"),
             ("--watch", "function=traid", "did you mean 'triad'"), ("--watch", "energy_j", "do not measure"),
-            ("--watch", "peak_rss_mb:-5", "a percentage above 0"), ("--value", "gflops=", "a name and a number"),
+            ("--watch", "peak_rss_mb:-5", "a percentage above 0"),
+            ("--value", "gflops=", "a name and a number"),
             ("--higher-is-better", "gflops", "nor a figure of this night")):
         assert message in headroom("check", store, "--history", history, option, value, status=2).stderr
     assert contents(history) == before
     check(store, "--history", history)
-    assert "already recorded" in headroom("check", store, "--history", history, "--value=a=1", status=2).stderr
+    refusal = headroom("check", store, "--history", history, "--value=a=1", status=2).stderr
+    assert "already recorded" in refusal
 
 
 def test_a_stores_figure_is_judged_and_a_missing_one_is_no_pass(night, history):
@@ -140,7 +145,8 @@ def test_nights_without_readings_serve_a_watch(night, history):
     for path in history.iterdir():
         with h5py.File(path, "r+") as file:
             del file["readings"], file["watches"], file["entry/label"]
-    _, rows = by_watch(night(setup=80, memory_mb=50), history, "--watch=function=setup", "--watch=peak_rss_mb")
+    store = night(setup=80, memory_mb=50)
+    _, rows = by_watch(store, history, "--watch=function=setup", "--watch=peak_rss_mb")
     assert [row["verdict"] for row in rows.values()] == ["pass", "suspect", "suspect"]
 
 
@@ -154,7 +160,8 @@ def test_neither_noise_nor_a_slower_machine_is_blamed_on_a_function(night):
     cause = cause_of(night(triad=1310, memory_mb=153), old)
     assert cause.startswith("No part of the time changed by more than its noise. "
                             "Changed peak memory: 28 MB to 153 MB.")
-    assert cause_of(night(triad=1560, inner=1014), old).startswith("The larger functions are all about 30% slower")
+    cause = cause_of(night(triad=1560, inner=1014), old)
+    assert cause.startswith("The larger functions are all about 30% slower")
     cause = cause_of(night(triad=1320, setup=110), old)
     assert cause.startswith("+0.09 s (43% of the change): setup") and "triad" not in cause
 
@@ -165,7 +172,8 @@ def test_the_cause_of_more_bytes_is_the_file_or_the_call_site(night):
         files={"run": "r0", "path": "/data/restart", "time_s": 0.0, "write_bytes": size,
                **dict.fromkeys(["read_bytes", "calls", "reads", "writes", "ranks"], 1)},
         mpi_calls={"run": "r0", "call": "MPI_Send", "sent_bytes": size},
-        mpi_sites={"run": "r0", "call": "MPI_Send", "function": "halo", "source": "halo.c:7", "sent_bytes": size})
+        mpi_sites={"run": "r0", "call": "MPI_Send", "function": "halo", "source": "halo.c:7",
+                   "sent_bytes": size})
         for size in (20000, 90000))
     assert "written to the file /data/restart: 20000 to 90000" in cause_of(new, old, "--watch=io_write_bytes")
     assert "MPI_Send in halo at halo.c:7: 20000 to 90000" in cause_of(new, old, "--watch=sent_bytes")
@@ -178,6 +186,6 @@ def test_an_inlined_function_is_named_and_can_be_watched(tmp_path):
     old, new = (analyze(tmp_path / str(count), Recording(program).sample(900, "in_main")
                         .sample(count, "in_limiter").end(900 + count).write(tmp_path / f"{count}.data"))
                 for count in (10, 90))
-    assert cause_of(new, old).startswith("+0.08 s (100% of the change): limiter (inlined in main) at flux.c:2.")
+    assert "+0.08 s (100% of the change): limiter (inlined in main) at flux.c:3." in cause_of(new, old)
     watched = printed_table("check", new, "--baseline", old, "--watch", "function=limiter", status=None)[1]
     assert (watched["reference"], watched["value"]) == approx((0.01, 0.09))

@@ -95,8 +95,8 @@ Document check_document(const Tables& tables, std::string_view worst_verdict) {
   Document document{
       fmt::format("Performance check: {}", worst_verdict),
       fmt::format(
-          "Total time of each configuration{}. A change within the limit is noise, or too small to matter.",
-          is_all_total_time(tables) ? "" : ", and what is watched"),
+          "Total time of each configuration. {}A change within the limit is noise, or too small to matter.",
+          is_all_total_time(tables) ? "" : "What is watched has rows of its own. "),
       {{"", "", {verdicts_grid(tables)}}}};
   for (const CheckRow& row : tables.rows<CheckRow>()) {
     if (row.verdict != "pass") document.sections.push_back(checked_series_section(tables, row));

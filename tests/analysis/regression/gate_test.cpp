@@ -104,7 +104,8 @@ TEST(Gate, ADriftStandsUntilItIsUndoneOrAccepted) {
 
 TEST(Gate, SmallStepsAddUpToADrift) {
   Gate gate = settled_gate();
-  for (const double level : {104.0, 108.0}) EXPECT_EQ(verdicts_of(gate, Reals(40, level)), std::string(40, 'p'));
+  for (const double level : {104.0, 108.0})
+    EXPECT_EQ(verdicts_of(gate, Reals(40, level)), std::string(40, 'p'));
   EXPECT_EQ(verdicts_of(gate, Reals(20, 112)).back(), 'r');
 }
 
