@@ -50,6 +50,8 @@ void add_quantities(const Json& entry, BenchmarkEntries::ByQuantity& values) {
                         "repetitions",  "repetition_index",
                         "threads",      "iterations"};
   const double unit_s = seconds_of_unit(entry.value("time_unit", "ns"));
+  if (entry.contains("real_time") && entry.at("real_time").is_string())
+    throw InputError("a real_time is text, and not a number");
   for (const auto& [key, value] : entry.items()) {
     if (!value.is_number() || std::ranges::count(of_layout, key) > 0) continue;
     const double number = value.get<double>() * (key == "real_time" || key == "cpu_time" ? unit_s : 1);
