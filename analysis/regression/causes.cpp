@@ -12,6 +12,7 @@
 #include "analysis/regression/resource_changes.hpp"
 #include "analysis/regression/rows.hpp"
 #include "analysis/regression/surroundings.hpp"
+#include "analysis/runs/tidy_name.hpp"
 
 namespace headroom {
 namespace {
@@ -184,7 +185,7 @@ std::string sentence_on(const CauseRow& cause, bool tells_share) {
   const std::string& evidence = cause.evidence;
   return fmt::format("{:+.3g} s{}: {}{}{}{}.", cause.change_s,
                      tells_share ? fmt::format(" ({:.0f}% of the change)", cause.share_pct) : "",
-                     cause.kind == "loop" ? "the loop in " : "", cause.part,
+                     cause.kind == "loop" ? "the loop in " : "", tidy_name(cause.part),
                      source.empty() || contains(cause.part, source) ? "" : " at " + source,
                      evidence.empty() ? "" : ", " + evidence);
 }

@@ -10,6 +10,7 @@
 #include "analysis/code/source_place.hpp"
 #include "analysis/regression/readings.hpp"
 #include "analysis/runs/rows.hpp"
+#include "analysis/runs/tidy_name.hpp"
 
 namespace headroom {
 namespace {
@@ -20,7 +21,7 @@ bool is_users_function(const std::string& name) {
 }
 
 std::string inlined_name(const std::string& function, const std::string& host) {
-  return fmt::format("{} (inlined in {})", function, host);
+  return fmt::format("{} (inlined in {})", function, tidy_name(host));
 }
 
 struct InlinedTime {

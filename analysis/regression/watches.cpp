@@ -10,6 +10,7 @@
 #include "analysis/base/text.hpp"
 #include "analysis/regression/readings.hpp"
 #include "analysis/runs/metrics.hpp"
+#include "analysis/runs/tidy_name.hpp"
 
 namespace headroom {
 namespace {
@@ -37,19 +38,22 @@ std::string suggestion(const std::string& typed, const Texts& names) {
   return names.empty() ? "" : fmt::format("; did you mean '{}'?", nearest_words(typed, names, 1).front());
 }
 
-/// A name may leave out namespaces, template arguments, a qualifier, and Fortran's underscore.
+/// A name may be the tidy one that reports show, and may leave out namespaces, template arguments and a
+/// qualifier.
 bool fits_function(std::string_view function, const std::string& wanted) {
   const auto ends_in_wanted = [&](std::string_view name) {
-    return name == wanted || name.ends_with("::" + wanted) || name == wanted + "_";
+    return name == wanted || name.ends_with("::" + wanted);
   };
-  return ends_in_wanted(function) || ends_in_wanted(function.substr(0, function.find('<'))) ||
+  return ends_in_wanted(function) || ends_in_wanted(tidy_name(function)) ||
+         ends_in_wanted(function.substr(0, function.find('<'))) ||
          ends_in_wanted(function.substr(0, function.rfind(" ["))) ||
          ends_in_wanted(function.substr(0, function.rfind('(')));
 }
 
 std::string function_named(const std::string& typed, const std::set<std::string>& known) {
   constexpr std::size_t most_listed = 5;
-  const std::string wanted = source_function_name(trimmed(typed));
+  const std::string wanted =
+      source_function_name(trimmed(std::string_view(typed).substr(0, typed.find(" (OpenMP region"))));
   if (wanted.empty()) throw InputError("function= needs the name of a function after it");
   const Texts functions = names_with_prefix(known, function_prefix);
   // If no night has sound samples, the name cannot be checked, and the verdict is unknown.

@@ -5,11 +5,12 @@
 #include <ranges>
 #include <utility>
 
+#include "analysis/base/text.hpp"
 #include "analysis/runs/rows.hpp"
 #include "analysis/scaling/rows.hpp"
 #include "io/report/render/escape.hpp"
 #include "io/report/sections/sections.hpp"
-#include "io/report/sections/shown_runs.hpp"
+#include "io/text/table_text.hpp"
 
 namespace headroom::report {
 namespace {
@@ -51,7 +52,8 @@ Grid configurations_grid(const std::vector<ConfigurationRow>& configurations) {
   return grid;
 }
 
-Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is_weak) {
+Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is_weak,
+                    const ConfigurationRow& reference) {
   Chart chart{.title = "Scalability speedup",
               .x_title = "configuration",
               .y_title = is_weak ? "scaled speedup over r0" : "speedup over r0",
@@ -60,7 +62,7 @@ Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is
   ChartSeries measured{"measured", Mark::line, 0};
   for (const ConfigurationRow& row : configurations) {
     chart.labels.push_back(configuration_label(row));
-    const ScaledSpeedup speedup = row.scaled_speedup(configurations.front(), is_weak);
+    const ScaledSpeedup speedup = row.scaled_speedup(reference, is_weak);
     ideal.values.push_back(speedup.ideal);
     measured.values.push_back(speedup.median);
     measured.low.push_back(speedup.low);
@@ -68,6 +70,29 @@ Chart speedup_chart(const std::vector<ConfigurationRow>& configurations, bool is
   }
   if (std::ranges::all_of(measured.low, is_absent)) chart.caption.clear();
   chart.series = {ideal, measured};
+  return chart;
+}
+
+/// Against the working threads, if those take more than two values. The line then joins the fastest
+/// configuration of each.
+Chart scaling_curve(const std::vector<ConfigurationRow>& configurations, bool is_weak) {
+  std::map<double, ConfigurationRow> fastest;
+  for (const ConfigurationRow& row : configurations) {
+    if (!std::isnormal(row.resources) || row.resources < 0 || !(row.elapsed_s > 0)) continue;
+    ConfigurationRow& best = fastest.try_emplace(row.resources, row).first->second;
+    if (row.elapsed_s < best.elapsed_s) best = row;
+  }
+  if (fastest.size() < 3) return speedup_chart(configurations, is_weak, configurations.front());
+  const auto rows = std::views::values(fastest);
+  Chart chart = speedup_chart({rows.begin(), rows.end()}, is_weak, configurations.front());
+  chart.x_title = "working threads";
+  chart.is_logarithmic = true;
+  chart.labels.clear();
+  for (const ConfigurationRow& row : rows) {
+    chart.positions.push_back(row.resources);
+    chart.labels.push_back(readable_number(row.resources) + (is_doubted_row(row) ? " (?)" : ""));
+  }
+  if (fastest.size() < configurations.size()) chart.series.back().name = "the fastest configuration";
   return chart;
 }
 
@@ -82,26 +107,28 @@ Chart efficiency_chart(const std::vector<ConfigurationRow>& configurations) {
 }
 
 Chart lost_time_chart(const Tables& tables, const std::vector<ConfigurationRow>& configurations) {
-  constexpr std::array<std::pair<const char*, const char*>, 12> kinds{{{"loop", "loops"},
-                                                                       {"function", "other code"},
-                                                                       {"mpi", "MPI"},
-                                                                       {"openmp", "OpenMP waiting"},
-                                                                       {"serial", "serial code"},
-                                                                       {"kernel", "kernel"},
-                                                                       {"blocked", "blocked or unknown"},
-                                                                       {"locks", "locks"},
-                                                                       {"io", "I/O"},
-                                                                       {"sleep", "sleep"},
-                                                                       {"idle", "idle"},
-                                                                       {"preempted", "preempted"}}};
+  // With the colours that the wall time gives them.
+  constexpr auto kinds = std::to_array<std::tuple<const char*, const char*, std::size_t>>(
+      {{"loop", "loops", 0},
+       {"function", "other code", 10},
+       {"mpi", "MPI", 3},
+       {"openmp", "OpenMP waiting", 1},
+       {"serial", "serial code", 6},
+       {"kernel", "kernel", 9},
+       {"blocked", "blocked or unknown", grey},
+       {"locks", "locks", 7},
+       {"io", "I/O", 8},
+       {"sleep", "sleep", 2},
+       {"idle", "idle", 5},
+       {"preempted", "preempted", 4}});
   Chart chart{.title = "Lost time",
               .x_title = "configuration",
               .y_title = "% of the total time",
               .is_stacked = true,
               .caption = "Kinds that scale better than ideally are not drawn."};
   for (const ConfigurationRow& row : configurations) chart.labels.push_back(configuration_label(row));
-  for (std::size_t colour = 0; const auto& [kind, label] : kinds) {
-    ChartSeries series{label, Mark::bars, colour++};
+  for (const auto& [kind, label, colour] : kinds) {
+    ChartSeries series{label, Mark::bars, colour};
     for (const ConfigurationRow& row : configurations) {
       double lost_pct = 0;
       for (const LostTimeRow& part : tables.rows_where(row.run, &LostTimeRow::kind, kind))
@@ -113,7 +140,8 @@ Chart lost_time_chart(const Tables& tables, const std::vector<ConfigurationRow>&
   return chart;
 }
 
-Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationRow& configuration) {
+Grid lost_parts_grid(const ShownRun& shown, const std::vector<LostTimeRow>& parts,
+                     const ConfigurationRow& configuration) {
   Grid grid{.header = {{"Part"},
                        {"Source"},
                        heading("Time (s)", "Of the average working thread."),
@@ -122,12 +150,14 @@ Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationR
                        heading("Lost (% of the time)")}};
   for (const LostTimeRow& part : parts) {
     const std::string& kind = part.kind;
-    Text name = kind == "loop" || kind == "function" ? code_name(part.part) : Text{part.part};
+    Text name = kind == "loop" || kind == "function" ? shown.function(part.part, part.module)
+                                                     : shown.places.linked(shown.run.run, part.part);
     Text lost = timed_cell(part, &LostTimeRow::lost_pct, "%");
     lost.bar_pct = std::max(lost.value, 0.0);
     const std::string& place = part.source.empty() ? part.module : part.source;
     grid.rows.push_back({name,
-                         {(kind == "loop" ? "loop, " : "") + place},
+                         {.text = (kind == "loop" ? "loop, " : "") + place,
+                          .link = shown.places.at_source(shown.run.run, part.source)},
                          timed_cell(part, &LostTimeRow::time_s, "s"),
                          timed_cell(part, &LostTimeRow::ideal_s, "s"),
                          timed_cell(part, &LostTimeRow::lost_s, "s"),
@@ -142,46 +172,60 @@ Grid lost_parts_grid(const std::vector<LostTimeRow>& parts, const ConfigurationR
   return grid;
 }
 
-/// The last configuration is open, and the others are folded.
-void add_lost_parts(const Tables& tables, const std::vector<ConfigurationRow>& configurations,
-                    std::vector<Block>& blocks) {
-  bool is_first = true;
-  for (const ConfigurationRow& row : std::views::reverse(configurations)) {
-    const std::vector<LostTimeRow> parts = tables.rows<LostTimeRow>(row.run);
-    if (parts.empty()) continue;
-    const Text title{fmt::format("Where {} loses time", shortened(row.configuration, 64)), Style::strong};
-    if (std::exchange(is_first, false)) {
-      blocks.insert(blocks.end(), {Paragraph{{title}}, lost_parts_grid(parts, row)});
-    } else {
-      blocks.emplace_back(Fold{"", {title}, {lost_parts_grid(parts, row)}});
-    }
-  }
+/// None if the runs are no study of scaling, and no repetitions.
+std::vector<ConfigurationRow> shown_configurations(const Tables& tables) {
+  std::vector<ConfigurationRow> configurations =
+      evenly_spaced(tables.rows<ConfigurationRow>(), most_runs_in_tables);
+  const bool is_study =
+      tables.count<RunRow>() > 1 &&
+      !std::ranges::all_of(configurations, &std::string::empty, &ConfigurationRow::layout) &&
+      !std::ranges::all_of(configurations, is_absent, &ConfigurationRow::elapsed_s);
+  if (!is_study) configurations.clear();
+  return configurations;
 }
+
+bool is_weak_study(const Tables& tables) { return tables.rows<ScalabilityRow>().at(0).scaling == "weak"; }
 
 }  // namespace
 
-Section scaling_section(const Tables& tables) {
-  Section section{"scaling", "Scalability"};
-  if (tables.count<RunRow>() < 2 || !tables.find<ConfigurationRow>()) return section;
-  const std::vector<ConfigurationRow> configurations =
-      evenly_spaced(tables.rows<ConfigurationRow>(), most_runs_in_tables);
-  if (std::ranges::all_of(texts_of(configurations, &ConfigurationRow::layout), &std::string::empty))
-    return section;
-  const auto lacks_time = [](const ConfigurationRow& row) { return is_absent(row.elapsed_s); };
-  if (std::ranges::all_of(configurations, lacks_time)) return section;
-  if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
+Section scaling_curve_section(const Tables& tables) {
+  const std::vector<ConfigurationRow> configurations = shown_configurations(tables);
+  const auto differs = [&](const ConfigurationRow& row) {
+    return std::abs(row.resources - configurations.front().resources) > 0;
+  };
+  if (std::ranges::none_of(configurations, differs)) return {};
+  Chart chart = scaling_curve(configurations, is_weak_study(tables));
+  chart.title.clear();
+  return {.id = "curve", .title = "How it scales", .blocks = {Charts{{chart}}}, .is_half = true};
+}
 
-  const std::string kind = tables.rows<ScalabilityRow>().at(0).scaling;
-  Charts charts{{speedup_chart(configurations, kind == "weak"), efficiency_chart(configurations)}};
-  if (Chart lost = lost_time_chart(tables, configurations); !lost.series.empty())
-    charts.charts.push_back(lost);
-  section.blocks = {remark(fmt::format("Under {} scaling, against the configuration of r0.{}", kind,
-                                       std::ranges::any_of(configurations, is_doubted_row)
-                                           ? " Marked figures are in doubt: see the warning at the top."
-                                           : "")),
-                    configurations_grid(configurations), charts};
-  add_lost_parts(tables, configurations, section.blocks);
-  return section;
+Section scaling_section(const Tables& tables) {
+  const std::vector<ConfigurationRow> configurations = shown_configurations(tables);
+  if (configurations.empty()) return {};
+  if (configurations.size() == 1) return {"scaling", "Repetitions", {configurations_grid(configurations)}};
+  const bool is_weak = is_weak_study(tables);
+  return {
+      "scaling",
+      "Scalability",
+      {remark(fmt::format("Under {} scaling, against the configuration of r0.{}", is_weak ? "weak" : "strong",
+                          std::ranges::any_of(configurations, is_doubted_row)
+                              ? " Marked figures are in doubt: see the warning in the summary."
+                              : "")),
+       configurations_grid(configurations),
+       Charts{{scaling_curve(configurations, is_weak), efficiency_chart(configurations),
+               lost_time_chart(tables, configurations)}}}};
+}
+
+Section lost_time_section(const ShownRun& shown) {
+  for (const ConfigurationRow& row : shown.tables.rows<ConfigurationRow>()) {
+    if (std::ranges::count(words_of(row.runs), shown.run.run) == 0) continue;
+    const std::vector<LostTimeRow> parts = shown.tables.rows<LostTimeRow>(row.run);
+    if (parts.empty()) break;
+    return {"lost-time",
+            fmt::format("Where {} loses time", shortened(row.configuration, 64)),
+            {lost_parts_grid(shown, parts, row)}};
+  }
+  return {};
 }
 
 }  // namespace headroom::report
