@@ -108,13 +108,17 @@ double general_factor(const std::map<std::string, SecondsPair>& functions, const
   return is_general && sign * (factor - 1) > 0 ? factor : 1;
 }
 
-/// The start and end of MPI, and the time that has no place in the program, vary from run to run whatever
-/// the program does. They must change by as much as the gate would notice.
-bool varies_by_itself(const TimePart& part) {
-  if (part.kind == PartKind::mpi)
-    return contains(part.name, "MPI_Init") || contains(part.name, "MPI_Finalize");
-  return part.kind == PartKind::idle || part.kind == PartKind::blocked || part.kind == PartKind::preempted ||
-         (part.kind == PartKind::kernel && part.module.empty());
+/// Time that has no place in the program varies from run to run whatever the program does, so it must change
+/// by as much of the total as the gate would notice. The start and end of MPI also vary by a tenth of a
+/// second.
+double variation_by_itself_s(const TimePart& part, double total_s) {
+  const double noticed_s = 0.05 * total_s;
+  if (part.kind == PartKind::mpi && (contains(part.name, "MPI_Init") || contains(part.name, "MPI_Finalize")))
+    return std::max(noticed_s, 0.1);
+  const bool has_no_place = part.kind == PartKind::idle || part.kind == PartKind::blocked ||
+                            part.kind == PartKind::preempted ||
+                            (part.kind == PartKind::kernel && part.module.empty());
+  return has_no_place ? noticed_s : 0;
 }
 
 struct TimeCauses {
@@ -142,7 +146,7 @@ TimeCauses time_causes(const std::string& series, const RunGroup& before, const 
   for (const TimePart& part : parts) before_s += part.seconds[0];
   const auto margin_of = [&](const TimePart& part) {
     return std::max(noise.margin_s({part.seconds[0], part.seconds[1]}),
-                    varies_by_itself(part) ? 0.05 * before_s : 0);
+                    variation_by_itself_s(part, before_s));
   };
   const auto change_of = [&](const TimePart& part) -> std::string {
     const SecondsPair time{part.seconds[0], part.seconds[1]};

@@ -7,7 +7,7 @@
 namespace headroom {
 
 /// Notices a rise that is too slow to show from night to night, against a level that does not follow it.
-/// Values are logarithms, and higher is worse. docs/gate-rules.md gives the rule.
+/// Values are logarithms, and higher is worse. docs/reference/nightly.md gives the rule.
 class Drift {
  public:
   /// Whether this night is part of a drift of more than `limit`.

@@ -7,7 +7,7 @@
 #include "analysis/regression/drift.hpp"
 #include "analysis/regression/night.hpp"
 
-// The gate judges a night with no later ones to look at. docs/gate-rules.md gives its rules.
+// The gate judges a night with no later ones to look at. docs/reference/nightly.md gives its rules.
 
 namespace headroom {
 

@@ -17,7 +17,7 @@ struct LevelChange {
 };
 
 /// Where the level of a series changed, with hindsight. Values are above zero; absent ones are passed over.
-/// docs/gate-rules.md explains the method.
+/// docs/reference/nightly.md explains the method.
 std::vector<LevelChange> find_level_changes(const Reals& values);
 
 }  // namespace headroom

@@ -52,7 +52,7 @@ bool fits_function(std::string_view function, const std::string& wanted) {
 
 std::string function_named(const std::string& typed, const std::set<std::string>& known) {
   constexpr std::size_t most_listed = 5;
-  const std::string wanted =
+  std::string wanted =
       source_function_name(trimmed(std::string_view(typed).substr(0, typed.find(" (OpenMP region"))));
   if (wanted.empty()) throw InputError("function= needs the name of a function after it");
   const Texts functions = names_with_prefix(known, function_prefix);
@@ -61,7 +61,8 @@ std::string function_named(const std::string& typed, const std::set<std::string>
   Texts fitting = functions;
   std::erase_if(fitting, [&](const std::string& function) { return !fits_function(function, wanted); });
   if (fitting.empty())
-    throw InputError("no sample lies in a function '{}'{}", wanted, suggestion(wanted, functions));
+    throw InputError("no function '{}' has samples or is a symbol of the program{}", wanted,
+                     suggestion(wanted, functions));
   if (fitting.size() == 1) return fitting.front();
   fitting.resize(std::min(fitting.size(), most_listed));
   throw InputError("'{}' fits several functions; name one in full, such as '{}'", wanted,
@@ -99,8 +100,9 @@ Watch parse_watch(const std::string& text) {
   if (limit.find_first_not_of("0123456789+-.,% ") != std::string_view::npos) return {text};
   if (limit.ends_with('%')) limit = trimmed(limit.substr(0, limit.size() - 1));
   double limit_pct = 0;
-  const char* end = limit.data() + limit.size();
-  if (std::from_chars(limit.data(), end, limit_pct).ptr != end || !(limit_pct > 0))
+  const std::string digits(limit);
+  const char* end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, limit_pct).ptr != end || !(limit_pct > 0))
     throw InputError("--watch {}: expected a percentage above 0 after the colon, such as 2.5", text);
   return {text.substr(0, colon), limit_pct};
 }

@@ -112,7 +112,7 @@ std::vector<DatedValue> values_in(const Json& root, const std::string& file) {
     for (const auto& [quantity, numbers] : entries.repetitions) {
       const bool is_main = quantity == "real_time";
       DatedValue& value = values.emplace_back(common);
-      value.series = {.name = is_main ? name : name + ' ' + quantity,
+      value.series = {.name = is_main ? name : fmt::format("{} {}", name, quantity),
                       .quantity = quantity,
                       .unit = is_main || quantity == "cpu_time" ? "s" : "",
                       .is_higher_better = quantity.ends_with("_per_second"),

@@ -6,7 +6,8 @@
 #include "analysis/regression/night.hpp"
 #include "io/file/privacy.hpp"
 
-// A history is a folder of stores named 000001.h5, 000002.h5, ..., each written once (docs/gate-rules.md).
+// A history is a folder of stores named 000001.h5, 000002.h5, ..., each written once
+// (docs/reference/nightly.md).
 
 namespace headroom {
 

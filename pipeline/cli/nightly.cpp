@@ -12,6 +12,7 @@
 #include "analysis/runs/rows.hpp"
 #include "analysis/statistics/robust.hpp"
 #include "io/store/store.hpp"
+#include "pipeline/cli/program_functions.hpp"
 
 namespace headroom {
 namespace {
@@ -42,6 +43,18 @@ std::vector<Watch> watches_of_figures(const Tables& store, const std::vector<Rea
     if (std::ranges::count(watches, figure.name, &Watch::name) == 0) watches.push_back({figure.name});
   }
   return watches;
+}
+
+/// A small function is worth watching before it has any sample. The program is opened only for such a name.
+std::vector<Watch> watches_for(const CheckRequest& request, const Tables& store,
+                               const std::vector<Watch>& standing, std::set<std::string> known) {
+  try {
+    return resolve_watches(request.watches, standing, known);
+  } catch (const InputError&) {
+    for (const std::string& function : program_functions(store, request.store))
+      known.insert(std::string(function_prefix) + source_function_name(function));
+    return resolve_watches(request.watches, standing, known);
+  }
 }
 
 /// Of several configurations, not each has every function or figure.
@@ -98,7 +111,7 @@ std::vector<Watch> record_night(HistoryFolder& history, HistoryEntry night, cons
   std::erase_if(known, [](const std::string& name) { return name.starts_with(figure_prefix); });
   known.merge(reading_names({&night, 1}, 1));
   for (const Watch& watch : standing) known.insert(watch.name);
-  const std::vector<Watch> watches = resolve_watches(request.watches, standing, known);
+  std::vector<Watch> watches = watches_for(request, store, standing, known);
 
   for (GroupTiming& measurement : night.measurements) drop_small_functions(measurement.readings, watches);
   Privacy privacy;
@@ -241,7 +254,7 @@ CheckResult check_against_baseline(const CheckRequest& request, const std::files
   const HistoryEntry& old_night = both[0];
   const HistoryEntry& night = both[1];
   const std::vector<Watch> watches =
-      resolve_watches(request.watches, watches_of_figures(store, {}), reading_names(both, both.size()));
+      watches_for(request, store, watches_of_figures(store, {}), reading_names(both, both.size()));
   Aspects ignored = request.ignored;
   const std::vector<SeriesKey> names = series_keys(night, ignored);
   const std::vector<SeriesKey> old_names = series_keys(old_night, ignored);

@@ -108,6 +108,11 @@ def test_sampling_error_widens_a_small_functions_limit(night, history):
     assert (row["verdict"], row["limit_pct"]) == ("pass", approx(50, abs=3))
 
 
+def test_a_function_can_be_watched_before_it_has_a_sample(night, tmp_path):
+    row = by_watch(night(setup=0), tmp_path, "--watch", "function=setup")[1]["function=setup"]
+    assert (row["verdict"], row["value"]) == ("unknown", 0)
+
+
 def test_unwatched_changes_are_listed_and_fail_nothing(night, history, tmp_path):
     status, rows = by_watch(night(setup=90, memory_mb=153), history, "--markdown", tmp_path / "gate.md")
     assert (status, rows[None]["verdict"]) == (0, "pass")
