@@ -82,7 +82,8 @@ class LibraryBuilder {
   }
 
   void add_law(std::vector<std::size_t> terms, double prior) {
-    library_.laws.push_back({std::move(terms), prior});
+    if (!setting_.has_constant || terms.front() == constant_)
+      library_.laws.push_back({std::move(terms), prior});
   }
 
   double prior_of_halo(int dimensions, GridEnds ends, PartSize size) const {

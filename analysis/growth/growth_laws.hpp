@@ -25,8 +25,9 @@ struct GrowthLaw {
 /// What makes some laws more likely than others.
 struct LawSetting {
   bool is_weak = false;
-  bool is_size = false;   ///< bytes, work or memory shrink with a rank's part of the problem; counts do not
-  double halo_prior = 0;  ///< 1 for point-to-point messages, and 0 for what cannot follow a halo
+  bool is_size = false;  ///< bytes, work or memory shrink with a rank's part of the problem; counts do not
+  bool has_constant = false;  ///< every law has one, as a rank needs memory for its code alone
+  double halo_prior = 0;      ///< 1 for point-to-point messages, and 0 for what cannot follow a halo
   GridShape grid;
   std::size_t runs = 0;  ///< how many of the first rank counts were measured
 };

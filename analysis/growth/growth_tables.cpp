@@ -30,6 +30,7 @@ LawSetting setting_for(const GrowthSeries& series, bool is_weak, GridShape grid,
   if (series.topic == GrowthTopic::busiest_messages) grid.is_periodic.reset();
   return {.is_weak = is_weak,
           .is_size = !series.subject.unit.empty(),
+          .has_constant = series.topic == GrowthTopic::memory,
           .halo_prior = is_of_messages                      ? 1
                         : series.topic == GrowthTopic::work ? halo_prior_of_work
                                                             : 0,

@@ -20,11 +20,11 @@ def program(tmp_path_factory):
     return path
 
 
-def record(program, folder, *terms):
-    for ranks in (2, 4, 8):
+def record(program, folder, counts, *terms):
+    for ranks in counts:
         run(["mpirun", "-np", ranks, HEADROOM, "record", "--no-calibration", "-o", folder / f"n{ranks}", "--",
              program, 50, 100_000, *terms], env={"OMPI_MCA_mpi_yield_when_idle": "1"})
-    return [folder / f"n{ranks}" for ranks in (2, 4, 8)]
+    return [folder / f"n{ranks}" for ranks in counts]
 
 
 def findings(store, severity="serious"):
@@ -38,7 +38,7 @@ def predicted(store, name, quantity, scope="mean rank"):
 
 
 def test_planted_calls_and_memory_are_named(program, tmp_path):
-    runs = record(program, tmp_path, "alltoall", "gather", "collect", "memory")
+    runs = record(program, tmp_path, (2, 3, 5, 8), "alltoall", "gather", "collect", "memory")
     store = analyze(tmp_path, *runs, "--weak", "--predict", 64)
     found = findings(store)
     assert found.keys() == {"MPI_Alltoall", "MPI_Gather", "MPI_Recv", "peak memory"}
@@ -52,7 +52,7 @@ def test_planted_calls_and_memory_are_named(program, tmp_path):
 
 
 def test_collectives_within_pairs_are_not_called_serious(program, tmp_path):
-    store = analyze(tmp_path, *record(program, tmp_path, "alltoall", "pairs"), "--weak")
+    store = analyze(tmp_path, *record(program, tmp_path, (2, 4, 6), "alltoall", "pairs"), "--weak")
     assert findings(store) == {}
     assert "only if the call spans all ranks" in findings(store, "unclear")["MPI_Alltoall"]["evidence"]
 
@@ -75,7 +75,8 @@ def halo(grid, is_periodic, has_corners, is_weak):
     places = list(itertools.product(*map(range, grid)))
     sides = [12 if is_weak else 192 // ranks for ranks in grid]
     for place, step in itertools.product(places, itertools.product((-1, 0, 1), repeat=len(grid))):
-        other = tuple((at + by) % ranks if is_periodic else at + by for at, by, ranks in zip(place, step, grid))
+        other = tuple((at + by) % ranks if is_periodic else at + by
+                      for at, by, ranks in zip(place, step, grid))
         stays = any(by and ranks == 1 for by, ranks in zip(step, grid))
         if other in places and not stays and 0 < sum(map(abs, step)) <= (3 if has_corners else 1):
             yield (places.index(place), places.index(other),
@@ -118,7 +119,8 @@ def test_a_gather_at_the_call_site_of_a_halo_shows_on_the_busiest_rank(tmp_path)
               for ranks in (2, 4, 8, 16)]
     store = analyze(tmp_path, *traces, "--weak", "--predict", 100, "--predict", 1000)
     assert findings(store).keys() == {"point-to-point messages"}
-    assert predicted(store, "point-to-point", "messages", "busiest rank") == pytest.approx({100: 103, 1000: 1003})
+    messages = predicted(store, "point-to-point", "messages", "busiest rank")
+    assert messages == pytest.approx({100: 103, 1000: 1003})
 
 
 @pytest.mark.parametrize("is_weak", [True, False])
