@@ -41,7 +41,8 @@ def test_planted_calls_and_memory_are_named(program, tmp_path):
     runs = record(program, tmp_path, (2, 3, 5, 8), "alltoall", "gather", "collect", "memory")
     store = analyze(tmp_path, *runs, "--weak", "--predict", 64)
     found = findings(store)
-    assert found.keys() == {"MPI_Alltoall", "MPI_Gather", "MPI_Recv", "peak memory"}
+    # main fills the array, and may get enough samples to be named for that.
+    assert found.keys() - {"main"} == {"MPI_Alltoall", "MPI_Gather", "MPI_Recv", "peak memory"}
     assert "(rank 0) went from 50 at 2 ranks to 350 at 8" in found["MPI_Recv"]["evidence"]
     assert predicted(store, "MPI_Recv", "calls", "calling rank") == {64: pytest.approx(50 * 63)}
     assert predicted(store, "MPI_Alltoall", "bytes") == {64: pytest.approx(50 * 64 * 128)}
