@@ -119,4 +119,6 @@ std::string tidy_name(std::string_view name) {
       .append(is_version ? "" : name.substr(at));
 }
 
+std::string brief_name(std::string text) { return replaced(std::move(text), "(anonymous namespace)::", ""); }
+
 }  // namespace headroom

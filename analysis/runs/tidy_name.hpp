@@ -15,4 +15,7 @@ namespace headroom {
 /// Any other name stays as it is. Two names can give the same result; shown_names.hpp keeps those apart.
 std::string tidy_name(std::string_view name);
 
+/// A name or a sentence without "(anonymous namespace)::".
+std::string brief_name(std::string text);
+
 }  // namespace headroom

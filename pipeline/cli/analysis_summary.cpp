@@ -15,6 +15,7 @@
 #include "analysis/mpi/rows.hpp"
 #include "analysis/runs/metrics.hpp"
 #include "analysis/runs/shown_names.hpp"
+#include "analysis/runs/tidy_name.hpp"
 #include "analysis/threads/rows.hpp"
 #include "analysis/verdict/limit.hpp"
 #include "analysis/verdict/rows.hpp"
@@ -112,7 +113,7 @@ std::string on_time(const Tables& tables, const std::string& run) {
     if (pct >= 0.5)
       parts.push_back(fmt::format("{:.0f}% {}", pct, labels.contains(kind) ? labels.at(kind) : kind));
   }
-  const std::string sentence = limit_sentence(tables, run);
+  const std::string sentence = brief_name(limit_sentence(tables, run));
   if (parts.empty()) return sentence.empty() ? "" : hanging_text(run + ": ", sentence);
   return hanging_text(fmt::format("{} time of {}: ", split.is_of_cpu_time ? "CPU" : "Wall", run),
                       joined(parts, ", ")) +
@@ -141,7 +142,7 @@ std::string on_verdict(const Tables& tables, const std::string& run) {
   for (std::size_t index = 0; index < count; ++index) {
     const VerdictRow& entry = entries[index];
     text += hanging_text(fmt::format("{}. ", index + 1), entry.action + gain_text(entry));
-    if (!entry.place.empty()) text += hanging_text("   Where: ", entry.place, 1);
+    if (!entry.place.empty()) text += hanging_text("   Where: ", brief_name(entry.place), 1);
     const bool has_advice = !entry.advice.empty();
     text +=
         hanging_text(has_advice ? "   How:   " : "   Why:   ", has_advice ? entry.advice : entry.evidence, 3);
@@ -191,8 +192,7 @@ std::string on_hottest(const Tables& tables, const std::string& run) {
   std::vector<HotLine> lines;
   for (const FunctionRow& row : tables.rows<FunctionRow>(run)) {
     const std::string& place = row.source.empty() ? row.module : row.source;
-    lines.push_back({row.self_pct,
-                     qualified_name(replaced(row.function, "(anonymous namespace)::", ""), row.qualifier),
+    lines.push_back({row.self_pct, qualified_name(brief_name(row.function), row.qualifier),
                      place == row.function ? "" : place});
   }
   if (!lines.empty())

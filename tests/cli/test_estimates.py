@@ -230,7 +230,7 @@ def test_the_program_gain_the_verdict_and_the_report(new, tmp_path):
     assert {row["roof"]: row["gigabytes_per_s"] for row in table(store, "roofs")}["memory"] == approx(10)
     page = store.with_suffix(".html").read_text()
     assert "Roofline" in page and "not worth the work" in page and "-march=znver3" in page
-    assert 'href="#loop-' in page[page.index("<h2>Verdict"):page.index("<h2>Runs")]
+    assert 'href="#r0/loop-' in page[page.index("<h2>Verdict"):].split("</section>")[0]
 
 
 def test_time_spent_blocked_lowers_the_gain_of_the_run(new, tmp_path):

@@ -259,7 +259,7 @@ def test_the_report_has_no_empty_column(tmp_path):
     for source in ("cube", "spot"):
         store = analyze(tmp_path, WRITERS[source](tmp_path / source, UNEVEN))
         report = store.with_suffix(".html").read_text()
-        figures = listed_functions(store)["solve"]
+        figures = listed_functions(store)["MPI_Recv"]
         assert "Most rank (s)" in figures and ("Slowest rank" in figures) == (source == "cube")
         assert ("Efficiency factors</h2>" in report) == (source == "cube")
         assert ">Module<" not in report and ">Source<" not in report

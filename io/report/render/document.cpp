@@ -60,12 +60,6 @@ Text share(double pct) {
   return text;
 }
 
-std::string brief_name(std::string name) {
-  constexpr std::string_view noise = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(noise, at)) != std::string::npos;) name.erase(at, noise.size());
-  return name;
-}
-
 Text code_name(const std::string& name, const std::string& link) {
   constexpr std::size_t longest_shown = 52;
   std::string shown = brief_name(name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/runs/results.hpp"
+#include "analysis/runs/tidy_name.hpp"
 #include "io/report/render/chart.hpp"
 #include "io/report/render/flame_graph.hpp"
 #include "io/report/render/picture.hpp"
@@ -39,8 +40,6 @@ Text number(double value, int decimals, Basis basis = Basis::measured);
 Text quantity(double value, std::string_view unit, Basis basis = Basis::measured);
 /// A percentage over a bar of its size.
 Text share(double pct);
-/// Without "(anonymous namespace)::".
-std::string brief_name(std::string name);
 /// A name from the user's code, shortened if it is long, and whole on hover.
 Text code_name(const std::string& name, const std::string& link = {});
 /// A column heading.

@@ -65,7 +65,7 @@ Texts index_cells(const MatchedFunctionRow& function, const std::vector<const Fu
     if (clone->total_pct == function.total_pct) cells[all_s] = figure_text(clone->total_s, "s");
     kernel_s += clone->kernel_s;
     blocked_s += clone->blocked_s;
-    if (clone->self_s != function.self_s || !(run.ranks > 1) || !(clone->rank_max_s > 0)) continue;
+    if (clone->self_s != function.self_s || !(run.ranks > 1) || !(clone->rank_mean_s > 0)) continue;
     cells[least_s] = figure_text(clone->rank_min_s, "s");
     cells[mean_s] = figure_text(clone->rank_mean_s, "s");
     cells[most_s] = figure_text(clone->rank_max_s, "s");
