@@ -23,7 +23,9 @@ export async function readCells(json) {
   const unpacked = new Response(packed.stream().pipeThrough(new DecompressionStream("deflate")));
   const bytes = new Uint8Array(await unpacked.arrayBuffer());
   const count = bytes.length / 3;
-  const grid = new Uint32Array(count).map((_, at) => bytes[at] | (bytes[count + at] << 8) | (bytes[2 * count + at] << 16));
+  const grid = new Uint32Array(count).map(
+    (_, at) => bytes[at] | (bytes[count + at] << 8) | (bytes[2 * count + at] << 16),
+  );
   return { ...data, grid, width: count / data.rows.length };
 }
 
@@ -63,7 +65,8 @@ export class Span {
    * @returns {{first: number, end: number, begin: number, stop: number}[]} cells, and then pixels
    */
   bands(length) {
-    const pixelOf = (/** @type {number} */ cell) => Math.min(Math.max(Math.round(((cell - this.from) / this.size) * length), 0), length);
+    const pixelOf = (/** @type {number} */ cell) =>
+      Math.min(Math.max(Math.round(((cell - this.from) / this.size) * length), 0), length);
     const last = Math.min(Math.ceil(this.from + this.size), this.cells);
     const bands = [];
     for (let first = Math.floor(this.from), end = first + 1; end <= last; end++) {
@@ -97,7 +100,9 @@ export function timeText(cells, seconds, step) {
 export function describeCell(cells, row, column) {
   const step = (cells.end - cells.begin) / cells.width;
   const [functionInk, ...parts] = cells.mixes[cells.grid[row * cells.width + column]];
-  const lines = [`${cells.rows[row]} · ${cells.columns[column] ?? timeText(cells, cells.begin + column * step, step)}`];
+  const lines = [
+    `${cells.rows[row]} · ${cells.columns[column] ?? timeText(cells, cells.begin + column * step, step)}`,
+  ];
   if (functionInk) lines.push(`Mostly in or under ${cells.inks[functionInk][0]}`);
   for (let part = 0; part < parts.length; part += 2) {
     const name = parts[part] === functionInk ? "computing" : cells.inks[parts[part]][0];

@@ -13,7 +13,12 @@ export function makeZoomable(graph) {
     graph.style.setProperty("--from", box?.style.getPropertyValue("--at") ?? null);
     graph.style.setProperty("--span", box?.style.getPropertyValue("--size") ?? null);
     about.replaceChildren();
-    if (box) about.append(button("Zoom out", () => zoom()), " ", make("a", { href: box.hash }, box.title));
+    if (box)
+      about.append(
+        button("Zoom out", () => zoom()),
+        " ",
+        make("a", { href: box.hash }, box.title),
+      );
   };
   graph.addEventListener("click", (event) => {
     if (!(event.target instanceof HTMLAnchorElement) || event.target === widened) return;

@@ -37,13 +37,17 @@ function numberCell(text, barPercent) {
 
 /** @type {(figures: string[], columns: number[]) => HTMLElement[]} */
 function figureCells(figures, columns) {
-  const barOf = (/** @type {number} */ column) => (header[column][0].endsWith("(%)") ? Number(figures[column]) : 0);
+  const barOf = (/** @type {number} */ column) =>
+    header[column][0].endsWith("(%)") ? Number(figures[column]) : 0;
   return columns.map((column) => numberCell(figures[column], barOf(column)));
 }
 
 /** @type {(labels: string[], numbers: string[][], rows: HTMLElement[][]) => HTMLTableElement} */
 function makeTable(labels, numbers, rows) {
-  const headings = [...labels.map((text) => make("th", {}, text)), ...numbers.map(([text, title]) => make("th", { class: "n", title }, text))];
+  const headings = [
+    ...labels.map((text) => make("th", {}, text)),
+    ...numbers.map(([text, title]) => make("th", { class: "n", title }, text)),
+  ];
   const body = make("tbody", {}, ...rows.map((cells) => make("tr", {}, ...cells)));
   return make("table", {}, make("thead", {}, make("tr", {}, ...headings)), body);
 }
@@ -58,15 +62,28 @@ function filledColumns(rows, columns) {
 /** @type {(holder: HTMLElement, run: string) => void} */
 function listFunctions(holder, run) {
   const { figures, note } = runs[run];
-  const columns = filledColumns(figures.map(([, cells]) => cells), listedColumns);
+  const columns = filledColumns(
+    figures.map(([, cells]) => cells),
+    listedColumns,
+  );
   const labels = figures.some(([number]) => functions[number][2]) ? ["Function", "Module"] : ["Function"];
-  const table = makeTable(labels, columns.map((column) => header[column]), []);
+  const table = makeTable(
+    labels,
+    columns.map((column) => header[column]),
+    [],
+  );
   holder.append(inBox(table), make("p", { class: "muted" }, note));
   const rows = figures.map(([number, cells]) => {
     const [name, , module, source, , symbol] = functions[number];
-    const labelCells = () => [nameCell(number, run), make("td", { class: "muted", title: source || undefined }, module)];
+    const labelCells = () => [
+      nameCell(number, run),
+      make("td", { class: "muted", title: source || undefined }, module),
+    ];
     return {
-      keys: [...[name, module].slice(0, labels.length), ...columns.map((column) => parseFloat(cells[column]))],
+      keys: [
+        ...[name, module].slice(0, labels.length),
+        ...columns.map((column) => parseFloat(cells[column])),
+      ],
       text: `${name} ${module} ${source} ${symbol}`.toLowerCase(),
       element: () => make("tr", {}, ...labelCells().slice(0, labels.length), ...figureCells(cells, columns)),
     };
@@ -84,12 +101,20 @@ function callsOf(number, run, other) {
   const calls = runs[run]?.calls.filter((call) => call[1 - other] === number) ?? [];
   if (calls.length === 0) return [];
   const hint = "Of the CPU time: in the callee and below it, when called from there.";
-  const table = makeTable([other === 0 ? "Called by" : "Calls"], [["Time (%)", hint], ["Time (s)", hint]], []);
+  const table = makeTable(
+    [other === 0 ? "Called by" : "Calls"],
+    [
+      ["Time (%)", hint],
+      ["Time (s)", hint],
+    ],
+    [],
+  );
   const holder = make("div", {}, inBox(table));
   const rows = calls.map((call) => ({
     keys: [functions[call[other]][0], Number(call[2]), Number(call[3])],
     text: functions[call[other]][0].toLowerCase(),
-    element: () => make("tr", {}, nameCell(call[other], run), numberCell(call[2], Number(call[2])), numberCell(call[3])),
+    element: () =>
+      make("tr", {}, nameCell(call[other], run), numberCell(call[2], Number(call[2])), numberCell(call[3])),
   }));
   showRows(table, rows);
   return [holder];
@@ -101,7 +126,16 @@ function describeSurroundings(holder, run) {
   const figures = figuresOf(number, run) ?? [];
   const columns = filledColumns([figures], [0, 2, ...rankColumns]);
   const row = [nameCell(number, run), ...figureCells(figures, columns)];
-  holder.append(inBox(makeTable(["Function"], columns.map((column) => header[column]), [row])), ...callsOf(number, run, 0));
+  holder.append(
+    inBox(
+      makeTable(
+        ["Function"],
+        columns.map((column) => header[column]),
+        [row],
+      ),
+    ),
+    ...callsOf(number, run, 0),
+  );
 }
 
 /**
@@ -127,7 +161,19 @@ function timeByRun(number) {
     make("td", {}, make("a", { href: `#${run.id}/` }, run.label)),
     ...figureCells(rows[index], columns),
   ]);
-  return [section("by-run", "Time by run", inBox(makeTable(["Run"], columns.map((column) => header[column]), cells)))];
+  return [
+    section(
+      "by-run",
+      "Time by run",
+      inBox(
+        makeTable(
+          ["Run"],
+          columns.map((column) => header[column]),
+          cells,
+        ),
+      ),
+    ),
+  ];
 }
 
 /**
@@ -139,16 +185,35 @@ function timeByRun(number) {
  */
 export function functionParts(number, run, hasSource) {
   const [, , module, source] = functions[number];
-  const about = [make("p", { class: "about" }, [source, module, hasSource ? "" : "no source text in this report"].filter(Boolean).join(" · "))];
+  const about = [
+    make(
+      "p",
+      { class: "about" },
+      [source, module, hasSource ? "" : "no source text in this report"].filter(Boolean).join(" · "),
+    ),
+  ];
   const figures = figuresOf(number, run);
   if (!figures) {
-    const absence = make("p", { class: "notice" }, runs[run]?.note ? `It is not among the functions of ${run} here. ${runs[run].note}` : `${run} has no time in this function.`);
+    const absence = make(
+      "p",
+      { class: "notice" },
+      runs[run]?.note
+        ? `It is not among the functions of ${run} here. ${runs[run].note}`
+        : `${run} has no time in this function.`,
+    );
     return { about, figures: [absence], calls: timeByRun(number) };
   }
   const columns = filledColumns([figures], allColumns);
-  const table = makeTable([], columns.map((column) => header[column]), [figureCells(figures, columns)]);
+  const table = makeTable(
+    [],
+    columns.map((column) => header[column]),
+    [figureCells(figures, columns)],
+  );
   const calls = [...callsOf(number, run, 0), ...callsOf(number, run, 1)];
-  const content = calls.length > 0 ? make("div", { class: "beside" }, ...calls) : remark("The call trees show no call to it or from it.");
+  const content =
+    calls.length > 0
+      ? make("div", { class: "beside" }, ...calls)
+      : remark("The call trees show no call to it or from it.");
   return {
     about,
     figures: [make("section", { id: "figures" }, inBox(table))],

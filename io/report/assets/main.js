@@ -14,7 +14,11 @@ const scrolled = new Map();
 let entry = "";
 
 function show() {
-  const address = parseAddress(location.hash, { run: report.firstRun, page: report.pages[0].id, element: "" });
+  const address = parseAddress(location.hash, {
+    run: report.firstRun,
+    page: report.pages[0].id,
+    element: "",
+  });
   scrolled.set(entry, scrollY);
   entry = history.state ?? String(Math.random());
   history.replaceState(entry, "");
@@ -25,7 +29,8 @@ function show() {
   document.body.dataset.address = hashOf(address);
 
   const target = all(page, "[id]").find((element) => element.id === address.element);
-  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details")) fold.open = true;
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details"))
+    fold.open = true;
   if (target && !scrolled.has(entry)) target.scrollIntoView();
   else scrollTo(0, scrolled.get(entry) ?? 0);
   // A link that had the focus has left with its page.
@@ -34,7 +39,9 @@ function show() {
 
 /** A printed page has no folds to open. */
 function unfoldForPrinting() {
-  const closed = [...document.querySelectorAll("details")].filter((fold) => fold.matches(".fold:not([open])"));
+  const closed = [...document.querySelectorAll("details")].filter((fold) =>
+    fold.matches(".fold:not([open])"),
+  );
   for (const fold of closed) fold.open = true;
   addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
 }

@@ -7,13 +7,22 @@ import { searchBox } from "search.js";
 const tabs = report.pages.filter((page) => !page.kind);
 const viewBar = make("div", { class: "views" });
 const tabBar = make("nav", { class: "tabs", "aria-label": "Pages of this view" });
-const runChoice = make("select", { "aria-label": "Run" }, ...report.runs.map((run) => new Option(run.label, run.id)));
+const runChoice = make(
+  "select",
+  { "aria-label": "Run" },
+  ...report.runs.map((run) => new Option(run.label, run.id)),
+);
 let shown = { run: "", page: "", element: "" };
 
 export function buildNavigation() {
   runChoice.addEventListener("change", () => (location.hash = `#${runChoice.value}/${shown.page}`));
   runChoice.hidden = report.runs.length < 2;
-  const tools = make("div", { class: "tools" }, runChoice, searchBox(() => shown.run));
+  const tools = make(
+    "div",
+    { class: "tools" },
+    runChoice,
+    searchBox(() => shown.run),
+  );
   document.querySelector("nav")?.append(viewBar, tools);
   document.querySelector("header")?.after(tabBar);
 }

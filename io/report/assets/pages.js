@@ -54,13 +54,35 @@ function noticeOfAbsence(address, sections) {
   if (others.length === 0 || others.some((run) => run.id === address.run)) return [];
   const page = findPage(address.page);
   const lacksRoom = page?.isDetail && !report.runs.find((run) => run.id === address.run)?.isDetailed;
-  if (!lacksRoom && (functionOfPage(address.page) >= 0 || sections.every((section) => section.id === "advice" || !section.dataset.run))) return [];
+  if (
+    !lacksRoom &&
+    (functionOfPage(address.page) >= 0 ||
+      sections.every((section) => section.id === "advice" || !section.dataset.run))
+  )
+    return [];
   const words = lacksRoom
     ? `To stay small, this report has the details of only some runs. For those of ${address.run}, run `
     : `${address.run} has no data of its own for this page.`;
-  const command = make("span", { class: "code" }, `headroom report STORE --run ${address.run} -o ${address.run}.html`);
-  const links = others.flatMap((run, index) => [index > 0 ? ", " : "", make("a", { href: `#${run.id}/` }, run.id)]);
-  return [make("p", { class: "notice" }, words, ...(lacksRoom ? [command, "."] : []), " Here you can see ", ...links, ".")];
+  const command = make(
+    "span",
+    { class: "code" },
+    `headroom report STORE --run ${address.run} -o ${address.run}.html`,
+  );
+  const links = others.flatMap((run, index) => [
+    index > 0 ? ", " : "",
+    make("a", { href: `#${run.id}/` }, run.id),
+  ]);
+  return [
+    make(
+      "p",
+      { class: "notice" },
+      words,
+      ...(lacksRoom ? [command, "."] : []),
+      " Here you can see ",
+      ...links,
+      ".",
+    ),
+  ];
 }
 
 /** @param {Address} address */
@@ -76,8 +98,17 @@ function buildPage(address) {
 
   const number = functionOfPage(address.page);
   const parts = number < 0 ? undefined : functionParts(number, address.run, take("#source").length > 0);
-  page.append(...(parts?.about ?? []), ...noticeOfAbsence(address, sections), ...take("#advice"), ...(parts?.figures ?? []));
-  page.append(...take(":not(.about, #advice, #instructions)"), ...(parts?.calls ?? []), ...take("#instructions"));
+  page.append(
+    ...(parts?.about ?? []),
+    ...noticeOfAbsence(address, sections),
+    ...take("#advice"),
+    ...(parts?.figures ?? []),
+  );
+  page.append(
+    ...take(":not(.about, #advice, #instructions)"),
+    ...(parts?.calls ?? []),
+    ...take("#instructions"),
+  );
   fillIndexParts(page, address.run);
 
   for (const heading of all(page, "section[id] > h2, details[id] > summary")) {

@@ -29,7 +29,8 @@ function cellImage({ cells, across, down, width, height }) {
   const shares = new Float32Array(colours.length);
   const pixels = new Uint32Array(image.data.buffer);
   /** @type {(rgb: number[], alpha: number) => number} */
-  const pixelOf = ([red, green, blue], alpha) => red | (green << 8) | (blue << 16) | (Math.min(alpha, 255) << 24);
+  const pixelOf = ([red, green, blue], alpha) =>
+    red | (green << 8) | (blue << 16) | (Math.min(alpha, 255) << 24);
   const columns = across.bands(width);
   for (const row of down.bands(height)) {
     const high = row.stop - row.begin - (row.stop - row.begin >= 8 && !cells.isGradient ? 1 : 0);
@@ -38,7 +39,8 @@ function cellImage({ cells, across, down, width, height }) {
       for (let y = row.first; y < row.end; y++) {
         for (let x = column.first; x < column.end; x++) {
           const mix = cells.mixes[cells.grid[y * cells.width + x]];
-          for (let part = 1; part < mix.length; part += 2) shares[colourOfInk[mix[part]]] += weight * mix[part + 1];
+          for (let part = 1; part < mix.length; part += 2)
+            shares[colourOfInk[mix[part]]] += weight * mix[part + 1];
         }
       }
       /** @type {(from: number, to: number, pixel: number) => void} fractions of the row, from its bottom */
@@ -59,7 +61,15 @@ function cellImage({ cells, across, down, width, height }) {
         filled += share;
         shares[colour] = 0;
       }
-      if (!isStacked && filled > 0) fill(0, 1, pixelOf(sums.map((sum) => sum / filled), cells.isGradient ? 255 : 255.5 * filled));
+      if (!isStacked && filled > 0)
+        fill(
+          0,
+          1,
+          pixelOf(
+            sums.map((sum) => sum / filled),
+            cells.isGradient ? 255 : 255.5 * filled,
+          ),
+        );
     }
   }
   return image;
@@ -96,7 +106,8 @@ function writeInCells(pen, { cells, across, down, left, width, height }) {
  */
 function columnMarks({ cells, across, width }) {
   if (cells.columns.length > 0) {
-    const labelOf = (/** @type {number} */ column) => cells.columns[column].replace(/^\[(.*?)(\.0+)?\.\..*/, "$1");
+    const labelOf = (/** @type {number} */ column) =>
+      cells.columns[column].replace(/^\[(.*?)(\.0+)?\.\..*/, "$1");
     return across.bands(width).map((band) => [band.begin / width, labelOf(band.first)]);
   }
   const secondsOf = (/** @type {number} */ count) => (count * (cells.end - cells.begin)) / cells.width;
@@ -105,7 +116,10 @@ function columnMarks({ cells, across, width }) {
   const rough = (length * 90) / width;
   const decade = 10 ** Math.floor(Math.log10(rough));
   const step = decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
-  const times = Array.from({ length: Math.ceil(length / step) + 1 }, (_, tick) => (Math.ceil(from / step) + tick) * step);
+  const times = Array.from(
+    { length: Math.ceil(length / step) + 1 },
+    (_, tick) => (Math.ceil(from / step) + tick) * step,
+  );
   return times.map((time) => [(time - from) / length, timeText(cells, time, step)]);
 }
 

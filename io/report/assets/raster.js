@@ -55,7 +55,9 @@ function addMoves(canvas, view, redraw) {
     if (x < 0 || ((turn > 0 || isSideways) && spans.every((span) => span.size === span.cells))) return;
     event.preventDefault();
     if (isSideways) across.pan(event.deltaX / view.width);
-    else for (const span of spans) span.zoom(2 ** (-turn / (event.deltaMode === 0 ? 200 : 6)), span === down ? y : x);
+    else
+      for (const span of spans)
+        span.zoom(2 ** (-turn / (event.deltaMode === 0 ? 200 : 6)), span === down ? y : x);
     redraw();
   });
   return moves
@@ -116,7 +118,10 @@ function describeView({ cells, across, down }) {
   const step = (cells.end - cells.begin) / cells.width;
   const timeAt = (/** @type {number} */ cell) => timeText(cells, cells.begin + cell * step, step);
   const part = (/** @type {Span} */ span) => `${Math.round(span.size)} of ${span.cells}`;
-  const columns = cells.columns.length > 0 ? `${part(across)} columns` : `${timeAt(across.from)} to ${timeAt(across.from + across.size)}`;
+  const columns =
+    cells.columns.length > 0
+      ? `${part(across)} columns`
+      : `${timeAt(across.from)} to ${timeAt(across.from + across.size)}`;
   return `${columns}, ${part(down)} rows`;
 }
 
@@ -143,5 +148,7 @@ export async function drawRaster(figure) {
   const bar = make("div", { class: "moves" }, ...addMoves(canvas, view, redraw), extent, hint);
   data?.replaceWith(bar, canvas, addPointer(canvas, view, redraw));
   redraw();
-  new ResizeObserver(() => canvas.clientWidth !== view.left + view.width && requestAnimationFrame(redraw)).observe(canvas);
+  new ResizeObserver(
+    () => canvas.clientWidth !== view.left + view.width && requestAnimationFrame(redraw),
+  ).observe(canvas);
 }

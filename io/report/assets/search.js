@@ -16,14 +16,21 @@ function findPlaces(wanted) {
     about: `${module} ${source}`,
     symbol,
   }));
-  const others = report.pages.map(({ id, title, kind, about, view }) => ({ id, title, about: kind ? `${kind} ${about}` : view, symbol: "" }));
+  const others = report.pages.map(({ id, title, kind, about, view }) => ({
+    id,
+    title,
+    about: kind ? `${kind} ${about}` : view,
+    symbol: "",
+  }));
   const places = [...functions, ...others].map((place) => ({ ...place, text: place.title.toLowerCase() }));
   const rank = (/** @type {string} */ text) =>
     text === wanted ? 0 : text.startsWith(wanted) ? 1 : text.includes(wanted) ? 2 : 3;
   // A mangled symbol has the parameters between a name and its suffix.
   const words = wanted.split(/\s+|(?=\._)/);
   return places
-    .filter(({ text, about, symbol }) => words.every((word) => `${text} ${about} ${symbol}`.toLowerCase().includes(word)))
+    .filter(({ text, about, symbol }) =>
+      words.every((word) => `${text} ${about} ${symbol}`.toLowerCase().includes(word)),
+    )
     .sort((a, b) => rank(a.text) - rank(b.text));
 }
 
@@ -41,9 +48,22 @@ export function searchBox(chosenRun) {
     const found = findPlaces(wanted);
     const links = found
       .slice(0, mostResults)
-      .map(({ id, title, about }) => make("a", { href: `#${chosenRun()}/${id}` }, make("span", { class: "code" }, title), make("small", {}, about)));
-    const rest = found.length === 0 ? `Nothing has that name. ${report.index.runs[chosenRun()]?.note ?? ""}` : `${found.length - mostResults} more: type more of the name.`;
-    list.replaceChildren(...links, ...(links.length > 0 && links.length === found.length ? [] : [make("p", {}, rest)]));
+      .map(({ id, title, about }) =>
+        make(
+          "a",
+          { href: `#${chosenRun()}/${id}` },
+          make("span", { class: "code" }, title),
+          make("small", {}, about),
+        ),
+      );
+    const rest =
+      found.length === 0
+        ? `Nothing has that name. ${report.index.runs[chosenRun()]?.note ?? ""}`
+        : `${found.length - mostResults} more: type more of the name.`;
+    list.replaceChildren(
+      ...links,
+      ...(links.length > 0 && links.length === found.length ? [] : [make("p", {}, rest)]),
+    );
   };
   input.addEventListener("input", update);
   input.addEventListener("focus", update);

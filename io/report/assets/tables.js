@@ -21,7 +21,9 @@ const moreRows = 500;
  */
 function compareKeys(a, b, direction) {
   if (typeof a !== "number" || typeof b !== "number") return direction * String(a).localeCompare(String(b));
-  return Number.isNaN(a) || Number.isNaN(b) ? Number(Number.isNaN(a)) - Number(Number.isNaN(b)) : direction * (a - b);
+  return Number.isNaN(a) || Number.isNaN(b)
+    ? Number(Number.isNaN(a)) - Number(Number.isNaN(b))
+    : direction * (a - b);
 }
 
 /**
@@ -29,7 +31,11 @@ function compareKeys(a, b, direction) {
  * @param {Row[]} rows
  */
 export function showRows(table, rows) {
-  const filter = make("input", { type: "search", placeholder: `Filter ${rows.length} rows`, "aria-label": "Filter rows" });
+  const filter = make("input", {
+    type: "search",
+    placeholder: `Filter ${rows.length} rows`,
+    "aria-label": "Filter rows",
+  });
   const count = make("span", { role: "status" });
   let sorted = rows;
   let limit = rows.length <= firstRows + 5 ? rows.length : firstRows;
@@ -43,7 +49,8 @@ export function showRows(table, rows) {
     const matching = sorted.filter((row) => words.every((word) => row.text.includes(word)));
     const hidden = Math.max(matching.length - limit, 0);
     table.tBodies[0].replaceChildren(...matching.slice(0, limit).map((row) => row.element()));
-    count.textContent = `${matching.length - hidden} of ${rows.length} rows are shown${filter.value && `; ${matching.length} match`}. `;
+    const matches = filter.value && `; ${matching.length} match`;
+    count.textContent = `${matching.length - hidden} of ${rows.length} rows are shown${matches}. `;
     more.textContent = hidden > moreRows ? `Show ${moreRows} more` : "Show all";
     more.hidden = hidden === 0;
     footer.hidden = matching.length - hidden === rows.length;
@@ -68,12 +75,21 @@ export function showRows(table, rows) {
 
 /** @param {HTMLTableElement} table that holds its rows */
 export function makeSortable(table) {
-  const isNumber = [...table.querySelectorAll("thead tr:last-child th")].map((heading) => heading.matches(".n"));
+  const isNumber = [...table.querySelectorAll("thead tr:last-child th")].map((heading) =>
+    heading.matches(".n"),
+  );
   const rows = [...table.tBodies[0].rows].map((row) => {
     const cells = [...row.cells];
     return {
-      keys: cells.map((cell, column) => (isNumber[column] ? parseFloat(cell.dataset.value ?? cell.textContent ?? "") : (cell.textContent ?? ""))),
-      text: cells.map((cell) => `${cell.textContent} ${cell.title}`).join(" ").toLowerCase(),
+      keys: cells.map((cell, column) =>
+        isNumber[column]
+          ? parseFloat(cell.dataset.value ?? cell.textContent ?? "")
+          : (cell.textContent ?? ""),
+      ),
+      text: cells
+        .map((cell) => `${cell.textContent} ${cell.title}`)
+        .join(" ")
+        .toLowerCase(),
       element: () => row,
     };
   });
