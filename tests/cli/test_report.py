@@ -108,6 +108,12 @@ def test_each_figure_of_the_verdict_equals_that_at_its_link(browser, store, trac
             assert len(browser.texts("main section")) > 1
 
 
+def test_the_gains_of_a_run_in_doubt_are_not_of_its_wall_time(program, tmp_path):
+    recording = Recording(program).sample(300, "in_triad", "after_triad").off_cpu(400, 1000, preempted=True)
+    text = report_text(analyze(tmp_path, recording.end(1000).write(tmp_path / "a.data")))
+    assert "% of the time outside MPI, OpenMP and preemption" in text and "% of the wall time" not in text
+
+
 def test_back_returns_to_the_place_that_was_left(browser, page):
     browser.open(page, "#r1/functions", height=300)
     browser.click("th button", "With callees (%)")

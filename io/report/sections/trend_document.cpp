@@ -51,7 +51,8 @@ Section level_changes_section(const Tables& tables) {
   constexpr std::size_t most_rows = 200;
   std::vector<LevelChangeRow> changes = tables.rows<LevelChangeRow>();
   Section section{"changes", "Level changes"};
-  if (changes.empty()) return {section.id, section.title, {remark("No series changed its level.")}};
+  if (changes.empty())
+    return {section.id, section.title, {remark("No series has kept a new level for long enough to count.")}};
   if (changes.size() > most_rows) {
     section.blocks.emplace_back(remark(fmt::format("The {} largest of {}.", most_rows, changes.size())));
     std::ranges::stable_sort(changes, std::greater{}, step_pct);

@@ -14,17 +14,23 @@ Card verdict_card(const VerdictRow& entry, const Places& places) {
   const Basis basis = entry.basis == "bound"       ? Basis::bound
                       : entry.basis == "predicted" ? Basis::predicted
                                                    : Basis::measured;
-  Card card{.figure = quantity(entry.speedup, "x", basis),
-            .figure_note =
-                is_absent(entry.share_pct) ? "" : fmt::format("{:.0f}% of the wall time", entry.share_pct),
-            .title = {.text = entry.action, .link = link},
-            .place = {shortened(brief_name(entry.place), 160), Style::code, "", link},
-            .body = places.linked(entry.run,
-                                  entry.evidence + (entry.other_runs.empty() ? "" : " ") + entry.other_runs),
-            .advice = entry.advice};
+  const auto run = std::ranges::find(places.runs(), entry.run, &RunRow::run);
+  const bool is_doubted = run != places.runs().end() && !run->doubt.empty();
+  const char* whole = !is_doubted                ? "of the wall time"
+                      : is_absent(entry.speedup) ? "of the time"
+                                                 : "of the time outside MPI, OpenMP and preemption";
+  Card card{
+      .figure = quantity(entry.speedup, "x", basis),
+      .figure_note = is_absent(entry.share_pct) ? "" : fmt::format("{:.0f}% {}", entry.share_pct, whole),
+      .title = {.text = entry.action, .link = link},
+      .place = {shortened(brief_name(entry.place), 160), Style::code, "", link},
+      .body =
+          places.linked(entry.run, entry.evidence + (entry.other_runs.empty() ? "" : " ") + entry.other_runs),
+      .advice = entry.advice};
+  card.figure.is_doubted = is_doubted;
   if (is_absent(entry.speedup)) {
     card.figure = {fmt::format("{:.0f}%", entry.share_pct)};
-    card.figure_note = "of the wall time";
+    card.figure_note = whole;
   }
   if (entry.flags_speedup != entry.speedup && entry.flags_speedup >= 1.01)
     card.advice +=
