@@ -235,16 +235,22 @@ Texts sentences_on_parts(const TimeCauses& causes, const auto& may_matter) {
   return sentences;
 }
 
-Texts sentences_on_reading(const TimeCauses& causes, const std::string& reading,
+/// Only more time can make a reading worse, and only less can make it better.
+Texts sentences_on_reading(const TimeCauses& causes, const std::string& reading, bool is_worse,
                            const std::optional<std::set<std::string>>& code_below) {
+  const auto fits_direction = [&](std::size_t index) {
+    return (causes.rows[index].change_s > 0) == is_worse;
+  };
   if (reading == "peak_rss_mb") {
-    return sentences_on_parts(
-        causes, [&](std::size_t index) { return causes.rows[index].part.starts_with("page faults"); });
+    return sentences_on_parts(causes, [&](std::size_t index) {
+      return fits_direction(index) && causes.rows[index].part.starts_with("page faults");
+    });
   }
   const bool is_function = reading.starts_with(function_prefix);
   const std::string unit = unit_of_reading(reading);
   const bool rests_on_time = unit == "s" || unit == "%" || reading.starts_with(figure_prefix);
   return sentences_on_parts(causes, [&](std::size_t index) {
+    if (!fits_direction(index)) return false;
     if (!is_function || !code_below) return rests_on_time;
     // A part is named as "f", "f (inlined in g)" or "sleeping in f".
     const std::string& part = causes.rows[index].part;
@@ -258,8 +264,9 @@ Texts sentences_on_reading(const TimeCauses& causes, const std::string& reading,
 
 }  // namespace
 
-Explanation explain_change(const std::string& series, const std::string& reading, const RunGroup& before,
-                           const RunGroup& after, const std::optional<std::set<std::string>>& code_below) {
+Explanation explain_change(const std::string& series, const std::string& reading, bool is_worse,
+                           const RunGroup& before, const RunGroup& after,
+                           const std::optional<std::set<std::string>>& code_below) {
   constexpr std::size_t most_differences_told = 8;
   if (before.runs.empty() || after.runs.empty()) return {};
   const bool is_total = reading == total_time_name;
@@ -267,7 +274,7 @@ Explanation explain_change(const std::string& series, const std::string& reading
   std::vector<Difference> differences = is_total ? resource_differences(before, after, causes.change_s)
                                                  : places_of_metric(reading, before, after);
   Texts sentences = is_total              ? sentences_on_total(causes)
-                    : differences.empty() ? sentences_on_reading(causes, reading, code_below)
+                    : differences.empty() ? sentences_on_reading(causes, reading, is_worse, code_below)
                                           : Texts{};
   const std::vector<Difference> around = differences_around(before, after);
   differences.insert(differences.end(), around.begin(), around.end());

@@ -16,10 +16,11 @@ struct Explanation {
   std::string summary;
 };
 
-/// Why the runs `after` have another value of a reading than those `before`. Rows carry the name `series`;
-/// only the total time has `causes`. For a function, `code_below` is what runs below it, if that is known.
-Explanation explain_change(const std::string& series, const std::string& reading, const RunGroup& before,
-                           const RunGroup& after,
+/// Why the runs `after` have a worse or better value of a reading than those `before`. Rows carry the name
+/// `series`; only the total time has `causes`. For a function, `code_below` is what runs below it, if that is
+/// known.
+Explanation explain_change(const std::string& series, const std::string& reading, bool is_worse,
+                           const RunGroup& before, const RunGroup& after,
                            const std::optional<std::set<std::string>>& code_below = {});
 
 }  // namespace headroom

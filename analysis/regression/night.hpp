@@ -65,7 +65,7 @@ struct HistoryEntry {
   std::vector<GroupTiming> measurements;
 };
 
-/// Values in time order, as users and other tools keep them. Each is above zero or absent.
+/// Values in time order, as users and other tools keep them. None is below zero.
 struct ValueSeries {
   std::string name;
   Reals values;

@@ -24,6 +24,8 @@ struct Outcome {
   bool has_changed() const {
     return judgement.verdict != Verdict::pass && judgement.verdict != Verdict::unknown;
   }
+  /// For one that has changed.
+  bool is_worse() const { return judgement.verdict != Verdict::improvement; }
 };
 
 /// The name of a configuration, followed by what is watched unless that is the total time.

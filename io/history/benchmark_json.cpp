@@ -54,8 +54,9 @@ void add_quantities(const Json& entry, BenchmarkEntries::ByQuantity& values) {
     throw InputError("a real_time is text, and not a number");
   for (const auto& [key, value] : entry.items()) {
     if (!value.is_number() || std::ranges::count(of_layout, key) > 0) continue;
-    const double number = value.get<double>() * (key == "real_time" || key == "cpu_time" ? unit_s : 1);
-    if (number > 0 && std::isfinite(number)) values[key].push_back(number);
+    const bool is_time = key == "real_time" || key == "cpu_time";
+    const double number = value.get<double>() * (is_time ? unit_s : 1);
+    if ((number > 0 || (number == 0 && !is_time)) && std::isfinite(number)) values[key].push_back(number);
   }
 }
 
@@ -101,7 +102,9 @@ std::vector<DatedValue> values_in(const Json& root, const std::string& file) {
   const Json context = root.value("context", Json::object());
   const DatedValue common{.date = context.value("date", ""),
                           .label = label_in(context, file),
-                          .suite = "program " + base_name(context.value("executable", ""))};
+                          .source = base_name(context.value("executable", "")),
+                          .is_of_suite = true};
+  if (order.empty()) return {common};
   std::vector<DatedValue> values;
   for (const std::string& name : order) {
     // With only aggregates on display, the repetitions are left out.

@@ -12,8 +12,13 @@ struct DatedValue {
   double value = absent;
   std::string date;  ///< as written
   std::string label;
-  /// If a source writes all its series at once, its name: those that its latest results lack have ended.
-  std::string suite;
+  /// The program or the folder that it comes from, which tells series of one name apart.
+  std::string source;
+  /// The source writes all its series every night, so one that its later results lack has ended.
+  bool is_of_suite = false;
+
+  /// It stands for a run of its source that gave no result at all.
+  bool is_empty_night() const { return series.name.empty() && is_of_suite; }
 };
 
 }  // namespace headroom

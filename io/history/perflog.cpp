@@ -1,6 +1,8 @@
 #include "io/history/perflog.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <ranges>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
@@ -45,12 +47,18 @@ bool is_unset(const std::string& cell) {
 /// of work, such as s/step.
 bool wants_more(const std::string& lower, const std::string& upper, const std::string& unit) {
   if (is_unset(lower) != is_unset(upper)) return is_unset(upper);
-  const std::string plain = replaced(lower_case(unit), " per ", "/");
-  const std::size_t slash = plain.rfind('/');
-  if (slash == std::string::npos) return contains(plain, "flop") || plain.ends_with("ups") || plain == "fps";
+  const Texts parts = split(replaced(lower_case(unit), " per ", "/"), '/');
+  if (parts.empty()) return false;
+  const std::string& amount = parts.front();
+  if (contains(amount, "flop") || amount.ends_with("ups") || amount.ends_with("bps") || amount == "iops" ||
+      amount == "fps")
+    return true;
   const Texts times{"s", "sec", "second", "seconds", "ms", "us",   "min",
                     "h", "hr",  "hour",   "day",     "w",  "watt", "j"};
-  return std::ranges::count(times, trimmed(std::string_view(plain).substr(slash + 1))) > 0;
+  return std::ranges::any_of(parts | std::views::drop(1), [&](const std::string& divisor) {
+    const Texts words = words_of(divisor);
+    return !words.empty() && std::ranges::count(times, words.front()) > 0;
+  });
 }
 
 /// The hash in "Test %size=2 /de04c10b @system:partition+environ" may differ between runs of one case.
@@ -107,7 +115,8 @@ class PerflogReader {
                                   .is_higher_better = wants_more(variable.lower, variable.upper, unit)},
                        .value = number > 0 ? number : absent,
                        .date = date,
-                       .label = label.empty() ? date : label});
+                       .label = label.empty() ? date : label,
+                       .source = std::filesystem::path(file_).parent_path().string()});
   }
 
   /// TIME|reframe 3.9|TEST on SYSTEM using ENVIRON|jobid=7|NAME=VALUE|ref=0 (l=-0.1, u=null)|UNIT

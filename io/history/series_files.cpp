@@ -5,6 +5,8 @@
 #include <ctime>
 #include <map>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "analysis/base/error.hpp"
 #include "analysis/base/text.hpp"
@@ -48,11 +50,22 @@ std::vector<fs::path> result_files_below(const fs::path& folder) {
   return files;
 }
 
-/// A folder may also hold other logs and other JSON, and a run that was killed leaves an empty file.
+/// A folder may also hold other logs and other JSON.
 bool holds_results(const fs::path& file) {
   const std::string start = InputFile(file).read(0, 1 << 16);
   const std::string_view text = std::string_view(start).substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  return is_benchmark_json(text) ? contains(text, "\"benchmarks\"") : is_perflog(text);
+  return is_benchmark_json(text) ? contains(text, "\"benchmarks\"") ||
+                                       (contains(text, "\"context\"") && contains(text, "\"executable\""))
+                                 : is_perflog(text);
+}
+
+/// A run that was killed leaves an empty file. That matters only until a later run has written one.
+bool ends_in_empty_file(const std::vector<fs::path>& files, Texts& warnings) {
+  const fs::path newest =
+      std::ranges::max(files, {}, [](const fs::path& file) { return fs::last_write_time(file); });
+  const bool is_empty = newest.extension() == ".json" && fs::file_size(newest) == 0;
+  if (is_empty) warnings.push_back(fmt::format("the newest file, {}, is empty", newest.string()));
+  return is_empty;
 }
 
 void sort_by_date(std::vector<DatedValue>& values, Texts& warnings) {
@@ -62,7 +75,7 @@ void sort_by_date(std::vector<DatedValue>& values, Texts& warnings) {
   }
   // A test that failed before its job ended has neither a date nor a value.
   std::erase_if(values, [&](const DatedValue& value) {
-    return value.date.empty() && value.suite.empty() && is_absent(value.value);
+    return value.date.empty() && !value.is_of_suite && is_absent(value.value);
   });
   const auto undated =
       std::ranges::find_if(values, [&](const DatedValue& value) { return !seconds.at(value.date); });
@@ -74,27 +87,77 @@ void sort_by_date(std::vector<DatedValue>& values, Texts& warnings) {
   }
 }
 
+/// Series of one name get their source into it if two sources wrote them during the same time. One source
+/// after another is a program that was renamed, or a folder that was moved.
+void tell_namesakes_apart(std::vector<DatedValue>& values) {
+  std::map<std::string, Texts> sources_in_turn;
+  std::set<std::string> shared;
+  for (const DatedValue& value : values) {
+    Texts& sources = sources_in_turn[value.series.name];
+    if (!sources.empty() && sources.back() == value.source) continue;
+    if (std::ranges::count(sources, value.source) > 0) {
+      shared.insert(value.series.name);
+    } else {
+      sources.push_back(value.source);
+    }
+  }
+  for (DatedValue& value : values) {
+    if (!value.is_empty_night() && shared.contains(value.series.name))
+      value.series.name += " of " + value.source;
+  }
+}
+
+/// A night may take several files, so a series has ended only once another of its source has had two values
+/// in later files.
+void mark_ended(const std::vector<const DatedValue*>& latest,
+                const std::vector<const DatedValue*>& before_latest, std::vector<ValueSeries>& all_series) {
+  std::map<std::string, const DatedValue*> passed_in_source;
+  for (const DatedValue* value : before_latest) {
+    if (value)
+      passed_in_source[value->source] = std::max(passed_in_source[value->source], value, std::less{});
+  }
+  for (std::size_t index = 0; index < all_series.size(); ++index) {
+    const DatedValue& last = *latest[index];
+    const DatedValue* passed = passed_in_source[last.source];
+    all_series[index].has_ended = last.is_of_suite && passed && passed > &last &&
+                                  (passed->date != last.date || passed->label != last.label);
+  }
+}
+
 std::vector<ValueSeries> series_of(const std::vector<DatedValue>& values) {
   std::vector<ValueSeries> all_series;
+  std::vector<const DatedValue*> latest;  // these two for each series
+  std::vector<const DatedValue*> before_latest;
   std::map<std::string, std::size_t> index_of;
-  std::map<std::string, const DatedValue*> latest_of_suite;
-  for (const DatedValue& value : values) latest_of_suite[value.suite] = &value;
+  const auto append = [&](std::size_t index, const DatedValue& value) {
+    all_series[index].values.push_back(value.value);
+    all_series[index].labels.push_back(value.label);
+  };
   for (const DatedValue& value : values) {
+    if (value.is_empty_night()) {
+      for (std::size_t index = 0; index < all_series.size(); ++index) {
+        if (value.source.empty() || latest[index]->source == value.source) append(index, value);
+      }
+      continue;
+    }
     // Values in another unit are not comparable.
     const std::string key = value.series.name + '\n' + value.series.unit;
     const auto same_name = index_of.lower_bound(value.series.name + '\n');
     const bool has_namesake =
         same_name != index_of.end() && same_name->first.starts_with(value.series.name + '\n');
     const auto [known, is_new] = index_of.try_emplace(key, all_series.size());
-    if (is_new) all_series.push_back(value.series);
-    ValueSeries& series = all_series[known->second];
-    if (is_new && has_namesake) series.name += " in " + series.unit;
-    series.values.push_back(value.value);
-    series.labels.push_back(value.label);
-    series.is_higher_better = value.series.is_higher_better;
-    const DatedValue& latest = *latest_of_suite.at(value.suite);
-    series.has_ended = !value.suite.empty() && (value.date != latest.date || value.label != latest.label);
+    const std::size_t index = known->second;
+    if (is_new) {
+      all_series.push_back(value.series);
+      if (has_namesake) all_series.back().name += " in " + value.series.unit;
+      latest.push_back(nullptr);
+      before_latest.push_back(nullptr);
+    }
+    append(index, value);
+    all_series[index].is_higher_better = value.series.is_higher_better;
+    before_latest[index] = std::exchange(latest[index], &value);
   }
+  mark_ended(latest, before_latest, all_series);
   return all_series;
 }
 
@@ -115,19 +178,22 @@ void complete_failed_values(std::vector<DatedValue>& values) {
 
 std::vector<ValueSeries> read_series_files(const std::vector<fs::path>& paths, Texts& warnings) {
   std::vector<fs::path> files;
+  bool is_last_night_empty = false;
   for (const fs::path& path : paths) {
     const std::size_t count = files.size();
     if (!fs::is_directory(path)) {
       files.push_back(path);
       continue;
     }
-    std::ranges::copy_if(result_files_below(path), std::back_inserter(files), holds_results);
+    const std::vector<fs::path> below = result_files_below(path);
+    std::ranges::copy_if(below, std::back_inserter(files), holds_results);
     if (files.size() == count) {
       throw InputError(
           "{} holds no nights; 'headroom check STORE --history DIR' records them. Nor does it hold JSON of "
           "Google Benchmark or perflogs of ReFrame",
           path.string());
     }
+    is_last_night_empty = ends_in_empty_file(below, warnings) || is_last_night_empty;
   }
 
   std::vector<DatedValue> values;
@@ -144,7 +210,10 @@ std::vector<ValueSeries> read_series_files(const std::vector<fs::path>& paths, T
                       std::back_inserter(values));
   }
   sort_by_date(values, warnings);
-  if (values.empty()) throw InputError("{} holds no results", files.front().string());
+  if (std::ranges::all_of(values, &DatedValue::is_empty_night))
+    throw InputError("{} holds no results", files.front().string());
+  if (is_last_night_empty) values.push_back({.label = "an empty file", .is_of_suite = true});
+  tell_namesakes_apart(values);
   complete_failed_values(values);
   return series_of(values);
 }

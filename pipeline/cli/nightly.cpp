@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/base/error.hpp"
 #include "analysis/regression/nights.hpp"
@@ -34,13 +35,17 @@ CheckResult result_of(const std::vector<Outcome>& outcomes, const Tables& store)
   return result;
 }
 
-/// A figure is judged without being asked for.
-std::vector<Watch> watches_of_figures(const Tables& store, const std::vector<Reading>& given) {
+/// A figure is judged without being asked for. One that is `given` keeps the direction of its `earlier`
+/// watch.
+std::vector<Watch> watches_of_figures(const Tables& store, const std::vector<Reading>& given = {},
+                                      const std::vector<Watch>& earlier = {}) {
   std::vector<Watch> watches;
   for (const FigureRow& row : store.rows<FigureRow>())
     watches.push_back({std::string(figure_prefix) + row.name, absent, row.is_higher_better != 0});
   for (const Reading& figure : given) {
-    if (std::ranges::count(watches, figure.name, &Watch::name) == 0) watches.push_back({figure.name});
+    if (std::ranges::count(watches, figure.name, &Watch::name) > 0) continue;
+    const auto known = std::ranges::find(earlier, figure.name, &Watch::name);
+    watches.push_back({figure.name, absent, known != earlier.end() && known->is_higher_better});
   }
   return watches;
 }
@@ -74,6 +79,22 @@ const HistoryEntry* find_night(const HistoryFolder& history, const std::string& 
   return found == history.entries().end() ? nullptr : &*found;
 }
 
+/// For each figure, those of the latest night that has it.
+std::vector<Watch> earlier_watches(HistoryFolder& history, const std::vector<Reading>& figures) {
+  std::vector<Watch> watches;
+  const auto backwards = std::views::reverse(history.entries());
+  for (const Reading& figure : figures) {
+    const auto latest = std::ranges::find_if(backwards, [&](const HistoryEntry& entry) {
+      return std::ranges::any_of(entry.measurements,
+                                 [&](const GroupTiming& own) { return applies_to({figure.name}, own); });
+    });
+    if (latest == backwards.end()) continue;
+    std::ranges::copy_if(history.watches_of(*latest), std::back_inserter(watches),
+                         [&](const Watch& watch) { return watch.name == figure.name; });
+  }
+  return watches;
+}
+
 void add_given_figures(HistoryEntry& night, const std::vector<Reading>& figures) {
   std::vector<Reading>& readings = night.measurements.front().readings;
   for (const Reading& figure : figures) {
@@ -100,7 +121,8 @@ std::vector<Watch> record_night(HistoryFolder& history, HistoryEntry night, cons
                                 const CheckRequest& request) {
   night.label = request.label;
   add_given_figures(night, request.figures);
-  std::vector<Watch> standing = watches_of_figures(store, request.figures);
+  std::vector<Watch> standing =
+      watches_of_figures(store, request.figures, earlier_watches(history, request.figures));
   if (const HistoryEntry* recorded = find_night(history, night.digest)) {
     check_figures_are_recorded(history, *recorded, request.figures);
     std::ranges::copy_if(history.watches_of(*recorded), std::back_inserter(standing),
@@ -133,9 +155,9 @@ class NightJudge {
     const std::vector<JudgedNight> nights = judge_nights(series, watch);
     Outcome outcome = outcome_in_history(name, watch, nights, difference);
     if (!outcome.has_changed()) return outcome;
-    outcome.explanation =
-        explain_change(outcome.series, watch.name, runs_of(reference_night(nights)), runs_of(nights.back()),
-                       code_below_watch(watch, middle_group(store_, *nights.back().measurement)));
+    outcome.explanation = explain_change(
+        outcome.series, watch.name, outcome.is_worse(), runs_of(reference_night(nights)),
+        runs_of(nights.back()), code_below_watch(watch, middle_group(store_, *nights.back().measurement)));
     return outcome;
   }
 
@@ -254,7 +276,7 @@ CheckResult check_against_baseline(const CheckRequest& request, const std::files
   const HistoryEntry& old_night = both[0];
   const HistoryEntry& night = both[1];
   const std::vector<Watch> watches =
-      watches_for(request, store, watches_of_figures(store, {}), reading_names(both, both.size()));
+      watches_for(request, store, watches_of_figures(store), reading_names(both, both.size()));
   Aspects ignored = request.ignored;
   const std::vector<SeriesKey> names = series_keys(night, ignored);
   const std::vector<SeriesKey> old_names = series_keys(old_night, ignored);
@@ -289,8 +311,9 @@ CheckResult check_against_baseline(const CheckRequest& request, const std::files
       if (watch.name == total_time_name)
         outcome.unwatched = unwatched_changes(series, after, runs, std::array{&before}, watches);
       if (!outcome.has_changed()) continue;
-      outcome.explanation = explain_change(outcome.series, watch.name, middle_group(baseline, before), runs,
-                                           code_below_watch(watch, runs));
+      outcome.explanation =
+          explain_change(outcome.series, watch.name, outcome.is_worse(), middle_group(baseline, before), runs,
+                         code_below_watch(watch, runs));
     }
   }
   for (std::size_t index = 0; index < old_keys.size(); ++index) {

@@ -52,7 +52,8 @@ std::string cause_of(const LevelChange& change, const Watch& watch, const std::v
   const JudgedNight& after = typical_night(nights, change.index, 1, change.after);
   const Tables old_profile = history.profile_of(*before.entry);
   const Tables profile = history.profile_of(*after.entry);
-  return explain_change("", watch.name, middle_group(old_profile, *before.measurement),
+  return explain_change("", watch.name, (change.after < change.before) == watch.is_higher_better,
+                        middle_group(old_profile, *before.measurement),
                         middle_group(profile, *after.measurement))
       .summary;
 }
@@ -85,8 +86,11 @@ Trends trends_in_files(const std::vector<std::filesystem::path>& paths, const Wa
         .first->second;
   };
   for (const Watch& watch : request.watches) {
-    for (const std::size_t index : series_named(all, "watch", watch.name))
-      watch_of(index).limit_pct = watch.limit_pct;
+    // What looks like a limit can be the end of a name, as in "BM_copy/threads:4".
+    const std::string whole = fmt::format("{}:{:g}", watch.name, watch.limit_pct);
+    const bool is_a_name = std::ranges::count(all, whole, &ValueSeries::name) > 0;
+    for (const std::size_t index : series_named(all, "watch", is_a_name ? whole : watch.name))
+      watch_of(index).limit_pct = is_a_name ? absent : watch.limit_pct;
   }
   for (const std::string& name : request.higher_is_better) {
     for (const std::size_t index : series_named(all, "higher-is-better", name))

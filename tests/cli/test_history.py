@@ -1,6 +1,7 @@
 """`headroom history` on plain tables, and on the results of Google Benchmark and ReFrame."""
 
 import json
+import os
 import random
 import re
 
@@ -120,6 +121,40 @@ def test_google_benchmarks_files_are_nights_in_the_order_of_their_dates(tmp_path
     assert "1.json: expected the JSON that Google Benchmark" in headroom("history", tmp_path, status=2).stderr
 
 
+def write_benchmark(folder, day, name, time_ns, program="bench", minute=0, **counters):
+    entries = [{"name": name, "run_type": "iteration", "real_time": time_ns, **counters}] if name else []
+    context = {"date": f"2026-03-{day:02}T02:{minute:02}:00", "executable": program}
+    (folder / f"{day}-{minute}.json").write_text(json.dumps({"context": context, "benchmarks": entries}))
+
+
+@pytest.mark.parametrize("other_name, other_program", [("BM_b", "bench"), ("BM_a/threads:4", "other")])
+def test_a_later_file_of_the_night_hides_no_regression(tmp_path, other_name, other_program):
+    for day in range(1, 11):
+        write_benchmark(tmp_path, day, "BM_a/threads:4", 100 if day < 8 else 150)
+        write_benchmark(tmp_path, day, other_name, 1000, other_program, minute=5)
+    headroom("history", tmp_path, "--gate", status=1)
+    if other_name == "BM_b":
+        headroom("history", tmp_path, "--gate", "--watch", "BM_a/threads:4", status=1)
+        for day in (11, 12):
+            write_benchmark(tmp_path, day, "BM_b", 1000)
+        headroom("history", tmp_path, "--gate")
+
+
+def test_a_counter_of_zero_counts_and_a_night_without_results_is_no_pass(tmp_path):
+    for day in range(1, 11):
+        write_benchmark(tmp_path, day, "BM_a", 100, allocs=50 * (day >= 8), items_per_second=9 * (day < 8))
+    headroom("history", tmp_path, "--gate")
+    for counter in ("allocs", "items_per_second"):
+        headroom("history", tmp_path, "--gate", "--watch", counter, status=1)
+    write_benchmark(tmp_path, 11, None, 0)
+    headroom("history", tmp_path, "--gate", status=3)
+    (tmp_path / "11-0.json").write_text("")
+    os.utime(tmp_path / "11-0.json", (2e9, 2e9))
+    assert "11-0.json, is empty" in headroom("history", tmp_path, "--gate", status=3).stderr
+    (tmp_path / "11-0.json").write_text('{"context": {"executable": "bench", ')
+    headroom("history", tmp_path, "--gate", status=2)
+
+
 PERFLOG_LAYOUTS = {
     "all variables": ("result|job_completion_time|env_vars|environ|name|partition|copy_value|copy_unit|"
                       "copy_ref|copy_lower_thres|copy_upper_thres|step_value|step_unit|system\n",
@@ -154,3 +189,12 @@ def test_a_rate_falls_in_reframes_perflogs(tmp_path, layout):
     headroom("history", tmp_path, "--gate", "--lower-is-better", "copy")
     (folder / "stream.log").write_text(perflog(layout, ["fast"]))
     assert "expected a number for copy, not 'fast'" in headroom("history", tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("unit, status", [("GB/s/node", 1), ("Mop/s total", 1), ("Gbps", 1), ("s/step", 0)])
+def test_the_perflogs_of_two_partitions_stay_apart_and_their_unit_gives_the_direction(tmp_path, unit, status):
+    for partition, rates in (("a", [900] * 7 + [600] * 3), ("b", [300] * 10)):
+        (tmp_path / partition).mkdir()
+        text = perflog("one variable", rates).replace("GFlops", unit)
+        (tmp_path / partition / "stream.log").write_text(text)
+    headroom("history", tmp_path, "--gate", status=status)

@@ -103,6 +103,13 @@ def test_planted_changes_are_regressions_on_the_third_night(night, history, tmp_
     assert by_watch(night(setup=80, memory_mb=31.5), history, *options)[0] == 0
 
 
+def test_a_figure_keeps_its_direction_and_a_faster_function_is_not_its_cause(night, history):
+    for options in (["--higher-is-better", "gflops"], [], []):
+        status, rows = by_watch(night(inner=600), history, "--value", "gflops=30", *options)
+    assert (status, rows["gflops"]["verdict"]) == (1, "regression")
+    assert "nest" not in (rows["gflops"]["cause"] or "")
+
+
 def test_sampling_error_widens_a_small_functions_limit(night, history):
     row = by_watch(night(setup=27), history, "--watch", "function=setup:1")[1]["function=setup"]
     assert (row["verdict"], row["limit_pct"]) == ("pass", approx(50, abs=3))
