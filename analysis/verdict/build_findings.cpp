@@ -126,9 +126,11 @@ void advise_on_flags(const std::string& flags, const std::vector<AdvisedLoop>& l
     if (std::ranges::none_of(gains, [&](const std::string& gain) { return gain.ends_with(where); }))
       gains.push_back(fmt::format("{:.1f}x at {}", loop->loop.speedup_expected, where));
   }
-  const char* const how = cause == "vectorise"    ? "would vectorise"
-                          : cause == "math_calls" ? "would compute faster, with their math calls"
-                                                  : "would use more of this CPU";
+  const char* const how =
+      cause == "vectorise"
+          ? saved_by_cause.size() == 1 ? "would vectorise" : "would vectorise or use more of this CPU"
+      : cause == "math_calls" ? "would compute faster, with their math calls"
+                              : "would use more of this CPU";
   findings.push_back(
       {.kind = std::string(cause),
        .subject = flags,

@@ -62,8 +62,12 @@ struct MarkdownWriter {
     markdown += '\n';
     for (int rank = 0; const Card& card : list.cards) {
       markdown += fmt::format(
-          "{}. **{}** ({} {}){}{}. {}\n", ++rank, inline_markdown(card.title), inline_markdown(card.figure),
-          markdown_text(card.figure_note), card.place.text.empty() ? "" : ": ", inline_markdown(card.place),
+          "{}. **{}** ({}{}){}{}. {}\n", ++rank, inline_markdown(card.title), inline_markdown(card.figure),
+          (card.figure_note.empty() ? ""
+           : card.figure.is_number  ? "; "
+                                    : " ") +
+              markdown_text(card.figure_note),
+          card.place.text.empty() ? "" : ": ", inline_markdown(card.place),
           inline_markdown(card.body) + (card.advice.empty() ? "" : " ") + markdown_text(card.advice));
     }
   }
