@@ -50,7 +50,7 @@ std::vector<MatchedLoopRow> notable_loops(const Tables& tables, const std::strin
   const Reals named = reals_of(tables.rows<VerdictRow>(), &VerdictRow::loop_match);
   std::vector<MatchedLoopRow> loops = tables.rows<MatchedLoopRow>(run);
   std::erase_if(loops, [&](const MatchedLoopRow& loop) {
-    return !(loop.coverage_pct >= 0.1 || loop.callee_pct >= 1) &&
+    return or_zero(loop.coverage_pct) < 0.1 && or_zero(loop.callee_pct) < 1 &&
            std::ranges::count(named, as_real(loop.match)) == 0;
   });
   std::ranges::stable_sort(loops, std::greater{},
@@ -201,7 +201,9 @@ std::string Places::target_of(const VerdictRow& entry) const {
   } else if (entry.kind == "communication" || entry.kind == "mpi_time" || entry.kind == "mpi_start") {
     for (const auto& [key, of_site] : sites_) {
       const auto& [call, caller, source] = key;
-      const std::string place = caller.empty() ? call : source.empty() ? caller : caller + ", " + source;
+      const std::string place = caller.empty()   ? call
+                                : source.empty() ? caller
+                                                 : fmt::format("{}, {}", caller, source);
       if (entry.place == place && contains(entry.evidence + entry.place, call)) page = of_site;
     }
   }
@@ -224,7 +226,7 @@ Text Places::linked(const std::string& run, const std::string& sentences) const 
     const std::string page = is_no_english_word(word) ? named_by(run, word) : "";
     if (page.empty()) continue;
     text.parts.push_back({sentences.substr(written, begin - written)});
-    text.parts.push_back({.text = word, .link = run + '/' + page});
+    text.parts.push_back({.text = word, .link = fmt::format("{}/{}", run, page)});
     written = begin + word.size();
   }
   (written == 0 ? text : text.parts.emplace_back()).text = sentences.substr(written);
