@@ -129,8 +129,11 @@ def test_an_attached_process_counts_from_then_on(home, here):
     store = analysed(here)
     figures = metrics(store)
     assert figures["elapsed_s"] == approx(1, abs=0.5) and figures["system_s"] < 0.15
-    stacks = [row["callers"] for row in table(store, "stacks") if row["function"] == "kernel"]
-    assert {callers.split(" <- ")[1] for callers in stacks} == {"heavy", "light"}
+    stacks = [row for row in table(store, "stacks") if row["function"] == "kernel"]
+    # Now and then a sample has no whole stack, and the store says so.
+    whole = [row for row in stacks if row["callers"] != "[truncated stack]"]
+    assert sum(row["self_pct"] for row in stacks if row not in whole) < 1
+    assert {row["callers"].split(" <- ")[1] for row in whole} == {"heavy", "light"}
 
 
 def locked_bytes(maps):
