@@ -92,8 +92,7 @@ std::vector<MatchedFunctionRow> largest_functions(std::vector<MatchedFunctionRow
 }  // namespace
 
 Functions::Functions(const Tables& tables, const RunSelection& runs) : index_{.header = index_header()} {
-  std::vector<RunRow> ordered = runs.choosable;
-  std::ranges::stable_partition(ordered, [&](const RunRow& run) { return run.run == runs.first; });
+  const std::vector<RunRow> ordered = runs.by_priority();
   // What one run does not need goes to the next, and the first may take half.
   std::size_t room = most_indexed_functions;
   std::map<std::string, std::size_t> rooms;

@@ -12,8 +12,6 @@
 namespace headroom::report {
 namespace {
 
-std::int64_t line_number(double line) { return std::llround(std::fmin(std::fmax(line, 0), INT32_MAX)); }
-
 /// The rows of one run about one function.
 struct FunctionRows {
   std::vector<FunctionRow> symbols;    ///< with its clones

@@ -121,12 +121,13 @@ Section loop_estimate_section(const std::vector<LoopRow>& loops,
 }
 
 Section loop_source_section(const LoopRow& loop, const std::vector<ListingRow>& listing, Listings& listings) {
-  const auto whole = [](double line) { return std::llround(std::fmin(std::fmax(line, 0), INT32_MAX)); };
   std::map<std::int64_t, LineTime> times;
   for (const ListingRow& row : listing) {
-    if (row.samples > 0) times[whole(row.line)].pct += 100 * as_real(row.samples) / as_real(loop.samples);
+    if (row.samples > 0)
+      times[line_number(row.line)].pct += 100 * as_real(row.samples) / as_real(loop.samples);
   }
-  return listings.source(loop.file, whole(loop.first_line) - 2, whole(loop.last_line) + 2, times, "loop");
+  return listings.source(loop.file, line_number(loop.first_line) - 2, line_number(loop.last_line) + 2, times,
+                         "loop");
 }
 
 Section machine_loops_section(const ShownRun& shown, const std::vector<LoopRow>& loops) {

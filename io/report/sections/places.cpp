@@ -60,9 +60,7 @@ std::vector<MatchedLoopRow> notable_loops(const Tables& tables, const std::strin
 
 Places::Places(const Tables& tables, const RunSelection& runs)
     : choosable_(runs.choosable), functions_(tables, runs) {
-  std::vector<RunRow> ordered = runs.choosable;
-  std::ranges::stable_partition(ordered, [&](const RunRow& run) { return run.run == runs.first; });
-  for (const RunRow& run : ordered) {
+  for (const RunRow& run : runs.by_priority()) {
     add_loops(tables, run);
     add_regions(tables, run);
     add_sites(tables, run);

@@ -43,6 +43,12 @@ RunSelection::RunSelection(const Tables& tables, const Texts& wanted) {
   for (const RunRow& run : thinned(choosable, kept, most_detailed)) detailed.insert(run.run);
 }
 
+std::vector<RunRow> RunSelection::by_priority() const {
+  std::vector<RunRow> runs = choosable;
+  std::ranges::stable_partition(runs, [&](const RunRow& run) { return run.run == first; });
+  return runs;
+}
+
 Tables shown_tables(const Tables& tables, const RunSelection& runs) {
   const Texts of_detailed_runs =
       table_names<LineRow, InstructionRow, ListingRow, SourceRow, TopDownRow, BottomUpRow, StackRow,

@@ -37,6 +37,9 @@ struct RunSelection {
   /// `wanted` are ids of runs that the user asks for.
   RunSelection(const Tables& tables, const Texts& wanted);
 
+  /// The choosable runs in the order in which they take the room in the report.
+  std::vector<RunRow> by_priority() const;
+
   std::string first;               ///< on which the report opens
   std::vector<RunRow> choosable;   ///< in their order
   std::set<std::string> detailed;  ///< those that also get call trees, timelines, source and instructions

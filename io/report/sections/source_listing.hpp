@@ -8,6 +8,11 @@
 
 namespace headroom::report {
 
+/// Of a table's column of lines; 0 if it is absent.
+inline std::int64_t line_number(double line) {
+  return std::llround(std::fmin(std::fmax(line, 0), INT32_MAX));
+}
+
 /// The time at one line of a listing.
 struct LineTime {
   double pct = 0;  ///< of the function or loop
