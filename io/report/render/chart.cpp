@@ -220,6 +220,22 @@ std::string strips_html(const Chart& chart) {
 
 }  // namespace
 
+Chart forecast_chart(Chart chart, std::string predicted_name, const std::map<double, ForecastPoint>& points) {
+  ChartSeries measured{"measured", Mark::line, 0};
+  ChartSeries predicted{std::move(predicted_name), Mark::dashed_line, 4};
+  for (const auto& [position, point] : points) {
+    chart.labels.push_back(readable_number(position));
+    chart.positions.push_back(position);
+    measured.values.push_back(point.measured);
+    predicted.values.push_back(point.predicted);
+    predicted.low.push_back(point.low);
+    predicted.high.push_back(point.high);
+  }
+  chart.series = {measured, predicted};
+  chart.is_logarithmic = true;
+  return chart;
+}
+
 std::string chart_html(const Chart& chart) {
   return chart.runs_of_strips.empty() ? ChartDrawing(chart).draw() : strips_html(chart);
 }

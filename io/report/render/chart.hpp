@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,14 @@ struct Chart {
   /// seconds. The series are percentages, and lie side by side on it.
   Texts runs_of_strips;
 };
+
+struct ForecastPoint {
+  double measured = absent, predicted = absent, low = absent, high = absent;
+};
+
+/// Gives a chart with its titles a measured line and a predicted one with ranges, on logarithmic axes.
+/// `points` are by their position.
+Chart forecast_chart(Chart chart, std::string predicted_name, const std::map<double, ForecastPoint>& points);
 
 /// Inline SVG, or HTML for strips, in which every mark shows its number on hover.
 std::string chart_html(const Chart& chart);

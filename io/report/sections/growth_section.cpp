@@ -34,32 +34,20 @@ class GrowthView {
 
   Chart chart(const GrowthSubject& subject) const {
     constexpr std::size_t most_predictions = 6;
-    struct Point {
-      double measured = absent, predicted = absent, low = absent, high = absent;
-    };
     const bool is_in_ms = subject.unit == "s" && points(subject).back().measured < 1;
     const double scale = is_in_ms ? 1e3 : 1;
     const std::string unit = is_in_ms ? "ms" : subject.unit == "B" ? "" : subject.unit;
-    std::map<std::int64_t, Point> by_ranks;
+    std::map<double, ForecastPoint> by_ranks;
     for (const GrowthPredictionRow& row : evenly_spaced(predictions_.at(subject.series), most_predictions)) {
-      if (row.low > 0) by_ranks[row.ranks] = {absent, row.predicted, row.low, row.high};
+      if (row.low > 0)
+        by_ranks[as_real(row.ranks)] = {absent, scale * row.predicted, scale * row.low, scale * row.high};
     }
     for (const GrowthPointRow& row : points(subject))
-      by_ranks[row.ranks].measured = row.measured > 0 ? row.measured : absent;
-    Chart chart{.title = code_name(subject.name).text,
-                .x_title = "ranks",
-                .y_title = measure_of(subject) + (unit.empty() ? "" : " (" + unit + ")"),
-                .series = {{"measured", Mark::line, 0}, {"predicted, with its range", Mark::dashed_line, 4}},
-                .is_logarithmic = true};
-    for (const auto& [ranks, point] : by_ranks) {
-      chart.labels.push_back(std::to_string(ranks));
-      chart.positions.push_back(as_real(ranks));
-      chart.series[0].values.push_back(scale * point.measured);
-      chart.series[1].values.push_back(scale * point.predicted);
-      chart.series[1].low.push_back(scale * point.low);
-      chart.series[1].high.push_back(scale * point.high);
-    }
-    return chart;
+      by_ranks[as_real(row.ranks)].measured = row.measured > 0 ? scale * row.measured : absent;
+    return forecast_chart({.title = code_name(subject.name).text,
+                           .x_title = "ranks",
+                           .y_title = measure_of(subject) + (unit.empty() ? "" : " (" + unit + ")")},
+                          "predicted, with its range", by_ranks);
   }
 
  private:

@@ -33,32 +33,16 @@ Text interval_cell(const PredictedTime& row) {
 }
 
 Chart prediction_chart(const Tables& tables, const ScalingModelRow& model) {
-  struct Point {
-    double measured_s = absent, predicted_s = absent, low_s = absent, high_s = absent;
-  };
-  std::map<double, Point> points;
+  std::map<double, ForecastPoint> points;
   for (const PredictionRow& row :
        evenly_spaced(rows_of_model<PredictionRow>(tables, model), most_predicted_counts))
     points[row.resources] = {absent, row.predicted_s, row.low_s, row.high_s};
   for (const ScalingPointRow& row :
        evenly_spaced(rows_of_model<ScalingPointRow>(tables, model), most_runs_in_tables))
-    points[row.resources].measured_s = row.measured_s;
-
-  Chart chart{
-      .title = code_name(model.series).text,
-      .x_title = "working threads",
-      .y_title = "time (s)",
-      .series = {{"measured", Mark::line, 0}, {"predicted, with its 80% interval", Mark::dashed_line, 4}},
-      .is_logarithmic = true};
-  for (const auto& [resources, point] : points) {
-    chart.labels.push_back(readable_number(resources));
-    chart.positions.push_back(resources);
-    chart.series[0].values.push_back(point.measured_s);
-    chart.series[1].values.push_back(point.predicted_s);
-    chart.series[1].low.push_back(point.low_s);
-    chart.series[1].high.push_back(point.high_s);
-  }
-  return chart;
+    points[row.resources].measured = row.measured_s;
+  return forecast_chart(
+      {.title = code_name(model.series).text, .x_title = "working threads", .y_title = "time (s)"},
+      "predicted, with its 80% interval", points);
 }
 
 Grid models_grid(const Tables& tables, const std::vector<ScalingModelRow>& models) {

@@ -30,16 +30,18 @@ Text frame_name(const ShownRun& shown, const FrameLabel& row) {
   return name;
 }
 
-/// Keeps at most `most` nodes; a node's ancestors are never smaller. Blocked time
-/// counts with the CPU time, so that a path that only waits is seen too.
+/// Gives a node's share of the CPU and blocked time together, so that a path that only waits is seen too.
 template <class Node>
-void keep_largest(std::vector<Node>& nodes, double Node::* seconds, double Node::* pct, std::size_t most) {
+auto weigher(const std::vector<Node>& nodes, double Node::* seconds, double Node::* pct) {
+  const auto both_s = [=](const Node& node) { return or_zero(node.*seconds) + or_zero(node.blocked_s); };
   double all_s = 0;
-  for (const Node& node : nodes)
-    all_s += node.depth == 0 ? or_zero(node.*seconds) + or_zero(node.blocked_s) : 0;
-  const auto weight_pct = [&](const Node& node) {
-    return all_s > 0 ? 100 * (or_zero(node.*seconds) + or_zero(node.blocked_s)) / all_s : or_zero(node.*pct);
-  };
+  for (const Node& node : nodes) all_s += node.depth == 0 ? both_s(node) : 0;
+  return [=](const Node& node) { return all_s > 0 ? 100 * both_s(node) / all_s : or_zero(node.*pct); };
+}
+
+/// Keeps at most `most` nodes; a node's ancestors are never smaller.
+template <class Node>
+void keep_largest(std::vector<Node>& nodes, const auto& weight_pct, std::size_t most) {
   double smallest_pct = 0;
   if (nodes.size() > most) {
     Reals shares(nodes.size());
@@ -54,16 +56,13 @@ Text seconds_if_any(double seconds) { return seconds_cell(seconds > 0 ? seconds 
 
 /// A box is as wide as its CPU and blocked time together.
 FlameGraph flame_graph(const ShownRun& shown, std::vector<TopDownRow> nodes) {
-  double all_s = 0;
-  for (const TopDownRow& node : nodes)
-    all_s += node.depth == 0 ? or_zero(node.total_s) + or_zero(node.blocked_s) : 0;
-  keep_largest<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct, 2 * most_tree_nodes(shown));
+  const auto width_of_node = weigher<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct);
+  keep_largest(nodes, width_of_node, 2 * most_tree_nodes(shown));
   FlameGraph graph;
   Reals next_begin_pct{0};  // at each depth
   for (const TopDownRow& node : nodes) {
     const auto depth = static_cast<std::size_t>(node.depth);
-    const double width_pct =
-        all_s > 0 ? 100 * (or_zero(node.total_s) + or_zero(node.blocked_s)) / all_s : node.total_pct;
+    const double width_pct = width_of_node(node);
     const double begin_pct = next_begin_pct.at(depth);
     next_begin_pct.resize(depth + 1);
     next_begin_pct[depth] += width_pct;
@@ -87,7 +86,8 @@ Text frame_heading(const char* title) {
 /// The nodes with a fifth of the time start unfolded.
 Grid top_down_grid(const ShownRun& shown, std::vector<TopDownRow> nodes) {
   const std::size_t all = nodes.size();
-  keep_largest<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct, most_tree_nodes(shown));
+  keep_largest(nodes, weigher<TopDownRow>(nodes, &TopDownRow::total_s, &TopDownRow::total_pct),
+               most_tree_nodes(shown));
   Grid grid{.title = "Top-down tree",
             .header = {{"Function, and below it its callees"},
                        heading("On this path (%)", "Of the CPU time, with its callees."),
@@ -123,7 +123,7 @@ Grid top_down_grid(const ShownRun& shown, std::vector<TopDownRow> nodes) {
 
 Grid bottom_up_grid(const ShownRun& shown, std::vector<BottomUpRow> nodes) {
   const std::size_t all = nodes.size();
-  keep_largest<BottomUpRow>(nodes, &BottomUpRow::self_s, &BottomUpRow::self_pct, most_tree_nodes(shown));
+  keep_largest(nodes, weigher(nodes, &BottomUpRow::self_s, &BottomUpRow::self_pct), most_tree_nodes(shown));
   Grid grid{.title = "Bottom-up tree",
             .header = {{"Function, and below it its callers"},
                        frame_heading("In its frame (%)"),
