@@ -365,6 +365,12 @@ def test_the_size_is_bounded(program, tmp_path):
     assert analyze(tmp_path, *[wide] * 10).with_suffix(".html").stat().st_size < 3_000_000
 
 
+def test_a_flame_graph_says_what_it_leaves_out(tmp_path):
+    times = {f"main/step_{number}": 1 + number for number in range(1500)}
+    store = analyze(tmp_path, write_cube(tmp_path / "a.cubex", {(0, 0): times}))
+    assert "The graph has the 1200 largest of 1501 boxes." in report_text(store)
+
+
 def test_traces_give_the_title(tmp_path):
     traces = [MpiTrace(1).call(0, "Barrier", 500, 1000).write(tmp_path / f"{name}.prv")
               for name in ("small", "medium", "large")]

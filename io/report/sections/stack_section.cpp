@@ -155,11 +155,17 @@ Section top_down_section(const ShownRun& shown) {
   const std::string about =
       fmt::format("Call stacks: {}. Attribution: {}.", stacks.empty() ? "as the source gives them" : stacks,
                   summary_value(shown.tables, shown.run.run, "attribution"));
+  const FlameGraph graph = flame_graph(shown, nodes);
+  const std::string left_out =
+      graph.boxes.size() == nodes.size()
+          ? ""
+          : fmt::format(" The graph has the {} largest of {} boxes.", graph.boxes.size(), nodes.size());
   return {"top-down",
           "Call tree",
-          {remark("Callers stand above their callees, and a box is as wide as its CPU and blocked time.",
+          {remark("Callers stand above their callees, and a box is as wide as its CPU and blocked time." +
+                      left_out,
                   "Click a box to zoom in, and again for its function's page."),
-           flame_graph(shown, nodes), top_down_grid(shown, nodes), remark(about)}};
+           graph, top_down_grid(shown, nodes), remark(about)}};
 }
 
 Section bottom_up_section(const ShownRun& shown) {
